@@ -1,0 +1,35 @@
+//! A configured provider.
+
+use steadyiam_plugin::Result;
+
+use crate::iam::{Caller, Iam};
+use crate::tags::TagRules;
+
+pub struct Client {
+    /// An error while a setting is unknown. New resources can then be planned, but nothing is read with the wrong credentials.
+    pub(crate) session: Result<Session>,
+    pub(crate) region: Result<String>,
+    pub(crate) tags: TagRules,
+}
+
+pub(crate) struct Session {
+    pub(crate) iam: Iam,
+    /// Known unless the configuration skips asking.
+    pub(crate) account: Option<String>,
+    pub(crate) caller: Option<Caller>,
+    pub(crate) partition: String,
+}
+
+impl Client {
+    pub(crate) fn session(&self) -> Result<&Session> {
+        self.session.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn iam(&self) -> Result<&Iam> {
+        Ok(&self.session()?.iam)
+    }
+
+    pub(crate) fn region(&self) -> Result<&str> {
+        self.region.as_deref().map_err(Clone::clone)
+    }
+}

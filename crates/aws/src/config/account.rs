@@ -1,0 +1,48 @@
+//! Which account the credentials belong to, and whether the configuration allows it.
+
+use steadyiam_plugin::{Diagnostic, Object, Result};
+
+use super::schema::{
+    ALLOWED_ACCOUNT_IDS, FORBIDDEN_ACCOUNT_IDS, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID,
+};
+use crate::arn::Arn;
+use crate::client::Session;
+use crate::iam::Iam;
+use crate::regions::partition_of;
+
+pub(super) async fn identify(iam: Iam, block: &Object, region: &str) -> Result<Session> {
+    let validates = !block.get(SKIP_CREDENTIALS_VALIDATION);
+    let caller = if validates { Some(iam.caller().await?) } else { None };
+    let arn = match &caller {
+        Some(caller) => Some(caller.arn.clone()),
+        None if block.get(SKIP_REQUESTING_ACCOUNT_ID) => None,
+        // Validation is skipped where there is no STS, so IAM is asked first. It answers only for a user.
+        None => Some(match iam.own_arn().await {
+            Ok(arn) => arn,
+            Err(_) => iam.caller().await?.arn,
+        }),
+    };
+    let arn = arn.as_deref().and_then(Arn::parse);
+    let account = arn.as_ref().map(|arn| arn.account.to_owned());
+    let partition = arn.map_or(partition_of(region).id, |arn| arn.partition).to_owned();
+    permit(block, account.as_deref())?;
+    Ok(Session { iam, account, caller, partition })
+}
+
+fn permit(block: &Object, account: Option<&str>) -> Result<()> {
+    for (field, must_be_listed) in [(ALLOWED_ACCOUNT_IDS, true), (FORBIDDEN_ACCOUNT_IDS, false)] {
+        let (Some(listed), name) = (block.given(field), field.name) else { continue };
+        let Some(account) = account else {
+            let detail =
+                "The account is not known, because of skip_requesting_account_id. Remove one of the two settings.";
+            return Err(Diagnostic::error(format!("Cannot honour {name}"), detail));
+        };
+        if listed.contains(account) != must_be_listed {
+            let detail = format!(
+                "The credentials belong to it, and {name} rules it out. Use other credentials, or change the list."
+            );
+            return Err(Diagnostic::error(format!("AWS account {account} is not allowed"), detail));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! Finding credentials, in stock's order.
+//!
+//! The Rust SDK's default chain has another order than the Go SDK's, and could pick another account from the same
+//! files. So the order is written out here, and the SDK supplies only the single sources.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use aws_config::ecs::EcsCredentialsProvider;
+use aws_config::imds::credentials::ImdsCredentialsProvider;
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_credential_types::provider::{ProvideCredentials, future};
+use futures_util::future::BoxFuture;
+use steadyiam_plugin::{Diagnostic, Object, Result};
+use tokio::sync::Mutex;
+
+use super::metadata;
+use super::schema::{ACCESS_KEY, ASSUME_ROLE, PROFILE, ROLE_ARN, SECRET_KEY, TOKEN, WEB_IDENTITY};
+use super::sdk::Sdk;
+use crate::iam::causes;
+
+const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(120);
+
+type Fetch = Box<dyn Fn() -> BoxFuture<'static, Result<Credentials>> + Send + Sync>;
+
+/// Credentials that are fetched at first use, and again shortly before they expire.
+#[derive(Clone)]
+pub(super) struct Source(Arc<(Fetch, Mutex<Option<Credentials>>)>);
+
+impl Source {
+    pub(super) fn new<F: Future<Output = Result<Credentials>> + Send + 'static>(
+        fetch: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new((Box::new(move || Box::pin(fetch())), Mutex::new(None))))
+    }
+
+    pub(super) fn keys(id: &str, secret: &str, token: Option<String>) -> Self {
+        let credentials = Credentials::new(id, secret, token, None, "keys");
+        Self::new(move || std::future::ready(Ok(credentials.clone())))
+    }
+
+    /// One of the SDK's sources. `origin` and `advice` go into its errors.
+    pub(super) fn of_sdk(provider: impl ProvideCredentials + 'static, origin: String, advice: &'static str) -> Self {
+        let provider = Arc::new(provider);
+        Self::new(move || {
+            let (provider, summary) = (provider.clone(), format!("Cannot get AWS credentials from {origin}"));
+            async move {
+                provider
+                    .provide_credentials()
+                    .await
+                    .map_err(|error| Diagnostic::error(summary, format!("{}. {advice}", causes(&error))))
+            }
+        })
+    }
+
+    pub(super) async fn get(&self) -> Result<Credentials> {
+        let (fetch, cached) = &*self.0;
+        let mut cached = cached.lock().await;
+        let lasts = |credentials: &&Credentials| {
+            credentials.expiry().is_none_or(|expiry| expiry > SystemTime::now() + RENEW_BEFORE_EXPIRY)
+        };
+        if let Some(credentials) = cached.as_ref().filter(lasts) {
+            return Ok(credentials.clone());
+        }
+        Ok(cached.insert(fetch().await?).clone())
+    }
+}
+
+impl ProvideCredentials for Source {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        future::ProvideCredentials::new(async { self.get().await.map_err(CredentialsError::provider_error) })
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Source")
+    }
+}
+
+const HOW_TO_GIVE_CREDENTIALS: &str = "Set access_key and secret_key, or profile, in the provider block; or AWS_PROFILE, \
+    or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, in the environment.";
+
+impl Sdk<'_> {
+    pub(super) async fn credentials(&self, warnings: &mut Vec<Diagnostic>) -> Result<Source> {
+        let mut source = self.first_credentials()?;
+        source.get().await?;
+        let roles = self.settings.block.get(ASSUME_ROLE);
+        for (index, role) in roles.iter().enumerate() {
+            if role.given(ROLE_ARN).is_some() {
+                source = self.assume_role(&source, role.clone())?;
+                source.get().await?;
+            } else if roles.len() == 1 {
+                warnings.push(Diagnostic::warning(
+                    "assume_role has no role_arn",
+                    "No role is assumed. Set role_arn, or remove the block.",
+                ));
+            } else {
+                return Err(Diagnostic::error(
+                    format!("assume_role block {} has no role_arn", index + 1),
+                    "Set it, or remove the block.",
+                ));
+            }
+        }
+        Ok(source)
+    }
+
+    fn first_credentials(&self) -> Result<Source> {
+        let (block, environment) = (self.settings.block, self.settings.environment);
+        match (block.given(ACCESS_KEY), block.given(SECRET_KEY), block.given(TOKEN)) {
+            (Some(id), Some(secret), token) => return Ok(Source::keys(&id, &secret, token)),
+            (None, None, None) => {}
+            _ => {
+                return Err(Diagnostic::error(
+                    "The provider's static keys are incomplete",
+                    "Set both access_key and secret_key, or neither.",
+                ));
+            }
+        }
+        if let Some(role) = block.get(WEB_IDENTITY).pop() {
+            return self.web_identity(role);
+        }
+        if block.given(PROFILE).is_none() {
+            if let Some(keys) = self.environment_keys() {
+                return Ok(keys);
+            }
+            if environment.get(&["AWS_WEB_IDENTITY_TOKEN_FILE"]).is_some() {
+                return self.web_identity(Object::default());
+            }
+        }
+        self.profile_credentials(self.settings.profiles.selected_profile(), &[])
+    }
+
+    pub(super) fn environment_keys(&self) -> Option<Source> {
+        let environment = self.settings.environment;
+        let id = environment.get(&["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"])?;
+        let secret = environment.get(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"])?;
+        Some(Source::keys(&id, &secret, environment.get(&["AWS_SESSION_TOKEN"])))
+    }
+
+    pub(super) fn container_credentials(&self) -> Option<Source> {
+        self.settings
+            .environment
+            .get(&["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"])?;
+        let provider = EcsCredentialsProvider::builder().build();
+        Some(Source::of_sdk(provider, "the container".to_owned(), "Check the task's role."))
+    }
+
+    pub(super) fn instance_credentials(&self) -> Result<Source> {
+        let client = metadata::client(self.settings)?
+            .ok_or_else(|| Diagnostic::error("No AWS credentials were found", HOW_TO_GIVE_CREDENTIALS))?;
+        let provider = ImdsCredentialsProvider::builder().imds_client(client).build();
+        Ok(Source::of_sdk(
+            provider,
+            "the instance metadata service, the last place to look".to_owned(),
+            HOW_TO_GIVE_CREDENTIALS,
+        ))
+    }
+}

@@ -1,0 +1,207 @@
+//! Users, groups and roles themselves.
+
+use aws_sdk_iam::types::{AttachedPermissionsBoundary, Group, Role, User};
+use steadyiam_plugin::StringMap;
+
+use super::tagging::{from_sdk, to_sdk};
+use super::{Answer, Iam, Kind, Tolerant, decoded, timestamp};
+
+/// What a kind lacks is empty.
+#[derive(Clone, Default)]
+pub(crate) struct Entity {
+    pub(crate) name: String,
+    pub(crate) path: String,
+    pub(crate) arn: String,
+    pub(crate) unique_id: String,
+    pub(crate) created: String,
+    pub(crate) boundary: String,
+    pub(crate) tags: StringMap,
+    pub(crate) trust_policy: String,
+    pub(crate) description: String,
+    pub(crate) max_session_duration: i64,
+    /// When and in which region.
+    pub(crate) last_used: Option<(String, String)>,
+}
+
+pub(crate) struct NewEntity {
+    pub(crate) name: String,
+    pub(crate) path: String,
+    pub(crate) boundary: Option<String>,
+    pub(crate) tags: StringMap,
+    pub(crate) trust_policy: String,
+    pub(crate) description: Option<String>,
+    pub(crate) max_session_duration: i64,
+}
+
+fn boundary_arn(boundary: Option<AttachedPermissionsBoundary>) -> String {
+    boundary.and_then(|boundary| boundary.permissions_boundary_arn).unwrap_or_default()
+}
+
+impl From<User> for Entity {
+    fn from(user: User) -> Self {
+        let (created, boundary, tags) =
+            (timestamp(&user.create_date), boundary_arn(user.permissions_boundary), from_sdk(user.tags));
+        Self {
+            name: user.user_name,
+            path: user.path,
+            arn: user.arn,
+            unique_id: user.user_id,
+            created,
+            boundary,
+            tags,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<Group> for Entity {
+    fn from(group: Group) -> Self {
+        let created = timestamp(&group.create_date);
+        Self {
+            name: group.group_name,
+            path: group.path,
+            arn: group.arn,
+            unique_id: group.group_id,
+            created,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<Role> for Entity {
+    fn from(role: Role) -> Self {
+        Self {
+            name: role.role_name,
+            path: role.path,
+            arn: role.arn,
+            unique_id: role.role_id,
+            created: timestamp(&role.create_date),
+            boundary: boundary_arn(role.permissions_boundary),
+            tags: from_sdk(role.tags),
+            trust_policy: decoded(&role.assume_role_policy_document.unwrap_or_default()),
+            description: role.description.unwrap_or_default(),
+            max_session_duration: role.max_session_duration.map_or(3600, i64::from),
+            last_used: role.role_last_used.map(|used| {
+                (used.last_used_date.as_ref().map(timestamp).unwrap_or_default(), used.region.unwrap_or_default())
+            }),
+        }
+    }
+}
+
+impl Iam {
+    pub(crate) async fn entity(&self, kind: Kind, name: &str) -> Answer<Option<Entity>> {
+        let about = kind.named(name);
+        Ok(match kind {
+            Kind::User => {
+                send!(self, about, get_user(user_name = name)).found()?.and_then(|reply| reply.user).map(Entity::from)
+            }
+            Kind::Group => send!(self, about, get_group(group_name = name))
+                .found()?
+                .and_then(|reply| reply.group)
+                .map(Entity::from),
+            Kind::Role => {
+                send!(self, about, get_role(role_name = name)).found()?.and_then(|reply| reply.role).map(Entity::from)
+            }
+        })
+    }
+
+    pub(crate) async fn create_entity(&self, kind: Kind, new: &NewEntity) -> Answer<Entity> {
+        let NewEntity { name, path, boundary, .. } = new;
+        let (about, tags) = (kind.named(name), to_sdk(&new.tags));
+        let relies_on = format!("{}\"{}", new.trust_policy, boundary.as_deref().unwrap_or_default());
+        let created = match kind {
+            Kind::Group => send!(self, about, create_group(group_name = name, path = path))?.group.map(Entity::from),
+            Kind::User => {
+                let reply = send!(
+                    self,
+                    about,
+                    [&relies_on],
+                    create_user(
+                        user_name = name,
+                        path = path,
+                        set_permissions_boundary = boundary.clone(),
+                        set_tags = tags
+                    )
+                );
+                reply?.user.map(Entity::from)
+            }
+            Kind::Role => {
+                let reply = send!(
+                    self,
+                    about,
+                    [&relies_on],
+                    create_role(
+                        role_name = name,
+                        path = path,
+                        set_permissions_boundary = boundary.clone(),
+                        set_tags = tags,
+                        assume_role_policy_document = &new.trust_policy,
+                        set_description = new.description.clone(),
+                        set_max_session_duration = new.max_session_duration.try_into().ok()
+                    )
+                );
+                reply?.role.map(Entity::from)
+            }
+        };
+        let created = created.unwrap_or_default();
+        self.note_new(name, &created.arn);
+        Ok(created)
+    }
+
+    /// Users and groups only.
+    pub(crate) async fn rename(&self, kind: Kind, name: &str, new_name: &str, new_path: &str) -> Answer<()> {
+        let (about, renamed) = (kind.named(name), (name != new_name).then(|| new_name.to_owned()));
+        if kind == Kind::User {
+            send!(self, about, update_user(user_name = name, set_new_user_name = renamed, new_path = new_path))?;
+        } else {
+            send!(self, about, update_group(group_name = name, set_new_group_name = renamed, new_path = new_path))?;
+        }
+        self.note_new(new_name, new_name);
+        Ok(())
+    }
+
+    /// Users and roles only.
+    pub(crate) async fn set_boundary(&self, kind: Kind, name: &str, boundary: Option<&str>) -> Answer<()> {
+        let about = kind.named(name);
+        match (kind, boundary) {
+            (Kind::User, Some(arn)) => {
+                send!(self, about, [arn], put_user_permissions_boundary(user_name = name, permissions_boundary = arn))
+                    .map(drop)
+            }
+            (_, Some(arn)) => {
+                send!(self, about, [arn], put_role_permissions_boundary(role_name = name, permissions_boundary = arn))
+                    .map(drop)
+            }
+            (Kind::User, None) => {
+                send!(self, about, delete_user_permissions_boundary(user_name = name)).found().map(drop)
+            }
+            (_, None) => send!(self, about, delete_role_permissions_boundary(role_name = name)).found().map(drop),
+        }
+    }
+
+    pub(crate) async fn set_trust_policy(&self, role: &str, document: &str) -> Answer<()> {
+        send!(
+            self,
+            Kind::Role.named(role),
+            [document],
+            update_assume_role_policy(role_name = role, policy_document = document)
+        )
+        .map(drop)
+    }
+
+    /// Both go in each time, since a server may reset the one that is left out.
+    pub(crate) async fn set_role_details(
+        &self,
+        role: &str,
+        description: &str,
+        max_session_duration: i64,
+    ) -> Answer<()> {
+        let seconds = max_session_duration.try_into().ok();
+        send!(
+            self,
+            Kind::Role.named(role),
+            update_role(role_name = role, description = description, set_max_session_duration = seconds)
+        )
+        .map(drop)
+    }
+}

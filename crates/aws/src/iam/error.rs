@@ -1,0 +1,146 @@
+//! What went wrong with a call, and what to do about it.
+
+use std::error::Error;
+use std::iter::successors;
+
+use aws_sdk_iam::config::http::HttpResponse;
+use aws_sdk_iam::error::{ProvideErrorMetadata, SdkError};
+use steadyiam_converge::ownership::Refusal;
+use steadyiam_converge::settle::{Class, Failure, GaveUp};
+use steadyiam_plugin::Diagnostic;
+
+use super::Subject;
+
+pub(crate) type Answer<T> = Result<T, ApiError>;
+
+const THROTTLING: &[&str] =
+    &["Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "RequestThrottled"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct ApiError(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    /// As IAM names it, such as `GetRole`.
+    action: String,
+    about: String,
+    gave_up: GaveUp,
+}
+
+fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    successors(Some(error), |error| (*error).source())
+}
+
+/// An error and its causes on one line. Their `Debug` forms can hold whole replies, so those are not used.
+pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
+    let mut messages: Vec<String> =
+        chain(error).map(|cause| cause.to_string().trim_end_matches('.').to_owned()).collect();
+    messages.dedup();
+    messages.join(": ")
+}
+
+pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E, HttpResponse>) -> Failure {
+    let status = error.raw_response().map(|response| response.status().as_u16());
+    let class = match (&error, status) {
+        _ if status == Some(429) || error.code().is_some_and(|code| THROTTLING.contains(&code)) => Class::Throttled,
+        (SdkError::ServiceError(_), Some(300..500)) | (SdkError::ConstructionFailure(_), _) => Class::Refused,
+        (SdkError::DispatchFailure(_), _) if never_left(&error) => Class::Unreachable,
+        _ => Class::Unknown,
+    };
+    let code = error
+        .code()
+        .map(str::to_owned)
+        .or(status.map(|status| format!("HTTP {status}")))
+        .unwrap_or("no reply".to_owned());
+    Failure { class, code, message: error.message().map_or_else(|| causes(&error), str::to_owned) }
+}
+
+fn never_left(error: &(dyn Error + 'static)) -> bool {
+    let no_connection =
+        |cause: &(dyn Error + 'static)| cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect);
+    // A diagnostic among the causes comes from renewing the credentials.
+    chain(error).any(|cause| no_connection(cause) || cause.is::<Diagnostic>())
+}
+
+impl ApiError {
+    pub(super) fn new(operation: &str, about: Subject<'_>, gave_up: GaveUp) -> Self {
+        let capitalise = |word: &str| match word {
+            "mfa" | "ssh" => word.to_ascii_uppercase(),
+            _ => word[..1].to_ascii_uppercase() + &word[1..],
+        };
+        Self(Box::new(Details {
+            action: operation.split('_').map(capitalise).collect(),
+            about: about.to_string(),
+            gave_up,
+        }))
+    }
+
+    pub(crate) fn is(&self, code: &str) -> bool {
+        self.0.gave_up.failure.code == code
+    }
+
+    pub(crate) fn mentions(&self, words: &str) -> bool {
+        self.0.gave_up.failure.message.to_ascii_lowercase().contains(words)
+    }
+
+    fn advice(&self) -> String {
+        let Details { action, gave_up, .. } = &*self.0;
+        if gave_up.interrupted {
+            return "The run was interrupted before this could be tried again. Run it again to finish.".to_owned();
+        }
+        if let Some(wait) = gave_up.waited {
+            return format!(
+                "Waited {} s for {}. Check the names, and that the resource refers to what it needs.",
+                wait.limit.as_secs(),
+                wait.awaited
+            );
+        }
+        match (gave_up.failure.class, gave_up.failure.code.as_str()) {
+            (Class::Unreachable, _) => {
+                "Check the network, the endpoints, the proxy and the trusted certificates.".to_owned()
+            }
+            (Class::Throttled | Class::Unknown, _) => {
+                format!("Gave up after {} attempts. Run it again, or raise max_retries.", gave_up.attempts)
+            }
+            (_, "AccessDenied" | "AccessDeniedException") => {
+                format!("The provider's credentials need the action iam:{action}.")
+            }
+            (_, "InvalidClientTokenId" | "SignatureDoesNotMatch" | "ExpiredToken") => {
+                "The credentials are wrong or have expired. Renew them.".to_owned()
+            }
+            (_, "EntityAlreadyExists") => "Import it, or choose another name.".to_owned(),
+            (_, "LimitExceeded") => "Remove something, or have the quota raised.".to_owned(),
+            _ => "Correct what the message names, and run again.".to_owned(),
+        }
+    }
+}
+
+impl From<ApiError> for Diagnostic {
+    fn from(error: ApiError) -> Self {
+        let Details { action, about, gave_up: GaveUp { failure, .. } } = &*error.0;
+        Self::error(
+            format!("{action} failed for {about}"),
+            format!("{}: {}\n\n{}", failure.code, failure.message, error.advice()),
+        )
+    }
+}
+
+impl From<ApiError> for Refusal {
+    fn from(error: ApiError) -> Self {
+        if error.is("LimitExceeded") { Self::Full(error.into()) } else { Self::Other(error.into()) }
+    }
+}
+
+pub(crate) trait Tolerant<T> {
+    /// `None` if IAM says that there is no such thing. No other error, AccessDenied least of all, reads as "gone".
+    fn found(self) -> Answer<Option<T>>;
+}
+
+impl<T> Tolerant<T> for Answer<T> {
+    fn found(self) -> Answer<Option<T>> {
+        match self {
+            Err(error) if error.is("NoSuchEntity") => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! What an object holds, and must let go of before IAM will delete it.
+
+use std::fmt;
+
+use aws_sdk_iam::types::PolicyUsageType;
+
+use super::{Answer, Iam, Kind, Subject, Tolerant};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Holding {
+    Inline(String),
+    Attached(String),
+    /// A user's membership.
+    InGroup(String),
+    /// A role's place in an instance profile.
+    InProfile(String),
+    Password,
+    AccessKey(String),
+    SshKey(String),
+    Certificate(String),
+    MfaDevice(String),
+    ServiceCredential(String),
+    /// A version of a policy, other than the default.
+    Version(String),
+    /// A group's member. Like the two below, it is released from the other side.
+    Member(String),
+    /// An entity that has a policy attached, or the role in an instance profile.
+    UsedBy(Kind, String),
+    BoundaryOf(Kind, String),
+}
+
+impl fmt::Display for Holding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Inline(name) => write!(f, "the inline policy {name:?}"),
+            Self::Attached(arn) => write!(f, "the attached policy {arn:?}"),
+            Self::InGroup(group) => write!(f, "a membership of group {group:?}"),
+            Self::InProfile(profile) => write!(f, "a place in instance profile {profile:?}"),
+            Self::Password => f.write_str("a console password"),
+            Self::AccessKey(id) => write!(f, "the access key {id}"),
+            Self::SshKey(id) => write!(f, "the SSH key {id}"),
+            Self::Certificate(id) => write!(f, "the signing certificate {id}"),
+            Self::MfaDevice(serial) => write!(f, "the MFA device {serial:?}"),
+            Self::ServiceCredential(id) => write!(f, "the service credential {id}"),
+            Self::Version(id) => write!(f, "the version {id}"),
+            Self::Member(user) => write!(f, "the member {user:?}"),
+            Self::UsedBy(kind, name) => write!(f, "a link to {}", kind.named(name)),
+            Self::BoundaryOf(kind, name) => write!(f, "its use as the permissions boundary of {}", kind.named(name)),
+        }
+    }
+}
+
+/// A listing that is refused names nothing. IAM still refuses the delete, with its own message.
+fn listed<T>(listing: Answer<Vec<T>>, holding: impl Fn(T) -> Holding) -> Answer<Vec<Holding>> {
+    match listing {
+        Err(error) if error.is("AccessDenied") => Ok(Vec::new()),
+        listing => Ok(listing.found()?.into_iter().flatten().map(holding).collect()),
+    }
+}
+
+impl Iam {
+    pub(super) async fn holdings(&self, about: Subject<'_>) -> Answer<Vec<Holding>> {
+        let name = about.name();
+        let parts = match about {
+            Subject::Entity(kind, _) => {
+                let inline = listed(self.inline_names(kind, name).await, Holding::Inline)?;
+                let attached = listed(self.attached(kind, name).await, Holding::Attached)?;
+                let own = match kind {
+                    Kind::User => {
+                        [listed(self.groups_of(name).await, Holding::InGroup)?, self.credentials(name).await?].concat()
+                    }
+                    Kind::Group => listed(self.members(name).await, |user| Holding::Member(user.name))?,
+                    Kind::Role => {
+                        let profiles =
+                            pages!(self, about, list_instance_profiles_for_role(role_name = name), |page| page
+                                .instance_profiles);
+                        listed(profiles, |profile| Holding::InProfile(profile.instance_profile_name))?
+                    }
+                };
+                vec![inline, attached, own]
+            }
+            Subject::Policy(arn) => {
+                let old = self
+                    .versions(arn)
+                    .await
+                    .map(|all| all.into_iter().filter(|version| !version.is_default_version).collect());
+                vec![
+                    listed(self.users_of(arn, PolicyUsageType::PermissionsPolicy).await, |(kind, name)| {
+                        Holding::UsedBy(kind, name)
+                    })?,
+                    listed(self.users_of(arn, PolicyUsageType::PermissionsBoundary).await, |(kind, name)| {
+                        Holding::BoundaryOf(kind, name)
+                    })?,
+                    listed(old, |version| Holding::Version(version.version_id.unwrap_or_default()))?,
+                ]
+            }
+            Subject::Profile(_) => vec![
+                self.profile(name)
+                    .await?
+                    .and_then(|(_, role)| role)
+                    .map(|role| Holding::UsedBy(Kind::Role, role))
+                    .into_iter()
+                    .collect(),
+            ],
+            Subject::Caller => Vec::new(),
+        };
+        Ok(parts.concat())
+    }
+
+    async fn credentials(&self, user: &str) -> Answer<Vec<Holding>> {
+        let about = Kind::User.named(user);
+        let keys = pages!(self, about, list_access_keys(user_name = user), |page| page.access_key_metadata);
+        let ssh_keys = pages!(self, about, list_ssh_public_keys(user_name = user), |page| page
+            .ssh_public_keys
+            .into_iter()
+            .flatten());
+        let certificates = pages!(self, about, list_signing_certificates(user_name = user), |page| page.certificates);
+        let devices = pages!(self, about, list_mfa_devices(user_name = user), |page| page.mfa_devices);
+        Ok([
+            listed(send!(self, about, get_login_profile(user_name = user)).map(|_| vec![()]), |()| Holding::Password)?,
+            listed(keys, |key| Holding::AccessKey(key.access_key_id.unwrap_or_default()))?,
+            listed(ssh_keys, |key| Holding::SshKey(key.ssh_public_key_id))?,
+            listed(certificates, |certificate| Holding::Certificate(certificate.certificate_id))?,
+            listed(devices, |device| Holding::MfaDevice(device.serial_number))?,
+        ]
+        .concat())
+    }
+
+    /// Apart from the rest, since few users have any and not every IAM-compatible server has the call.
+    pub(super) async fn service_credentials(&self, user: &str) -> Answer<Vec<Holding>> {
+        let reply = send!(self, Kind::User.named(user), list_service_specific_credentials(user_name = user));
+        let credentials = reply.map(|reply| reply.service_specific_credentials.unwrap_or_default());
+        listed(credentials, |credential| Holding::ServiceCredential(credential.service_specific_credential_id))
+    }
+
+    /// Succeeds if it is already gone.
+    pub(crate) async fn release(&self, about: Subject<'_>, holding: &Holding) -> Answer<()> {
+        let (about, holding) = from_the_holder(about, holding);
+        let name = about.name();
+        let kind = if let Subject::Entity(kind, _) = about { Some(kind) } else { None };
+        let reply = match (kind, &holding) {
+            (Some(Kind::User), Holding::Inline(policy)) => {
+                send!(self, about, delete_user_policy(user_name = name, policy_name = policy)).map(drop)
+            }
+            (Some(Kind::Group), Holding::Inline(policy)) => {
+                send!(self, about, delete_group_policy(group_name = name, policy_name = policy)).map(drop)
+            }
+            (_, Holding::Inline(policy)) => {
+                send!(self, about, delete_role_policy(role_name = name, policy_name = policy)).map(drop)
+            }
+            (Some(Kind::User), Holding::Attached(arn)) => {
+                send!(self, about, detach_user_policy(user_name = name, policy_arn = arn)).map(drop)
+            }
+            (Some(Kind::Group), Holding::Attached(arn)) => {
+                send!(self, about, detach_group_policy(group_name = name, policy_arn = arn)).map(drop)
+            }
+            (_, Holding::Attached(arn)) => {
+                send!(self, about, detach_role_policy(role_name = name, policy_arn = arn)).map(drop)
+            }
+            (_, Holding::InGroup(group)) => {
+                send!(self, about, remove_user_from_group(user_name = name, group_name = group)).map(drop)
+            }
+            (_, Holding::InProfile(profile)) => {
+                send!(self, about, remove_role_from_instance_profile(role_name = name, instance_profile_name = profile))
+                    .map(drop)
+            }
+            (_, Holding::Password) => send!(self, about, delete_login_profile(user_name = name)).map(drop),
+            (_, Holding::AccessKey(id)) => {
+                send!(self, about, delete_access_key(user_name = name, access_key_id = id)).map(drop)
+            }
+            (_, Holding::SshKey(id)) => {
+                send!(self, about, delete_ssh_public_key(user_name = name, ssh_public_key_id = id)).map(drop)
+            }
+            (_, Holding::Certificate(id)) => {
+                send!(self, about, delete_signing_certificate(user_name = name, certificate_id = id)).map(drop)
+            }
+            (_, Holding::MfaDevice(serial)) => self.remove_mfa_device(name, serial).await,
+            (_, Holding::ServiceCredential(id)) => send!(
+                self,
+                about,
+                delete_service_specific_credential(user_name = name, service_specific_credential_id = id)
+            )
+            .map(drop),
+            (_, Holding::Version(id)) => {
+                send!(self, about, delete_policy_version(policy_arn = name, version_id = id)).map(drop)
+            }
+            (_, Holding::BoundaryOf(kind, entity)) => self.set_boundary(*kind, entity, None).await,
+            (_, Holding::Member(_) | Holding::UsedBy(..)) => unreachable!("from_the_holder turns these round"),
+        };
+        reply.found()?;
+        self.recent.note(&release_key(about, &holding));
+        Ok(())
+    }
+
+    async fn remove_mfa_device(&self, user: &str, serial: &str) -> Answer<()> {
+        let about = Kind::User.named(user);
+        send!(self, about, deactivate_mfa_device(user_name = user, serial_number = serial)).found()?;
+        // Only a virtual device has such an ARN, and only it is an object to delete.
+        if serial.contains(":mfa/") {
+            send!(self, about, delete_virtual_mfa_device(serial_number = serial))?;
+        }
+        Ok(())
+    }
+
+    /// Whether this process let go of it so lately that a listing may still show it.
+    pub(super) fn just_released(&self, about: Subject<'_>, holding: &Holding) -> bool {
+        let (about, holding) = from_the_holder(about, holding);
+        self.recent.has(&release_key(about, &holding), self.settle.window())
+    }
+}
+
+/// A link between two objects can be seen from either. This gives the side that IAM's calls take.
+fn from_the_holder<'a>(about: Subject<'a>, holding: &'a Holding) -> (Subject<'a>, Holding) {
+    let other = about.name().to_owned();
+    match (about, holding) {
+        (_, Holding::Member(user)) => (Kind::User.named(user), Holding::InGroup(other)),
+        (Subject::Profile(_), Holding::UsedBy(kind, role)) => (kind.named(role), Holding::InProfile(other)),
+        (_, Holding::UsedBy(kind, name)) => (kind.named(name), Holding::Attached(other)),
+        _ => (about, holding.clone()),
+    }
+}
+
+fn release_key(about: Subject<'_>, holding: &Holding) -> String {
+    format!("{about} released {holding}")
+}

@@ -1,0 +1,108 @@
+//! IAM's API in the provider's terms. Every call goes through `settle`, and every write is safe to repeat.
+
+/// Sends one SDK request, retried as `patience` says. `about` is what it concerns; brackets hold what else it relies on.
+macro_rules! send {
+    ($iam:expr, $about:expr, $([$names:expr],)? $operation:ident($($setter:ident = $value:expr),*)) => {{
+        let request = $iam.sdk.$operation()$(.$setter($value))*;
+        let names: &[&str] = &[$($names)?];
+        let call = $crate::iam::Call { operation: stringify!($operation), about: $about, names };
+        $iam.call(call, &|| Box::pin(futures_util::TryFutureExt::map_err(request.clone().send(), $crate::iam::classify))).await
+    }};
+}
+
+/// Collects `pick` of each page of a listing. A short page can still be truncated, so only the flag ends it.
+macro_rules! pages {
+    ($iam:expr, $about:expr, $operation:ident($($setter:ident = $value:expr),*), |$page:ident| $pick:expr) => {
+        async {
+            let (mut all, mut marker) = (Vec::new(), None::<String>);
+            loop {
+                let $page = send!($iam, $about, $operation($($setter = $value,)* max_items = 1000, set_marker = marker.take()))?;
+                marker = $page.marker.clone().filter(|_| $page.is_truncated);
+                all.extend($pick);
+                if marker.is_none() {
+                    return Ok::<_, $crate::iam::ApiError>(all);
+                }
+            }
+        }
+        .await
+    };
+}
+
+mod deletion;
+mod entities;
+mod error;
+mod grants;
+mod holdings;
+mod kind;
+mod patience;
+mod policies;
+mod profiles;
+mod tagging;
+
+use futures_util::TryFutureExt;
+use futures_util::future::BoxFuture;
+use steadyiam_converge::settle::{Failure, Recent, Settle};
+
+pub(crate) use entities::{Entity, NewEntity};
+pub(crate) use error::{Answer, ApiError, Tolerant, causes, classify};
+pub(crate) use holdings::Holding;
+pub(crate) use kind::{Kind, Subject};
+pub(crate) use policies::NewPolicy;
+pub(crate) use tagging::Tagged;
+
+pub(crate) struct Iam {
+    sdk: aws_sdk_iam::Client,
+    sts: aws_sdk_sts::Client,
+    settle: Settle,
+    recent: Recent,
+}
+
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub(crate) account: String,
+    pub(crate) arn: String,
+    pub(crate) user_id: String,
+}
+
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    /// In the SDK's spelling, such as `get_role`.
+    operation: &'static str,
+    about: Subject<'a>,
+    /// Names, ARNs or documents in the request, any of which may refer to something that was just created.
+    names: &'a [&'a str],
+}
+
+type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync + 'a;
+
+impl Iam {
+    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Settle, recent: Recent) -> Self {
+        Self { sdk, sts, settle, recent }
+    }
+
+    async fn call<T>(&self, call: Call<'_>, attempt: &Attempt<'_, T>) -> Answer<T> {
+        tracing::debug!("{} for {}", call.operation, call.about);
+        let result = self.settle.call(|failure| self.patience(call, failure), attempt).await;
+        result.map_err(|gave_up| ApiError::new(call.operation, call.about, gave_up))
+    }
+
+    pub(crate) async fn caller(&self) -> Answer<Caller> {
+        let call = Call { operation: "get_caller_identity", about: Subject::Caller, names: &[] };
+        let reply = self.call(call, &|| Box::pin(self.sts.get_caller_identity().send().map_err(classify))).await?;
+        let text = Option::unwrap_or_default;
+        Ok(Caller { account: text(reply.account), arn: text(reply.arn), user_id: text(reply.user_id) })
+    }
+
+    pub(crate) async fn own_arn(&self) -> Answer<String> {
+        Ok(send!(self, Subject::Caller, get_user())?.user.map(|user| user.arn).unwrap_or_default())
+    }
+}
+
+/// IAM percent-encodes documents. They are decoded once, and `+` stays a plus.
+fn decoded(document: &str) -> String {
+    percent_encoding::percent_decode_str(document).decode_utf8_lossy().into_owned()
+}
+
+fn timestamp(time: &aws_smithy_types::DateTime) -> String {
+    jiff::Timestamp::from_second(time.secs()).map(|time| time.to_string()).unwrap_or_default()
+}

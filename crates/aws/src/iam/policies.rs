@@ -1,0 +1,161 @@
+//! Managed policies and their versions.
+
+use std::time::Duration;
+
+use aws_sdk_iam::types::{Policy, PolicyUsageType, PolicyVersion};
+use steadyiam_plugin::{Diagnostic, Result, StringMap};
+
+use super::tagging::{from_sdk, to_sdk};
+use super::{Answer, Holding, Iam, Kind, Subject, Tolerant, decoded};
+
+const MAX_VERSIONS: usize = 5;
+
+#[derive(Clone, Default)]
+pub(crate) struct ManagedPolicy {
+    pub(crate) name: String,
+    pub(crate) path: String,
+    pub(crate) arn: String,
+    pub(crate) policy_id: String,
+    pub(crate) description: String,
+    pub(crate) attachment_count: i64,
+    pub(crate) tags: StringMap,
+    default_version: String,
+}
+
+pub(crate) struct NewPolicy {
+    pub(crate) name: String,
+    pub(crate) path: String,
+    pub(crate) description: Option<String>,
+    pub(crate) document: String,
+    pub(crate) tags: StringMap,
+}
+
+impl From<Policy> for ManagedPolicy {
+    fn from(policy: Policy) -> Self {
+        let text = Option::unwrap_or_default;
+        Self {
+            name: text(policy.policy_name),
+            path: text(policy.path),
+            arn: text(policy.arn),
+            policy_id: text(policy.policy_id),
+            description: text(policy.description),
+            attachment_count: policy.attachment_count.unwrap_or_default().into(),
+            tags: from_sdk(policy.tags),
+            default_version: text(policy.default_version_id),
+        }
+    }
+}
+
+impl Iam {
+    /// The policy, with the document of its default version.
+    pub(crate) async fn policy(&self, arn: &str) -> Result<Option<(ManagedPolicy, String)>> {
+        let (about, mut pauses) = (Subject::Policy(arn), self.settle.pauses());
+        loop {
+            let Some(policy) = send!(self, about, get_policy(policy_arn = arn)).found()?.and_then(|reply| reply.policy)
+            else {
+                return Ok(None);
+            };
+            let policy = ManagedPolicy::from(policy);
+            match send!(self, about, get_policy_version(policy_arn = arn, version_id = &policy.default_version)) {
+                // The version changed between the two calls, or is too new to be read. The policy itself is not gone.
+                Err(error) if error.is("NoSuchEntity") && pauses.within(self.settle.window()).await => {}
+                reply => {
+                    let document = reply?.policy_version.and_then(|version| version.document).unwrap_or_default();
+                    return Ok(Some((policy, decoded(&document))));
+                }
+            }
+        }
+    }
+
+    /// Without descriptions and tags, which the listing lacks.
+    pub(crate) async fn policies(&self, path_prefix: Option<String>) -> Answer<Vec<ManagedPolicy>> {
+        let pages =
+            pages!(self, Subject::Caller, list_policies(set_path_prefix = path_prefix.clone()), |page| page.policies)?;
+        Ok(pages.into_iter().flatten().map(ManagedPolicy::from).collect())
+    }
+
+    pub(crate) async fn create_policy(&self, new: &NewPolicy) -> Answer<ManagedPolicy> {
+        let reply = send!(
+            self,
+            Subject::Policy(&new.name),
+            create_policy(
+                policy_name = &new.name,
+                path = &new.path,
+                policy_document = &new.document,
+                set_description = new.description.clone(),
+                set_tags = to_sdk(&new.tags)
+            )
+        );
+        let created = reply?.policy.map(ManagedPolicy::from).unwrap_or_default();
+        self.note_new(&created.arn, &created.arn);
+        Ok(created)
+    }
+
+    /// Oldest first.
+    pub(super) async fn versions(&self, arn: &str) -> Answer<Vec<PolicyVersion>> {
+        let pages = pages!(self, Subject::Policy(arn), list_policy_versions(policy_arn = arn), |page| page.versions)?;
+        let mut versions: Vec<PolicyVersion> = pages.into_iter().flatten().collect();
+        versions.sort_by_key(|version| {
+            (version.version_id().and_then(|id| id.strip_prefix('v')?.parse::<u64>().ok()), version.create_date)
+        });
+        Ok(versions)
+    }
+
+    /// Makes `document` the default version, after `delay` if there is one.
+    pub(crate) async fn publish(&self, arn: &str, document: &str, delay: Option<Duration>) -> Result<()> {
+        let version = self.add_version(arn, document, delay.is_none()).await?;
+        let Some(delay) = delay else { return Ok(()) };
+        if !self.settle.sleep(delay).await {
+            let detail = format!("Version {version} was created, but is not the default yet. Run the apply again.");
+            return Err(Diagnostic::error(format!("Interrupted while updating policy {arn:?}"), detail));
+        }
+        send!(self, Subject::Policy(arn), set_default_policy_version(policy_arn = arn, version_id = version))?;
+        Ok(())
+    }
+
+    /// An old version goes only once IAM asks for room, so a refused document costs no history.
+    async fn add_version(&self, arn: &str, document: &str, as_default: bool) -> Answer<String> {
+        let (mut pauses, mut made_room) = (self.settle.pauses(), false);
+        loop {
+            let reply = send!(
+                self,
+                Subject::Policy(arn),
+                create_policy_version(policy_arn = arn, policy_document = document, set_as_default = as_default)
+            );
+            let error = match reply {
+                Ok(reply) => {
+                    return Ok(reply.policy_version.and_then(|version| version.version_id).unwrap_or_default());
+                }
+                Err(error) if error.is("LimitExceeded") && error.mentions("version") => error,
+                Err(error) => return Err(error),
+            };
+            if std::mem::replace(&mut made_room, true) && !pauses.within(self.settle.window()).await {
+                return Err(error);
+            }
+            let versions = self.versions(arn).await?;
+            let oldest =
+                versions.iter().find(|version| !version.is_default_version).and_then(PolicyVersion::version_id);
+            if let Some(oldest) = oldest.filter(|_| versions.len() >= MAX_VERSIONS) {
+                self.release(Subject::Policy(arn), &Holding::Version(oldest.to_owned())).await?;
+            }
+        }
+    }
+
+    /// Who has the policy attached, or as a permissions boundary.
+    pub(crate) async fn users_of(&self, arn: &str, usage: PolicyUsageType) -> Answer<Vec<(Kind, String)>> {
+        pages!(
+            self,
+            Subject::Policy(arn),
+            list_entities_for_policy(policy_arn = arn, policy_usage_filter = usage.clone()),
+            |page| {
+                let users =
+                    page.policy_users.into_iter().flatten().filter_map(|user| Some((Kind::User, user.user_name?)));
+                let groups =
+                    page.policy_groups.into_iter().flatten().filter_map(|group| Some((Kind::Group, group.group_name?)));
+                users.chain(groups).chain(
+                    page.policy_roles.into_iter().flatten().filter_map(|role| Some((Kind::Role, role.role_name?))),
+                )
+            }
+        )
+    }
+}

@@ -1,0 +1,72 @@
+//! The AWS provider: IAM's users, groups, roles and policies, with the types, arguments and state of hashicorp/aws.
+
+mod arn;
+mod client;
+mod config;
+mod data;
+mod fields;
+mod functions;
+mod iam;
+mod names;
+mod regions;
+mod resources;
+mod tags;
+
+use steadyiam_converge::settle::{Pace, Recent};
+use steadyiam_plugin::{
+    Block, DataSource, Diagnostic, Function, Object, Provider, Resource, Result, Stop, async_trait,
+};
+
+pub use client::Client;
+pub use config::Environment;
+
+/// Clones share what belongs to the whole process.
+#[derive(Clone)]
+pub struct AwsProvider {
+    environment: Environment,
+    pace: Pace,
+    recent: Recent,
+}
+
+impl AwsProvider {
+    pub fn new(environment: Environment) -> Self {
+        Self { environment, pace: Pace::default(), recent: Recent::default() }
+    }
+}
+
+#[async_trait]
+impl Provider for AwsProvider {
+    type Client = Client;
+
+    fn schema(&self) -> Block {
+        config::schema::provider()
+    }
+
+    fn meta_schema(&self) -> Option<Block> {
+        Some(config::schema::module_meta())
+    }
+
+    fn resources(&self) -> Vec<Box<dyn Resource<Client>>> {
+        resources::all()
+    }
+
+    fn data_sources(&self) -> Vec<Box<dyn DataSource<Client>>> {
+        data::all()
+    }
+
+    fn functions(&self) -> Vec<Box<dyn Function>> {
+        functions::all()
+    }
+
+    async fn configure(&self, config: &Object, stop: Stop, warnings: &mut Vec<Diagnostic>) -> Result<Client> {
+        config::configure(self, config, stop, warnings).await
+    }
+
+    fn realm<'a>(&self, client: &'a Client) -> Option<&'a str> {
+        client.session().ok().map(|session| session.partition.as_str())
+    }
+
+    fn scope<'a>(&self, client: &'a Client) -> Option<&'a str> {
+        client.session().ok()?.account.as_deref()
+    }
+}

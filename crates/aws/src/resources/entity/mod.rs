@@ -1,0 +1,128 @@
+//! `aws_iam_user`, `aws_iam_group` and `aws_iam_role`.
+
+mod declaration;
+mod policies;
+
+use steadyiam_converge::for_sending;
+use steadyiam_plugin::{Apply, Declaration, Object, Plan, Refresh, Resource, Result, async_trait};
+
+use crate::arn::Arn;
+use crate::fields::{
+    ARN, ASSUME_ROLE_POLICY, CREATE_DATE, DESCRIPTION, ID, MAX_SESSION_DURATION, NAME, PATH, PERMISSIONS_BOUNDARY,
+    UNIQUE_ID,
+};
+use crate::iam::{Holding, Iam, Kind, NewEntity, Tagged};
+use crate::{Client, names, tags};
+use declaration::{FORCE_DESTROY, FORCE_DETACH_POLICIES};
+
+/// A kind's schema decides which attributes it has. The others read as empty here, and are dropped from results.
+pub(super) struct EntityResource(pub(super) Kind);
+
+impl EntityResource {
+    async fn rename(&self, iam: &Iam, apply: &mut Apply) -> Result<()> {
+        let (name, path, old_arn) = (apply.planned().get(NAME), apply.planned().get(PATH), apply.prior().get(ARN));
+        iam.rename(self.0, &apply.prior().get(NAME), &name, &path).await?;
+        apply.wrote(NAME);
+        apply.wrote(PATH);
+        apply.fill(ID, &name);
+        // IAM's reply has no ARN, and a read this soon could give the old one.
+        if let Some(Arn { partition, account, .. }) = Arn::parse(&old_arn) {
+            apply.fill(ARN, format!("arn:{partition}:iam::{account}:{}{path}{name}", self.0.word()));
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Resource<Client> for EntityResource {
+    fn declaration(&self) -> Declaration {
+        declaration::of(self.0)
+    }
+
+    fn plan(&self, client: &Client, plan: &mut Plan) {
+        if self.0 != Kind::Group {
+            client.tags.plan(plan);
+        }
+    }
+
+    async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let (iam, name, planned) = (client.iam()?, names::choose(apply), apply.planned());
+        let new = NewEntity {
+            name,
+            path: planned.get(PATH),
+            boundary: planned.given(PERMISSIONS_BOUNDARY),
+            tags: client.tags.for_create(planned),
+            trust_policy: for_sending(&apply.config().get(ASSUME_ROLE_POLICY)),
+            description: planned.given(DESCRIPTION),
+            max_session_duration: planned.get(MAX_SESSION_DURATION),
+        };
+        let created = iam.create_entity(self.0, &new).await?;
+        apply.created();
+        apply.fill(ID, new.name);
+        apply.fill(ARN, created.arn);
+        apply.fill(UNIQUE_ID, created.unique_id);
+        apply.fill(CREATE_DATE, created.created);
+        policies::write(iam, self.0, apply).await
+    }
+
+    async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
+        let (iam, prior) = (client.iam()?, &refresh.prior);
+        let Some(entity) = iam.entity(self.0, &prior.get(NAME)).await? else { return Ok(None) };
+        let mut result = names::named(&entity.name)
+            .with(ID, &entity.name)
+            .with(UNIQUE_ID, entity.unique_id)
+            .with(CREATE_DATE, entity.created)
+            .with(PATH, entity.path)
+            .with(PERMISSIONS_BOUNDARY, entity.boundary)
+            .with(ASSUME_ROLE_POLICY, entity.trust_policy)
+            .with(DESCRIPTION, entity.description)
+            .with(MAX_SESSION_DURATION, entity.max_session_duration);
+        // Just after a create, IAM is reported to give a role's unique id in place of its ARN.
+        if Arn::parse(&entity.arn).is_some() {
+            result.set(ARN, entity.arn);
+        }
+        let result = client.tags.read(prior, entity.tags, result);
+        if self.0 == Kind::Role { policies::read(iam, self.0, prior, result).await } else { Ok(Some(result)) }
+    }
+
+    async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let (iam, name) = (client.iam()?, apply.planned().get(NAME));
+        if apply.changes(NAME) || apply.changes(PATH) {
+            self.rename(iam, apply).await?;
+        }
+        if apply.changes(ASSUME_ROLE_POLICY) {
+            iam.set_trust_policy(&name, &for_sending(&apply.config().get(ASSUME_ROLE_POLICY))).await?;
+            apply.wrote(ASSUME_ROLE_POLICY);
+        }
+        if apply.changes(DESCRIPTION) || apply.changes(MAX_SESSION_DURATION) {
+            iam.set_role_details(&name, &apply.planned().get(DESCRIPTION), apply.planned().get(MAX_SESSION_DURATION))
+                .await?;
+            apply.wrote(DESCRIPTION);
+            apply.wrote(MAX_SESSION_DURATION);
+        }
+        if apply.changes(PERMISSIONS_BOUNDARY) {
+            iam.set_boundary(self.0, &name, apply.planned().given(PERMISSIONS_BOUNDARY).as_deref()).await?;
+            apply.wrote(PERMISSIONS_BOUNDARY);
+        }
+        policies::write(iam, self.0, apply).await?;
+        tags::update(client, apply, if self.0 == Kind::User { Tagged::User } else { Tagged::Role }, &name).await
+    }
+
+    async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let state = apply.prior();
+        let forced = state.get(FORCE_DESTROY) || state.get(FORCE_DETACH_POLICIES);
+        let may_take = |holding: &Holding| {
+            forced || matches!(holding, Holding::InGroup(_) | Holding::InProfile(_)) || policies::lists(state, holding)
+        };
+        let remedy = match self.0 {
+            Kind::User => "Remove them, or apply force_destroy = true first.",
+            Kind::Group => "Remove them first.",
+            Kind::Role => "Plan again so that the plan shows them, or apply force_detach_policies = true first.",
+        };
+        client.iam()?.delete(self.0.named(&state.get(NAME)), &may_take, remedy).await
+    }
+
+    fn parse_import_id(&self, id: &str) -> Option<Object> {
+        names::importable(id)
+    }
+}

@@ -1,0 +1,30 @@
+//! The resource types. Each is a declaration and four operations.
+
+mod attachment;
+mod entity;
+mod group_membership;
+mod inline_policy;
+mod instance_profile;
+mod policy;
+mod sets;
+mod user_group_membership;
+
+use steadyiam_plugin::Resource;
+
+use crate::Client;
+use crate::iam::Kind;
+
+pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
+    let mut all: Vec<Box<dyn Resource<Client>>> = vec![
+        Box::new(policy::Policy),
+        Box::new(instance_profile::InstanceProfile),
+        Box::new(group_membership::GroupMembership),
+        Box::new(user_group_membership::UserGroupMembership),
+    ];
+    for kind in Kind::ALL {
+        all.push(Box::new(entity::EntityResource(kind)));
+        all.push(Box::new(inline_policy::InlinePolicy(kind)));
+        all.push(Box::new(attachment::Attachment(kind)));
+    }
+    all
+}

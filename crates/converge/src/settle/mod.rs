@@ -1,0 +1,171 @@
+//! All waiting and retrying. Nothing else sleeps.
+
+mod pace;
+mod recent;
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use steadyiam_plugin::Stop;
+use tokio::time::{Instant, sleep};
+
+pub use pace::Pace;
+pub use recent::Recent;
+
+/// How many times to try a server that cannot be reached at all. That is usually a wrong address, which will not pass.
+const ATTEMPTS_TO_CONNECT: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+
+/// Why one attempt failed.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub class: Class,
+    pub code: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// The service said no, and did nothing.
+    Refused,
+    Throttled,
+    /// The request never left.
+    Unreachable,
+    /// No reply, or a server error: the request may or may not have taken effect.
+    Unknown,
+}
+
+/// A refusal that may pass with time: what is being waited for, and for how long.
+#[derive(Clone, Copy, Debug)]
+pub struct Wait {
+    pub awaited: &'static str,
+    pub limit: Duration,
+}
+
+/// Why a call failed for good.
+#[derive(Clone, Debug)]
+pub struct GaveUp {
+    pub failure: Failure,
+    pub attempts: u32,
+    /// Some attempt had an unknown outcome, so the call may have taken effect.
+    pub in_doubt: bool,
+    pub waited: Option<Wait>,
+    pub interrupted: bool,
+}
+
+pub struct Limits {
+    /// For throttling, lost replies and server errors.
+    pub attempts: u32,
+    /// How long the service is taken to need before every read shows a write.
+    pub window: Duration,
+    /// Shared by all calls: a retry costs 5, and a success gives 1 back.
+    pub retry_tokens: Option<u32>,
+}
+
+pub struct Settle {
+    stop: Stop,
+    limits: Limits,
+    pace: Pace,
+    tokens_spent: Mutex<u32>,
+}
+
+impl Settle {
+    pub fn new(stop: Stop, limits: Limits, pace: Pace) -> Self {
+        Self { stop, limits, pace, tokens_spent: Mutex::new(0) }
+    }
+
+    pub fn window(&self) -> Duration {
+        self.limits.window
+    }
+
+    /// Repeats `attempt` until it succeeds, fails for good, or the user interrupts.
+    ///
+    /// `attempt` must be safe to repeat. An attempt in flight is never abandoned, so that its outcome is known.
+    /// `patience` says which refusals may pass.
+    pub async fn call<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        patience: impl Fn(&Failure) -> Option<Wait>,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, GaveUp> {
+        let mut pauses = self.pauses();
+        let (mut attempts, mut faults, mut in_doubt) = (0, 0, false);
+        loop {
+            let ticket = self.pace.admit(&self.stop).await;
+            let failure = match attempt().await {
+                Ok(answer) => {
+                    self.pace.succeeded();
+                    self.refund();
+                    return Ok(answer);
+                }
+                Err(failure) => failure,
+            };
+            attempts += 1;
+            faults += u32::from(failure.class != Class::Refused);
+            in_doubt |= failure.class == Class::Unknown;
+            if failure.class == Class::Throttled {
+                self.pace.throttled(ticket);
+            }
+            let waited = patience(&failure).filter(|_| failure.class == Class::Refused);
+            let again = match failure.class {
+                Class::Refused => waited.is_some_and(|wait| pauses.started.elapsed() < wait.limit),
+                Class::Unreachable => faults < ATTEMPTS_TO_CONNECT.min(self.limits.attempts),
+                Class::Throttled | Class::Unknown => faults < self.limits.attempts && self.spend(),
+            };
+            if !again || !pauses.pause().await {
+                return Err(GaveUp { failure, attempts, in_doubt, waited, interrupted: again });
+            }
+            tracing::debug!("trying again after {:?} {}", failure.class, failure.code);
+        }
+    }
+
+    /// Pauses for a loop that polls.
+    pub fn pauses(&self) -> Pauses<'_> {
+        Pauses { settle: self, started: Instant::now(), next: FIRST_PAUSE }
+    }
+
+    /// False if the user interrupted.
+    pub async fn sleep(&self, time: Duration) -> bool {
+        self.stop.run_until_cancelled(sleep(time)).await.is_some()
+    }
+
+    fn spend(&self) -> bool {
+        let Some(capacity) = self.limits.retry_tokens else { return true };
+        let mut spent = locked(&self.tokens_spent);
+        let affordable = *spent + 5 <= capacity;
+        *spent += if affordable { 5 } else { 0 };
+        affordable
+    }
+
+    fn refund(&self) {
+        let mut spent = locked(&self.tokens_spent);
+        *spent = spent.saturating_sub(1);
+    }
+}
+
+/// Growing pauses, with jitter so that parallel resources do not retry in step.
+pub struct Pauses<'a> {
+    settle: &'a Settle,
+    started: Instant,
+    next: Duration,
+}
+
+impl Pauses<'_> {
+    async fn pause(&mut self) -> bool {
+        let time = self.next.mul_f64(0.5 + fastrand::f64() / 2.0);
+        self.next = (self.next * 2).min(LONGEST_PAUSE);
+        self.settle.sleep(time).await
+    }
+
+    /// Pauses, unless `limit` has passed since the loop began. False then, and if the user interrupted.
+    pub async fn within(&mut self, limit: Duration) -> bool {
+        let left = limit.saturating_sub(self.started.elapsed());
+        self.next = self.next.min(left * 2);
+        !left.is_zero() && self.pause().await
+    }
+}
+
+/// What these locks guard is valid after every statement, so a panic elsewhere does not spoil it.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

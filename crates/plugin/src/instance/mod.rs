@@ -1,0 +1,121 @@
+//! One provider instance: a configuration, and the calls that core makes on it.
+
+mod catalog;
+mod change;
+mod guard;
+mod queries;
+mod state;
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use prost::Message;
+use tonic::Status;
+
+use crate::serve::{Handler, Reply};
+use crate::{Block, Diagnostic, Object, Provider, Result, Stop, Value, proto};
+use catalog::Catalog;
+
+pub struct Instance<P: Provider> {
+    catalog: Arc<Catalog<P>>,
+    client: OnceLock<P::Client>,
+    stop: Stop,
+}
+
+impl<P: Provider> Instance<P> {
+    pub fn new(provider: P) -> Self {
+        Self { catalog: Arc::new(Catalog::new(provider)), client: OnceLock::new(), stop: Stop::new() }
+    }
+
+    fn client(&self) -> Result<&P::Client> {
+        self.client.get().ok_or_else(|| {
+            Diagnostic::error(
+                "The provider is not configured",
+                "The CLI asked for an object before it configured the provider. Nothing was changed. Run the command again.",
+            )
+        })
+    }
+
+    fn realm(&self) -> Option<&str> {
+        self.catalog.provider.realm(self.client.get()?)
+    }
+
+    fn scope(&self) -> Option<&str> {
+        self.catalog.provider.scope(self.client.get()?)
+    }
+
+    /// Gives up when the user interrupts. Only for work that changes nothing.
+    async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let stopped =
+            || Err(Diagnostic::error("Interrupted", "The run was stopped while reading. Nothing was changed."));
+        self.stop.run_until_cancelled(work).await.unwrap_or_else(stopped)
+    }
+
+    async fn prepare(&self, request: proto::PrepareConfigRequest) -> Result<proto::PrepareConfigResponse> {
+        let config = decode(&self.catalog.schema, request.config.as_ref())?.unwrap_or_default();
+        Ok(proto::PrepareConfigResponse {
+            config: request.config,
+            diagnostics: report(self.catalog.schema.validate(&config)),
+        })
+    }
+
+    async fn configure(&self, request: proto::ConfigureRequest) -> Result<proto::DiagnosticsResponse> {
+        let config = decode(&self.catalog.schema, request.config.as_ref())?.unwrap_or_default();
+        let mut diagnostics = Vec::new();
+        match self.unless_stopped(self.catalog.provider.configure(&config, self.stop.clone(), &mut diagnostics)).await {
+            Ok(client) => diagnostics.extend(self.client.set(client).err().map(|_| {
+                Diagnostic::error(
+                    "The provider was configured twice",
+                    "Each configuration needs a connection of its own.",
+                )
+            })),
+            Err(error) => diagnostics.push(error),
+        }
+        Ok(proto::DiagnosticsResponse { diagnostics: report(diagnostics) })
+    }
+}
+
+#[async_trait]
+impl<P: Provider> Handler for Instance<P> {
+    async fn call(&self, method: &str, body: Bytes) -> std::result::Result<Reply, Status> {
+        use guard::answer;
+        tracing::debug!("{method}");
+        let reply = match method {
+            "GetSchema" => self.catalog.schemas().encode_to_vec(),
+            "GetResourceIdentitySchemas" => self.catalog.identities().encode_to_vec(),
+            "GetFunctions" => self.catalog.functions().encode_to_vec(),
+            "PrepareProviderConfig" => answer(body, |request| self.prepare(request)).await?,
+            "Configure" => answer(body, |request| self.configure(request)).await?,
+            "ValidateResourceTypeConfig" => answer(body, |request| self.validate_resource(request)).await?,
+            "ValidateDataSourceConfig" => answer(body, |request| self.validate_data_source(request)).await?,
+            "UpgradeResourceState" => answer(body, |request| self.upgrade_state(request)).await?,
+            "UpgradeResourceIdentity" => answer(body, |request| self.upgrade_identity(request)).await?,
+            "MoveResourceState" => answer(body, |request| self.move_state(request)).await?,
+            "ImportResourceState" => answer(body, |request| self.import(request)).await?,
+            "ReadResource" => answer(body, |request| self.read(request)).await?,
+            "PlanResourceChange" => answer(body, |request| self.plan(request)).await?,
+            "ApplyResourceChange" => answer(body, |request| self.apply(request)).await?,
+            "ReadDataSource" => answer(body, |request| self.read_data_source(request)).await?,
+            "CallFunction" => answer(body, |request| self.call_function(request)).await?,
+            "Stop" => {
+                self.stop.cancel();
+                Vec::new()
+            }
+            _ => return Err(Status::unimplemented(method)),
+        };
+        Ok(Reply::One(reply.into()))
+    }
+}
+
+fn decode(block: &Block, encoded: Option<&proto::DynamicValue>) -> Result<Option<Object>> {
+    Ok(Object::from_value(Value::decode(encoded)?).map(|object| block.conform(&object)))
+}
+
+fn encode(object: Option<Object>) -> Option<proto::DynamicValue> {
+    Some(object.map_or(Value::Null, Object::into_value).encode())
+}
+
+fn report(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<proto::Diagnostic> {
+    diagnostics.into_iter().map(Into::into).collect()
+}

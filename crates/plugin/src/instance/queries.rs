@@ -1,0 +1,36 @@
+//! The calls that store nothing: data sources and functions.
+
+use super::change::validate;
+use super::{Instance, decode, encode, report};
+use crate::{Provider, Result, Value, proto};
+
+impl<P: Provider> Instance<P> {
+    pub(super) async fn validate_data_source(
+        &self,
+        request: proto::ValidateRequest,
+    ) -> Result<proto::DiagnosticsResponse> {
+        validate(&self.catalog.data_source(&request.type_name)?.declaration, &request)
+    }
+
+    pub(super) async fn read_data_source(&self, request: proto::ReadDataRequest) -> Result<proto::ReadDataResponse> {
+        let source = self.catalog.data_source(&request.type_name)?;
+        let block = &source.declaration.block;
+        let config = block.with_defaults(&decode(block, request.config.as_ref())?.unwrap_or_default());
+        let mut warnings = Vec::new();
+        let found = self.unless_stopped(source.operations.read(self.client()?, &config, &mut warnings)).await?;
+        let state = block.map(|attribute| match found.value(attribute.name) {
+            Value::Null => config.value(attribute.name).clone(),
+            value => attribute.conform(value),
+        });
+        Ok(proto::ReadDataResponse { state: encode(Some(state)), diagnostics: report(warnings) })
+    }
+
+    pub(super) async fn call_function(&self, request: proto::CallRequest) -> Result<proto::CallResponse> {
+        let arguments: Vec<Value> =
+            request.arguments.iter().map(|argument| Value::decode(Some(argument))).collect::<Result<_>>()?;
+        Ok(match self.catalog.function(&request.name)?.call(&arguments) {
+            Ok(value) => proto::CallResponse { result: Some(value.encode()), error: None },
+            Err(text) => proto::CallResponse { result: None, error: Some(proto::FunctionError { text }) },
+        })
+    }
+}

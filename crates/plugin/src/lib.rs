@@ -1,0 +1,27 @@
+//! Serves a Terraform or OpenTofu provider over plugin protocol 5. Knows nothing of IAM.
+//!
+//! A resource gives a [`Declaration`] and four operations. Validation, planning, import and state upgrade are
+//! derived from the declaration, in `lifecycle`.
+
+mod diagnostic;
+mod instance;
+mod lifecycle;
+mod object;
+pub mod proto;
+mod provider;
+mod schema;
+pub mod serve;
+mod value;
+mod wire;
+
+pub use async_trait::async_trait;
+pub use diagnostic::Diagnostic;
+pub use instance::Instance;
+pub use lifecycle::{Apply, Plan, Refresh};
+pub use object::{Field, FieldType, Object, StringMap, StringSet};
+pub use provider::{DataSource, Declaration, Function, Identity, Provider, Resource, Signature};
+pub use schema::{Attribute, Block, Meaning, Type};
+pub use tokio_util::sync::CancellationToken as Stop;
+pub use value::Value;
+
+pub type Result<T> = std::result::Result<T, Diagnostic>;

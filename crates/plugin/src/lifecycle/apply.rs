@@ -1,0 +1,86 @@
+//! An apply in progress. It always knows what the state should be if the operation stops here, by error or by panic.
+
+use super::Private;
+use crate::{Diagnostic, Field, FieldType, Object, Value};
+
+pub struct Apply {
+    prior: Object,
+    planned: Object,
+    config: Object,
+    /// What the service is known to hold. `None` while there is no object.
+    reached: Option<Object>,
+    pub private: Private,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Apply {
+    pub(crate) fn new(
+        prior: Option<Object>,
+        planned: Option<Object>,
+        config: Option<Object>,
+        private: Private,
+    ) -> Self {
+        Self {
+            reached: prior.clone(),
+            prior: prior.unwrap_or_default(),
+            planned: planned.unwrap_or_default(),
+            config: config.unwrap_or_default(),
+            private,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Empty during a create.
+    pub fn prior(&self) -> &Object {
+        &self.prior
+    }
+
+    /// Empty during a delete.
+    pub fn planned(&self) -> &Object {
+        &self.planned
+    }
+
+    /// What the user wrote, where the plan holds it re-spelled.
+    pub fn config(&self) -> &Object {
+        &self.config
+    }
+
+    pub fn changes<T>(&self, field: Field<T>) -> bool {
+        let (before, after) = (self.prior.value(field.name), self.planned.value(field.name));
+        before != after && !(before.is_empty() && after.is_empty())
+    }
+
+    /// Gives an unknown its value. What the plan promised cannot be changed, so anything else is left as it is.
+    pub fn fill<T: FieldType>(&mut self, field: Field<T>, value: impl Into<T>) {
+        if !self.planned.is_known(field) {
+            self.planned.set(field, value);
+            self.wrote(field);
+        }
+    }
+
+    /// The object now exists as planned.
+    pub fn created(&mut self) {
+        self.reached = Some(self.planned.clone());
+    }
+
+    /// The service now holds the planned value of `field`.
+    pub fn wrote<T>(&mut self, field: Field<T>) {
+        if let Some(reached) = &mut self.reached {
+            reached.set_value(field.name, self.planned.value(field.name).clone());
+        }
+    }
+
+    /// The service now holds `value`, on the way to the planned one. It is stored only if the operation fails.
+    pub fn passed<T: FieldType>(&mut self, field: Field<T>, value: T) {
+        if let Some(reached) = &mut self.reached {
+            reached.set(field, value);
+        }
+    }
+
+    /// The state to store.
+    pub(crate) fn outcome(&self, succeeded: bool) -> Option<Object> {
+        let deleting = self.planned == Object::default();
+        let state = if succeeded { (!deleting).then(|| self.planned.clone()) } else { self.reached.clone() };
+        Object::from_value(state.map_or(Value::Null, Object::into_value).without_unknowns())
+    }
+}

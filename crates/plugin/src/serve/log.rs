@@ -1,0 +1,37 @@
+//! Logging to `TF_LOG`. Core reads a plugin's standard error, and takes a line's level from its `[LEVEL]` prefix.
+
+use std::{env, fmt, io, panic};
+
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::util::SubscriberInitExt;
+
+/// Logs the events of crates whose names start with `own_crates`. Libraries' events can hold keys and tokens, and are dropped.
+pub fn init_logging(own_crates: &str) {
+    let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
+        .into_iter()
+        .find_map(|name| env::var(name).ok().filter(|level| !level.is_empty()));
+    // Core treats any other word, such as `json`, as trace.
+    let level = setting.map_or(LevelFilter::OFF, |level| level.parse().unwrap_or(LevelFilter::TRACE));
+    let lines = tracing_subscriber::fmt::layer().event_format(Prefixed).with_writer(io::stderr);
+    let _ = tracing_subscriber::registry().with(lines).with(Targets::new().with_target(own_crates, level)).try_init();
+    // The usual hook prints the panic's message, which could hold a secret.
+    panic::set_hook(Box::new(|panic| {
+        tracing::error!("panicked at {}", panic.location().map(ToString::to_string).unwrap_or_default());
+    }));
+}
+
+struct Prefixed;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Prefixed {
+    fn format_event(&self, context: &FmtContext<'_, S, N>, mut line: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+        write!(line, "[{}] {}: ", event.metadata().level(), event.metadata().target())?;
+        context.format_fields(line.by_ref(), event)?;
+        writeln!(line)
+    }
+}

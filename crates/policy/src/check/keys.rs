@@ -1,0 +1,49 @@
+//! Unknown and repeated keys, and the nearest known word to a misspelt one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Checker, Severity};
+use crate::grammar::{Entry, Slot};
+use crate::json::Node;
+use crate::text::quoted;
+
+impl<'a> Checker<'a> {
+    /// The members of an object at `slot`, after reporting those that repeat a key.
+    pub(super) fn distinct(&mut self, slot: Slot, node: &'a Node) -> Vec<Entry<'a>> {
+        let entries = self.rules.entries(slot, node).unwrap_or_default();
+        let mut seen = BTreeSet::new();
+        for entry in entries.iter().filter(|entry| !seen.insert(entry.key.as_str())) {
+            let problem = format!("the key {} is repeated", quoted(entry.member.name()));
+            self.error(entry.member.at, problem, "Merge the two into one.");
+        }
+        entries
+    }
+
+    /// The members of an object by key, after reporting those that are repeated or not `known`.
+    pub(super) fn fields(&mut self, slot: Slot, node: &'a Node, known: &[&str]) -> BTreeMap<String, &'a Node> {
+        let mut fields = BTreeMap::new();
+        for entry in self.distinct(slot, node) {
+            if known.contains(&entry.key.as_str()) {
+                fields.insert(entry.key, &entry.member.node);
+                continue;
+            }
+            // MinIO drops an unknown top-level key, which never had an effect.
+            let severity = if entry.void { Severity::Warning } else { Severity::Error };
+            let hint = did_you_mean(&entry.key, known.iter().map(|key| (*key).to_owned()))
+                .unwrap_or_else(|| format!("The keys allowed here are {}.", known.join(", ")));
+            self.report(severity, entry.member.at, format!("unknown key {}", quoted(&entry.key)), hint);
+        }
+        fields
+    }
+}
+
+pub(super) fn did_you_mean(word: &str, known: impl Iterator<Item = String>) -> Option<String> {
+    const LONGEST_KNOWN: usize = 64;
+    const MOST_EDITS: usize = 3;
+    if word.len() > LONGEST_KNOWN {
+        return None;
+    }
+    let word = word.to_lowercase();
+    let (edits, nearest) = known.map(|known| (strsim::osa_distance(&word, &known.to_lowercase()), known)).min()?;
+    (edits <= MOST_EDITS.min(nearest.len() / 3)).then(|| format!("Did you mean {nearest:?}?"))
+}

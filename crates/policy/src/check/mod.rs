@@ -1,0 +1,130 @@
+//! What a service would refuse, or take and silently drop.
+//!
+//! An error is only for what is known. Anything uncertain is a warning, since a false error blocks a working stack.
+
+mod condition;
+mod keys;
+mod principal;
+mod quota;
+mod statement;
+
+use std::fmt;
+
+use crate::changes::statement_label;
+use crate::grammar::{DOCUMENT_KEYS, Rules, Slot};
+use crate::json::Node;
+use crate::text::Position;
+use crate::{Policy, Service};
+pub use quota::Quota;
+
+/// More findings of one severity than this help nobody, and each costs a pass over the text.
+const MAX_FINDINGS: usize = 25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// A problem with a policy. All its texts are safe to print on a terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    pub severity: Severity,
+    /// Such as `statement 2 ("Read")`.
+    pub statement: Option<String>,
+    pub position: Position,
+    pub problem: String,
+    /// What to do about it, as a sentence.
+    pub hint: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = self.statement.as_deref().unwrap_or("the document");
+        write!(f, "In {place}, at {}: {}. {}", self.position, self.problem, self.hint)
+    }
+}
+
+/// Checks a policy's grammar for a service, and its size if a quota is given.
+pub fn check(policy: &Policy, service: Service, quota: Option<Quota>) -> Vec<Finding> {
+    let rules = Rules::new(service.into(), [policy, policy]);
+    let mut checker = Checker { policy, service, rules, statement: None, findings: Vec::new() };
+    checker.document();
+    if let Some(quota) = quota {
+        checker.size(quota);
+    }
+    checker.findings
+}
+
+struct Checker<'a> {
+    policy: &'a Policy,
+    service: Service,
+    rules: Rules<'a>,
+    statement: Option<String>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Checker<'a> {
+    fn has_room(&self, severity: Severity) -> bool {
+        self.findings.iter().filter(|finding| finding.severity == severity).count() < MAX_FINDINGS
+    }
+
+    fn report(&mut self, severity: Severity, at: usize, problem: impl Into<String>, hint: impl Into<String>) {
+        if self.has_room(severity) {
+            let (statement, position) = (self.statement.clone(), Position::of(self.policy.text(), at));
+            self.findings.push(Finding { severity, statement, position, problem: problem.into(), hint: hint.into() });
+        }
+    }
+
+    fn error(&mut self, at: usize, problem: impl Into<String>, hint: impl Into<String>) {
+        self.report(Severity::Error, at, problem, hint);
+    }
+
+    fn warn(&mut self, at: usize, problem: impl Into<String>, hint: impl Into<String>) {
+        self.report(Severity::Warning, at, problem, hint);
+    }
+
+    /// An error on the services that are known to refuse it, and a warning on the others.
+    fn severity_on(&self, refusing: &[Service]) -> Severity {
+        if refusing.contains(&self.service) { Severity::Error } else { Severity::Warning }
+    }
+
+    fn document(&mut self) {
+        let root = &self.policy.root;
+        let fields = self.fields(Slot::Document, root, DOCUMENT_KEYS);
+        self.version(fields.get("Version").copied());
+        let Some(statements) = fields.get("Statement") else {
+            let severity = self.severity_on(&[Service::Identity, Service::Trust, Service::S3, Service::Kms]);
+            return self.report(severity, root.at, "there is no Statement", "Add a Statement list.");
+        };
+        if statements.items().is_empty() {
+            self.warn(statements.at, "the Statement list is empty", "Most services refuse that: add a statement.");
+        }
+        self.sids(statements.items());
+        for (index, statement) in statements.items().iter().enumerate() {
+            self.statement = Some(statement_label(index, statement));
+            self.check_statement(statement);
+        }
+        self.statement = None;
+    }
+
+    fn version(&mut self, version: Option<&Node>) {
+        const HINT: &str = "Set Version to \"2012-10-17\".";
+        let at = version.unwrap_or(&self.policy.root).at;
+        match version.map(Node::string) {
+            Some(Some("2012-10-17")) => {}
+            None | Some(Some("2008-10-17")) if !self.service.is_minio() => {
+                let mut has_variable = false;
+                self.policy
+                    .root
+                    .walk(&mut |node| has_variable |= node.string().is_some_and(|text| text.contains("${")));
+                if has_variable {
+                    self.warn(at, "policy variables are plain text without Version 2012-10-17", HINT);
+                }
+            }
+            None => self.error(at, "there is no Version", HINT),
+            Some(_) => self.error(at, "the service does not know this Version", HINT),
+        }
+    }
+}

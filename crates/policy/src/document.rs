@@ -1,0 +1,49 @@
+//! A parsed policy document.
+
+use crate::json::{self, Node, ParseError, Value};
+
+/// The longest text that is parsed. No service stores a policy of a tenth of this size.
+pub const MAX_BYTES: usize = 1 << 20;
+
+/// Any JSON object, with the text that it came from. Whether a service would take it is for [`crate::check`] to say.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    text: String,
+    pub(crate) root: Node,
+}
+
+impl Policy {
+    pub fn parse(text: &str) -> Result<Self, ParseError> {
+        if text.len() > MAX_BYTES {
+            return Err(ParseError::TooLarge);
+        }
+        if text.trim().is_empty() {
+            return Err(ParseError::Empty);
+        }
+        let root = json::parse(text)?;
+        if root.members().is_none() {
+            return Err(ParseError::NotAnObject(root.type_name()));
+        }
+        Ok(Self { text: text.to_owned(), root })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What the author wrote, changed only as far as the services require: compact, since some count white space,
+    /// and with `Version` first and `Statement` a list, without which IAM is reported to "fail legacy parsing".
+    pub fn for_sending(&self) -> String {
+        let mut members = self.root.members().unwrap_or_default().to_vec();
+        members.sort_by_key(|member| member.name() != "Version");
+        for member in members.iter_mut().filter(|member| member.name() == "Statement") {
+            member.node = member.node.with(Value::Array(member.node.items().to_vec()));
+        }
+        self.root.with(Value::Object(members)).compact()
+    }
+
+    pub(crate) fn names_a_principal(&self) -> bool {
+        let statements = self.root.get("Statement").map(Node::items).unwrap_or_default();
+        statements.iter().any(|statement| statement.get("Principal").or(statement.get("NotPrincipal")).is_some())
+    }
+}

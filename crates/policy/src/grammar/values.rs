@@ -1,0 +1,77 @@
+//! The one spelling of a single value.
+//!
+//! The AWS rules come from AWS's guide and users' reports. The MinIO rules were measured on a real server.
+
+use std::net::Ipv4Addr;
+
+use ipnet::IpNet;
+
+use super::Rules;
+use crate::operator;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Plain,
+    Action,
+    Resource,
+    AwsPrincipal,
+    Number,
+    Address,
+    Date,
+}
+
+impl Kind {
+    pub(super) fn under_operator(name: &str) -> Self {
+        match operator::base(name) {
+            Some(base) if base.starts_with("Numeric") => Self::Number,
+            Some(base) if base.starts_with("Date") => Self::Date,
+            Some("IpAddress" | "NotIpAddress") => Self::Address,
+            _ => Self::Plain,
+        }
+    }
+}
+
+impl Rules<'_> {
+    pub(crate) fn value(&self, kind: Kind, text: &str) -> String {
+        let rewritten = match (self.service.is_minio(), kind) {
+            (false, Kind::Action) => Some(text.to_ascii_lowercase()),
+            (false, Kind::AwsPrincipal) => self.account_root(text).or_else(|| cloudfront_identity(text)),
+            // Releases from 2025-04 on print "*" so. Read, not measured.
+            (true, Kind::Resource) if text == "**" => Some("*".to_owned()),
+            (true, Kind::Number) => text.parse::<i64>().ok().map(|number| number.to_string()),
+            (true, Kind::Address) => network(text),
+            (true, Kind::Date) => whole_seconds(text),
+            _ => None,
+        };
+        rewritten.unwrap_or_else(|| text.to_owned())
+    }
+
+    fn account_root(&self, text: &str) -> Option<String> {
+        let is_account = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
+        is_account.then(|| format!("arn:{}:iam::{text}:root", self.partition))
+    }
+}
+
+fn cloudfront_identity(text: &str) -> Option<String> {
+    const SPACED: &str = "CloudFront Origin Access Identity ";
+    let (owner, name) = text.split_once(":iam::cloudfront:user/")?;
+    let (words, id) = name.split_at_checked(SPACED.len())?;
+    (words.replace('_', " ") == SPACED).then(|| format!("{owner}:iam::cloudfront:user/{SPACED}{id}"))
+}
+
+/// A bare IPv6 address is left alone: MinIO appends /32 to it, which is a far larger network and so no spelling.
+fn network(text: &str) -> Option<String> {
+    if let Ok(host) = text.parse::<Ipv4Addr>() {
+        return Some(format!("{host}/32"));
+    }
+    text.parse::<IpNet>().ok().map(|network| network.trunc().to_string())
+}
+
+/// MinIO drops the fraction of a second and writes UTC as `Z`. It keeps any other offset.
+fn whole_seconds(text: &str) -> Option<String> {
+    text.parse::<jiff::Timestamp>().ok()?;
+    let (seconds, rest) = text.split_at_checked("2000-01-01T00:00:00".len())?;
+    let offset =
+        rest.strip_prefix('.').map_or(rest, |fraction| fraction.trim_start_matches(|c: char| c.is_ascii_digit()));
+    Some(format!("{seconds}{}", if offset == "+00:00" { "Z" } else { offset }))
+}

@@ -1,0 +1,127 @@
+use serde_json::json;
+use steadyiam_policy::Service::*;
+use steadyiam_policy::{Quota, Service, Severity, check};
+
+use crate::{document, parse, with};
+
+fn found(text: &str, service: Service, quota: Option<Quota>, severity: Severity) -> String {
+    check(&parse(text), service, quota)
+        .iter()
+        .filter(|finding| finding.severity == severity)
+        .map(|finding| format!("{finding}\n"))
+        .collect()
+}
+
+#[test]
+fn what_is_known_to_fail_is_an_error_with_a_hint() {
+    let anyone = json!({"AWS": "*"});
+    let repeat = |text: String, member: &str| text.replace(member, &format!("{member},{member}"));
+    let rows = [
+        (
+            Identity,
+            with(json!({"Sid": "S", "Conditions": {}})),
+            r#"In statement 1 ("S"), at line 1, column 105: unknown key "Conditions". Did you mean "Condition"?"#,
+        ),
+        (Identity, with(json!({})).replace("Statement", "Statements"), r#"Did you mean "Statement"?"#),
+        (Identity, with(json!({"Effect": null, "effect": "Allow"})), r#"Did you mean "Effect"?"#),
+        (Identity, repeat(with(json!({})), r#""Resource":"*""#), r#"the key "Resource" is repeated"#),
+        (
+            Identity,
+            repeat(with(json!({"Condition": {"Bool": {"k": true}}})), r#""Bool":{"k":true}"#),
+            r#"the key "Bool" is repeated"#,
+        ),
+        (Identity, with(json!({"Condition": {"Bool": {"k": true, "K": true}}})), r#"the key "K" is repeated"#),
+        (Identity, with(json!({"Effect": "allow"})), r#"unknown Effect "allow". Did you mean "Allow"?"#),
+        (Identity, with(json!({"Condition": {"StringEqual": {"k": "v"}}})), r#"Did you mean "StringEquals"?"#),
+        (
+            Identity,
+            with(json!({"Condition": {"ForAllValue:StringLike": {"k": "v"}}})),
+            r#"Did you mean "ForAllValues:StringLike"?"#,
+        ),
+        (Identity, with(json!({"Condition": {"NullIfExists": {"k": true}}})), "unknown condition operator"),
+        (Identity, with(json!({"Action": null})), "there is no Action"),
+        (Identity, with(json!({"NotAction": "s3:*"})), "both Action and NotAction"),
+        (Identity, with(json!({"Resource": null})), "there is no Resource"),
+        (Identity, with(json!({"Resource": [["*"]]})), "a list stands among the resources"),
+        (Identity, with(json!({"Principal": anyone})), "an identity policy has no Principal"),
+        (Identity, with(json!({})).replace("2012", "2013"), "does not know this Version"),
+        (Identity, "{}".to_owned(), "there is no Statement"),
+        (S3, with(json!({"Principal": anyone, "Resource": null})), "there is no Resource"),
+        (Kms, with(json!({"Principal": anyone, "Resource": null})), "there is no Resource"),
+        (
+            S3,
+            with(json!({"Principal": "arn:aws:iam::111122223333:root"})),
+            r#"Write {"AWS": "arn:aws:iam::111122223333:root"}"#,
+        ),
+        (Trust, with(json!({"Principal": "ec2.amazonaws.com"})), r#"Write {"Service": "ec2.amazonaws.com"}"#),
+        (Trust, with(json!({"Principal": "*"})), r#"refuses the bare principal "*""#),
+        (Trust, with(json!({"Principal": {"Services": "x"}})), r#"Did you mean "Service"?"#),
+    ];
+    for (service, text, words) in rows {
+        let errors = found(&text, service, None, Severity::Error);
+        assert!(errors.contains(words), "{text}\n{errors}");
+    }
+}
+
+#[test]
+fn what_is_uncertain_only_warns() {
+    let rows = [
+        (Identity, with(json!({"Sid": "has spaces"})), "letters and digits"),
+        (Identity, with(json!({"Action": "s3: Get"})), "does not look like an action"),
+        (Identity, with(json!({"Condition": {"stringequals": {"k": "v"}}})), r#"Did you mean "StringEquals"?"#),
+        (
+            Identity,
+            with(json!({"Resource": "arn:aws:s3:::b/${aws:username}"})).replace("2012", "2008"),
+            "variables are plain text",
+        ),
+        (Identity, document(json!([])), "the Statement list is empty"),
+        (Sqs, with(json!({})), "there is no Principal"),
+    ];
+    for (service, text, words) in rows {
+        assert_eq!(found(&text, service, None, Severity::Error), "");
+        assert!(found(&text, service, None, Severity::Warning).contains(words), "{text}");
+    }
+}
+
+#[test]
+fn valid_policies_pass_in_silence() {
+    let without_resource = with(json!({"Principal": {"AWS": "*", "Service": ["a"]}, "Resource": null}));
+    let rows = [Trust, Ecr, Sqs, Sns, Resource].map(|service| (service, without_resource.clone())).into_iter().chain([
+        (S3, with(json!({"Principal": "*", "Sid": "has spaces"}))),
+        (
+            Identity,
+            with(
+                json!({"Action": null, "NotAction": ["iam:*"], "Resource": null, "NotResource": "*", "Condition": {}}),
+            ),
+        ),
+        (
+            Identity,
+            with(json!({"Condition": {"ForAnyValue:StringNotLikeIfExists": {"k": ["", 1]}, "Null": {"k": false}}})),
+        ),
+        (MinioIdentity, with(json!({"Action": "admin:*", "Resource": null})).replace("Effect", "effect")),
+    ]);
+    for (service, text) in rows {
+        assert_eq!(check(&parse(&text), service, Quota::of(service)), [], "{text}");
+    }
+}
+
+#[test]
+fn a_size_is_an_error_only_past_a_fixed_quota() {
+    let sized = |size: usize, filler: &str| with(json!({"Sid": filler.repeat(size - with(json!({"Sid": ""})).len())}));
+    for (quota, limit) in [
+        (Quota::MANAGED_POLICY, 6144),
+        (Quota::USER_INLINE, 2048),
+        (Quota::GROUP_INLINE, 5120),
+        (Quota::ROLE_INLINE, 10_240),
+    ] {
+        let errors = |text: &str| found(text, Identity, Some(quota), Severity::Error);
+        assert_eq!(errors(&sized(limit, "a").replace(',', " ,\n")), "");
+        assert!(
+            errors(&sized(limit + 1, "a")).contains(&format!("{} characters, over the quota of {limit}", limit + 1))
+        );
+        assert_eq!(errors(&sized(limit + 1, " ")), "");
+    }
+    let trust = with(json!({"Sid": "a".repeat(3000), "Principal": {"AWS": "*"}, "Resource": null}));
+    assert_eq!(found(&trust, Trust, Quota::of(Trust), Severity::Error), "");
+    assert!(found(&trust, Trust, Quota::of(Trust), Severity::Warning).contains("over the quota of 2048"));
+}

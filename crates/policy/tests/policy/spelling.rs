@@ -1,0 +1,139 @@
+use serde_json::{Value, json};
+use steadyiam_policy::Service::*;
+use steadyiam_policy::{Dialect, Service, changes, respell, same};
+
+use crate::{document, parse, with};
+
+#[track_caller]
+fn judge(name: &str, service: Service, a: &str, b: &str, expected: bool) {
+    let (a, b) = (parse(a), parse(b));
+    for (x, y) in [(&a, &b), (&b, &a)] {
+        assert_eq!(same(x, y, service), expected, "{name} on {service}");
+        assert_eq!(changes(x, y, service).is_empty(), expected, "{name} on {service}");
+        let respelled = respell(x, y, service);
+        assert_eq!(respelled == y.text(), expected, "{name} on {service}");
+        assert!(same(&parse(&respelled), x, service), "{name} on {service}");
+    }
+}
+
+/// The rows are model-labelled, except that those whose source is `measured` were read back from a real MinIO.
+#[test]
+fn every_labelled_pair() {
+    let rows: Vec<Value> =
+        include_str!("spelling.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(rows.len(), 121);
+    for row in rows {
+        let text = |key: &str| row[key].as_str().unwrap();
+        judge(text("id"), Service::named(text("service")).unwrap(), text("a"), text("b"), row["same"] == true);
+    }
+}
+
+#[test]
+fn each_rule_holds_only_on_its_services() {
+    let aws = &[Identity, Trust, S3, Kms, Ecr, Sqs, Sns, Resource][..];
+    let minio = &[MinioIdentity, MinioBucket][..];
+    let test = |operator: &str, value: Value| with(json!({"Condition": {operator: {"k": value}}}));
+    let principal = |effect: &str, who: Value| with(json!({"Effect": effect, "Principal": who}));
+    let origin = |name: &str| principal("Allow", json!({"AWS": format!("arn:aws:iam::cloudfront:user/{name}")}));
+    let plain = with(json!({}));
+    let top = |member: &str| plain.replacen('{', &format!("{{{member},"), 1);
+    let sids = |sids: &[&str]| document(sids.iter().map(|sid| json!({"Sid": sid, "Effect": "Allow"})).collect());
+    let with_identity = |services: &[Service]| [services, &[MinioIdentity]].concat();
+    let rows: Vec<(&str, String, String, Vec<Service>)> = vec![
+        ("action case", with(json!({"Action": "S3:getobject"})), plain.clone(), aws.to_vec()),
+        (
+            "condition key case",
+            with(json!({"Condition": {"Bool": {"K": "true"}}})),
+            test("Bool", json!(true)),
+            aws.to_vec(),
+        ),
+        ("operator case", test("bool", json!(true)), test("Bool", json!(true)), vec![]),
+        ("boolean case", test("Bool", json!("True")), test("Bool", json!(true)), vec![]),
+        ("empty condition", with(json!({"Condition": {}})), plain.clone(), Service::ALL.to_vec()),
+        ("operator without keys", with(json!({"Condition": {"Bool": {}}})), plain.clone(), minio.to_vec()),
+        (
+            "star in an Allow",
+            principal("Allow", json!("*")),
+            principal("Allow", json!({"AWS": "*"})),
+            with_identity(&[S3, Kms, MinioBucket]),
+        ),
+        ("star in a Deny", principal("Deny", json!("*")), principal("Deny", json!({"AWS": "*"})), minio.to_vec()),
+        (
+            "star in NotPrincipal",
+            with(json!({"NotPrincipal": "*"})),
+            with(json!({"NotPrincipal": {"AWS": "*"}})),
+            vec![],
+        ),
+        (
+            "string principal",
+            principal("Allow", json!("*")),
+            principal("Allow", json!("arn:aws:iam::111122223333:root")),
+            with_identity(&[]),
+        ),
+        (
+            "account in China",
+            principal("Allow", json!({"AWS": 111122223333_u64})),
+            principal("Allow", json!({"AWS": "arn:aws-cn:iam::111122223333:root"})),
+            with_identity(aws),
+        ),
+        (
+            "account under another type",
+            principal("Allow", json!({"Federated": "111122223333"})),
+            principal("Allow", json!({"Federated": "arn:aws:iam::111122223333:root"})),
+            with_identity(&[]),
+        ),
+        (
+            "CloudFront",
+            origin("CloudFront Origin Access Identity E1"),
+            origin("CloudFront_Origin_Access_Identity_E1"),
+            with_identity(aws),
+        ),
+        ("other underscores", origin("a b"), origin("a_b"), with_identity(&[])),
+        ("empty Id", top(r#""Id":"""#), plain.clone(), minio.to_vec()),
+        ("unknown top-level key", top(r#""Note":1"#), plain.clone(), minio.to_vec()),
+        ("repeated key", plain.replace(r#""Effect""#, r#""Effect":"Deny","Effect""#), plain.clone(), minio.to_vec()),
+        ("order inside an unknown key", with(json!({"X": [1, 2]})), with(json!({"X": [2, 1]})), vec![]),
+        ("repeat under another Sid", sids(&["A", "B"]), sids(&["A"]), minio.to_vec()),
+        ("the surviving Sid", sids(&["A", "B"]), sids(&["B"]), vec![]),
+        ("leading zero", test("NumericEquals", json!("010")), test("NumericEquals", json!(10)), minio.to_vec()),
+        ("leading zero in a string", test("StringEquals", json!("010")), test("StringEquals", json!("10")), vec![]),
+        (
+            "one host",
+            test("NotIpAddress", json!("192.0.2.7")),
+            test("NotIpAddress", json!("192.0.2.7/32")),
+            minio.to_vec(),
+        ),
+        (
+            "address in a string",
+            test("StringLike", json!("192.0.2.7")),
+            test("StringLike", json!("192.0.2.7/32")),
+            vec![],
+        ),
+        (
+            "fraction of a second",
+            test("DateLessThan", json!("2030-01-01T00:00:00.5+00:00")),
+            test("DateLessThan", json!("2030-01-01T00:00:00Z")),
+            minio.to_vec(),
+        ),
+        (
+            "another offset",
+            test("DateLessThan", json!("2030-01-01T01:00:00+01:00")),
+            test("DateLessThan", json!("2030-01-01T00:00:00Z")),
+            vec![],
+        ),
+        ("nested list", with(json!({"Action": [["s3:GetObject"]]})), plain.clone(), vec![]),
+    ];
+    for (name, a, b, spelling_on) in rows {
+        for service in Service::ALL {
+            judge(name, *service, &a, &b, spelling_on.contains(service));
+        }
+    }
+}
+
+#[test]
+fn an_account_is_its_root_only_in_the_providers_partition() {
+    let [id, root] = ["111122223333", "arn:aws-cn:iam::111122223333:root"]
+        .map(|who| parse(&with(json!({"Principal": {"AWS": who}}))));
+    assert!(same(&id, &root, Dialect::new(Trust, Some("aws-cn"))));
+    assert!(!same(&id, &root, Dialect::new(Trust, Some("aws"))));
+}

@@ -1,0 +1,53 @@
+//! `steadyiam install`: this binary, copied into a filesystem mirror as a provider.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+
+const NAMESPACE: &str = "terraform.local/steadyiam";
+const PROVIDERS: &[&str] = &["aws"];
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Put the providers where `terraform init` and `tofu init` find them
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The filesystem mirror to write to [default: ~/.terraform.d/plugins, which both CLIs search]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let implied = || env::home_dir().map(|home| home.join(".terraform.d/plugins"));
+    let mirror = arguments.dir.clone().or_else(implied).context("there is no home folder; give --dir")?;
+    let mirror = std::path::absolute(&mirror).with_context(|| format!("cannot use {mirror:?}; give another --dir"))?;
+    let mut report = String::new();
+    for provider in PROVIDERS {
+        let folder = mirror.join(NAMESPACE).join(provider).join(VERSION).join(platform());
+        copy_self(&folder, &format!("terraform-provider-{provider}_v{VERSION}"))
+            .with_context(|| format!("cannot write to {folder:?}; check its permissions, or give another --dir"))?;
+        report += &format!("Installed {NAMESPACE}/{provider} {VERSION} in {mirror:?}.\n");
+    }
+    let option = arguments.dir.as_ref().map_or("", |_| " with that folder as -plugin-dir");
+    crate::print(&format!("{report}Name it as the source in required_providers, and run init{option}.\n"))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// In Go's words, as core names it.
+fn platform() -> String {
+    let system = env::consts::OS.replace("macos", "darwin");
+    let processor = env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
+    format!("{system}_{processor}")
+}
+
+/// By rename, so that a provider which is running keeps its file, and a failed copy leaves nothing.
+fn copy_self(folder: &Path, name: &str) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut copy = tempfile::NamedTempFile::new_in(folder)?;
+    io::copy(&mut fs::File::open(env::current_exe()?)?, copy.as_file_mut())?;
+    copy.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
+    copy.persist(folder.join(name))?;
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! Running as a provider.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use steadyiam_aws::{AwsProvider, Environment};
+use steadyiam_plugin::{Instance, serve};
+
+/// Core passes no arguments. A provisioner or `external` program inherits its variables, but does pass some.
+pub(crate) fn is_wanted() -> bool {
+    serve::started_by_core() && std::env::args_os().len() == 1
+}
+
+pub(crate) fn serve() -> Result<ExitCode> {
+    serve::init_logging("steadyiam");
+    let instance = Arc::new(Instance::new(AwsProvider::new(Environment::of_process())));
+    let runtime = tokio::runtime::Runtime::new()?;
+    runtime.block_on(serve::as_plugin(instance)).context("cannot serve the provider")?;
+    runtime.shutdown_background();
+    Ok(ExitCode::SUCCESS)
+}

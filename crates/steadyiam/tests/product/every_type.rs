@@ -1,0 +1,172 @@
+//! Every registered type, through its whole life and against stock.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use steadyiam_plugin::proto;
+use steadyiam_testkit::respeller::Respelling;
+use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
+
+use crate::support::{cloud, provider, respelling, stack};
+
+const RESOURCES: &str = include_str!("every_type.tf");
+const LOOKUPS: &str = include_str!("lookups.tf");
+
+under_both!(create_update_import_vanish_destroy, stock_and_we_carry_on_from_each_others_state);
+
+#[test]
+fn the_configurations_name_every_type() {
+    let schema: proto::SchemaResponse = provider(&cloud(), &[]).call("GetSchema", proto::Empty {});
+    assert!(schema.resources.len() >= 13);
+    schema.resources.keys().for_each(|name| assert!(RESOURCES.contains(&format!("resource \"{name}\"")), "{name}"));
+    schema.data_sources.keys().for_each(|name| assert!(LOOKUPS.contains(&format!("data \"{name}\"")), "{name}"));
+}
+
+fn import_id(address: &str, attributes: &Value) -> String {
+    let text = |name: &str| attributes[name].as_str().unwrap();
+    match address.split('.').next().unwrap() {
+        "aws_iam_group_policy_attachment" => format!("{}/{}", text("group"), text("policy_arn")),
+        "aws_iam_group_membership" => format!("{}/{}", text("group"), text("name")),
+        "aws_iam_user_group_membership" => format!("{}/{}", text("user"), attributes["groups"][0].as_str().unwrap()),
+        _ => text("id").to_owned(),
+    }
+}
+
+fn import_all(stack: &Stack, by_identity: bool) {
+    let block = |(address, instance): &(String, Value)| match instance.get("identity").filter(|_| by_identity) {
+        Some(identity) => format!("import {{\n  to = {address}\n  identity = {identity}\n}}\n"),
+        None => format!("import {{\n  to = {address}\n  id = {:?}\n}}\n", import_id(address, &instance["attributes"])),
+    };
+    let instances = stack.instances();
+    assert!(!by_identity || instances.iter().any(|(_, instance)| instance.get("identity").is_some()));
+    stack.write("imports.tf", &instances.iter().map(block).collect::<String>());
+    std::fs::remove_file(stack.folder().join("terraform.tfstate")).unwrap();
+    stack.apply().success().says(&format!("{} imported, 0 added, 0 changed, 0 destroyed", instances.len()));
+    stack.write("imports.tf", "");
+}
+
+fn create_update_import_vanish_destroy(cli: Cli) {
+    let cloud = cloud();
+    let stack = stack(cli, &cloud, Source::Ours, RESOURCES);
+    stack.apply().success();
+    stack.plan().success();
+
+    // These three count or list what the attachments did after their own resource was created.
+    let drift = stack.run(&["plan", "-refresh-only", "-json"]).success();
+    let drifted: BTreeSet<String> = (drift.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))
+        .filter(|event| event["type"] == "resource_drift")
+        .map(|event| event["change"]["resource"]["addr"].as_str().unwrap().to_owned())
+        .collect();
+    assert_eq!(Vec::from_iter(drifted), ["aws_iam_policy.named", "aws_iam_role.app"]);
+    stack.apply().success().says("0 added, 0 changed, 0 destroyed");
+    stack.run(&["plan", "-refresh-only", "-detailed-exitcode"]).success();
+
+    let generated = |stack: &Stack| {
+        ["role.app", "policy.generated", "instance_profile.app", "user_policy.ana", "group_policy.dev"]
+            .map(|name| stack.attribute(&format!("aws_iam_{name}"), "name"))
+    };
+    let names = generated(&stack);
+    stack.write("main.tf", &RESOURCES.replace("first", "second").replace("{ second =", "{ first ="));
+    stack.apply().success().says("3 added, 14 changed, 3 destroyed");
+    stack.plan().success();
+    assert_eq!(generated(&stack), names);
+    assert_eq!(cloud.list("GetGroup", &[("GroupName", "dev")], "UserName"), ["bo"]);
+
+    import_all(&stack, false);
+    if cli == Cli::Terraform {
+        import_all(&stack, true);
+    }
+
+    let (state, count) = (stack.read("terraform.tfstate"), stack.instances().len());
+    stack.destroy().success();
+    assert_eq!(cloud.inventory(), [""; 0]);
+    stack.write("terraform.tfstate", &state);
+    stack.apply().success().says(&format!("{count} added, 0 changed, 0 destroyed"));
+    stack.plan().success();
+}
+
+/// Every attribute and identity in state. Stock stores policies in its own layout, so those are compared as JSON.
+fn stored(stack: &Stack) -> BTreeMap<String, Value> {
+    fn relaid(value: &Value) -> Value {
+        match value {
+            Value::String(text) if text.starts_with('{') => serde_json::from_str(text).unwrap(),
+            Value::Array(items) => items.iter().map(relaid).collect(),
+            Value::Object(members) => members.iter().map(|(key, member)| (key.clone(), relaid(member))).collect(),
+            other => other.clone(),
+        }
+    }
+    let state: Value = serde_json::from_str(&stack.read("terraform.tfstate")).unwrap();
+    let instances = stack
+        .instances()
+        .into_iter()
+        .map(|(address, instance)| (address, [&instance["attributes"], &instance["identity"]].map(relaid).into()));
+    instances.chain([("outputs".to_owned(), state["outputs"].clone())]).collect()
+}
+
+fn stock_and_we_carry_on_from_each_others_state(cli: Cli) {
+    let cloud = Cloud::start(Faults::default());
+    let stack = stack(cli, &cloud, Source::Stock, &format!("{RESOURCES}{LOOKUPS}"));
+    stack.apply().success();
+    let first_apply = stack.read("terraform.tfstate");
+    stack.apply().success().says("0 added, 0 changed, 0 destroyed");
+    let by_stock = stored(&stack);
+
+    stack.switch(Source::Stock, Source::Ours);
+    stack.apply().success().says("0 added, 0 changed, 0 destroyed");
+    for (address, ours) in stored(&stack) {
+        assert_eq!(ours, by_stock[&address], "{address}");
+    }
+
+    cloud.set_faults(respelling(Respelling::AsAws));
+    stack.write("terraform.tfstate", &first_apply);
+    stack.switch(Source::Stock, Source::Ours);
+    stack.plan().success();
+    stack.destroy().success();
+    stack.apply().success();
+
+    stack.switch(Source::Ours, Source::Stock);
+    stack.plan().success();
+}
+
+#[test]
+fn our_schema_is_stocks() {
+    fn shape(block: &Value) -> Value {
+        let flags = |attribute: &Value| {
+            Value::from(["type", "required", "optional", "computed", "sensitive"].map(|key| attribute[key].clone()))
+        };
+        let nested = |nested: &Value| Value::from([nested["nesting_mode"].clone(), shape(&nested["block"])]);
+        let each = |key: &str, describe: &dyn Fn(&Value) -> Value| -> Value {
+            block[key].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), describe(value))).collect()
+        };
+        [each("attributes", &flags), each("block_types", &nested)].into()
+    }
+    let cloud = cloud();
+    let [ours, stock] = [Source::Ours, Source::Stock].map(|source| {
+        let dump = stack(Cli::Terraform, &cloud, source, "").run(&["providers", "schema", "-json"]).success().stdout;
+        serde_json::from_str::<Value>(&dump).unwrap()["provider_schemas"]
+            .as_object()
+            .unwrap()
+            .values()
+            .next()
+            .unwrap()
+            .clone()
+    });
+    assert_eq!(shape(&ours["provider"]["block"]), shape(&stock["provider"]["block"]));
+    for section in ["resource_schemas", "data_source_schemas"] {
+        for (name, schema) in ours[section].as_object().unwrap() {
+            let theirs = &stock[section][name];
+            assert_eq!(
+                (&schema["version"], shape(&schema["block"])),
+                (&theirs["version"], shape(&theirs["block"])),
+                "{name}"
+            );
+        }
+    }
+    for name in ours["resource_schemas"].as_object().unwrap().keys() {
+        let identity = |schemas: &Value| -> BTreeMap<String, Value> {
+            let attributes = schemas["resource_identity_schemas"][name]["attributes"].as_object().into_iter().flatten();
+            attributes.map(|(key, attribute)| (key.clone(), attribute["required_for_import"].clone())).collect()
+        };
+        assert_eq!(identity(&ours), identity(&stock), "{name}");
+    }
+}

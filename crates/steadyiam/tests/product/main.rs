@@ -1,0 +1,29 @@
+//! The product as users meet it: the command, and the provider in process and under both real CLIs.
+
+/// Declares a test for each CLI, from a function that takes one.
+macro_rules! under_both {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            #[test]
+            fn terraform() {
+                super::$name(steadyiam_testkit::Cli::Terraform);
+            }
+
+            #[test]
+            fn tofu() {
+                super::$name(steadyiam_testkit::Cli::Tofu);
+            }
+        }
+    )*};
+}
+
+mod commands;
+mod credentials;
+mod deleting;
+mod documents;
+mod every_type;
+mod plans;
+mod resources;
+mod serving;
+mod support;
+mod tags;

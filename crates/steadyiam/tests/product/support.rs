@@ -1,0 +1,82 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use steadyiam_aws::AwsProvider;
+use steadyiam_plugin::Instance;
+use steadyiam_testkit::respeller::Respelling;
+use steadyiam_testkit::{Cli, Cloud, Driver, Faults, Output, Source, Stack};
+
+pub(crate) const STEADYIAM: &str = env!("CARGO_BIN_EXE_steadyiam");
+pub(crate) const S3_READ: &str = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess";
+pub(crate) const SQS_READ: &str = "arn:aws:iam::aws:policy/AmazonSQSReadOnlyAccess";
+
+pub(crate) fn mirror() -> &'static Path {
+    static MIRROR: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mirror = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mirror");
+        Output::of(Command::new(STEADYIAM).arg("install").arg("--dir").arg(&mirror)).success();
+        mirror
+    });
+    &MIRROR
+}
+
+pub(crate) fn respelling(how: Respelling) -> Faults {
+    Faults { seed: 7, respelling: Some(how), ..Faults::default() }
+}
+
+/// An account that re-spells in every way, and gives one item a page.
+pub(crate) fn cloud() -> Cloud {
+    Cloud::start(Faults { page_size: Some(1), ..respelling(Respelling::Everything) })
+}
+
+pub(crate) fn stack(cli: Cli, cloud: &Cloud, source: Source, config: &str) -> Stack {
+    let stack = Stack::new(cli, mirror(), cloud.environment());
+    stack.write("main.tf", config);
+    stack.init(source);
+    stack
+}
+
+/// An unconfigured provider in process. `variables` are laid over the cloud's, and an empty one is unset.
+pub(crate) fn provider(cloud: &Cloud, variables: &[(&str, &str)]) -> Driver {
+    let variables = [("HOME", "/nonexistent")]
+        .iter()
+        .chain(variables)
+        .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
+    Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().chain(variables).collect())))
+}
+
+pub(crate) fn configured(cloud: &Cloud, block: Value) -> Driver {
+    let driver = provider(cloud, &[]);
+    driver.configure(block).ok();
+    driver
+}
+
+pub(crate) fn account() -> (Cloud, Driver) {
+    let cloud = cloud();
+    let driver = configured(&cloud, json!({}));
+    (cloud, driver)
+}
+
+pub(crate) fn allow(action: &str) -> String {
+    json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": action, "Resource": "*"}]}).to_string()
+}
+
+pub(crate) fn trusting(principals: Value) -> String {
+    json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principals}]}).to_string()
+}
+
+pub(crate) fn trust_ec2() -> String {
+    trusting(json!({"Service": "ec2.amazonaws.com"}))
+}
+
+/// `config` with `members` laid over it.
+pub(crate) fn and(config: &Value, members: Value) -> Value {
+    let mut config = config.clone();
+    config.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
+    config
+}
+
+pub(crate) fn crypto() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::aws_lc_rs::default_provider().into()
+}

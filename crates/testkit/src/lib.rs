@@ -1,0 +1,21 @@
+//! Real CLIs, moto and a fault proxy, all on loopback, for the tests and the demo. Anything that goes wrong here panics.
+
+mod driver;
+mod moto;
+pub mod proxy;
+pub mod respeller;
+mod stack;
+pub mod tools;
+
+use std::sync::LazyLock;
+
+pub use driver::{Driver, Outcome, State};
+pub use proxy::{Cloud, Faults};
+pub use stack::{Cli, Output, Source, Stack};
+
+/// Runs a future on the one runtime that all proxies and drivers share.
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+        LazyLock::new(|| tokio::runtime::Runtime::new().expect("a runtime"));
+    RUNTIME.block_on(future)
+}

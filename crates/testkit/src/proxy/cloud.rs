@@ -1,0 +1,152 @@
+//! A test's handle on its own proxy and account.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+use super::{Call, Faults, Proxy, gaps, xml};
+use crate::block_on;
+
+pub struct Cloud {
+    pub url: String,
+    pub account: String,
+    proxy: Arc<Proxy>,
+    listening: JoinHandle<()>,
+}
+
+impl Cloud {
+    /// Starts a proxy in front of a new, empty account.
+    pub fn start(faults: Faults) -> Self {
+        crate::moto::port();
+        let (proxy, account) = (Arc::new(Proxy::default()), Self::new_account());
+        let (url, listening) = block_on(async {
+            let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+            let url = format!("http://{}", listener.local_addr().expect("an address"));
+            (url, tokio::spawn(listen(listener, proxy.clone(), account.clone())))
+        });
+        let cloud = Self { url, account, proxy, listening };
+        cloud.set_faults(faults);
+        cloud
+    }
+
+    pub fn new_account() -> String {
+        static NEXT: AtomicU64 = AtomicU64::new(100_000_000_001);
+        NEXT.fetch_add(1, Ordering::Relaxed).to_string()
+    }
+
+    /// An access key that the proxy takes as belonging to `account`.
+    pub fn key_for(account: &str) -> String {
+        format!("AKIA{account}TEST")
+    }
+
+    pub fn set_faults(&self, faults: Faults) {
+        let mut state = self.proxy.state();
+        state.random.seed(faults.seed);
+        state.faults = faults;
+    }
+
+    /// Everything that keeps a provider on loopback, and gives it this account.
+    pub fn environment(&self) -> Vec<(String, String)> {
+        let variables = [
+            ("AWS_ENDPOINT_URL", self.url.as_str()),
+            ("AWS_REGION", "us-east-1"),
+            ("AWS_ACCESS_KEY_ID", &Self::key_for(&self.account)),
+            ("AWS_SECRET_ACCESS_KEY", "the-secret-access-key"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+            // Stock puts the account before the host for S3 Control. Through a proxy, that name is never looked up.
+            ("HTTP_PROXY", &self.url),
+            ("HTTPS_PROXY", &self.url),
+            ("NO_PROXY", "127.0.0.1"),
+        ];
+        variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
+    }
+
+    /// The calls since this was last asked.
+    pub fn take_calls(&self) -> Vec<Call> {
+        std::mem::take(&mut self.proxy.state().calls)
+    }
+
+    /// The actions of the writes since calls were last taken.
+    pub fn take_writes(&self) -> Vec<String> {
+        self.take_calls().into_iter().filter(|call| !call.is_read()).map(|call| call.action).collect()
+    }
+
+    /// An IAM call by hand: behind the provider's back, uncounted, and with no fault. Gives the XML, or the error's code.
+    pub fn try_iam(&self, action: &str, params: &[(&str, &str)]) -> Result<String, String> {
+        let request = http::Request::post("/")
+            .header(
+                "authorization",
+                "AWS4-HMAC-SHA256 Credential=hand/20260101/us-east-1/iam/aws4_request, SignedHeaders=host, Signature=0",
+            )
+            .header("content-type", "application/x-www-form-urlencoded");
+        let call = Call::new(request.body(()).expect("a request").into_parts().0, Bytes::new(), &self.account)
+            .sibling(action, params);
+        let reply = block_on(self.proxy.truth(&call));
+        if reply.is_ok() { Ok(reply.body) } else { Err(xml::texts(&reply.body, "Code").concat()) }
+    }
+
+    pub fn iam(&self, action: &str, params: &[(&str, &str)]) -> String {
+        self.try_iam(action, params).unwrap_or_else(|code| panic!("{action} {params:?} failed: {code}"))
+    }
+
+    /// The text of each `tag` in the reply to a call by hand, sorted, with documents decoded.
+    pub fn list(&self, action: &str, params: &[(&str, &str)], tag: &str) -> Vec<String> {
+        let mut texts = xml::texts(&self.iam(action, params), tag);
+        if gaps::DOCUMENTS.contains(&tag) {
+            texts = texts.iter().map(|text| gaps::decode(text)).collect();
+        }
+        texts.sort();
+        texts
+    }
+
+    /// The names of all users, groups, roles, instance profiles and customer policies.
+    pub fn inventory(&self) -> Vec<String> {
+        let kinds = [
+            ("Users", "User"),
+            ("Groups", "Group"),
+            ("Roles", "Role"),
+            ("InstanceProfiles", "InstanceProfile"),
+            ("Policies", "Policy"),
+        ];
+        let of_kind = |(plural, kind)| {
+            self.list(&format!("List{plural}"), &[("Scope", "Local")], &format!("{kind}Name"))
+                .into_iter()
+                .map(move |name| format!("{kind} {name}"))
+        };
+        kinds.into_iter().flat_map(of_kind).collect()
+    }
+}
+
+impl Drop for Cloud {
+    fn drop(&mut self) {
+        self.listening.abort();
+    }
+}
+
+async fn listen(listener: TcpListener, proxy: Arc<Proxy>, account: String) {
+    while let Ok((socket, _)) = listener.accept().await {
+        let (proxy, account) = (proxy.clone(), account.clone());
+        let service = hyper::service::service_fn(move |request: http::Request<Incoming>| {
+            let (proxy, account) = (proxy.clone(), account.clone());
+            async move {
+                let (parts, body) = request.into_parts();
+                if parts.method == http::Method::CONNECT {
+                    return Err(io::Error::other("nothing is tunnelled"));
+                }
+                let call = Call::new(parts, body.collect().await.map_err(io::Error::other)?.to_bytes(), &account);
+                // In a task of its own, so that a write whose sender dies still takes its whole effect.
+                let reply = tokio::spawn(async move { proxy.answer(&call).await }).await?;
+                reply.map(super::Reply::into_response).ok_or_else(|| io::Error::other("the reply is lost"))
+            }
+        });
+        let _ = socket.set_nodelay(true);
+        tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(socket), service));
+    }
+}

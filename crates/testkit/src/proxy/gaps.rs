@@ -1,0 +1,121 @@
+//! IAM as AWS documents it, where moto lacks a call or answers differently.
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use super::call::{Call, Reply};
+use super::{Proxy, xml};
+
+pub(super) const DOCUMENTS: [&str; 3] = ["AssumeRolePolicyDocument", "PolicyDocument", "Document"];
+
+pub(super) fn encode(document: &str) -> String {
+    utf8_percent_encode(document, NON_ALPHANUMERIC).to_string()
+}
+
+pub(super) fn decode(document: &str) -> String {
+    percent_decode_str(document).decode_utf8_lossy().into_owned()
+}
+
+impl Proxy {
+    /// What IAM holds now: unpaged, and with no fault.
+    pub(super) async fn truth(&self, call: &Call) -> Reply {
+        let mut call = call.clone();
+        call.params.remove("Marker");
+        call.params.insert("MaxItems".to_owned(), "100000".to_owned());
+        let mut reply = match self.missing_call(&call).await {
+            Some(reply) => reply,
+            None => call.forward().await,
+        };
+        if reply.is_ok() {
+            self.track_boundaries(&call, &mut reply);
+            // moto encodes documents in some replies, and AWS in all.
+            for tag in DOCUMENTS {
+                reply.body = xml::rewrite(&reply.body, tag, |text| {
+                    if text.contains('{') { encode(&xml::unescape(text)) } else { text.to_owned() }
+                });
+            }
+        }
+        reply
+    }
+
+    async fn missing_call(&self, call: &Call) -> Option<Reply> {
+        let action = call.action.as_str();
+        let ask = async |action: &str, key: &str| call.sibling(action, &[(key, call.param(key))]).forward().await;
+        let conflict = |what: &str| {
+            Reply::error(409, "DeleteConflict", &format!("Cannot delete entity, must remove {what} first."))
+        };
+        let has_members = |reply: Reply| reply.body.contains("<member>");
+        match action {
+            "ListServiceSpecificCredentials" => Some(Reply::result(action, "<ServiceSpecificCredentials/>")),
+            "PutUserPermissionsBoundary" | "DeleteUserPermissionsBoundary" => {
+                let user = ask("GetUser", "UserName").await;
+                Some(if user.is_ok() { Reply::result(action, "") } else { user })
+            }
+            "ListInstanceProfileTags" => {
+                let profile = ask("GetInstanceProfile", "InstanceProfileName").await.body;
+                let own = xml::rewrite(&profile, "Roles", |_| String::new());
+                let tags = xml::contents(&own, "Tags").pop().map_or("", |range| &own[range]);
+                Some(Reply::result(action, &format!("<Tags>{tags}</Tags><IsTruncated>false</IsTruncated>")))
+            }
+            "RemoveRoleFromInstanceProfile" => {
+                let held = xml::texts(&ask("GetInstanceProfile", "InstanceProfileName").await.body, "RoleName");
+                (held != [call.param("RoleName")])
+                    .then(|| Reply::error(404, "NoSuchEntity", "The role is not in the instance profile."))
+            }
+            "ListEntitiesForPolicy" => match ask("GetPolicy", "PolicyArn").await {
+                missing if !missing.is_ok() => Some(missing),
+                _ => (call.param("PolicyUsageFilter") == "PermissionsBoundary").then(|| Reply::result(action, "")),
+            },
+            // moto changes a group's path only along with its name.
+            "UpdateGroup" if call.param("NewGroupName").is_empty() => {
+                let (name, path) = (call.param("GroupName"), ("NewPath", call.param("NewPath")));
+                let moved =
+                    call.sibling(action, &[("GroupName", name), ("NewGroupName", "moving"), path]).forward().await;
+                let back = call.sibling(action, &[("GroupName", "moving"), ("NewGroupName", name)]);
+                Some(if moved.is_ok() { back.forward().await } else { moved })
+            }
+            // moto keeps a user's tags under its old ARN.
+            "UpdateUser" => {
+                let (before, updated) = (ask("GetUser", "UserName").await.body, call.forward().await);
+                let name = call.params.get("NewUserName").map_or(call.param("UserName"), String::as_str);
+                for tag in xml::texts(&before, "member").iter().filter(|_| updated.is_ok()) {
+                    let [key, value] = ["Key", "Value"].map(|part| xml::texts(tag, part).concat());
+                    call.sibling(
+                        "TagUser",
+                        &[("UserName", name), ("Tags.member.1.Key", &key), ("Tags.member.1.Value", &value)],
+                    )
+                    .forward()
+                    .await;
+                }
+                Some(updated)
+            }
+            "DeleteGroup" => has_members(ask("GetGroup", "GroupName").await).then(|| conflict("its users")),
+            "DeleteUser" if has_members(ask("ListGroupsForUser", "UserName").await) => {
+                Some(conflict("it from its groups"))
+            }
+            "DeleteUser" if has_members(ask("ListAccessKeys", "UserName").await) => Some(conflict("its access keys")),
+            "DeleteUser" => ask("GetLoginProfile", "UserName").await.is_ok().then(|| conflict("its login profile")),
+            _ => None,
+        }
+    }
+
+    /// moto has no permissions boundaries for users.
+    fn track_boundaries(&self, call: &Call, reply: &mut Reply) {
+        let (user, mut state) = (call.param("UserName").to_owned(), self.state());
+        let boundaries = &mut state.user_boundaries;
+        match (call.action.as_str(), call.params.get("PermissionsBoundary"), call.params.get("NewUserName")) {
+            ("CreateUser" | "PutUserPermissionsBoundary", Some(arn), _) => drop(boundaries.insert(user, arn.clone())),
+            ("DeleteUser" | "DeleteUserPermissionsBoundary", ..) => drop(boundaries.remove(&user)),
+            ("UpdateUser", _, Some(renamed)) => {
+                let moved = boundaries.remove(&user);
+                boundaries.extend(moved.map(|arn| (renamed.clone(), arn)));
+            }
+            ("GetUser", ..) if boundaries.contains_key(&user) => {
+                let arn = format!("<PermissionsBoundaryArn>{}</PermissionsBoundaryArn>", boundaries[&user]);
+                reply.body = xml::rewrite(&reply.body, "User", |fields| {
+                    format!("{fields}<PermissionsBoundary>{arn}</PermissionsBoundary>")
+                });
+            }
+            _ => {}
+        }
+    }
+}

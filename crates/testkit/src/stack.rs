@@ -1,0 +1,224 @@
+//! A configuration in a temporary folder, run by a real CLI that can reach only loopback.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::tools;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cli {
+    Terraform,
+    Tofu,
+}
+
+impl Cli {
+    pub fn program(self) -> PathBuf {
+        tools::path(match self {
+            Self::Terraform => "current/bin/terraform",
+            Self::Tofu => "current/bin/tofu",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Ours,
+    Stock,
+}
+
+impl Source {
+    fn address(self) -> &'static str {
+        match self {
+            Self::Ours => "terraform.local/steadyiam/aws",
+            Self::Stock => "hashicorp/aws",
+        }
+    }
+}
+
+pub struct Stack {
+    cli: Cli,
+    /// Holds `work`, the configuration's folder, and `home`.
+    root: tempfile::TempDir,
+    environment: Vec<(String, String)>,
+}
+
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Stack {
+    /// `mirror` is where `steadyiam install` has put our providers.
+    pub fn new(cli: Cli, mirror: &Path, environment: Vec<(String, String)>) -> Self {
+        let stack = Self { cli, root: tempfile::tempdir().expect("a folder"), environment };
+        let mirrors = [mirror, &tools::path("current/plugins")]
+            .map(|path| format!("  filesystem_mirror {{\n    path = {path:?}\n  }}\n"));
+        stack.write(
+            "../home/cli.tfrc",
+            &format!("disable_checkpoint = true\nprovider_installation {{\n{}}}\n", mirrors.concat()),
+        );
+        stack
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.root.path().join("work")
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        let path = self.folder().join(name);
+        fs::create_dir_all(self.folder())
+            .and_then(|()| fs::create_dir_all(path.parent().expect("a parent")))
+            .expect("a folder");
+        fs::write(path, text).expect("a file");
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder().join(name)).expect("a file")
+    }
+
+    /// Replaces text in `main.tf`, where it must occur.
+    pub fn edit(&self, from: &str, to: &str) {
+        let text = self.read("main.tf");
+        assert!(text.contains(from), "{from:?} is not in:\n{text}");
+        self.write("main.tf", &text.replace(from, to));
+    }
+
+    pub fn set(&mut self, variable: &str, value: &str) {
+        self.environment.push((variable.to_owned(), value.to_owned()));
+    }
+
+    /// Names the provider, and runs `init`.
+    pub fn init(&self, source: Source) {
+        self.write(
+            "source.tf",
+            &format!(
+                "terraform {{\n  required_providers {{\n    aws = {{ source = {:?} }}\n  }}\n}}\n",
+                source.address()
+            ),
+        );
+        self.run(&["init"]).success();
+    }
+
+    /// Hands an existing state to the other provider, as the manual says.
+    pub fn switch(&self, from: Source, to: Source) {
+        self.run(&["state", "replace-provider", "-auto-approve", from.address(), to.address()]).success();
+        self.init(to);
+    }
+
+    /// Any program, in the stack's folder and with nothing of this process's environment.
+    pub fn command(&self, program: &Path) -> Command {
+        let home = self.root.path().join("home");
+        let mut command = Command::new(program);
+        command.current_dir(self.folder()).env_clear().stdin(Stdio::null());
+        command
+            .env("HOME", &home)
+            .env("TF_CLI_CONFIG_FILE", home.join("cli.tfrc"))
+            .env("TMPDIR", &home)
+            .env("PATH", "/usr/bin:/bin");
+        command
+            .envs([("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0")])
+            .envs(self.environment.iter().cloned());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Output {
+        Output::of(self.command(&self.cli.program()).args(arguments))
+    }
+
+    pub fn plan(&self) -> Output {
+        self.run(&["plan", "-no-color", "-detailed-exitcode"])
+    }
+
+    pub fn apply(&self) -> Output {
+        self.run(&["apply", "-no-color", "-auto-approve"])
+    }
+
+    pub fn destroy(&self) -> Output {
+        self.run(&["destroy", "-no-color", "-auto-approve"])
+    }
+
+    /// The address and stored instance of everything in the local state.
+    pub fn instances(&self) -> Vec<(String, Value)> {
+        let state: Value = serde_json::from_str(&self.read("terraform.tfstate")).expect("a state");
+        let mut instances = Vec::new();
+        for resource in state["resources"].as_array().expect("resources") {
+            let text = |key: &str| resource[key].as_str().expect("a string");
+            let address =
+                format!("{}{}.{}", if text("mode") == "data" { "data." } else { "" }, text("type"), text("name"));
+            for instance in resource["instances"].as_array().expect("instances") {
+                let key = instance.get("index_key").map(|key| format!("[{key}]")).unwrap_or_default();
+                instances.push((format!("{address}{key}"), instance.clone()));
+            }
+        }
+        instances
+    }
+
+    pub fn attribute(&self, address: &str, name: &str) -> String {
+        let (_, instance) = self
+            .instances()
+            .into_iter()
+            .find(|(other, _)| other == address)
+            .unwrap_or_else(|| panic!("no {address} in state"));
+        let value = &instance["attributes"][name];
+        value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    }
+}
+
+impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().expect("the program starts").into()
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn success(self) -> Self {
+        self.exits(0)
+    }
+
+    /// Asserts that either stream has `words`, however the CLI wrapped them.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(self.unwrapped().contains(words), "{words:?} is not in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, words: &str) -> Self {
+        assert!(!self.unwrapped().contains(words), "{words:?} is in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    fn unwrapped(&self) -> String {
+        self.stdout.split_whitespace().chain(self.stderr.split_whitespace()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The lines of a plan's actions that add, remove or change a value, without those that only open a nested one.
+    pub fn changed_lines(&self) -> Vec<String> {
+        static CHANGED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^\s+(?:[-+] .*|~ .* -> .*)$").expect("a pattern"));
+        let actions = self.stdout.split_once("will perform the following actions").map_or("", |(_, actions)| actions);
+        actions
+            .lines()
+            .filter(|line| CHANGED.is_match(line))
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect()
+    }
+}
+
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
