@@ -1,6 +1,6 @@
 terraform {
   required_providers {
-    aws = { source = "terraform.local/steadyiam/aws" }
+    aws = { source = "hashicorp/aws" }
   }
 }
 

@@ -25,11 +25,16 @@ impl Client {
         self.session.as_ref().map_err(Clone::clone)
     }
 
+    /// Known unless the configuration skips asking, or is itself not known yet.
+    pub fn account(&self) -> Option<&str> {
+        self.session.as_ref().ok()?.account.as_deref()
+    }
+
     pub(crate) fn iam(&self) -> Result<&Iam> {
         Ok(&self.session()?.iam)
     }
 
-    pub(crate) fn region(&self) -> Result<&str> {
+    pub fn region(&self) -> Result<&str> {
         self.region.as_deref().map_err(Clone::clone)
     }
 }

@@ -3,6 +3,7 @@
 use steadyiam_plugin::{Attribute, Field, Identity};
 
 pub(crate) const ID: Field<String> = Field::new("id");
+pub(crate) const ACCOUNT_ID: Field<String> = Field::new("account_id");
 pub(crate) const ARN: Field<String> = Field::new("arn");
 pub(crate) const NAME: Field<String> = Field::new("name");
 pub(crate) const NAME_PREFIX: Field<String> = Field::new("name_prefix");
@@ -33,5 +34,5 @@ pub(crate) fn path() -> Attribute {
 }
 
 pub(crate) fn in_account(attributes: &[&'static str]) -> Identity {
-    Identity { attributes: attributes.to_vec(), scope: Some("account_id") }
+    Identity { attributes: attributes.to_vec(), scope: Some(ACCOUNT_ID.name) }
 }

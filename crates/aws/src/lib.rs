@@ -8,8 +8,10 @@ mod fields;
 mod functions;
 mod iam;
 mod names;
+mod passed;
 mod regions;
 mod resources;
+mod same_account;
 mod tags;
 
 use steadyiam_converge::settle::{Pace, Recent};
@@ -66,7 +68,15 @@ impl Provider for AwsProvider {
         client.session().ok().map(|session| session.partition.as_str())
     }
 
+    fn checks_only_warn(&self) -> bool {
+        self.environment.get(&["STEADYIAM_CHECKS"]).is_some_and(|level| level == "warn")
+    }
+
+    fn reaches(&self, client: &Client, state: &Object, identity: &Object) -> Result<()> {
+        same_account::as_state(client, state, identity)
+    }
+
     fn scope<'a>(&self, client: &'a Client) -> Option<&'a str> {
-        client.session().ok()?.account.as_deref()
+        client.account()
     }
 }

@@ -1,7 +1,8 @@
 //! A string attribute that holds a policy. Declaring one gives it equivalence, re-spelling and plan-time checks.
 
+use steadyiam_plugin::stand_in::Relayed;
 use steadyiam_plugin::{Diagnostic, Meaning};
-use steadyiam_policy::{Dialect, Finding, Policy, Quota, Service, Severity, check, respell};
+use steadyiam_policy::{Dialect, Finding, Policy, Quota, Service, Severity, check, plain, respell};
 
 #[derive(Clone, Copy)]
 pub struct PolicyText {
@@ -17,6 +18,16 @@ impl PolicyText {
     pub fn within(self, quota: Quota) -> Self {
         Self { quota: Some(quota), ..self }
     }
+
+    /// Of the other AWS services we know at most the quota, so their grammar gets only warnings.
+    fn findings(&self, policy: &Policy) -> Vec<Finding> {
+        let mut findings = check(policy, self.service, self.quota);
+        if self.service == Service::Resource {
+            let grammar = check(policy, self.service, None);
+            findings.iter_mut().filter(|f| grammar.contains(f)).for_each(|f| f.severity = Severity::Warning);
+        }
+        findings
+    }
 }
 
 impl Meaning for PolicyText {
@@ -30,11 +41,13 @@ impl Meaning for PolicyText {
 
     fn check(&self, text: &str, subject: &str) -> Vec<Diagnostic> {
         let findings = match Policy::parse(text) {
-            Ok(policy) => check(&policy, self.service, self.quota),
+            Ok(policy) => self.findings(&policy),
             Err(error) => {
                 let detail =
                     format!("The text is not a policy: {error}. Give one JSON object, for example from jsonencode().");
-                return vec![Diagnostic::error(format!("Invalid {subject}"), detail)];
+                let mut diagnostic = Diagnostic::error(format!("Invalid {subject}"), detail);
+                diagnostic.is_error = self.service != Service::Resource;
+                return vec![diagnostic];
             }
         };
         let listed = |severity: Severity| {
@@ -45,6 +58,22 @@ impl Meaning for PolicyText {
         let errors = listed(Severity::Error).map(|detail| Diagnostic::error(format!("Invalid {subject}"), detail));
         let warnings = listed(Severity::Warning).map(|detail| Diagnostic::warning(format!("Check {subject}"), detail));
         errors.into_iter().chain(warnings).collect()
+    }
+}
+
+impl Relayed for PolicyText {
+    fn is_blank(&self, text: &str) -> bool {
+        let mut marks = text.chars().filter(|c| !c.is_whitespace());
+        marks.clone().next().is_none() || marks.by_ref().eq("{}".chars())
+    }
+
+    fn for_stock(&self, text: &str) -> String {
+        Policy::parse(text).map_or_else(|_| text.to_owned(), |policy| plain(&policy, self.service))
+    }
+
+    /// It grants nothing, in case some type ever writes its old value back.
+    fn decoy(&self) -> &'static str {
+        r#"{"Version":"2012-10-17","Statement":[{"Sid":"SteadyiamDecoy","Effect":"Deny","Action":"none:Nothing","Resource":"*"}]}"#
     }
 }
 

@@ -11,16 +11,23 @@ pub struct Diagnostic {
     pub detail: String,
     /// The top-level attribute that core should point at.
     pub attribute: Option<String>,
+    /// The provider that we stand in for may be able to do what we cannot.
+    pub(crate) unsupported: bool,
 }
 
 impl Diagnostic {
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { is_error: true, summary: summary.into(), detail: detail.into(), attribute: None }
+        Self { is_error: true, summary: summary.into(), detail: detail.into(), attribute: None, unsupported: false }
     }
 
     /// Core folds warnings that share a summary into one, so put the object's name in it.
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { is_error: false, ..Self::error(summary, detail) }
+    }
+
+    /// Marks a setting that is valid, but that this provider cannot honour.
+    pub fn unsupported(self) -> Self {
+        Self { unsupported: true, ..self }
     }
 
     pub fn at(self, attribute: &str) -> Self {
@@ -35,6 +42,12 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+impl From<proto::Diagnostic> for Diagnostic {
+    fn from(diagnostic: proto::Diagnostic) -> Self {
+        Self { is_error: diagnostic.is_error(), ..Self::error(diagnostic.summary, diagnostic.detail) }
+    }
+}
 
 impl From<Diagnostic> for proto::Diagnostic {
     fn from(diagnostic: Diagnostic) -> Self {

@@ -11,6 +11,9 @@ pub mod proto;
 mod provider;
 mod schema;
 pub mod serve;
+pub mod stand_in;
+pub mod state_file;
+pub mod upstream;
 mod value;
 mod wire;
 
@@ -25,3 +28,8 @@ pub use tokio_util::sync::CancellationToken as Stop;
 pub use value::Value;
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// For a lock whose content is valid after every statement, so that a panic elsewhere does not spoil it.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -32,6 +32,16 @@ pub trait Provider: Send + Sync + 'static {
         None
     }
 
+    /// Whether what [`crate::Meaning::check`] finds is only ever a warning.
+    fn checks_only_warn(&self) -> bool {
+        false
+    }
+
+    /// Fails if a stored object lies where `client` does not reach, so that it would wrongly read as gone.
+    fn reaches(&self, _client: &Self::Client, _state: &Object, _identity: &Object) -> Result<()> {
+        Ok(())
+    }
+
     /// The value of an identity's [`Identity::scope`] attribute, such as an account.
     fn scope<'a>(&self, _client: &'a Self::Client) -> Option<&'a str> {
         None

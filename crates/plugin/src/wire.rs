@@ -3,7 +3,7 @@
 use rmpv::Value as Packed;
 
 use crate::proto::DynamicValue;
-use crate::{Diagnostic, Result, Value};
+use crate::{Diagnostic, Object, Result, Value};
 
 /// Stock's deepest schema nests about 30 levels. rmpv counts two for each.
 const MAX_DEPTH: usize = 256;
@@ -30,6 +30,13 @@ impl Value {
         let mut msgpack = Vec::new();
         rmpv::encode::write_value(&mut msgpack, &pack(self)).expect("writing to memory cannot fail");
         DynamicValue { msgpack, json: Vec::new() }
+    }
+}
+
+impl Object {
+    /// `None` for a null or absent value.
+    pub(crate) fn decode(encoded: Option<&DynamicValue>) -> Result<Option<Self>> {
+        Value::decode(encoded).map(Self::from_value)
     }
 }
 

@@ -3,6 +3,8 @@
 mod commands;
 mod input;
 mod plugin;
+mod session;
+mod stack;
 
 use std::io;
 use std::process::ExitCode;
@@ -19,6 +21,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(commands::run::Arguments),
+    Doctor(commands::doctor::Arguments),
     Install(commands::install::Arguments),
     Diff(commands::diff::Arguments),
 }
@@ -31,6 +35,8 @@ fn main() -> ExitCode {
         plugin::serve()
     } else {
         match Cli::parse().command {
+            Command::Run(arguments) => commands::run::run(arguments),
+            Command::Doctor(arguments) => commands::doctor::run(arguments),
             Command::Install(arguments) => commands::install::run(&arguments),
             Command::Diff(arguments) => commands::diff::run(&arguments),
         }
@@ -39,6 +45,14 @@ fn main() -> ExitCode {
         anstream::eprintln!("steadyiam: {error:#}");
         ExitCode::from(TROUBLE)
     })
+}
+
+/// Runs `work`, and does not wait for the tasks that it leaves behind.
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
 }
 
 /// Writes a command's output, with colour only on a terminal. A reader that has gone away is no error.

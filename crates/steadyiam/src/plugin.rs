@@ -13,10 +13,8 @@ pub(crate) fn is_wanted() -> bool {
 }
 
 pub(crate) fn serve() -> Result<ExitCode> {
-    serve::init_logging("steadyiam");
+    serve::init_logging("steadyiam", None);
     let instance = Arc::new(Instance::new(AwsProvider::new(Environment::of_process())));
-    let runtime = tokio::runtime::Runtime::new()?;
-    runtime.block_on(serve::as_plugin(instance)).context("cannot serve the provider")?;
-    runtime.shutdown_background();
+    crate::block_on(async { serve::as_plugin(instance).await.context("cannot serve the provider") })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! A configuration in a temporary folder, run by a real CLI that can reach only loopback.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -14,6 +15,8 @@ use crate::tools;
 pub enum Cli {
     Terraform,
     Tofu,
+    /// The last one under the MPL.
+    OldTerraform,
 }
 
 impl Cli {
@@ -21,6 +24,7 @@ impl Cli {
         tools::path(match self {
             Self::Terraform => "current/bin/terraform",
             Self::Tofu => "current/bin/tofu",
+            Self::OldTerraform => "old/bin/terraform",
         })
     }
 }
@@ -29,13 +33,14 @@ impl Cli {
 pub enum Source {
     Ours,
     Stock,
+    OldStock,
 }
 
 impl Source {
     fn address(self) -> &'static str {
         match self {
             Self::Ours => "terraform.local/steadyiam/aws",
-            Self::Stock => "hashicorp/aws",
+            Self::Stock | Self::OldStock => "hashicorp/aws",
         }
     }
 }
@@ -45,6 +50,8 @@ pub struct Stack {
     /// Holds `work`, the configuration's folder, and `home`.
     root: tempfile::TempDir,
     environment: Vec<(String, String)>,
+    /// What stands before the CLI on each command line.
+    in_front: Vec<OsString>,
 }
 
 pub struct Output {
@@ -56,8 +63,9 @@ pub struct Output {
 impl Stack {
     /// `mirror` is where `steadyiam install` has put our providers.
     pub fn new(cli: Cli, mirror: &Path, environment: Vec<(String, String)>) -> Self {
-        let stack = Self { cli, root: tempfile::tempdir().expect("a folder"), environment };
-        let mirrors = [mirror, &tools::path("current/plugins")]
+        let stack = Self { cli, root: tempfile::tempdir().expect("a folder"), environment, in_front: Vec::new() };
+        fs::create_dir(stack.scratch()).expect("a folder");
+        let mirrors = [mirror, &tools::path("current/plugins"), &tools::path("old/plugins")]
             .map(|path| format!("  filesystem_mirror {{\n    path = {path:?}\n  }}\n"));
         stack.write(
             "../home/cli.tfrc",
@@ -68,6 +76,11 @@ impl Stack {
 
     pub fn folder(&self) -> PathBuf {
         self.root.path().join("work")
+    }
+
+    /// The programs' `TMPDIR`.
+    pub fn scratch(&self) -> PathBuf {
+        self.root.path().join("tmp")
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -93,13 +106,20 @@ impl Stack {
         self.environment.push((variable.to_owned(), value.to_owned()));
     }
 
+    /// From now on, commands go through `steadyiam run`, with these options.
+    pub fn through(&mut self, steadyiam: &Path, options: &[&str]) {
+        let rest = ["run"].iter().chain(options).chain(&["--"]).map(OsString::from);
+        self.in_front = [steadyiam.into()].into_iter().chain(rest).collect();
+    }
+
     /// Names the provider, and runs `init`.
     pub fn init(&self, source: Source) {
         self.write(
             "source.tf",
             &format!(
-                "terraform {{\n  required_providers {{\n    aws = {{ source = {:?} }}\n  }}\n}}\n",
-                source.address()
+                "terraform {{\n  required_providers {{\n    aws = {{ source = {:?}, version = {:?} }}\n  }}\n}}\n",
+                source.address(),
+                if source == Source::OldStock { "~> 5.0" } else { ">= 0.0.0" }
             ),
         );
         self.run(&["init"]).success();
@@ -119,7 +139,8 @@ impl Stack {
         command
             .env("HOME", &home)
             .env("TF_CLI_CONFIG_FILE", home.join("cli.tfrc"))
-            .env("TMPDIR", &home)
+            .env("TMPDIR", self.scratch())
+            .env("XDG_CACHE_HOME", tools::path("cache"))
             .env("PATH", "/usr/bin:/bin");
         command
             .envs([("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0")])
@@ -128,6 +149,19 @@ impl Stack {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {
+        Output::of(self.cli().args(arguments))
+    }
+
+    /// The CLI, through `steadyiam run` if that was asked for.
+    pub fn cli(&self) -> Command {
+        let Some((program, options)) = self.in_front.split_first() else { return self.command(&self.cli.program()) };
+        let mut command = self.command(program.as_ref());
+        command.args(options).arg(self.cli.program());
+        command
+    }
+
+    /// The CLI by itself.
+    pub fn plain(&self, arguments: &[&str]) -> Output {
         Output::of(self.command(&self.cli.program()).args(arguments))
     }
 

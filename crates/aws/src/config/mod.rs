@@ -63,8 +63,9 @@ pub(crate) async fn configure(
 }
 
 fn refuse_unsupported(block: &Object, environment: &Environment) -> Result<()> {
-    let refuse =
-        |setting: &str, detail: &str| Err(Diagnostic::error(format!("Cannot honour {setting}"), detail).at(setting));
+    let refuse = |setting: &str, detail: &str| {
+        Err(Diagnostic::error(format!("Cannot honour {setting}"), detail).at(setting).unsupported())
+    };
     if block.get(INSECURE) {
         return refuse(
             INSECURE.name,

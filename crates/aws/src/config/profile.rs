@@ -49,7 +49,8 @@ impl Sdk<'_> {
         } else if get("login_session").is_some() {
             return Err(unusable(
                 "login_session is not supported. Use credential_process = aws configure export-credentials.",
-            ));
+            )
+            .unsupported());
         } else if through.is_empty() {
             self.machine_credentials()?
         } else {

@@ -3,10 +3,9 @@
 use steadyiam_plugin::{DataSource, Declaration, Diagnostic, Field, Object, Result, async_trait};
 
 use crate::Client;
-use crate::fields::{self, ARN, DESCRIPTION, ID, NAME, REGION};
+use crate::fields::{self, ACCOUNT_ID, ARN, DESCRIPTION, ID, NAME, REGION};
 use crate::regions::{REGIONS, description_of, is_plausible, partition_of};
 
-const ACCOUNT_ID: Field<String> = Field::new("account_id");
 const USER_ID: Field<String> = Field::new("user_id");
 const PARTITION: Field<String> = Field::new("partition");
 const DNS_SUFFIX: Field<String> = Field::new("dns_suffix");

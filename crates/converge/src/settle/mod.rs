@@ -6,7 +6,7 @@ mod recent;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use steadyiam_plugin::Stop;
+use steadyiam_plugin::{Stop, locked};
 use tokio::time::{Instant, sleep};
 
 pub use pace::Pace;
@@ -163,9 +163,4 @@ impl Pauses<'_> {
         self.next = self.next.min(left * 2);
         !left.is_zero() && self.pause().await
     }
-}
-
-/// What these locks guard is valid after every statement, so a panic elsewhere does not spoil it.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

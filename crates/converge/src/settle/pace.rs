@@ -3,10 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use steadyiam_plugin::Stop;
+use steadyiam_plugin::{Stop, locked};
 use tokio::time::{Instant, sleep_until};
-
-use super::locked;
 
 const FIRST_GAP: Duration = Duration::from_millis(40);
 const LONGEST_GAP: Duration = Duration::from_secs(2);

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use steadyiam_plugin::locked;
 use tokio::time::Instant;
-
-use super::locked;
 
 /// Keys are compared without regard to case.
 #[derive(Clone, Default)]

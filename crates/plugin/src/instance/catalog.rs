@@ -9,16 +9,16 @@ pub(super) struct Declared<T: ?Sized> {
     pub(super) operations: Box<T>,
 }
 
-pub(super) struct Catalog<P: Provider> {
-    pub(super) provider: P,
-    pub(super) schema: Block,
+pub(crate) struct Catalog<P: Provider> {
+    pub(crate) provider: P,
+    pub(crate) schema: Block,
     resources: BTreeMap<String, Declared<dyn Resource<P::Client>>>,
     data_sources: BTreeMap<String, Declared<dyn DataSource<P::Client>>>,
     functions: BTreeMap<String, Box<dyn Function>>,
 }
 
 impl<P: Provider> Catalog<P> {
-    pub(super) fn new(provider: P) -> Self {
+    pub(crate) fn new(provider: P) -> Self {
         Self {
             schema: provider.schema(),
             resources: index(provider.resources(), Resource::declaration),
@@ -32,6 +32,15 @@ impl<P: Provider> Catalog<P> {
         }
     }
 
+    /// `keep` may also change a declaration.
+    pub(crate) fn retain_resources(&mut self, mut keep: impl FnMut(&mut Declaration) -> bool) {
+        self.resources.retain(|_, resource| keep(&mut resource.declaration));
+    }
+
+    pub(crate) fn retain_data_sources(&mut self, mut keep: impl FnMut(&mut Declaration) -> bool) {
+        self.data_sources.retain(|_, source| keep(&mut source.declaration));
+    }
+
     pub(super) fn resource(&self, name: &str) -> Result<&Declared<dyn Resource<P::Client>>> {
         self.resources.get(name).ok_or_else(|| not_served("resource type", name))
     }
@@ -40,11 +49,11 @@ impl<P: Provider> Catalog<P> {
         self.data_sources.get(name).ok_or_else(|| not_served("data source", name))
     }
 
-    pub(super) fn function(&self, name: &str) -> Result<&dyn Function> {
+    pub(crate) fn function(&self, name: &str) -> Result<&dyn Function> {
         self.functions.get(name).map(Box::as_ref).ok_or_else(|| not_served("function", name))
     }
 
-    pub(super) fn schemas(&self) -> proto::SchemaResponse {
+    pub(crate) fn schemas(&self) -> proto::SchemaResponse {
         proto::SchemaResponse {
             provider: Some((&self.schema).into()),
             provider_meta: self.provider.meta_schema().as_ref().map(Into::into),

@@ -3,26 +3,36 @@
 use std::panic::AssertUnwindSafe;
 
 use bytes::Bytes;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use prost::Message;
 use tonic::Status;
 
+use crate::serve::Reply;
 use crate::{Diagnostic, Result, proto};
 
 /// A request, and the response that reports its failure while leaving state as it was.
-pub(crate) trait Request: Message + Default + Clone {
+pub(crate) trait Request: Message + Default {
     type Response: Message;
 
     fn failed(self, error: Diagnostic) -> Self::Response;
 }
 
-pub(crate) async fn answer<Q: Request, F: Future<Output = Result<Q::Response>>>(
+pub(super) async fn answer<Q: Request, F: Future<Output = Result<Q::Response>>>(
     body: Bytes,
     handle: impl FnOnce(Q) -> F,
-) -> std::result::Result<Vec<u8>, Status> {
-    let request = Q::decode(body).map_err(|error| Status::invalid_argument(error.to_string()))?;
-    let response = catching_panics(handle(request.clone())).await;
-    Ok(response.unwrap_or_else(|error| request.failed(error)).encode_to_vec())
+) -> std::result::Result<Reply, Status> {
+    answer_encoded(body, |request| handle(request).map_ok(|response| response.encode_to_vec().into())).await
+}
+
+pub(crate) async fn answer_encoded<Q: Request, F: Future<Output = Result<Bytes>>>(
+    body: Bytes,
+    handle: impl FnOnce(Q) -> F,
+) -> std::result::Result<Reply, Status> {
+    let request = || Q::decode(body.clone()).map_err(|error| Status::invalid_argument(error.to_string()));
+    Ok(Reply::One(match catching_panics(handle(request()?)).await {
+        Ok(response) => response,
+        Err(error) => request()?.failed(error).encode_to_vec().into(),
+    }))
 }
 
 pub(super) async fn catching_panics<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -15,7 +15,8 @@ use tonic::Status;
 
 use crate::serve::{Handler, Reply};
 use crate::{Block, Diagnostic, Object, Provider, Result, Stop, Value, proto};
-use catalog::Catalog;
+pub(crate) use catalog::Catalog;
+pub(crate) use guard::{Request, answer_encoded};
 
 pub struct Instance<P: Provider> {
     catalog: Arc<Catalog<P>>,
@@ -25,19 +26,23 @@ pub struct Instance<P: Provider> {
 
 impl<P: Provider> Instance<P> {
     pub fn new(provider: P) -> Self {
-        Self { catalog: Arc::new(Catalog::new(provider)), client: OnceLock::new(), stop: Stop::new() }
+        Self::sharing(Arc::new(Catalog::new(provider)))
+    }
+
+    pub(crate) fn sharing(catalog: Arc<Catalog<P>>) -> Self {
+        Self { catalog, client: OnceLock::new(), stop: Stop::new() }
+    }
+
+    /// The client, once core has sent the provider block.
+    pub fn configured(&self) -> Option<&P::Client> {
+        self.client.get()
     }
 
     fn client(&self) -> Result<&P::Client> {
-        self.client.get().ok_or_else(|| {
-            Diagnostic::error(
-                "The provider is not configured",
-                "The CLI asked for an object before it configured the provider. Nothing was changed. Run the command again.",
-            )
-        })
+        self.configured().ok_or_else(not_configured)
     }
 
-    fn realm(&self) -> Option<&str> {
+    pub(crate) fn realm(&self) -> Option<&str> {
         self.catalog.provider.realm(self.client.get()?)
     }
 
@@ -61,6 +66,11 @@ impl<P: Provider> Instance<P> {
     }
 
     async fn configure(&self, request: proto::ConfigureRequest) -> Result<proto::DiagnosticsResponse> {
+        Ok(proto::DiagnosticsResponse { diagnostics: report(self.set_up(&request).await?) })
+    }
+
+    /// Warnings, and last the error if there is one.
+    pub(crate) async fn set_up(&self, request: &proto::ConfigureRequest) -> Result<Vec<Diagnostic>> {
         let config = decode(&self.catalog.schema, request.config.as_ref())?.unwrap_or_default();
         let mut diagnostics = Vec::new();
         match self.unless_stopped(self.catalog.provider.configure(&config, self.stop.clone(), &mut diagnostics)).await {
@@ -72,7 +82,7 @@ impl<P: Provider> Instance<P> {
             })),
             Err(error) => diagnostics.push(error),
         }
-        Ok(proto::DiagnosticsResponse { diagnostics: report(diagnostics) })
+        Ok(diagnostics)
     }
 }
 
@@ -80,42 +90,49 @@ impl<P: Provider> Instance<P> {
 impl<P: Provider> Handler for Instance<P> {
     async fn call(&self, method: &str, body: Bytes) -> std::result::Result<Reply, Status> {
         use guard::answer;
+        let one = |message: Vec<u8>| Ok(Reply::One(message.into()));
         tracing::debug!("{method}");
-        let reply = match method {
-            "GetSchema" => self.catalog.schemas().encode_to_vec(),
-            "GetResourceIdentitySchemas" => self.catalog.identities().encode_to_vec(),
-            "GetFunctions" => self.catalog.functions().encode_to_vec(),
-            "PrepareProviderConfig" => answer(body, |request| self.prepare(request)).await?,
-            "Configure" => answer(body, |request| self.configure(request)).await?,
-            "ValidateResourceTypeConfig" => answer(body, |request| self.validate_resource(request)).await?,
-            "ValidateDataSourceConfig" => answer(body, |request| self.validate_data_source(request)).await?,
-            "UpgradeResourceState" => answer(body, |request| self.upgrade_state(request)).await?,
-            "UpgradeResourceIdentity" => answer(body, |request| self.upgrade_identity(request)).await?,
-            "MoveResourceState" => answer(body, |request| self.move_state(request)).await?,
-            "ImportResourceState" => answer(body, |request| self.import(request)).await?,
-            "ReadResource" => answer(body, |request| self.read(request)).await?,
-            "PlanResourceChange" => answer(body, |request| self.plan(request)).await?,
-            "ApplyResourceChange" => answer(body, |request| self.apply(request)).await?,
-            "ReadDataSource" => answer(body, |request| self.read_data_source(request)).await?,
-            "CallFunction" => answer(body, |request| self.call_function(request)).await?,
+        match method {
+            "GetSchema" => one(self.catalog.schemas().encode_to_vec()),
+            "GetResourceIdentitySchemas" => one(self.catalog.identities().encode_to_vec()),
+            "GetFunctions" => one(self.catalog.functions().encode_to_vec()),
+            "PrepareProviderConfig" => answer(body, |request| self.prepare(request)).await,
+            "Configure" => answer(body, |request| self.configure(request)).await,
+            "ValidateResourceTypeConfig" => answer(body, |request| self.validate_resource(request)).await,
+            "ValidateDataSourceConfig" => answer(body, |request| self.validate_data_source(request)).await,
+            "UpgradeResourceState" => answer(body, |request| self.upgrade_state(request)).await,
+            "UpgradeResourceIdentity" => answer(body, |request| self.upgrade_identity(request)).await,
+            "MoveResourceState" => answer(body, |request| self.move_state(request)).await,
+            "ImportResourceState" => answer(body, |request| self.import(request)).await,
+            "ReadResource" => answer(body, |request| self.read(request)).await,
+            "PlanResourceChange" => answer(body, |request| self.plan(request)).await,
+            "ApplyResourceChange" => answer(body, |request| self.apply(request)).await,
+            "ReadDataSource" => answer(body, |request| self.read_data_source(request)).await,
+            "CallFunction" => answer(body, |request| self.call_function(request)).await,
             "Stop" => {
                 self.stop.cancel();
-                Vec::new()
+                one(Vec::new())
             }
-            _ => return Err(Status::unimplemented(method)),
-        };
-        Ok(Reply::One(reply.into()))
+            _ => Err(Status::unimplemented(method)),
+        }
     }
 }
 
+pub(crate) fn not_configured() -> Diagnostic {
+    Diagnostic::error(
+        "The provider is not configured",
+        "The CLI asked for an object before it configured the provider. Nothing was changed. Run the command again.",
+    )
+}
+
 fn decode(block: &Block, encoded: Option<&proto::DynamicValue>) -> Result<Option<Object>> {
-    Ok(Object::from_value(Value::decode(encoded)?).map(|object| block.conform(&object)))
+    Ok(Object::decode(encoded)?.map(|object| block.conform(&object)))
 }
 
 fn encode(object: Option<Object>) -> Option<proto::DynamicValue> {
     Some(object.map_or(Value::Null, Object::into_value).encode())
 }
 
-fn report(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<proto::Diagnostic> {
+pub(crate) fn report(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<proto::Diagnostic> {
     diagnostics.into_iter().map(Into::into).collect()
 }

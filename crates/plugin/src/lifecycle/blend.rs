@@ -37,7 +37,7 @@ pub(super) fn partner<'a>(item: &Value, key: &str, list: &'a Value) -> Option<&'
     list.items().iter().find(|old| old.member(key).as_str() == Some(name))
 }
 
-/// An empty block, which is how a configuration says "none" where leaving the blocks out says "any".
-fn is_blank(item: &Value) -> bool {
-    matches!(item, Value::Map(members) if members.values().all(Value::is_empty))
+/// A block that lacks a part, and so stands for nothing. That says "none", where leaving the blocks out says "any".
+pub(super) fn is_blank(item: &Value) -> bool {
+    matches!(item, Value::Map(members) if members.values().any(Value::is_empty))
 }

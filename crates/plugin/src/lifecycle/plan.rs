@@ -1,7 +1,7 @@
 //! Planning: a pure function of the prior state and the configuration.
 
-use super::blend::partner;
-use crate::{Attribute, Declaration, Diagnostic, Object, Value};
+use super::blend::{is_blank, partner};
+use crate::{Attribute, Declaration, Diagnostic, Object, Type, Value};
 
 pub struct Plan {
     /// `None` for a create.
@@ -51,7 +51,18 @@ impl Attribute {
             (Some(default), _) if unset => default,
             _ => config,
         };
+        if self.may_change_shape(wanted, prior) {
+            return Value::Unknown;
+        }
         prior.map_or_else(|| wanted.clone(), |prior| self.blend(wanted, prior, realm))
+    }
+
+    /// Whether the known parts of `wanted` could be planned otherwise once the rest is known, which core would refuse.
+    fn may_change_shape(&self, wanted: &Value, prior: Option<&Value>) -> bool {
+        let blocks = wanted.items().iter().chain(prior.iter().flat_map(|prior| prior.items()));
+        let unsettled = |key: &str| blocks.clone().any(|block| !block.member(key).is_known() || is_blank(block));
+        // An entry that turns out null is dropped from its map.
+        !wanted.is_known() && (matches!(self.kind, Type::Map(_)) || self.keyed_by.is_some_and(unsettled))
     }
 
     /// Only what is about to be written is checked: a policy that is already in place never blocks a plan.

@@ -2,11 +2,13 @@
 
 mod calls;
 mod describe;
+mod raw;
 mod schemas;
 
 use prost::Message;
 
 pub use calls::*;
+pub(crate) use raw::{RawIndex, RawSchemas};
 pub use schemas::*;
 
 #[derive(Clone, PartialEq, Message)]
@@ -78,6 +80,10 @@ pub struct ClientCapabilities {
 impl Diagnostic {
     pub const ERROR: i32 = 1;
     pub const WARNING: i32 = 2;
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Self::ERROR
+    }
 }
 
 impl AttributePath {

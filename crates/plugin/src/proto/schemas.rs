@@ -30,7 +30,7 @@ pub struct SchemaResponse {
     pub actions: BTreeMap<String, ActionSchema>,
 }
 
-#[derive(Clone, PartialEq, Message)]
+#[derive(Clone, Copy, PartialEq, Message)]
 pub struct ServerCapabilities {
     #[prost(bool, tag = "1")]
     pub plan_destroy: bool,

@@ -19,7 +19,8 @@ use crate::Stop;
 /// Core's own limit. gRPC's usual 4 MiB is less than some schemas.
 pub(crate) const MAX_MESSAGE: usize = 256 << 20;
 pub(crate) const PROVIDER_SERVICE: &str = "/tfplugin5.Provider/";
-pub(crate) const SHUTDOWN: &str = "/plugin.GRPCController/Shutdown";
+pub(crate) const STDIO: &str = "/plugin.GRPCStdio/StreamStdio";
+const SHUTDOWN: &str = "/plugin.GRPCController/Shutdown";
 
 /// Serves until core hangs up. `shutdown` is fired if core asks the plugin to exit.
 pub(crate) async fn serve_connection(
@@ -54,6 +55,10 @@ impl Call {
         if self.path == SHUTDOWN {
             self.shutdown.cancel();
             return Ok(Reply::One(Bytes::new()));
+        }
+        if self.path == STDIO {
+            // Held open, or core's gRPC would close a connection that idles, and its configuration with it.
+            return Ok(Reply::Stream(stream::pending().boxed()));
         }
         let method = self.path.strip_prefix(PROVIDER_SERVICE).ok_or_else(|| Status::unimplemented(&self.path))?;
         self.handler.call(method, body).await

@@ -24,7 +24,10 @@ pub fn started_by_core() -> bool {
 
 /// A folder for sockets that only this user can enter.
 pub(crate) fn private_folder() -> io::Result<tempfile::TempDir> {
-    let parent = env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(env::temp_dir, Into::into);
+    // A socket's whole path may have about 100 bytes.
+    const LONGEST_PARENT: usize = 68;
+    let wanted = std::path::absolute(env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(env::temp_dir, Into::into))?;
+    let parent = if wanted.as_os_str().len() <= LONGEST_PARENT { wanted } else { "/tmp".into() };
     tempfile::Builder::new().prefix("plugin").permissions(fs::Permissions::from_mode(0o700)).tempdir_in(parent)
 }
 

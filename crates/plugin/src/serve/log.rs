@@ -1,24 +1,28 @@
 //! Logging to `TF_LOG`. Core reads a plugin's standard error, and takes a line's level from its `[LEVEL]` prefix.
 
+use std::fs::File;
 use std::{env, fmt, io, panic};
 
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
 
 /// Logs the events of crates whose names start with `own_crates`. Libraries' events can hold keys and tokens, and are dropped.
-pub fn init_logging(own_crates: &str) {
+/// They go to `file`, or else to standard error.
+pub fn init_logging(own_crates: &str, file: Option<File>) {
     let setting = ["TF_LOG_PROVIDER", "TF_LOG"]
         .into_iter()
         .find_map(|name| env::var(name).ok().filter(|level| !level.is_empty()));
     // Core treats any other word, such as `json`, as trace.
     let level = setting.map_or(LevelFilter::OFF, |level| level.parse().unwrap_or(LevelFilter::TRACE));
-    let lines = tracing_subscriber::fmt::layer().event_format(Prefixed).with_writer(io::stderr);
+    let writer = file.map_or_else(|| BoxMakeWriter::new(io::stderr), BoxMakeWriter::new);
+    let lines = tracing_subscriber::fmt::layer().event_format(Prefixed).with_writer(writer);
     let _ = tracing_subscriber::registry().with(lines).with(Targets::new().with_target(own_crates, level)).try_init();
     // The usual hook prints the panic's message, which could hold a secret.
     panic::set_hook(Box::new(|panic| {

@@ -3,6 +3,8 @@
 mod grpc;
 mod handshake;
 mod log;
+mod reattach;
+mod tether;
 mod tls;
 
 use async_trait::async_trait;
@@ -10,8 +12,12 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use tonic::Status;
 
+pub(crate) use grpc::{MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO};
+pub(crate) use handshake::{COOKIE, private_folder};
 pub use handshake::{as_plugin, started_by_core};
 pub use log::init_logging;
+pub use reattach::{Listener, REATTACH_VARIABLE};
+pub(crate) use tether::Tether;
 
 pub enum Reply {
     One(Bytes),

@@ -78,6 +78,11 @@ impl<'a> Rules<'a> {
             for (index, entry) in entries.iter_mut().enumerate() {
                 entry.void |= last[&entry.key] != index;
             }
+        } else {
+            // An empty member is no longer harmless where it repeats a key: some readers take the last.
+            let is_repeated = |key: &str| members.iter().filter(|member| member.name() == key).nth(1).is_some();
+            let repeated = ["Version", "Sid", "Condition"].map(|key| (key, is_repeated(key)));
+            entries.iter_mut().for_each(|entry| entry.void &= !repeated.contains(&(entry.key.as_str(), true)));
         }
         Some(entries)
     }

@@ -137,3 +137,28 @@ fn an_account_is_its_root_only_in_the_providers_partition() {
     assert!(same(&id, &root, Dialect::new(Trust, Some("aws-cn"))));
     assert!(!same(&id, &root, Dialect::new(Trust, Some("aws"))));
 }
+
+#[test]
+fn an_empty_member_that_repeats_a_key_is_a_change() {
+    let once = r#"{"Version":"2012-10-17","Statement":[{"Sid":"A","Condition":{"Bool":{"k":"true"}}}]}"#;
+    for (key, nothing) in [("Version", r#""2008-10-17""#), ("Sid", r#""""#), ("Condition", "{}")] {
+        let twice = once.replace(&format!(r#""{key}""#), &format!(r#""{key}":{nothing},"{key}""#));
+        judge(key, Trust, once, &twice, false);
+    }
+}
+
+#[test]
+fn the_plain_spelling_is_what_a_service_gives_back() {
+    let written = r#"{"Statement":[{"Action":["a:B","a:b"],"Condition":{}}, {"Condition":{"N":{"k":[12345678901234567890,true]}}}]}"#;
+    let quoted = r#"{"Condition":{"N":{"k":["12345678901234567890","true"]}}}]}"#;
+    let plain = |text: &str, service| steadyiam_policy::plain(&parse(text), service);
+    assert_eq!(
+        plain(written, Service::Kms),
+        format!(r#"{{"Version":"2008-10-17","Statement":[{{"Action":["a:B"]}},{quoted}"#)
+    );
+    assert_eq!(
+        plain(written, Service::S3),
+        format!(r#"{{"Statement":[{{"Action":["a:B","a:b"],"Condition":{{}}}},{quoted}"#)
+    );
+    assert_eq!(plain("{ \"Statement\": [] }", Service::S3), "{ \"Statement\": [] }");
+}

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result};
+use steadyiam_plugin::upstream::platform;
 
 const NAMESPACE: &str = "terraform.local/steadyiam";
 const PROVIDERS: &[&str] = &["aws"];
@@ -33,13 +34,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let option = arguments.dir.as_ref().map_or("", |_| " with that folder as -plugin-dir");
     crate::print(&format!("{report}Name it as the source in required_providers, and run init{option}.\n"))?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// In Go's words, as core names it.
-fn platform() -> String {
-    let system = env::consts::OS.replace("macos", "darwin");
-    let processor = env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
-    format!("{system}_{processor}")
 }
 
 /// By rename, so that a provider which is running keeps its file, and a failed copy leaves nothing.

@@ -1,7 +1,9 @@
 //! The subcommands, and the options that they share.
 
 pub(crate) mod diff;
+pub(crate) mod doctor;
 pub(crate) mod install;
+pub(crate) mod run;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -13,6 +15,13 @@ enum Format {
     Text,
     Json,
     Markdown,
+}
+
+#[derive(clap::Args)]
+struct Passing {
+    /// Pass this resource type or data source to hashicorp/aws, though steadyiam implements it. Can be repeated
+    #[arg(long, value_name = "TYPE", value_delimiter = ',')]
+    stock: Vec<String>,
 }
 
 fn service_parser() -> impl TypedValueParser<Value = Service> {

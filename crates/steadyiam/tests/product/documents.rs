@@ -80,6 +80,14 @@ fn nothing_in_a_merged_document_is_lost() {
             kept
         );
     }
+    let recased = json!({"source_policy_documents": [r#"{"Statement":[{"Effect":"Allow","effect":"Deny"}]}"#]});
+    assert!(
+        driver
+            .read_data("aws_iam_policy_document", &recased)
+            .ok()
+            .text("minified_json")
+            .ends_with(r#"[{"Effect":"Deny"}]}"#)
+    );
     let repeated =
         driver.read_data("aws_iam_policy_document", &json!({"source_policy_documents": [r#"{"Id":"a","Id":"b"}"#]}));
     assert!(repeated.warnings.concat().contains("A key is repeated in source_policy_documents[0]"));

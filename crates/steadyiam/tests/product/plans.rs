@@ -138,7 +138,7 @@ fn editing_an_unnamed_inline_policy_leaves_exactly_one(cli: Cli) {
 
 fn a_bad_policy_fails_the_plan_and_a_doubtful_one_warns(cli: Cli) {
     let cloud = cloud();
-    let stack = stack(cli, &cloud, Source::Ours, &POLICIES.replace("Condition =", "Conditions ="));
+    let mut stack = stack(cli, &cloud, Source::Ours, &POLICIES.replace("Condition =", "Conditions ="));
     stack
         .apply()
         .exits(1)
@@ -146,6 +146,10 @@ fn a_bad_policy_fails_the_plan_and_a_doubtful_one_warns(cli: Cli) {
         .says("In statement 2")
         .says(r#"Did you mean "Condition"?"#);
     assert_eq!(cloud.take_writes(), [""; 0]);
+    stack.set("STEADYIAM_CHECKS", "warn");
+    stack.plan().exits(2).says("Warning: Invalid policy");
+    stack.set("STEADYIAM_CHECKS", "");
+
     stack.edit("Conditions =", r#"Sid = "not-plain", Condition ="#);
     stack.plan().exits(2).says(r#"Warning: Check policy of aws_iam_policy "work""#);
 }
@@ -182,4 +186,39 @@ resource "aws_iam_policy" "late" {
         cloud.list("ListRolePolicies", &[("RoleName", &stack.attribute("aws_iam_role.late", "name"))], "member"),
         ["fixed", "two"]
     );
+}
+
+#[test]
+fn parts_that_resolve_to_null_or_to_what_is_there_apply_cleanly() {
+    let config = r#"
+resource "terraform_data" "late" { input = "one" }
+locals {
+  known  = terraform_data.late.output != ""
+  policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = ["s3:B", "s3:A"], Resource = "*" }] })
+  trust  = jsonencode({ Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { AWS = "*" } }] })
+}
+resource "aws_iam_role" "late_name" {
+  assume_role_policy = local.trust
+  tags               = { kept = "a", dropped = local.known ? null : "b" }
+  inline_policy {
+    name   = local.known ? "own" : "other"
+    policy = local.policy
+  }
+}
+resource "aws_iam_role" "late_policy" {
+  assume_role_policy = local.trust
+  inline_policy { name = "half" }
+  inline_policy {
+    name   = "own"
+    policy = local.known ? replace(local.policy, "\"s3:C\",", "") : "{}"
+  }
+}
+"#;
+    let cloud = cloud();
+    let stack = stack(Cli::Terraform, &cloud, Source::Ours, config);
+    stack.apply().success().says("has no effect");
+    stack.edit(r#"input = "one""#, r#"input = "two""#);
+    stack.edit(r#"["s3:B", "s3:A"]"#, r#"["s3:C", "s3:A", "s3:B"]"#);
+    stack.apply().success();
+    stack.plan().success();
 }

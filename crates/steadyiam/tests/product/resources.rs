@@ -66,7 +66,6 @@ fn invalid_arguments_fail_before_any_call() {
         (role(json!({"path": "team"})), "begin and end with a slash"),
         (role(json!({"max_session_duration": 60})), "from 3600 to 43200"),
         (role(json!({"managed_policy_arns": ["ReadOnly"]})), "must be an ARN"),
-        (role(json!({"inline_policy": [{"name": "a"}]})), "both name and policy"),
         (role(json!({"inline_policy": [inline("a", "s3:A"), inline("a", "s3:B")]})), "two blocks named \"a\""),
         (
             role(json!({"inline_policy": [{"name": "a", "policy": "{}"}]})),

@@ -37,6 +37,28 @@ pub(crate) fn stack(cli: Cli, cloud: &Cloud, source: Source, config: &str) -> St
     stack
 }
 
+/// A stack that names hashicorp/aws, and is run through `steadyiam run`.
+pub(crate) fn standing_in(cli: Cli, cloud: &Cloud, config: &str) -> Stack {
+    standing_in_for(Source::Stock, cli, cloud, config)
+}
+
+pub(crate) fn standing_in_for(source: Source, cli: Cli, cloud: &Cloud, config: &str) -> Stack {
+    let mut stack = Stack::new(cli, mirror(), cloud.environment());
+    stack.through(STEADYIAM.as_ref(), &[]);
+    stack.write("main.tf", config);
+    stack.init(source);
+    stack
+}
+
+/// Changes the account as `edit` would, and leaves the configuration and the state as they were.
+pub(crate) fn behind_its_back(stack: &Stack, from: &str, to: &str) {
+    let (config, state) = (stack.read("main.tf"), stack.read("terraform.tfstate"));
+    stack.edit(from, to);
+    stack.apply().success();
+    stack.write("main.tf", &config);
+    stack.write("terraform.tfstate", &state);
+}
+
 /// An unconfigured provider in process. `variables` are laid over the cloud's, and an empty one is unset.
 pub(crate) fn provider(cloud: &Cloud, variables: &[(&str, &str)]) -> Driver {
     let variables = [("HOME", "/nonexistent")]

@@ -1,7 +1,6 @@
 //! `cargo xtask demo`. Its one argument is the `steadyiam` binary.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 use steadyiam_testkit::respeller::Respelling;
@@ -35,16 +34,15 @@ fn add_principal_by_hand(cloud: &Cloud) {
 fn demo(steadyiam: &Path) {
     step("Starting moto on loopback, behind a proxy that re-spells every policy on every read");
     let cloud = Cloud::start(Faults { respelling: Some(Respelling::AsAws), ..Faults::default() });
-    let mirror = tempfile::tempdir().expect("a folder");
-    Output::of(Command::new(steadyiam).arg("install").arg("--dir").arg(mirror.path())).success();
-    let stack = Stack::new(Cli::Tofu, mirror.path(), cloud.environment());
+    let mut stack = Stack::new(Cli::Tofu, &tools::path("current/plugins"), cloud.environment());
+    stack.through(steadyiam, &[]);
     stack.write(
         "main.tf",
         &std::fs::read_to_string(tools::project_root().join("examples/trust/main.tf")).expect("the example"),
     );
     stack.run(&["init"]).success();
 
-    step("tofu apply, on examples/trust");
+    step("steadyiam run -- tofu apply, on examples/trust");
     stack
         .apply()
         .success()
@@ -53,16 +51,19 @@ fn demo(steadyiam: &Path) {
         .filter(|line| line.contains(" complete"))
         .for_each(|line| println!("{line}"));
 
-    step("tofu plan");
+    step("steadyiam run -- tofu plan");
     show(&stack.plan().success());
 
-    step("tofu plan, after a principal is added behind its back");
     add_principal_by_hand(&cloud);
+    step("A principal is added behind its back. First hashicorp/aws by itself: tofu plan");
+    show(&stack.plain(&["plan", "-no-color", "-detailed-exitcode"]).exits(2));
+
+    step("The same drift: steadyiam run -- tofu plan");
     let plan = stack.plan().exits(2);
     show(&plan);
     assert_eq!(plan.changed_lines().len(), 1);
 
-    step("tofu destroy");
+    step("steadyiam run -- tofu destroy");
     stack
         .destroy()
         .success()

@@ -27,7 +27,7 @@ pub struct Call {
     pub uri: http::Uri,
     pub(super) account: Option<String>,
     pub(super) method: Method,
-    pub(super) body: Bytes,
+    pub body: Bytes,
 }
 
 #[derive(Clone)]

@@ -6,6 +6,7 @@
 mod call;
 mod cloud;
 mod gaps;
+mod other_services;
 mod paging;
 mod xml;
 
@@ -36,6 +37,7 @@ struct State {
     random: Rng,
     calls: Vec<Call>,
     user_boundaries: HashMap<String, String>,
+    domain_policies: HashMap<String, serde_json::Value>,
     rests: Vec<Reply>,
 }
 
@@ -60,7 +62,7 @@ impl Proxy {
         Some(match call.service.as_str() {
             "iam" => self.iam(call).await,
             "" if call.action == "GET /federation/credentials" => single_sign_on(call),
-            _ => call.forward().await,
+            _ => self.other_service(call).await,
         })
     }
 

@@ -58,10 +58,11 @@ fn read(text: &str, place: &str, warnings: &mut Vec<Diagnostic>) -> std::result:
     })
 }
 
-/// Removes a member, matching its key without regard to case as stock does. Null counts as absent.
+/// Removes a member, matching its key without regard to case as stock does. The last one counts, and null is absent.
 fn take(members: &mut Map<String, Json>, key: &str) -> Option<Json> {
-    let found = members.keys().rfind(|name| name.eq_ignore_ascii_case(key))?.clone();
-    members.shift_remove(&found).filter(|value| !value.is_null())
+    let last = members.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(key))?.1.clone();
+    members.retain(|name, _| !name.eq_ignore_ascii_case(key));
+    Some(last).filter(|value| !value.is_null())
 }
 
 fn statement(written: Json) -> std::result::Result<Statement, String> {

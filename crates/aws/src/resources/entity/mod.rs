@@ -40,6 +40,7 @@ impl Resource<Client> for EntityResource {
     }
 
     fn plan(&self, client: &Client, plan: &mut Plan) {
+        policies::warn_of_half_blocks(self.0, plan);
         if self.0 != Kind::Group {
             client.tags.plan(plan);
         }

@@ -2,7 +2,7 @@
 
 use steadyiam_converge::ownership::{Members, Refusal, Set, reconcile, reconcile_names, spelled_like};
 use steadyiam_converge::{PolicyText, for_sending};
-use steadyiam_plugin::{Apply, Attribute, Field, Object, Result, StringSet, Value, async_trait};
+use steadyiam_plugin::{Apply, Attribute, Diagnostic, Field, Object, Plan, Result, StringSet, Value, async_trait};
 use steadyiam_policy::Service;
 
 use crate::arn::must_be_arn;
@@ -25,23 +25,29 @@ pub(super) fn attributes() -> Vec<Attribute> {
         INLINE_POLICY
             .set_of(block, "If any block is given, all other inline policies are removed. An empty block means none.")
             .mirrored_by(NAME)
-            .validated(whole_and_distinct),
+            .validated(distinct),
         MANAGED_POLICY_ARNS
             .optional_computed("If set, all other attached policies are detached.")
             .each_text(must_be_arn),
     ]
 }
 
-fn whole_and_distinct(blocks: &Value) -> Option<String> {
+fn distinct(blocks: &Value) -> Option<String> {
     let mut names = StringSet::new();
-    blocks.items().iter().find_map(|block| match (block.member(NAME.name), block.member(POLICY.name)) {
-        (name, policy) if !name.is_known() || !policy.is_known() => None,
-        (name, policy) if name.is_empty() != policy.is_empty() => {
-            Some("needs both name and policy in a block, or neither".to_owned())
-        }
-        (Value::String(name), _) if !names.insert(name.clone()) => Some(format!("has two blocks named {name:?}")),
-        _ => None,
-    })
+    let mut named = blocks.items().iter().filter_map(|block| block.member(NAME.name).as_str());
+    named
+        .find(|name| !name.is_empty() && !names.insert((*name).to_owned()))
+        .map(|name| format!("has two blocks named {name:?}"))
+}
+
+/// Stock passes over such a block in silence, so existing configurations can have one.
+pub(super) fn warn_of_half_blocks(kind: Kind, plan: &mut Plan) {
+    let is_half = |block: &Object| block.value(NAME.name).is_empty() != block.value(POLICY.name).is_empty();
+    if plan.config.get(INLINE_POLICY).iter().any(is_half) {
+        let summary = format!("An inline_policy of {} has no effect", kind.named(&plan.planned.get(NAME)));
+        plan.diagnostics
+            .push(Diagnostic::warning(summary, "Give the block both name and policy.").at(INLINE_POLICY.name));
+    }
 }
 
 fn members(object: &Object) -> Members {

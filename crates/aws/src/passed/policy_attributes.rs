@@ -1,0 +1,134 @@
+//! Every attribute of stock that holds a policy in IAM's grammar. No other JSON attribute is ever touched.
+//!
+//! The list is model-labelled, from the schema of hashicorp/aws 6.46.0.
+
+use std::sync::Arc;
+
+use steadyiam_converge::PolicyText;
+use steadyiam_plugin::stand_in::Text;
+use steadyiam_plugin::{Object, Value};
+use steadyiam_policy::{Quota, Service};
+
+use crate::iam::Kind;
+use Store::{ControlPolicy, Inline, Managed, On, Other, Within};
+
+/// What is known of where a policy is stored.
+#[derive(Clone, Copy)]
+enum Store {
+    On(Service),
+    Managed,
+    Inline(Kind),
+    /// Only the quota is known.
+    Within(Quota),
+    /// In IAM's grammar only for some values of `type`.
+    ControlPolicy,
+    Other,
+}
+
+/// Type, path and store.
+const ATTRIBUTES: &[(&str, &str, Store)] = &[
+    ("aws_acmpca_policy", "policy", Other),
+    ("aws_api_gateway_domain_name", "policy", Other),
+    ("aws_api_gateway_rest_api", "policy", Other),
+    ("aws_api_gateway_rest_api_policy", "policy", Other),
+    ("aws_backup_vault_policy", "policy", Other),
+    ("aws_cloudsearch_domain_service_access_policy", "access_policy", Other),
+    ("aws_cloudwatch_event_bus_policy", "policy", Other),
+    ("aws_cloudwatch_log_delivery_destination_policy", "delivery_destination_policy", Other),
+    ("aws_cloudwatch_log_destination_policy", "access_policy", Other),
+    ("aws_cloudwatch_log_resource_policy", "policy_document", Other),
+    ("aws_codeartifact_domain_permissions_policy", "policy_document", Within(Quota::CODEARTIFACT)),
+    ("aws_codeartifact_repository_permissions_policy", "policy_document", Within(Quota::CODEARTIFACT)),
+    ("aws_codebuild_resource_policy", "policy", Other),
+    ("aws_dynamodb_resource_policy", "policy", Other),
+    ("aws_ecr_registry_policy", "policy", Other),
+    ("aws_ecr_repository_creation_template", "repository_policy", Other),
+    ("aws_ecr_repository_policy", "policy", On(Service::Ecr)),
+    ("aws_ecrpublic_repository_policy", "policy", Other),
+    ("aws_efs_file_system_policy", "policy", Other),
+    ("aws_elasticsearch_domain", "access_policies", Other),
+    ("aws_elasticsearch_domain_policy", "access_policies", Other),
+    ("aws_fsx_s3_access_point_attachment", "s3_access_point.policy", Other),
+    ("aws_glacier_vault", "access_policy", Other),
+    ("aws_glacier_vault_lock", "policy", Other),
+    ("aws_glue_resource_policy", "policy", Other),
+    ("aws_iam_group_policy", "policy", Inline(Kind::Group)),
+    ("aws_iam_policy", "policy", Managed),
+    ("aws_iam_role", "assume_role_policy", On(Service::Trust)),
+    ("aws_iam_role", "inline_policy.policy", Inline(Kind::Role)),
+    ("aws_iam_role_policy", "policy", Inline(Kind::Role)),
+    ("aws_iam_user_policy", "policy", Inline(Kind::User)),
+    ("aws_iot_policy", "policy", Other),
+    ("aws_kinesis_resource_policy", "policy", Other),
+    ("aws_kms_external_key", "policy", On(Service::Kms)),
+    ("aws_kms_key", "policy", On(Service::Kms)),
+    ("aws_kms_key_policy", "policy", On(Service::Kms)),
+    ("aws_kms_replica_external_key", "policy", On(Service::Kms)),
+    ("aws_kms_replica_key", "policy", On(Service::Kms)),
+    ("aws_media_store_container_policy", "policy", Other),
+    ("aws_msk_cluster_policy", "policy", Other),
+    ("aws_networkfirewall_resource_policy", "policy", Other),
+    ("aws_oam_sink_policy", "policy", Other),
+    ("aws_odb_network", "kms_policy_document", Other),
+    ("aws_odb_network", "s3_policy_document", Other),
+    ("aws_odb_network", "sts_policy_document", Other),
+    ("aws_opensearch_domain", "access_policies", Other),
+    ("aws_opensearch_domain_policy", "access_policies", Other),
+    ("aws_organizations_policy", "content", ControlPolicy),
+    ("aws_organizations_resource_policy", "content", Other),
+    ("aws_prometheus_resource_policy", "policy_document", Other),
+    ("aws_redshift_resource_policy", "policy", Other),
+    ("aws_redshiftserverless_resource_policy", "policy", Other),
+    ("aws_rolesanywhere_profile", "session_policy", Other),
+    ("aws_s3_access_point", "policy", Other),
+    ("aws_s3_bucket", "policy", On(Service::S3)),
+    ("aws_s3_bucket_policy", "policy", On(Service::S3)),
+    ("aws_s3control_access_grants_instance_resource_policy", "policy", Other),
+    ("aws_s3control_access_point_policy", "policy", Other),
+    ("aws_s3control_bucket_policy", "policy", Other),
+    ("aws_s3control_multi_region_access_point_policy", "details.policy", Other),
+    ("aws_s3control_object_lambda_access_point_policy", "policy", Other),
+    ("aws_s3files_file_system_policy", "policy", Other),
+    ("aws_s3tables_table_bucket_policy", "resource_policy", Other),
+    ("aws_s3tables_table_policy", "resource_policy", Other),
+    ("aws_s3vectors_vector_bucket_policy", "policy", Other),
+    ("aws_sagemaker_model_package_group_policy", "resource_policy", Other),
+    ("aws_schemas_registry_policy", "policy", Other),
+    ("aws_secretsmanager_secret", "policy", Within(Quota::SECRET)),
+    ("aws_secretsmanager_secret_policy", "policy", Within(Quota::SECRET)),
+    ("aws_ses_identity_policy", "policy", Other),
+    ("aws_sesv2_email_identity_policy", "policy", Other),
+    ("aws_sns_topic", "policy", On(Service::Sns)),
+    ("aws_sns_topic_policy", "policy", On(Service::Sns)),
+    ("aws_sqs_queue", "policy", On(Service::Sqs)),
+    ("aws_sqs_queue_policy", "policy", On(Service::Sqs)),
+    ("aws_ssoadmin_permission_set_inline_policy", "inline_policy", Other),
+    ("aws_transfer_access", "policy", Other),
+    ("aws_transfer_user", "policy", Other),
+    ("aws_vpc_endpoint", "policy", Other),
+    ("aws_vpc_endpoint_policy", "policy", Other),
+    ("aws_vpclattice_auth_policy", "policy", Other),
+    ("aws_vpclattice_resource_policy", "policy", Other),
+    ("aws_xray_resource_policy", "policy_document", Other),
+];
+
+pub(crate) fn texts(type_name: &str, object: &Object) -> Vec<Text> {
+    let text = |&(_, path, store): &(&str, &'static str, Store)| {
+        let meaning = match store {
+            On(service) => PolicyText::on(service),
+            Managed => PolicyText::on(Service::Identity).within(Quota::MANAGED_POLICY),
+            Inline(kind) => PolicyText::on(Service::Identity).within(kind.inline_quota()),
+            Within(quota) => PolicyText::on(Service::Resource).within(quota),
+            ControlPolicy if !is_control_policy(object.value("type")) => return None,
+            ControlPolicy | Other => PolicyText::on(Service::Resource),
+        };
+        let (block, attribute) = path.split_once('.').map_or((None, path), |(block, name)| (Some(block), name));
+        Some(Text { block, attribute, meaning: Arc::new(meaning) })
+    };
+    ATTRIBUTES.iter().filter(|(name, ..)| *name == type_name).filter_map(text).collect()
+}
+
+/// The default is a service control policy.
+fn is_control_policy(kind: &Value) -> bool {
+    kind.is_null() || matches!(kind.as_str(), Some("SERVICE_CONTROL_POLICY" | "RESOURCE_CONTROL_POLICY"))
+}

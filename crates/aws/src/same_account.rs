@@ -1,0 +1,62 @@
+//! Guards against working in the wrong account, where everything would read as gone and be created again.
+
+use steadyiam_plugin::stand_in::Stock;
+use steadyiam_plugin::{Diagnostic, Field, Object, Result};
+
+use crate::Client;
+use crate::arn::Arn;
+use crate::fields::{ACCOUNT_ID, ARN, ID, POLICY_ARN};
+
+fn in_arn(object: &Object, field: Field<String>) -> Option<String> {
+    let arn = object.given(field)?;
+    let account = Arn::parse(&arn)?.account;
+    (account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit())).then(|| account.to_owned())
+}
+
+/// The account that a stored IAM object shows itself to be in. A customer's policy can be attached only in its own.
+pub(crate) fn of_iam_object(state: &Object, identity: &Object) -> Option<String> {
+    in_arn(state, ARN).or_else(|| identity.given(ACCOUNT_ID)).or_else(|| in_arn(state, POLICY_ARN))
+}
+
+fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
+    let name = state.given(ARN).or_else(|| state.given(ID)).unwrap_or_default();
+    Diagnostic::error(
+        format!("The state belongs to account {stored}, but the credentials to account {ours}"),
+        format!(
+            "The state has {name:?} in account {stored}. Nothing was changed. Use that account's credentials, or the right workspace. If the resource is meant to move, remove it from the state first."
+        ),
+    )
+}
+
+pub(crate) fn as_state(client: &Client, state: &Object, identity: &Object) -> Result<()> {
+    match (of_iam_object(state, identity), client.account()) {
+        (Some(stored), Some(ours)) if stored != ours => Err(elsewhere(state, &stored, ours)),
+        _ => Ok(()),
+    }
+}
+
+/// Other services share objects between accounts, so a foreign ARN is wrong only if the object is not found under it.
+pub(crate) fn as_read_by_stock(client: &Client, prior: &Object, found: Option<&Object>) -> Result<()> {
+    let Some((stored, ours)) = in_arn(prior, ARN).zip(client.account()).filter(|(stored, ours)| stored != ours) else {
+        return Ok(());
+    };
+    let is_namesake = |found: &Object| in_arn(found, ARN).as_deref() == Some(ours);
+    if found.is_none_or(is_namesake) { Err(elsewhere(prior, &stored, ours)) } else { Ok(()) }
+}
+
+pub(crate) async fn as_stock(client: &Client, stock: &Stock) -> Result<()> {
+    let Some(ours) = client.account() else { return Ok(()) };
+    let theirs = match stock.read_data("aws_caller_identity").await {
+        Ok(identity) => identity.get(ACCOUNT_ID),
+        // The provider block says that STS is not to be relied on.
+        Err(_) if client.session()?.caller.is_none() => return Ok(()),
+        Err(error) => return Err(error),
+    };
+    if theirs == ours {
+        return Ok(());
+    }
+    Err(Diagnostic::error(
+        format!("steadyiam has credentials for account {ours}, but {} for account {theirs}", stock.name()),
+        "One provider block must mean one account, so nothing was passed on. Name the credentials in the provider block, with profile or assume_role, and unset the AWS_ variables that disagree.",
+    ))
+}

@@ -1,0 +1,33 @@
+//! Cleaning up after a kill that this process cannot catch.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+/// Waits for its input to close, which happens however we end.
+const WATCHER: &str = r#"read -r line; [ -z "$2" ] || kill -9 "$2"; rm -rf -- "$1""#;
+
+/// A socket's folder, and the process that listens there, neither of which is to outlive this process.
+pub(crate) struct Tether {
+    watcher: Child,
+    pub(crate) folder: TempDir,
+}
+
+impl Tether {
+    pub(crate) fn new(folder: TempDir, process: Option<u32>) -> io::Result<Self> {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", WATCHER, "steadyiam-cleanup"]).arg(folder.path()).args(process.map(|id| id.to_string()));
+        // In a group of its own, so that it survives a signal to ours.
+        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        Ok(Self { watcher: command.spawn()?, folder })
+    }
+}
+
+impl Drop for Tether {
+    fn drop(&mut self) {
+        let _ = self.watcher.kill();
+        let _ = self.watcher.wait();
+    }
+}

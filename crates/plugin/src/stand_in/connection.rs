@@ -1,0 +1,200 @@
+//! One connection from core: one provider block, and each call sent to the side that serves it.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use prost::Message;
+use tokio::sync::OnceCell;
+use tonic::Status;
+
+use super::routes::Mode;
+use super::stock::first_error;
+use super::{StandIn, StandsIn, Stock};
+use crate::instance::{Request, answer_encoded, not_configured, report};
+use crate::serve::{Handler, Reply};
+use crate::upstream::Child;
+use crate::{Diagnostic, Instance, Result, Value, locked, proto};
+
+pub(super) struct Connection<P: StandsIn> {
+    pub(super) shared: Arc<StandIn<P>>,
+    pub(super) native: Arc<Instance<P>>,
+    /// The provider block and the request that carried it, which stock gets when it is first needed.
+    block: OnceLock<(Value, Bytes)>,
+    /// Why stock serves every type here, if it does.
+    left_to_stock: OnceLock<Diagnostic>,
+    vouched: OnceCell<Result<()>>,
+    /// The type and id of each object that stock has imported and not yet read.
+    pub(super) just_imported: Mutex<BTreeSet<(String, Value)>>,
+}
+
+/// The start of every request that concerns one type or function.
+#[derive(Clone, PartialEq, Message)]
+struct Named {
+    #[prost(string, tag = "1")]
+    name: String,
+}
+
+type Answer = std::result::Result<Reply, Status>;
+
+fn parse<Q: Message + Default>(body: &Bytes) -> std::result::Result<Q, Status> {
+    Q::decode(body.clone()).map_err(|error| Status::invalid_argument(error.to_string()))
+}
+
+impl<P: StandsIn> Connection<P> {
+    pub(super) fn new(shared: Arc<StandIn<P>>) -> Self {
+        let native = Arc::new(Instance::sharing(shared.catalog.clone()));
+        let (block, left_to_stock, vouched, just_imported) = Default::default();
+        Self { shared, native, block, left_to_stock, vouched, just_imported }
+    }
+
+    /// Stock with this connection's provider block. It never borrows another's.
+    pub(super) async fn stock(&self) -> Result<Stock> {
+        let (config, request) = self.block.get().ok_or_else(not_configured)?;
+        let upstream = self.shared.upstream.clone();
+        let (child, diagnostics) = upstream.children.configured(config, request).await?;
+        first_error(diagnostics)?;
+        let stock = Stock { child, upstream };
+        if let Some(client) = self.native.configured() {
+            self.vouched.get_or_init(|| self.shared.catalog.provider.vouch(client, &stock)).await.clone()?;
+        }
+        Ok(stock)
+    }
+
+    /// For the calls that core also makes before it configures a provider.
+    async fn any_child(&self) -> Result<Arc<Child>> {
+        if self.block.get().is_some() {
+            Ok(self.stock().await?.child)
+        } else {
+            self.shared.upstream.children.unconfigured().await
+        }
+    }
+
+    async fn configure(&self, request: proto::ConfigureRequest, body: Bytes) -> Result<Bytes> {
+        let config = Value::decode(request.config.as_ref())?;
+        let children = &self.shared.upstream.children;
+        children.retire_if_stale(&config);
+        let mut diagnostics = match self.shared.routes.unknown_setting(&config) {
+            Some(name) => vec![
+                Diagnostic::error(format!("Cannot honour {name}"), "steadyiam does not know this setting.")
+                    .unsupported(),
+            ],
+            None => self.native.set_up(&request).await?,
+        };
+        if let Some(reason) = diagnostics.pop_if(|last| last.unsupported) {
+            let (name, (_, theirs)) = (&self.shared.upstream.name, children.configured(&config, &body).await?);
+            let detail = format!(
+                "{reason}\n\nPolicies still get quiet and minimal diffs, but grants are handled as {name} handles them."
+            );
+            diagnostics
+                .push(Diagnostic::warning(format!("Every type of this provider block is passed to {name}"), detail));
+            diagnostics.extend(theirs.into_iter().map(Diagnostic::from));
+            let _ = self.left_to_stock.set(reason);
+        }
+        if !diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
+            let _ = self.block.set((config, body));
+            locked(&self.shared.configured)
+                .push(self.left_to_stock.get().cloned().map_or(Ok(self.native.clone()), Err));
+        }
+        Ok(proto::DiagnosticsResponse { diagnostics: report(diagnostics) }.encode_to_vec().into())
+    }
+
+    fn serves(&self, mode: Mode, type_name: &str) -> bool {
+        self.left_to_stock.get().is_none() && self.shared.why_passed(mode, type_name).is_none()
+    }
+
+    /// Passes a call on as it is. If stock cannot answer, the reply is the one that `Q` gives for a failure.
+    async fn forward<Q: Request>(&self, method: &str, body: Bytes) -> Answer {
+        answer_encoded::<Q, _>(body.clone(), async |_| self.any_child().await?.call(method, body).await).await
+    }
+
+    async fn about_resource(&self, method: &str, type_name: &str, body: Bytes) -> Answer {
+        if self.serves(Mode::Resource, type_name) {
+            return self.native.call(method, body).await;
+        }
+        if let Some(reason) = self.left_to_stock.get().filter(|_| self.shared.routes.beyond_stock.contains(type_name)) {
+            return Err(Status::failed_precondition(format!(
+                "only steadyiam can serve this use of {type_name}, but: {reason}"
+            )));
+        }
+        let raw = body.clone();
+        match method {
+            "ReadResource" => answer_encoded(body, |request| self.read_by_stock(request, raw)).await,
+            "PlanResourceChange" => answer_encoded(body, |request| self.plan_by_stock(request, raw)).await,
+            "ApplyResourceChange" => answer_encoded(body, |request| self.apply_by_stock(request, raw)).await,
+            "ImportResourceState" => answer_encoded(body, |_: proto::ImportRequest| self.import_by_stock(raw)).await,
+            "MoveResourceState" => self.forward::<proto::MoveRequest>(method, body).await,
+            "ValidateResourceTypeConfig" => self.forward::<proto::ValidateRequest>(method, body).await,
+            _ => self.forward::<proto::UpgradeRequest>(method, body).await,
+        }
+    }
+
+    /// Ephemeral resources, lists, actions, and whatever the protocol gains next.
+    async fn stream(&self, method: &str, body: Bytes) -> Answer {
+        let child = if method.starts_with("Validate") || method.starts_with("Get") {
+            self.any_child().await
+        } else {
+            self.stock().await.map(|stock| stock.child)
+        };
+        let child = child.map_err(|error| Status::unknown(error.to_string()))?;
+        let replies = child.stream(method, body).await?;
+        // The child must live for as long as its stream does.
+        Ok(Reply::Stream(replies.inspect(move |_| _ = &child).boxed()))
+    }
+}
+
+#[async_trait]
+impl<P: StandsIn> Handler for Connection<P> {
+    async fn call(&self, method: &str, body: Bytes) -> Answer {
+        let StandIn { routes, catalog, upstream, used, .. } = &*self.shared;
+        used.fetch_or(!method.starts_with("Get"), Ordering::Relaxed);
+        let name = || parse::<Named>(&body).map(|named| named.name);
+        match method {
+            "GetSchema" => Ok(Reply::One(routes.schemas.clone())),
+            "GetResourceIdentitySchemas" => Ok(Reply::One(routes.identities.clone())),
+            "GetFunctions" => Ok(Reply::One(routes.functions.clone())),
+            "GetMetadata" => Err(Status::unimplemented(method)),
+            "PrepareProviderConfig" => {
+                let config =
+                    Value::decode(parse::<proto::PrepareConfigRequest>(&body)?.config.as_ref()).unwrap_or_default();
+                match routes.unknown_setting(&config) {
+                    Some(_) => self.forward::<proto::PrepareConfigRequest>(method, body).await,
+                    None => self.native.call(method, body).await,
+                }
+            }
+            "Configure" => answer_encoded(body.clone(), |request| self.configure(request, body)).await,
+            "Stop" => {
+                let reply = self.native.call(method, body).await;
+                upstream.children.stop().await;
+                reply
+            }
+            "ValidateResourceTypeConfig"
+            | "UpgradeResourceState"
+            | "UpgradeResourceIdentity"
+            | "ImportResourceState"
+            | "ReadResource"
+            | "PlanResourceChange"
+            | "ApplyResourceChange" => self.about_resource(method, &name()?, body).await,
+            "MoveResourceState" => match parse::<proto::MoveRequest>(&body)? {
+                same if same.source_type_name == same.target_type_name => {
+                    self.about_resource(method, &same.target_type_name, body).await
+                }
+                _ => self.forward::<proto::MoveRequest>(method, body).await,
+            },
+            "ValidateDataSourceConfig" | "ReadDataSource" if self.serves(Mode::Data, &name()?) => {
+                self.native.call(method, body).await
+            }
+            "ValidateDataSourceConfig" => self.forward::<proto::ValidateRequest>(method, body).await,
+            "ReadDataSource" => {
+                let read = async |_: proto::ReadDataRequest| self.stock().await?.child.call(method, body.clone()).await;
+                answer_encoded(body.clone(), read).await
+            }
+            "CallFunction" if catalog.function(&name()?).is_ok() => self.native.call(method, body).await,
+            "CallFunction" => self.forward::<proto::CallRequest>(method, body).await,
+            _ => self.stream(method, body).await,
+        }
+    }
+}

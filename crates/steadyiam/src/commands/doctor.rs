@@ -1,0 +1,170 @@
+//! `steadyiam doctor`.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::Result;
+use steadyiam_aws::AwsProvider;
+use steadyiam_plugin::stand_in::{Mode, StandIn};
+
+use super::Passing;
+use crate::session::{Session, is_served};
+use crate::stack::{Invocation, Survey};
+
+/// Say what `run` would do for this stack, and what is in its way
+///
+/// To learn the accounts, it makes a plan without refresh or lock, and changes nothing.
+/// Exits with 0 if all is well, 1 if it found problems, and 2 on trouble.
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    passing: Passing,
+    /// The CLI, with any -chdir, -var and -var-file options [default: the one that wrote the lock file]
+    #[arg(trailing_var_arg = true, value_name = "terraform|tofu OPTIONS")]
+    command: Vec<OsString>,
+}
+
+#[derive(Default)]
+struct Report {
+    facts: Vec<String>,
+    problems: Vec<String>,
+}
+
+impl Report {
+    fn fact(&mut self, label: &str, text: impl Display) {
+        self.facts.push(format!("{label:<16}{text}"));
+    }
+
+    fn problem(&mut self, text: impl Display) {
+        self.problems.push(format!("- {}", text.to_string().split_whitespace().collect::<Vec<_>>().join(" ")));
+    }
+
+    fn text(&self) -> String {
+        let verdict = if self.problems.is_empty() { "No problems found." } else { "Problems:" };
+        let lines =
+            self.facts.iter().map(String::as_str).chain(["", verdict]).chain(self.problems.iter().map(String::as_str));
+        lines.map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
+    }
+}
+
+pub(crate) fn run(Arguments { passing, command }: Arguments) -> Result<ExitCode> {
+    let mut report = Report::default();
+    report.fact("steadyiam", env!("CARGO_PKG_VERSION"));
+    let invocation = as_plan(command)?;
+    crate::block_on(async {
+        if let Err(error) = examine(invocation, passing, &mut report).await {
+            report.problem(format!("{error:#}"));
+        }
+        Ok(())
+    })?;
+    crate::print(&report.text())?;
+    Ok(if report.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn as_plan(mut command: Vec<OsString>) -> Result<Invocation> {
+    let program = if command.is_empty() { usual_cli().into() } else { command.remove(0) };
+    let global = command.iter().take_while(|word| word.to_string_lossy().starts_with("-chdir=")).count();
+    command.insert(global, "plan".into());
+    Invocation::new(program, command)
+}
+
+fn usual_cli() -> &'static str {
+    let lock = fs::read_to_string(".terraform.lock.hcl").unwrap_or_default();
+    let has_terraform =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("terraform").is_file());
+    if lock.contains("\"tofu init\"") || (lock.is_empty() && !has_terraform) { "tofu" } else { "terraform" }
+}
+
+async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) -> Result<()> {
+    let name = invocation.name();
+    if let Some(backend) = invocation.remote_backend() {
+        report.fact(
+            "Backend",
+            format!("{backend}: steadyiam has no effect unless the workspace's execution mode is local"),
+        );
+    }
+    let version: serde_json::Value = serde_json::from_slice(&invocation.ask(&["version", "-json"], &[], "").await?)?;
+    report.fact("CLI", format!("{name} {}", version["terraform_version"].as_str().unwrap_or("of unknown version")));
+    let locked: Vec<_> = invocation.locked_providers()?.into_iter().filter(is_served).collect();
+    locked.iter().for_each(|locked| report.fact("Provider", locked));
+    anyhow::ensure!(
+        !locked.is_empty(),
+        "No lock file here names hashicorp/aws, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
+    );
+    let session = Session::open(invocation, passing.stock).await?;
+    examine_session(&session, report).await;
+    session.close().await;
+    Ok(())
+}
+
+async fn examine_session(session: &Session, report: &mut Report) {
+    let (invocation, survey) = (&session.shared.invocation, session.shared.survey().await);
+    if let Err(error) = &survey.state {
+        report.problem(format!("The state cannot be read: {error:#}"));
+    }
+    // Only core can work out the provider blocks. A remote backend would start a real run for this.
+    if invocation.remote_backend().is_none() {
+        let given = invocation
+            .options
+            .iter()
+            .filter(|(name, _)| name != "chdir")
+            .map(|(name, value)| format!("-{name}={value}"));
+        let given: Vec<String> = given.collect();
+        let plan = ["plan", "-refresh=false", "-lock=false", "-input=false", "-no-color", "-compact-warnings"];
+        if let Err(error) =
+            invocation.ask(&plan, &given.iter().map(String::as_str).collect::<Vec<_>>(), &session.reattach).await
+        {
+            report.problem(format!(
+                "{error:#} If variables are missing, pass them: steadyiam doctor -- {} -var-file=FILE",
+                invocation.name()
+            ));
+        }
+    }
+    for one in &session.served {
+        if let Some(stand_in) = one.stand_in(&session.shared).await {
+            accounts(stand_in, report);
+            types(session, survey, stand_in, report);
+        }
+    }
+}
+
+fn accounts(stand_in: &StandIn<AwsProvider>, report: &mut Report) {
+    let (mut places, mut reasons) = (BTreeSet::new(), BTreeSet::new());
+    for configured in stand_in.configured() {
+        match configured.as_ref().map(|instance| instance.configured()) {
+            Ok(client) => places.extend(client.map(|client| {
+                let account = client.account().unwrap_or("not known, so the account checks are off");
+                format!("{account}, in {}", client.region().unwrap_or("a region that is not known yet"))
+            })),
+            Err(reason) => drop(reasons.insert(reason.to_string())),
+        }
+    }
+    places.iter().for_each(|place| report.fact("Account", place));
+    reasons
+        .iter()
+        .for_each(|reason| report.problem(format!("A provider block has all its types passed through. {reason}")));
+}
+
+fn types(session: &Session, survey: &Survey, stand_in: &StandIn<AwsProvider>, report: &mut Report) {
+    let declared =
+        survey.configuration.iter().flat_map(|all| all.declared("aws_")).map(|block| (block.mode, block.type_name));
+    let stored = survey
+        .state
+        .iter()
+        .flat_map(|state| &state.resources)
+        .map(|resource| (resource.mode(), resource.type_name.clone()));
+    let mut rows = BTreeSet::new();
+    for (mode, type_name) in declared.chain(stored) {
+        let name = format!("{}{type_name}", if mode == Mode::Data { "data." } else { "" });
+        rows.extend(match stand_in.why_passed(mode, &type_name) {
+            None => Some(("Native", name)),
+            Some(reason) => {
+                session.stock_has(mode, &type_name).then(|| ("Passed through", format!("{name}: {reason}")))
+            }
+        });
+    }
+    rows.into_iter().for_each(|(label, text)| report.fact(label, text));
+}

@@ -1,0 +1,74 @@
+//! `steadyiam run`.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::OpenOptions;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use steadyiam_plugin::serve::{REATTACH_VARIABLE, init_logging};
+use steadyiam_plugin::stand_in::Mode;
+
+use super::Passing;
+use crate::session::signals::{Signals, exit_code};
+use crate::session::{Session, is_served};
+use crate::stack::Invocation;
+
+/// By then, a CLI that plans here has called its providers.
+const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);
+
+/// Run terraform or tofu with steadyiam standing in for hashicorp/aws
+///
+/// Nothing in the configuration or the lock file changes. Input, output, signals and the exit code are the CLI's own.
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    passing: Passing,
+    /// The command, such as: terraform plan
+    #[arg(required = true, trailing_var_arg = true, value_name = "terraform|tofu ARGS")]
+    command: Vec<OsString>,
+}
+
+pub(crate) fn run(Arguments { passing, mut command }: Arguments) -> Result<ExitCode> {
+    let invocation = Invocation::new(command.remove(0), command)?;
+    // A folder that is not initialised ends up here too, and the CLI then asks for `init`.
+    if !invocation.needs_providers() || !invocation.locked_providers()?.iter().any(is_served) {
+        return Err(invocation.cannot_start(&invocation.command().exec()));
+    }
+    let log = env::var_os("TF_LOG_PATH").and_then(|path| OpenOptions::new().create(true).append(true).open(path).ok());
+    init_logging("steadyiam", log);
+    crate::block_on(async {
+        let session = Session::open(invocation, passing.stock.clone()).await?;
+        let result = stand_by(&session, &passing).await;
+        session.close().await;
+        result
+    })
+}
+
+async fn stand_by(session: &Session, passing: &Passing) -> Result<ExitCode> {
+    let invocation = &session.shared.invocation;
+    for name in &passing.stock {
+        let known = [Mode::Resource, Mode::Data].iter().any(|mode| session.stock_has(*mode, name));
+        ensure!(known, "--stock {name:?} is not a type of the installed hashicorp/aws. Give one such as aws_iam_role.");
+    }
+    let mut command = invocation.command();
+    command.env(REATTACH_VARIABLE, &session.reattach);
+    let mut running = Box::pin(Signals::catch()?.run(command));
+    let early = tokio::time::timeout(TIME_TO_FIRST_CALL, &mut running).await.ok();
+    say_if_remote(session);
+    let status = if let Some(status) = early { status } else { running.await };
+    Ok(exit_code(status.map_err(|error| invocation.cannot_start(&error))?).into())
+}
+
+/// Only the server knows whether such a workspace runs remotely, but it shows in the CLI not calling us.
+fn say_if_remote(session: &Session) {
+    let invocation = &session.shared.invocation;
+    if let Some(backend) = invocation.remote_backend().filter(|_| invocation.makes_a_plan() && !session.was_used()) {
+        anstream::eprintln!(
+            "steadyiam: {} has not called steadyiam, and the {backend} backend can run plans remotely. steadyiam has no effect on a remote run. To use it, set the workspace's execution mode to local.",
+            invocation.name()
+        );
+    }
+}

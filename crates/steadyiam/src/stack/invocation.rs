@@ -1,0 +1,204 @@
+//! A command line of terraform or tofu, and the folders that it works in.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use steadyiam_plugin::serve::REATTACH_VARIABLE;
+use steadyiam_plugin::upstream::{Locked, read_lock_file};
+
+/// These call no provider. `init` must not even see one, or it would leave stock uninstalled.
+const WITHOUT_PROVIDERS: &[&str] = &[
+    "",
+    "init",
+    "get",
+    "version",
+    "fmt",
+    "login",
+    "logout",
+    "workspace",
+    "env",
+    "force-unlock",
+    "metadata",
+    "modules",
+    "stacks",
+    "help",
+    "output",
+];
+
+/// The options whose value can be the next argument.
+const WITH_VALUES: &[&str] = &[
+    "var",
+    "var-file",
+    "target",
+    "target-file",
+    "exclude",
+    "exclude-file",
+    "replace",
+    "invoke",
+    "out",
+    "state",
+    "state-out",
+    "backup",
+    "lock-timeout",
+    "parallelism",
+    "generate-config-out",
+    "config",
+    "deprecation",
+    "json-into",
+    "plan",
+];
+
+pub(crate) struct Invocation {
+    program: OsString,
+    arguments: Vec<OsString>,
+    started_in: PathBuf,
+    chdir: Option<String>,
+    pub(crate) subcommand: String,
+    /// With those from `TF_CLI_ARGS`. An option that has no value has "true".
+    pub(crate) options: Vec<(String, String)>,
+    pub(crate) operands: Vec<String>,
+}
+
+impl Invocation {
+    pub(crate) fn new(program: OsString, arguments: Vec<OsString>) -> Result<Self> {
+        let started_in = env::current_dir().context("cannot find the current folder")?;
+        let words: Vec<String> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let (global, rest) = words.split_at(words.iter().take_while(|word| word.starts_with('-')).count());
+        let chdir = global.iter().find_map(|word| word.strip_prefix("-chdir=")).map(str::to_owned);
+        let subcommand = rest.first().cloned().unwrap_or_default();
+        let variables = [format!("TF_CLI_ARGS_{subcommand}"), "TF_CLI_ARGS".to_owned()];
+        let implied = variables.into_iter().filter_map(|name| shlex::split(&env::var(name).ok()?)).flatten();
+        let mut words = global.iter().cloned().chain(implied).chain(rest.iter().skip(1).cloned());
+        let (mut options, mut operands) = (Vec::new(), Vec::new());
+        while let Some(word) = words.next() {
+            let option = word.trim_start_matches('-');
+            match option.split_once('=') {
+                _ if !word.starts_with('-') => operands.push(word),
+                Some((name, value)) => options.push((name.to_owned(), value.to_owned())),
+                None if WITH_VALUES.contains(&option) => {
+                    options.push((option.to_owned(), words.next().unwrap_or_default()))
+                }
+                None => options.push((option.to_owned(), "true".to_owned())),
+            }
+        }
+        Ok(Self { program, arguments, started_in, chdir, subcommand, options, operands })
+    }
+
+    pub(crate) fn name(&self) -> String {
+        Path::new(&self.program).file_name().unwrap_or_default().to_string_lossy().escape_debug().to_string()
+    }
+
+    pub(crate) fn option(&self, name: &str) -> Option<&str> {
+        self.options.iter().rfind(|(option, _)| option == name).map(|(_, value)| value.as_str())
+    }
+
+    pub(crate) fn is_on(&self, name: &str) -> bool {
+        self.option(name).is_some_and(|value| matches!(value.to_ascii_lowercase().as_str(), "true" | "t" | "1"))
+    }
+
+    pub(crate) fn needs_providers(&self) -> bool {
+        let operand = self.operands.first().map_or("", String::as_str);
+        let needs = match self.subcommand.as_str() {
+            "providers" => operand == "schema",
+            "state" => operand == "show",
+            other => !WITHOUT_PROVIDERS.contains(&other),
+        };
+        // Where the folder is missing, the CLI says so best.
+        needs && !["help", "h", "version", "v"].iter().any(|name| self.is_on(name)) && self.folder().is_dir()
+    }
+
+    pub(crate) fn makes_a_plan(&self) -> bool {
+        matches!(self.subcommand.as_str(), "plan" | "apply" | "destroy" | "refresh")
+    }
+
+    /// Where the configuration is.
+    pub(crate) fn folder(&self) -> PathBuf {
+        self.chdir.as_ref().map_or(self.started_in.clone(), |folder| self.started_in.join(folder))
+    }
+
+    pub(crate) fn data_folder(&self) -> PathBuf {
+        self.folder().join(env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty()).unwrap_or(".terraform".into()))
+    }
+
+    /// None before the first `init`.
+    pub(crate) fn locked_providers(&self) -> Result<Vec<Locked>> {
+        let path = self.folder().join(".terraform.lock.hcl");
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            text => text.with_context(|| format!("cannot read {path:?}"))?,
+        };
+        read_lock_file(&text)
+            .map_err(|cause| anyhow!("{path:?} is damaged: {cause}. Restore it, or delete it and run init."))
+    }
+
+    /// The type of the backend that `init` recorded.
+    pub(super) fn backend(&self) -> Option<String> {
+        let recorded: serde_json::Value =
+            serde_json::from_slice(&fs::read(self.data_folder().join("terraform.tfstate")).ok()?).ok()?;
+        recorded["backend"]["type"].as_str().map(str::to_owned)
+    }
+
+    /// The backend's type, if it is one that can run plans on a server.
+    pub(crate) fn remote_backend(&self) -> Option<String> {
+        self.backend().filter(|backend| backend == "remote" || backend == "cloud")
+    }
+
+    fn program(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.current_dir(&self.started_in);
+        command
+    }
+
+    /// The command as the user gave it.
+    pub(crate) fn command(&self) -> Command {
+        let mut command = self.program();
+        command.args(&self.arguments);
+        command
+    }
+
+    pub(crate) fn cannot_start(&self, error: &io::Error) -> anyhow::Error {
+        anyhow!(
+            "cannot start {:?}: {error}. Put terraform or tofu on the PATH, or give its path after --.",
+            self.program
+        )
+    }
+
+    /// Runs another subcommand on the same stack, and gives what it prints. `reattach` leads it to our providers.
+    pub(crate) async fn ask(&self, subcommand: &[&str], operands: &[&str], reattach: &str) -> Result<Vec<u8>> {
+        let mut command = self.program();
+        command.args(self.chdir.iter().map(|folder| format!("-chdir={folder}"))).args(subcommand);
+        // OpenTofu's backend and encryption settings can depend on variables.
+        if self.name().contains("tofu") && subcommand[0] != "version" {
+            let variables = self.options.iter().filter(|(name, _)| name == "var" || name == "var-file");
+            command.args(variables.map(|(name, value)| format!("-{name}={value}")));
+        }
+        for (name, _) in env::vars_os() {
+            if ["TF_CLI_ARGS", "TF_LOG"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+                command.env_remove(name);
+            }
+        }
+        command.args(operands).envs([(REATTACH_VARIABLE, reattach), ("CHECKPOINT_DISABLE", "1"), ("TF_INPUT", "0")]);
+        let mut command = tokio::process::Command::from(command);
+        let output = command
+            .stdin(Stdio::null())
+            .kill_on_drop(true)
+            .output()
+            .await
+            .map_err(|error| self.cannot_start(&error))?;
+        let said = anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stderr))
+            .to_string()
+            .replace(['│', '╷', '╵'], "");
+        let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+        ensure!(
+            output.status.success(),
+            "`{} {}` failed with {}: {said}",
+            self.name(),
+            subcommand.join(" "),
+            output.status
+        );
+        Ok(output.stdout)
+    }
+}

@@ -1,0 +1,79 @@
+//! The services beside IAM: their policies re-spelled on every read, and CodeArtifact's, which moto lacks.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::call::{Call, Reply};
+use super::{Proxy, xml};
+
+impl Proxy {
+    pub(super) async fn other_service(&self, call: &Call) -> Reply {
+        let mut reply = if call.service == "codeartifact" { self.domain_policy(call) } else { call.forward().await };
+        if !reply.is_ok() || !reply.body.contains("Statement") {
+            return reply;
+        }
+        reply.body = match serde_json::from_str::<Value>(&reply.body) {
+            Ok(policy) if policy.get("Statement").is_some() => self.as_stored(call, &reply.body),
+            Ok(mut body) => {
+                self.respell_within(call, &mut body);
+                body.to_string()
+            }
+            Err(_) => {
+                xml::rewrite(&reply.body, "value", |text| xml::escape(&self.as_stored(call, &xml::unescape(text))))
+            }
+        };
+        reply
+    }
+
+    fn respell_within(&self, call: &Call, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.as_stored(call, text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.respell_within(call, item)),
+            Value::Object(members) => members.values_mut().for_each(|member| self.respell_within(call, member)),
+            _ => {}
+        }
+    }
+
+    fn as_stored(&self, call: &Call, text: &str) -> String {
+        let respelling = self.state().faults.respelling.is_some();
+        match serde_json::from_str::<Value>(text) {
+            Ok(Value::Object(mut policy)) if respelling && policy.contains_key("Statement") => {
+                // These two are reported to fill it in.
+                if call.service == "kms" || call.service == "sqs" {
+                    policy.entry("Version").or_insert("2008-10-17".into());
+                }
+                self.respelled(&Value::Object(policy).to_string())
+            }
+            _ => text.to_owned(),
+        }
+    }
+
+    /// Every domain is taken to exist.
+    fn domain_policy(&self, call: &Call) -> Reply {
+        let query: HashMap<_, _> = form_urlencoded::parse(call.uri.query().unwrap_or_default().as_bytes()).collect();
+        let body: Value = serde_json::from_slice(&call.body).unwrap_or_default();
+        let domain = body["domain"].as_str().or(query.get("domain").map(AsRef::as_ref)).unwrap_or_default();
+        let arn = format!(
+            "arn:aws:codeartifact:{}:{}:domain/{domain}",
+            call.region,
+            call.account.as_deref().unwrap_or_default()
+        );
+        let policies = &mut self.state().domain_policies;
+        let document = match call.action.strip_suffix(" /v1/domain/permissions/policy") {
+            Some("PUT") => Some(policies.entry(arn.clone()).insert_entry(body["policyDocument"].clone()).get().clone()),
+            Some("GET") => policies.get(&arn).cloned(),
+            Some("DELETE") => policies.remove(&arn),
+            _ => None,
+        };
+        match document {
+            Some(document) => Reply::new(
+                200,
+                json!({"policy": {"resourceArn": arn, "revision": "1", "document": document}}).to_string(),
+            ),
+            None => {
+                Reply::new(404, json!({"__type": "ResourceNotFoundException", "message": "No such policy"}).to_string())
+            }
+        }
+    }
+}
