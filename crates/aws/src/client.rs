@@ -1,8 +1,9 @@
 //! A configured provider.
 
+use steadyiam_converge::ledger::Account;
 use steadyiam_plugin::Result;
 
-use crate::iam::{Caller, Iam};
+use crate::iam::{Caller, Holding, Iam, Subject};
 use crate::tags::TagRules;
 
 pub struct Client {
@@ -10,6 +11,7 @@ pub struct Client {
     pub(crate) session: Result<Session>,
     pub(crate) region: Result<String>,
     pub(crate) tags: TagRules,
+    pub(crate) ledger: Account,
 }
 
 pub(crate) struct Session {
@@ -28,6 +30,11 @@ impl Client {
     /// Known unless the configuration skips asking, or is itself not known yet.
     pub fn account(&self) -> Option<&str> {
         self.session.as_ref().ok()?.account.as_deref()
+    }
+
+    /// Whether `about` still has `holding` though the plan showed a resource letting go of it.
+    pub(crate) fn left_behind(&self, about: Subject<'_>, holding: &Holding) -> bool {
+        self.ledger.was_left(&about.grant(holding))
     }
 
     pub(crate) fn iam(&self) -> Result<&Iam> {

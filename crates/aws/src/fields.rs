@@ -1,6 +1,6 @@
 //! Attributes that several types have.
 
-use steadyiam_plugin::{Attribute, Field, Identity};
+use steadyiam_plugin::{Attribute, Field, Identity, Object, StringSet};
 
 pub(crate) const ID: Field<String> = Field::new("id");
 pub(crate) const ACCOUNT_ID: Field<String> = Field::new("account_id");
@@ -14,6 +14,11 @@ pub(crate) const CREATE_DATE: Field<String> = Field::new("create_date");
 pub(crate) const POLICY: Field<String> = Field::new("policy");
 pub(crate) const POLICY_ID: Field<String> = Field::new("policy_id");
 pub(crate) const POLICY_ARN: Field<String> = Field::new("policy_arn");
+pub(crate) const POLICY_ARNS: Field<StringSet> = Field::new("policy_arns");
+pub(crate) const POLICY_NAMES: Field<StringSet> = Field::new("policy_names");
+pub(crate) const GROUP_NAMES: Field<StringSet> = Field::new("group_names");
+pub(crate) const INLINE_POLICY: Field<Vec<Object>> = Field::new("inline_policy");
+pub(crate) const MANAGED_POLICY_ARNS: Field<StringSet> = Field::new("managed_policy_arns");
 pub(crate) const ATTACHMENT_COUNT: Field<i64> = Field::new("attachment_count");
 pub(crate) const PERMISSIONS_BOUNDARY: Field<String> = Field::new("permissions_boundary");
 pub(crate) const ASSUME_ROLE_POLICY: Field<String> = Field::new("assume_role_policy");

@@ -8,19 +8,29 @@ mod fields;
 mod functions;
 mod iam;
 mod names;
+mod ownership;
 mod passed;
 mod regions;
 mod resources;
 mod same_account;
 mod tags;
 
+use steadyiam_converge::ledger::Ledger;
 use steadyiam_converge::settle::{Pace, Recent};
 use steadyiam_plugin::{
-    Block, DataSource, Diagnostic, Function, Object, Provider, Resource, Result, Stop, async_trait,
+    Block, Change, DataSource, Diagnostic, Function, Object, Occasion, Private, Provider, Resource, Result, Stop,
+    async_trait,
 };
 
 pub use client::Client;
 pub use config::Environment;
+use ownership::Written;
+pub use ownership::{Audit, added_by, audit, holders, stray_inline_policies};
+pub use same_account::accounts_in;
+
+/// The types that have arguments which stock lacks, and those arguments.
+pub const EXTRAS: ([&str; 2], [&str; 2]) =
+    (["aws_iam_user", "aws_iam_group"], [fields::INLINE_POLICY.name, fields::MANAGED_POLICY_ARNS.name]);
 
 /// Clones share what belongs to the whole process.
 #[derive(Clone)]
@@ -28,11 +38,24 @@ pub struct AwsProvider {
     environment: Environment,
     pace: Pace,
     recent: Recent,
+    ledger: Ledger,
+    written: Written,
 }
 
 impl AwsProvider {
     pub fn new(environment: Environment) -> Self {
-        Self { environment, pace: Pace::default(), recent: Recent::default() }
+        Self {
+            environment,
+            pace: Pace::default(),
+            recent: Recent::default(),
+            ledger: Ledger::default(),
+            written: Written::default(),
+        }
+    }
+
+    /// Empty until it is opened, which only `run` can do.
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
     }
 }
 
@@ -66,6 +89,18 @@ impl Provider for AwsProvider {
 
     fn realm<'a>(&self, client: &'a Client) -> Option<&'a str> {
         client.session().ok().map(|session| session.partition.as_str())
+    }
+
+    fn validating(&self, type_name: &str, config: &Object) {
+        self.written.note(type_name, config);
+    }
+
+    fn meeting(&self, client: &Client, type_name: &str, state: &Object, private: &mut Private, occasion: Occasion) {
+        ownership::meet(client, type_name, state, private, occasion);
+    }
+
+    async fn preview(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
+        ownership::preview(client, &self.written, change).await
     }
 
     fn checks_only_warn(&self) -> bool {

@@ -6,7 +6,7 @@ use steadyiam_plugin::{Apply, Attribute, Object};
 
 use crate::fields::{NAME, NAME_PREFIX};
 
-const DEFAULT_PREFIX: &str = "terraform-";
+pub(crate) const DEFAULT_PREFIX: &str = "terraform-";
 /// 18 digits of time and 8 hexadecimal digits of a counter.
 const SUFFIX_LENGTH: usize = 26;
 

@@ -1,6 +1,9 @@
 //! Guards against working in the wrong account, where everything would read as gone and be created again.
 
-use steadyiam_plugin::stand_in::Stock;
+use std::collections::{BTreeMap, BTreeSet};
+
+use steadyiam_plugin::stand_in::{Mode, Stock};
+use steadyiam_plugin::state_file::StateFile;
 use steadyiam_plugin::{Diagnostic, Field, Object, Result};
 
 use crate::Client;
@@ -23,7 +26,7 @@ fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
     Diagnostic::error(
         format!("The state belongs to account {stored}, but the credentials to account {ours}"),
         format!(
-            "The state has {name:?} in account {stored}. Nothing was changed. Use that account's credentials, or the right workspace. If the resource is meant to move, remove it from the state first."
+            "The state has {name:?} in account {stored}. Nothing was changed. Use that account's credentials, or the right workspace. If the object is gone or meant to move, remove it from the state first."
         ),
     )
 }
@@ -35,9 +38,31 @@ pub(crate) fn as_state(client: &Client, state: &Object, identity: &Object) -> Re
     }
 }
 
+/// The types that link to another party's object carry that party's account in their `arn`.
+fn owner_of(type_name: &str, state: &Object) -> Option<String> {
+    let links =
+        ["_subscription", "_accepter", "_association", "_attachment", "_member", "_share", "_grant", "_authorization"];
+    let is_link = links.iter().any(|end| type_name.ends_with(end)) || type_name.starts_with("aws_organizations_");
+    in_arn(state, ARN).filter(|_| !is_link)
+}
+
+/// The accounts that the ARNs under each provider configuration name.
+pub fn accounts_in(state: &StateFile) -> BTreeMap<String, BTreeSet<String>> {
+    let mut accounts = BTreeMap::<_, BTreeSet<_>>::new();
+    for resource in state.resources.iter().filter(|r| r.mode() == Mode::Resource && r.type_name.starts_with("aws_")) {
+        for stored in resource.instances() {
+            if let Some(account) = owner_of(&resource.type_name, &stored.attributes) {
+                accounts.entry(stored.provider).or_default().insert(account);
+            }
+        }
+    }
+    accounts
+}
+
 /// Other services share objects between accounts, so a foreign ARN is wrong only if the object is not found under it.
-pub(crate) fn as_read_by_stock(client: &Client, prior: &Object, found: Option<&Object>) -> Result<()> {
-    let Some((stored, ours)) = in_arn(prior, ARN).zip(client.account()).filter(|(stored, ours)| stored != ours) else {
+pub(crate) fn as_read_by_stock(client: &Client, type_name: &str, prior: &Object, found: Option<&Object>) -> Result<()> {
+    let Some((stored, ours)) = owner_of(type_name, prior).zip(client.account()).filter(|(stored, ours)| stored != ours)
+    else {
         return Ok(());
     };
     let is_namesake = |found: &Object| in_arn(found, ARN).as_deref() == Some(ours);

@@ -1,7 +1,11 @@
-//! What the AWS and MinIO providers share: policies as attributes, waiting and retrying, and sets of grants.
+//! What the AWS and MinIO providers share: policies as attributes, waiting and retrying, sets of grants, and
+//! who holds which.
 
+mod digest;
+pub mod ledger;
 pub mod ownership;
 mod policy_text;
 pub mod settle;
 
+pub use digest::digest;
 pub use policy_text::{PolicyText, for_sending};

@@ -15,51 +15,95 @@ pub enum Refusal {
     Other(Diagnostic),
 }
 
+impl From<Refusal> for Diagnostic {
+    fn from((Refusal::Full(error) | Refusal::Other(error)): Refusal) -> Self {
+        error
+    }
+}
+
 /// A set on the service. Both operations must be safe to repeat.
 #[async_trait]
 pub trait Set: Sync {
     async fn put(&self, name: &str, content: &str) -> std::result::Result<(), Refusal>;
 
-    async fn remove(&self, name: &str) -> Result<()>;
+    /// Gives a warning if the member stays, because something else holds it too.
+    async fn remove(&self, name: &str) -> Result<Option<Diagnostic>>;
 }
 
-/// `held` is kept true after every step, so on failure it says how far the work got.
-pub async fn reconcile(set: &dyn Set, held: &mut Members, wanted: &Members) -> Result<()> {
-    let mut unwanted: Vec<String> = held.keys().filter(|name| !wanted.contains_key(*name)).cloned().collect();
-    let missing: Vec<_> = wanted.iter().filter(|(name, content)| held.get(*name) != Some(content)).collect();
-    // IAM ignores case in names, so removing "Ops" after adding "ops" would take both away.
-    let is_respelled = |old: &mut String| wanted.keys().any(|name| name.eq_ignore_ascii_case(old));
-    let respelled: Vec<String> = unwanted.extract_if(.., is_respelled).collect();
-    for name in &respelled {
-        remove(set, held, name).await?;
+/// One set's way from `held` to `wanted`. `held` is kept true after every step, so on failure it says how far the work got.
+pub struct Task<'a> {
+    pub set: &'a dyn Set,
+    pub held: Members,
+    pub wanted: Members,
+}
+
+/// Every addition to any of the sets comes before the removals from all of them.
+pub async fn reconcile(tasks: &mut [Task<'_>], warnings: &mut Vec<Diagnostic>) -> Result<()> {
+    for task in tasks.iter_mut() {
+        task.add(warnings).await?;
     }
-    for (name, content) in missing {
-        while let Err(refusal) = set.put(name, content).await {
-            match (refusal, unwanted.pop()) {
-                (Refusal::Full(_), Some(old)) => remove(set, held, &old).await?,
-                (Refusal::Full(error) | Refusal::Other(error), _) => return Err(error),
-            }
+    for task in tasks {
+        for name in task.unwanted() {
+            task.remove(&name, warnings).await?;
         }
-        held.insert(name.clone(), content.clone());
-    }
-    for name in &unwanted {
-        remove(set, held, name).await?;
     }
     Ok(())
 }
 
-async fn remove(set: &dyn Set, held: &mut Members, name: &str) -> Result<()> {
-    set.remove(name).await?;
-    held.remove(name);
-    Ok(())
+impl Task<'_> {
+    fn unwanted(&self) -> Vec<String> {
+        self.held.keys().filter(|name| !self.wanted.contains_key(*name)).cloned().collect()
+    }
+
+    async fn add(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+        let mut missing = self.wanted.clone();
+        missing.retain(|name, content| self.held.get(name) != Some(content));
+        // IAM ignores case in names, so removing "Ops" after adding "ops" would take both away.
+        let is_respelled = |old: &String| self.wanted.keys().any(|name| name.eq_ignore_ascii_case(old));
+        let (respelled, mut unwanted): (Vec<_>, Vec<_>) = self.unwanted().into_iter().partition(is_respelled);
+        for name in &respelled {
+            self.remove(name, warnings).await?;
+        }
+        for (name, content) in missing {
+            while let Err(refusal) = self.set.put(&name, &content).await {
+                match (refusal, unwanted.pop()) {
+                    (Refusal::Full(_), Some(old)) => self.remove(&old, warnings).await?,
+                    (refusal, _) => return Err(refusal.into()),
+                }
+            }
+            self.held.insert(name, content);
+        }
+        Ok(())
+    }
+
+    async fn remove(&mut self, name: &str, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+        warnings.extend(self.set.remove(name).await?);
+        self.held.remove(name);
+        Ok(())
+    }
 }
 
-/// Reconciles an attribute that is a set of names, on create, update or delete.
-pub async fn reconcile_names(set: &dyn Set, apply: &mut Apply, field: Field<StringSet>) -> Result<()> {
-    let members = |names: StringSet| names.into_iter().map(|name| (name, String::new())).collect::<Members>();
-    let mut held = members(apply.prior().get(field));
-    let result = reconcile(set, &mut held, &members(apply.planned().get(field))).await;
-    apply.passed(field, held.into_keys().collect());
+/// Members that have no content.
+pub fn named(names: impl IntoIterator<Item = String>) -> Members {
+    names.into_iter().map(|name| (name, String::new())).collect()
+}
+
+/// Reconciles attributes that are sets of names, on create, update or delete.
+pub async fn reconcile_names(sets: &[(&dyn Set, Field<StringSet>)], apply: &mut Apply) -> Result<()> {
+    let task = |&(set, field): &_| Task {
+        set,
+        held: named(apply.prior().get(field)),
+        wanted: named(apply.planned().get(field)),
+    };
+    let mut tasks: Vec<Task<'_>> = sets.iter().map(task).collect();
+    let result = reconcile(&mut tasks, &mut apply.warnings).await;
+    // A create that fails half-way has granted something, and the state must say so.
+    if tasks.iter().any(|task| !task.held.is_empty()) {
+        apply.created();
+    }
+    for (task, (_, field)) in tasks.into_iter().zip(sets) {
+        apply.passed(*field, task.held.into_keys().collect());
+    }
     result
 }
 

@@ -1,8 +1,10 @@
 //! A string attribute that holds a policy. Declaring one gives it equivalence, re-spelling and plan-time checks.
 
+use std::collections::BTreeSet;
+
 use steadyiam_plugin::stand_in::Relayed;
 use steadyiam_plugin::{Diagnostic, Meaning};
-use steadyiam_policy::{Dialect, Finding, Policy, Quota, Service, Severity, check, plain, respell};
+use steadyiam_policy::{Dialect, Finding, Policy, Quota, Service, Severity, changes, check, plain, respell};
 
 #[derive(Clone, Copy)]
 pub struct PolicyText {
@@ -17,6 +19,19 @@ impl PolicyText {
 
     pub fn within(self, quota: Quota) -> Self {
         Self { quota: Some(quota), ..self }
+    }
+
+    /// A sentence on where `wanted` differs from `existing`. It quotes no value, since a policy can be marked sensitive.
+    pub fn losses(&self, existing: &str, wanted: &str) -> String {
+        let (Ok(existing), Ok(wanted)) = (Policy::parse(existing), Policy::parse(wanted)) else {
+            return "All of it is replaced.".to_owned();
+        };
+        let changes = changes(&existing, &wanted, self.service);
+        let touched: BTreeSet<String> = changes.into_iter().filter_map(|change| change.statement).collect();
+        format!(
+            "The documents differ in {}.",
+            if touched.is_empty() { "their top level".to_owned() } else { Vec::from_iter(touched).join(", ") }
+        )
     }
 
     /// Of the other AWS services we know at most the quota, so their grammar gets only warnings.

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use crate::{Apply, Attribute, Block, Diagnostic, Object, Plan, Refresh, Result, Stop, Type, Value};
+use crate::{Apply, Attribute, Block, Change, Diagnostic, Object, Plan, Private, Refresh, Result, Stop, Type, Value};
 
 #[async_trait]
 pub trait Provider: Send + Sync + 'static {
@@ -32,6 +32,17 @@ pub trait Provider: Send + Sync + 'static {
         None
     }
 
+    /// Sees each resource's configuration as it is written, before core applies `ignore_changes` to it.
+    fn validating(&self, _type_name: &str, _config: &Object) {}
+
+    /// Sees each stored object before it is read or changed, and each new one, and may leave notes on it.
+    fn meeting(&self, _client: &Self::Client, _type_name: &str, _state: &Object, _private: &mut Private, _: Occasion) {}
+
+    /// What else the user should know of a plan. This may read from the service, since it cannot change the plan.
+    async fn preview(&self, _client: &Self::Client, _change: Change<'_>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
     /// Whether what [`crate::Meaning::check`] finds is only ever a warning.
     fn checks_only_warn(&self) -> bool {
         false
@@ -46,6 +57,12 @@ pub trait Provider: Send + Sync + 'static {
     fn scope<'a>(&self, _client: &'a Self::Client) -> Option<&'a str> {
         None
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Refresh,
+    Apply,
 }
 
 /// A resource type or a data source.

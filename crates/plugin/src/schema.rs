@@ -55,6 +55,7 @@ pub struct Attribute {
     pub replaces: bool,
     pub conflicts_with: Vec<&'static str>,
     pub(crate) extra: bool,
+    pub(crate) null_is_not_empty: bool,
     pub(crate) follows: Vec<&'static str>,
     pub(crate) keyed_by: Option<&'static str>,
     pub(crate) skips_nulls: bool,
@@ -78,6 +79,7 @@ impl<T: FieldType> Field<T> {
             replaces: false,
             conflicts_with: Vec::new(),
             extra: false,
+            null_is_not_empty: false,
             follows: Vec::new(),
             keyed_by: None,
             skips_nulls: false,
@@ -150,6 +152,17 @@ impl Attribute {
     /// Blocks that mirror the service when none is configured. Each is recognised by its `key`.
     pub fn mirrored_by(self, key: Field<String>) -> Self {
         Self { computed: true, keyed_by: Some(key.name), ..self }
+    }
+
+    /// A collection for which empty says "none" and null says "not managed". Objects go as an attribute, not as blocks,
+    /// since only then can a configuration say both; core still takes block syntax for it.
+    pub fn managed_if_set(self) -> Self {
+        Self { is_block: false, computed: true, null_is_not_empty: true, ..self }
+    }
+
+    /// One that stock lacks. When standing in for stock, it is served only where it is used.
+    pub fn extra(self) -> Self {
+        Self { extra: true, ..self }
     }
 
     /// Objects that only the provider sets, as an attribute in place of blocks.

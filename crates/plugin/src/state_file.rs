@@ -1,9 +1,12 @@
 //! Core's state file, format 4. Attributes stay unparsed until they are asked for.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::stand_in::Mode;
-use crate::{Diagnostic, Result};
+use crate::{Diagnostic, Object, Private, Result, Value};
 
 #[derive(Default, Deserialize)]
 pub struct StateFile {
@@ -14,12 +17,36 @@ pub struct StateFile {
 
 #[derive(Deserialize)]
 pub struct StoredResource {
+    #[serde(default)]
+    module: String,
     mode: String,
     #[serde(rename = "type")]
     pub type_name: String,
-    /// The provider configuration, with its alias. OpenTofu puts it on the instances if they differ in it.
+    name: String,
     #[serde(default)]
+    provider: String,
+    instances: Vec<RawInstance>,
+}
+
+#[derive(Deserialize)]
+struct RawInstance {
+    index_key: Option<serde_json::Value>,
+    /// OpenTofu puts it here if the instances differ in it.
+    provider: Option<String>,
+    attributes: Option<Box<RawValue>>,
+    identity: Option<Box<RawValue>>,
+    #[serde(default)]
+    private: String,
+}
+
+/// A current, tainted or deposed object.
+pub struct Stored {
+    pub address: String,
+    /// The provider configuration, with its alias.
     pub provider: String,
+    pub attributes: Object,
+    pub identity: Object,
+    pub private: Private,
 }
 
 impl StateFile {
@@ -38,5 +65,27 @@ impl StateFile {
 impl StoredResource {
     pub fn mode(&self) -> Mode {
         if self.mode == "data" { Mode::Data } else { Mode::Resource }
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = Stored> {
+        self.instances_under(|_| true)
+    }
+
+    /// Unpacks only those whose provider configuration is `wanted`.
+    pub fn instances_under(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Stored> {
+        let object =
+            |json: &Option<Box<RawValue>>| Object::from_value(Value::from_json(json.as_ref()?.get().as_bytes()).ok()?);
+        let parts =
+            [self.module.as_str(), if self.mode() == Mode::Data { "data" } else { "" }, &self.type_name, &self.name];
+        let address = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+        let instances =
+            self.instances.iter().map(|instance| (instance, instance.provider.as_ref().unwrap_or(&self.provider)));
+        instances.filter(move |(_, provider)| wanted(provider)).map(move |(instance, provider)| Stored {
+            address: instance.index_key.as_ref().map_or(address.clone(), |key| format!("{address}[{key}]")),
+            provider: provider.clone(),
+            attributes: object(&instance.attributes).unwrap_or_default(),
+            identity: object(&instance.identity).unwrap_or_default(),
+            private: Private::decode(&STANDARD.decode(&instance.private).unwrap_or_default()),
+        })
     }
 }

@@ -49,7 +49,7 @@ impl Resource<()> for Toy {
         apply.created();
         apply.fill(ID, "made");
         apply.fill(NAME, "not what was planned");
-        apply.private.insert("ours".to_owned(), 1.into());
+        apply.private.set("ours", &1);
         misbehave(apply.planned(), "after")
     }
 
@@ -140,7 +140,7 @@ fn a_refresh_keeps_the_prior_spelling_and_private_data() {
     let driver = driver();
     let state = State { private: br#"{"schema_version":"0"}"#.to_vec(), ..made(&driver, "text") };
     assert_eq!(driver.refresh(&state).ok(), state);
-    assert_eq!(made(&driver, "text").private, br#"{"ours":1}"#);
+    assert_eq!(made(&driver, "text").private, br#"{"ours":"MQ=="}"#);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! A configuration in a temporary folder, run by a real CLI that can reach only loopback.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
+use std::{fmt, fs};
 
 use regex::Regex;
 use serde_json::Value;
@@ -211,7 +211,7 @@ impl Output {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
+        assert_eq!(self.code, code, "{self}");
         self
     }
 
@@ -223,13 +223,13 @@ impl Output {
     /// Asserts that either stream has `words`, however the CLI wrapped them.
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
-        assert!(self.unwrapped().contains(words), "{words:?} is not in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(self.unwrapped().contains(words), "{words:?} is not in:\n{self}");
         self
     }
 
     #[track_caller]
     pub fn never_says(self, words: &str) -> Self {
-        assert!(!self.unwrapped().contains(words), "{words:?} is in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(!self.unwrapped().contains(words), "{words:?} is in:\n{self}");
         self
     }
 
@@ -247,6 +247,14 @@ impl Output {
             .filter(|line| CHANGED.is_match(line))
             .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
             .collect()
+    }
+}
+
+/// The end of what was printed, where a plan's summary and the errors are.
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<&str> = self.stdout.lines().collect();
+        write!(f, "{}\n{}", lines[lines.len().saturating_sub(40)..].join("\n"), self.stderr)
     }
 }
 

@@ -11,11 +11,11 @@ use steadyiam_plugin::{Diagnostic, Object, Result};
 
 use super::credentials::Source;
 use super::schema::{
-    DURATION, EXTERNAL_ID, POLICY_ARNS, ROLE_ARN, SESSION_NAME, SESSION_TAGS, SOURCE_IDENTITY, TRANSITIVE_TAG_KEYS,
+    DURATION, EXTERNAL_ID, ROLE_ARN, SESSION_NAME, SESSION_TAGS, SOURCE_IDENTITY, TRANSITIVE_TAG_KEYS,
     WEB_IDENTITY_TOKEN, WEB_IDENTITY_TOKEN_FILE,
 };
 use super::sdk::Sdk;
-use crate::fields::POLICY;
+use crate::fields::{POLICY, POLICY_ARNS};
 use crate::iam::classify;
 use crate::names;
 

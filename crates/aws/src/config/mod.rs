@@ -45,7 +45,12 @@ pub(crate) async fn configure(
         let region = block
             .given(REGION)
             .or_else(|| environment.get(&["AWS_REGION", "AWS_DEFAULT_REGION"]).filter(|_| block.is_known(REGION)));
-        return Ok(Client { region: region.ok_or_else(|| pending.clone()), session: Err(pending), tags });
+        return Ok(Client {
+            region: region.ok_or_else(|| pending.clone()),
+            session: Err(pending),
+            tags,
+            ledger: provider.ledger.account(None),
+        });
     }
     let settings = Settings::load(block, environment).await?;
     let region = region(&settings).await?;
@@ -59,7 +64,8 @@ pub(crate) async fn configure(
         provider.recent.clone(),
     );
     let session = account::identify(iam, block, &region).await?;
-    Ok(Client { session: Ok(session), region: Ok(region), tags })
+    let ledger = provider.ledger.account(session.account.as_deref());
+    Ok(Client { session: Ok(session), region: Ok(region), tags, ledger })
 }
 
 fn refuse_unsupported(block: &Object, environment: &Environment) -> Result<()> {

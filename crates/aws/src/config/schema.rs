@@ -4,7 +4,7 @@ use steadyiam_plugin::{Attribute, Block, Field, Object, StringMap, StringSet};
 
 use super::assume::parse_duration;
 use crate::arn::must_be_arn;
-use crate::fields::{POLICY, REGION};
+use crate::fields::{POLICY, POLICY_ARNS, REGION};
 use crate::tags::TAGS;
 
 pub(super) const ACCESS_KEY: Field<String> = Field::new("access_key");
@@ -48,7 +48,6 @@ pub(super) const WEB_IDENTITY: Field<Vec<Object>> = Field::new("assume_role_with
 pub(super) const ROLE_ARN: Field<String> = Field::new("role_arn");
 pub(super) const SESSION_NAME: Field<String> = Field::new("session_name");
 pub(super) const DURATION: Field<String> = Field::new("duration");
-pub(super) const POLICY_ARNS: Field<StringSet> = Field::new("policy_arns");
 pub(super) const EXTERNAL_ID: Field<String> = Field::new("external_id");
 pub(super) const SOURCE_IDENTITY: Field<String> = Field::new("source_identity");
 pub(super) const SESSION_TAGS: Field<StringMap> = Field::new("tags");

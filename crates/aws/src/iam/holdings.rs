@@ -3,6 +3,7 @@
 use std::fmt;
 
 use aws_sdk_iam::types::PolicyUsageType;
+use steadyiam_converge::ledger::Grant;
 
 use super::{Answer, Iam, Kind, Subject, Tolerant};
 
@@ -34,7 +35,7 @@ impl fmt::Display for Holding {
         match self {
             Self::Inline(name) => write!(f, "the inline policy {name:?}"),
             Self::Attached(arn) => write!(f, "the attached policy {arn:?}"),
-            Self::InGroup(group) => write!(f, "a membership of group {group:?}"),
+            Self::InGroup(group) => write!(f, "the membership in group {group:?}"),
             Self::InProfile(profile) => write!(f, "a place in instance profile {profile:?}"),
             Self::Password => f.write_str("a console password"),
             Self::AccessKey(id) => write!(f, "the access key {id}"),
@@ -85,9 +86,7 @@ impl Iam {
                     .await
                     .map(|all| all.into_iter().filter(|version| !version.is_default_version).collect());
                 vec![
-                    listed(self.users_of(arn, PolicyUsageType::PermissionsPolicy).await, |(kind, name)| {
-                        Holding::UsedBy(kind, name)
-                    })?,
+                    listed(self.holders_of(arn).await, |(kind, name)| Holding::UsedBy(kind, name))?,
                     listed(self.users_of(arn, PolicyUsageType::PermissionsBoundary).await, |(kind, name)| {
                         Holding::BoundaryOf(kind, name)
                     })?,
@@ -206,6 +205,14 @@ impl Iam {
     pub(super) fn just_released(&self, about: Subject<'_>, holding: &Holding) -> bool {
         let (about, holding) = from_the_holder(about, holding);
         self.recent.has(&release_key(about, &holding), self.settle.window())
+    }
+}
+
+impl Subject<'_> {
+    /// The ledger's name for a link, which is the same from either side.
+    pub(crate) fn grant(self, holding: &Holding) -> Grant {
+        let (about, holding) = from_the_holder(self, holding);
+        Grant::new(format!("{holding} of {about}")).ignoring_case()
     }
 }
 

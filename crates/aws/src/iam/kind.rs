@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use steadyiam_plugin::Field;
+use steadyiam_plugin::{Field, StringSet};
 use steadyiam_policy::Quota;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +26,20 @@ impl Kind {
     /// The attribute by which other resources name one.
     pub(crate) fn field(self) -> Field<String> {
         Field::new(self.word())
+    }
+
+    /// The attribute by which the `_exclusive` resources name one.
+    pub(crate) fn name_field(self) -> Field<String> {
+        Field::new(["user_name", "group_name", "role_name"][self as usize])
+    }
+
+    /// The attribute by which other resources name several.
+    pub(crate) fn plural_field(self) -> Field<StringSet> {
+        Field::new(["users", "groups", "roles"][self as usize])
+    }
+
+    pub(crate) fn among(self, entities: &[(Self, String)]) -> Vec<String> {
+        entities.iter().filter(|(kind, _)| *kind == self).map(|(_, name)| name.clone()).collect()
     }
 
     pub(crate) fn inline_quota(self) -> Quota {

@@ -59,7 +59,7 @@ impl Iam {
     }
 
     /// By name or ARN.
-    pub(super) fn is_new(&self, name: &str) -> bool {
+    pub(crate) fn is_new(&self, name: &str) -> bool {
         self.recent.has(name, AFTER_OUR_CREATE)
     }
 

@@ -141,8 +141,12 @@ impl Iam {
         }
     }
 
+    pub(crate) async fn holders_of(&self, arn: &str) -> Answer<Vec<(Kind, String)>> {
+        self.users_of(arn, PolicyUsageType::PermissionsPolicy).await
+    }
+
     /// Who has the policy attached, or as a permissions boundary.
-    pub(crate) async fn users_of(&self, arn: &str, usage: PolicyUsageType) -> Answer<Vec<(Kind, String)>> {
+    pub(super) async fn users_of(&self, arn: &str, usage: PolicyUsageType) -> Answer<Vec<(Kind, String)>> {
         pages!(
             self,
             Subject::Policy(arn),

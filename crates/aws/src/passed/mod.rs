@@ -1,11 +1,13 @@
 //! What is added to the types that hashicorp/aws serves for us.
 
 mod policy_attributes;
+mod sole_policies;
 
-use steadyiam_plugin::stand_in::{StandsIn, Stock, Text};
-use steadyiam_plugin::{Object, Result, async_trait};
+use steadyiam_plugin::stand_in::{Permit, StandsIn, Stock, Text};
+use steadyiam_plugin::{Change, Object, Result, async_trait};
 
-use crate::{AwsProvider, Client, same_account};
+use crate::{AwsProvider, Client, ownership, same_account};
+pub(crate) use sole_policies::SolePolicy;
 
 #[async_trait]
 impl StandsIn for AwsProvider {
@@ -17,7 +19,11 @@ impl StandsIn for AwsProvider {
         same_account::as_stock(client, stock).await
     }
 
-    fn believe(&self, client: &Client, prior: &Object, found: Option<&Object>) -> Result<()> {
-        same_account::as_read_by_stock(client, prior, found)
+    async fn permit(&self, client: &Client, change: Change<'_>) -> Result<Permit> {
+        ownership::permit(client, change).await
+    }
+
+    fn believe(&self, client: &Client, type_name: &str, prior: &Object, found: Option<&Object>) -> Result<()> {
+        same_account::as_read_by_stock(client, type_name, prior, found)
     }
 }

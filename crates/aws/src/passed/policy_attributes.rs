@@ -112,20 +112,30 @@ const ATTRIBUTES: &[(&str, &str, Store)] = &[
     ("aws_xray_resource_policy", "policy_document", Other),
 ];
 
-pub(crate) fn texts(type_name: &str, object: &Object) -> Vec<Text> {
-    let text = |&(_, path, store): &(&str, &'static str, Store)| {
-        let meaning = match store {
+impl Store {
+    fn meaning(self) -> PolicyText {
+        match self {
             On(service) => PolicyText::on(service),
             Managed => PolicyText::on(Service::Identity).within(Quota::MANAGED_POLICY),
             Inline(kind) => PolicyText::on(Service::Identity).within(kind.inline_quota()),
             Within(quota) => PolicyText::on(Service::Resource).within(quota),
-            ControlPolicy if !is_control_policy(object.value("type")) => return None,
             ControlPolicy | Other => PolicyText::on(Service::Resource),
-        };
+        }
+    }
+}
+
+pub(super) fn texts(type_name: &str, object: &Object) -> Vec<Text> {
+    let applies = |store: &Store| !matches!(store, ControlPolicy) || is_control_policy(object.value("type"));
+    let text = |&(_, path, store): &(&str, &'static str, Store)| {
         let (block, attribute) = path.split_once('.').map_or((None, path), |(block, name)| (Some(block), name));
-        Some(Text { block, attribute, meaning: Arc::new(meaning) })
+        Text { block, attribute, meaning: Arc::new(store.meaning()) }
     };
-    ATTRIBUTES.iter().filter(|(name, ..)| *name == type_name).filter_map(text).collect()
+    ATTRIBUTES.iter().filter(|(name, _, store)| *name == type_name && applies(store)).map(text).collect()
+}
+
+/// For a type that has one policy.
+pub(super) fn meaning(type_name: &str) -> Option<PolicyText> {
+    ATTRIBUTES.iter().find(|(name, ..)| *name == type_name).map(|(.., store)| store.meaning())
 }
 
 /// The default is a service control policy.

@@ -1,10 +1,12 @@
 //! `aws_iam_{user,group,role}_policy_attachment`: one managed policy on one holder.
 
+use steadyiam_converge::ownership::Set;
 use steadyiam_plugin::{Apply, Declaration, Object, Refresh, Resource, Result, async_trait};
 
 use crate::arn::must_be_arn;
 use crate::fields::{self, ID, POLICY_ARN};
-use crate::iam::{Holding, Kind, Tolerant};
+use crate::iam::{Kind, Tolerant};
+use crate::ownership::Relation;
 use crate::{Client, names};
 
 pub(super) struct Attachment(pub(super) Kind);
@@ -36,7 +38,7 @@ impl Resource<Client> for Attachment {
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (holder, arn) = (apply.planned().get(self.0.field()), apply.planned().get(POLICY_ARN));
-        client.iam()?.attach(self.0, &holder, &arn).await?;
+        Relation::AttachedPolicies(self.0).of(&holder, client, apply).put(&arn, "").await?;
         apply.fill(ID, self.new_id(&holder, &arn));
         Ok(())
     }
@@ -56,7 +58,9 @@ impl Resource<Client> for Attachment {
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (holder, arn) = (apply.prior().get(self.0.field()), apply.prior().get(POLICY_ARN));
-        Ok(client.iam()?.release(self.0.named(&holder), &Holding::Attached(arn)).await?)
+        let kept = Relation::AttachedPolicies(self.0).of(holder, client, apply).remove(&arn).await?;
+        apply.warnings.extend(kept);
+        Ok(())
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

@@ -1,11 +1,13 @@
 //! `aws_iam_{user,group,role}_policy`: one inline policy.
 
-use steadyiam_converge::{PolicyText, for_sending};
+use steadyiam_converge::PolicyText;
+use steadyiam_converge::ownership::Set;
 use steadyiam_plugin::{Apply, Declaration, Object, Refresh, Resource, Result, async_trait};
 use steadyiam_policy::Service;
 
 use crate::fields::{self, ID, NAME, POLICY};
-use crate::iam::{Holding, Kind};
+use crate::iam::Kind;
+use crate::ownership::Relation;
 use crate::{Client, names};
 
 pub(super) struct InlinePolicy(pub(super) Kind);
@@ -13,7 +15,7 @@ pub(super) struct InlinePolicy(pub(super) Kind);
 impl InlinePolicy {
     async fn put(&self, client: &Client, apply: &Apply) -> Result<()> {
         let (holder, name) = (apply.planned().get(self.0.field()), apply.planned().get(NAME));
-        Ok(client.iam()?.put_inline_policy(self.0, &holder, &name, &for_sending(&apply.config().get(POLICY))).await?)
+        Ok(Relation::InlinePolicies(self.0).of(holder, client, apply).put(&name, &apply.config().get(POLICY)).await?)
     }
 }
 
@@ -53,7 +55,9 @@ impl Resource<Client> for InlinePolicy {
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (holder, name) = (apply.prior().get(self.0.field()), apply.prior().get(NAME));
-        Ok(client.iam()?.release(self.0.named(&holder), &Holding::Inline(name)).await?)
+        let kept = Relation::InlinePolicies(self.0).of(holder, client, apply).remove(&name).await?;
+        apply.warnings.extend(kept);
+        Ok(())
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

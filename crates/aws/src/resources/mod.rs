@@ -2,11 +2,12 @@
 
 mod attachment;
 mod entity;
+mod exclusive;
 mod group_membership;
 mod inline_policy;
 mod instance_profile;
 mod policy;
-mod sets;
+mod policy_attachment;
 mod user_group_membership;
 
 use steadyiam_plugin::Resource;
@@ -17,6 +18,8 @@ use crate::iam::Kind;
 pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
     let mut all: Vec<Box<dyn Resource<Client>>> = vec![
         Box::new(policy::Policy),
+        Box::new(policy_attachment::PolicyAttachment),
+        Box::new(exclusive::Exclusive::groups()),
         Box::new(instance_profile::InstanceProfile),
         Box::new(group_membership::GroupMembership),
         Box::new(user_group_membership::UserGroupMembership),
@@ -25,6 +28,8 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
         all.push(Box::new(entity::EntityResource(kind)));
         all.push(Box::new(inline_policy::InlinePolicy(kind)));
         all.push(Box::new(attachment::Attachment(kind)));
+        all.push(Box::new(exclusive::Exclusive::inline_policies(kind)));
+        all.push(Box::new(exclusive::Exclusive::attachments(kind)));
     }
     all
 }

@@ -86,8 +86,11 @@ impl Resource<Client> for Policy {
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let is_version = |holding: &Holding| matches!(holding, Holding::Version(_));
-        client.iam()?.delete(Subject::Policy(&apply.prior().get(ARN)), &is_version, "Detach it first.").await
+        let arn = apply.prior().get(ARN);
+        let may_take = |holding: &Holding| {
+            matches!(holding, Holding::Version(_)) || client.left_behind(Subject::Policy(&arn), holding)
+        };
+        client.iam()?.delete(Subject::Policy(&arn), &may_take, "Detach it first.").await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

@@ -3,9 +3,9 @@
 use steadyiam_converge::ownership::{reconcile_names, spelled_like};
 use steadyiam_plugin::{Apply, Declaration, Field, Object, Refresh, Resource, Result, StringSet, async_trait};
 
-use super::sets::Relation;
 use crate::fields::{self, ID};
 use crate::iam::Tolerant;
+use crate::ownership::Relation;
 use crate::{Client, names};
 
 const USER: Field<String> = Field::new("user");
@@ -37,11 +37,11 @@ impl Resource<Client> for UserGroupMembership {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        reconcile_names(&Relation::GroupsOfUser.of(apply.planned().get(USER), client.iam()?), apply, GROUPS).await
+        reconcile_names(&[(&Relation::GroupsOfUser.of(apply.planned().get(USER), client, apply), GROUPS)], apply).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        reconcile_names(&Relation::GroupsOfUser.of(apply.prior().get(USER), client.iam()?), apply, GROUPS).await
+        reconcile_names(&[(&Relation::GroupsOfUser.of(apply.prior().get(USER), client, apply), GROUPS)], apply).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

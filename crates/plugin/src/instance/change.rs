@@ -2,8 +2,9 @@
 
 use super::guard::catching_panics;
 use super::{Instance, decode, encode, report};
-use crate::lifecycle::{decode_private, encode_private};
-use crate::{Apply, Declaration, Diagnostic, Object, Plan, Provider, Refresh, Result, proto};
+use crate::{
+    Apply, Change, Declaration, Diagnostic, Object, Occasion, Plan, Private, Provider, Refresh, Result, proto,
+};
 
 impl<P: Provider> Instance<P> {
     pub(super) fn identity(&self, declaration: &Declaration, state: Option<&Object>) -> Option<proto::IdentityData> {
@@ -25,7 +26,10 @@ impl<P: Provider> Instance<P> {
         &self,
         request: proto::ValidateRequest,
     ) -> Result<proto::DiagnosticsResponse> {
-        validate(&self.catalog.resource(&request.type_name)?.declaration, &request)
+        let declaration = &self.catalog.resource(&request.type_name)?.declaration;
+        let config = decode(&declaration.block, request.config.as_ref())?.unwrap_or_default();
+        self.catalog.provider.validating(&request.type_name, &config);
+        Ok(proto::DiagnosticsResponse { diagnostics: report(declaration.block.validate(&config)) })
     }
 
     pub(super) async fn read(&self, request: proto::ReadRequest) -> Result<proto::ReadResponse> {
@@ -35,13 +39,15 @@ impl<P: Provider> Instance<P> {
             return Ok(proto::ReadResponse { state: encode(None), ..proto::ReadResponse::default() });
         };
         self.reaches(&prior, request.identity.as_ref())?;
-        let mut refresh = Refresh { prior, private: decode_private(&request.private), warnings: Vec::new() };
+        let mut private = Private::decode(&request.private);
+        self.catalog.provider.meeting(self.client()?, &request.type_name, &prior, &mut private, Occasion::Refresh);
+        let mut refresh = Refresh { type_name: request.type_name, prior, private, warnings: Vec::new() };
         let remote = self.unless_stopped(resource.operations.read(self.client()?, &mut refresh)).await?;
         let state = remote.map(|remote| block.refreshed(&refresh.prior, &remote, self.realm()));
         Ok(proto::ReadResponse {
             identity: self.identity(&resource.declaration, state.as_ref()),
             state: encode(state),
-            private: encode_private(&refresh.private),
+            private: refresh.private.encode(),
             diagnostics: report(refresh.warnings),
             deferred: None,
         })
@@ -58,15 +64,33 @@ impl<P: Provider> Instance<P> {
             legacy_type_system: true,
             ..proto::PlanResponse::default()
         };
-        let Some(config) = decode(&declaration.block, request.config.as_ref())? else { return Ok(response) };
-        let mut plan = Plan::new(declaration, prior, config, self.realm());
+        let Some(config) = decode(&declaration.block, request.config.as_ref())? else {
+            response.diagnostics = report(self.preview(declaration, prior.as_ref(), None).await?);
+            return Ok(response);
+        };
+        let mut plan = Plan::new(declaration, prior, config, Private::decode(&response.private), self.realm());
         self.weigh(&mut plan.diagnostics);
         resource.operations.plan(self.client()?, &mut plan);
+        let previewed = self.preview(declaration, plan.prior.as_ref(), Some(&plan)).await?;
+        plan.diagnostics.extend(previewed);
         response.requires_replace = plan.replacing(declaration).into_iter().map(proto::AttributePath::to).collect();
         response.identity = request.identity.filter(|_| plan.prior.is_some());
         response.planned = encode(Some(plan.planned));
         response.diagnostics = report(plan.diagnostics);
         Ok(response)
+    }
+
+    async fn preview(
+        &self,
+        declaration: &Declaration,
+        prior: Option<&Object>,
+        plan: Option<&Plan>,
+    ) -> Result<Vec<Diagnostic>> {
+        let (client, nothing, planned) = (self.client()?, Object::default(), plan.map(|plan| &plan.planned));
+        let subject = &declaration.subject(planned.or(prior).unwrap_or(&nothing));
+        let config = plan.map_or(&nothing, |plan| &plan.config);
+        let change = Change { type_name: &declaration.name, subject, prior, planned, config, stock: None };
+        self.unless_stopped(async { Ok(self.catalog.provider.preview(client, change).await) }).await
     }
 
     pub(super) async fn apply(&self, request: proto::ApplyRequest) -> Result<proto::ApplyResponse> {
@@ -75,8 +99,10 @@ impl<P: Provider> Instance<P> {
         let (prior, planned) = (decode(block, request.prior.as_ref())?, decode(block, request.planned.as_ref())?);
         prior.iter().try_for_each(|prior| self.reaches(prior, request.identity.as_ref()))?;
         let (existed, will_exist) = (prior.is_some(), planned.is_some());
-        let mut apply =
-            Apply::new(prior, planned, decode(block, request.config.as_ref())?, decode_private(&request.private));
+        let mut private = Private::decode(&request.private);
+        let met = prior.clone().unwrap_or_default();
+        self.catalog.provider.meeting(client, &request.type_name, &met, &mut private, Occasion::Apply);
+        let mut apply = Apply::new(request.type_name, prior, planned, decode(block, request.config.as_ref())?, private);
         let operation = match (existed, will_exist) {
             (false, true) => resource.operations.create(client, &mut apply),
             (true, true) => resource.operations.update(client, &mut apply),
@@ -88,17 +114,9 @@ impl<P: Provider> Instance<P> {
         Ok(proto::ApplyResponse {
             identity: self.identity(&resource.declaration, state.as_ref()),
             state: encode(state),
-            private: encode_private(&apply.private),
+            private: apply.private.encode(),
             diagnostics: report(apply.warnings.into_iter().chain(result.err())),
             legacy_type_system: true,
         })
     }
-}
-
-pub(super) fn validate(
-    declaration: &Declaration,
-    request: &proto::ValidateRequest,
-) -> Result<proto::DiagnosticsResponse> {
-    let config = decode(&declaration.block, request.config.as_ref())?.unwrap_or_default();
-    Ok(proto::DiagnosticsResponse { diagnostics: report(declaration.block.validate(&config)) })
 }

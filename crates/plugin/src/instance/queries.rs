@@ -1,6 +1,5 @@
 //! The calls that store nothing: data sources and functions.
 
-use super::change::validate;
 use super::{Instance, decode, encode, report};
 use crate::{Provider, Result, Value, proto};
 
@@ -9,7 +8,9 @@ impl<P: Provider> Instance<P> {
         &self,
         request: proto::ValidateRequest,
     ) -> Result<proto::DiagnosticsResponse> {
-        validate(&self.catalog.data_source(&request.type_name)?.declaration, &request)
+        let block = &self.catalog.data_source(&request.type_name)?.declaration.block;
+        let config = decode(block, request.config.as_ref())?.unwrap_or_default();
+        Ok(proto::DiagnosticsResponse { diagnostics: report(block.validate(&config)) })
     }
 
     pub(super) async fn read_data_source(&self, request: proto::ReadDataRequest) -> Result<proto::ReadDataResponse> {

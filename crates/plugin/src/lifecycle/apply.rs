@@ -4,6 +4,7 @@ use super::Private;
 use crate::{Diagnostic, Field, FieldType, Object, Value};
 
 pub struct Apply {
+    pub type_name: String,
     prior: Object,
     planned: Object,
     config: Object,
@@ -15,12 +16,14 @@ pub struct Apply {
 
 impl Apply {
     pub(crate) fn new(
+        type_name: String,
         prior: Option<Object>,
         planned: Option<Object>,
         config: Option<Object>,
         private: Private,
     ) -> Self {
         Self {
+            type_name,
             reached: prior.clone(),
             prior: prior.unwrap_or_default(),
             planned: planned.unwrap_or_default(),
@@ -58,9 +61,9 @@ impl Apply {
         }
     }
 
-    /// The object now exists as planned.
+    /// The object now exists: as planned, if it did not before.
     pub fn created(&mut self) {
-        self.reached = Some(self.planned.clone());
+        self.reached.get_or_insert_with(|| self.planned.clone());
     }
 
     /// The service now holds the planned value of `field`.

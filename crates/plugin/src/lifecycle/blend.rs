@@ -5,6 +5,9 @@ use crate::{Attribute, Block, Value};
 impl Attribute {
     /// `like` itself if `value` means the same, and otherwise `value`, as near to `like` as its meaning allows.
     pub(crate) fn blend(&self, value: &Value, like: &Value, realm: Option<&str>) -> Value {
+        if self.null_is_not_empty && (value.is_null() || like.is_null()) {
+            return value.clone();
+        }
         if value == like || (value.is_empty() && like.is_empty()) {
             return like.clone();
         }
@@ -22,7 +25,11 @@ impl Attribute {
             Some(old) => block.map(|a| a.blend(item.member(a.name), old.member(a.name), realm)).into_value(),
             None => item.clone(),
         };
-        let blended = self.conform(&Value::List(items.iter().filter(|item| !is_blank(item)).map(blend).collect()));
+        let mut items: Vec<Value> = items.iter().filter(|item| !is_blank(item)).map(blend).collect();
+        // Core draws a list item by item, so each keeps its place, and new ones come last.
+        let place = |item: &Value| like.items().iter().position(|old| old.member(key) == item.member(key));
+        items.sort_by_cached_key(|item| place(item).unwrap_or(usize::MAX));
+        let blended = self.conform(&Value::List(items));
         let mut had: Vec<&Value> = like.items().iter().filter(|item| !is_blank(item)).collect();
         let mut has: Vec<&Value> = blended.items().iter().collect();
         had.sort();

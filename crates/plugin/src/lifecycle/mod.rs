@@ -9,20 +9,11 @@ mod blend;
 mod conform;
 pub(crate) mod identity;
 mod plan;
+mod private;
 mod refresh;
 mod validate;
 
 pub use apply::Apply;
-pub use plan::Plan;
+pub use plan::{Change, Plan};
+pub use private::Private;
 pub use refresh::Refresh;
-
-/// A resource's private data. It is a JSON object, as stock's is, and keys that we do not know are kept.
-pub(crate) type Private = serde_json::Map<String, serde_json::Value>;
-
-pub(crate) fn decode_private(bytes: &[u8]) -> Private {
-    serde_json::from_slice(bytes).unwrap_or_default()
-}
-
-pub(crate) fn encode_private(private: &Private) -> Vec<u8> {
-    if private.is_empty() { Vec::new() } else { serde_json::Value::Object(private.clone()).to_string().into_bytes() }
-}

@@ -1,6 +1,8 @@
 //! Planning: a pure function of the prior state and the configuration.
 
+use super::Private;
 use super::blend::{is_blank, partner};
+use crate::stand_in::Stock;
 use crate::{Attribute, Declaration, Diagnostic, Object, Type, Value};
 
 pub struct Plan {
@@ -8,11 +10,33 @@ pub struct Plan {
     pub prior: Option<Object>,
     pub config: Object,
     pub planned: Object,
+    pub private: Private,
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// A finished plan for one resource.
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub type_name: &'a str,
+    /// Such as `some_type "name"`.
+    pub subject: &'a str,
+    /// `None` for a create.
+    pub prior: Option<&'a Object>,
+    /// `None` for a destroy.
+    pub planned: Option<&'a Object>,
+    pub config: &'a Object,
+    /// Who will apply it, if that is not us.
+    pub stock: Option<&'a Stock>,
+}
+
 impl Plan {
-    pub(crate) fn new(declaration: &Declaration, prior: Option<Object>, config: Object, realm: Option<&str>) -> Self {
+    pub(crate) fn new(
+        declaration: &Declaration,
+        prior: Option<Object>,
+        config: Object,
+        private: Private,
+        realm: Option<&str>,
+    ) -> Self {
         let block = &declaration.block;
         let mut planned = block.map(|attribute| {
             attribute.plan(config.value(attribute.name), prior.as_ref().map(|prior| prior.value(attribute.name)), realm)
@@ -28,7 +52,7 @@ impl Plan {
             let found = attribute.check(config.value(name), planned.value(name), before(name), &subject);
             diagnostics.extend(found.into_iter().map(|diagnostic| diagnostic.at(name)));
         }
-        Self { prior, config, planned, diagnostics }
+        Self { prior, config, planned, private, diagnostics }
     }
 
     /// The attributes whose change replaces the object.
@@ -46,6 +70,7 @@ impl Attribute {
         let blank = config.as_str() == Some("") || (self.is_block && config.is_empty());
         let unset = config.is_null() || blank;
         let wanted = match (&self.default, prior) {
+            _ if self.null_is_not_empty => config,
             (_, Some(prior)) if unset && self.computed => return prior.clone(),
             (_, None) if unset && self.computed && !self.is_block => return Value::Unknown,
             (Some(default), _) if unset => default,

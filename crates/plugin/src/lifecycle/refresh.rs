@@ -4,6 +4,7 @@ use super::Private;
 use crate::{Block, Diagnostic, Object, Value};
 
 pub struct Refresh {
+    pub type_name: String,
     /// After an import, this holds only what the id or identity gave.
     pub prior: Object,
     pub private: Private,

@@ -17,7 +17,7 @@ use super::{StandIn, StandsIn, Stock};
 use crate::instance::{Request, answer_encoded, not_configured, report};
 use crate::serve::{Handler, Reply};
 use crate::upstream::Child;
-use crate::{Diagnostic, Instance, Result, Value, locked, proto};
+use crate::{Diagnostic, Instance, Object, Result, Value, locked, proto};
 
 pub(super) struct Connection<P: StandsIn> {
     pub(super) shared: Arc<StandIn<P>>,
@@ -127,7 +127,11 @@ impl<P: StandsIn> Connection<P> {
             "ApplyResourceChange" => answer_encoded(body, |request| self.apply_by_stock(request, raw)).await,
             "ImportResourceState" => answer_encoded(body, |_: proto::ImportRequest| self.import_by_stock(raw)).await,
             "MoveResourceState" => self.forward::<proto::MoveRequest>(method, body).await,
-            "ValidateResourceTypeConfig" => self.forward::<proto::ValidateRequest>(method, body).await,
+            "ValidateResourceTypeConfig" => {
+                let config = Object::decode(parse::<proto::ValidateRequest>(&body)?.config.as_ref());
+                self.shared.catalog.provider.validating(type_name, &config.ok().flatten().unwrap_or_default());
+                self.forward::<proto::ValidateRequest>(method, body).await
+            }
             _ => self.forward::<proto::UpgradeRequest>(method, body).await,
         }
     }

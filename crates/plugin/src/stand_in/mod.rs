@@ -17,7 +17,7 @@ use async_trait::async_trait;
 use crate::instance::Catalog;
 use crate::serve::Handler;
 use crate::upstream::Upstream;
-use crate::{Diagnostic, Instance, Object, Provider, Result, locked};
+use crate::{Change, Diagnostic, Instance, Object, Provider, Result, locked};
 use connection::Connection;
 pub use routes::Mode;
 use routes::Routes;
@@ -34,7 +34,19 @@ pub trait StandsIn: Provider {
     async fn vouch(&self, client: &Self::Client, stock: &Stock) -> Result<()>;
 
     /// Fails if what stock read, or its finding nothing, is no answer about the object in `prior`.
-    fn believe(&self, client: &Self::Client, prior: &Object, found: Option<&Object>) -> Result<()>;
+    fn believe(&self, client: &Self::Client, type_name: &str, prior: &Object, found: Option<&Object>) -> Result<()>;
+
+    /// Called before stock applies a change.
+    async fn permit(&self, client: &Self::Client, change: Change<'_>) -> Result<Permit>;
+}
+
+#[derive(Default)]
+pub struct Permit {
+    /// For a destroy: the resource leaves the state, and its object stays.
+    pub forget: bool,
+    pub warnings: Vec<Diagnostic>,
+    /// Held until stock is done.
+    pub locks: Vec<tokio::sync::OwnedMutexGuard<()>>,
 }
 
 /// What one command can ask for.

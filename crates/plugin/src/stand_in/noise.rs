@@ -14,9 +14,8 @@ pub(super) fn quieten(schema: &SchemaBlock, prior: &Object, found: &Object) -> O
     if !schema.attributes.iter().any(|a| a.name == "id" && a.optional && a.computed) {
         return found.clone();
     }
-    // Expressions such as length() fail on null, so an attribute that only the provider sets does get its first value.
-    let outputs: BTreeSet<&str> =
-        schema.attributes.iter().filter(|a| a.computed && !a.optional).map(|a| &*a.name).collect();
+    // Expressions such as length() fail on null, so an attribute that the provider sets does get its first value.
+    let outputs: BTreeSet<&str> = schema.attributes.iter().filter(|a| a.computed).map(|a| &*a.name).collect();
     let attribute = |(name, value): (&str, &Value)| match prior.value(name) {
         Value::Null if outputs.contains(name) => (name.to_owned(), value.clone()),
         prior => (name.to_owned(), like(value, prior)),

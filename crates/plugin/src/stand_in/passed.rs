@@ -6,9 +6,9 @@ use prost::Message;
 use super::connection::Connection;
 use super::routes::decoded;
 use super::texts::Texts;
-use super::{StandsIn, noise};
+use super::{Permit, StandsIn, Stock, noise};
 use crate::instance::report;
-use crate::{Object, Result, locked, proto};
+use crate::{Change, Object, Occasion, Private, Result, Value, locked, proto};
 
 /// `message` with the fields of `changes` laid over it. Protobuf merges the two, so fields that we do not know survive.
 fn amended(message: &[u8], changes: &impl Message) -> Bytes {
@@ -39,6 +39,18 @@ impl<P: StandsIn> Connection<P> {
         Texts { all: self.shared.catalog.provider.texts(type_name, object), realm: self.native.realm() }
     }
 
+    /// Stock's private data is its own, so notes are not kept.
+    fn meet(&self, type_name: &str, state: &Object, occasion: Occasion) {
+        if let Some(client) = self.native.configured() {
+            self.shared.catalog.provider.meeting(client, type_name, state, &mut Private::default(), occasion);
+        }
+    }
+
+    async fn preview(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
+        let Some(client) = self.native.configured() else { return Vec::new() };
+        report(self.shared.catalog.provider.preview(client, change).await)
+    }
+
     pub(super) async fn import_by_stock(&self, body: Bytes) -> Result<Bytes> {
         let child = self.stock().await?.child;
         let reply = child.call("ImportResourceState", body).await?;
@@ -54,6 +66,7 @@ impl<P: StandsIn> Connection<P> {
         let Some(prior) = Object::decode(request.state.as_ref())? else {
             return child.call("ReadResource", body).await;
         };
+        self.meet(&request.type_name, &prior, Occasion::Refresh);
         let texts = self.texts(&request.type_name, &prior);
         let shown = proto::ReadRequest { state: if_changed(&texts.decoyed(&prior), &prior), ..Default::default() };
         let reply = child.call("ReadResource", amended(&body, &shown)).await?;
@@ -61,7 +74,7 @@ impl<P: StandsIn> Connection<P> {
         let found = Object::decode(response.state.as_ref())?;
         let failed = response.diagnostics.iter().any(proto::Diagnostic::is_error);
         if let Some(client) = self.native.configured().filter(|_| !failed) {
-            self.shared.catalog.provider.believe(client, &prior, found.as_ref())?;
+            self.shared.catalog.provider.believe(client, &request.type_name, &prior, found.as_ref())?;
         }
         let Some(found) = found else { return Ok(reply) };
         let mut state = texts.spelled_like(&found, &prior, &prior);
@@ -74,19 +87,35 @@ impl<P: StandsIn> Connection<P> {
     }
 
     pub(super) async fn plan_by_stock(&self, request: proto::PlanRequest, body: Bytes) -> Result<Bytes> {
-        let child = self.stock().await?.child;
-        let prior = Object::decode(request.prior.as_ref())?.unwrap_or_default();
-        let Some(proposed) = Object::decode(request.proposed.as_ref())? else {
-            if self.shared.upstream.schemas.capabilities.is_some_and(|can| can.plan_destroy) {
-                return child.call("PlanResourceChange", body).await;
-            }
-            let response =
-                proto::PlanResponse { planned: request.proposed, private: request.private, ..Default::default() };
-            return Ok(response.encode_to_vec().into());
+        let (stock, existing) = (self.stock().await?, Object::decode(request.prior.as_ref())?);
+        let (prior, config) =
+            (existing.clone().unwrap_or_default(), Object::decode(request.config.as_ref())?.unwrap_or_default());
+        let proposed = Object::decode(request.proposed.as_ref())?;
+        let (type_name, child) = (&request.type_name, &stock.child);
+        let subject = &subject(type_name, proposed.as_ref().unwrap_or(&prior));
+        let change = Change {
+            type_name,
+            subject,
+            prior: existing.as_ref(),
+            planned: None,
+            config: &config,
+            stock: Some(&stock),
         };
-        let config = Object::decode(request.config.as_ref())?.unwrap_or_default();
-        let (texts, subject) = (self.texts(&request.type_name, &config), subject(&request.type_name, &proposed));
-        let mut findings = texts.check(&prior, &config, &subject);
+        let Some(proposed) = proposed else {
+            let reply = if stock.upstream.schemas.capabilities.is_some_and(|can| can.plan_destroy) {
+                child.call("PlanResourceChange", body).await?
+            } else {
+                proto::PlanResponse { planned: request.proposed, private: request.private, ..Default::default() }
+                    .encode_to_vec()
+                    .into()
+            };
+            return Ok(amended(
+                &reply,
+                &proto::PlanResponse { diagnostics: self.preview(change).await, ..Default::default() },
+            ));
+        };
+        let texts = self.texts(type_name, &config);
+        let mut findings = texts.check(&prior, &config, subject);
         self.native.weigh(&mut findings);
         let mut changes = proto::PlanResponse { diagnostics: report(findings), ..Default::default() };
         if changes.diagnostics.iter().any(proto::Diagnostic::is_error) {
@@ -103,7 +132,9 @@ impl<P: StandsIn> Connection<P> {
         let response: proto::PlanResponse = child.decode(reply.clone())?;
         let failed = response.diagnostics.iter().any(proto::Diagnostic::is_error);
         if let Some(stocks) = Object::decode(response.planned.as_ref())?.filter(|_| !failed) {
-            changes.planned = if_changed(&texts.planned(&stocks, &prior, &config, &subject)?, &stocks);
+            let planned = texts.planned(&stocks, &prior, &config, subject)?;
+            changes.diagnostics.extend(self.preview(Change { planned: Some(&planned), ..change }).await);
+            changes.planned = if_changed(&planned, &stocks);
             // Only under the legacy rules may a planned value be spelled otherwise than the configured one.
             changes.legacy_type_system = changes.planned.is_some();
         }
@@ -111,13 +142,43 @@ impl<P: StandsIn> Connection<P> {
     }
 
     pub(super) async fn apply_by_stock(&self, request: proto::ApplyRequest, body: Bytes) -> Result<Bytes> {
-        let child = self.stock().await?.child;
-        let Some(planned) = Object::decode(request.planned.as_ref())? else {
-            return child.call("ApplyResourceChange", body).await;
-        };
-        let prior = Object::decode(request.prior.as_ref())?.unwrap_or_default();
+        let (stock, type_name) = (self.stock().await?, &request.type_name);
+        let (prior, planned) = (Object::decode(request.prior.as_ref())?, Object::decode(request.planned.as_ref())?);
         let config = Object::decode(request.config.as_ref())?.unwrap_or_default();
-        let texts = self.texts(&request.type_name, &config);
+        prior.iter().for_each(|prior| self.meet(type_name, prior, Occasion::Apply));
+        let subject = &subject(type_name, prior.as_ref().unwrap_or(&config));
+        let change = Change {
+            type_name,
+            subject,
+            prior: prior.as_ref(),
+            planned: planned.as_ref(),
+            config: &config,
+            stock: Some(&stock),
+        };
+        let permit = match self.native.configured() {
+            Some(client) => self.shared.catalog.provider.permit(client, change).await?,
+            None => Permit::default(),
+        };
+        let reply = match planned {
+            Some(planned) => {
+                self.write_by_stock(&stock, type_name, [prior.unwrap_or_default(), config, planned], body).await?
+            }
+            None if permit.forget => {
+                proto::ApplyResponse { state: Some(Value::Null.encode()), ..Default::default() }.encode_to_vec().into()
+            }
+            None => stock.child.call("ApplyResourceChange", body).await?,
+        };
+        Ok(amended(&reply, &proto::ApplyResponse { diagnostics: report(permit.warnings), ..Default::default() }))
+    }
+
+    async fn write_by_stock(
+        &self,
+        stock: &Stock,
+        type_name: &str,
+        [prior, config, planned]: [Object; 3],
+        body: Bytes,
+    ) -> Result<Bytes> {
+        let (child, texts) = (&stock.child, self.texts(type_name, &config));
         let shown = texts.show(&prior, &config, &planned);
         let shown = proto::ApplyRequest {
             prior: if_changed(&shown.prior, &prior),

@@ -22,6 +22,20 @@ impl Stock {
         &self.upstream.name
     }
 
+    /// The object that `terraform import` would find under `id`, or `None` if there is none.
+    pub async fn find(&self, type_name: &str, id: &str) -> Result<Option<Object>> {
+        let request = proto::ImportRequest { type_name: type_name.to_owned(), id: id.to_owned(), identity: None };
+        let mut reply: proto::ImportResponse = self.child.ask("ImportResourceState", &request).await?;
+        first_error(reply.diagnostics)?;
+        let Some(proto::Imported { type_name, state, private, identity }) = reply.imported.pop() else {
+            return Ok(None);
+        };
+        let request = proto::ReadRequest { type_name, state, private, identity, ..Default::default() };
+        let reply: proto::ReadResponse = self.child.ask("ReadResource", &request).await?;
+        first_error(reply.diagnostics)?;
+        Object::decode(reply.state.as_ref())
+    }
+
     /// Reads one of its data sources, with no argument set.
     pub async fn read_data(&self, type_name: &str) -> Result<Object> {
         let schema: Option<Schema> = decoded(Mode::Data.of(&self.upstream.schemas).get(type_name));

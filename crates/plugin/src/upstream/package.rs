@@ -44,6 +44,11 @@ impl Package {
         let start = format!("terraform-provider-{}", locked.address.rsplit('/').next().unwrap_or_default());
         let program = files.iter().find(|name| name.starts_with(&start) && !name.contains('/'));
         let program = real.join(program.ok_or_else(|| missing(&"it holds no provider"))?);
+        if !locked.hashes.iter().any(|hash| hash.starts_with("h1:")) {
+            let detail =
+                "Its entry in .terraform.lock.hcl has no h1 hash, so it was not started. Run init, which records one.";
+            return Err(Diagnostic::error(format!("{locked} cannot be checked"), detail));
+        }
         let hash = hash(&real, &files, cache).map_err(|error| missing(&error))?;
         if !locked.hashes.contains(&hash) {
             return Err(Diagnostic::error(

@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::Result;
-use steadyiam_aws::AwsProvider;
+use steadyiam_aws::{Audit, AwsProvider, accounts_in, audit, stray_inline_policies};
 use steadyiam_plugin::stand_in::{Mode, StandIn};
+use steadyiam_plugin::state_file::StateFile;
 
 use super::Passing;
 use crate::session::{Session, is_served};
@@ -95,13 +96,16 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
         "No lock file here names hashicorp/aws, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
     );
     let session = Session::open(invocation, passing.stock).await?;
-    examine_session(&session, report).await;
+    match session.check().await {
+        Ok(()) => examine_session(&session, report).await,
+        Err(error) => report.problem(format!("{error:#}")),
+    }
     session.close().await;
     Ok(())
 }
 
 async fn examine_session(session: &Session, report: &mut Report) {
-    let (invocation, survey) = (&session.shared.invocation, session.shared.survey().await);
+    let (invocation, survey) = (&session.shared.invocation, &session.shared.survey().await);
     if let Err(error) = &survey.state {
         report.problem(format!("The state cannot be read: {error:#}"));
     }
@@ -125,13 +129,31 @@ async fn examine_session(session: &Session, report: &mut Report) {
     }
     for one in &session.served {
         if let Some(stand_in) = one.stand_in(&session.shared).await {
-            accounts(stand_in, report);
+            accounts(stand_in, survey, report);
             types(session, survey, stand_in, report);
+            if let Ok(state) = &survey.state {
+                strays(stand_in, state, report).await;
+            }
+        }
+    }
+    if let Ok(Audit { shared, conflicts }) = survey.state.as_ref().map(audit) {
+        shared.iter().for_each(|what| report.fact("Shared", format!("{what}: safe only under `steadyiam run`")));
+        conflicts.iter().for_each(|conflict| report.problem(conflict));
+    }
+}
+
+async fn strays(stand_in: &StandIn<AwsProvider>, state: &StateFile, report: &mut Report) {
+    let (configured, mut accounts) = (stand_in.configured(), BTreeSet::new());
+    let clients = configured.iter().flatten().filter_map(|instance| instance.configured());
+    for client in clients.filter(|client| accounts.insert(client.account())) {
+        match stray_inline_policies(client, state).await {
+            Ok(strays) => strays.iter().for_each(|stray| report.problem(stray)),
+            Err(error) => report.problem(format!("Cannot look for stray inline policies. {error}")),
         }
     }
 }
 
-fn accounts(stand_in: &StandIn<AwsProvider>, report: &mut Report) {
+fn accounts(stand_in: &StandIn<AwsProvider>, survey: &Survey, report: &mut Report) {
     let (mut places, mut reasons) = (BTreeSet::new(), BTreeSet::new());
     for configured in stand_in.configured() {
         match configured.as_ref().map(|instance| instance.configured()) {
@@ -140,6 +162,17 @@ fn accounts(stand_in: &StandIn<AwsProvider>, report: &mut Report) {
                 format!("{account}, in {}", client.region().unwrap_or("a region that is not known yet"))
             })),
             Err(reason) => drop(reasons.insert(reason.to_string())),
+        }
+    }
+    let configured = stand_in.configured();
+    let reached: Option<BTreeSet<&str>> =
+        configured.iter().map(|one| one.as_ref().ok()?.configured()?.account()).collect();
+    for (provider, stored) in survey.state.iter().flat_map(accounts_in) {
+        if reached.as_ref().is_some_and(|reached| {
+            !reached.is_empty() && stored.iter().all(|account| !reached.contains(account.as_str()))
+        }) {
+            let stored = Vec::from_iter(stored).join(" and ");
+            report.problem(format!("The objects of {provider} are in account {stored}, which no provider block reaches. Use that account's credentials, or the right workspace."));
         }
     }
     places.iter().for_each(|place| report.fact("Account", place));
@@ -156,15 +189,18 @@ fn types(session: &Session, survey: &Survey, stand_in: &StandIn<AwsProvider>, re
         .iter()
         .flat_map(|state| &state.resources)
         .map(|resource| (resource.mode(), resource.type_name.clone()));
-    let mut rows = BTreeSet::new();
+    let configured = stand_in.configured();
+    let (mut rows, all_left) = (BTreeSet::new(), !configured.is_empty() && configured.iter().all(Result::is_err));
     for (mode, type_name) in declared.chain(stored) {
         let name = format!("{}{type_name}", if mode == Mode::Data { "data." } else { "" });
-        rows.extend(match stand_in.why_passed(mode, &type_name) {
-            None => Some(("Native", name)),
-            Some(reason) => {
-                session.stock_has(mode, &type_name).then(|| ("Passed through", format!("{name}: {reason}")))
-            }
-        });
+        rows.extend(
+            match stand_in.why_passed(mode, &type_name).or(all_left.then_some("its provider block is left to stock")) {
+                None => Some(("Native", name)),
+                Some(reason) => {
+                    session.stock_has(mode, &type_name).then(|| ("Passed through", format!("{name}: {reason}")))
+                }
+            },
+        );
     }
     rows.into_iter().for_each(|(label, text)| report.fact(label, text));
 }

@@ -7,9 +7,8 @@ use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use steadyiam_plugin::serve::{REATTACH_VARIABLE, init_logging};
-use steadyiam_plugin::stand_in::Mode;
 
 use super::Passing;
 use crate::session::signals::{Signals, exit_code};
@@ -35,30 +34,37 @@ pub(crate) fn run(Arguments { passing, mut command }: Arguments) -> Result<ExitC
     let invocation = Invocation::new(command.remove(0), command)?;
     // A folder that is not initialised ends up here too, and the CLI then asks for `init`.
     if !invocation.needs_providers() || !invocation.locked_providers()?.iter().any(is_served) {
+        if !["terraform", "tofu"].iter().any(|cli| invocation.name().contains(cli)) {
+            anstream::eprintln!(
+                "steadyiam: {} runs without steadyiam. Put terraform or tofu itself after --.",
+                invocation.name()
+            );
+        }
         return Err(invocation.cannot_start(&invocation.command().exec()));
     }
     let log = env::var_os("TF_LOG_PATH").and_then(|path| OpenOptions::new().create(true).append(true).open(path).ok());
     init_logging("steadyiam", log);
     crate::block_on(async {
-        let session = Session::open(invocation, passing.stock.clone()).await?;
-        let result = stand_by(&session, &passing).await;
+        let mut session = Session::open(invocation, passing.stock).await?;
+        let result = stand_by(&mut session).await;
         session.close().await;
         result
     })
 }
 
-async fn stand_by(session: &Session, passing: &Passing) -> Result<ExitCode> {
-    let invocation = &session.shared.invocation;
-    for name in &passing.stock {
-        let known = [Mode::Resource, Mode::Data].iter().any(|mode| session.stock_has(*mode, name));
-        ensure!(known, "--stock {name:?} is not a type of the installed hashicorp/aws. Give one such as aws_iam_role.");
-    }
+async fn stand_by(session: &mut Session) -> Result<ExitCode> {
+    session.check().await?;
+    session.recall_plan().await?;
+    let (invocation, saved_before) = (&session.shared.invocation, session.plan_saved_at());
     let mut command = invocation.command();
     command.env(REATTACH_VARIABLE, &session.reattach);
     let mut running = Box::pin(Signals::catch()?.run(command));
     let early = tokio::time::timeout(TIME_TO_FIRST_CALL, &mut running).await.ok();
     say_if_remote(session);
     let status = if let Some(status) = early { status } else { running.await };
+    if session.plan_saved_at() != saved_before {
+        session.annotate_plan()?;
+    }
     Ok(exit_code(status.map_err(|error| invocation.cannot_start(&error))?).into())
 }
 

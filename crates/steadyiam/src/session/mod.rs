@@ -1,22 +1,26 @@
 //! Our providers, listening for one command of the CLI.
 
+mod constraints;
+mod plans;
 pub(crate) mod signals;
 
 use std::env;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use serde_json::{Map, Value as Json};
-use steadyiam_aws::{AwsProvider, Environment};
+use steadyiam_aws::{AwsProvider, EXTRAS, Environment, holders};
+use steadyiam_converge::ledger::{Memo, Opening};
 use steadyiam_plugin::Instance;
 use steadyiam_plugin::serve::{Handler, Listener, REATTACH_VARIABLE};
-use steadyiam_plugin::stand_in::{Mode, StandIn};
+use steadyiam_plugin::stand_in::{Mode, Needs, StandIn};
 use steadyiam_plugin::upstream::{Locked, Package, Upstream};
+use tempfile::NamedTempFile;
 use tokio::sync::OnceCell;
 
-use crate::stack::{Invocation, Survey};
+use crate::stack::{Invocation, SavedPlan, Survey};
 
 const STOCK: [&str; 2] = ["registry.terraform.io/hashicorp/aws", "registry.opentofu.org/hashicorp/aws"];
 const OURS: &str = "terraform.local/steadyiam/aws";
@@ -27,6 +31,9 @@ pub(crate) struct Session {
     /// The value of `TF_REATTACH_PROVIDERS` that leads the CLI here.
     pub(crate) reattach: String,
     _listeners: Vec<Listener>,
+    /// What the saved plan that is to be applied says.
+    memo: Option<Memo>,
+    _plan_copy: Option<NamedTempFile>,
 }
 
 /// What all provider addresses have in common.
@@ -36,7 +43,8 @@ pub(crate) struct Shared {
     pub(crate) provider: AwsProvider,
     /// Names our providers, but leads nowhere: the survey must not wait on itself.
     dead_end: OnceLock<String>,
-    survey: OnceCell<Survey>,
+    plan: Option<SavedPlan>,
+    needs: OnceCell<Needs>,
 }
 
 /// One provider address.
@@ -60,20 +68,42 @@ fn cache_folder(invocation: &Invocation) -> PathBuf {
 }
 
 impl Shared {
-    /// Taken at the CLI's first call. By then it has locked the state, which therefore cannot change under us.
-    pub(crate) async fn survey(&self) -> &Survey {
-        self.survey
-            .get_or_init(|| Survey::take(&self.invocation, self.dead_end.get().map_or("{}", String::as_str)))
-            .await
+    pub(crate) async fn survey(&self) -> Survey {
+        Survey::take(&self.invocation, self.plan.as_ref(), self.dead_end.get().map_or("{}", String::as_str)).await
+    }
+
+    /// Worked out at the CLI's first call. By then it has locked the state, which therefore cannot change under us.
+    async fn needs(&self) -> &Needs {
+        self.needs.get_or_init(async || self.learn_from(self.survey().await)).await
+    }
+
+    /// Of the state, only the ledger's rows are kept.
+    fn learn_from(&self, survey: Survey) -> Needs {
+        let needs = survey.needs(&self.invocation, &self.by_stock, (&EXTRAS.0, &EXTRAS.1));
+        let Survey { configuration, state } = survey;
+        let blocks = move |type_name: &str| {
+            let all = configuration.iter().flat_map(|files| files.declared(type_name));
+            all.filter(|block| block.mode == Mode::Resource && block.type_name == type_name)
+                .map(|block| block.address)
+                .collect()
+        };
+        // `test` makes many plans and states in one command, so its providers work as they do without `run`.
+        if self.invocation.subcommand != "test" {
+            let holders = state.map(|state| holders(&state)).map_err(|error| format!("{error:#}"));
+            self.provider.ledger().open(Opening {
+                holders,
+                destroying: self.invocation.is_destroying(),
+                blocks: Box::new(blocks),
+            });
+        }
+        needs
     }
 }
 
 impl Served {
     pub(crate) async fn stand_in(&self, shared: &Shared) -> Option<&Arc<StandIn<AwsProvider>>> {
-        let (survey, upstream) = (shared.survey().await, self.upstream.clone()?);
-        let new =
-            || StandIn::new(shared.provider.clone(), upstream, &survey.needs(&shared.invocation, &shared.by_stock));
-        Some(self.stand_in.get_or_init(new))
+        let (needs, upstream) = (shared.needs().await, self.upstream.clone()?);
+        Some(self.stand_in.get_or_init(|| StandIn::new(shared.provider.clone(), upstream, needs)))
     }
 
     async fn connect(self: Arc<Self>, shared: Arc<Shared>) -> Arc<dyn Handler> {
@@ -84,12 +114,22 @@ impl Served {
 }
 
 impl Session {
-    pub(crate) async fn open(invocation: Invocation, by_stock: Vec<String>) -> Result<Self> {
+    pub(crate) async fn open(mut invocation: Invocation, by_stock: Vec<String>) -> Result<Self> {
         // The CLI starts providers there, and their settings can name files relative to it.
         env::set_current_dir(invocation.folder()).with_context(|| format!("cannot enter {:?}", invocation.folder()))?;
+        let mut plan = invocation.plan_file().map(|path| SavedPlan::open(&path)).transpose()?.flatten();
+        let memo = plan.as_mut().and_then(|plan| plan.memo.take());
+        let plan_copy = plan.as_ref().filter(|plan| plan.was_guarded).map(SavedPlan::unguarded).transpose()?;
+        plan_copy.iter().for_each(|copy| invocation.use_plan_file(copy.path()));
         let provider = AwsProvider::new(Environment::of_process());
-        let shared =
-            Arc::new(Shared { invocation, by_stock, provider, dead_end: OnceLock::new(), survey: OnceCell::new() });
+        let shared = Arc::new(Shared {
+            invocation,
+            by_stock,
+            provider,
+            dead_end: OnceLock::new(),
+            plan,
+            needs: OnceCell::new(),
+        });
         let (mut served, mut listeners, mut entries) = (Vec::new(), Vec::new(), inherited()?);
         let mut dead_end = entries.clone();
         for locked in shared.invocation.locked_providers()?.into_iter().filter(is_served) {
@@ -108,7 +148,30 @@ impl Session {
             listeners.push(listener);
         }
         shared.dead_end.get_or_init(|| Json::Object(dead_end).to_string());
-        Ok(Self { shared, served, reattach: Json::Object(entries).to_string(), _listeners: listeners })
+        Ok(Self {
+            shared,
+            served,
+            reattach: Json::Object(entries).to_string(),
+            _listeners: listeners,
+            memo,
+            _plan_copy: plan_copy,
+        })
+    }
+
+    /// What the CLI would check if it started the providers itself, and our own options.
+    pub(crate) async fn check(&self) -> Result<()> {
+        for name in &self.shared.by_stock {
+            let known = [Mode::Resource, Mode::Data].iter().any(|mode| self.stock_has(*mode, name));
+            ensure!(
+                known,
+                "--stock {name:?} is not a type of the installed hashicorp/aws. Give one such as aws_iam_role."
+            );
+        }
+        let invocation = &self.shared.invocation;
+        for one in self.served.iter().filter(|_| invocation.makes_a_plan() && invocation.plan_file().is_none()) {
+            constraints::check(invocation, &one.locked, &self.reattach).await?;
+        }
+        Ok(())
     }
 
     pub(crate) fn stock_has(&self, mode: Mode, type_name: &str) -> bool {

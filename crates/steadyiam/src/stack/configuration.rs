@@ -36,7 +36,7 @@ pub(super) fn words_in(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Configuration {
-    pub(super) fn read(folder: &Path, data_folder: &Path) -> io::Result<Self> {
+    pub(crate) fn read(folder: &Path, data_folder: &Path) -> io::Result<Self> {
         let mut configuration = Self::default();
         for (key, module) in modules(folder, data_folder)? {
             for entry in fs::read_dir(module)? {
@@ -55,6 +55,10 @@ impl Configuration {
         let module = key.split_terminator('.').map(|call| format!("module.{call}.")).collect();
         let text = encoding_rs::UTF_8.decode(content).0.into_owned();
         self.0.push(File { module, is_json: name.ends_with(".json"), text });
+    }
+
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|file| file.text.as_str())
     }
 
     /// `None` if a name could be hiding behind an escape.

@@ -114,6 +114,27 @@ impl Invocation {
         matches!(self.subcommand.as_str(), "plan" | "apply" | "destroy" | "refresh")
     }
 
+    pub(crate) fn is_destroying(&self) -> bool {
+        self.subcommand == "destroy" || self.is_on("destroy")
+    }
+
+    /// The saved plan that it applies or shows. For `show`, that can also be a state file.
+    pub(crate) fn plan_file(&self) -> Option<PathBuf> {
+        let given = self.operands.last().map(String::as_str).or(self.option("plan"));
+        given.filter(|_| self.subcommand == "apply" || self.subcommand == "show").map(|name| self.folder().join(name))
+    }
+
+    /// Has the CLI read `copy` in place of [`Self::plan_file`].
+    pub(crate) fn use_plan_file(&mut self, copy: &Path) {
+        let Some(given) = self.operands.last().cloned().or(self.option("plan").map(str::to_owned)) else { return };
+        let option = format!("-plan={given}");
+        match self.arguments.iter_mut().rfind(|word| **word == *given || **word == *option) {
+            Some(word) if **word == *option => *word = format!("-plan={}", copy.display()).into(),
+            Some(word) => *word = copy.into(),
+            None => {}
+        }
+    }
+
     /// Where the configuration is.
     pub(crate) fn folder(&self) -> PathBuf {
         self.chdir.as_ref().map_or(self.started_in.clone(), |folder| self.started_in.join(folder))

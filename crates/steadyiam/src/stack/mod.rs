@@ -2,7 +2,10 @@
 
 mod configuration;
 mod invocation;
+mod saved_plan;
 mod survey;
 
+pub(crate) use configuration::Configuration;
 pub(crate) use invocation::Invocation;
+pub(crate) use saved_plan::SavedPlan;
 pub(crate) use survey::Survey;

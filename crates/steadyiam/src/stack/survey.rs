@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use steadyiam_plugin::stand_in::Needs;
+use steadyiam_plugin::stand_in::{Mode, Needs};
 use steadyiam_plugin::state_file::StateFile;
 
-use super::Invocation;
-use super::configuration::{Configuration, words_in};
+use super::configuration::words_in;
+use super::{Configuration, Invocation, SavedPlan};
 
 pub(crate) struct Survey {
     pub(crate) configuration: Option<Configuration>,
@@ -17,17 +17,40 @@ pub(crate) struct Survey {
 
 impl Survey {
     /// `reattach` keeps the CLI from hashing stock's binary, which would take a second.
-    pub(crate) async fn take(invocation: &Invocation, reattach: &str) -> Self {
-        let configuration = Configuration::read(&invocation.folder(), &invocation.data_folder());
-        let state = state(invocation, reattach).await;
+    pub(crate) async fn take(invocation: &Invocation, plan: Option<&SavedPlan>, reattach: &str) -> Self {
+        let in_folder = || Configuration::read(&invocation.folder(), &invocation.data_folder()).ok();
+        let configuration = plan.and_then(SavedPlan::configuration).or_else(in_folder);
+        let state = match plan.and_then(SavedPlan::state) {
+            Some(state) => Ok(state),
+            None => state(invocation, reattach).await,
+        };
         if let Err(error) = &state {
             tracing::warn!("cannot read the state: {error:#}");
         }
-        Self { configuration: configuration.ok(), state }
+        Self { configuration, state }
     }
 
-    pub(crate) fn needs(&self, invocation: &Invocation, by_stock: &[String]) -> Needs {
-        Needs { words: self.words(invocation), extras: BTreeSet::new(), by_stock: by_stock.iter().cloned().collect() }
+    /// `extras` are types, and the arguments of theirs that stock lacks.
+    pub(crate) fn needs(&self, invocation: &Invocation, by_stock: &[String], extras: (&[&str], &[&str])) -> Needs {
+        let (types, arguments) = extras;
+        let used = types.iter().filter(|name| arguments.iter().any(|argument| self.uses(invocation, name, argument)));
+        Needs {
+            words: self.words(invocation),
+            extras: used.map(|name| (*name).to_owned()).collect(),
+            by_stock: by_stock.iter().cloned().collect(),
+        }
+    }
+
+    fn uses(&self, invocation: &Invocation, type_name: &str, argument: &str) -> bool {
+        // A command that writes the state drops a null, which is the way back to stock. Any other has to read it.
+        let drops_nulls = invocation.makes_a_plan() && invocation.plan_file().is_none();
+        let resources = self.state.iter().flat_map(|state| &state.resources);
+        let mut stored =
+            resources.filter(|r| r.mode() == Mode::Resource && r.type_name == type_name).flat_map(|r| r.instances());
+        self.configuration.as_ref().is_some_and(|configuration| configuration.sets(type_name, argument))
+            || stored.any(|one| {
+                one.attributes.iter().any(|(name, value)| name == argument && !(drops_nulls && value.is_null()))
+            })
     }
 
     /// `None` where any type can come up.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use steadyiam_aws::EXTRAS;
 use steadyiam_plugin::proto;
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
@@ -10,6 +11,17 @@ use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
 use crate::support::{cloud, provider, respelling, stack};
 
 const RESOURCES: &str = include_str!("every_type.tf");
+/// What stock does not have.
+const OURS_ALONE: &str = r#"
+resource "aws_iam_user" "cy" {
+  name                = "cy"
+  managed_policy_arns = [local.managed[local.pick]]
+}
+resource "aws_iam_user_group_memberships_exclusive" "cy" {
+  user_name   = aws_iam_user.cy.name
+  group_names = [local.groups[local.pick]]
+}
+"#;
 const LOOKUPS: &str = include_str!("lookups.tf");
 
 under_both!(create_update_import_vanish_destroy, stock_and_we_carry_on_from_each_others_state);
@@ -17,8 +29,11 @@ under_both!(create_update_import_vanish_destroy, stock_and_we_carry_on_from_each
 #[test]
 fn the_configurations_name_every_type() {
     let schema: proto::SchemaResponse = provider(&cloud(), &[]).call("GetSchema", proto::Empty {});
-    assert!(schema.resources.len() >= 13);
-    schema.resources.keys().for_each(|name| assert!(RESOURCES.contains(&format!("resource \"{name}\"")), "{name}"));
+    assert!(schema.resources.len() >= 21);
+    schema
+        .resources
+        .keys()
+        .for_each(|name| assert!([RESOURCES, OURS_ALONE].concat().contains(&format!("resource \"{name}\"")), "{name}"));
     schema.data_sources.keys().for_each(|name| assert!(LOOKUPS.contains(&format!("data \"{name}\"")), "{name}"));
 }
 
@@ -28,6 +43,10 @@ fn import_id(address: &str, attributes: &Value) -> String {
         "aws_iam_group_policy_attachment" => format!("{}/{}", text("group"), text("policy_arn")),
         "aws_iam_group_membership" => format!("{}/{}", text("group"), text("name")),
         "aws_iam_user_group_membership" => format!("{}/{}", text("user"), attributes["groups"][0].as_str().unwrap()),
+        "aws_iam_policy_attachment" => format!("{}/{}", text("name"), text("policy_arn")),
+        exclusive if exclusive.ends_with("exclusive") => {
+            text(&format!("{}_name", exclusive.split('_').nth(2).unwrap())).to_owned()
+        }
         _ => text("id").to_owned(),
     }
 }
@@ -41,23 +60,25 @@ fn import_all(stack: &Stack, by_identity: bool) {
     assert!(!by_identity || instances.iter().any(|(_, instance)| instance.get("identity").is_some()));
     stack.write("imports.tf", &instances.iter().map(block).collect::<String>());
     std::fs::remove_file(stack.folder().join("terraform.tfstate")).unwrap();
-    stack.apply().success().says(&format!("{} imported, 0 added, 0 changed, 0 destroyed", instances.len()));
+    // An import cannot know that a user's policies are to be owned, so that is a change.
+    stack.apply().success().says(&format!("{} imported, 0 added, 1 changed, 0 destroyed", instances.len()));
     stack.write("imports.tf", "");
 }
 
 fn create_update_import_vanish_destroy(cli: Cli) {
     let cloud = cloud();
-    let stack = stack(cli, &cloud, Source::Ours, RESOURCES);
+    let config = [RESOURCES, OURS_ALONE].concat();
+    let stack = stack(cli, &cloud, Source::Ours, &config);
     stack.apply().success();
     stack.plan().success();
 
-    // These three count or list what the attachments did after their own resource was created.
+    // These count or list what the attachments did after their own resource was created.
     let drift = stack.run(&["plan", "-refresh-only", "-json"]).success();
     let drifted: BTreeSet<String> = (drift.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))
         .filter(|event| event["type"] == "resource_drift")
         .map(|event| event["change"]["resource"]["addr"].as_str().unwrap().to_owned())
         .collect();
-    assert_eq!(Vec::from_iter(drifted), ["aws_iam_policy.named", "aws_iam_role.app"]);
+    assert_eq!(Vec::from_iter(drifted), ["aws_iam_policy.audit", "aws_iam_policy.named", "aws_iam_role.app"]);
     stack.apply().success().says("0 added, 0 changed, 0 destroyed");
     stack.run(&["plan", "-refresh-only", "-detailed-exitcode"]).success();
 
@@ -66,8 +87,8 @@ fn create_update_import_vanish_destroy(cli: Cli) {
             .map(|name| stack.attribute(&format!("aws_iam_{name}"), "name"))
     };
     let names = generated(&stack);
-    stack.write("main.tf", &RESOURCES.replace("first", "second").replace("{ second =", "{ first ="));
-    stack.apply().success().says("3 added, 14 changed, 3 destroyed");
+    stack.write("main.tf", &config.replace("first", "second").replace("{ second =", "{ first ="));
+    stack.apply().success().says("3 added, 21 changed, 3 destroyed");
     stack.plan().success();
     assert_eq!(generated(&stack), names);
     assert_eq!(cloud.list("GetGroup", &[("GroupName", "dev")], "UserName"), ["bo"]);
@@ -113,7 +134,10 @@ fn stock_and_we_carry_on_from_each_others_state(cli: Cli) {
 
     stack.switch(Source::Stock, Source::Ours);
     stack.apply().success().says("0 added, 0 changed, 0 destroyed");
-    for (address, ours) in stored(&stack) {
+    for (address, mut ours) in stored(&stack) {
+        if let Some(attributes) = ours.get_mut(0).and_then(Value::as_object_mut) {
+            attributes.retain(|name, value| !(EXTRAS.1.contains(&name.as_str()) && value.is_null()));
+        }
         assert_eq!(ours, by_stock[&address], "{address}");
     }
 
@@ -141,7 +165,7 @@ fn our_schema_is_stocks() {
         [each("attributes", &flags), each("block_types", &nested)].into()
     }
     let cloud = cloud();
-    let [ours, stock] = [Source::Ours, Source::Stock].map(|source| {
+    let [mut ours, stock] = [Source::Ours, Source::Stock].map(|source| {
         let dump = stack(Cli::Terraform, &cloud, source, "").run(&["providers", "schema", "-json"]).success().stdout;
         serde_json::from_str::<Value>(&dump).unwrap()["provider_schemas"]
             .as_object()
@@ -152,6 +176,10 @@ fn our_schema_is_stocks() {
             .clone()
     });
     assert_eq!(shape(&ours["provider"]["block"]), shape(&stock["provider"]["block"]));
+    ours["resource_schemas"].as_object_mut().unwrap().remove("aws_iam_user_group_memberships_exclusive").unwrap();
+    for (type_name, extra) in EXTRAS.0.into_iter().flat_map(|type_name| EXTRAS.1.map(|extra| (type_name, extra))) {
+        ours["resource_schemas"][type_name]["block"]["attributes"].as_object_mut().unwrap().remove(extra).unwrap();
+    }
     for section in ["resource_schemas", "data_source_schemas"] {
         for (name, schema) in ours[section].as_object().unwrap() {
             let theirs = &stock[section][name];

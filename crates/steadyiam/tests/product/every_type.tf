@@ -104,3 +104,36 @@ resource "aws_iam_user_group_membership" "bo" {
   user   = aws_iam_user.bo.name
   groups = [local.groups[local.pick]]
 }
+
+resource "aws_iam_policy" "audit" { policy = local.policy }
+resource "aws_iam_policy_attachment" "audit" {
+  name       = "audit"
+  policy_arn = aws_iam_policy.audit.arn
+  users      = [aws_iam_user.bo.name]
+  groups     = [local.groups[local.pick]]
+}
+
+resource "aws_iam_user_policies_exclusive" "ana" {
+  user_name    = aws_iam_user.ana.name
+  policy_names = [aws_iam_user_policy.ana.name]
+}
+resource "aws_iam_group_policies_exclusive" "dev" {
+  group_name   = aws_iam_group.dev.name
+  policy_names = [aws_iam_group_policy.dev.name]
+}
+resource "aws_iam_role_policies_exclusive" "app" {
+  role_name    = aws_iam_role.app.name
+  policy_names = [aws_iam_role_policy.app.name]
+}
+resource "aws_iam_user_policy_attachments_exclusive" "ana" {
+  user_name   = aws_iam_user.ana.name
+  policy_arns = [aws_iam_user_policy_attachment.ana.policy_arn]
+}
+resource "aws_iam_group_policy_attachments_exclusive" "dev" {
+  group_name  = aws_iam_group.dev.name
+  policy_arns = [aws_iam_group_policy_attachment.dev.policy_arn]
+}
+resource "aws_iam_role_policy_attachments_exclusive" "app" {
+  role_name   = aws_iam_role.app.name
+  policy_arns = [aws_iam_role_policy_attachment.app.policy_arn]
+}

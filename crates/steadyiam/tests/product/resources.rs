@@ -120,7 +120,9 @@ fn a_role_owns_its_policies_only_when_told_to() {
     );
     let state = driver.apply(&state, &owned).ok();
     assert_eq!(cloud.take_writes(), ["PutRolePolicy", "DeleteRolePolicy", "DeleteRolePolicy", "DetachRolePolicy"]);
-    driver.apply(&state, &and(&unowned, json!({"managed_policy_arns": [], "inline_policy": [{}]}))).ok();
+    configured(&cloud, json!({}))
+        .apply(&state, &and(&unowned, json!({"managed_policy_arns": [], "inline_policy": [{}]})))
+        .ok();
     assert!(
         !(cloud.iam("ListRolePolicies", &[("RoleName", "r")])
             + &cloud.iam("ListAttachedRolePolicies", &[("RoleName", "r")]))
@@ -147,7 +149,7 @@ fn memberships_differ_in_what_they_own() {
         "relabelled"
     );
     assert_eq!(cloud.take_writes(), [""; 0]);
-    driver.destroy(&of_user).ok();
+    configured(&cloud, json!({})).destroy(&of_user).ok();
     assert_eq!(cloud.list("ListGroupsForUser", &[("UserName", "b")], "GroupName"), ["a"]);
 }
 

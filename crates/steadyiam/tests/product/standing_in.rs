@@ -46,9 +46,8 @@ fn the_estate_passes_between_stock_and_us(cli: Cli) {
     let stored: BTreeSet<String> =
         stack.instances().iter().map(|(address, _)| address.split('.').next().unwrap().to_owned()).collect();
     let report = doctor(&stack, cli, &[]).success();
-    for name in stored.iter().filter(|name| {
-        name.starts_with("aws_iam_") && !name.ends_with("exclusive") && *name != "aws_iam_policy_attachment"
-    }) {
+    assert_eq!(stored.iter().filter(|name| name.starts_with("aws_iam_")).count(), 20, "all that stock shares with us");
+    for name in stored.iter().filter(|name| name.starts_with("aws_iam_")) {
         assert!(report.stdout.contains(&format!("Native          {name}\n")), "{name}: {}", report.stdout);
     }
     report
@@ -193,6 +192,36 @@ fn a_setting_that_we_cannot_honour_leaves_its_block_to_stock() {
         .says("Every type of this provider block is passed to hashicorp/aws")
         .says("Cannot honour insecure");
     assert_eq!(writers(&cloud), [("CreatePolicy".to_owned(), false), ("CreateRole".to_owned(), false)]);
+    doctor(&stack, Cli::Tofu, &[])
+        .exits(1)
+        .says("aws_iam_role: its provider block is left to stock")
+        .never_says("Native");
+}
+
+#[test]
+fn a_constraint_that_the_locked_version_does_not_meet_stops_the_plan() {
+    let stack = standing_in(Cli::Terraform, &Cloud::start(Faults::default()), "");
+    let source = stack.read("source.tf");
+    for (constraint, code) in
+        [("~> 5.0", 2), ("6.45.0", 2), (">= 5, < 6.46", 2), ("~> 6.45.0", 2), ("~> 6.45", 0), ("= 6.46", 0)]
+    {
+        stack.write("source.tf", &source.replace(">= 0.0.0", constraint));
+        assert_eq!(stack.plan().exits(code).stderr.contains("init -upgrade"), code == 2, "{constraint}");
+    }
+}
+
+#[test]
+fn a_lost_link_to_another_accounts_object_is_simply_created_again() {
+    let cloud = Cloud::start(Faults::default());
+    let config = "resource \"aws_sns_topic\" \"a\" {}\nresource \"aws_sns_topic_subscription\" \"a\" {\n topic_arn = aws_sns_topic.a.arn\n protocol = \"sqs\"\n endpoint = \"arn:aws:sqs:us-east-1:111122223333:q\"\n}\n";
+    let stack = standing_in(Cli::Tofu, &cloud, config);
+    stack.apply().success();
+    let arn = stack.attribute("aws_sns_topic_subscription.a", "arn");
+    stack.write(
+        "terraform.tfstate",
+        &stack.read("terraform.tfstate").replace(&arn, &arn.replace(&cloud.account, "222222222222")),
+    );
+    stack.plan().exits(2).says("1 to add");
 }
 
 #[test]
@@ -206,6 +235,7 @@ fn a_state_of_another_account_stops_the_plan() {
     for option in ["-target=aws_iam_user.ci", "-target=aws_ecr_repository.app", "-refresh=false"] {
         stack.run(&["plan", "-no-color", option]).exits(1).says(&words);
     }
+    doctor(&stack, Cli::Tofu, &[]).exits(1).says("which no provider block reaches");
 }
 
 #[test]

@@ -59,6 +59,41 @@ pub(crate) fn behind_its_back(stack: &Stack, from: &str, to: &str) {
     stack.write("terraform.tfstate", &state);
 }
 
+pub(crate) fn attached(cloud: &Cloud, kind: &str, name: &str) -> Vec<String> {
+    cloud.list(&format!("ListAttached{kind}Policies"), &[(&format!("{kind}Name"), name)], "PolicyArn")
+}
+
+pub(crate) fn attach(cloud: &Cloud, kind: &str, name: &str, arn: &str) {
+    cloud.iam(&format!("Attach{kind}Policy"), &[(&format!("{kind}Name"), name), ("PolicyArn", arn)]);
+}
+
+pub(crate) fn inline(cloud: &Cloud, kind: &str, name: &str) -> Vec<String> {
+    cloud.list(&format!("List{kind}Policies"), &[(&format!("{kind}Name"), name)], "member")
+}
+
+pub(crate) fn put_inline(cloud: &Cloud, kind: &str, name: &str, policy: &str) {
+    cloud.iam(
+        &format!("Put{kind}Policy"),
+        &[(&format!("{kind}Name"), name), ("PolicyName", policy), ("PolicyDocument", &allow("iam:*"))],
+    );
+}
+
+/// The writes that took something away, since calls were last taken.
+pub(crate) fn removals(cloud: &Cloud) -> Vec<String> {
+    let calls = cloud.take_calls().into_iter().filter(|call| {
+        ["De", "Remove", "DELETE"].iter().any(|start| call.action.starts_with(start)) && !call.is_read()
+    });
+    let names = ["RoleName", "UserName", "PolicyName"];
+    calls
+        .map(|call| {
+            names
+                .iter()
+                .filter_map(|name| call.params.get(*name))
+                .fold(call.action.clone(), |all, name| format!("{all} {name}"))
+        })
+        .collect()
+}
+
 /// An unconfigured provider in process. `variables` are laid over the cloud's, and an empty one is unset.
 pub(crate) fn provider(cloud: &Cloud, variables: &[(&str, &str)]) -> Driver {
     let variables = [("HOME", "/nonexistent")]

@@ -28,6 +28,7 @@ pub(super) fn of(kind: Kind) -> Declaration {
         Kind::Group => renameable(128),
         Kind::Role => role(),
     });
+    attributes.extend(policies::attributes(kind));
     if kind != Kind::Group {
         attributes
             .push(PERMISSIONS_BOUNDARY.defaulting("", "The ARN of the permissions boundary.").each_text(must_be_arn));
@@ -65,5 +66,5 @@ fn role() -> Vec<Attribute> {
         FORCE_DETACH_POLICIES.defaulting(false, "On destroy, also remove the policies that the plan did not show."),
         CREATE_DATE.computed("When it was created."),
     ];
-    [own, names::generatable(64).to_vec(), policies::attributes()].concat()
+    [own, names::generatable(64).to_vec()].concat()
 }

@@ -40,7 +40,7 @@ impl Resource<Client> for EntityResource {
     }
 
     fn plan(&self, client: &Client, plan: &mut Plan) {
-        policies::warn_of_half_blocks(self.0, plan);
+        policies::plan(self.0, plan);
         if self.0 != Kind::Group {
             client.tags.plan(plan);
         }
@@ -63,7 +63,7 @@ impl Resource<Client> for EntityResource {
         apply.fill(ARN, created.arn);
         apply.fill(UNIQUE_ID, created.unique_id);
         apply.fill(CREATE_DATE, created.created);
-        policies::write(iam, self.0, apply).await
+        policies::write(client, self.0, apply).await
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
@@ -83,7 +83,7 @@ impl Resource<Client> for EntityResource {
             result.set(ARN, entity.arn);
         }
         let result = client.tags.read(prior, entity.tags, result);
-        if self.0 == Kind::Role { policies::read(iam, self.0, prior, result).await } else { Ok(Some(result)) }
+        policies::read(iam, self.0, prior, result).await
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
@@ -105,22 +105,26 @@ impl Resource<Client> for EntityResource {
             iam.set_boundary(self.0, &name, apply.planned().given(PERMISSIONS_BOUNDARY).as_deref()).await?;
             apply.wrote(PERMISSIONS_BOUNDARY);
         }
-        policies::write(iam, self.0, apply).await?;
+        policies::write(client, self.0, apply).await?;
         tags::update(client, apply, if self.0 == Kind::User { Tagged::User } else { Tagged::Role }, &name).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let state = apply.prior();
+        let name = state.get(NAME);
         let forced = state.get(FORCE_DESTROY) || state.get(FORCE_DETACH_POLICIES);
         let may_take = |holding: &Holding| {
-            forced || matches!(holding, Holding::InGroup(_) | Holding::InProfile(_)) || policies::lists(state, holding)
+            forced
+                || matches!(holding, Holding::InGroup(_) | Holding::InProfile(_))
+                || policies::lists(state, holding)
+                || client.left_behind(self.0.named(&name), holding)
         };
         let remedy = match self.0 {
             Kind::User => "Remove them, or apply force_destroy = true first.",
             Kind::Group => "Remove them first.",
             Kind::Role => "Plan again so that the plan shows them, or apply force_detach_policies = true first.",
         };
-        client.iam()?.delete(self.0.named(&state.get(NAME)), &may_take, remedy).await
+        client.iam()?.delete(self.0.named(&name), &may_take, remedy).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

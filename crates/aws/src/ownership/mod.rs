@@ -1,0 +1,14 @@
+//! Which resource owns which grant.
+
+mod audit;
+mod preview;
+mod sets;
+mod stakes;
+mod stored;
+
+pub use audit::{Audit, audit, stray_inline_policies};
+pub(crate) use preview::{Written, permit, preview};
+pub(crate) use sets::{Grants, Relation};
+pub(crate) use stakes::inline_members;
+pub(crate) use stored::meet;
+pub use stored::{added_by, holders};

@@ -1,0 +1,102 @@
+//! Carrying the ledger from the run that saves a plan to the run that applies it.
+
+use std::fs;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use steadyiam_aws::added_by;
+use steadyiam_converge::ledger::Memo;
+use steadyiam_plugin::Object;
+
+use super::Session;
+use crate::stack::SavedPlan;
+
+#[derive(Deserialize)]
+struct Shown {
+    #[serde(default)]
+    resource_changes: Vec<ResourceChange>,
+}
+
+#[derive(Deserialize)]
+struct ResourceChange {
+    #[serde(rename = "type")]
+    type_name: String,
+    change: Change,
+}
+
+#[derive(Deserialize)]
+struct Change {
+    actions: Vec<String>,
+    #[serde(default)]
+    before: serde_json::Value,
+    #[serde(default)]
+    after: serde_json::Value,
+}
+
+impl Session {
+    /// Before the apply of a saved plan, in which core does not ask about the creates until it comes to them.
+    pub(crate) async fn recall_plan(&mut self) -> Result<()> {
+        let (invocation, ledger) = (&self.shared.invocation, self.shared.provider.ledger());
+        let Some(path) =
+            invocation.plan_file().filter(|_| invocation.subcommand == "apply" && self.shared.plan.is_some())
+        else {
+            return Ok(());
+        };
+        self.shared.needs().await;
+        if self.memo.is_none() && self.shared.plan.as_ref().is_some_and(SavedPlan::is_readable) {
+            anstream::eprintln!(
+                "steadyiam: {path:?} was made without steadyiam. Where the two spell a value differently, {} will stop at that resource with \"inconsistent final plan\". Then plan again through steadyiam.",
+                invocation.name()
+            );
+        }
+        ledger.recall(match self.memo.take() {
+            Some(memo) => memo,
+            None if ledger.is_empty() => Memo::default(),
+            None => {
+                let shown = invocation.ask(&["show", "-json"], &[&path.to_string_lossy()], &self.reattach).await;
+                let shown =
+                    shown.and_then(|json| serde_json::from_slice(&json).ok().context("its JSON has an unknown form"));
+                additions(shown.with_context(|| {
+                    format!("cannot tell which grants {path:?} adds, so it was not applied; make the plan again")
+                })?)
+            }
+        });
+        Ok(())
+    }
+
+    /// When the file that `-out` names was last written.
+    pub(crate) fn plan_saved_at(&self) -> Option<SystemTime> {
+        let invocation = &self.shared.invocation;
+        fs::metadata(invocation.folder().join(invocation.option("out")?)).ok()?.modified().ok()
+    }
+
+    /// After the CLI has saved a plan.
+    pub(crate) fn annotate_plan(&self) -> Result<()> {
+        let (invocation, ledger) = (&self.shared.invocation, self.shared.provider.ledger());
+        let Some(name) = invocation.option("out").filter(|_| self.was_used()) else { return Ok(()) };
+        let (path, guard) = (invocation.folder().join(name), ledger.is_relied_on());
+        match SavedPlan::annotate(&path, ledger.memo(), guard) {
+            Ok(true) => anstream::eprintln!(
+                "steadyiam: this plan removes only what steadyiam lets it, so {0} alone will refuse it. Apply it with: steadyiam run -- {0} apply {name:?}",
+                invocation.name()
+            ),
+            Ok(false) => {}
+            Err(error) if path.is_file() => {
+                let _ = fs::remove_file(&path);
+                return Err(error.context(format!("cannot finish the plan {path:?}, so it was deleted; make it again")));
+            }
+            Err(error) => tracing::warn!("left no note in the plan: {error:#}"),
+        }
+        Ok(())
+    }
+}
+
+fn additions(shown: Shown) -> Memo {
+    let object = |json: serde_json::Value| Object::from_value(json.into()).unwrap_or_default();
+    let added = |ResourceChange { type_name, change }: ResourceChange| {
+        let is_new = change.actions.iter().any(|action| action == "create");
+        added_by(&type_name, &if is_new { Object::default() } else { object(change.before) }, &object(change.after))
+    };
+    Memo::keeping(&shown.resource_changes.into_iter().flat_map(added).collect::<Vec<_>>())
+}

@@ -1,0 +1,143 @@
+//! A saved plan: reading it, and leaving in it what its apply needs.
+//!
+//! A plan is a zip file. Our note goes into an entry of its own, which the CLI ignores. Where stock must not apply the
+//! plan, its copy of the lock file also gains a provider, so that `apply` finds it inconsistent; `show` still works.
+//! OpenTofu can encrypt the whole file, and then the note goes in front, which leaves it unreadable to the CLI alone.
+
+use std::fs;
+use std::io::{self, Cursor, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use steadyiam_converge::ledger::Memo;
+use steadyiam_plugin::state_file::StateFile;
+use tempfile::NamedTempFile;
+use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
+
+use super::configuration::Configuration;
+
+const FORMAT: u32 = 1;
+const NOTE_ENTRY: &str = "steadyiam.json";
+const LOCK_ENTRY: &str = ".terraform.lock.hcl";
+const GUARD: &str = "\nprovider \"terraform.local/steadyiam/apply-with-steadyiam-run\" {\n  version = \"1.0.0\"\n}\n";
+const PREFIX: &[u8] = b"Use this plan with `steadyiam run`. ";
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    format: u32,
+    memo: Memo,
+}
+
+type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
+
+pub(crate) struct SavedPlan {
+    /// As the CLI wrote it.
+    content: Vec<u8>,
+    pub(crate) was_guarded: bool,
+    pub(crate) memo: Option<Memo>,
+}
+
+fn archive(content: &[u8]) -> Option<Archive<'_>> {
+    ZipArchive::new(Cursor::new(content)).ok()
+}
+
+fn entry(archive: &mut Archive<'_>, name: &str) -> Option<Vec<u8>> {
+    let mut content = Vec::new();
+    archive.by_name(name).ok()?.read_to_end(&mut content).ok().map(|_| content)
+}
+
+/// `archive` with these entries added or replaced.
+fn rewritten(archive: &mut Archive<'_>, entries: &[(&str, Vec<u8>)]) -> io::Result<Vec<u8>> {
+    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..archive.len() {
+        let file = archive.by_index_raw(index)?;
+        if entries.iter().all(|(name, _)| *name != file.name()) {
+            writer.raw_copy_file(file)?;
+        }
+    }
+    for (name, content) in entries {
+        writer.start_file(*name, SimpleFileOptions::default())?;
+        writer.write_all(content)?;
+    }
+    Ok(writer.finish()?.into_inner())
+}
+
+fn memo(note: &[u8], path: &Path) -> Result<Memo> {
+    let note: Option<Note> = serde_json::from_slice(note).ok();
+    let note = note.filter(|note| note.format <= FORMAT);
+    Ok(note.with_context(|| format!("{path:?} is damaged, or from a newer steadyiam. Make the plan again."))?.memo)
+}
+
+impl SavedPlan {
+    /// `None` if there is no such file, which the CLI will say.
+    pub(crate) fn open(path: &Path) -> Result<Option<Self>> {
+        let Ok(content) = fs::read(path) else { return Ok(None) };
+        if let Some(rest) = content.strip_prefix(PREFIX) {
+            let (note, plan) = rest.split_at(rest.iter().position(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+            return Ok(Some(Self { content: plan.to_vec(), was_guarded: true, memo: Some(memo(note, path)?) }));
+        }
+        let Some(mut zip) = archive(&content) else {
+            return Ok(Some(Self { content, was_guarded: false, memo: None }));
+        };
+        let memo = entry(&mut zip, NOTE_ENTRY).map(|note| memo(&note, path)).transpose()?;
+        let lock = entry(&mut zip, LOCK_ENTRY).unwrap_or_default();
+        Ok(Some(match lock.strip_suffix(GUARD.as_bytes()) {
+            Some(lock) => {
+                Self { content: rewritten(&mut zip, &[(LOCK_ENTRY, lock.to_vec())])?, was_guarded: true, memo }
+            }
+            None => Self { content, was_guarded: false, memo },
+        }))
+    }
+
+    /// False if it is encrypted, or no plan at all.
+    pub(crate) fn is_readable(&self) -> bool {
+        archive(&self.content).is_some()
+    }
+
+    /// A copy that the CLI takes, which only this user can read.
+    pub(crate) fn unguarded(&self) -> Result<NamedTempFile> {
+        let mut copy = NamedTempFile::new().context("cannot copy the plan; check TMPDIR")?;
+        copy.write_all(&self.content).context("cannot copy the plan; check TMPDIR")?;
+        Ok(copy)
+    }
+
+    /// The state that the plan starts from, after its refresh. `show` also takes a state file.
+    pub(super) fn state(&self) -> Option<StateFile> {
+        match archive(&self.content) {
+            Some(mut zip) => StateFile::parse(&entry(&mut zip, "tfstate")?).ok(),
+            None => StateFile::parse(&self.content).ok(),
+        }
+    }
+
+    /// The configuration as it was when the plan was made.
+    pub(super) fn configuration(&self) -> Option<Configuration> {
+        let (mut zip, mut configuration) = (archive(&self.content)?, Configuration::default());
+        for path in zip.file_names().map(str::to_owned).collect::<Vec<_>>() {
+            if let Some((key, name)) = path.strip_prefix("tfconfig/m-").and_then(|rest| rest.split_once('/')) {
+                configuration.add(key, name, &entry(&mut zip, &path)?);
+            }
+        }
+        Some(configuration)
+    }
+
+    /// Leaves `memo` in the plan at `path`. Gives whether only `steadyiam run` can now apply it.
+    pub(crate) fn annotate(path: &Path, memo: Memo, guard: bool) -> Result<bool> {
+        ensure!(path.is_file(), "{path:?} is not a regular file");
+        let (content, needed) = (fs::read(path)?, guard || memo.names_strays());
+        let note = serde_json::to_vec(&Note { format: FORMAT, memo })?;
+        let (annotated, guarded) = match archive(&content) {
+            Some(mut zip) => {
+                let lock = [entry(&mut zip, LOCK_ENTRY).unwrap_or_default(), GUARD.into()].concat();
+                let entries = [(NOTE_ENTRY, note), (LOCK_ENTRY, lock)];
+                (rewritten(&mut zip, &entries[..if guard { 2 } else { 1 }])?, guard)
+            }
+            None if needed => ([PREFIX, &note, b"\n", &content].concat(), true),
+            None => return Ok(false),
+        };
+        // In place, so that the file keeps its owner and mode. Half a file is no plan, and so is safe.
+        fs::write(path, annotated)?;
+        Ok(guarded)
+    }
+}
