@@ -12,6 +12,7 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   test [FILTER]   check the format, run clippy, and run the tests
   demo            apply an example on moto, and show its plans
+  soak [N [M]]    apply a stack under faults: N seeds (100), and stock M times (2) for each fault
   corpus FILE     check that no policy in a corpus of real ones gets a grammar error
   tools           only install moto, terraform, tofu and hashicorp/aws into .tools";
 
@@ -68,6 +69,9 @@ fn main() -> Result<()> {
         Some(("demo", [])) => demo(),
         Some(("corpus", [file])) => {
             build().and_then(|()| run(Command::new(built("check-corpus")?).arg(std::path::absolute(file)?)))
+        }
+        Some(("soak", numbers)) => {
+            tools::install().and_then(|()| build()).and_then(|()| run(Command::new(built("soak")?).args(numbers)))
         }
         Some(("tools", [])) => tools::install(),
         _ => bail!(USAGE),

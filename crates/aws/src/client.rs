@@ -1,5 +1,6 @@
 //! A configured provider.
 
+use steadyiam_converge::journal::Journal;
 use steadyiam_converge::ledger::Account;
 use steadyiam_plugin::Result;
 
@@ -12,6 +13,7 @@ pub struct Client {
     pub(crate) region: Result<String>,
     pub(crate) tags: TagRules,
     pub(crate) ledger: Account,
+    pub(crate) journal: Journal,
 }
 
 pub(crate) struct Session {
@@ -35,6 +37,18 @@ impl Client {
     /// Whether `about` still has `holding` though the plan showed a resource letting go of it.
     pub(crate) fn left_behind(&self, about: Subject<'_>, holding: &Holding) -> bool {
         self.ledger.was_left(&about.grant(holding))
+    }
+
+    pub(crate) fn partition(&self) -> Option<&str> {
+        Some(&self.session.as_ref().ok()?.partition)
+    }
+
+    /// The ARN that one of the account's own policies has or would have. Without the account's id, it has to be looked up.
+    pub(crate) async fn policy_arn(&self, path: &str, name: &str) -> Result<Option<String>> {
+        if let Some((partition, account)) = self.partition().zip(self.account()) {
+            return Ok(Some(format!("arn:{partition}:iam::{account}:policy{path}{name}")));
+        }
+        self.iam()?.own_policy_named(name).await.map_err(Into::into)
     }
 
     pub(crate) fn iam(&self) -> Result<&Iam> {

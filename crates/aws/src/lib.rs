@@ -10,22 +10,26 @@ mod iam;
 mod names;
 mod ownership;
 mod passed;
+mod recovery;
 mod regions;
 mod resources;
 mod same_account;
 mod tags;
 
+use steadyiam_converge::journal::Journal;
 use steadyiam_converge::ledger::Ledger;
 use steadyiam_converge::settle::{Pace, Recent};
 use steadyiam_plugin::{
     Block, Change, DataSource, Diagnostic, Function, Object, Occasion, Private, Provider, Resource, Result, Stop,
     async_trait,
 };
+use tokio::time::Instant;
 
 pub use client::Client;
 pub use config::Environment;
 use ownership::Written;
 pub use ownership::{Audit, added_by, audit, holders, stray_inline_policies};
+pub use recovery::{Held, describe, sweep};
 pub use same_account::accounts_in;
 
 /// The types that have arguments which stock lacks, and those arguments.
@@ -40,6 +44,7 @@ pub struct AwsProvider {
     recent: Recent,
     ledger: Ledger,
     written: Written,
+    journal: Journal,
 }
 
 impl AwsProvider {
@@ -50,7 +55,13 @@ impl AwsProvider {
             recent: Recent::default(),
             ledger: Ledger::default(),
             written: Written::default(),
+            journal: Journal::default(),
         }
+    }
+
+    /// Records nothing until it is opened, which only `run` does.
+    pub fn journal(&self) -> &Journal {
+        &self.journal
     }
 
     /// Empty until it is opened, which only `run` can do.
@@ -88,7 +99,7 @@ impl Provider for AwsProvider {
     }
 
     fn realm<'a>(&self, client: &'a Client) -> Option<&'a str> {
-        client.session().ok().map(|session| session.partition.as_str())
+        client.partition()
     }
 
     fn validating(&self, type_name: &str, config: &Object) {
@@ -97,6 +108,17 @@ impl Provider for AwsProvider {
 
     fn meeting(&self, client: &Client, type_name: &str, state: &Object, private: &mut Private, occasion: Occasion) {
         ownership::meet(client, type_name, state, private, occasion);
+    }
+
+    async fn second_look(
+        &self,
+        client: &Client,
+        type_name: &str,
+        prior: &Object,
+        found: &Object,
+        since: Instant,
+    ) -> Option<Vec<Diagnostic>> {
+        recovery::explain_unique_ids(client, type_name, prior, found, since).await
     }
 
     async fn preview(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {

@@ -2,6 +2,7 @@
 //! who holds which.
 
 mod digest;
+pub mod journal;
 pub mod ledger;
 pub mod ownership;
 mod policy_text;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use steadyiam_plugin::stand_in::Relayed;
 use steadyiam_plugin::{Diagnostic, Meaning};
-use steadyiam_policy::{Dialect, Finding, Policy, Quota, Service, Severity, changes, check, plain, respell};
+use steadyiam_policy::{
+    Dialect, Finding, Policy, Quota, Service, Severity, changes, check, fingerprint, plain, respell,
+};
 
 #[derive(Clone, Copy)]
 pub struct PolicyText {
@@ -52,6 +54,11 @@ impl Meaning for PolicyText {
             (Ok(policy), Ok(like)) => respell(&policy, &like, Dialect::new(self.service, partition)),
             _ => text.to_owned(),
         }
+    }
+
+    fn key(&self, text: &str, partition: Option<&str>) -> String {
+        Policy::parse(text)
+            .map_or_else(|_| text.to_owned(), |policy| fingerprint(&policy, Dialect::new(self.service, partition)))
     }
 
     fn check(&self, text: &str, subject: &str) -> Vec<Diagnostic> {

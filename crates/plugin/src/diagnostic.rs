@@ -11,13 +11,30 @@ pub struct Diagnostic {
     pub detail: String,
     /// The top-level attribute that core should point at.
     pub attribute: Option<String>,
-    /// The provider that we stand in for may be able to do what we cannot.
-    pub(crate) unsupported: bool,
+    pub cause: Cause,
+}
+
+/// What kind of error it is, where a caller can do something about that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    #[default]
+    Other,
+    /// A setting is valid, but this provider cannot honour it. The one that it stands in for may.
+    Unsupported,
+    /// A create found its name taken.
+    Taken {
+        /// An earlier attempt got no answer, and so may be what took it.
+        in_doubt: bool,
+        /// How many seconds the service's clock is ahead of ours.
+        skew: i64,
+    },
+    /// The service said no to every attempt, so nothing was changed.
+    Refused,
 }
 
 impl Diagnostic {
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { is_error: true, summary: summary.into(), detail: detail.into(), attribute: None, unsupported: false }
+        Self { is_error: true, summary: summary.into(), detail: detail.into(), attribute: None, cause: Cause::Other }
     }
 
     /// Core folds warnings that share a summary into one, so put the object's name in it.
@@ -25,9 +42,8 @@ impl Diagnostic {
         Self { is_error: false, ..Self::error(summary, detail) }
     }
 
-    /// Marks a setting that is valid, but that this provider cannot honour.
-    pub fn unsupported(self) -> Self {
-        Self { unsupported: true, ..self }
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
 
     pub fn at(self, attribute: &str) -> Self {

@@ -18,7 +18,7 @@ mod value;
 mod wire;
 
 pub use async_trait::async_trait;
-pub use diagnostic::Diagnostic;
+pub use diagnostic::{Cause, Diagnostic};
 pub use instance::Instance;
 pub use lifecycle::{Apply, Change, Plan, Private, Refresh};
 pub use object::{Field, FieldType, Object, StringMap, StringSet};

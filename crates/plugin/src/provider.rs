@@ -1,6 +1,7 @@
 //! What a provider, a resource, a data source and a function each supply.
 
 use async_trait::async_trait;
+use tokio::time::Instant;
 
 use crate::{Apply, Attribute, Block, Change, Diagnostic, Object, Plan, Private, Refresh, Result, Stop, Type, Value};
 
@@ -37,6 +38,18 @@ pub trait Provider: Send + Sync + 'static {
 
     /// Sees each stored object before it is read or changed, and each new one, and may leave notes on it.
     fn meeting(&self, _client: &Self::Client, _type_name: &str, _state: &Object, _private: &mut Private, _: Occasion) {}
+
+    /// Looks at what a refresh found. `None` has it read again, and anything else is shown with it. `since` is when it began.
+    async fn second_look(
+        &self,
+        _client: &Self::Client,
+        _type_name: &str,
+        _prior: &Object,
+        _found: &Object,
+        _since: Instant,
+    ) -> Option<Vec<Diagnostic>> {
+        Some(Vec::new())
+    }
 
     /// What else the user should know of a plan. This may read from the service, since it cannot change the plan.
     async fn preview(&self, _client: &Self::Client, _change: Change<'_>) -> Vec<Diagnostic> {

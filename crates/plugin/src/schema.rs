@@ -32,6 +32,11 @@ pub trait Meaning: Send + Sync {
     /// `realm` is [`crate::Provider::realm`].
     fn respell(&self, text: &str, like: &str, realm: Option<&str>) -> String;
 
+    /// The same for all texts that mean the same.
+    fn key(&self, text: &str, _realm: Option<&str>) -> String {
+        text.to_owned()
+    }
+
     /// What is wrong with a text that is about to be written. `subject` names it, for summaries.
     fn check(&self, text: &str, subject: &str) -> Vec<Diagnostic>;
 }

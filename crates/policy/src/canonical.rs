@@ -11,6 +11,11 @@ pub fn same<'a>(a: &'a Policy, b: &'a Policy, dialect: impl Into<Dialect<'a>>) -
     a.text() == b.text() || Rules::new(dialect.into(), [a, b]).agree(Slot::Document, &a.root, &b.root)
 }
 
+/// A text that two policies share exactly when they are the [`same`]. Its form can change between releases.
+pub fn fingerprint<'a>(policy: &'a Policy, dialect: impl Into<Dialect<'a>>) -> String {
+    format!("{:?}", Rules::new(dialect.into(), [policy, policy]).form(Slot::Document, &policy.root))
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Form {
     Text(String),

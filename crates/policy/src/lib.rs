@@ -17,7 +17,7 @@ mod respell;
 mod service;
 mod text;
 
-pub use canonical::same;
+pub use canonical::{fingerprint, same};
 pub use changes::{Change, changes};
 pub use check::{Finding, Quota, Severity, check};
 pub use document::{MAX_BYTES, Policy};

@@ -4,6 +4,7 @@ mod driver;
 mod moto;
 pub mod proxy;
 pub mod respeller;
+pub mod soak;
 mod stack;
 pub mod tools;
 

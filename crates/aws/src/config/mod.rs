@@ -10,12 +10,10 @@ pub(crate) mod schema;
 mod sdk;
 mod settings;
 
-use std::time::Duration;
-
 use aws_config::retry::RetryConfig;
 use aws_smithy_async::rt::sleep::default_async_sleep as sleep;
-use steadyiam_converge::settle::{Limits, Settle};
-use steadyiam_plugin::{Diagnostic, Field, Object, Result, Stop, StringSet};
+use steadyiam_converge::settle::{Limits, Settle, WINDOW_VARIABLE, window};
+use steadyiam_plugin::{Cause, Diagnostic, Field, Object, Result, Stop, StringSet};
 
 use crate::fields::REGION;
 use crate::iam::Iam;
@@ -30,7 +28,6 @@ pub use settings::Environment;
 use settings::Settings;
 
 const DEFAULT_ATTEMPTS: u32 = 25;
-const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 
 pub(crate) async fn configure(
     provider: &AwsProvider,
@@ -40,7 +37,7 @@ pub(crate) async fn configure(
 ) -> Result<Client> {
     let environment = &provider.environment;
     refuse_unsupported(block, environment)?;
-    let tags = tag_rules(block, environment);
+    let (tags, journal) = (tag_rules(block, environment), provider.journal.clone());
     if let Some(pending) = unknown_setting(block) {
         let region = block
             .given(REGION)
@@ -50,13 +47,14 @@ pub(crate) async fn configure(
             session: Err(pending),
             tags,
             ledger: provider.ledger.account(None),
+            journal,
         });
     }
     let settings = Settings::load(block, environment).await?;
     let region = region(&settings).await?;
     let sdk = Sdk { settings: &settings, region: &region, http: http::client(&settings)? };
     let credentials = sdk.credentials(warnings).await?;
-    let settle = Settle::new(stop, limits(&settings), provider.pace.clone());
+    let settle = Settle::new(stop, limits(&settings)?, provider.pace.clone());
     let iam = Iam::new(
         sdk.iam(&credentials)?,
         sdk.sts(Some(&credentials), RetryConfig::disabled())?,
@@ -65,12 +63,12 @@ pub(crate) async fn configure(
     );
     let session = account::identify(iam, block, &region).await?;
     let ledger = provider.ledger.account(session.account.as_deref());
-    Ok(Client { session: Ok(session), region: Ok(region), tags, ledger })
+    Ok(Client { session: Ok(session), region: Ok(region), tags, ledger, journal })
 }
 
 fn refuse_unsupported(block: &Object, environment: &Environment) -> Result<()> {
     let refuse = |setting: &str, detail: &str| {
-        Err(Diagnostic::error(format!("Cannot honour {setting}"), detail).at(setting).unsupported())
+        Err(Diagnostic::error(format!("Cannot honour {setting}"), detail).at(setting).because(Cause::Unsupported))
     };
     if block.get(INSECURE) {
         return refuse(
@@ -114,10 +112,11 @@ async fn region(settings: &Settings<'_>) -> Result<String> {
     Ok(region)
 }
 
-fn limits(settings: &Settings<'_>) -> Limits {
+fn limits(settings: &Settings<'_>) -> Result<Limits> {
     let count = |field: Field<i64>| settings.block.given(field).and_then(|count| u32::try_from(count).ok());
     let attempts = count(MAX_RETRIES).or_else(|| settings.ambient(&["AWS_MAX_ATTEMPTS"], "max_attempts")?.parse().ok());
-    Limits { attempts: attempts.unwrap_or(DEFAULT_ATTEMPTS), window: DEFAULT_WINDOW, retry_tokens: count(RETRY_TOKENS) }
+    let window = window(settings.environment.get(&[WINDOW_VARIABLE]).as_deref())?;
+    Ok(Limits { attempts: attempts.unwrap_or(DEFAULT_ATTEMPTS), window, retry_tokens: count(RETRY_TOKENS) })
 }
 
 fn tag_rules(block: &Object, environment: &Environment) -> TagRules {

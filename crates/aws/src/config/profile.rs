@@ -3,7 +3,7 @@
 use aws_config::credential_process::CredentialProcessProvider;
 use aws_config::profile::{Profile, ProfileFileCredentialsProvider};
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
-use steadyiam_plugin::{Diagnostic, Object, Result};
+use steadyiam_plugin::{Cause, Diagnostic, Object, Result};
 
 use super::credentials::Source;
 use super::schema::{DURATION, EXTERNAL_ID, ROLE_ARN, SESSION_NAME, WEB_IDENTITY_TOKEN_FILE};
@@ -50,7 +50,7 @@ impl Sdk<'_> {
             return Err(unusable(
                 "login_session is not supported. Use credential_process = aws configure export-credentials.",
             )
-            .unsupported());
+            .because(Cause::Unsupported));
         } else if through.is_empty() {
             self.machine_credentials()?
         } else {

@@ -23,7 +23,7 @@ impl Iam {
         loop {
             let conflict = match self.delete_if_empty(about).await.found() {
                 Err(error) if error.is("DeleteConflict") => error,
-                other => return Ok(other.map(drop)?),
+                other => return Ok(other.map(|_| self.note_deleted(about))?),
             };
             if cleared && !pauses.within(self.settle.window()).await {
                 return Err(conflict.into());

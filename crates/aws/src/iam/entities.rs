@@ -144,19 +144,37 @@ impl Iam {
             }
         };
         let created = created.unwrap_or_default();
-        self.note_new(name, &created.arn);
+        self.note_new(about, &created.arn);
         Ok(created)
     }
 
-    /// Users and groups only.
-    pub(crate) async fn rename(&self, kind: Kind, name: &str, new_name: &str, new_path: &str) -> Answer<()> {
+    /// Users and groups only. `old` is the name and the unique id.
+    pub(crate) async fn rename(&self, kind: Kind, old: (&str, &str), new_name: &str, new_path: &str) -> Answer<()> {
+        let (name, unique_id) = old;
         let (about, renamed) = (kind.named(name), (name != new_name).then(|| new_name.to_owned()));
+        // After a lost reply the old name is gone, so the request cannot just be repeated.
+        let landed = async || {
+            let found = self.entity(kind, new_name).await.ok()??;
+            (found.unique_id == unique_id && found.name == new_name && found.path == new_path).then_some(())
+        };
         if kind == Kind::User {
-            send!(self, about, update_user(user_name = name, set_new_user_name = renamed, new_path = new_path))?;
+            send!(
+                self,
+                about,
+                update_user(user_name = name, set_new_user_name = renamed, new_path = new_path),
+                keep = drop,
+                landed = landed()
+            )?;
         } else {
-            send!(self, about, update_group(group_name = name, set_new_group_name = renamed, new_path = new_path))?;
+            send!(
+                self,
+                about,
+                update_group(group_name = name, set_new_group_name = renamed, new_path = new_path),
+                keep = drop,
+                landed = landed()
+            )?;
         }
-        self.note_new(new_name, new_name);
+        self.note_new(kind.named(new_name), new_name);
         Ok(())
     }
 

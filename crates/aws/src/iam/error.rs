@@ -5,9 +5,10 @@ use std::iter::successors;
 
 use aws_sdk_iam::config::http::HttpResponse;
 use aws_sdk_iam::error::{ProvideErrorMetadata, SdkError};
+use aws_smithy_types::date_time::{DateTime, Format};
 use steadyiam_converge::ownership::Refusal;
 use steadyiam_converge::settle::{Class, Failure, GaveUp};
-use steadyiam_plugin::Diagnostic;
+use steadyiam_plugin::{Cause, Diagnostic};
 
 use super::Subject;
 
@@ -52,7 +53,14 @@ pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkErro
         .map(str::to_owned)
         .or(status.map(|status| format!("HTTP {status}")))
         .unwrap_or("no reply".to_owned());
-    Failure { class, code, message: error.message().map_or_else(|| causes(&error), str::to_owned) }
+    let skew = error.raw_response().and_then(skew).unwrap_or(0);
+    Failure { class, code, skew, message: error.message().map_or_else(|| causes(&error), str::to_owned) }
+}
+
+/// The header has whole seconds, so a small difference says nothing.
+fn skew(response: &HttpResponse) -> Option<i64> {
+    let theirs = DateTime::from_str(response.headers().get("date")?, Format::HttpDate).ok()?;
+    Some(theirs.secs() - jiff::Timestamp::now().as_second()).filter(|skew| skew.abs() > 2)
 }
 
 fn never_left(error: &(dyn Error + 'static)) -> bool {
@@ -79,6 +87,11 @@ impl ApiError {
         self.0.gave_up.failure.code == code
     }
 
+    /// Whether it is certain that nothing was changed.
+    pub(crate) fn was_refused(&self) -> bool {
+        !self.0.gave_up.in_doubt
+    }
+
     pub(crate) fn mentions(&self, words: &str) -> bool {
         self.0.gave_up.failure.message.to_ascii_lowercase().contains(words)
     }
@@ -100,7 +113,8 @@ impl ApiError {
                 "Check the network, the endpoints, the proxy and the trusted certificates.".to_owned()
             }
             (Class::Throttled | Class::Unknown, _) => {
-                format!("Gave up after {} attempts. Run it again, or raise max_retries.", gave_up.attempts)
+                let doubt = if gave_up.in_doubt { " It may have taken effect." } else { "" };
+                format!("Gave up after {} attempts.{doubt} Run it again, or raise max_retries.", gave_up.attempts)
             }
             (_, "AccessDenied" | "AccessDeniedException") => {
                 format!("The provider's credentials need the action iam:{action}.")
@@ -108,7 +122,7 @@ impl ApiError {
             (_, "InvalidClientTokenId" | "SignatureDoesNotMatch" | "ExpiredToken") => {
                 "The credentials are wrong or have expired. Renew them.".to_owned()
             }
-            (_, "EntityAlreadyExists") => "Import it, or choose another name.".to_owned(),
+            (_, "EntityAlreadyExists") => "Choose another name, or import it.".to_owned(),
             (_, "LimitExceeded") => "Remove something, or have the quota raised.".to_owned(),
             _ => "Correct what the message names, and run again.".to_owned(),
         }
@@ -117,11 +131,17 @@ impl ApiError {
 
 impl From<ApiError> for Diagnostic {
     fn from(error: ApiError) -> Self {
-        let Details { action, about, gave_up: GaveUp { failure, .. } } = &*error.0;
+        let Details { action, about, gave_up: GaveUp { failure, in_doubt, .. } } = &*error.0;
+        let cause = match in_doubt {
+            _ if error.is("EntityAlreadyExists") => Cause::Taken { in_doubt: *in_doubt, skew: failure.skew },
+            true => Cause::Other,
+            false => Cause::Refused,
+        };
         Self::error(
             format!("{action} failed for {about}"),
             format!("{}: {}\n\n{}", failure.code, failure.message, error.advice()),
         )
+        .because(cause)
     }
 }
 

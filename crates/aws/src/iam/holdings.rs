@@ -135,6 +135,9 @@ impl Iam {
     /// Succeeds if it is already gone.
     pub(crate) async fn release(&self, about: Subject<'_>, holding: &Holding) -> Answer<()> {
         let (about, holding) = from_the_holder(about, holding);
+        if self.just_released(about, &holding) {
+            return Ok(());
+        }
         let name = about.name();
         let kind = if let Subject::Entity(kind, _) = about { Some(kind) } else { None };
         let reply = match (kind, &holding) {
@@ -199,6 +202,12 @@ impl Iam {
             send!(self, about, delete_virtual_mfa_device(serial_number = serial))?;
         }
         Ok(())
+    }
+
+    /// This process is about to add it again.
+    pub(crate) fn regained(&self, about: Subject<'_>, holding: &Holding) {
+        let (about, holding) = from_the_holder(about, holding);
+        self.recent.forget(&release_key(about, &holding));
     }
 
     /// Whether this process let go of it so lately that a listing may still show it.

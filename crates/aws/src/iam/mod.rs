@@ -1,12 +1,17 @@
 //! IAM's API in the provider's terms. Every call goes through `settle`, and every write is safe to repeat.
 
 /// Sends one SDK request, retried as `patience` says. `about` is what it concerns; brackets hold what else it relies on.
+/// With `landed`, see [`Settle::call_checking`]; the reply is then what `keep` makes of it.
 macro_rules! send {
-    ($iam:expr, $about:expr, $([$names:expr],)? $operation:ident($($setter:ident = $value:expr),*)) => {{
+    ($iam:expr, $about:expr, $([$names:expr],)? $operation:ident($($setter:ident = $value:expr),*)) => {
+        send!($iam, $about, $([$names],)? $operation($($setter = $value),*), keep = |reply| reply, landed = async { None })
+    };
+    ($iam:expr, $about:expr, $([$names:expr],)? $operation:ident($($setter:ident = $value:expr),*), keep = $keep:expr, landed = $landed:expr) => {{
+        use futures_util::TryFutureExt;
         let request = $iam.sdk.$operation()$(.$setter($value))*;
         let names: &[&str] = &[$($names)?];
         let call = $crate::iam::Call { operation: stringify!($operation), about: $about, names };
-        $iam.call(call, &|| Box::pin(futures_util::TryFutureExt::map_err(request.clone().send(), $crate::iam::classify))).await
+        $iam.call(call, &|| Box::pin(request.clone().send().map_ok($keep).map_err($crate::iam::classify)), &|| Box::pin($landed)).await
     }};
 }
 
@@ -47,6 +52,7 @@ pub(crate) use entities::{Entity, NewEntity};
 pub(crate) use error::{Answer, ApiError, Tolerant, causes, classify};
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
+pub(crate) use patience::after_write;
 pub(crate) use policies::NewPolicy;
 pub(crate) use tagging::Tagged;
 
@@ -80,15 +86,28 @@ impl Iam {
         Self { sdk, sts, settle, recent }
     }
 
-    async fn call<T>(&self, call: Call<'_>, attempt: &Attempt<'_, T>) -> Answer<T> {
+    pub(crate) fn settle(&self) -> &Settle {
+        &self.settle
+    }
+
+    async fn call<'a, T>(
+        &self,
+        call: Call<'_>,
+        attempt: &Attempt<'_, T>,
+        landed: &(dyn Fn() -> BoxFuture<'a, Option<T>> + Sync),
+    ) -> Answer<T> {
         tracing::debug!("{} for {}", call.operation, call.about);
-        let result = self.settle.call(|failure| self.patience(call, failure), attempt).await;
+        let result = self.settle.call_checking(|failure| self.patience(call, failure), attempt, landed).await;
         result.map_err(|gave_up| ApiError::new(call.operation, call.about, gave_up))
     }
 
     pub(crate) async fn caller(&self) -> Answer<Caller> {
         let call = Call { operation: "get_caller_identity", about: Subject::Caller, names: &[] };
-        let reply = self.call(call, &|| Box::pin(self.sts.get_caller_identity().send().map_err(classify))).await?;
+        let reply = self
+            .call(call, &|| Box::pin(self.sts.get_caller_identity().send().map_err(classify)), &|| {
+                Box::pin(async { None })
+            })
+            .await?;
         let text = Option::unwrap_or_default;
         Ok(Caller { account: text(reply.account), arn: text(reply.arn), user_id: text(reply.user_id) })
     }

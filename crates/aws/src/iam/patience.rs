@@ -4,22 +4,44 @@ use std::time::Duration;
 
 use steadyiam_converge::settle::{Failure, Wait};
 
-use super::{Call, Iam};
+use tokio::time::Instant;
+
+use super::{Call, Iam, Subject};
 
 /// For something that this process has just created. Anything else gets the shorter window, as it is probably a typo.
 const AFTER_OUR_CREATE: Duration = Duration::from_secs(120);
 
 struct Passing {
-    /// The starts of the operations' names.
+    /// Whole names, or their starts if they end in an underscore.
     operations: &'static [&'static str],
     code: &'static str,
     /// Part of the message, where a permanent error has the same code.
     message: &'static str,
     awaited: &'static str,
+    when: When,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum When {
+    Always,
+    /// Otherwise the refusal is the answer.
+    JustCreated,
+    JustDeleted,
+    JustWritten,
+}
+
+tokio::task_local! {
+    static SETTLED_AT: Instant;
+}
+
+/// Runs the removals of an object that an earlier run wrote, and that IAM may not know for another `time`.
+pub(crate) async fn after_write<T>(time: Duration, work: impl Future<Output = T>) -> T {
+    SETTLED_AT.scope(Instant::now() + time, work).await
 }
 
 const WRITES: &[&str] = &["create_", "put_", "attach_", "add_", "update_", "set_", "tag_", "untag_"];
-const ANY: &[&str] = &[""];
+const REMOVALS: &[&str] = &["delete_", "detach_", "remove_"];
+const ANY: &[&str] = &[];
 
 const PASSING: &[Passing] = &[
     Passing {
@@ -27,30 +49,79 @@ const PASSING: &[Passing] = &[
         code: "MalformedPolicyDocument",
         message: "Invalid principal in policy",
         awaited: "IAM to know every principal in the trust policy",
+        when: When::Always,
     },
-    Passing { operations: WRITES, code: "NoSuchEntity", message: "", awaited: "IAM to know what the request names" },
+    Passing {
+        operations: WRITES,
+        code: "NoSuchEntity",
+        message: "",
+        awaited: "IAM to know what the request names",
+        when: When::Always,
+    },
     Passing {
         operations: &["add_role_to_instance_profile"],
         code: "InvalidParameterValue",
         message: "Invalid IAM Instance Profile name",
         awaited: "IAM to know the instance profile",
+        when: When::Always,
     },
-    Passing { operations: ANY, code: "ConcurrentModification", message: "", awaited: "another change to it to end" },
-    Passing { operations: ANY, code: "EntityTemporarilyUnmodifiable", message: "", awaited: "it to become changeable" },
+    Passing {
+        operations: REMOVALS,
+        code: "NoSuchEntity",
+        message: "",
+        awaited: "IAM to know what was just written",
+        when: When::JustWritten,
+    },
+    Passing {
+        operations: &["get_user", "get_group", "get_role", "get_policy"],
+        code: "NoSuchEntity",
+        message: "",
+        awaited: "IAM to show what was just created",
+        when: When::JustCreated,
+    },
+    Passing {
+        operations: &["create_"],
+        code: "EntityAlreadyExists",
+        message: "",
+        awaited: "IAM to forget what was just deleted",
+        when: When::JustDeleted,
+    },
+    Passing {
+        operations: ANY,
+        code: "ConcurrentModification",
+        message: "",
+        awaited: "another change to it to end",
+        when: When::Always,
+    },
+    Passing {
+        operations: ANY,
+        code: "EntityTemporarilyUnmodifiable",
+        message: "",
+        awaited: "it to become changeable",
+        when: When::Always,
+    },
 ];
 
 impl Iam {
     pub(super) fn patience(&self, call: Call<'_>, failure: &Failure) -> Option<Wait> {
+        let is_named =
+            |name: &&str| call.operation == *name || (name.ends_with('_') && call.operation.starts_with(name));
         let applies = |row: &&Passing| {
             row.code == failure.code
                 && failure.message.contains(row.message)
-                && row.operations.iter().any(|start| call.operation.starts_with(start))
+                && (row.operations.is_empty() || row.operations.iter().any(is_named))
         };
-        let row = PASSING.iter().find(applies)?;
-        let window = self.settle.window();
-        let limit = if self.names_something_new(call) { window.max(AFTER_OUR_CREATE) } else { window };
-        // AWS's own policies are never new, so a missing one is a typo.
-        (!failure.message.contains(":iam::aws:policy/")).then_some(Wait { awaited: row.awaited, limit })
+        let (row, window, name) = (PASSING.iter().find(applies)?, self.settle.window(), call.about.name());
+        let limit = match row.when {
+            // AWS's own policies are never new, so a missing one is a typo.
+            When::Always if failure.message.contains(":iam::aws:policy/") => None,
+            When::Always if self.names_something_new(call) => Some(window.max(AFTER_OUR_CREATE)),
+            When::Always => Some(window),
+            When::JustCreated => self.recent.has(&call.about.to_string(), window).then_some(window),
+            When::JustDeleted => self.recent.has(&deleted(name), window).then_some(window),
+            When::JustWritten => SETTLED_AT.try_with(|at| Instant::now() < *at).unwrap_or(false).then_some(window),
+        };
+        limit.map(|limit| Wait { awaited: row.awaited, limit })
     }
 
     fn names_something_new(&self, call: Call<'_>) -> bool {
@@ -63,8 +134,17 @@ impl Iam {
         self.recent.has(name, AFTER_OUR_CREATE)
     }
 
-    pub(super) fn note_new(&self, name: &str, arn: &str) {
-        self.recent.note(name);
-        self.recent.note(arn);
+    pub(super) fn note_new(&self, about: Subject<'_>, arn: &str) {
+        [about.name(), arn, &about.to_string()].iter().for_each(|key| self.recent.note(key));
     }
+
+    pub(super) fn note_deleted(&self, about: Subject<'_>) {
+        self.recent.forget(&about.to_string());
+        self.recent.note(&deleted(about.name()));
+    }
+}
+
+/// A policy is deleted by its ARN, and created by its name.
+fn deleted(name: &str) -> String {
+    format!("deleted {}", name.rsplit('/').next().unwrap_or_default())
 }

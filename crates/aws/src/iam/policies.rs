@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use aws_sdk_iam::types::{Policy, PolicyUsageType, PolicyVersion};
-use steadyiam_plugin::{Diagnostic, Result, StringMap};
+use aws_sdk_iam::types::{Policy, PolicyScopeType, PolicyUsageType, PolicyVersion};
+use steadyiam_converge::PolicyText;
+use steadyiam_plugin::{Diagnostic, Meaning, Result, StringMap};
+use steadyiam_policy::Service;
 
 use super::tagging::{from_sdk, to_sdk};
-use super::{Answer, Holding, Iam, Kind, Subject, Tolerant, decoded};
+use super::{Answer, Holding, Iam, Kind, Subject, Tolerant, decoded, timestamp};
 
 const MAX_VERSIONS: usize = 5;
 
@@ -18,6 +20,7 @@ pub(crate) struct ManagedPolicy {
     pub(crate) policy_id: String,
     pub(crate) description: String,
     pub(crate) attachment_count: i64,
+    pub(crate) created: String,
     pub(crate) tags: StringMap,
     default_version: String,
 }
@@ -40,6 +43,7 @@ impl From<Policy> for ManagedPolicy {
             policy_id: text(policy.policy_id),
             description: text(policy.description),
             attachment_count: policy.attachment_count.unwrap_or_default().into(),
+            created: policy.create_date.as_ref().map(timestamp).unwrap_or_default(),
             tags: from_sdk(policy.tags),
             default_version: text(policy.default_version_id),
         }
@@ -74,6 +78,12 @@ impl Iam {
         Ok(pages.into_iter().flatten().map(ManagedPolicy::from).collect())
     }
 
+    /// The ARN of one of the account's own policies, whatever its path.
+    pub(crate) async fn own_policy_named(&self, name: &str) -> Answer<Option<String>> {
+        let pages = pages!(self, Subject::Caller, list_policies(scope = PolicyScopeType::Local), |page| page.policies)?;
+        Ok(pages.into_iter().flatten().find(|policy| policy.policy_name() == Some(name)).and_then(|policy| policy.arn))
+    }
+
     pub(crate) async fn create_policy(&self, new: &NewPolicy) -> Answer<ManagedPolicy> {
         let reply = send!(
             self,
@@ -87,7 +97,7 @@ impl Iam {
             )
         );
         let created = reply?.policy.map(ManagedPolicy::from).unwrap_or_default();
-        self.note_new(&created.arn, &created.arn);
+        self.note_new(Subject::Policy(&created.arn), &created.arn);
         Ok(created)
     }
 
@@ -120,12 +130,12 @@ impl Iam {
             let reply = send!(
                 self,
                 Subject::Policy(arn),
-                create_policy_version(policy_arn = arn, policy_document = document, set_as_default = as_default)
+                create_policy_version(policy_arn = arn, policy_document = document, set_as_default = as_default),
+                keep = |reply| reply.policy_version.and_then(|version| version.version_id).unwrap_or_default(),
+                landed = self.newest_version_if(arn, document, as_default)
             );
             let error = match reply {
-                Ok(reply) => {
-                    return Ok(reply.policy_version.and_then(|version| version.version_id).unwrap_or_default());
-                }
+                Ok(version) => return Ok(version),
                 Err(error) if error.is("LimitExceeded") && error.mentions("version") => error,
                 Err(error) => return Err(error),
             };
@@ -139,6 +149,21 @@ impl Iam {
                 self.release(Subject::Policy(arn), &Holding::Version(oldest.to_owned())).await?;
             }
         }
+    }
+
+    /// A second copy of a version would do no harm, but would push an older one out.
+    async fn newest_version_if(&self, arn: &str, document: &str, is_default: bool) -> Option<String> {
+        let newest = self
+            .versions(arn)
+            .await
+            .ok()?
+            .pop()
+            .filter(|version| version.is_default_version == is_default)?
+            .version_id?;
+        let reply =
+            send!(self, Subject::Policy(arn), get_policy_version(policy_arn = arn, version_id = &newest)).ok()?;
+        let stored = decoded(&reply.policy_version?.document?);
+        (PolicyText::on(Service::Identity).respell(&stored, document, None) == document).then_some(newest)
     }
 
     pub(crate) async fn holders_of(&self, arn: &str) -> Answer<Vec<(Kind, String)>> {

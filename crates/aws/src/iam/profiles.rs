@@ -4,7 +4,7 @@ use aws_sdk_iam::types::InstanceProfile;
 use steadyiam_plugin::StringMap;
 
 use super::tagging::{from_sdk, to_sdk};
-use super::{Answer, Entity, Iam, Subject, Tolerant, timestamp};
+use super::{Answer, Entity, Holding, Iam, Kind, Subject, Tolerant, timestamp};
 
 fn describe(profile: InstanceProfile) -> (Entity, Option<String>) {
     let entity = Entity {
@@ -33,11 +33,16 @@ impl Iam {
             create_instance_profile(instance_profile_name = name, path = path, set_tags = to_sdk(tags))
         );
         let (created, _) = reply?.instance_profile.map(describe).unwrap_or_default();
-        self.note_new(name, &created.arn);
+        self.note_new(Subject::Profile(name), &created.arn);
         Ok(created)
     }
 
+    fn just_left(&self, role: &str, profile: &str) -> bool {
+        self.just_released(Kind::Role.named(role), &Holding::InProfile(profile.to_owned()))
+    }
+
     pub(crate) async fn add_role(&self, profile: &str, role: &str) -> Answer<()> {
+        self.regained(Kind::Role.named(role), &Holding::InProfile(profile.to_owned()));
         match send!(
             self,
             Subject::Profile(profile),
@@ -46,12 +51,13 @@ impl Iam {
         ) {
             // A profile has room for one role, so adding the same one again is refused too.
             Err(error) if error.is("LimitExceeded") || error.is("EntityAlreadyExists") => {
-                let holds = self
-                    .profile(profile)
-                    .await?
-                    .and_then(|(_, held)| held)
-                    .is_some_and(|held| held.eq_ignore_ascii_case(role));
-                if holds { Ok(()) } else { Err(error) }
+                let held = async || Answer::Ok(self.profile(profile).await?.and_then(|(_, held)| held));
+                // The refusal says that there is a role, so a read that shows none is stale.
+                let stale = |held: &Option<String>| {
+                    self.settle.window() * u32::from(held.as_ref().is_none_or(|held| self.just_left(held, profile)))
+                };
+                let held = self.settle.until_believed(held, stale).await?;
+                if held.is_some_and(|held| held.eq_ignore_ascii_case(role)) { Ok(()) } else { Err(error) }
             }
             reply => reply.map(drop),
         }

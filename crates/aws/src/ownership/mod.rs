@@ -10,5 +10,5 @@ pub use audit::{Audit, audit, stray_inline_policies};
 pub(crate) use preview::{Written, permit, preview};
 pub(crate) use sets::{Grants, Relation};
 pub(crate) use stakes::inline_members;
-pub(crate) use stored::meet;
 pub use stored::{added_by, holders};
+pub(crate) use stored::{meet, names_in};

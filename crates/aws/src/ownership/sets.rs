@@ -1,14 +1,15 @@
 //! IAM's sets of grants, for the reconciler. Every write to one goes through the ledger.
 
 use steadyiam_converge::ledger::{Grant, Party, Verdict};
-use steadyiam_converge::ownership::{Members, Refusal, Set, named};
+use steadyiam_converge::ownership::{Members, Refusal, Set, named, spelled_like};
 use steadyiam_converge::{PolicyText, for_sending};
 use steadyiam_plugin::{Apply, Diagnostic, Result, StringSet, async_trait};
 use steadyiam_policy::Service;
 
 use super::stakes::party;
 use crate::Client;
-use crate::iam::{Answer, Holding, Iam, Kind, Subject, Tolerant};
+use crate::iam::{Answer, ApiError, Holding, Iam, Kind, Subject, Tolerant};
+use crate::recovery::link_entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Relation {
@@ -21,14 +22,20 @@ pub(crate) enum Relation {
 }
 
 impl Relation {
-    /// The link between `owner` and `member`, from the side that IAM's calls take.
-    fn link<'a>(self, owner: &'a str, member: &'a str) -> (Subject<'a>, Holding) {
+    /// The same link, from the side that IAM's calls take.
+    pub(crate) fn as_iam_has_it<'a>(self, owner: &'a str, member: &'a str) -> (Self, &'a str, &'a str) {
         match self {
-            Self::InlinePolicies(kind) => (kind.named(owner), Holding::Inline(member.to_owned())),
-            Self::AttachedPolicies(kind) => (kind.named(owner), Holding::Attached(member.to_owned())),
-            Self::HoldersOfPolicy(kind) => Self::AttachedPolicies(kind).link(member, owner),
-            Self::GroupsOfUser => (Kind::User.named(owner), Holding::InGroup(member.to_owned())),
-            Self::UsersOfGroup => Self::GroupsOfUser.link(member, owner),
+            Self::HoldersOfPolicy(kind) => (Self::AttachedPolicies(kind), member, owner),
+            Self::UsersOfGroup => (Self::GroupsOfUser, member, owner),
+            _ => (self, owner, member),
+        }
+    }
+
+    pub(crate) fn link<'a>(self, owner: &'a str, member: &'a str) -> (Subject<'a>, Holding) {
+        match self.as_iam_has_it(owner, member) {
+            (Self::InlinePolicies(kind), owner, name) => (kind.named(owner), Holding::Inline(name.to_owned())),
+            (Self::AttachedPolicies(kind), owner, arn) => (kind.named(owner), Holding::Attached(arn.to_owned())),
+            (_, user, group) => (Kind::User.named(user), Holding::InGroup(group.to_owned())),
         }
     }
 
@@ -116,7 +123,7 @@ impl Grants<'_> {
     /// Where a first apply starts from: the members that are there, without the strays that the plan did not name.
     pub(crate) async fn starting_point(&self, wanted: &Members, warnings: &mut Vec<Diagnostic>) -> Result<Members> {
         let found = self.relation.list(self.client.iam()?, &self.owner).await?.unwrap_or_default();
-        let found = steadyiam_converge::ownership::spelled_like(found, &wanted.keys().cloned().collect());
+        let found = spelled_like(found, &wanted.keys().cloned().collect());
         let is_shown =
             |member: &String| wanted.contains_key(member) || self.client.ledger.was_announced(&self.grant(member));
         let (shown, unseen): (Vec<_>, Vec<_>) = found.into_iter().partition(is_shown);
@@ -134,7 +141,11 @@ impl Set for Grants<'_> {
         let (iam, owner) = (self.client.iam().map_err(Refusal::Other)?, self.owner.as_str());
         let _lock = self.client.ledger.lock(&self.grant(member)).await;
         self.client.ledger.adding(&self.grant(member));
-        Ok(match self.relation {
+        let ((about, holding), entry) =
+            (self.relation.link(owner, member), link_entry(self.client, self.relation, owner, member));
+        iam.regained(about, &holding);
+        self.client.journal.record(entry.clone(), false).map_err(Refusal::Other)?;
+        let result = match self.relation {
             Relation::InlinePolicies(kind) => {
                 let document = for_sending(self.documents.get(member).map_or(planned, String::as_str));
                 iam.put_inline_policy(kind, owner, member, &document).await
@@ -143,7 +154,11 @@ impl Set for Grants<'_> {
             Relation::HoldersOfPolicy(kind) => iam.attach(kind, member, owner).await,
             Relation::GroupsOfUser => iam.join(owner, member).await,
             Relation::UsersOfGroup => iam.join(member, owner).await,
-        }?)
+        };
+        if result.as_ref().is_err_and(ApiError::was_refused) {
+            self.client.journal.void(&entry);
+        }
+        Ok(result?)
     }
 
     async fn remove(&self, member: &str) -> Result<Option<Diagnostic>> {

@@ -8,7 +8,7 @@ use steadyiam_plugin::state_file::{StateFile, Stored};
 use steadyiam_plugin::{Object, Occasion, Private};
 
 use super::stakes::{Stake, party, stakes};
-use crate::fields::ACCOUNT_ID;
+use crate::fields::{ACCOUNT_ID, NAME};
 use crate::{Client, same_account};
 
 /// The account, as a JSON string. An attachment of one of AWS's own policies has nothing else that shows it.
@@ -82,6 +82,23 @@ pub fn holders(state: &StateFile) -> Vec<Holder> {
         holders.push(Holder { address: stored.address, party, provider: stored.provider, account, grants });
     });
     holders
+}
+
+/// Calls `visit` with every IAM object and grant that the state has, and its account if that shows.
+pub(crate) fn names_in(state: &StateFile, mut visit: impl FnMut(&str, Option<&str>)) {
+    let accounts = accounts(state);
+    for resource in state.resources.iter().filter(|r| r.mode() == Mode::Resource && r.type_name.starts_with("aws_iam_"))
+    {
+        let stakes = stakes(&resource.type_name);
+        for Stored { attributes, provider, .. } in resource.instances() {
+            let account = accounts.get(&provider).map(String::as_str);
+            visit(&format!("{} {:?}", resource.type_name, attributes.get(NAME)), account);
+            stakes
+                .iter()
+                .flat_map(|stake| stake.bare_grants(&attributes))
+                .for_each(|grant| visit(&grant.to_string(), account));
+        }
+    }
 }
 
 /// The grants that a change in a saved plan adds. `before` is empty for a create or a replacement.

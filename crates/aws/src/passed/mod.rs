@@ -7,12 +7,13 @@ use steadyiam_plugin::stand_in::{Permit, StandsIn, Stock, Text};
 use steadyiam_plugin::{Change, Object, Result, async_trait};
 
 use crate::{AwsProvider, Client, ownership, same_account};
+pub(crate) use policy_attributes::texts;
 pub(crate) use sole_policies::SolePolicy;
 
 #[async_trait]
 impl StandsIn for AwsProvider {
     fn texts(&self, type_name: &str, object: &Object) -> Vec<Text> {
-        policy_attributes::texts(type_name, object)
+        texts(type_name, object)
     }
 
     async fn vouch(&self, client: &Client, stock: &Stock) -> Result<()> {

@@ -124,7 +124,7 @@ impl Store {
     }
 }
 
-pub(super) fn texts(type_name: &str, object: &Object) -> Vec<Text> {
+pub(crate) fn texts(type_name: &str, object: &Object) -> Vec<Text> {
     let applies = |store: &Store| !matches!(store, ControlPolicy) || is_control_policy(object.value("type"));
     let text = |&(_, path, store): &(&str, &'static str, Store)| {
         let (block, attribute) = path.split_once('.').map_or((None, path), |(block, name)| (Some(block), name));

@@ -40,6 +40,7 @@ impl Exclusive {
         } else {
             named(apply.prior().get(self.members))
         };
+        apply.passed(self.members, held.keys().cloned().collect());
         let by_name = ByName { grants: &grants, client, kind: self.kind, owner: &owner };
         let set: &dyn Set = if self.relation.meaning().is_some() { &by_name } else { &grants };
         let mut task = [Task { set, held, wanted }];

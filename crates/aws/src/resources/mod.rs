@@ -14,6 +14,7 @@ use steadyiam_plugin::Resource;
 
 use crate::Client;
 use crate::iam::Kind;
+use crate::recovery::Settled;
 
 pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
     let mut all: Vec<Box<dyn Resource<Client>>> = vec![
@@ -31,5 +32,5 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
         all.push(Box::new(exclusive::Exclusive::inline_policies(kind)));
         all.push(Box::new(exclusive::Exclusive::attachments(kind)));
     }
-    all
+    all.into_iter().map(|resource| Box::new(Settled::new(resource)) as _).collect()
 }

@@ -7,7 +7,7 @@ use steadyiam_plugin::{Apply, Declaration, Field, Identity, Object, Plan, Refres
 use steadyiam_policy::{Quota, Service};
 
 use crate::arn::Arn;
-use crate::fields::{self, ARN, ATTACHMENT_COUNT, DESCRIPTION, ID, NAME, PATH, POLICY, POLICY_ID};
+use crate::fields::{self, ARN, ATTACHMENT_COUNT, CREATE_DATE, DESCRIPTION, ID, NAME, PATH, POLICY, POLICY_ID};
 use crate::iam::{Holding, NewPolicy, Subject, Tagged};
 use crate::{Client, names, tags};
 
@@ -70,6 +70,7 @@ impl Resource<Client> for Policy {
             .with(ATTACHMENT_COUNT, policy.attachment_count)
             .with(PATH, policy.path)
             .with(DESCRIPTION, policy.description)
+            .with(CREATE_DATE, policy.created)
             .with(POLICY, document);
         Ok(Some(client.tags.read(&refresh.prior, policy.tags, result)))
     }

@@ -2,20 +2,24 @@
 
 mod pace;
 mod recent;
+mod written;
 
 use std::sync::Mutex;
 use std::time::Duration;
 
-use steadyiam_plugin::{Stop, locked};
+use steadyiam_plugin::{Diagnostic, Stop, locked};
 use tokio::time::{Instant, sleep};
 
 pub use pace::Pace;
 pub use recent::Recent;
+pub use written::{Lens, Written};
 
 /// How many times to try a server that cannot be reached at all. That is usually a wrong address, which will not pass.
 const ATTEMPTS_TO_CONNECT: u32 = 4;
+pub const WINDOW_VARIABLE: &str = "STEADYIAM_SETTLE_SECONDS";
+const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// Why one attempt failed.
 #[derive(Clone, Debug)]
@@ -23,6 +27,8 @@ pub struct Failure {
     pub class: Class,
     pub code: String,
     pub message: String,
+    /// How many seconds the service's clock is ahead of ours, if its reply says.
+    pub skew: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +76,17 @@ pub struct Settle {
     tokens_spent: Mutex<u32>,
 }
 
+/// The window from the text of `STEADYIAM_SETTLE_SECONDS`.
+pub fn window(setting: Option<&str>) -> steadyiam_plugin::Result<Duration> {
+    let Some(text) = setting else { return Ok(DEFAULT_WINDOW) };
+    text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds)).map(Duration::from_secs_f64).ok_or_else(|| {
+        Diagnostic::error(
+            format!("Invalid {WINDOW_VARIABLE}"),
+            format!("{text:?} is not a number of seconds from 0 to 3600. Correct it, or unset it."),
+        )
+    })
+}
+
 impl Settle {
     pub fn new(stop: Stop, limits: Limits, pace: Pace) -> Self {
         Self { stop, limits, pace, tokens_spent: Mutex::new(0) }
@@ -87,6 +104,17 @@ impl Settle {
         &self,
         patience: impl Fn(&Failure) -> Option<Wait>,
         attempt: impl Fn() -> F,
+    ) -> Result<T, GaveUp> {
+        self.call_checking(patience, attempt, || async { None }).await
+    }
+
+    /// For a write that is not safe to repeat blindly. Once an attempt's outcome is unknown, `landed` is asked before
+    /// each further one whether it took effect after all.
+    pub async fn call_checking<T, F: Future<Output = Result<T, Failure>>, L: Future<Output = Option<T>>>(
+        &self,
+        patience: impl Fn(&Failure) -> Option<Wait>,
+        attempt: impl Fn() -> F,
+        landed: impl Fn() -> L,
     ) -> Result<T, GaveUp> {
         let mut pauses = self.pauses();
         let (mut attempts, mut faults, mut in_doubt) = (0, 0, false);
@@ -115,7 +143,27 @@ impl Settle {
             if !again || !pauses.pause().await {
                 return Err(GaveUp { failure, attempts, in_doubt, waited, interrupted: again });
             }
+            if in_doubt && let Some(answer) = landed().await {
+                return Ok(answer);
+            }
             tracing::debug!("trying again after {:?} {}", failure.class, failure.code);
+        }
+    }
+
+    /// Repeats `read` for as long as `doubt` says that its answer may be stale. The last answer stands, whatever it is.
+    pub async fn until_believed<T, E, F: Future<Output = Result<T, E>>>(
+        &self,
+        read: impl Fn() -> F,
+        doubt: impl Fn(&T) -> Duration,
+    ) -> Result<T, E> {
+        let mut pauses = self.pauses();
+        loop {
+            let answer = read().await?;
+            let left = doubt(&answer);
+            let limit = self.window().min(pauses.started.elapsed() + left);
+            if left.is_zero() || !pauses.within(limit).await {
+                return Ok(answer);
+            }
         }
     }
 
@@ -160,7 +208,7 @@ impl Pauses<'_> {
     /// Pauses, unless `limit` has passed since the loop began. False then, and if the user interrupted.
     pub async fn within(&mut self, limit: Duration) -> bool {
         let left = limit.saturating_sub(self.started.elapsed());
-        self.next = self.next.min(left * 2);
+        self.next = self.next.min((left * 2).max(FIRST_PAUSE));
         !left.is_zero() && self.pause().await
     }
 }

@@ -16,6 +16,10 @@ impl Recent {
         locked(&self.0).insert(key.to_ascii_lowercase(), Instant::now());
     }
 
+    pub fn forget(&self, key: &str) {
+        locked(&self.0).remove(&key.to_ascii_lowercase());
+    }
+
     pub fn has(&self, key: &str, within: Duration) -> bool {
         locked(&self.0).get(&key.to_ascii_lowercase()).is_some_and(|noted| noted.elapsed() < within)
     }

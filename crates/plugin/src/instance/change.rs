@@ -1,5 +1,7 @@
 //! The calls that take a resource through a run: validate, read, plan, apply.
 
+use tokio::time::Instant;
+
 use super::guard::catching_panics;
 use super::{Instance, decode, encode, report};
 use crate::{
@@ -42,7 +44,19 @@ impl<P: Provider> Instance<P> {
         let mut private = Private::decode(&request.private);
         self.catalog.provider.meeting(self.client()?, &request.type_name, &prior, &mut private, Occasion::Refresh);
         let mut refresh = Refresh { type_name: request.type_name, prior, private, warnings: Vec::new() };
-        let remote = self.unless_stopped(resource.operations.read(self.client()?, &mut refresh)).await?;
+        let (client, since) = (self.client()?, Instant::now());
+        let read = async {
+            loop {
+                let Some(found) = resource.operations.read(client, &mut refresh).await? else { return Ok(None) };
+                if let Some(warnings) =
+                    self.catalog.provider.second_look(client, &refresh.type_name, &refresh.prior, &found, since).await
+                {
+                    refresh.warnings.extend(warnings);
+                    return Ok(Some(found));
+                }
+            }
+        };
+        let remote = self.unless_stopped(read).await?;
         let state = remote.map(|remote| block.refreshed(&refresh.prior, &remote, self.realm()));
         Ok(proto::ReadResponse {
             identity: self.identity(&resource.declaration, state.as_ref()),

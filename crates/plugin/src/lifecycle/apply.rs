@@ -1,8 +1,9 @@
 //! An apply in progress. It always knows what the state should be if the operation stops here, by error or by panic.
 
 use super::Private;
-use crate::{Diagnostic, Field, FieldType, Object, Value};
+use crate::{Block, Diagnostic, Field, FieldType, Object, Value};
 
+#[derive(Clone)]
 pub struct Apply {
     pub type_name: String,
     prior: Object,
@@ -10,6 +11,8 @@ pub struct Apply {
     config: Object,
     /// What the service is known to hold. `None` while there is no object.
     reached: Option<Object>,
+    /// Each value given to [`Apply::passed`].
+    history: Vec<(&'static str, Value)>,
     pub private: Private,
     pub warnings: Vec<Diagnostic>,
 }
@@ -28,6 +31,7 @@ impl Apply {
             prior: prior.unwrap_or_default(),
             planned: planned.unwrap_or_default(),
             config: config.unwrap_or_default(),
+            history: Vec::new(),
             private,
             warnings: Vec::new(),
         }
@@ -75,13 +79,31 @@ impl Apply {
 
     /// The service now holds `value`, on the way to the planned one. It is stored only if the operation fails.
     pub fn passed<T: FieldType>(&mut self, field: Field<T>, value: T) {
+        let value = value.into_value();
         if let Some(reached) = &mut self.reached {
-            reached.set(field, value);
+            reached.set_value(field.name, value.clone());
         }
+        self.history.push((field.name, value));
+    }
+
+    /// The values that `attribute` has passed through.
+    pub fn history(&self, attribute: &str) -> impl Iterator<Item = &Value> {
+        self.history.iter().filter(move |(name, _)| *name == attribute).map(|(_, value)| value)
+    }
+
+    /// Turns a create into an update of `found`, an object that an earlier attempt made.
+    pub fn take_over(&mut self, block: &Block, found: &Object, realm: Option<&str>) {
+        let known = Object::from_value(self.planned.clone().into_value().without_unknowns()).unwrap_or_default();
+        self.prior = block.refreshed(&known, found, realm);
+        self.planned = block.map(|attribute| match self.planned.value(attribute.name) {
+            Value::Unknown => self.prior.value(attribute.name).clone(),
+            planned => planned.clone(),
+        });
+        self.reached = Some(self.prior.clone());
     }
 
     /// The state to store.
-    pub(crate) fn outcome(&self, succeeded: bool) -> Option<Object> {
+    pub fn outcome(&self, succeeded: bool) -> Option<Object> {
         let deleting = self.planned == Object::default();
         let state = if succeeded { (!deleting).then(|| self.planned.clone()) } else { self.reached.clone() };
         Object::from_value(state.map_or(Value::Null, Object::into_value).without_unknowns())

@@ -8,6 +8,7 @@ mod apply;
 mod blend;
 mod conform;
 pub(crate) mod identity;
+mod parts;
 mod plan;
 mod private;
 mod refresh;

@@ -17,7 +17,7 @@ use super::{StandIn, StandsIn, Stock};
 use crate::instance::{Request, answer_encoded, not_configured, report};
 use crate::serve::{Handler, Reply};
 use crate::upstream::Child;
-use crate::{Diagnostic, Instance, Object, Result, Value, locked, proto};
+use crate::{Cause, Diagnostic, Instance, Object, Result, Value, locked, proto};
 
 pub(super) struct Connection<P: StandsIn> {
     pub(super) shared: Arc<StandIn<P>>,
@@ -80,11 +80,11 @@ impl<P: StandsIn> Connection<P> {
         let mut diagnostics = match self.shared.routes.unknown_setting(&config) {
             Some(name) => vec![
                 Diagnostic::error(format!("Cannot honour {name}"), "steadyiam does not know this setting.")
-                    .unsupported(),
+                    .because(Cause::Unsupported),
             ],
             None => self.native.set_up(&request).await?,
         };
-        if let Some(reason) = diagnostics.pop_if(|last| last.unsupported) {
+        if let Some(reason) = diagnostics.pop_if(|last| last.cause == Cause::Unsupported) {
             let (name, (_, theirs)) = (&self.shared.upstream.name, children.configured(&config, &body).await?);
             let detail = format!(
                 "{reason}\n\nPolicies still get quiet and minimal diffs, but grants are handled as {name} handles them."

@@ -2,6 +2,7 @@
 
 use bytes::{Bytes, BytesMut};
 use prost::Message;
+use tokio::time::Instant;
 
 use super::connection::Connection;
 use super::routes::decoded;
@@ -69,21 +70,36 @@ impl<P: StandsIn> Connection<P> {
         self.meet(&request.type_name, &prior, Occasion::Refresh);
         let texts = self.texts(&request.type_name, &prior);
         let shown = proto::ReadRequest { state: if_changed(&texts.decoyed(&prior), &prior), ..Default::default() };
-        let reply = child.call("ReadResource", amended(&body, &shown)).await?;
-        let response: proto::ReadResponse = child.decode(reply.clone())?;
-        let found = Object::decode(response.state.as_ref())?;
-        let failed = response.diagnostics.iter().any(proto::Diagnostic::is_error);
-        if let Some(client) = self.native.configured().filter(|_| !failed) {
-            self.shared.catalog.provider.believe(client, &request.type_name, &prior, found.as_ref())?;
-        }
-        let Some(found) = found else { return Ok(reply) };
-        let mut state = texts.spelled_like(&found, &prior, &prior);
+        let (provider, since) = (&self.shared.catalog.provider, Instant::now());
+        let (reply, found, mut state, warnings) = loop {
+            let reply = child.call("ReadResource", amended(&body, &shown)).await?;
+            let response: proto::ReadResponse = child.decode(reply.clone())?;
+            let found = Object::decode(response.state.as_ref())?;
+            let client =
+                self.native.configured().filter(|_| !response.diagnostics.iter().any(proto::Diagnostic::is_error));
+            client
+                .iter()
+                .try_for_each(|client| provider.believe(client, &request.type_name, &prior, found.as_ref()))?;
+            let Some(found) = found else { return Ok(reply) };
+            let state = texts.spelled_like(&found, &prior, &prior);
+            let Some(client) = client else { break (reply, found, state, Vec::new()) };
+            if let Some(warnings) = provider.second_look(client, &request.type_name, &prior, &state, since).await {
+                break (reply, found, state, warnings);
+            }
+        };
         // What an import leaves null has not been read yet.
         if !locked(&self.just_imported).remove(&(request.type_name.clone(), prior.value("id").clone())) {
             let schema: Option<proto::Schema> = decoded(self.shared.upstream.schemas.resources.get(&request.type_name));
             state = noise::quieten(&schema.and_then(|schema| schema.block).unwrap_or_default(), &prior, &state);
         }
-        Ok(amended(&reply, &proto::ReadResponse { state: if_changed(&state, &found), ..Default::default() }))
+        Ok(amended(
+            &reply,
+            &proto::ReadResponse {
+                state: if_changed(&state, &found),
+                diagnostics: report(warnings),
+                ..Default::default()
+            },
+        ))
     }
 
     pub(super) async fn plan_by_stock(&self, request: proto::PlanRequest, body: Bytes) -> Result<Bytes> {

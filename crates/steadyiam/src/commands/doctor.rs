@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::Result;
-use steadyiam_aws::{Audit, AwsProvider, accounts_in, audit, stray_inline_policies};
+use steadyiam_aws::{Audit, AwsProvider, accounts_in, audit, describe, stray_inline_policies};
 use steadyiam_plugin::stand_in::{Mode, StandIn};
 use steadyiam_plugin::state_file::StateFile;
 
@@ -131,10 +131,16 @@ async fn examine_session(session: &Session, report: &mut Report) {
         if let Some(stand_in) = one.stand_in(&session.shared).await {
             accounts(stand_in, survey, report);
             types(session, survey, stand_in, report);
-            if let Ok(state) = &survey.state {
-                strays(stand_in, state, report).await;
-            }
         }
+    }
+    if let Ok(state) = &survey.state {
+        strays(session, state, report).await;
+    }
+    for orphan in session.shared.provider.journal().orphans() {
+        report.problem(format!(
+            "An interrupted apply may have made {}. Apply through `steadyiam run`.",
+            describe(&orphan)
+        ));
     }
     if let Ok(Audit { shared, conflicts }) = survey.state.as_ref().map(audit) {
         shared.iter().for_each(|what| report.fact("Shared", format!("{what}: safe only under `steadyiam run`")));
@@ -142,9 +148,9 @@ async fn examine_session(session: &Session, report: &mut Report) {
     }
 }
 
-async fn strays(stand_in: &StandIn<AwsProvider>, state: &StateFile, report: &mut Report) {
-    let (configured, mut accounts) = (stand_in.configured(), BTreeSet::new());
-    let clients = configured.iter().flatten().filter_map(|instance| instance.configured());
+async fn strays(session: &Session, state: &StateFile, report: &mut Report) {
+    let (configured, mut accounts) = (session.instances(), BTreeSet::new());
+    let clients = configured.iter().filter_map(|instance| instance.configured());
     for client in clients.filter(|client| accounts.insert(client.account())) {
         match stray_inline_policies(client, state).await {
             Ok(strays) => strays.iter().for_each(|stray| report.problem(stray)),

@@ -65,7 +65,11 @@ async fn stand_by(session: &mut Session) -> Result<ExitCode> {
     if session.plan_saved_at() != saved_before {
         session.annotate_plan()?;
     }
-    Ok(exit_code(status.map_err(|error| invocation.cannot_start(&error))?).into())
+    let status = status.map_err(|error| invocation.cannot_start(&error))?;
+    if let Err(error) = session.close_journal(status.code()).await {
+        anstream::eprintln!("steadyiam: {error:#}");
+    }
+    Ok(exit_code(status).into())
 }
 
 /// Only the server knows whether such a workspace runs remotely, but it shows in the CLI not calling us.

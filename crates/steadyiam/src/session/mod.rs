@@ -2,11 +2,12 @@
 
 mod constraints;
 mod plans;
+mod recovery;
 pub(crate) mod signals;
 
 use std::env;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
@@ -16,11 +17,12 @@ use steadyiam_converge::ledger::{Memo, Opening};
 use steadyiam_plugin::Instance;
 use steadyiam_plugin::serve::{Handler, Listener, REATTACH_VARIABLE};
 use steadyiam_plugin::stand_in::{Mode, Needs, StandIn};
+use steadyiam_plugin::state_file::StateFile;
 use steadyiam_plugin::upstream::{Locked, Package, Upstream};
 use tempfile::NamedTempFile;
 use tokio::sync::OnceCell;
 
-use crate::stack::{Invocation, SavedPlan, Survey};
+use crate::stack::{Invocation, SavedPlan, Survey, read_state};
 
 const STOCK: [&str; 2] = ["registry.terraform.io/hashicorp/aws", "registry.opentofu.org/hashicorp/aws"];
 const OURS: &str = "terraform.local/steadyiam/aws";
@@ -53,6 +55,8 @@ pub(crate) struct Served {
     /// `None` where the configuration names our own provider.
     upstream: Option<Arc<Upstream>>,
     stand_in: OnceLock<Arc<StandIn<AwsProvider>>>,
+    /// The instances, where there is no stock to stand in for.
+    alone: Mutex<Vec<Arc<Instance<AwsProvider>>>>,
 }
 
 pub(crate) fn is_served(locked: &Locked) -> bool {
@@ -69,7 +73,15 @@ fn cache_folder(invocation: &Invocation) -> PathBuf {
 
 impl Shared {
     pub(crate) async fn survey(&self) -> Survey {
-        Survey::take(&self.invocation, self.plan.as_ref(), self.dead_end.get().map_or("{}", String::as_str)).await
+        Survey::take(&self.invocation, self.plan.as_ref(), self.dead_end()).await
+    }
+
+    async fn current_state(&self) -> Result<StateFile> {
+        read_state(&self.invocation, self.dead_end()).await
+    }
+
+    fn dead_end(&self) -> &str {
+        self.dead_end.get().map_or("{}", String::as_str)
     }
 
     /// Worked out at the CLI's first call. By then it has locked the state, which therefore cannot change under us.
@@ -89,6 +101,9 @@ impl Shared {
         };
         // `test` makes many plans and states in one command, so its providers work as they do without `run`.
         if self.invocation.subcommand != "test" {
+            if self.invocation.makes_a_plan() {
+                self.open_journal(state.as_ref().ok());
+            }
             let holders = state.map(|state| holders(&state)).map_err(|error| format!("{error:#}"));
             self.provider.ledger().open(Opening {
                 holders,
@@ -107,9 +122,12 @@ impl Served {
     }
 
     async fn connect(self: Arc<Self>, shared: Arc<Shared>) -> Arc<dyn Handler> {
-        self.stand_in(&shared)
-            .await
-            .map_or_else(|| Arc::new(Instance::new(shared.provider.clone())) as _, StandIn::connect)
+        if let Some(stand_in) = self.stand_in(&shared).await {
+            return stand_in.connect();
+        }
+        let instance = Arc::new(Instance::new(shared.provider.clone()));
+        steadyiam_plugin::locked(&self.alone).push(instance.clone());
+        instance
     }
 }
 
@@ -138,7 +156,7 @@ impl Session {
                 OURS => None,
                 _ => Some(Arc::new(Upstream::open(package, cache_folder(&shared.invocation)).await?)),
             };
-            let one = Arc::new(Served { locked, upstream, stand_in: OnceLock::new() });
+            let one = Arc::new(Served { locked, upstream, stand_in: OnceLock::new(), alone: Mutex::default() });
             let (to, with) = (one.clone(), shared.clone());
             let listener = Listener::new(move || to.clone().connect(with.clone()).boxed())
                 .context("cannot make a socket; check that TMPDIR names a folder that you can write to")?;
@@ -176,6 +194,17 @@ impl Session {
 
     pub(crate) fn stock_has(&self, mode: Mode, type_name: &str) -> bool {
         self.served.iter().filter_map(|one| one.upstream.as_ref()).any(|upstream| upstream.has(mode, type_name))
+    }
+
+    /// One for each connection that we serve.
+    pub(crate) fn instances(&self) -> Vec<Arc<Instance<AwsProvider>>> {
+        let standing_in = self
+            .served
+            .iter()
+            .filter_map(|one| one.stand_in.get())
+            .flat_map(|stand_in| stand_in.configured())
+            .flatten();
+        standing_in.chain(self.served.iter().flat_map(|one| steadyiam_plugin::locked(&one.alone).clone())).collect()
     }
 
     /// Whether the CLI has done more than ask for the schema.

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use steadyiam_converge::digest;
 use steadyiam_plugin::serve::REATTACH_VARIABLE;
 use steadyiam_plugin::upstream::{Locked, read_lock_file};
 
@@ -157,9 +158,48 @@ impl Invocation {
 
     /// The type of the backend that `init` recorded.
     pub(super) fn backend(&self) -> Option<String> {
-        let recorded: serde_json::Value =
+        self.recorded_backend()?["type"].as_str().map(str::to_owned)
+    }
+
+    fn recorded_backend(&self) -> Option<serde_json::Value> {
+        let mut recorded: serde_json::Value =
             serde_json::from_slice(&fs::read(self.data_folder().join("terraform.tfstate")).ok()?).ok()?;
-        recorded["backend"]["type"].as_str().map(str::to_owned)
+        Some(recorded.get_mut("backend")?.take())
+    }
+
+    /// Tells apart the states that one data folder can be used with: by workspace, and by where the backend keeps it.
+    pub(crate) fn state_name(&self) -> String {
+        const PLACES: [&str; 12] = [
+            "path",
+            "bucket",
+            "key",
+            "prefix",
+            "address",
+            "container_name",
+            "storage_account_name",
+            "schema_name",
+            "secret_suffix",
+            "organization",
+            "workspaces",
+            "workspace_key_prefix",
+        ];
+        let selected = || fs::read_to_string(self.data_folder().join("environment")).ok();
+        let workspace = env::var("TF_WORKSPACE")
+            .ok()
+            .filter(|name| !name.is_empty())
+            .or_else(selected)
+            .unwrap_or("default".to_owned());
+        // Not its whole configuration: credentials in it can change between two runs.
+        let backend = self.recorded_backend().unwrap_or_default();
+        let place = PLACES.map(|name| backend["config"][name].to_string()).join(" ");
+        digest(&format!("{} {place} {}", workspace.trim(), self.option("state").unwrap_or_default()))
+    }
+
+    /// Whether a successful apply has brought every resource of the configuration into the state.
+    pub(crate) fn covers_everything(&self) -> bool {
+        let narrows =
+            |name: &str| ["target", "exclude", "refresh-only", "invoke"].iter().any(|start| name.starts_with(start));
+        self.plan_file().is_none() && !self.options.iter().any(|(name, _)| narrows(name))
     }
 
     /// The backend's type, if it is one that can run plans on a server.

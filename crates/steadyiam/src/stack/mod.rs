@@ -8,4 +8,4 @@ mod survey;
 pub(crate) use configuration::Configuration;
 pub(crate) use invocation::Invocation;
 pub(crate) use saved_plan::SavedPlan;
-pub(crate) use survey::Survey;
+pub(crate) use survey::{Survey, read_state};

@@ -22,7 +22,7 @@ impl Survey {
         let configuration = plan.and_then(SavedPlan::configuration).or_else(in_folder);
         let state = match plan.and_then(SavedPlan::state) {
             Some(state) => Ok(state),
-            None => state(invocation, reattach).await,
+            None => read_state(invocation, reattach).await,
         };
         if let Err(error) = &state {
             tracing::warn!("cannot read the state: {error:#}");
@@ -68,7 +68,7 @@ impl Survey {
     }
 }
 
-async fn state(invocation: &Invocation, reattach: &str) -> Result<StateFile> {
+pub(crate) async fn read_state(invocation: &Invocation, reattach: &str) -> Result<StateFile> {
     let is_local = invocation.backend().is_none_or(|backend| backend == "local");
     let text = match invocation.option("state").filter(|_| is_local) {
         _ if matches!(invocation.subcommand.as_str(), "validate" | "providers" | "test") => Vec::new(),

@@ -18,11 +18,13 @@ macro_rules! under_both {
 }
 
 mod commands;
+mod crashes;
 mod credentials;
 mod deleting;
 mod documents;
 mod every_type;
 mod exclusive;
+mod faults;
 mod ledger_model;
 mod passed_through;
 mod plans;
@@ -33,3 +35,4 @@ mod sharing;
 mod standing_in;
 mod support;
 mod tags;
+mod timing;

@@ -64,6 +64,8 @@ impl Cloud {
             ("HTTP_PROXY", &self.url),
             ("HTTPS_PROXY", &self.url),
             ("NO_PROXY", "127.0.0.1"),
+            // Where nothing lags, a change by hand just after an apply would otherwise be doubted for 30 s.
+            ("STEADYIAM_SETTLE_SECONDS", if self.proxy.state().faults.lag.is_some() { "" } else { "0" }),
         ];
         variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
     }
@@ -71,6 +73,11 @@ impl Cloud {
     /// The calls since this was last asked.
     pub fn take_calls(&self) -> Vec<Call> {
         std::mem::take(&mut self.proxy.state().calls)
+    }
+
+    /// How many writes there have been since calls were last taken.
+    pub fn writes_so_far(&self) -> usize {
+        self.proxy.state().calls.iter().filter(|call| !call.is_read()).count()
     }
 
     /// The actions of the writes since calls were last taken.
@@ -88,7 +95,7 @@ impl Cloud {
             .header("content-type", "application/x-www-form-urlencoded");
         let call = Call::new(request.body(()).expect("a request").into_parts().0, Bytes::new(), &self.account)
             .sibling(action, params);
-        let reply = block_on(self.proxy.truth(&call));
+        let reply = block_on(self.proxy.primary(&call));
         if reply.is_ok() { Ok(reply.body) } else { Err(xml::texts(&reply.body, "Code").concat()) }
     }
 

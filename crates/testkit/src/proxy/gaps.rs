@@ -100,14 +100,14 @@ impl Proxy {
 
     /// moto has no permissions boundaries for users.
     fn track_boundaries(&self, call: &Call, reply: &mut Reply) {
-        let (user, mut state) = (call.param("UserName").to_owned(), self.state());
+        let (user, mut state) = ((call.account.clone(), call.param("UserName").to_owned()), self.state());
         let boundaries = &mut state.user_boundaries;
         match (call.action.as_str(), call.params.get("PermissionsBoundary"), call.params.get("NewUserName")) {
             ("CreateUser" | "PutUserPermissionsBoundary", Some(arn), _) => drop(boundaries.insert(user, arn.clone())),
             ("DeleteUser" | "DeleteUserPermissionsBoundary", ..) => drop(boundaries.remove(&user)),
             ("UpdateUser", _, Some(renamed)) => {
                 let moved = boundaries.remove(&user);
-                boundaries.extend(moved.map(|arn| (renamed.clone(), arn)));
+                boundaries.extend(moved.map(|arn| ((call.account.clone(), renamed.clone()), arn)));
             }
             ("GetUser", ..) if boundaries.contains_key(&user) => {
                 let arn = format!("<PermissionsBoundaryArn>{}</PermissionsBoundaryArn>", boundaries[&user]);

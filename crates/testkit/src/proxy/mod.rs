@@ -6,12 +6,14 @@
 mod call;
 mod cloud;
 mod gaps;
+mod lag;
 mod other_services;
 mod paging;
 mod xml;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
@@ -19,6 +21,7 @@ use crate::respeller::{Respelling, respell};
 pub use call::Call;
 use call::Reply;
 pub use cloud::Cloud;
+pub use lag::Lag;
 pub use xml::texts;
 
 #[derive(Clone, Debug, Default)]
@@ -29,6 +32,17 @@ pub struct Faults {
     pub page_size: Option<usize>,
     /// Actions that get AccessDenied.
     pub denied: Vec<&'static str>,
+    /// Stale reads, and refusals of writes that name something new. This and the rest are for IAM only.
+    pub lag: Option<Lag>,
+    /// The chance that a call takes effect and its reply is lost.
+    pub lost_replies: f64,
+    /// The chance of a 5xx, before the call has any effect.
+    pub server_errors: f64,
+    /// Actions whose next call loses its reply, or gets a 5xx.
+    pub lose_once: Vec<&'static str>,
+    pub fail_once: Vec<&'static str>,
+    pub calls_per_second: Option<f64>,
+    pub latency: Duration,
 }
 
 #[derive(Default)]
@@ -36,17 +50,52 @@ struct State {
     faults: Faults,
     random: Rng,
     calls: Vec<Call>,
-    user_boundaries: HashMap<String, String>,
+    /// By account and name.
+    user_boundaries: HashMap<(Option<String>, String), String>,
+    /// When the calls so far will have been paid for.
+    paid_until: Option<Instant>,
     domain_policies: HashMap<String, serde_json::Value>,
     rests: Vec<Reply>,
 }
 
 #[derive(Default)]
-struct Proxy(Mutex<State>);
+struct Proxy {
+    state: Mutex<State>,
+    replicas: tokio::sync::Mutex<HashMap<Option<String>, lag::Replica>>,
+}
+
+impl State {
+    fn chance(&mut self, rate: f64) -> bool {
+        rate > 0.0 && self.random.f64() < rate
+    }
+
+    /// Allows bursts of one second's calls.
+    fn is_throttled(&mut self) -> bool {
+        let Some(rate) = self.faults.calls_per_second else { return false };
+        let (now, until) = (Instant::now(), self.paid_until.unwrap_or_else(Instant::now));
+        let over = until.saturating_duration_since(now) >= Duration::from_secs(1);
+        self.paid_until = Some(if over { until } else { until.max(now) + Duration::from_secs_f64(1.0 / rate) });
+        over
+    }
+
+    /// The refusal that a call gets before it has any effect, and whether its reply will be lost.
+    fn fate(&mut self, action: &str) -> (Option<Reply>, bool) {
+        let once = |actions: &mut Vec<&str>| {
+            actions.iter().position(|other| *other == action).map(|at| actions.remove(at)).is_some()
+        };
+        if self.is_throttled() {
+            return (Some(Reply::error(400, "Throttling", "Rate exceeded")), false);
+        }
+        if once(&mut self.faults.fail_once) || self.chance(self.faults.server_errors) {
+            return (Some(Reply::error(503, "ServiceUnavailable", "Try again later.")), false);
+        }
+        (None, once(&mut self.faults.lose_once) || self.chance(self.faults.lost_replies))
+    }
+}
 
 impl Proxy {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().expect("the proxy has not panicked")
+        self.state.lock().expect("the proxy has not panicked")
     }
 
     /// `None` drops the connection.
@@ -60,23 +109,31 @@ impl Proxy {
             ));
         }
         Some(match call.service.as_str() {
-            "iam" => self.iam(call).await,
+            "iam" => self.iam(call).await?,
             "" if call.action == "GET /federation/credentials" => single_sign_on(call),
             _ => self.other_service(call).await,
         })
     }
 
-    async fn iam(&self, call: &Call) -> Reply {
-        let whole = match self.continued(call) {
-            Some(rest) => rest,
-            None => self.truth(call).await,
+    async fn iam(&self, call: &Call) -> Option<Reply> {
+        let ((refusal, lost), lag, latency) = {
+            let mut state = self.state();
+            (state.fate(&call.action), state.faults.lag.filter(|lag| state.chance(lag.rate)), state.faults.latency)
         };
+        if !latency.is_zero() {
+            tokio::time::sleep(latency).await;
+        }
+        let early = match (refusal.or_else(|| self.continued(call)), lag) {
+            (None, Some(lag)) => self.behind(call, lag.time).await,
+            (early, _) => early,
+        };
+        let whole = if let Some(reply) = early { reply } else { self.primary(call).await };
         let mut reply = self.first_page(call, whole);
         for tag in gaps::DOCUMENTS {
             reply.body =
                 xml::rewrite(&reply.body, tag, |document| gaps::encode(&self.respelled(&gaps::decode(document))));
         }
-        reply
+        (!lost).then_some(reply)
     }
 
     fn respelled(&self, document: &str) -> String {

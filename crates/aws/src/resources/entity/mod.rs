@@ -21,7 +21,7 @@ pub(super) struct EntityResource(pub(super) Kind);
 impl EntityResource {
     async fn rename(&self, iam: &Iam, apply: &mut Apply) -> Result<()> {
         let (name, path, old_arn) = (apply.planned().get(NAME), apply.planned().get(PATH), apply.prior().get(ARN));
-        iam.rename(self.0, &apply.prior().get(NAME), &name, &path).await?;
+        iam.rename(self.0, (&apply.prior().get(NAME), &apply.prior().get(UNIQUE_ID)), &name, &path).await?;
         apply.wrote(NAME);
         apply.wrote(PATH);
         apply.fill(ID, &name);

@@ -130,18 +130,23 @@ pub(super) async fn write(client: &Client, kind: Kind, apply: &mut Apply) -> Res
         }
         if !is_new && kind != Kind::Role && apply.prior().value(attribute).is_null() {
             held = set.starting_point(&wanted, &mut apply.warnings).await?;
+            passed(apply, attribute, held.clone());
         }
         tasks.push(Task { set, held, wanted });
     }
     let result = reconcile(&mut tasks, &mut apply.warnings).await;
     for (attribute, Task { held, .. }) in owned.into_iter().zip(tasks) {
-        if attribute == INLINE_POLICY.name {
-            apply.passed(INLINE_POLICY, blocks(held));
-        } else {
-            apply.passed(MANAGED_POLICY_ARNS, held.into_keys().collect());
-        }
+        passed(apply, attribute, held);
     }
     result
+}
+
+fn passed(apply: &mut Apply, attribute: &str, held: Members) {
+    if attribute == INLINE_POLICY.name {
+        apply.passed(INLINE_POLICY, blocks(held));
+    } else {
+        apply.passed(MANAGED_POLICY_ARNS, held.into_keys().collect());
+    }
 }
 
 /// Whether a plan that destroys `state` shows this policy.

@@ -1,0 +1,106 @@
+//! An apply that is killed or interrupted, and the one after it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use steadyiam_converge::journal::entries;
+use steadyiam_testkit::soak::{configuration, holds_exactly};
+use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
+
+use crate::running::started;
+use crate::support::standing_in;
+
+under_both!(one_more_apply_gives_exactly_the_stack);
+
+fn slow_cloud() -> Cloud {
+    Cloud::start(Faults { latency: Duration::from_millis(100), ..Faults::default() })
+}
+
+fn cut_off(cloud: &Cloud, stack: &Stack, writes: usize, signal: Signal) {
+    cloud.take_calls();
+    let child = started(stack, &["apply", "-auto-approve", "-no-color"], "Creating...");
+    while cloud.writes_so_far() < writes {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    kill_process_group(Pid::from_child(&child), signal).unwrap();
+    child.wait_with_output().unwrap();
+    // The requests that were in flight still take effect.
+    std::thread::sleep(Duration::from_millis(500));
+}
+
+fn journals(stack: &Stack) -> Vec<PathBuf> {
+    let below = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    below(stack.folder().join(".terraform/steadyiam/journal")).flat_map(below).collect()
+}
+
+fn one_more_apply_gives_exactly_the_stack(cli: Cli) {
+    let cloud = slow_cloud();
+    let stack = standing_in(cli, &cloud, "");
+    stack.write("main.tf.json", &configuration());
+    for (writes, signal, lose_state) in
+        [(3, Signal::KILL, false), (28, Signal::KILL, false), (52, Signal::KILL, true), (28, Signal::INT, false)]
+    {
+        cut_off(&cloud, &stack, writes, signal);
+        if lose_state {
+            stack.write("terraform.tfstate", "");
+            let journal = journals(&stack).pop().unwrap();
+            assert_eq!(fs::metadata(&journal).unwrap().permissions().mode() & 0o777, 0o600);
+            let text = fs::read_to_string(&journal).unwrap();
+            assert!(!text.contains("Statement") && !text.contains("secret"));
+            fs::write(journal, text + r#"{"format":1,"account":"1"#).unwrap();
+        }
+        let applied = stack.apply().success();
+        if signal == Signal::KILL {
+            applied.says("an apply was cut off").says("Took over what an interrupted apply made");
+        }
+        assert_eq!(holds_exactly(&cloud, &stack), Ok(()), "after {writes} writes");
+        assert_eq!(stack.plan().success().stderr, "");
+        assert_eq!(journals(&stack), [PathBuf::new(); 0]);
+        stack.destroy().success();
+    }
+}
+
+#[test]
+fn another_workspace_takes_nothing_over_and_what_is_no_longer_wanted_goes() {
+    let cloud = slow_cloud();
+    let policy = r#"jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:A", Resource = "*" }] })"#;
+    let stack = standing_in(
+        Cli::Tofu,
+        &cloud,
+        &format!(
+            "resource \"aws_iam_policy\" \"p\" {{ policy = {policy} }}\nresource \"aws_iam_user\" \"u\" {{ name = \"u\" }}\n"
+        ),
+    );
+    cut_off(&cloud, &stack, 2, Signal::KILL);
+    stack.write("terraform.tfstate", "");
+    stack.run(&["workspace", "new", "other"]).success();
+    stack.run(&["apply", "-auto-approve", "-no-color", "-target=aws_iam_user.u"]).exits(1).says("EntityAlreadyExists");
+
+    stack.run(&["workspace", "select", "default"]).success();
+    stack.edit("s3:A", "s3:B");
+    stack.apply().success().says("deleted what an interrupted apply left");
+    assert_eq!(
+        cloud.inventory(),
+        ["User u".to_owned(), format!("Policy {}", stack.attribute("aws_iam_policy.p", "name"))]
+    );
+}
+
+#[test]
+fn the_journals_format_is_fixed() {
+    let lines = [
+        r#"{"format":1,"account":"1","kind":"aws_iam_role","names":["a"],"generated_for":"d","at":5}"#,
+        r#"{"format":1,"account":"1","kind":"membership","names":["u","g"],"at":6}"#,
+        r#"{"format":1,"account":"1","kind":"membership","names":["u","g"],"at":6,"void":true}"#,
+        r#"{"format":1,"acc"#,
+    ];
+    let read = entries(lines.join("\n").as_bytes()).unwrap();
+    assert_eq!(
+        Vec::from_iter(read.iter().map(|entry| (&*entry.kind, entry.generated_for.as_deref(), entry.at))),
+        [("aws_iam_role", Some("d"), 5)]
+    );
+    assert_eq!(entries(br#"{"format":2,"other":"fields"}"#), None);
+    assert_eq!(steadyiam_converge::digest("abc"), "ungWv48Bz-pBQUDeXa4iIw");
+}

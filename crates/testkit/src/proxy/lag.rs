@@ -1,0 +1,125 @@
+//! IAM as a replica that is some seconds behind would answer.
+//!
+//! The replica is a second moto account, to which each write is replayed once it is old enough. A stale read is
+//! therefore a whole and consistent earlier state, for every call there is.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::call::{Call, Reply};
+use super::{Cloud, Proxy, xml};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Lag {
+    pub time: Duration,
+    /// The chance that a call meets the replica.
+    pub rate: f64,
+}
+
+/// What moto chooses anew in the replica.
+const CHOSEN: [&str; 6] = ["RoleId", "UserId", "GroupId", "PolicyId", "InstanceProfileId", "CreateDate"];
+const NAMING: [&str; 6] =
+    ["RoleName", "UserName", "GroupName", "InstanceProfileName", "PolicyArn", "PermissionsBoundary"];
+
+#[derive(Default)]
+pub(super) struct Replica {
+    account: String,
+    /// The writes that it has not seen, each with the real reply.
+    pending: VecDeque<(Instant, Call, String)>,
+    /// Each value that it chose, and the real one.
+    aliases: Vec<(String, String)>,
+}
+
+impl Replica {
+    fn translated(&self, call: &Call) -> Call {
+        let (real, mut call) = (call.account.clone().unwrap_or_default(), call.clone());
+        call.params.values_mut().for_each(|value| *value = value.replace(&real, &self.account));
+        call.account = Some(self.account.clone());
+        call
+    }
+
+    /// The names and ARNs of what the pending writes create.
+    fn unknown(&self) -> Vec<String> {
+        let creates = self
+            .pending
+            .iter()
+            .filter(|(_, call, _)| call.action.starts_with("Create") && call.action != "CreatePolicyVersion");
+        let own = |(_, call, reply): &(_, Call, String)| {
+            [
+                call.param(&format!("{}Name", &call.action["Create".len()..])).to_owned(),
+                xml::texts(reply, "Arn").concat(),
+            ]
+        };
+        creates.flat_map(own).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// How a write fails that names what the replica has not heard of, or deletes what it still sees in use.
+    fn refusal(&self, call: &Call) -> Option<Reply> {
+        let (unknown, action) = (self.unknown(), call.action.as_str());
+        let trust = format!(
+            "{}{}",
+            call.param("AssumeRolePolicyDocument"),
+            if action == "UpdateAssumeRolePolicy" { call.param("PolicyDocument") } else { "" }
+        );
+        if unknown.iter().any(|arn| arn.starts_with("arn:") && trust.contains(&format!("\"{arn}\""))) {
+            return Some(Reply::error(400, "MalformedPolicyDocument", "Invalid principal in policy"));
+        }
+        let named = NAMING
+            .iter()
+            .filter(|name| format!("Create{name}") != format!("{action}Name"))
+            .map(|name| call.param(name));
+        if let Some(name) = named.clone().find(|name| unknown.iter().any(|new| new == name)) {
+            return Some(Reply::error(404, "NoSuchEntity", &format!("The entity with name {name} cannot be found.")));
+        }
+        let frees = |earlier: &Call| {
+            ["Detach", "Remove", "Delete"]
+                .iter()
+                .any(|start| earlier.action.starts_with(start) && earlier.action != action)
+                && named.clone().any(|name| !name.is_empty() && NAMING.iter().any(|key| earlier.param(key) == name))
+        };
+        let deletes_entity =
+            ["DeleteRole", "DeleteUser", "DeleteGroup", "DeletePolicy", "DeleteInstanceProfile"].contains(&action);
+        (deletes_entity && self.pending.iter().any(|(_, earlier, _)| frees(earlier)))
+            .then(|| Reply::error(409, "DeleteConflict", "Cannot delete entity, must remove what it holds first."))
+    }
+}
+
+impl Proxy {
+    /// Carries out a call, and queues a write for the replica. Writes go one at a time, so that both see one order.
+    pub(super) async fn primary(&self, call: &Call) -> Reply {
+        if call.is_read() {
+            return self.truth(call).await;
+        }
+        let mut replicas = self.replicas.lock().await;
+        let reply = self.truth(call).await;
+        if reply.is_ok() {
+            let new = || Replica { account: Cloud::new_account(), ..Replica::default() };
+            let replica = replicas.entry(call.account.clone()).or_insert_with(new);
+            replica.pending.push_back((Instant::now(), call.clone(), reply.body.clone()));
+        }
+        reply
+    }
+
+    /// What the replica would say, or `None` where that is what the primary says.
+    pub(super) async fn behind(&self, call: &Call, lag: Duration) -> Option<Reply> {
+        let mut replicas = self.replicas.lock().await;
+        let replica = replicas.get_mut(&call.account)?;
+        replica.pending.back().filter(|(at, ..)| at.elapsed() < lag)?;
+        let now = Instant::now();
+        while let Some((_, write, real)) = replica.pending.pop_front_if(|(at, ..)| now - *at >= lag) {
+            let reply = self.truth(&replica.translated(&write)).await.body;
+            replica
+                .aliases
+                .extend(CHOSEN.iter().flat_map(|tag| xml::texts(&reply, tag).into_iter().zip(xml::texts(&real, tag))));
+        }
+        if !call.is_read() {
+            return replica.refusal(call);
+        }
+        let mut reply = self.truth(&replica.translated(call)).await;
+        reply.body = reply.body.replace(&replica.account, call.account.as_deref().unwrap_or_default());
+        for (chosen, real) in &replica.aliases {
+            reply.body = if reply.body.contains(chosen) { reply.body.replace(chosen, real) } else { reply.body };
+        }
+        Some(reply)
+    }
+}
