@@ -27,7 +27,7 @@ use tokio::time::Instant;
 
 pub use client::Client;
 pub use config::Environment;
-use ownership::Written;
+use ownership::Configured;
 pub use ownership::{Audit, added_by, audit, holders, stray_inline_policies};
 pub use recovery::{Held, describe, sweep};
 pub use same_account::accounts_in;
@@ -43,7 +43,7 @@ pub struct AwsProvider {
     pace: Pace,
     recent: Recent,
     ledger: Ledger,
-    written: Written,
+    configured: Configured,
     journal: Journal,
 }
 
@@ -54,7 +54,7 @@ impl AwsProvider {
             pace: Pace::default(),
             recent: Recent::default(),
             ledger: Ledger::default(),
-            written: Written::default(),
+            configured: Configured::default(),
             journal: Journal::default(),
         }
     }
@@ -64,7 +64,7 @@ impl AwsProvider {
         &self.journal
     }
 
-    /// Empty until it is opened, which only `run` can do.
+    /// Empty until it is opened, which only `run` can do. Other providers in the process may share it.
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
     }
@@ -103,7 +103,7 @@ impl Provider for AwsProvider {
     }
 
     fn validating(&self, type_name: &str, config: &Object) {
-        self.written.note(type_name, config);
+        self.configured.note(type_name, config);
     }
 
     fn meeting(&self, client: &Client, type_name: &str, state: &Object, private: &mut Private, occasion: Occasion) {
@@ -122,7 +122,7 @@ impl Provider for AwsProvider {
     }
 
     async fn preview(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
-        ownership::preview(client, &self.written, change).await
+        ownership::preview(client, &self.configured, change).await
     }
 
     fn checks_only_warn(&self) -> bool {

@@ -1,14 +1,10 @@
 //! Names: the characters that IAM allows, and the names that the provider generates, in stock's format.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-
+use steadyiam_converge::names::SUFFIX_LENGTH;
+pub(crate) use steadyiam_converge::names::{DEFAULT_PREFIX, unique};
 use steadyiam_plugin::{Apply, Attribute, Object};
 
 use crate::fields::{NAME, NAME_PREFIX};
-
-pub(crate) const DEFAULT_PREFIX: &str = "terraform-";
-/// 18 digits of time and 8 hexadecimal digits of a counter.
-const SUFFIX_LENGTH: usize = 26;
 
 pub(crate) fn name_rule(longest: usize) -> impl Fn(&str) -> Option<String> {
     move |name| {
@@ -31,13 +27,6 @@ pub(crate) fn generatable(longest: usize) -> [Attribute; 2] {
             .replaces()
             .each_text(name_rule(longest - SUFFIX_LENGTH)),
     ]
-}
-
-pub(crate) fn unique(prefix: Option<&str>) -> String {
-    static COUNTER: AtomicU32 = AtomicU32::new(1);
-    let now = jiff::Timestamp::now();
-    let (second, fraction) = (now.strftime("%Y%m%d%H%M%S"), now.subsec_microsecond() / 100);
-    format!("{}{second}{fraction:04}{:08x}", prefix.unwrap_or(DEFAULT_PREFIX), COUNTER.fetch_add(1, Ordering::Relaxed))
 }
 
 /// The name to create an object under. Only a create calls this, so a generated name survives every update.

@@ -8,6 +8,8 @@ use steadyiam_policy::{
     Dialect, Finding, Policy, Quota, Service, Severity, changes, check, fingerprint, plain, respell,
 };
 
+use crate::ledger::Grant;
+
 #[derive(Clone, Copy)]
 pub struct PolicyText {
     service: Service,
@@ -23,17 +25,21 @@ impl PolicyText {
         Self { quota: Some(quota), ..self }
     }
 
-    /// A sentence on where `wanted` differs from `existing`. It quotes no value, since a policy can be marked sensitive.
-    pub fn losses(&self, existing: &str, wanted: &str) -> String {
-        let (Ok(existing), Ok(wanted)) = (Policy::parse(existing), Policy::parse(wanted)) else {
-            return "All of it is replaced.".to_owned();
+    /// A warning that `subject` is about to replace `existing`, unless `wanted` is the same policy.
+    /// `wanted` is empty while it is not known. No value is quoted, since a policy can be marked sensitive.
+    pub fn overwriting(&self, subject: &str, grant: &Grant, existing: &str, wanted: &str) -> Option<Diagnostic> {
+        let parts = match (Policy::parse(existing), Policy::parse(wanted)) {
+            (Ok(existing), Ok(wanted)) => changes(&existing, &wanted, self.service)
+                .into_iter()
+                .map(|change| change.statement.unwrap_or("the top level".to_owned()))
+                .collect(),
+            _ => BTreeSet::from(["ways that are not known yet".to_owned()]),
         };
-        let changes = changes(&existing, &wanted, self.service);
-        let touched: BTreeSet<String> = changes.into_iter().filter_map(|change| change.statement).collect();
-        format!(
-            "The documents differ in {}.",
-            if touched.is_empty() { "their top level".to_owned() } else { Vec::from_iter(touched).join(", ") }
-        )
+        let list = Vec::from_iter(parts).join(", ");
+        let detail = format!(
+            "It exists already, and no resource in the state holds it. The documents differ in {list}.\n\nTo see the difference in the plan, import it first."
+        );
+        (!list.is_empty()).then(|| Diagnostic::warning(format!("{subject} will overwrite {grant}"), detail))
     }
 
     /// Of the other AWS services we know at most the quota, so their grammar gets only warnings.
@@ -61,7 +67,7 @@ impl Meaning for PolicyText {
             .map_or_else(|_| text.to_owned(), |policy| fingerprint(&policy, Dialect::new(self.service, partition)))
     }
 
-    fn check(&self, text: &str, subject: &str) -> Vec<Diagnostic> {
+    fn check(&self, text: &str, subject: &str, _: Option<&str>) -> Vec<Diagnostic> {
         let findings = match Policy::parse(text) {
             Ok(policy) => self.findings(&policy),
             Err(error) => {
@@ -102,4 +108,16 @@ impl Relayed for PolicyText {
 /// A configured policy, as it is sent to a service.
 pub fn for_sending(text: &str) -> String {
     Policy::parse(text).map_or_else(|_| text.to_owned(), |policy| policy.for_sending())
+}
+
+/// JSON with the escapes that Go's encoder adds, so that a document is stock's byte for byte.
+pub fn as_go_writes(json: &str) -> String {
+    let escape = |c: char| {
+        if matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}') {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
+    };
+    json.chars().map(escape).collect()
 }

@@ -38,7 +38,7 @@ pub trait Meaning: Send + Sync {
     }
 
     /// What is wrong with a text that is about to be written. `subject` names it, for summaries.
-    fn check(&self, text: &str, subject: &str) -> Vec<Diagnostic>;
+    fn check(&self, text: &str, subject: &str, realm: Option<&str>) -> Vec<Diagnostic>;
 }
 
 /// Says what is wrong with a known, non-null value, in words that follow the attribute's name.
@@ -59,6 +59,7 @@ pub struct Attribute {
     pub default: Option<Value>,
     pub replaces: bool,
     pub conflicts_with: Vec<&'static str>,
+    pub write_only: bool,
     pub(crate) extra: bool,
     pub(crate) null_is_not_empty: bool,
     pub(crate) follows: Vec<&'static str>,
@@ -83,6 +84,7 @@ impl<T: FieldType> Field<T> {
             default: None,
             replaces: false,
             conflicts_with: Vec::new(),
+            write_only: false,
             extra: false,
             null_is_not_empty: false,
             follows: Vec::new(),
@@ -122,6 +124,11 @@ impl Field<Vec<Object>> {
         Attribute { kind, is_block: true, ..self.optional(description) }
     }
 
+    /// At most one nested block, whose value is the object itself.
+    pub fn single(self, attributes: Vec<Attribute>, description: impl Into<String>) -> Attribute {
+        Attribute { kind: Type::Object(attributes.into()), is_block: true, ..self.optional(description) }
+    }
+
     /// Optional nested blocks in no order.
     pub fn set_of(self, attributes: Vec<Attribute>, description: impl Into<String>) -> Attribute {
         let kind = Type::Set(Box::new(Type::Object(attributes.into())));
@@ -137,6 +144,11 @@ impl Attribute {
 
     pub fn sensitive(self) -> Self {
         Self { sensitive: true, ..self }
+    }
+
+    /// A secret that only an apply's configuration holds. Plans and state have null.
+    pub fn write_only(self) -> Self {
+        Self { write_only: true, sensitive: true, ..self }
     }
 
     pub fn deprecated(self, advice: &'static str) -> Self {
@@ -192,6 +204,11 @@ impl Attribute {
     /// Validates a string, or each string of a list or set.
     pub fn each_text(self, rule: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
         self.validated(move |value| value.items().iter().chain([value]).filter_map(Value::as_str).find_map(&rule))
+    }
+
+    /// For nested blocks.
+    pub fn at_most_one(self) -> Self {
+        self.validated(|value| (value.items().len() > 1).then(|| "may be given only once".to_owned()))
     }
 
     pub fn one_of(self, allowed: &'static [&'static str]) -> Self {

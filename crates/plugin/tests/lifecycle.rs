@@ -20,7 +20,7 @@ impl Meaning for AnyCase {
         if text.eq_ignore_ascii_case(like) { like } else { text }.to_owned()
     }
 
-    fn check(&self, text: &str, subject: &str) -> Vec<Diagnostic> {
+    fn check(&self, text: &str, subject: &str, _: Option<&str>) -> Vec<Diagnostic> {
         text.contains("bad").then(|| Diagnostic::error(format!("Invalid {subject}"), "\u{1b}[2J")).into_iter().collect()
     }
 }

@@ -1,10 +1,12 @@
 //! Running as a provider.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use steadyiam_aws::{AwsProvider, Environment};
+use steadyiam_aws::AwsProvider;
+use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::{Instance, serve};
 
 /// Core passes no arguments. A provisioner or `external` program inherits its variables, but does pass some.
@@ -12,9 +14,23 @@ pub(crate) fn is_wanted() -> bool {
     serve::started_by_core() && std::env::args_os().len() == 1
 }
 
+/// The environment, without what is not text.
+pub(crate) fn variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
 pub(crate) fn serve() -> Result<ExitCode> {
     serve::init_logging("steadyiam", None);
-    let instance = Arc::new(Instance::new(AwsProvider::new(Environment::of_process())));
+    // The mirror has the same binary under each provider's name.
+    let name = std::env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    let instance: Arc<dyn serve::Handler> = if name.is_some_and(|name| name.starts_with("terraform-provider-minio")) {
+        Arc::new(Instance::new(MinioProvider::new(variables(), Default::default())))
+    } else {
+        Arc::new(Instance::new(AwsProvider::new(variables().collect())))
+    };
     crate::block_on(async { serve::as_plugin(instance).await.context("cannot serve the provider") })?;
     Ok(ExitCode::SUCCESS)
 }

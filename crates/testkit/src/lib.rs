@@ -1,6 +1,7 @@
 //! Real CLIs, moto and a fault proxy, all on loopback, for the tests and the demo. Anything that goes wrong here panics.
 
 mod driver;
+mod minio;
 mod moto;
 pub mod proxy;
 pub mod respeller;
@@ -11,6 +12,7 @@ pub mod tools;
 use std::sync::LazyLock;
 
 pub use driver::{Driver, Outcome, State};
+pub use minio::Minio;
 pub use proxy::{Cloud, Faults};
 pub use stack::{Cli, Output, Source, Stack};
 

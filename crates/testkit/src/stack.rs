@@ -34,12 +34,16 @@ pub enum Source {
     Ours,
     Stock,
     OldStock,
+    Minio,
+    StockMinio,
 }
 
 impl Source {
     fn address(self) -> &'static str {
         match self {
             Self::Ours => "terraform.local/steadyiam/aws",
+            Self::Minio => "terraform.local/steadyiam/minio",
+            Self::StockMinio => "aminueza/minio",
             Self::Stock | Self::OldStock => "hashicorp/aws",
         }
     }
@@ -117,7 +121,8 @@ impl Stack {
         self.write(
             "source.tf",
             &format!(
-                "terraform {{\n  required_providers {{\n    aws = {{ source = {:?}, version = {:?} }}\n  }}\n}}\n",
+                "terraform {{\n  required_providers {{\n    {} = {{ source = {:?}, version = {:?} }}\n  }}\n}}\n",
+                source.address().rsplit('/').next().unwrap_or_default(),
                 source.address(),
                 if source == Source::OldStock { "~> 5.0" } else { ">= 0.0.0" }
             ),

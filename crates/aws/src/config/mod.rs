@@ -116,7 +116,12 @@ fn limits(settings: &Settings<'_>) -> Result<Limits> {
     let count = |field: Field<i64>| settings.block.given(field).and_then(|count| u32::try_from(count).ok());
     let attempts = count(MAX_RETRIES).or_else(|| settings.ambient(&["AWS_MAX_ATTEMPTS"], "max_attempts")?.parse().ok());
     let window = window(settings.environment.get(&[WINDOW_VARIABLE]).as_deref())?;
-    Ok(Limits { attempts: attempts.unwrap_or(DEFAULT_ATTEMPTS), window, retry_tokens: count(RETRY_TOKENS) })
+    Ok(Limits {
+        attempts: attempts.unwrap_or(DEFAULT_ATTEMPTS),
+        window,
+        retry_tokens: count(RETRY_TOKENS),
+        first_pause: None,
+    })
 }
 
 fn tag_rules(block: &Object, environment: &Environment) -> TagRules {

@@ -68,16 +68,18 @@ pub(crate) fn provider() -> Block {
         SHARED_CONFIG_FILES.optional("Files to read in place of ~/.aws/config."),
         SHARED_CREDENTIALS_FILES.optional("Files to read in place of ~/.aws/credentials."),
         ASSUME_ROLE.list_of(assume_role(), "Roles to assume, each with the credentials of the one before."),
-        at_most_one(WEB_IDENTITY.list_of(web_identity(), "A role to assume with an OpenID Connect token.")),
+        WEB_IDENTITY.list_of(web_identity(), "A role to assume with an OpenID Connect token.").at_most_one(),
         ALLOWED_ACCOUNT_IDS.optional("Stop unless the account is one of these.").conflicts_with(FORBIDDEN_ACCOUNT_IDS),
         FORBIDDEN_ACCOUNT_IDS.optional("Stop if the account is one of these."),
-        at_most_one(
-            DEFAULT_TAGS.list_of(vec![TAGS.optional("The tags.")], "Tags for every resource that can have them."),
-        ),
-        at_most_one(IGNORE_TAGS.list_of(
-            vec![KEYS.optional("Whole keys."), KEY_PREFIXES.optional("Starts of keys.")],
-            "Tags that are neither compared nor removed.",
-        )),
+        DEFAULT_TAGS
+            .list_of(vec![TAGS.optional("The tags.")], "Tags for every resource that can have them.")
+            .at_most_one(),
+        IGNORE_TAGS
+            .list_of(
+                vec![KEYS.optional("Whole keys."), KEY_PREFIXES.optional("Starts of keys.")],
+                "Tags that are neither compared nor removed.",
+            )
+            .at_most_one(),
         ENDPOINTS.set_of(endpoints.collect(), "URLs to use in place of AWS's. This provider calls iam, sts and sso."),
         STS_REGION.optional("The region for calls to STS."),
         USE_FIPS.optional("Use FIPS endpoints."),
@@ -112,10 +114,6 @@ pub(crate) fn provider() -> Block {
 
 pub(crate) fn module_meta() -> Block {
     vec![USER_AGENT.optional("Accepted so that modules which set it work. It is not sent.")].into()
-}
-
-fn at_most_one(blocks: Attribute) -> Attribute {
-    blocks.validated(|value| (value.items().len() > 1).then(|| "may be given only once".to_owned()))
 }
 
 fn session(own: impl IntoIterator<Item = Attribute>) -> Vec<Attribute> {

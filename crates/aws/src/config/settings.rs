@@ -19,12 +19,6 @@ use crate::iam::causes;
 pub struct Environment(Arc<HashMap<String, String>>);
 
 impl Environment {
-    pub fn of_process() -> Self {
-        std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .collect()
-    }
-
     /// The first of `names` that is set.
     pub(crate) fn get(&self, names: &[&str]) -> Option<String> {
         names.iter().filter_map(|name| self.0.get(*name)).find(|value| !value.is_empty()).cloned()

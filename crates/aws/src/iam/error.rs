@@ -1,13 +1,13 @@
 //! What went wrong with a call, and what to do about it.
 
 use std::error::Error;
-use std::iter::successors;
 
 use aws_sdk_iam::config::http::HttpResponse;
 use aws_sdk_iam::error::{ProvideErrorMetadata, SdkError};
 use aws_smithy_types::date_time::{DateTime, Format};
 use steadyiam_converge::ownership::Refusal;
 use steadyiam_converge::settle::{Class, Failure, GaveUp};
+use steadyiam_converge::{causes, chain};
 use steadyiam_plugin::{Cause, Diagnostic};
 
 use super::Subject;
@@ -26,18 +26,6 @@ struct Details {
     action: String,
     about: String,
     gave_up: GaveUp,
-}
-
-fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    successors(Some(error), |error| (*error).source())
-}
-
-/// An error and its causes on one line. Their `Debug` forms can hold whole replies, so those are not used.
-pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
-    let mut messages: Vec<String> =
-        chain(error).map(|cause| cause.to_string().trim_end_matches('.').to_owned()).collect();
-    messages.dedup();
-    messages.join(": ")
 }
 
 pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E, HttpResponse>) -> Failure {

@@ -44,16 +44,20 @@ mod policies;
 mod profiles;
 mod tagging;
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use steadyiam_converge::settle::{Failure, Recent, Settle};
 
 pub(crate) use entities::{Entity, NewEntity};
-pub(crate) use error::{Answer, ApiError, Tolerant, causes, classify};
+pub(crate) use error::{Answer, ApiError, Tolerant, classify};
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
 pub(crate) use patience::after_write;
 pub(crate) use policies::NewPolicy;
+pub(crate) use steadyiam_converge::causes;
 pub(crate) use tagging::Tagged;
 
 pub(crate) struct Iam {
@@ -61,6 +65,8 @@ pub(crate) struct Iam {
     sts: aws_sdk_sts::Client,
     settle: Settle,
     recent: Recent,
+    /// The new names of what this configuration has renamed.
+    renamed: Mutex<BTreeMap<(Kind, String), String>>,
 }
 
 #[derive(Clone)]
@@ -83,7 +89,7 @@ type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync 
 
 impl Iam {
     pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Settle, recent: Recent) -> Self {
-        Self { sdk, sts, settle, recent }
+        Self { sdk, sts, settle, recent, renamed: Mutex::default() }
     }
 
     pub(crate) fn settle(&self) -> &Settle {

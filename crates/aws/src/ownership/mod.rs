@@ -1,13 +1,15 @@
 //! Which resource owns which grant.
 
 mod audit;
+mod configured;
 mod preview;
 mod sets;
 mod stakes;
 mod stored;
 
 pub use audit::{Audit, audit, stray_inline_policies};
-pub(crate) use preview::{Written, permit, preview};
+pub(crate) use configured::Configured;
+pub(crate) use preview::{permit, preview};
 pub(crate) use sets::{Grants, Relation};
 pub(crate) use stakes::inline_members;
 pub use stored::{added_by, holders};

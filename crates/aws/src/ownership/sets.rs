@@ -1,12 +1,12 @@
-//! IAM's sets of grants, for the reconciler. Every write to one goes through the ledger.
+//! IAM's sets of grants, for the reconciler.
 
-use steadyiam_converge::ledger::{Grant, Party, Verdict};
-use steadyiam_converge::ownership::{Members, Refusal, Set, named, spelled_like};
+use steadyiam_converge::ledger::{Grant, Party};
+use steadyiam_converge::ownership::{Links, Members, Refusal, Tracked, spelled_like};
 use steadyiam_converge::{PolicyText, for_sending};
-use steadyiam_plugin::{Apply, Diagnostic, Result, StringSet, async_trait};
+use steadyiam_plugin::{Apply, Result, StringSet, async_trait};
 use steadyiam_policy::Service;
 
-use super::stakes::party;
+use super::stakes::{inline_members, party};
 use crate::Client;
 use crate::iam::{Answer, ApiError, Holding, Iam, Kind, Subject, Tolerant};
 use crate::recovery::link_entry;
@@ -62,110 +62,74 @@ impl Relation {
         .found()
     }
 
-    /// What a resource that shares the set reports: its own members, and those that no other resource holds.
-    pub(crate) fn unless_anothers(
-        self,
-        client: &Client,
-        owner: &str,
-        mut found: StringSet,
-        own: &StringSet,
-    ) -> StringSet {
-        found.retain(|member| own.contains(member) || !client.ledger.is_anothers(&self.grant(owner, member)));
-        found
-    }
-
     /// The set of `owner`, as the resource in `apply` changes it.
     pub(crate) fn of<'a>(self, owner: impl Into<String>, client: &'a Client, apply: &Apply) -> Grants<'a> {
-        Grants {
-            client,
-            relation: self,
-            owner: owner.into(),
-            party: party(&apply.type_name, apply.prior()),
-            documents: Members::new(),
-        }
+        let mut set = self.seen_by(party(&apply.type_name, apply.prior()), owner, client);
+        set.links.documents = inline_members(apply.config());
+        set
+    }
+
+    pub(crate) fn seen_by(self, party: Party, owner: impl Into<String>, client: &Client) -> Grants<'_> {
+        let links = IamLinks { client, relation: self, owner: owner.into(), documents: Members::new() };
+        Tracked { links, ledger: &client.ledger, party }
     }
 }
 
-pub(crate) struct Grants<'a> {
+pub(crate) type Grants<'a> = Tracked<'a, IamLinks<'a>>;
+
+pub(crate) struct IamLinks<'a> {
     client: &'a Client,
     relation: Relation,
     owner: String,
-    party: Party,
+    /// The inline policies as the user wrote them, which are sent in place of the plan's re-spelling.
     documents: Members,
 }
 
-impl Grants<'_> {
-    /// Sends each document as the user wrote it, not as the plan re-spelled it.
-    pub(crate) fn sending(self, documents: Members) -> Self {
-        Self { documents, ..self }
-    }
-
+#[async_trait]
+impl Links for IamLinks<'_> {
     fn grant(&self, member: &str) -> Grant {
         self.relation.grant(&self.owner, member)
     }
 
-    async fn take_away(&self, member: &str) -> Result<()> {
-        let (about, holding) = self.relation.link(&self.owner, member);
-        Ok(self.client.iam()?.release(about, &holding).await?)
+    async fn list(&self, known: &StringSet) -> Result<Option<StringSet>> {
+        Ok(self.relation.list(self.client.iam()?, &self.owner).await?.map(|found| spelled_like(found, known)))
     }
 
-    /// Stops owning `members`, and leaves them in place, unless another resource had to leave their removal to us.
-    pub(crate) async fn leave(&self, members: impl IntoIterator<Item = String>) -> Result<()> {
-        for member in members {
-            let _lock = self.client.ledger.lock(&self.grant(&member)).await;
-            if self.client.ledger.leave(&self.party, &self.grant(&member)) {
-                self.take_away(&member).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Where a first apply starts from: the members that are there, without the strays that the plan did not name.
-    pub(crate) async fn starting_point(&self, wanted: &Members, warnings: &mut Vec<Diagnostic>) -> Result<Members> {
-        let found = self.relation.list(self.client.iam()?, &self.owner).await?.unwrap_or_default();
-        let found = spelled_like(found, &wanted.keys().cloned().collect());
-        let is_shown =
-            |member: &String| wanted.contains_key(member) || self.client.ledger.was_announced(&self.grant(member));
-        let (shown, unseen): (Vec<_>, Vec<_>) = found.into_iter().partition(is_shown);
-        warnings.extend(unseen.iter().map(|member| {
-            let detail = "The plan did not name it, so it was left. The next plan will show its removal.";
-            Diagnostic::warning(format!("Found {}", self.grant(member)), detail)
-        }));
-        Ok(named(shown))
-    }
-}
-
-#[async_trait]
-impl Set for Grants<'_> {
-    async fn put(&self, member: &str, planned: &str) -> std::result::Result<(), Refusal> {
-        let (iam, owner) = (self.client.iam().map_err(Refusal::Other)?, self.owner.as_str());
-        let _lock = self.client.ledger.lock(&self.grant(member)).await;
-        self.client.ledger.adding(&self.grant(member));
+    async fn add(&self, member: &str, planned: &str) -> std::result::Result<(), Refusal> {
+        let (iam, journal) = (self.client.iam().map_err(Refusal::Other)?, &self.client.journal);
         let ((about, holding), entry) =
-            (self.relation.link(owner, member), link_entry(self.client, self.relation, owner, member));
+            (self.relation.link(&self.owner, member), link_entry(self.client, self.relation, &self.owner, member));
         iam.regained(about, &holding);
-        self.client.journal.record(entry.clone(), false).map_err(Refusal::Other)?;
-        let result = match self.relation {
-            Relation::InlinePolicies(kind) => {
-                let document = for_sending(self.documents.get(member).map_or(planned, String::as_str));
-                iam.put_inline_policy(kind, owner, member, &document).await
+        journal.record(entry.clone(), false).map_err(Refusal::Other)?;
+        let result = match self.relation.as_iam_has_it(&self.owner, member) {
+            (Relation::InlinePolicies(kind), holder, name) => {
+                let document = for_sending(self.documents.get(name).map_or(planned, String::as_str));
+                iam.put_inline_policy(kind, holder, name, &document).await
             }
-            Relation::AttachedPolicies(kind) => iam.attach(kind, owner, member).await,
-            Relation::HoldersOfPolicy(kind) => iam.attach(kind, member, owner).await,
-            Relation::GroupsOfUser => iam.join(owner, member).await,
-            Relation::UsersOfGroup => iam.join(member, owner).await,
+            (Relation::AttachedPolicies(kind), holder, arn) => iam.attach(kind, holder, arn).await,
+            (_, user, group) => iam.join(user, group).await,
         };
         if result.as_ref().is_err_and(ApiError::was_refused) {
-            self.client.journal.void(&entry);
+            journal.void(&entry);
         }
         Ok(result?)
     }
 
-    async fn remove(&self, member: &str) -> Result<Option<Diagnostic>> {
-        let _lock = self.client.ledger.lock(&self.grant(member)).await;
-        match self.client.ledger.release(&self.party, &self.grant(member))? {
-            Verdict::Remove => self.take_away(member).await.map(|()| None),
-            Verdict::Keep(warning) => Ok(warning),
+    /// If this apply has renamed a user or group at one end, the link now goes by the new name.
+    async fn take_away(&self, member: &str) -> Result<()> {
+        let (iam, (relation, owner, member)) = (self.client.iam()?, self.relation.as_iam_has_it(&self.owner, member));
+        let (new_owner, new_member) = match relation {
+            Relation::InlinePolicies(kind) | Relation::AttachedPolicies(kind) => {
+                (iam.name_now(kind, owner), member.to_owned())
+            }
+            _ => (iam.name_now(Kind::User, owner), iam.name_now(Kind::Group, member)),
+        };
+        let (old, new) = (relation.grant(owner, member), relation.grant(&new_owner, &new_member));
+        let _lock = if old.key() == new.key() { None } else { Some(self.client.ledger.lock(&new).await) };
+        if old.key() != new.key() && self.client.ledger.is_added(&new) {
+            return Ok(());
         }
+        let (about, holding) = relation.link(&new_owner, &new_member);
+        Ok(iam.release(about, &holding).await?)
     }
 }

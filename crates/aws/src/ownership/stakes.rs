@@ -102,6 +102,20 @@ impl Stake {
         self.presence != Presence::Mirrored && self.style != Style::Permits
     }
 
+    pub(super) fn owns_whole_set(&self) -> bool {
+        matches!(self.style, Style::Excludes | Style::Permits)
+    }
+
+    /// What decides which set or document the resource writes to.
+    pub(super) fn place(&self, object: &Object) -> [Option<String>; 2] {
+        match self.set {
+            Subset::Iam { owner, .. } => {
+                [object.given(owner), object.value(self.attribute).as_str().map(str::to_owned)]
+            }
+            Subset::Sole(policy) => [policy.grant(object).map(|grant| grant.key().to_owned()), None],
+        }
+    }
+
     /// The members that are known, each with its document if that is.
     pub(super) fn members(&self, object: &Object) -> Members {
         match object.value(self.attribute).as_str() {

@@ -59,7 +59,7 @@ impl Settled {
         if let Cause::Taken { in_doubt, skew } = error.cause {
             let id = self.import_id(client, apply.planned()).await?;
             let since = earlier.iter().map(|earlier| earlier.at).chain(in_doubt.then_some(ours.at)).map(|at| at + skew);
-            if let Some(found) = self.made_since(client, &id, &since.collect::<Vec<_>>()).await? {
+            if let Some(found) = self.made_since(client, apply.planned(), &id, &since.collect::<Vec<_>>()).await? {
                 let mut adopted = apply.clone();
                 adopted.take_over(&self.declaration.block, &found, client.partition());
                 if self.matches(&adopted, earlier.is_some()) {
@@ -84,8 +84,11 @@ impl Settled {
     }
 
     /// The object, if it was created soon after one of `times`.
-    async fn made_since(&self, client: &Client, id: &str, times: &[i64]) -> Result<Option<Object>> {
+    async fn made_since(&self, client: &Client, planned: &Object, id: &str, times: &[i64]) -> Result<Option<Object>> {
         let Some(known) = self.inner.parse_import_id(id).filter(|_| !times.is_empty()) else { return Ok(None) };
+        // A read leaves out the sets that its prior state does not own.
+        let owned = planned.iter().filter(|(_, value)| value.is_known());
+        let known: Object = owned.chain(known.iter()).map(|(name, value)| (name.to_owned(), value.clone())).collect();
         let settle = client.iam()?.settle();
         // IAM has just said that it is there.
         let stale = |found: &Option<Object>| settle.window() * u32::from(found.is_none());

@@ -1,6 +1,7 @@
 //! `aws_iam_group_membership`: all the members of one group.
 
-use steadyiam_converge::ownership::{reconcile_names, spelled_like};
+use steadyiam_converge::ledger::Party;
+use steadyiam_converge::ownership::{Links, reconcile_names};
 use steadyiam_plugin::{Apply, Declaration, Field, Object, Refresh, Resource, Result, StringSet, async_trait};
 
 use crate::Client;
@@ -32,11 +33,11 @@ impl Resource<Client> for GroupMembership {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (group, own, relation) = (refresh.prior.get(GROUP), refresh.prior.get(USERS), Relation::UsersOfGroup);
-        let Some(found) = relation.list(client.iam()?, &group).await? else { return Ok(None) };
-        Ok(Some(
-            Object::default().with(USERS, relation.unless_anothers(client, &group, spelled_like(found, &own), &own)),
-        ))
+        let (own, set) = (
+            refresh.prior.get(USERS),
+            Relation::UsersOfGroup.seen_by(Party::default(), refresh.prior.get(GROUP), client),
+        );
+        Ok(set.links.list(&own).await?.map(|found| Object::default().with(USERS, set.unless_anothers(found, &own))))
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {

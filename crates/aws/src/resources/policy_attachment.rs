@@ -1,5 +1,6 @@
 //! `aws_iam_policy_attachment`: everyone that one managed policy is attached to.
 
+use steadyiam_converge::ledger::Party;
 use steadyiam_converge::ownership::{Set, reconcile_names, spelled_like};
 use steadyiam_plugin::{Apply, Declaration, Diagnostic, Object, Plan, Refresh, Resource, Result, async_trait};
 
@@ -49,7 +50,10 @@ impl Resource<Client> for PolicyAttachment {
         let add = |result: Object, kind: Kind| {
             let own = refresh.prior.get(kind.plural_field());
             let found = spelled_like(kind.among(&all), &own);
-            result.with(kind.plural_field(), Relation::HoldersOfPolicy(kind).unless_anothers(client, &arn, found, &own))
+            result.with(
+                kind.plural_field(),
+                Relation::HoldersOfPolicy(kind).seen_by(Party::default(), &arn, client).unless_anothers(found, &own),
+            )
         };
         Ok(Some(Kind::ALL.into_iter().fold(Object::default(), add)))
     }

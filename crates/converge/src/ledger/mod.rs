@@ -98,9 +98,11 @@ struct Book {
     owed: HashSet<String>,
     /// The marks of the grants that a resource left in place when it stopped owning their set.
     left: HashSet<String>,
+    /// By mark, whether this apply last added a grant or removed it.
+    written: HashMap<String, bool>,
     /// The marks of the strays that the plan named.
     announced: HashSet<String>,
-    /// The marks of the sets whose strays were looked for.
+    /// The marks of the sets and grants that a plan has looked at on the service.
     searched: HashSet<String>,
     /// The accounts and connections in whose plan a set's owner was not known.
     blind: Vec<(Option<String>, usize)>,
@@ -197,8 +199,14 @@ impl Account {
     }
 
     pub fn adding(&self, grant: &Grant) {
-        let mark = self.mark(grant);
-        self.book().kept.insert(mark);
+        let (mark, mut book) = (self.mark(grant), self.book());
+        book.written.insert(mark.clone(), true);
+        book.kept.insert(mark);
+    }
+
+    /// Whether this apply last added `grant` or removed it, if it did either.
+    pub fn last_write(&self, grant: &Grant) -> Option<bool> {
+        self.book().written.get(&self.mark(grant)).copied()
     }
 
     fn is_kept(&self, book: &Book, grant: &Grant) -> bool {
@@ -225,6 +233,7 @@ impl Account {
         book.rows.release(party, grant, self.id.as_deref());
         let others = book.rows.holding(grant, self.id.as_deref()).map_err(|why| refuse(&why))?;
         if others.is_empty() && !self.is_kept(&book, grant) {
+            book.written.insert(self.mark(grant), false);
             return Ok(Verdict::Remove);
         }
         book.owed.insert(self.mark(grant));
@@ -241,6 +250,12 @@ impl Account {
         }
         self.book().rows.release(party, grant, self.id.as_deref());
         false
+    }
+
+    /// Whether [`Self::was_left`] is true of any grant.
+    pub fn has_left_any(&self) -> bool {
+        let book = self.book();
+        !book.owed.is_empty() || !book.left.is_empty()
     }
 
     /// Whether a resource let go of `grant` in this apply, and it stayed in place.

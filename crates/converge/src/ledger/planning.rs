@@ -121,9 +121,12 @@ impl Account {
         self.book().announced.contains(&self.mark(stray))
     }
 
-    /// Whether a resource in the state has `grant`, so that the plan shows what becomes of it.
-    pub fn is_in_state(&self, grant: &Grant) -> bool {
-        self.book().rows.count(grant, self.id.as_deref()) > 0
+    /// Whether to look at what a create of `grant` would overwrite: once, and not if the plan shows what becomes of it.
+    pub fn is_news(&self, grant: &Grant) -> bool {
+        let (mark, mut book) = (self.mark(grant), self.book());
+        book.rows.count(grant, self.id.as_deref()) == 0
+            && !book.written.contains_key(&mark)
+            && book.searched.insert(mark)
     }
 }
 
@@ -180,7 +183,7 @@ impl Book {
             (Style::Shares, true) => say(
                 true,
                 &format!(
-                    "The first owns the whole set. List everything in it, or use one attachment resource for each pair. {RUN}"
+                    "The first owns the whole set. List everything in it, or use one attachment resource for each pair. For a rename, add a moved block. {RUN}"
                 ),
             ),
             (Style::Holds, true) if claim.is_new => {
@@ -227,11 +230,13 @@ impl Book {
             })
         };
         // The destroy of a tainted or force-replaced resource gets no plan call. Only its create shows.
-        let replaces_a_shared_one = |(key, claims): (&String, &Vec<Claim>)| {
-            claims
-                .iter()
-                .any(|claim| claim.is_new && self.rows.count(&Grant::new(key.clone()), claim.by.account.as_deref()) > 1)
+        let may_replace = |(key, claims): (&String, &Vec<Claim>)| {
+            claims.iter().any(|claim| {
+                claim.is_new
+                    && claim.by.party.id.is_empty()
+                    && self.rows.count(&Grant::new(key.clone()), claim.by.account.as_deref()) > 0
+            })
         };
-        self.removals.values().any(would_stay) || self.claims.iter().any(replaces_a_shared_one)
+        self.removals.values().any(would_stay) || self.claims.iter().any(may_replace)
     }
 }

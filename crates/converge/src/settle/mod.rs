@@ -67,6 +67,7 @@ pub struct Limits {
     pub window: Duration,
     /// Shared by all calls: a retry costs 5, and a success gives 1 back.
     pub retry_tokens: Option<u32>,
+    pub first_pause: Option<Duration>,
 }
 
 pub struct Settle {
@@ -169,7 +170,7 @@ impl Settle {
 
     /// Pauses for a loop that polls.
     pub fn pauses(&self) -> Pauses<'_> {
-        Pauses { settle: self, started: Instant::now(), next: FIRST_PAUSE }
+        Pauses { settle: self, started: Instant::now(), next: self.limits.first_pause.unwrap_or(FIRST_PAUSE) }
     }
 
     /// False if the user interrupted.
@@ -201,7 +202,7 @@ pub struct Pauses<'a> {
 impl Pauses<'_> {
     async fn pause(&mut self) -> bool {
         let time = self.next.mul_f64(0.5 + fastrand::f64() / 2.0);
-        self.next = (self.next * 2).min(LONGEST_PAUSE);
+        self.next = (self.next * 2).min(LONGEST_PAUSE.max(self.next));
         self.settle.sleep(time).await
     }
 

@@ -28,7 +28,11 @@ impl Block {
 
 impl Attribute {
     pub(crate) fn conform(&self, value: &Value) -> Value {
-        if self.is_block && value.is_null() { Value::List(Vec::new()) } else { self.kind.conform(value) }
+        if self.is_block && self.nested().is_some() && value.is_null() {
+            Value::List(Vec::new())
+        } else {
+            self.kind.conform(value)
+        }
     }
 }
 

@@ -49,7 +49,7 @@ impl Plan {
                 planned.set_value(attribute.name, Value::Unknown);
             }
             let name = attribute.name;
-            let found = attribute.check(config.value(name), planned.value(name), before(name), &subject);
+            let found = attribute.check(config.value(name), planned.value(name), before(name), &subject, realm);
             diagnostics.extend(found.into_iter().map(|diagnostic| diagnostic.at(name)));
         }
         Self { prior, config, planned, private, diagnostics }
@@ -70,7 +70,8 @@ impl Attribute {
         let blank = config.as_str() == Some("") || (self.is_block && config.is_empty());
         let unset = config.is_null() || blank;
         let wanted = match (&self.default, prior) {
-            _ if self.null_is_not_empty => config,
+            _ if self.write_only => return Value::Null,
+            _ if self.null_is_not_empty || matches!(self.kind, Type::Object(_)) => config,
             (_, Some(prior)) if unset && self.computed => return prior.clone(),
             (_, None) if unset && self.computed && !self.is_block => return Value::Unknown,
             (Some(default), _) if unset => default,
@@ -91,13 +92,24 @@ impl Attribute {
     }
 
     /// Only what is about to be written is checked: a policy that is already in place never blocks a plan.
-    fn check(&self, config: &Value, planned: &Value, prior: &Value, subject: &str) -> Vec<Diagnostic> {
+    fn check(
+        &self,
+        config: &Value,
+        planned: &Value,
+        prior: &Value,
+        subject: &str,
+        realm: Option<&str>,
+    ) -> Vec<Diagnostic> {
         if planned == prior {
             return Vec::new();
         }
         if let (Some(meaning), Some(text)) = (&self.meaning, config.as_str()) {
             let left_out = text.is_empty() && !self.required;
-            return if left_out { Vec::new() } else { meaning.check(text, &format!("{} of {subject}", self.name)) };
+            return if left_out {
+                Vec::new()
+            } else {
+                meaning.check(text, &format!("{} of {subject}", self.name), realm)
+            };
         }
         let (Some(block), Some(key)) = (self.nested(), self.keyed_by) else { return Vec::new() };
         let mut found = Vec::new();
@@ -111,6 +123,7 @@ impl Attribute {
                     planned.member(inner.name),
                     prior.member(inner.name),
                     &subject,
+                    realm,
                 ));
             }
         }

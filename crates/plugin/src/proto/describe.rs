@@ -38,16 +38,23 @@ fn attribute(attribute: &Attribute) -> SchemaAttribute {
         computed: attribute.computed,
         sensitive: attribute.sensitive,
         deprecated: attribute.deprecated.is_some(),
+        write_only: attribute.write_only,
         ..SchemaAttribute::default()
     }
 }
 
 fn nested_block(attribute: &Attribute) -> Option<NestedBlock> {
-    let inner = block(attribute.nested().filter(|_| attribute.is_block)?, &attribute.description);
+    let (inner, nesting) = match &attribute.kind {
+        _ if !attribute.is_block => return None,
+        Type::Object(inner) => (inner, NestedBlock::SINGLE),
+        Type::Set(_) => (attribute.nested()?, NestedBlock::SET),
+        _ => (attribute.nested()?, NestedBlock::LIST),
+    };
+    let inner = block(inner, &attribute.description);
     Some(NestedBlock {
         name: attribute.name.to_owned(),
         block: Some(SchemaBlock { deprecated: attribute.deprecated.is_some(), ..inner }),
-        nesting: if matches!(attribute.kind, Type::Set(_)) { NestedBlock::SET } else { NestedBlock::LIST },
+        nesting,
         ..NestedBlock::default()
     })
 }

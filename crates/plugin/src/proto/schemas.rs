@@ -193,6 +193,7 @@ pub struct IdentityAttribute {
 }
 
 impl NestedBlock {
+    pub const SINGLE: i32 = 1;
     pub const LIST: i32 = 2;
     pub const SET: i32 = 3;
 }

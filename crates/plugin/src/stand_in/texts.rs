@@ -146,7 +146,7 @@ impl Texts<'_> {
     pub(super) fn check(&self, prior: &Object, config: &Object, subject: &str) -> Vec<Diagnostic> {
         let changed = self.compared(prior, config).into_iter().filter(|(.., unchanged)| !unchanged);
         let check = |(place, wanted, ..): (Place<'_>, &str, _, _)| {
-            let found = place.text.meaning.check(wanted, &format!("{} of {subject}", place.text.attribute));
+            let found = place.text.meaning.check(wanted, &format!("{} of {subject}", place.text.attribute), self.realm);
             found.into_iter().map(|diagnostic| diagnostic.at(place.top_level())).collect::<Vec<_>>()
         };
         changed.flat_map(check).collect()

@@ -4,6 +4,7 @@
 
 mod condition;
 mod keys;
+mod minio;
 mod principal;
 mod quota;
 mod statement;
@@ -100,6 +101,9 @@ impl<'a> Checker<'a> {
         };
         if statements.items().is_empty() {
             self.warn(statements.at, "the Statement list is empty", "Most services refuse that: add a statement.");
+        }
+        if self.service.is_minio() {
+            self.minio_lookalikes(statements);
         }
         self.sids(statements.items());
         for (index, statement) in statements.items().iter().enumerate() {

@@ -17,6 +17,7 @@ impl Quota {
     pub const USER_INLINE: Self = Self::fixed("all of a user's inline policies together", 2_048);
     pub const GROUP_INLINE: Self = Self::fixed("all of a group's inline policies together", 5_120);
     pub const ROLE_INLINE: Self = Self::fixed("all of a role's inline policies together", 10_240);
+    pub const MINIO_KEY: Self = Self::fixed("an access key's policy", 4_096);
     pub const SECRET: Self = Self::fixed("a secret's policy", 20_480);
     pub const CODEARTIFACT: Self = Self::fixed("a CodeArtifact policy", 7_168);
 

@@ -23,6 +23,9 @@ impl<'a> Checker<'a> {
         self.actions(statement, &fields);
         self.resources(statement, &fields);
         self.principals(statement, &fields);
+        if self.service.is_minio() {
+            self.on_minio(&fields);
+        }
         if let Some(condition) = fields.get("Condition") {
             self.condition(condition);
         }

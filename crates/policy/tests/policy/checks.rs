@@ -125,3 +125,23 @@ fn a_size_is_an_error_only_past_a_fixed_quota() {
     assert_eq!(found(&trust, Trust, Quota::of(Trust), Severity::Error), "");
     assert!(found(&trust, Trust, Quota::of(Trust), Severity::Warning).contains("over the quota of 2048"));
 }
+
+#[test]
+fn what_minio_would_break_on_or_widen_is_an_error() {
+    let bucket = |members| with(members).replace(r#""Effect""#, r#""Principal":"*","Effect""#);
+    let prefixes = |values| json!({"Effect": "Allow", "Action": "s3:ListBucket", "Resource": "arn:aws:s3:::b", "Condition": {"StringEquals": {"s3:prefix": values}}});
+    let rows = [
+        (MinioIdentity, with(json!({"Action": null, "NotAction": "s3:Get*"})), "cannot read or list any policy"),
+        (MinioIdentity, with(json!({"Conditions": {}})), "unknown key"),
+        (MinioIdentity, with(json!({"Condition": {"NotIpAddress": {"aws:SourceIp": "2001:db8::1"}}})), "Add /128"),
+        (MinioIdentity, with(json!({"Condition": {}})), "empty Condition"),
+        (MinioIdentity, document(json!([prefixes(json!(["a b"])), prefixes(json!(["a", "b"]))])), "for a repeat"),
+        (MinioBucket, bucket(json!({"NotPrincipal": {"AWS": "a"}})), "drops NotPrincipal"),
+        (MinioBucket, with(json!({"Principal": {"AWS": "*", "Service": "x"}})), r#""Service" principals"#),
+    ];
+    for (service, text, words) in rows {
+        assert!(found(&text, service, None, Severity::Error).contains(words), "{text}");
+    }
+    let fine = with(json!({"Condition": {"IpAddress": {"aws:SourceIp": ["2001:db8::1/128", "192.0.2.1"]}}}));
+    assert_eq!(found(&fine, MinioIdentity, None, Severity::Error), "");
+}

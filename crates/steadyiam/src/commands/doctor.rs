@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use anyhow::Result;
 use steadyiam_aws::{Audit, AwsProvider, accounts_in, audit, describe, stray_inline_policies};
-use steadyiam_plugin::stand_in::{Mode, StandIn};
+use steadyiam_plugin::stand_in::{Mode, StandIn, StandsIn};
 use steadyiam_plugin::state_file::StateFile;
 
 use super::Passing;
@@ -93,7 +93,7 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
     locked.iter().for_each(|locked| report.fact("Provider", locked));
     anyhow::ensure!(
         !locked.is_empty(),
-        "No lock file here names hashicorp/aws, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
+        "No lock file here names hashicorp/aws or aminueza/minio, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
     );
     let session = Session::open(invocation, passing.stock).await?;
     match session.check().await {
@@ -127,11 +127,13 @@ async fn examine_session(session: &Session, report: &mut Report) {
             ));
         }
     }
-    for one in &session.served {
-        if let Some(stand_in) = one.stand_in(&session.shared).await {
-            accounts(stand_in, survey, report);
-            types(session, survey, stand_in, report);
-        }
+    let needs = session.shared.needs().await;
+    for stand_in in session.aws.iter().filter_map(|one| one.stand_in(needs)) {
+        accounts(stand_in, survey, report);
+        types(session, survey, "aws_", stand_in, report);
+    }
+    for stand_in in session.minio.iter().filter_map(|one| one.stand_in(needs)) {
+        types(session, survey, "minio_", stand_in, report);
     }
     if let Ok(state) = &survey.state {
         strays(session, state, report).await;
@@ -187,9 +189,9 @@ fn accounts(stand_in: &StandIn<AwsProvider>, survey: &Survey, report: &mut Repor
         .for_each(|reason| report.problem(format!("A provider block has all its types passed through. {reason}")));
 }
 
-fn types(session: &Session, survey: &Survey, stand_in: &StandIn<AwsProvider>, report: &mut Report) {
+fn types<P: StandsIn>(session: &Session, survey: &Survey, prefix: &str, stand_in: &StandIn<P>, report: &mut Report) {
     let declared =
-        survey.configuration.iter().flat_map(|all| all.declared("aws_")).map(|block| (block.mode, block.type_name));
+        survey.configuration.iter().flat_map(|all| all.declared(prefix)).map(|block| (block.mode, block.type_name));
     let stored = survey
         .state
         .iter()
@@ -197,7 +199,7 @@ fn types(session: &Session, survey: &Survey, stand_in: &StandIn<AwsProvider>, re
         .map(|resource| (resource.mode(), resource.type_name.clone()));
     let configured = stand_in.configured();
     let (mut rows, all_left) = (BTreeSet::new(), !configured.is_empty() && configured.iter().all(Result::is_err));
-    for (mode, type_name) in declared.chain(stored) {
+    for (mode, type_name) in declared.chain(stored).filter(|(_, name)| name.starts_with(prefix)) {
         let name = format!("{}{type_name}", if mode == Mode::Data { "data." } else { "" });
         rows.extend(
             match stand_in.why_passed(mode, &type_name).or(all_left.then_some("its provider block is left to stock")) {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use steadyiam_plugin::upstream::platform;
 
 const NAMESPACE: &str = "terraform.local/steadyiam";
-const PROVIDERS: &[&str] = &["aws"];
+const PROVIDERS: &[&str] = &["aws", "minio"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Put the providers where `terraform init` and `tofu init` find them
@@ -32,7 +32,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
         report += &format!("Installed {NAMESPACE}/{provider} {VERSION} in {mirror:?}.\n");
     }
     let option = arguments.dir.as_ref().map_or("", |_| " with that folder as -plugin-dir");
-    crate::print(&format!("{report}Name it as the source in required_providers, and run init{option}.\n"))?;
+    crate::print(&format!("{report}Name one as the source in required_providers, and run init{option}.\n"))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -19,7 +19,7 @@ enum Format {
 
 #[derive(clap::Args)]
 struct Passing {
-    /// Pass this resource type or data source to hashicorp/aws, though steadyiam implements it. Can be repeated
+    /// Pass this resource type or data source to the original provider, though steadyiam implements it. Can be repeated
     #[arg(long, value_name = "TYPE", value_delimiter = ',')]
     stock: Vec<String>,
 }

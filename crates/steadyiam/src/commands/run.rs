@@ -18,7 +18,7 @@ use crate::stack::Invocation;
 /// By then, a CLI that plans here has called its providers.
 const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);
 
-/// Run terraform or tofu with steadyiam standing in for hashicorp/aws
+/// Run terraform or tofu with steadyiam standing in for hashicorp/aws and aminueza/minio
 ///
 /// Nothing in the configuration or the lock file changes. Input, output, signals and the exit code are the CLI's own.
 #[derive(clap::Args)]
@@ -62,10 +62,11 @@ async fn stand_by(session: &mut Session) -> Result<ExitCode> {
     let early = tokio::time::timeout(TIME_TO_FIRST_CALL, &mut running).await.ok();
     say_if_remote(session);
     let status = if let Some(status) = early { status } else { running.await };
-    if session.plan_saved_at() != saved_before {
+    let status = status.map_err(|error| invocation.cannot_start(&error))?;
+    // A plan that failed is saved too, but cannot be applied.
+    if status.code() != Some(1) && session.plan_saved_at() != saved_before {
         session.annotate_plan()?;
     }
-    let status = status.map_err(|error| invocation.cannot_start(&error))?;
     if let Err(error) = session.close_journal(status.code()).await {
         anstream::eprintln!("steadyiam: {error:#}");
     }

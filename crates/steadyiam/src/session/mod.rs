@@ -3,36 +3,40 @@
 mod constraints;
 mod plans;
 mod recovery;
+mod served;
 pub(crate) mod signals;
 
 use std::env;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use serde_json::{Map, Value as Json};
-use steadyiam_aws::{AwsProvider, EXTRAS, Environment, holders};
+use steadyiam_aws::{AwsProvider, EXTRAS};
 use steadyiam_converge::ledger::{Memo, Opening};
+use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::Instance;
-use steadyiam_plugin::serve::{Handler, Listener, REATTACH_VARIABLE};
-use steadyiam_plugin::stand_in::{Mode, Needs, StandIn};
+use steadyiam_plugin::serve::{Listener, REATTACH_VARIABLE};
+use steadyiam_plugin::stand_in::{Mode, Needs, StandsIn};
 use steadyiam_plugin::state_file::StateFile;
 use steadyiam_plugin::upstream::{Locked, Package, Upstream};
 use tempfile::NamedTempFile;
 use tokio::sync::OnceCell;
 
+use crate::plugin::variables;
 use crate::stack::{Invocation, SavedPlan, Survey, read_state};
 
-const STOCK: [&str; 2] = ["registry.terraform.io/hashicorp/aws", "registry.opentofu.org/hashicorp/aws"];
-const OURS: &str = "terraform.local/steadyiam/aws";
+pub(crate) use served::is_served;
+use served::{AWS, Kind, MINIO, Served};
 
 pub(crate) struct Session {
     pub(crate) shared: Arc<Shared>,
-    pub(crate) served: Vec<Arc<Served>>,
+    pub(crate) aws: Vec<Arc<Served<AwsProvider>>>,
+    pub(crate) minio: Vec<Arc<Served<MinioProvider>>>,
     /// The value of `TF_REATTACH_PROVIDERS` that leads the CLI here.
     pub(crate) reattach: String,
-    _listeners: Vec<Listener>,
+    _listeners: Vec<(String, Listener)>,
     /// What the saved plan that is to be applied says.
     memo: Option<Memo>,
     _plan_copy: Option<NamedTempFile>,
@@ -49,20 +53,6 @@ pub(crate) struct Shared {
     needs: OnceCell<Needs>,
 }
 
-/// One provider address.
-pub(crate) struct Served {
-    pub(crate) locked: Locked,
-    /// `None` where the configuration names our own provider.
-    upstream: Option<Arc<Upstream>>,
-    stand_in: OnceLock<Arc<StandIn<AwsProvider>>>,
-    /// The instances, where there is no stock to stand in for.
-    alone: Mutex<Vec<Arc<Instance<AwsProvider>>>>,
-}
-
-pub(crate) fn is_served(locked: &Locked) -> bool {
-    locked.address == OURS || STOCK.contains(&locked.address.as_str())
-}
-
 fn cache_folder(invocation: &Invocation) -> PathBuf {
     let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     named
@@ -72,6 +62,37 @@ fn cache_folder(invocation: &Invocation) -> PathBuf {
 }
 
 impl Shared {
+    /// Opens a socket for each address of `kind` in the lock file.
+    async fn listen<P: StandsIn + Clone>(
+        self: &Arc<Self>,
+        kind: Kind,
+        provider: P,
+        listeners: &mut Vec<(String, Listener)>,
+    ) -> Result<Vec<Arc<Served<P>>>> {
+        let mut all = Vec::new();
+        for locked in self.invocation.locked_providers()?.into_iter().filter(|locked| kind.serves(locked)) {
+            let package = Package::installed(locked.clone(), &self.invocation.data_folder());
+            let upstream = if kind.is_ours(&locked) {
+                None
+            } else {
+                Some(Arc::new(Upstream::open(package, cache_folder(&self.invocation)).await?))
+            };
+            let (address, served) = (locked.address.clone(), Arc::new(Served::new(locked, provider.clone(), upstream)));
+            let both = (served.clone(), self.clone());
+            let connect = move || {
+                let (served, shared) = both.clone();
+                async move { served.connect(shared.needs().await) }.boxed()
+            };
+            listeners.push((
+                address,
+                Listener::new(connect)
+                    .context("cannot make a socket; check that TMPDIR names a folder that you can write to")?,
+            ));
+            all.push(served);
+        }
+        Ok(all)
+    }
+
     pub(crate) async fn survey(&self) -> Survey {
         Survey::take(&self.invocation, self.plan.as_ref(), self.dead_end()).await
     }
@@ -85,7 +106,7 @@ impl Shared {
     }
 
     /// Worked out at the CLI's first call. By then it has locked the state, which therefore cannot change under us.
-    async fn needs(&self) -> &Needs {
+    pub(crate) async fn needs(&self) -> &Needs {
         self.needs.get_or_init(async || self.learn_from(self.survey().await)).await
     }
 
@@ -104,7 +125,11 @@ impl Shared {
             if self.invocation.makes_a_plan() {
                 self.open_journal(state.as_ref().ok());
             }
-            let holders = state.map(|state| holders(&state)).map_err(|error| format!("{error:#}"));
+            let holders = state
+                .map(|state| {
+                    steadyiam_aws::holders(&state).into_iter().chain(steadyiam_minio::holders(&state)).collect()
+                })
+                .map_err(|error| format!("{error:#}"));
             self.provider.ledger().open(Opening {
                 holders,
                 destroying: self.invocation.is_destroying(),
@@ -112,22 +137,6 @@ impl Shared {
             });
         }
         needs
-    }
-}
-
-impl Served {
-    pub(crate) async fn stand_in(&self, shared: &Shared) -> Option<&Arc<StandIn<AwsProvider>>> {
-        let (needs, upstream) = (shared.needs().await, self.upstream.clone()?);
-        Some(self.stand_in.get_or_init(|| StandIn::new(shared.provider.clone(), upstream, needs)))
-    }
-
-    async fn connect(self: Arc<Self>, shared: Arc<Shared>) -> Arc<dyn Handler> {
-        if let Some(stand_in) = self.stand_in(&shared).await {
-            return stand_in.connect();
-        }
-        let instance = Arc::new(Instance::new(shared.provider.clone()));
-        steadyiam_plugin::locked(&self.alone).push(instance.clone());
-        instance
     }
 }
 
@@ -139,41 +148,32 @@ impl Session {
         let memo = plan.as_mut().and_then(|plan| plan.memo.take());
         let plan_copy = plan.as_ref().filter(|plan| plan.was_guarded).map(SavedPlan::unguarded).transpose()?;
         plan_copy.iter().for_each(|copy| invocation.use_plan_file(copy.path()));
-        let provider = AwsProvider::new(Environment::of_process());
+        let provider = AwsProvider::new(variables().collect());
+        let minio = MinioProvider::new(variables(), provider.ledger().clone());
         let shared = Arc::new(Shared {
             invocation,
             by_stock,
-            provider,
+            provider: provider.clone(),
             dead_end: OnceLock::new(),
             plan,
             needs: OnceCell::new(),
         });
-        let (mut served, mut listeners, mut entries) = (Vec::new(), Vec::new(), inherited()?);
-        let mut dead_end = entries.clone();
-        for locked in shared.invocation.locked_providers()?.into_iter().filter(is_served) {
-            let package = Package::installed(locked.clone(), &shared.invocation.data_folder());
-            let upstream = match locked.address.as_str() {
-                OURS => None,
-                _ => Some(Arc::new(Upstream::open(package, cache_folder(&shared.invocation)).await?)),
-            };
-            let one = Arc::new(Served { locked, upstream, stand_in: OnceLock::new(), alone: Mutex::default() });
-            let (to, with) = (one.clone(), shared.clone());
-            let listener = Listener::new(move || to.clone().connect(with.clone()).boxed())
-                .context("cannot make a socket; check that TMPDIR names a folder that you can write to")?;
-            entries.insert(one.locked.address.clone(), listener.entry());
-            dead_end.insert(one.locked.address.clone(), listener.dead_end());
-            served.push(one);
-            listeners.push(listener);
-        }
-        shared.dead_end.get_or_init(|| Json::Object(dead_end).to_string());
-        Ok(Self {
-            shared,
-            served,
-            reattach: Json::Object(entries).to_string(),
-            _listeners: listeners,
-            memo,
-            _plan_copy: plan_copy,
-        })
+        let mut listeners = Vec::new();
+        let aws = shared.listen(AWS, provider, &mut listeners).await?;
+        let minio = shared.listen(MINIO, minio, &mut listeners).await?;
+        let variable = |entry: fn(&Listener) -> Json| -> Result<String> {
+            let ours = listeners.iter().map(|(address, listener)| (address.clone(), entry(listener)));
+            Ok(Json::Object(inherited()?.into_iter().chain(ours).collect()).to_string())
+        };
+        let (reattach, dead_end) = (variable(Listener::entry)?, variable(Listener::dead_end)?);
+        shared.dead_end.get_or_init(|| dead_end);
+        Ok(Self { shared, aws, minio, reattach, _listeners: listeners, memo, _plan_copy: plan_copy })
+    }
+
+    /// Each provider that we serve, with the one that we stand in for.
+    fn served(&self) -> impl Iterator<Item = (&Locked, Option<&Arc<Upstream>>)> {
+        let aws = self.aws.iter().map(|one| (&one.locked, one.upstream.as_ref()));
+        aws.chain(self.minio.iter().map(|one| (&one.locked, one.upstream.as_ref())))
     }
 
     /// What the CLI would check if it started the providers itself, and our own options.
@@ -182,40 +182,32 @@ impl Session {
             let known = [Mode::Resource, Mode::Data].iter().any(|mode| self.stock_has(*mode, name));
             ensure!(
                 known,
-                "--stock {name:?} is not a type of the installed hashicorp/aws. Give one such as aws_iam_role."
+                "--stock {name:?} is not a type of a provider that steadyiam stands in for here. Give one such as aws_iam_role."
             );
         }
         let invocation = &self.shared.invocation;
-        for one in self.served.iter().filter(|_| invocation.makes_a_plan() && invocation.plan_file().is_none()) {
-            constraints::check(invocation, &one.locked, &self.reattach).await?;
+        for (locked, _) in self.served().filter(|_| invocation.makes_a_plan() && invocation.plan_file().is_none()) {
+            constraints::check(invocation, locked, &self.reattach).await?;
         }
         Ok(())
     }
 
     pub(crate) fn stock_has(&self, mode: Mode, type_name: &str) -> bool {
-        self.served.iter().filter_map(|one| one.upstream.as_ref()).any(|upstream| upstream.has(mode, type_name))
+        self.served().filter_map(|(_, upstream)| upstream).any(|upstream| upstream.has(mode, type_name))
     }
 
-    /// One for each connection that we serve.
+    /// One for each AWS connection that we serve.
     pub(crate) fn instances(&self) -> Vec<Arc<Instance<AwsProvider>>> {
-        let standing_in = self
-            .served
-            .iter()
-            .filter_map(|one| one.stand_in.get())
-            .flat_map(|stand_in| stand_in.configured())
-            .flatten();
-        standing_in.chain(self.served.iter().flat_map(|one| steadyiam_plugin::locked(&one.alone).clone())).collect()
+        self.aws.iter().flat_map(|one| one.instances()).collect()
     }
 
     /// Whether the CLI has done more than ask for the schema.
     pub(crate) fn was_used(&self) -> bool {
-        self.served
-            .iter()
-            .any(|one| one.upstream.is_none() || one.stand_in.get().is_some_and(|stand_in| stand_in.was_used()))
+        self.aws.iter().any(|one| one.was_used()) || self.minio.iter().any(|one| one.was_used())
     }
 
     pub(crate) async fn close(self) {
-        for upstream in self.served.iter().filter_map(|one| one.upstream.as_ref()) {
+        for upstream in self.served().filter_map(|(_, upstream)| upstream) {
             upstream.close().await;
         }
     }

@@ -5,7 +5,6 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use steadyiam_aws::added_by;
 use steadyiam_converge::ledger::Memo;
 use steadyiam_plugin::Object;
 
@@ -96,7 +95,10 @@ fn additions(shown: Shown) -> Memo {
     let object = |json: serde_json::Value| Object::from_value(json.into()).unwrap_or_default();
     let added = |ResourceChange { type_name, change }: ResourceChange| {
         let is_new = change.actions.iter().any(|action| action == "create");
-        added_by(&type_name, &if is_new { Object::default() } else { object(change.before) }, &object(change.after))
+        let (before, after) = (if is_new { Object::default() } else { object(change.before) }, object(change.after));
+        [steadyiam_aws::added_by, steadyiam_minio::added_by]
+            .map(|added_by| added_by(&type_name, &before, &after))
+            .concat()
     };
     Memo::keeping(&shown.resource_changes.into_iter().flat_map(added).collect::<Vec<_>>())
 }

@@ -26,6 +26,7 @@ mod every_type;
 mod exclusive;
 mod faults;
 mod ledger_model;
+mod minio;
 mod passed_through;
 mod plans;
 mod resources;

@@ -5,7 +5,7 @@ use steadyiam_testkit::{Cli, Cloud, Faults, Output, Source, Stack};
 
 use crate::standing_in::doctor;
 use crate::support::{
-    S3_READ, STEADYIAM, attach, attached, cloud, inline, put_inline, removals, stack, standing_in, trust_ec2,
+    S3_READ, STEADYIAM, allow, attach, attached, cloud, inline, put_inline, removals, stack, standing_in, trust_ec2,
 };
 
 under_both!(
@@ -311,7 +311,7 @@ fn a_role_holds_what_it_lists_but_not_what_it_ignores_or_only_mirrors() {
 fn a_replaced_inline_policy_with_a_generated_name_leaves_one_and_doctor_finds_strays() {
     let config = json!({"resource": {
         "aws_iam_user": {"ci": {"name": "ci"}},
-        "aws_iam_user_policy": {"own": {"user": "${aws_iam_user.ci.name}", "policy": crate::support::allow("s3:*")}},
+        "aws_iam_user_policy": {"own": {"user": "${aws_iam_user.ci.name}", "policy": allow("s3:*")}},
         "aws_iam_user_policies_exclusive": {"ci": {"user_name": "ci", "policy_names": ["${aws_iam_user_policy.own.name}"]}},
     }});
     let cloud = cloud();
@@ -331,4 +331,88 @@ fn a_replaced_inline_policy_with_a_generated_name_leaves_one_and_doctor_finds_st
         &stack.read("terraform.tfstate").replacen(r#""policy_names":[""#, r#""policy_names":["x"#, 1),
     );
     doctor(&stack, Cli::Tofu, &[]).exits(1).says("which aws_iam_user_policies_exclusive.ci does not list");
+}
+
+#[test]
+fn a_grant_whose_next_holder_is_known_late_is_put_back() {
+    let config = format!(
+        r#"
+resource "terraform_data" "late" {{ input = "one" }}
+resource "aws_iam_role" "app" {{
+  name               = "app"
+  assume_role_policy = {:?}
+  # listed
+}}
+resource "aws_iam_role_policy_attachment" "read" {{
+  count      = 1
+  role       = aws_iam_role.app.name
+  policy_arn = {S3_READ:?}
+}}
+"#,
+        trust_ec2()
+    );
+    let cloud = cloud();
+    let stack = standing_in(Cli::Terraform, &cloud, &config);
+    stack.apply().success();
+    stack.edit("= 1", "= 0");
+    stack.edit(r#""one""#, r#""two""#);
+    stack.edit(
+        "# listed",
+        &format!("managed_policy_arns = distinct([terraform_data.late.output == \"\" ? \"\" : {S3_READ:?}])"),
+    );
+    stack.apply().success();
+    assert_eq!(attached(&cloud, "Role", "app"), [S3_READ]);
+}
+
+#[test]
+fn shifts_renames_and_replacements_keep_and_remove_the_right_grants() {
+    let config = format!(
+        r#"
+locals {{ names = ["a", "b", "c"] }}
+resource "aws_iam_user" "all" {{
+  for_each = toset(["a", "b", "c"])
+  name     = each.key
+}}
+resource "aws_iam_user_policy_attachments_exclusive" "all" {{
+  count       = length(local.names)
+  user_name   = aws_iam_user.all[local.names[count.index]].name
+  policy_arns = [{S3_READ:?}]
+}}
+resource "aws_iam_group" "kept" {{ name = "kept-1" }}
+resource "aws_iam_group" "left" {{ name = "left-1" }}
+resource "aws_iam_user_group_membership" "a" {{
+  user       = aws_iam_user.all["a"].name
+  groups     = [aws_iam_group.kept.name, aws_iam_group.left.name]
+  depends_on = [aws_iam_group.left]
+}}
+resource "aws_iam_user_policy" "a" {{
+  user   = aws_iam_user.all["a"].name
+  name   = "own"
+  policy = {:?}
+  lifecycle {{
+    ignore_changes        = [policy]
+    create_before_destroy = true
+  }}
+}}
+"#,
+        allow("s3:Old")
+    );
+    let cloud = cloud();
+    let stack = standing_in(Cli::Terraform, &cloud, &config);
+    stack.apply().success();
+    stack.edit(r#"names = ["a", "#, "names = [");
+    stack.edit("t-1", "t-2");
+    stack.edit(", aws_iam_group.left.name]", "]");
+    stack.edit("s3:Old", "s3:New");
+    stack.run(&["plan", "-out=plan", "-replace=aws_iam_user_policy.a"]).success().says("alone will refuse it");
+    stack.run(&["apply", "plan"]).success();
+    assert_eq!(cloud.list("ListGroupsForUser", &[("UserName", "a")], "GroupName"), ["kept-2"]);
+    assert_eq!(
+        (attached(&cloud, "User", "c"), inline(&cloud, "User", "a")),
+        (vec![S3_READ.to_owned()], vec!["own".to_owned()])
+    );
+
+    put_inline(&cloud, "User", "a", "by-hand");
+    stack.edit(r#""own""#, r#""by-hand""#);
+    stack.plan().exits(2).says(r#"will overwrite the inline policy "by-hand""#);
 }

@@ -10,7 +10,11 @@ use tokio::time::{Instant, sleep};
 const WAIT: Wait = Wait { awaited: "it", limit: Duration::from_secs(120) };
 
 fn settle(stop: &Stop, pace: &Pace) -> Settle {
-    Settle::new(stop.clone(), Limits { attempts: 25, window: window(None).unwrap(), retry_tokens: None }, pace.clone())
+    Settle::new(
+        stop.clone(),
+        Limits { attempts: 25, window: window(None).unwrap(), retry_tokens: None, first_pause: None },
+        pace.clone(),
+    )
 }
 
 fn failure(class: Class) -> Result<(), Failure> {

@@ -1,10 +1,11 @@
 //! `cargo xtask demo`. Its one argument is the `steadyiam` binary.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
 use steadyiam_testkit::respeller::Respelling;
-use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack, tools};
+use steadyiam_testkit::{Cli, Cloud, Faults, Minio, Output, Stack, tools};
 
 fn step(title: &str) {
     println!("\n== {title}");
@@ -21,6 +22,16 @@ fn show(plan: &Output) {
     }
 }
 
+fn start(stack: &Stack, example: &str) {
+    let path = tools::project_root().join("examples").join(example).join("main.tf");
+    stack.write("main.tf", &std::fs::read_to_string(path).expect("the example"));
+    stack.run(&["init"]).success();
+}
+
+fn summarise(output: Output) {
+    output.success().stdout.lines().filter(|line| line.contains(" complete!")).for_each(|line| println!("{line}"));
+}
+
 fn add_principal_by_hand(cloud: &Cloud) {
     let stored = cloud.list("GetRole", &[("RoleName", "deploy")], "AssumeRolePolicyDocument").concat();
     let mut trust: Value = serde_json::from_str(&stored).expect("a policy");
@@ -31,25 +42,15 @@ fn add_principal_by_hand(cloud: &Cloud) {
     cloud.iam("UpdateAssumeRolePolicy", &[("RoleName", "deploy"), ("PolicyDocument", &trust.to_string())]);
 }
 
-fn demo(steadyiam: &Path) {
+fn on_aws(steadyiam: &Path) {
     step("Starting moto on loopback, behind a proxy that re-spells every policy on every read");
     let cloud = Cloud::start(Faults { respelling: Some(Respelling::AsAws), ..Faults::default() });
     let mut stack = Stack::new(Cli::Tofu, &tools::path("current/plugins"), cloud.environment());
     stack.through(steadyiam, &[]);
-    stack.write(
-        "main.tf",
-        &std::fs::read_to_string(tools::project_root().join("examples/trust/main.tf")).expect("the example"),
-    );
-    stack.run(&["init"]).success();
+    start(&stack, "trust");
 
     step("steadyiam run -- tofu apply, on examples/trust");
-    stack
-        .apply()
-        .success()
-        .stdout
-        .lines()
-        .filter(|line| line.contains(" complete"))
-        .for_each(|line| println!("{line}"));
+    summarise(stack.apply());
 
     step("steadyiam run -- tofu plan");
     show(&stack.plan().success());
@@ -64,16 +65,40 @@ fn demo(steadyiam: &Path) {
     assert_eq!(plan.changed_lines().len(), 1);
 
     step("steadyiam run -- tofu destroy");
-    stack
-        .destroy()
-        .success()
-        .stdout
-        .lines()
-        .filter(|line| line.starts_with("Destroy complete"))
-        .for_each(|line| println!("{line}"));
+    summarise(stack.destroy());
     assert!(cloud.inventory().is_empty());
 }
 
+fn on_minio(steadyiam: &Path) {
+    step("Starting a real MinIO on loopback. It gives a policy's lists in a new order on every read");
+    let (minio, mirror) = (Minio::start(), tempfile::tempdir().expect("a folder"));
+    Output::of(Command::new(steadyiam).arg("install").arg("--dir").arg(mirror.path())).success();
+    let stack = Stack::new(Cli::Tofu, mirror.path(), minio.environment());
+    start(&stack, "minio");
+
+    step("tofu apply, on examples/minio");
+    summarise(stack.apply());
+
+    step("tofu plan");
+    show(&stack.plan().success());
+
+    step("tofu plan, after an action is added behind its back");
+    let stored = minio.admin("GET", "info-canned-policy?name=wiki", "");
+    minio.admin(
+        "PUT",
+        "add-canned-policy?name=wiki",
+        &stored.replace(r#""s3:PutObject""#, r#""s3:DeleteBucket","s3:PutObject""#),
+    );
+    let plan = stack.plan().exits(2);
+    show(&plan);
+    assert_eq!(plan.changed_lines().len(), 1);
+
+    step("tofu destroy");
+    summarise(stack.destroy());
+}
+
 fn main() {
-    demo(&PathBuf::from(std::env::args_os().nth(1).expect("the path of steadyiam")));
+    let steadyiam = PathBuf::from(std::env::args_os().nth(1).expect("the path of steadyiam"));
+    on_aws(&steadyiam);
+    on_minio(&steadyiam);
 }

@@ -1,6 +1,7 @@
 //! A document being merged, and how stock writes it out.
 
 use serde_json::{Map, Value as Json};
+use steadyiam_converge::as_go_writes;
 use steadyiam_plugin::{Diagnostic, Result, StringSet};
 
 pub(super) const STATEMENT_KEYS: [&str; 9] =
@@ -59,15 +60,8 @@ impl Document {
         }
         root.extend(self.unknown);
         let root = Json::Object(root);
-        (escape_as_go(&format!("{root:#}")), escape_as_go(&root.to_string()))
+        (as_go_writes(&format!("{root:#}")), as_go_writes(&root.to_string()))
     }
-}
-
-/// These characters can stand only inside strings, so the whole text can be searched.
-fn escape_as_go(json: &str) -> String {
-    ['<', '>', '&', '\u{2028}', '\u{2029}']
-        .into_iter()
-        .fold(json.to_owned(), |json, c| json.replace(c, &format!("\\u{:04x}", u32::from(c))))
 }
 
 pub(super) fn one_or_many(mut values: Vec<String>) -> Json {

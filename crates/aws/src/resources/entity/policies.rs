@@ -119,8 +119,7 @@ pub(super) async fn write(client: &Client, kind: Kind, apply: &mut Apply) -> Res
         [_, ..] if kind == Kind::Role => apply.private.set(OWNED_NOTE, &owned),
         _ => apply.private.remove(OWNED_NOTE),
     }
-    let sets = BOTH
-        .map(|attribute| relation(kind, attribute).of(&holder, client, apply).sending(inline_members(apply.config())));
+    let sets = BOTH.map(|attribute| relation(kind, attribute).of(&holder, client, apply));
     let mut tasks = Vec::new();
     for (attribute, set) in BOTH.into_iter().zip(&sets) {
         let (mut held, wanted) = (members(apply.prior(), attribute), members(apply.planned(), attribute));

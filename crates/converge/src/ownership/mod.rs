@@ -2,9 +2,13 @@
 //!
 //! Only what the plan showed is removed, and additions come first, so that access never lapses in between.
 
+mod tracked;
+
 use std::collections::BTreeMap;
 
 use steadyiam_plugin::{Apply, Diagnostic, Field, Result, StringSet, async_trait};
+
+pub use tracked::{Links, Tracked};
 
 /// Each member's name, with its content if it has any, such as an inline policy's document.
 pub type Members = BTreeMap<String, String>;

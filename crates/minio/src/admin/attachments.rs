@@ -1,0 +1,99 @@
+//! The policies of a user or group.
+
+use reqwest::Method;
+use serde_json::{Value as Json, json};
+use steadyiam_plugin::{Diagnostic, Result};
+use tokio::sync::Mutex;
+
+use super::{call, split};
+use crate::server::{Answer, Server, Tolerant};
+
+/// The older call replaces a whole list, so of two at once one is lost.
+static WHOLE_LISTS: Mutex<()> = Mutex::const_new(());
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Holder {
+    User,
+    Group,
+}
+
+impl Holder {
+    pub(crate) fn word(self) -> &'static str {
+        if self == Self::User { "user" } else { "group" }
+    }
+}
+
+impl Server {
+    /// `None` if the holder is gone.
+    pub(crate) async fn attached(&self, holder: Holder, name: &str) -> Answer<Option<Vec<String>>> {
+        if holder == Holder::User {
+            return Ok(self.user(name).await?.map(|user| user.policies()));
+        }
+        match self.group(name).await? {
+            // Only this slower call tells the truth about a disabled group.
+            Some(group) if group.is_disabled() => {
+                let request =
+                    call(format!("read the policies of group {name:?}"), Method::GET, "idp/builtin/policy-entities");
+                let entities: Json = self.ask_sealed(request.query("group", name)).await?;
+                let mappings = entities["groupMappings"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter(|mapping| mapping["group"] == name);
+                let names =
+                    mappings.filter_map(|mapping| mapping["policies"].as_array()).flatten().filter_map(Json::as_str);
+                Ok(Some(names.map(str::to_owned).collect()))
+            }
+            group => Ok(group.map(|group| split(&group.policy))),
+        }
+    }
+
+    pub(crate) async fn holders_of(&self, policy: &str) -> Answer<Vec<(Holder, String)>> {
+        let request = call(format!("read who has policy {policy:?}"), Method::GET, "idp/builtin/policy-entities");
+        let entities: Json = self.ask_sealed(request.query("policy", policy)).await?;
+        let named = |(holder, list): (Holder, &str)| {
+            let names = entities["policyMappings"][0][list].as_array().into_iter().flatten().filter_map(Json::as_str);
+            names.map(move |name| (holder, name.to_owned()))
+        };
+        Ok([(Holder::User, "users"), (Holder::Group, "groups")].into_iter().flat_map(named).collect())
+    }
+
+    /// Attaches or detaches one policy, and leaves the others alone.
+    pub(crate) async fn set_attached(&self, holder: Holder, name: &str, policy: &str, attach: bool) -> Result<()> {
+        let (verb, word) = (if attach { "attach" } else { "detach" }, holder.word());
+        let doing = format!("{verb} policy {policy:?} of {word} {name:?}");
+        let request = call(doing.clone(), Method::POST, &format!("idp/builtin/policy/{verb}"));
+        let Err(error) = self
+            .send_sealed(request, &json!({"policies": [policy], word: name}))
+            .await
+            .unless(&["PolicyChangeAlreadyApplied"])
+        else {
+            return Ok(());
+        };
+        // The call says that a disabled user does not exist, and fails outright for a disabled group.
+        let disabled = match holder {
+            Holder::User if error.is("NoSuchUser") => self.user(name).await?.map(|user| user.is_disabled()),
+            Holder::Group if error.is("InternalError") || error.is("NoSuchGroup") => {
+                self.group(name).await?.map(|group| group.is_disabled())
+            }
+            _ => Some(false),
+        };
+        let _turn = match disabled {
+            None if !attach => return Ok(()),
+            None | Some(false) => return Err(error.into()),
+            Some(true) => WHOLE_LISTS.lock().await,
+        };
+        let mut policies = self.attached(holder, name).await?.unwrap_or_default();
+        if policies.iter().any(|held| held == policy) == attach {
+            return Ok(());
+        }
+        if holder == Holder::User {
+            let detail = "The user is disabled, and MinIO does not change a disabled user's policies. Enable it for one apply, or destroy it.";
+            return Err(Diagnostic::error(format!("Cannot {doing}"), detail));
+        }
+        policies.retain(|held| held != policy);
+        policies.extend(attach.then(|| policy.to_owned()));
+        let request = call(doing, Method::PUT, "set-user-or-group-policy").query("policyName", &policies.join(","));
+        Ok(self.send(request.query("userOrGroup", name).query("isGroup", "true")).await.map(drop)?)
+    }
+}

@@ -1,0 +1,18 @@
+//! The data sources.
+
+mod lookups;
+mod policy_document;
+
+use steadyiam_plugin::DataSource;
+
+use crate::Client;
+use lookups::Lookup;
+
+pub(crate) fn all() -> Vec<Box<dyn DataSource<Client>>> {
+    vec![
+        Box::new(policy_document::PolicyDocument),
+        Box::new(Lookup::User),
+        Box::new(Lookup::Group),
+        Box::new(Lookup::Policy),
+    ]
+}

@@ -1,0 +1,80 @@
+//! `minio_iam_group`.
+
+use steadyiam_converge::ownership::Links;
+use steadyiam_plugin::{Apply, Declaration, Diagnostic, Field, Object, Refresh, Resource, Result, async_trait};
+
+use crate::Client;
+use crate::admin::Holder;
+use crate::fields::{self, FORCE_DESTROY, GROUP_NAME, ID, NAME};
+use crate::ownership::Relation;
+
+const DISABLE_GROUP: Field<bool> = Field::new("disable_group");
+
+pub(super) struct Group;
+
+#[async_trait]
+impl Resource<Client> for Group {
+    fn declaration(&self) -> Declaration {
+        let attributes = vec![
+            fields::id("The name."),
+            NAME.required("The name. MinIO cannot rename a group, so a change replaces it.")
+                .replaces()
+                .each_text(fields::name_rule),
+            GROUP_NAME.computed("The name."),
+            DISABLE_GROUP.defaulting(false, "Its policies then give its members nothing."),
+            FORCE_DESTROY.defaulting(false, "On destroy, take its members out first."),
+        ];
+        Declaration::new("minio_iam_group", "A group.", attributes).named_by(&[NAME.name]).imported_by("NAME")
+    }
+
+    async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let (server, name) = (client.server()?, apply.planned().get(NAME));
+        // Adding a member creates a group, so one that is there may be this apply's own doing. Policies cannot be.
+        if server.attached(Holder::Group, &name).await?.is_some_and(|policies| !policies.is_empty()) {
+            return Err(super::exists("minio_iam_group", "group", &name));
+        }
+        server.create_group(&name).await?;
+        apply.created();
+        apply.fill(ID, &name);
+        apply.fill(GROUP_NAME, &name);
+        self.update(client, apply).await
+    }
+
+    /// By the id, since stock stores a new name without renaming anything.
+    async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
+        let name = refresh.prior.get(ID);
+        let group = client.server()?.group(&name).await?;
+        Ok(group.map(|group| {
+            Object::default().with(NAME, &name).with(GROUP_NAME, name).with(DISABLE_GROUP, group.is_disabled())
+        }))
+    }
+
+    async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        if apply.changes(DISABLE_GROUP) {
+            client.server()?.disable_group(&apply.planned().get(ID), apply.planned().get(DISABLE_GROUP)).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let (server, name) = (client.server()?, apply.prior().get(ID));
+        let set = Relation::UsersOfGroup.of(&name, client, apply);
+        let members = set.links.list(&Default::default()).await?.unwrap_or_default();
+        let stays =
+            |member: &&String| !apply.prior().get(FORCE_DESTROY) && !client.ledger.was_left(&set.links.grant(member));
+        if let Some(member) = members.iter().find(stays) {
+            let detail = format!(
+                "It still has members, such as {member:?}. Nothing was removed. Take them out, or apply force_destroy = true first."
+            );
+            return Err(Diagnostic::error(format!("Cannot delete group {name:?}"), detail));
+        }
+        for member in &members {
+            server.leave(member, &name).await?;
+        }
+        Ok(server.remove_group(&name).await?)
+    }
+
+    fn parse_import_id(&self, id: &str) -> Option<Object> {
+        fields::imported(NAME, id)
+    }
+}

@@ -1,0 +1,96 @@
+//! `minio_iam_policy` and `minio_iam_group_policy`: a canned policy. The second only names a group, and attaches nothing.
+
+use steadyiam_converge::names::unique;
+use steadyiam_converge::ownership::{Links, Set};
+use steadyiam_plugin::{Apply, Change, Declaration, Diagnostic, Field, Object, Refresh, Resource, Result, async_trait};
+
+use crate::Client;
+use crate::admin::Holder;
+use crate::fields::{self, GROUP, ID, NAME, POLICY};
+use crate::meanings::Stored;
+use crate::ownership::Relation;
+
+const NAME_PREFIX: Field<String> = Field::new("name_prefix");
+
+pub(super) struct Policy {
+    pub(super) of_group: bool,
+}
+
+/// Attaching it now would give the group's members access that they have never had.
+pub(super) async fn unless_attached(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
+    let planned = change.planned?;
+    if let (Some(group), Some(name), Ok(server)) = (planned.given(GROUP), planned.given(NAME), client.server())
+        && server.attached(Holder::Group, &group).await.ok().flatten().is_some_and(|policies| policies.contains(&name))
+    {
+        return None;
+    }
+    let detail = "As in aminueza/minio, this resource only writes the policy. To give it to the group, add a minio_iam_group_policy_attachment.";
+    Some(Diagnostic::warning(format!("{} does not attach its policy", change.subject), detail))
+}
+
+#[async_trait]
+impl Resource<Client> for Policy {
+    fn declaration(&self) -> Declaration {
+        let no_comma = |name: &str| name.contains(',').then(|| "must not have a comma".to_owned());
+        let mut attributes = vec![
+            fields::id(if self.of_group { "The group and the name, joined by a colon." } else { "The name." }),
+            NAME.optional_computed("The name. If it is not set, one is generated, once.")
+                .replaces()
+                .conflicts_with(NAME_PREFIX)
+                .each_text(no_comma),
+            NAME_PREFIX.optional("The start of a generated name.").replaces().each_text(no_comma),
+            POLICY.required("The policy document.").means(Stored::Canned),
+        ];
+        if !self.of_group {
+            return Declaration::new("minio_iam_policy", "A canned policy.", attributes)
+                .named_by(&[NAME.name])
+                .imported_by("NAME");
+        }
+        attributes.push(GROUP.required("A group, which is only part of the id.").replaces());
+        Declaration::new("minio_iam_group_policy", "A canned policy. It is not attached to the group.", attributes)
+            .named_by(&[GROUP.name, NAME.name])
+            .imported_by("GROUP:NAME")
+    }
+
+    async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let name = apply.planned().given(NAME).unwrap_or_else(|| unique(apply.planned().given(NAME_PREFIX).as_deref()));
+        apply.fill(ID, if self.of_group { format!("{}:{name}", apply.planned().get(GROUP)) } else { name.clone() });
+        apply.fill(NAME, name);
+        self.update(client, apply).await
+    }
+
+    async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
+        Ok(client
+            .server()?
+            .policy(&refresh.prior.get(NAME))
+            .await?
+            .map(|document| Object::default().with(POLICY, document)))
+    }
+
+    async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        Ok(Relation::Canned.of("", client, apply).put(&apply.planned().get(NAME), &apply.config().get(POLICY)).await?)
+    }
+
+    async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let name = apply.prior().get(NAME);
+        // An exclusive set that this apply has destroyed still has it attached, and MinIO would refuse.
+        let holders = if client.ledger.has_left_any() { client.server()?.holders_of(&name).await? } else { Vec::new() };
+        for (holder, owner) in holders {
+            let set = Relation::PoliciesOf(holder).of(owner, client, apply);
+            if client.ledger.was_left(&set.links.grant(&name)) {
+                set.links.take_away(&name).await?;
+            }
+        }
+        let kept = Relation::Canned.of("", client, apply).remove(&name).await?;
+        apply.warnings.extend(kept);
+        Ok(())
+    }
+
+    fn parse_import_id(&self, id: &str) -> Option<Object> {
+        if !self.of_group {
+            return fields::imported(NAME, id);
+        }
+        let (group, name) = id.split_once(':').filter(|(group, name)| !group.is_empty() && !name.is_empty())?;
+        Some(Object::default().with(ID, id).with(GROUP, group).with(NAME, name))
+    }
+}

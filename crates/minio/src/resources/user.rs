@@ -1,0 +1,84 @@
+//! `minio_iam_user`.
+
+use steadyiam_plugin::{Apply, Declaration, Field, Object, Plan, Refresh, Resource, Result, Value, async_trait};
+
+use super::secret::{self, WriteOnly};
+use crate::Client;
+use crate::fields::{self, DISABLE_USER, FORCE_DESTROY, ID, NAME, STATUS, TAGS, UPDATE_SECRET};
+
+const SECRET: Field<String> = Field::new("secret");
+const WRITE_ONLY: WriteOnly = WriteOnly { secret: Field::new("secret_wo"), version: Field::new("secret_wo_version") };
+
+pub(super) struct User;
+
+#[async_trait]
+impl Resource<Client> for User {
+    fn declaration(&self) -> Declaration {
+        let mut attributes = vec![
+            fields::id("The name."),
+            NAME.required("The name, which is also its access key.").replaces().each_text(fields::name_rule),
+            SECRET
+                .optional_computed("The secret. If it is not set, one is generated.")
+                .sensitive()
+                .each_text(secret::long_enough),
+            UPDATE_SECRET.defaulting(false, "Generate a new secret with every update."),
+            DISABLE_USER.defaulting(false, "Refuse its requests, and those of its keys."),
+            FORCE_DESTROY
+                .defaulting(false, "Has no effect: a user's keys, memberships and attachments always go with it."),
+            TAGS.optional("Kept in the state only."),
+            STATUS.computed("enabled or disabled.").follows(DISABLE_USER),
+        ];
+        attributes.extend(WRITE_ONLY.attributes(SECRET));
+        Declaration::new("minio_iam_user", "A user.", attributes).named_by(&[NAME.name]).imported_by("NAME")
+    }
+
+    fn plan(&self, _: &Client, plan: &mut Plan) {
+        if plan.planned.get(UPDATE_SECRET)
+            && secret::is_update(plan)
+            && plan.config.value(SECRET.name).is_empty()
+            && !WRITE_ONLY.is_used(&plan.config)
+        {
+            plan.planned.set_value(SECRET.name, Value::Unknown);
+        }
+        WRITE_ONLY.plan(plan, SECRET);
+    }
+
+    async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let name = apply.planned().get(NAME);
+        // The call would reset its secret, and hand its policies to whoever gets the new one.
+        if client.server()?.user(&name).await?.is_some() {
+            return Err(super::exists("minio_iam_user", "user", &name));
+        }
+        apply.fill(ID, name);
+        self.update(client, apply).await
+    }
+
+    async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
+        let user = client.server()?.user(&refresh.prior.get(NAME)).await?;
+        Ok(user.map(|user| Object::default().with(DISABLE_USER, user.is_disabled()).with(STATUS, user.status)))
+    }
+
+    async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let (server, name, disabled) = (client.server()?, apply.planned().get(NAME), apply.planned().get(DISABLE_USER));
+        let generated = (!apply.planned().is_known(SECRET)).then(secret::generate::<40>);
+        let given = apply.planned().given(SECRET).filter(|_| apply.changes(SECRET));
+        match WRITE_ONLY.to_send(apply).or(given).or(generated) {
+            Some(secret) => {
+                server.put_user(&name, &secret, disabled).await?;
+                apply.fill(SECRET, secret);
+            }
+            None if apply.changes(DISABLE_USER) => server.disable_user(&name, disabled).await?,
+            None => {}
+        }
+        apply.fill(STATUS, if disabled { "disabled" } else { "enabled" });
+        Ok(())
+    }
+
+    async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        Ok(client.server()?.remove_user(&apply.prior().get(NAME)).await?)
+    }
+
+    fn parse_import_id(&self, id: &str) -> Option<Object> {
+        fields::imported(NAME, id)
+    }
+}

@@ -1,0 +1,72 @@
+//! One provider address that a lock file names, and what stands behind it.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use steadyiam_plugin::serve::Handler;
+use steadyiam_plugin::stand_in::{Needs, StandIn, StandsIn};
+use steadyiam_plugin::upstream::{Locked, Upstream};
+use steadyiam_plugin::{Instance, locked};
+
+const REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
+
+/// The name of one of our providers, and the source of the one that it stands in for.
+#[derive(Clone, Copy)]
+pub(crate) struct Kind(&'static str, &'static str);
+
+pub(super) const AWS: Kind = Kind("aws", "hashicorp/aws");
+pub(super) const MINIO: Kind = Kind("minio", "aminueza/minio");
+
+impl Kind {
+    pub(super) fn is_ours(self, locked: &Locked) -> bool {
+        locked.address == format!("terraform.local/steadyiam/{}", self.0)
+    }
+
+    pub(super) fn serves(self, locked: &Locked) -> bool {
+        self.is_ours(locked) || REGISTRIES.iter().any(|host| locked.address == format!("{host}/{}", self.1))
+    }
+}
+
+pub(crate) fn is_served(locked: &Locked) -> bool {
+    AWS.serves(locked) || MINIO.serves(locked)
+}
+
+pub(crate) struct Served<P: StandsIn> {
+    pub(super) locked: Locked,
+    provider: P,
+    /// `None` where the configuration names our own provider.
+    pub(super) upstream: Option<Arc<Upstream>>,
+    stand_in: OnceLock<Arc<StandIn<P>>>,
+    /// The instances, where there is no stock to stand in for.
+    alone: Mutex<Vec<Arc<Instance<P>>>>,
+}
+
+impl<P: StandsIn + Clone> Served<P> {
+    pub(super) fn new(locked: Locked, provider: P, upstream: Option<Arc<Upstream>>) -> Self {
+        Self { locked, provider, upstream, stand_in: OnceLock::new(), alone: Mutex::default() }
+    }
+
+    pub(crate) fn stand_in(&self, needs: &Needs) -> Option<&Arc<StandIn<P>>> {
+        let upstream = self.upstream.clone()?;
+        Some(self.stand_in.get_or_init(|| StandIn::new(self.provider.clone(), upstream, needs)))
+    }
+
+    pub(super) fn connect(&self, needs: &Needs) -> Arc<dyn Handler> {
+        if let Some(stand_in) = self.stand_in(needs) {
+            return stand_in.connect();
+        }
+        let instance = Arc::new(Instance::new(self.provider.clone()));
+        locked(&self.alone).push(instance.clone());
+        instance
+    }
+
+    /// One for each connection that we serve.
+    pub(super) fn instances(&self) -> Vec<Arc<Instance<P>>> {
+        let standing_in = self.stand_in.get().into_iter().flat_map(|stand_in| stand_in.configured()).flatten();
+        standing_in.chain(locked(&self.alone).clone()).collect()
+    }
+
+    /// Whether the CLI has done more than ask for the schema.
+    pub(super) fn was_used(&self) -> bool {
+        self.upstream.is_none() || self.stand_in.get().is_some_and(|stand_in| stand_in.was_used())
+    }
+}

@@ -1,0 +1,44 @@
+//! The MinIO provider, against a real server.
+
+mod connecting;
+mod documents;
+mod every_type;
+mod plans;
+mod traps;
+
+use serde_json::{Value, json};
+use steadyiam_minio::MinioProvider;
+use steadyiam_plugin::Instance;
+use steadyiam_testkit::{Cli, Driver, Minio, Source, Stack};
+
+use crate::support::mirror;
+
+fn unconfigured(variables: Vec<(String, String)>) -> Driver {
+    Driver::new(Instance::new(MinioProvider::new(variables, Default::default())))
+}
+
+/// A new provider, as each command of the CLI has.
+pub(crate) fn provider(minio: &Minio) -> Driver {
+    let driver = unconfigured(minio.environment());
+    driver.configure(json!({})).ok();
+    driver
+}
+
+fn stack(cli: Cli, minio: &Minio, config: &str) -> Stack {
+    let stack = Stack::new(cli, mirror(), minio.environment());
+    stack.write("main.tf", config);
+    stack.init(Source::Minio);
+    stack
+}
+
+fn allow(actions: &[&str], resource: &str) -> String {
+    json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": actions, "Resource": format!("arn:aws:s3:::{resource}")}]}).to_string()
+}
+
+fn policies_of(minio: &Minio, user: &str) -> Vec<String> {
+    let info: Value = serde_json::from_str(&minio.admin("GET", &format!("user-info?accessKey={user}"), "")).unwrap();
+    let mut names: Vec<String> =
+        info["policyName"].as_str().unwrap_or_default().split_terminator(',').map(str::to_owned).collect();
+    names.sort();
+    names
+}
