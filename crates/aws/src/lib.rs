@@ -16,6 +16,7 @@ mod resources;
 mod same_account;
 mod tags;
 
+use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::journal::Journal;
 use steadyiam_converge::ledger::Ledger;
 use steadyiam_converge::settle::{Pace, Recent};
@@ -27,8 +28,10 @@ use tokio::time::Instant;
 
 pub use client::Client;
 pub use config::Environment;
+pub use data::policy_document::policy_document;
 use ownership::Configured;
-pub use ownership::{Audit, added_by, audit, holders, stray_inline_policies};
+pub use ownership::{Audit, added_by, audit, holders, links_in, stray_inline_policies};
+pub use passed::policies_in;
 pub use recovery::{Held, describe, sweep};
 pub use same_account::accounts_in;
 
@@ -45,6 +48,7 @@ pub struct AwsProvider {
     ledger: Ledger,
     configured: Configured,
     journal: Journal,
+    explainer: Option<Explainer>,
 }
 
 impl AwsProvider {
@@ -56,7 +60,13 @@ impl AwsProvider {
             ledger: Ledger::default(),
             configured: Configured::default(),
             journal: Journal::default(),
+            explainer: None,
         }
+    }
+
+    /// With one, plans warn of each policy that grants more.
+    pub fn explaining(self, explainer: Option<Explainer>) -> Self {
+        Self { explainer, ..self }
     }
 
     /// Records nothing until it is opened, which only `run` does.
@@ -91,7 +101,13 @@ impl Provider for AwsProvider {
     }
 
     fn functions(&self) -> Vec<Box<dyn Function>> {
+        let documents: [Box<dyn Function>; 2] =
+            [Box::new(data::policy_document::functions::Document), Box::new(data::policy_document::functions::Merge)];
         functions::all()
+            .into_iter()
+            .chain(documents)
+            .chain(steadyiam_converge::functions::all(steadyiam_policy::Service::guess))
+            .collect()
     }
 
     async fn configure(&self, config: &Object, stop: Stop, warnings: &mut Vec<Diagnostic>) -> Result<Client> {
@@ -122,7 +138,9 @@ impl Provider for AwsProvider {
     }
 
     async fn preview(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
-        ownership::preview(client, &self.configured, change).await
+        let mut found = ownership::preview(client, &self.configured, change).await;
+        found.extend(self.explainer.iter().flat_map(|explainer| explainer.explain(change, policies_in)));
+        found
     }
 
     fn checks_only_warn(&self) -> bool {

@@ -3,12 +3,15 @@
 
 mod causes;
 mod digest;
+pub mod explain;
+pub mod functions;
 pub mod journal;
 pub mod ledger;
 pub mod names;
 pub mod ownership;
 mod policy_text;
 pub mod settle;
+pub mod verdict;
 
 pub use causes::{causes, chain};
 pub use digest::digest;

@@ -21,6 +21,10 @@ impl PolicyText {
         Self { service, quota: Quota::of(service) }
     }
 
+    pub fn service(self) -> Service {
+        self.service
+    }
+
     pub fn within(self, quota: Quota) -> Self {
         Self { quota: Some(quota), ..self }
     }

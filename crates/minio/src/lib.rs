@@ -15,20 +15,26 @@ mod server;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::ledger::{Account, Grant, Ledger};
 use steadyiam_plugin::stand_in::{Permit, StandsIn, Stock, Text};
 use steadyiam_plugin::{
-    Block, Change, DataSource, Diagnostic, Object, Occasion, Private, Provider, Resource, Result, Stop, async_trait,
+    Block, Change, DataSource, Diagnostic, Function, Object, Occasion, Private, Provider, Resource, Result, Stop,
+    async_trait,
 };
+use steadyiam_policy::Service;
 use tokio::sync::OwnedMutexGuard;
 
-pub use ownership::{added_by, holders};
+pub use data::policy_document;
+pub use meanings::policies_in;
+pub use ownership::{added_by, holders, links_in};
 use server::Server;
 
 #[derive(Clone)]
 pub struct MinioProvider {
     environment: Arc<HashMap<String, String>>,
     ledger: Ledger,
+    explainer: Option<Explainer>,
 }
 
 /// A configured provider.
@@ -43,7 +49,12 @@ pub struct Client {
 
 impl MinioProvider {
     pub fn new(environment: impl IntoIterator<Item = (String, String)>, ledger: Ledger) -> Self {
-        Self { environment: Arc::new(environment.into_iter().collect()), ledger }
+        Self { environment: Arc::new(environment.into_iter().collect()), ledger, explainer: None }
+    }
+
+    /// With one, plans warn of each policy that grants more.
+    pub fn explaining(self, explainer: Option<Explainer>) -> Self {
+        Self { explainer, ..self }
     }
 }
 
@@ -74,6 +85,12 @@ impl Provider for MinioProvider {
         data::all()
     }
 
+    fn functions(&self) -> Vec<Box<dyn Function>> {
+        steadyiam_converge::functions::all(|policies| {
+            if Service::guess(policies) == Service::Identity { Service::MinioIdentity } else { Service::MinioBucket }
+        })
+    }
+
     async fn configure(&self, config: &Object, stop: Stop, _: &mut Vec<Diagnostic>) -> Result<Client> {
         config::configure(self, config, stop)
     }
@@ -89,6 +106,7 @@ impl Provider for MinioProvider {
     async fn preview(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
         let mut found = ownership::preview(client, change).await;
         found.extend(resources::caution(client, change).await);
+        found.extend(self.explainer.iter().flat_map(|explainer| explainer.explain(change, policies_in)));
         found
     }
 

@@ -1,9 +1,17 @@
 //! The texts that MinIO writes back in its own way.
 
+use serde_json::{Value as Json, json};
 use steadyiam_converge::PolicyText;
+use steadyiam_converge::explain::Placed;
 use steadyiam_plugin::stand_in::Relayed;
-use steadyiam_plugin::{Diagnostic, Meaning};
+use steadyiam_plugin::{Diagnostic, Meaning, Object, Value};
 use steadyiam_policy::{Quota, Service};
+
+use crate::canned_access;
+use crate::fields::{BUCKET, POLICY};
+
+const UNNARROWED: &str =
+    r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"*","Resource":"arn:aws:s3:::*"}]}"#;
 
 /// The realm under `s3_compat_mode`.
 pub(crate) const OTHER_SERVER: &str = "s3";
@@ -22,6 +30,35 @@ pub(crate) fn of(type_name: &str) -> Option<Stored> {
         "iam_service_account" | "accesskey" => Some(Stored::Key),
         "s3_bucket_policy" | "s3_bucket_anonymous_access" => Some(Stored::Bucket),
         _ => None,
+    }
+}
+
+/// Every policy in a resource. A bucket's is the one that its `acl` stands for.
+pub fn policies_in(type_name: &str, object: &Object) -> Vec<Placed> {
+    let placed = |attribute: &'static str, stored: Stored, value| Placed {
+        path: attribute.to_owned(),
+        attribute,
+        service: stored.on(None).service(),
+        value,
+    };
+    match (of(type_name), object.value(POLICY.name)) {
+        (None, _) if type_name == "minio_s3_bucket" => {
+            let document = object
+                .value("acl")
+                .as_str()
+                .map(|level| canned_access::document(level, &object.given(BUCKET).unwrap_or("example".to_owned())));
+            vec![placed(
+                "acl",
+                Stored::Bucket,
+                document.map_or(object.value("acl").clone(), |text| text.map_or(Value::Null, Value::String)),
+            )]
+        }
+        (None, _) => Vec::new(),
+        // A key's policy only narrows, so having none allows everything that its user may do.
+        (Some(Stored::Key), none) if none.is_null() || none.as_str().is_some_and(|text| Stored::Key.is_blank(text)) => {
+            vec![placed(POLICY.name, Stored::Key, UNNARROWED.into())]
+        }
+        (Some(stored), value) => vec![placed(POLICY.name, stored, value.clone())],
     }
 }
 
@@ -45,6 +82,7 @@ impl Meaning for Stored {
         match self {
             // Nothing is known of what another server refuses.
             Self::Bucket if realm.is_some() => PolicyText::on(Service::Resource).check(text, subject, None),
+            Self::Key if self.is_blank(text) => Vec::new(),
             // A new key's policy may lack one. An update may not, which the resource checks.
             Self::Key if !has_version(text) => {
                 self.on(realm).check(&text.replacen('{', r#"{"Version":"2012-10-17","#, 1), subject, None)
@@ -54,9 +92,19 @@ impl Meaning for Stored {
     }
 }
 
+/// Whether the member that MinIO takes for `name` holds anything. True for what is no object: that has its own error.
+fn has(policy: &str, name: &str) -> bool {
+    let Ok(Json::Object(members)) = serde_json::from_str(policy) else { return true };
+    let last = members.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name));
+    last.is_some_and(|(_, value)| ![Json::Null, json!(""), json!([])].contains(value))
+}
+
 pub(crate) fn has_version(policy: &str) -> bool {
-    let Ok(serde_json::Value::Object(members)) = serde_json::from_str(policy) else { return true };
-    members.is_empty() || members.keys().any(|key| key.eq_ignore_ascii_case("Version"))
+    has(policy, "Version")
+}
+
+pub(crate) fn has_statements(policy: &str) -> bool {
+    has(policy, "Statement")
 }
 
 impl Relayed for Stored {

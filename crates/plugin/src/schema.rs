@@ -13,6 +13,8 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Object(Block),
+    /// Any type. Only for a function's parameters.
+    Dynamic,
 }
 
 #[derive(Clone, Default)]

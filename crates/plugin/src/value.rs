@@ -52,6 +52,25 @@ impl Value {
         }
     }
 
+    /// A string, number or boolean as text, as the language would convert it.
+    pub fn as_text(&self) -> Option<String> {
+        match self {
+            Self::String(text) | Self::Number(text) => Some(text.clone()),
+            Self::Bool(flag) => Some(flag.to_string()),
+            _ => None,
+        }
+    }
+
+    /// Without the types that precede dynamically typed values.
+    pub(crate) fn untyped(self) -> Self {
+        match self {
+            Self::List(mut pair) if matches!(pair[..], [Self::Bytes(_), _]) => pair.remove(1).untyped(),
+            Self::List(items) => Self::List(items.into_iter().map(Self::untyped).collect()),
+            Self::Map(entries) => Self::Map(entries.into_iter().map(|(k, v)| (k, v.untyped())).collect()),
+            plain => plain,
+        }
+    }
+
     /// The items of a list or set, and none for anything else.
     pub fn items(&self) -> &[Self] {
         match self {

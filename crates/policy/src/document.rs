@@ -27,6 +27,11 @@ impl Policy {
         Ok(Self { text: text.to_owned(), root })
     }
 
+    /// What stands for a policy that is not there.
+    pub fn empty() -> Self {
+        Self { text: "{}".to_owned(), root: Node { at: 0, value: Value::Object(Vec::new()) } }
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

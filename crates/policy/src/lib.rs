@@ -2,8 +2,10 @@
 //!
 //! Each question about two policies has its own function, and none stands in for another:
 //! [`same`] says whether only spelling differs, [`respell`] writes one in the other's shape,
-//! and [`changes`] lists what differs. [`check`] finds what a service would refuse or drop.
+//! [`changes`] lists what differs, and [`access::compare`] says what that does to access.
+//! [`check`] finds what a service would refuse or drop.
 
+pub mod access;
 mod canonical;
 mod changes;
 mod check;
@@ -15,6 +17,7 @@ mod pairing;
 mod plain;
 mod respell;
 mod service;
+mod split;
 mod text;
 
 pub use canonical::{fingerprint, same};
@@ -25,4 +28,5 @@ pub use json::ParseError;
 pub use plain::plain;
 pub use respell::respell;
 pub use service::{Dialect, Service};
+pub use split::split;
 pub use text::{Position, quoted};

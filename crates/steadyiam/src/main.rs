@@ -3,6 +3,8 @@
 mod commands;
 mod input;
 mod plugin;
+mod render;
+mod review;
 mod session;
 mod stack;
 
@@ -25,6 +27,8 @@ enum Command {
     Doctor(commands::doctor::Arguments),
     Install(commands::install::Arguments),
     Diff(commands::diff::Arguments),
+    Check(commands::check::Arguments),
+    Review(commands::review::Arguments),
 }
 
 /// The exit code of every command that could not do its job.
@@ -38,6 +42,8 @@ fn main() -> ExitCode {
             Command::Run(arguments) => commands::run::run(arguments),
             Command::Doctor(arguments) => commands::doctor::run(arguments),
             Command::Install(arguments) => commands::install::run(&arguments),
+            Command::Check(arguments) => commands::check::run(&arguments),
+            Command::Review(arguments) => commands::review::run(arguments),
             Command::Diff(arguments) => commands::diff::run(&arguments),
         }
     };

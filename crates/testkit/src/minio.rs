@@ -39,8 +39,12 @@ impl Minio {
         {
             std::fs::write(folder.path().join(name), pem).expect("a file");
         }
-        let http =
-            reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).build().expect("a client");
+        let http = reqwest::Client::builder()
+            .pool_max_idle_per_host(0)
+            .no_proxy()
+            .tls_danger_accept_invalid_certs(true)
+            .build()
+            .expect("a client");
         let mut minio =
             Self { address, scheme: if tls.is_some() { "https" } else { "http" }, folder, process: None, http };
         minio.restart();

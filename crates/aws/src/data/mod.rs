@@ -3,7 +3,7 @@
 mod entity;
 mod place;
 mod policy;
-mod policy_document;
+pub(crate) mod policy_document;
 
 use steadyiam_plugin::DataSource;
 

@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 
+use steadyiam_converge::explain::Listed;
 use steadyiam_converge::ledger::{Grant, Holder, Style};
 use steadyiam_plugin::stand_in::Mode;
 use steadyiam_plugin::state_file::{StateFile, Stored};
 use steadyiam_plugin::{Object, Occasion, Private};
 
-use super::stakes::{Stake, party, stakes};
+use super::Relation;
+use super::stakes::{Stake, Subset, party, stakes};
 use crate::fields::{ACCOUNT_ID, NAME};
+use crate::iam::Kind;
 use crate::{Client, same_account};
 
 /// The account, as a JSON string. An attachment of one of AWS's own policies has nothing else that shows it.
@@ -99,6 +102,35 @@ pub(crate) fn names_in(state: &StateFile, mut visit: impl FnMut(&str, Option<&st
                 .for_each(|grant| visit(&grant.to_string(), account));
         }
     }
+}
+
+/// The attachments and memberships that a resource lists.
+pub fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
+    let mut all = Vec::new();
+    for stake in stakes(type_name) {
+        let Subset::Iam { relation, owner } = stake.set else { continue };
+        let owner = object.get(owner);
+        for member in stake.members(object).keys() {
+            let (holder, grant) = match relation.as_iam_has_it(&owner, member) {
+                (Relation::AttachedPolicies(kind), holder, arn) => (kind.named(holder), format!("policy {arn:?}")),
+                // Any other inline policy comes with its document.
+                (Relation::InlinePolicies(kind), holder, name) if stake.style == Style::Permits => {
+                    (kind.named(holder), format!("inline policy {name:?}"))
+                }
+                (Relation::InlinePolicies(_), ..) => continue,
+                (_, user, group) => (Kind::User.named(user), format!("membership of group {group:?}")),
+            };
+            let outlasts = stake.owns_whole_set() && type_name.ends_with("_exclusive");
+            all.push(Listed {
+                holder: holder.to_string(),
+                grant,
+                attribute: stake.attribute,
+                outlasts,
+                is_added: stake.style != Style::Permits,
+            });
+        }
+    }
+    all
 }
 
 /// The grants that a change in a saved plan adds. `before` is empty for a create or a replacement.

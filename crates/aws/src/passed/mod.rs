@@ -7,6 +7,7 @@ use steadyiam_plugin::stand_in::{Permit, StandsIn, Stock, Text};
 use steadyiam_plugin::{Change, Object, Result, async_trait};
 
 use crate::{AwsProvider, Client, ownership, same_account};
+pub use policy_attributes::policies_in;
 pub(crate) use policy_attributes::texts;
 pub(crate) use sole_policies::SolePolicy;
 

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use steadyiam_converge::PolicyText;
+use steadyiam_converge::explain::Placed;
 use steadyiam_plugin::stand_in::Text;
 use steadyiam_plugin::{Object, Value};
 use steadyiam_policy::{Quota, Service};
@@ -124,13 +125,46 @@ impl Store {
     }
 }
 
-pub(crate) fn texts(type_name: &str, object: &Object) -> Vec<Text> {
+fn rows<'a>(type_name: &'a str, object: &'a Object) -> impl Iterator<Item = (&'a str, &'static str, Store)> {
     let applies = |store: &Store| !matches!(store, ControlPolicy) || is_control_policy(object.value("type"));
-    let text = |&(_, path, store): &(&str, &'static str, Store)| {
+    ATTRIBUTES
+        .iter()
+        .copied()
+        .filter(move |(name, _, store)| *name == type_name && applies(store))
+        .map(|row| (row.0, row.1, row.2))
+}
+
+pub(crate) fn texts(type_name: &str, object: &Object) -> Vec<Text> {
+    let text = |(_, path, store): (&str, &'static str, Store)| {
         let (block, attribute) = path.split_once('.').map_or((None, path), |(block, name)| (Some(block), name));
         Text { block, attribute, meaning: Arc::new(store.meaning()) }
     };
-    ATTRIBUTES.iter().filter(|(name, _, store)| *name == type_name && applies(store)).map(text).collect()
+    rows(type_name, object).map(text).collect()
+}
+
+/// Every policy in a resource, native or not.
+pub fn policies_in(type_name: &str, object: &Object) -> Vec<Placed> {
+    // Users and groups have the role's blocks too, when we serve them.
+    let own = crate::EXTRAS.0.contains(&type_name).then_some((type_name, "inline_policy.policy", Inline(Kind::User)));
+    let mut all = Vec::new();
+    for (_, path, store) in rows(type_name, object).chain(own) {
+        let service = store.meaning().service();
+        let Some((block, inner)) = path.split_once('.') else {
+            all.push(Placed { path: path.to_owned(), attribute: path, service, value: object.value(path).clone() });
+            continue;
+        };
+        let placed = |path: String, value: &Value| Placed { path, attribute: block, service, value: value.clone() };
+        all.extend((*object.value(block) == Value::Unknown).then(|| placed(block.to_owned(), &Value::Unknown)));
+        for item in object.value(block).items() {
+            let key =
+                item.member("name").as_str().filter(|_| block == "inline_policy").map(|name| format!("[{name:?}]"));
+            all.push(placed(
+                format!("{block}{}.{inner}", key.unwrap_or_default()),
+                if *item == Value::Unknown { item } else { item.member(inner) },
+            ));
+        }
+    }
+    all
 }
 
 /// For a type that has one policy.

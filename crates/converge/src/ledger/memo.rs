@@ -14,12 +14,14 @@ pub struct Memo {
     keep: BTreeSet<String>,
     /// The grants that no resource holds, and that the plan said it would remove.
     strays: BTreeSet<String>,
+    /// The owners that the plan deletes.
+    doomed: BTreeSet<String>,
 }
 
 impl Memo {
     /// For a plan that was made without us, which does not say which account each grant is in.
     pub fn keeping(grants: &[Grant]) -> Self {
-        Self { keep: grants.iter().map(|grant| mark(grant, None)).collect(), strays: BTreeSet::new() }
+        Self { keep: grants.iter().map(|grant| mark(grant, None)).collect(), ..Self::default() }
     }
 
     pub fn names_strays(&self) -> bool {
@@ -30,7 +32,9 @@ impl Memo {
 impl Ledger {
     pub fn memo(&self) -> Memo {
         let book = locked(&self.0);
-        Memo { keep: book.kept.iter().cloned().collect(), strays: book.announced.iter().cloned().collect() }
+        let [keep, strays, doomed] =
+            [&book.kept, &book.announced, &book.doomed].map(|marks| marks.iter().cloned().collect());
+        Memo { keep, strays, doomed }
     }
 
     /// Whether the plan is safe only if we apply it.
@@ -42,6 +46,7 @@ impl Ledger {
         let mut book = locked(&self.0);
         book.kept.extend(memo.keep);
         book.announced.extend(memo.strays);
+        book.doomed.extend(memo.doomed);
         book.applying_saved_plan = true;
     }
 }

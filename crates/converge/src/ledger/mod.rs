@@ -98,6 +98,10 @@ struct Book {
     owed: HashSet<String>,
     /// The marks of the grants that a resource left in place when it stopped owning their set.
     left: HashSet<String>,
+    /// The marks of the owners that the plan deletes, and whose grants go with them.
+    doomed: HashSet<String>,
+    /// Those of them that were deleted ahead of their turn.
+    deleted_early: HashSet<String>,
     /// By mark, whether this apply last added a grant or removed it.
     written: HashMap<String, bool>,
     /// The marks of the strays that the plan named.
@@ -250,6 +254,26 @@ impl Account {
         }
         self.book().rows.release(party, grant, self.id.as_deref());
         false
+    }
+
+    /// The plan deletes `owner`, and its grants with it.
+    pub fn doom(&self, owner: &Grant) {
+        let mark = self.mark(owner);
+        self.book().doomed.insert(mark);
+    }
+
+    pub fn is_doomed(&self, owner: &Grant) -> bool {
+        self.book().doomed.contains(&self.mark(owner))
+    }
+
+    pub fn deleted_early(&self, owner: &Grant) {
+        let mark = self.mark(owner);
+        self.book().deleted_early.insert(mark);
+    }
+
+    /// If so, anything that has its name by now is another resource's.
+    pub fn was_deleted_early(&self, owner: &Grant) -> bool {
+        self.book().deleted_early.contains(&self.mark(owner))
     }
 
     /// Whether [`Self::was_left`] is true of any grant.

@@ -88,7 +88,7 @@ impl Server {
             return Ok(());
         }
         if holder == Holder::User {
-            let detail = "The user is disabled, and MinIO does not change a disabled user's policies. Enable it for one apply, or destroy it.";
+            let detail = "The user is disabled, and MinIO does not change a disabled user's policies. Enable it for one apply. To destroy the user too, use `steadyiam run`, or first take this resource out of the state with `state rm`: a user's attachments go with it.";
             return Err(Diagnostic::error(format!("Cannot {doing}"), detail));
         }
         policies.retain(|held| held != policy);

@@ -7,6 +7,7 @@ use steadyiam_plugin::DataSource;
 
 use crate::Client;
 use lookups::Lookup;
+pub use policy_document::policy_document;
 
 pub(crate) fn all() -> Vec<Box<dyn DataSource<Client>>> {
     vec![

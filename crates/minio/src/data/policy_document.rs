@@ -151,19 +151,22 @@ impl DataSource<Client> for PolicyDocument {
     }
 
     async fn read(&self, _: &Client, config: &Object, _: &mut Vec<Diagnostic>) -> Result<Object> {
-        let (blocks, version, mut sids) = (config.get(STATEMENT), config.get(VERSION), StringSet::new());
-        if let Some(sid) = blocks.iter().filter_map(|block| block.given(SID)).find(|sid| !sids.insert(sid.clone())) {
-            return Err(Diagnostic::error(
-                format!("Duplicate Sid {sid:?}"),
-                "Give each statement block its own, or none.",
-            ));
-        }
-        let given = |field| config.given(field).map_or(Ok(Document::default()), |text| Document::parse(field, &text));
-        let statements = blocks.iter().map(|block| statement(block, &version)).collect::<Result<_>>()?;
-        let mut document = given(SOURCE)?;
-        document.merge(Document { version, id: config.get(POLICY_ID), statements });
-        document.merge(given(OVERRIDE)?);
-        let text = document.text();
+        let text = policy_document(config)?;
         Ok(Object::default().with(ID, crc32fast::hash(text.as_bytes()).to_string()).with(JSON, text))
     }
+}
+
+/// What the data source gives for these arguments.
+pub fn policy_document(config: &Object) -> Result<String> {
+    let config = PolicyDocument.declaration().block.with_defaults(config);
+    let (blocks, version, mut sids) = (config.get(STATEMENT), config.get(VERSION), StringSet::new());
+    if let Some(sid) = blocks.iter().filter_map(|block| block.given(SID)).find(|sid| !sids.insert(sid.clone())) {
+        return Err(Diagnostic::error(format!("Duplicate Sid {sid:?}"), "Give each statement block its own, or none."));
+    }
+    let given = |field| config.given(field).map_or(Ok(Document::default()), |text| Document::parse(field, &text));
+    let statements = blocks.iter().map(|block| statement(block, &version)).collect::<Result<_>>()?;
+    let mut document = given(SOURCE)?;
+    document.merge(Document { version, id: config.get(POLICY_ID), statements });
+    document.merge(given(OVERRIDE)?);
+    Ok(document.text())
 }

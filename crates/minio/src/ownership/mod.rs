@@ -3,6 +3,7 @@
 mod sets;
 mod stakes;
 
+use steadyiam_converge::explain::Listed;
 use steadyiam_converge::ledger::{Grant, Holder, Position, Style};
 use steadyiam_converge::ownership::Links;
 use steadyiam_plugin::stand_in::Mode;
@@ -43,7 +44,34 @@ pub fn added_by(type_name: &str, before: &Object, after: &Object) -> Vec<Grant> 
     stake.grants(after).into_iter().filter(|grant| !had.contains(grant)).collect()
 }
 
+/// The attachments and memberships that a resource lists.
+pub fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
+    let Some((stake, owner)) = Stake::of(type_name).and_then(|stake| Some((stake, stake.owner(object)?))) else {
+        return Vec::new();
+    };
+    let listed = |member: String| {
+        let (holder, grant) = match stake.relation {
+            Relation::PoliciesOf(holder) => {
+                (format!("MinIO {} {owner:?}", holder.word()), format!("policy {member:?}"))
+            }
+            Relation::UsersOfGroup => (format!("MinIO user {member:?}"), format!("membership of group {owner:?}")),
+            Relation::GroupsOfUser => (format!("MinIO user {owner:?}"), format!("membership of group {member:?}")),
+            Relation::Canned | Relation::BucketPolicies => return None,
+        };
+        Some(Listed { holder, grant, attribute: stake.members, outlasts: stake.leaves_set, is_added: true })
+    };
+    stake.members(object).into_keys().filter_map(listed).collect()
+}
+
+/// A user, as the ledger knows it.
+pub(crate) fn user(name: &str) -> Grant {
+    Grant::new(format!("MinIO user {name:?}"))
+}
+
 pub(crate) async fn preview(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
+    if let ("minio_iam_user", Some(prior), None) = (change.type_name, change.prior, change.planned) {
+        client.ledger.doom(&user(&prior.get(crate::fields::NAME)));
+    }
     let Some(stake) = Stake::of(change.type_name) else { return Vec::new() };
     let nothing = Object::default();
     let (prior, planned) = (change.prior.unwrap_or(&nothing), change.planned.unwrap_or(&nothing));

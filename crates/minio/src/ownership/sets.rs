@@ -5,7 +5,7 @@ use steadyiam_converge::ledger::{Grant, Party};
 use steadyiam_converge::ownership::{Links, Refusal, Tracked};
 use steadyiam_plugin::{Apply, Result, StringSet, async_trait};
 
-use super::party;
+use super::{party, user};
 use crate::Client;
 use crate::admin::Holder;
 use crate::meanings::{OTHER_SERVER, Stored};
@@ -72,6 +72,14 @@ impl ServerLinks<'_> {
         let (server, owner) = (self.client.server()?, self.owner.as_str());
         Ok(match (self.relation, content) {
             (Relation::PoliciesOf(holder), _) => {
+                // MinIO cannot detach from a disabled user, nor delete a policy that one has. So the user goes first.
+                let goes_too =
+                    holder == Holder::User && content.is_none() && self.client.ledger.is_doomed(&user(owner));
+                if goes_too && server.user(owner).await?.is_some_and(|user| user.is_disabled()) {
+                    server.remove_user(owner).await?;
+                    self.client.ledger.deleted_early(&user(owner));
+                    return Ok(());
+                }
                 return server.set_attached(holder, owner, member, content.is_some()).await;
             }
             (Relation::UsersOfGroup, Some(_)) => server.join(member, owner).await,

@@ -29,8 +29,14 @@ impl Resource<Client> for Group {
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (server, name) = (client.server()?, apply.planned().get(NAME));
-        // Adding a member creates a group, so one that is there may be this apply's own doing. Policies cannot be.
-        if server.attached(Holder::Group, &name).await?.is_some_and(|policies| !policies.is_empty()) {
+        // Adding a member creates a group, so one that is there may be this stack's own doing. Policies cannot be.
+        let is_a_stranger = |member: &String| {
+            let grant = Relation::UsersOfGroup.grant(&name, member);
+            !client.ledger.is_added(&grant) && !client.ledger.is_anothers(&grant)
+        };
+        if server.group(&name).await?.is_some_and(|group| group.members.iter().flatten().any(is_a_stranger))
+            || server.attached(Holder::Group, &name).await?.is_some_and(|policies| !policies.is_empty())
+        {
             return Err(super::exists("minio_iam_group", "group", &name));
         }
         server.create_group(&name).await?;

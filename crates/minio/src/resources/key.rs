@@ -1,5 +1,6 @@
 //! `minio_iam_service_account` and `minio_accesskey`: the same thing on the server, under two sets of arguments.
 
+use steadyiam_plugin::stand_in::Relayed;
 use steadyiam_plugin::{
     Apply, Attribute, Declaration, Diagnostic, Field, Object, Plan, Refresh, Resource, Result, Value, async_trait,
 };
@@ -9,7 +10,7 @@ use crate::Client;
 use crate::admin::KeyInfo;
 use crate::envelope::random;
 use crate::fields::{self, DISABLE_USER, ID, NAME, POLICY, STATUS, UPDATE_SECRET};
-use crate::meanings::{Moment, Stored, has_version};
+use crate::meanings::{Moment, Stored, has_statements, has_version};
 
 const ACCESS_KEY: Field<String> = Field::new("access_key");
 const SECRET_KEY: Field<String> = Field::new("secret_key");
@@ -105,18 +106,26 @@ impl Key {
             let detail = format!("MinIO cannot clear it. Set {} again, or replace the key.", field.name);
             plan.diagnostics.push(Diagnostic::warning(format!("The {} of {key} stays", field.name), detail));
         }
-        if plan.prior.is_none() || plan.planned.value(POLICY.name) == prior.value(POLICY.name) {
-            return;
+        let secret = plan.config.given(SECRET_KEY).or(plan.config.given(WRITE_ONLY.secret));
+        if plan.prior.is_none() && secret.is_some_and(|secret| secret.trim().len() > 40) {
+            let detail = "MinIO takes at most 40 characters when it creates a key. Give a shorter one.";
+            plan.diagnostics.push(Diagnostic::error(format!("The secret of {key} is too long"), detail));
         }
         let policy = plan.config.get(POLICY);
-        let has_no_statement = serde_json::from_str::<serde_json::Value>(&policy)
-            .is_ok_and(|json| json["Statement"] == serde_json::json!([]));
-        if plan.config.value(POLICY.name).is_empty() {
-            plan.diagnostics.push(Diagnostic::warning(
+        if !plan.config.is_known(POLICY) || plan.planned.value(POLICY.name) == prior.value(POLICY.name) {
+            return;
+        }
+        if Stored::Key.is_blank(&policy) {
+            let warning = Diagnostic::warning(
                 format!("Removing the policy of {key}"),
                 "The key will have all its user's rights.",
-            ));
-        } else if !has_version(&policy) || has_no_statement {
+            );
+            plan.diagnostics.extend((!Stored::Key.is_blank(&prior.get(POLICY))).then_some(warning));
+        } else if plan.prior.is_none() && !has_statements(&policy) {
+            let detail = "MinIO reports such a key as having no policy, so a change by hand could not be seen. To allow nothing, give it a Deny statement.";
+            plan.diagnostics
+                .push(Diagnostic::error(format!("The policy of {key} has no statement"), detail).at(POLICY.name));
+        } else if plan.prior.is_some() && !(has_version(&policy) && has_statements(&policy)) {
             let detail = "MinIO accepts the update, and keeps the old policy. Give it a Version and a statement.";
             plan.diagnostics
                 .push(Diagnostic::error(format!("The new policy of {key} would be ignored"), detail).at(POLICY.name));
@@ -171,7 +180,14 @@ impl Resource<Client> for Key {
         let (server, key, id) =
             (client.server()?, self.wanted(apply), apply.planned().given(ACCESS_KEY).unwrap_or_else(generated));
         let secret = self.new_secret(apply).unwrap_or_else(secret::generate::<30>);
-        server.add_key(&id, &secret, &key).await?;
+        if let Err(error) = server.add_key(&id, &secret, &key).await {
+            // The server says of a disabled user that it does not exist.
+            let is_disabled =
+                error.is("NoSuchUser") && server.user(&key.user).await?.is_some_and(|user| user.is_disabled());
+            let detail = "The user is disabled, and MinIO gives a disabled user no key. Enable it for one apply.";
+            let summary = format!("Cannot create a key for user {:?}", key.user);
+            return Err(if is_disabled { Diagnostic::error(summary, detail) } else { error.into() });
+        }
         apply.created();
         apply.fill(ID, &id);
         apply.fill(ACCESS_KEY, &id);
@@ -192,9 +208,12 @@ impl Resource<Client> for Key {
             .with(DISABLE_USER, key.disabled);
         // A key cannot change hands, and the server spells an LDAP user otherwise than the configuration.
         let result = result.with(self.user(), if user.is_empty() { key.user } else { user });
+        // `{}` is another way to write "none".
+        let policy =
+            Some(refresh.prior.get(POLICY)).filter(|prior| key.policy.is_empty() && Stored::Key.is_blank(prior));
         Ok(Some(
             result
-                .with(POLICY, key.policy)
+                .with(POLICY, policy.unwrap_or(key.policy))
                 .with(NAME, key.name)
                 .with(DESCRIPTION, key.description)
                 .with(EXPIRATION, key.expiration),

@@ -75,7 +75,11 @@ impl Resource<Client> for User {
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        Ok(client.server()?.remove_user(&apply.prior().get(NAME)).await?)
+        let name = apply.prior().get(NAME);
+        if !client.ledger.was_deleted_early(&crate::ownership::user(&name)) {
+            client.server()?.remove_user(&name).await?;
+        }
+        Ok(())
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

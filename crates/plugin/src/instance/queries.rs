@@ -27,8 +27,11 @@ impl<P: Provider> Instance<P> {
     }
 
     pub(super) async fn call_function(&self, request: proto::CallRequest) -> Result<proto::CallResponse> {
-        let arguments: Vec<Value> =
-            request.arguments.iter().map(|argument| Value::decode(Some(argument))).collect::<Result<_>>()?;
+        let arguments: Vec<Value> = request
+            .arguments
+            .iter()
+            .map(|argument| Value::decode(Some(argument)).map(Value::untyped))
+            .collect::<Result<_>>()?;
         Ok(match self.catalog.function(&request.name)?.call(&arguments) {
             Ok(value) => proto::CallResponse { result: Some(value.encode()), error: None },
             Err(text) => proto::CallResponse { result: None, error: Some(proto::FunctionError { text }) },

@@ -13,7 +13,7 @@ impl Block {
     }
 
     /// Fills in the default of each attribute that is not set, in nested blocks too.
-    pub(crate) fn with_defaults(&self, object: &Object) -> Object {
+    pub fn with_defaults(&self, object: &Object) -> Object {
         self.map(|attribute| match (object.value(attribute.name), &attribute.default, attribute.nested()) {
             (Value::Null, Some(default), _) => default.clone(),
             (Value::List(items), _, Some(block)) => {

@@ -3,7 +3,7 @@
 use crate::{Attribute, Block, Diagnostic, Object, Value};
 
 impl Block {
-    pub(crate) fn validate(&self, config: &Object) -> Vec<Diagnostic> {
+    pub fn validate(&self, config: &Object) -> Vec<Diagnostic> {
         let problems = |attribute: &Attribute| {
             let found = attribute.validate(config);
             found.into_iter().map(|diagnostic| diagnostic.at(attribute.name)).collect::<Vec<_>>()

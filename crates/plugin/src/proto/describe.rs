@@ -12,6 +12,7 @@ fn type_json(kind: &Type) -> serde_json::Value {
     match kind {
         Type::String => json!("string"),
         Type::Number => json!("number"),
+        Type::Dynamic => json!("dynamic"),
         Type::Bool => json!("bool"),
         Type::List(item) => json!(["list", type_json(item)]),
         Type::Set(item) => json!(["set", type_json(item)]),

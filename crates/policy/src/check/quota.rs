@@ -25,6 +25,16 @@ impl Quota {
         Self { holder, limit, adjustable: false }
     }
 
+    /// In characters.
+    pub fn limit(self) -> usize {
+        self.limit
+    }
+
+    /// What it is the quota for, such as "a managed policy".
+    pub fn holder(self) -> &'static str {
+        self.holder
+    }
+
     /// The quota of a service that has just one.
     pub fn of(service: Service) -> Option<Self> {
         match service {

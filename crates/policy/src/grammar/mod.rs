@@ -93,10 +93,15 @@ impl<'a> Rules<'a> {
         folded.copied().unwrap_or(member.name()).to_owned()
     }
 
+    /// MinIO reads null as the empty string.
+    fn label<'n>(&self, node: &'n Node) -> Option<&'n str> {
+        node.string().or((self.service.is_minio() && matches!(node.value, Value::Null)).then_some(""))
+    }
+
     fn document_entry<'n>(&self, member: &'n Member) -> Entry<'n> {
         let minio = self.service.is_minio();
         let key = self.structural_key(member, DOCUMENT_KEYS);
-        let text = member.node.string();
+        let text = self.label(&member.node);
         let (slot, void) = match key.as_str() {
             "Version" => (Slot::Value(Kind::Plain), text == Some(if minio { "" } else { "2008-10-17" })),
             "Id" => (Slot::Value(Kind::Plain), minio && text == Some("")),
@@ -109,7 +114,6 @@ impl<'a> Rules<'a> {
     fn statement_entries<'n>(&self, members: &'n [Member]) -> Vec<Entry<'n>> {
         let keys: Vec<String> = members.iter().map(|member| self.structural_key(member, STATEMENT_KEYS)).collect();
         let allows = members.iter().any(|member| member.name() == "Effect" && member.node.string() == Some("Allow"));
-        let has_not_resource = keys.iter().any(|key| key == "NotResource");
         let star_is_aws_star = match self.service {
             Service::S3 | Service::Kms => allows,
             service => service == Service::MinioBucket,
@@ -117,15 +121,12 @@ impl<'a> Rules<'a> {
         let entry = |(key, member): (String, &'n Member)| {
             let node = &member.node;
             let (slot, void) = match key.as_str() {
-                "Sid" => (Slot::Value(Kind::Plain), node.string() == Some("")),
+                "Sid" => (Slot::Value(Kind::Plain), self.label(node) == Some("")),
                 "Effect" => (Slot::Value(Kind::Plain), false),
                 "Principal" => (Slot::Principal { star_is_aws_star }, self.service == Service::MinioIdentity),
                 "NotPrincipal" => (Slot::Principal { star_is_aws_star: false }, false),
                 "Action" | "NotAction" => (Slot::Values(Kind::Action), false),
-                "Resource" => (
-                    Slot::Values(Kind::Resource),
-                    self.service.is_minio() && has_not_resource && node.items().is_empty(),
-                ),
+                "Resource" => (Slot::Values(Kind::Resource), self.service.is_minio() && node.items().is_empty()),
                 "NotResource" => (Slot::Values(Kind::Resource), false),
                 "Condition" => {
                     (Slot::Condition, self.entries(Slot::Condition, node).is_some_and(|all| all.iter().all(|e| e.void)))

@@ -2,7 +2,7 @@
 //!
 //! The AWS rules come from AWS's guide and users' reports. The MinIO rules were measured on a real server.
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 
@@ -18,6 +18,7 @@ pub(crate) enum Kind {
     Number,
     Address,
     Date,
+    Presence,
 }
 
 impl Kind {
@@ -26,6 +27,7 @@ impl Kind {
             Some(base) if base.starts_with("Numeric") => Self::Number,
             Some(base) if base.starts_with("Date") => Self::Date,
             Some("IpAddress" | "NotIpAddress") => Self::Address,
+            Some("Null") => Self::Presence,
             _ => Self::Plain,
         }
     }
@@ -41,6 +43,8 @@ impl Rules<'_> {
             (true, Kind::Number) => text.parse::<i64>().ok().map(|number| number.to_string()),
             (true, Kind::Address) => network(text),
             (true, Kind::Date) => whole_seconds(text),
+            (true, Kind::Presence) if ["1", "t", "T", "TRUE", "True"].contains(&text) => Some("true".to_owned()),
+            (true, Kind::Presence) if ["0", "f", "F", "FALSE", "False"].contains(&text) => Some("false".to_owned()),
             _ => None,
         };
         rewritten.unwrap_or_else(|| text.to_owned())
@@ -64,7 +68,11 @@ fn network(text: &str) -> Option<String> {
     if let Ok(host) = text.parse::<Ipv4Addr>() {
         return Some(format!("{host}/32"));
     }
-    text.parse::<IpNet>().ok().map(|network| network.trunc().to_string())
+    let network = text.parse::<IpNet>().ok()?.trunc();
+    Some(match network.addr().to_canonical() {
+        IpAddr::V4(mapped) if network.addr().is_ipv6() => format!("{mapped}/{}", network.prefix_len().checked_sub(96)?),
+        _ => network.to_string(),
+    })
 }
 
 /// MinIO drops the fraction of a second and writes UTC as `Z`. It keeps any other offset.
@@ -73,5 +81,5 @@ fn whole_seconds(text: &str) -> Option<String> {
     let (seconds, rest) = text.split_at_checked("2000-01-01T00:00:00".len())?;
     let offset =
         rest.strip_prefix('.').map_or(rest, |fraction| fraction.trim_start_matches(|c: char| c.is_ascii_digit()));
-    Some(format!("{seconds}{}", if offset == "+00:00" { "Z" } else { offset }))
+    Some(format!("{seconds}{}", if matches!(offset, "+00:00" | "-00:00") { "Z" } else { offset }))
 }

@@ -1,3 +1,5 @@
+mod access;
+mod brute_force;
 mod checks;
 mod parsing;
 mod properties;

@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use anyhow::{Result, ensure};
-use serde_json::json;
-use steadyiam_policy::{Change, Service, changes};
+use steadyiam_converge::verdict;
+use steadyiam_policy::access::compare;
+use steadyiam_policy::{Policy, Service, changes};
 
 use super::{Format, service_parser};
 use crate::input::{is_stdin, read_policy};
+use crate::render::{change_lines, changes_json, coloured, fenced, verdict_words, witness_lines};
 
-/// Show what differs between two policies, apart from spelling
+/// Show what differs between two policies, apart from spelling, and what that does to access
 ///
 /// Exits with 0 if only spelling differs, 1 if the policies differ, and 2 on trouble.
 #[derive(clap::Args)]
@@ -20,7 +22,7 @@ pub(crate) struct Arguments {
     old: PathBuf,
     /// The new policy's file, or - for standard input
     new: PathBuf,
-    /// Whose spelling rules apply [default: resource if a Principal is present, else identity]
+    /// Whose rules apply [default: resource if a Principal is present, else identity]
     #[arg(long, value_parser = service_parser())]
     service: Option<Service>,
     /// The form of the output
@@ -36,35 +38,23 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (old, new) = (read_policy(&arguments.old)?, read_policy(&arguments.new)?);
     let service = arguments.service.unwrap_or_else(|| Service::guess(&[&old, &new]));
     let changes = changes(&old, &new, service);
+    // Equal texts need no search, and may hold what the search does not understand.
+    let comparison = if changes.is_empty() {
+        compare(&Policy::empty(), &Policy::empty(), service)
+    } else {
+        compare(&old, &new, service)
+    };
+    let verdict = (Style::new().bold(), format!("The new policy, taken alone, gives {}.", verdict_words(&comparison)));
+    let lines = change_lines(&changes).chain([verdict]).chain(witness_lines(&comparison));
     crate::print(&match arguments.format {
-        Format::Json => as_json(service, &changes),
+        Format::Json => {
+            let mut json = verdict::json(changes.is_empty(), &comparison);
+            (json["service"], json["changes"]) = (service.name().into(), changes_json(&changes));
+            format!("{json}\n")
+        }
         _ if changes.is_empty() => "Only spelling differs.\n".to_owned(),
-        Format::Text => lines(&changes).map(|(style, line)| format!("{style}{line}{style:#}\n")).collect(),
-        Format::Markdown => as_markdown(&changes),
+        Format::Text => coloured(lines, ""),
+        Format::Markdown => fenced(lines),
     })?;
     Ok(if changes.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn as_json(service: Service, changes: &[Change]) -> String {
-    let change = |change: &Change| json!({"statement": change.statement, "path": change.path, "old": change.old, "new": change.new});
-    let changes_json: Vec<_> = changes.iter().map(change).collect();
-    format!("{}\n", json!({"spelling_only": changes.is_empty(), "service": service.name(), "changes": changes_json}))
-}
-
-/// Inside a fence, and with a sign at the start of each line, nothing that a policy holds can end the block.
-fn as_markdown(changes: &[Change]) -> String {
-    format!("```diff\n{}```\n", lines(changes).map(|(_, line)| line + "\n").collect::<String>())
-}
-
-fn lines(changes: &[Change]) -> impl Iterator<Item = (Style, String)> {
-    changes.iter().map(|change| {
-        let place = [change.statement.as_deref().unwrap_or_default(), &change.path].join(" ");
-        let place = place.trim();
-        let (colour, line) = match (&change.old, &change.new) {
-            (Some(old), Some(new)) => (AnsiColor::Yellow, format!("~ {place}: {old} -> {new}")),
-            (Some(old), None) => (AnsiColor::Red, format!("- {place}: {old}")),
-            (None, new) => (AnsiColor::Green, format!("+ {place}: {}", new.as_deref().unwrap_or_default())),
-        };
-        (colour.on_default(), line)
-    })
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::path::Path;
 use std::process::ExitCode;
-use std::{env, fs};
 
 use anyhow::Result;
 use steadyiam_aws::{Audit, AwsProvider, accounts_in, audit, describe, stray_inline_policies};
@@ -12,8 +12,8 @@ use steadyiam_plugin::stand_in::{Mode, StandIn, StandsIn};
 use steadyiam_plugin::state_file::StateFile;
 
 use super::Passing;
-use crate::session::{Session, is_served};
-use crate::stack::{Invocation, Survey};
+use crate::session::{Options, Session, is_served};
+use crate::stack::{Invocation, Survey, usual_cli};
 
 /// Say what `run` would do for this stack, and what is in its way
 ///
@@ -66,17 +66,10 @@ pub(crate) fn run(Arguments { passing, command }: Arguments) -> Result<ExitCode>
 }
 
 fn as_plan(mut command: Vec<OsString>) -> Result<Invocation> {
-    let program = if command.is_empty() { usual_cli().into() } else { command.remove(0) };
+    let program = if command.is_empty() { usual_cli(Path::new(".")).into() } else { command.remove(0) };
     let global = command.iter().take_while(|word| word.to_string_lossy().starts_with("-chdir=")).count();
     command.insert(global, "plan".into());
     Invocation::new(program, command)
-}
-
-fn usual_cli() -> &'static str {
-    let lock = fs::read_to_string(".terraform.lock.hcl").unwrap_or_default();
-    let has_terraform =
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("terraform").is_file());
-    if lock.contains("\"tofu init\"") || (lock.is_empty() && !has_terraform) { "tofu" } else { "terraform" }
 }
 
 async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) -> Result<()> {
@@ -95,7 +88,7 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
         !locked.is_empty(),
         "No lock file here names hashicorp/aws or aminueza/minio, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
     );
-    let session = Session::open(invocation, passing.stock).await?;
+    let session = Session::open(invocation, Options { by_stock: passing.stock, explain: false }).await?;
     match session.check().await {
         Ok(()) => examine_session(&session, report).await,
         Err(error) => report.problem(format!("{error:#}")),

@@ -1,8 +1,10 @@
 //! The subcommands, and the options that they share.
 
+pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod install;
+pub(crate) mod review;
 pub(crate) mod run;
 
 use clap::ValueEnum;

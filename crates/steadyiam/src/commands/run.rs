@@ -12,7 +12,7 @@ use steadyiam_plugin::serve::{REATTACH_VARIABLE, init_logging};
 
 use super::Passing;
 use crate::session::signals::{Signals, exit_code};
-use crate::session::{Session, is_served};
+use crate::session::{Options, Session, is_served};
 use crate::stack::Invocation;
 
 /// By then, a CLI that plans here has called its providers.
@@ -25,12 +25,15 @@ const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);
 pub(crate) struct Arguments {
     #[command(flatten)]
     passing: Passing,
+    /// Warn of each planned policy that grants more, with an example request
+    #[arg(long)]
+    explain: bool,
     /// The command, such as: terraform plan
     #[arg(required = true, trailing_var_arg = true, value_name = "terraform|tofu ARGS")]
     command: Vec<OsString>,
 }
 
-pub(crate) fn run(Arguments { passing, mut command }: Arguments) -> Result<ExitCode> {
+pub(crate) fn run(Arguments { passing, explain, mut command }: Arguments) -> Result<ExitCode> {
     let invocation = Invocation::new(command.remove(0), command)?;
     // A folder that is not initialised ends up here too, and the CLI then asks for `init`.
     if !invocation.needs_providers() || !invocation.locked_providers()?.iter().any(is_served) {
@@ -45,7 +48,7 @@ pub(crate) fn run(Arguments { passing, mut command }: Arguments) -> Result<ExitC
     let log = env::var_os("TF_LOG_PATH").and_then(|path| OpenOptions::new().create(true).append(true).open(path).ok());
     init_logging("steadyiam", log);
     crate::block_on(async {
-        let mut session = Session::open(invocation, passing.stock).await?;
+        let mut session = Session::open(invocation, Options { by_stock: passing.stock, explain }).await?;
         let result = stand_by(&mut session).await;
         session.close().await;
         result

@@ -7,13 +7,14 @@ mod served;
 pub(crate) mod signals;
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use serde_json::{Map, Value as Json};
 use steadyiam_aws::{AwsProvider, EXTRAS};
+use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::ledger::{Memo, Opening};
 use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::Instance;
@@ -30,6 +31,12 @@ use crate::stack::{Invocation, SavedPlan, Survey, read_state};
 pub(crate) use served::is_served;
 use served::{AWS, Kind, MINIO, Served};
 
+#[derive(Default)]
+pub(crate) struct Options {
+    pub(crate) by_stock: Vec<String>,
+    pub(crate) explain: bool,
+}
+
 pub(crate) struct Session {
     pub(crate) shared: Arc<Shared>,
     pub(crate) aws: Vec<Arc<Served<AwsProvider>>>,
@@ -39,7 +46,7 @@ pub(crate) struct Session {
     _listeners: Vec<(String, Listener)>,
     /// What the saved plan that is to be applied says.
     memo: Option<Memo>,
-    _plan_copy: Option<NamedTempFile>,
+    plan_copy: Option<NamedTempFile>,
 }
 
 /// What all provider addresses have in common.
@@ -141,15 +148,16 @@ impl Shared {
 }
 
 impl Session {
-    pub(crate) async fn open(mut invocation: Invocation, by_stock: Vec<String>) -> Result<Self> {
+    pub(crate) async fn open(mut invocation: Invocation, Options { by_stock, explain }: Options) -> Result<Self> {
         // The CLI starts providers there, and their settings can name files relative to it.
         env::set_current_dir(invocation.folder()).with_context(|| format!("cannot enter {:?}", invocation.folder()))?;
         let mut plan = invocation.plan_file().map(|path| SavedPlan::open(&path)).transpose()?.flatten();
         let memo = plan.as_mut().and_then(|plan| plan.memo.take());
         let plan_copy = plan.as_ref().filter(|plan| plan.was_guarded).map(SavedPlan::unguarded).transpose()?;
         plan_copy.iter().for_each(|copy| invocation.use_plan_file(copy.path()));
-        let provider = AwsProvider::new(variables().collect());
-        let minio = MinioProvider::new(variables(), provider.ledger().clone());
+        let explainer = explain.then(Explainer::default);
+        let provider = AwsProvider::new(variables().collect()).explaining(explainer.clone());
+        let minio = MinioProvider::new(variables(), provider.ledger().clone()).explaining(explainer);
         let shared = Arc::new(Shared {
             invocation,
             by_stock,
@@ -167,7 +175,12 @@ impl Session {
         };
         let (reattach, dead_end) = (variable(Listener::entry)?, variable(Listener::dead_end)?);
         shared.dead_end.get_or_init(|| dead_end);
-        Ok(Self { shared, aws, minio, reattach, _listeners: listeners, memo, _plan_copy: plan_copy })
+        Ok(Self { shared, aws, minio, reattach, _listeners: listeners, memo, plan_copy })
+    }
+
+    /// The saved plan without its guard, if it has one.
+    pub(crate) fn readable_plan(&self) -> Option<&Path> {
+        self.plan_copy.as_ref().map(NamedTempFile::path)
     }
 
     /// Each provider that we serve, with the one that we stand in for.

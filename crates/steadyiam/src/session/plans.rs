@@ -4,34 +4,11 @@ use std::fs;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
 use steadyiam_converge::ledger::Memo;
-use steadyiam_plugin::Object;
 
 use super::Session;
+use crate::review::{Plan, ResourceChange};
 use crate::stack::SavedPlan;
-
-#[derive(Deserialize)]
-struct Shown {
-    #[serde(default)]
-    resource_changes: Vec<ResourceChange>,
-}
-
-#[derive(Deserialize)]
-struct ResourceChange {
-    #[serde(rename = "type")]
-    type_name: String,
-    change: Change,
-}
-
-#[derive(Deserialize)]
-struct Change {
-    actions: Vec<String>,
-    #[serde(default)]
-    before: serde_json::Value,
-    #[serde(default)]
-    after: serde_json::Value,
-}
 
 impl Session {
     /// Before the apply of a saved plan, in which core does not ask about the creates until it comes to them.
@@ -54,8 +31,7 @@ impl Session {
             None if ledger.is_empty() => Memo::default(),
             None => {
                 let shown = invocation.ask(&["show", "-json"], &[&path.to_string_lossy()], &self.reattach).await;
-                let shown =
-                    shown.and_then(|json| serde_json::from_slice(&json).ok().context("its JSON has an unknown form"));
+                let shown = shown.and_then(|json| Plan::parse(&json).ok().context("its JSON has an unknown form"));
                 additions(shown.with_context(|| {
                     format!("cannot tell which grants {path:?} adds, so it was not applied; make the plan again")
                 })?)
@@ -91,14 +67,15 @@ impl Session {
     }
 }
 
-fn additions(shown: Shown) -> Memo {
-    let object = |json: serde_json::Value| Object::from_value(json.into()).unwrap_or_default();
-    let added = |ResourceChange { type_name, change }: ResourceChange| {
-        let is_new = change.actions.iter().any(|action| action == "create");
-        let (before, after) = (if is_new { Object::default() } else { object(change.before) }, object(change.after));
+fn additions(plan: Plan) -> Memo {
+    let added = |ResourceChange { type_name, change, .. }: &ResourceChange| {
+        let (before, after) = (
+            change.before().filter(|_| !change.does("create")).unwrap_or_default(),
+            change.after().unwrap_or_default(),
+        );
         [steadyiam_aws::added_by, steadyiam_minio::added_by]
-            .map(|added_by| added_by(&type_name, &before, &after))
+            .map(|added_by| added_by(type_name, &before, &after))
             .concat()
     };
-    Memo::keeping(&shown.resource_changes.into_iter().flat_map(added).collect::<Vec<_>>())
+    Memo::keeping(&plan.changes().iter().flat_map(added).collect::<Vec<_>>())
 }

@@ -43,10 +43,16 @@ impl Session {
         {
             return Ok(());
         }
-        if exit_code != Some(0) {
-            let Ok(held) = self.shared.current_state().await.map(|state| Held::by(&state)) else { return Ok(()) };
-            accounted.retain(|entry| !held.has(entry));
-            remaining.extend(accounted);
+        let (failed, mut held) = (exit_code != Some(0), None);
+        // An import can have put an orphan into the state meanwhile.
+        if failed || !remaining.is_empty() {
+            let Ok(state) = self.shared.current_state().await else { return Ok(()) };
+            held = Some(Held::by(&state));
+        }
+        let is_held = |entry: &Entry| held.as_ref().is_some_and(|held| held.has(entry));
+        accounted.extend(remaining.extract_if(.., |entry| is_held(entry)));
+        if failed {
+            remaining.extend(accounted.into_iter().filter(|entry| !is_held(entry)));
         } else if invocation.covers_everything() {
             remaining = self.sweep(remaining, &accounted).await;
         }

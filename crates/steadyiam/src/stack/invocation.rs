@@ -63,6 +63,14 @@ pub(crate) struct Invocation {
     pub(crate) operands: Vec<String>,
 }
 
+/// The CLI that wrote the lock file in `folder`, or else the one that is installed.
+pub(crate) fn usual_cli(folder: &Path) -> &'static str {
+    let lock = fs::read_to_string(folder.join(".terraform.lock.hcl")).unwrap_or_default();
+    let has_terraform =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("terraform").is_file());
+    if lock.contains("\"tofu init\"") || (lock.is_empty() && !has_terraform) { "tofu" } else { "terraform" }
+}
+
 impl Invocation {
     pub(crate) fn new(program: OsString, arguments: Vec<OsString>) -> Result<Self> {
         let started_in = env::current_dir().context("cannot find the current folder")?;

@@ -6,6 +6,6 @@ mod saved_plan;
 mod survey;
 
 pub(crate) use configuration::Configuration;
-pub(crate) use invocation::Invocation;
-pub(crate) use saved_plan::SavedPlan;
+pub(crate) use invocation::{Invocation, usual_cli};
+pub(crate) use saved_plan::{PREFIX as PLAN_PREFIX, SavedPlan};
 pub(crate) use survey::{Survey, read_state};

@@ -22,7 +22,7 @@ const FORMAT: u32 = 1;
 const NOTE_ENTRY: &str = "steadyiam.json";
 const LOCK_ENTRY: &str = ".terraform.lock.hcl";
 const GUARD: &str = "\nprovider \"terraform.local/steadyiam/apply-with-steadyiam-run\" {\n  version = \"1.0.0\"\n}\n";
-const PREFIX: &[u8] = b"Use this plan with `steadyiam run`. ";
+pub(crate) const PREFIX: &[u8] = b"Use this plan with `steadyiam run`. ";
 
 #[derive(Serialize, Deserialize)]
 struct Note {

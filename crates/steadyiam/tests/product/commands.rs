@@ -6,19 +6,75 @@ use steadyiam_testkit::{Cli, Output, Stack};
 
 use crate::support::{STEADYIAM, allow, trusting};
 
+/// Runs the command in a folder that has `files`. The last of them is also its standard input.
+pub(crate) fn steadyiam(files: &[(&str, &[u8])], arguments: &[&str]) -> Output {
+    let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new(STEADYIAM));
+    for (name, bytes) in files {
+        fs::write(folder.path().join(name), bytes).unwrap();
+        command.stdin(fs::File::open(folder.path().join(name)).unwrap());
+    }
+    Output::of(command.env_clear().current_dir(folder.path()).args(arguments))
+}
+
 fn diff(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>, options: &[&str]) -> Output {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("old"), old).unwrap();
-    fs::write(folder.path().join("new"), new).unwrap();
-    let stdin = fs::File::open(folder.path().join("new")).unwrap();
-    Output::of(
-        Command::new(STEADYIAM)
-            .env_clear()
-            .current_dir(folder.path())
-            .stdin(stdin)
-            .args(["diff", "old", "-"])
-            .args(options),
-    )
+    steadyiam(&[("old", old.as_ref()), ("new", new.as_ref())], &[&["diff", "old", "-"], options].concat())
+}
+
+/// As Windows editors and PowerShell save it.
+pub(crate) fn resaved(text: &str) -> [Vec<u8>; 3] {
+    let marked = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
+    let [little, big] =
+        [u16::to_le_bytes, u16::to_be_bytes].map(|bytes| marked.encode_utf16().flat_map(bytes).collect());
+    [marked.into_bytes(), little, big]
+}
+
+#[test]
+fn a_policy_is_found_in_what_other_commands_print() {
+    let text = allow("s3:é");
+    let policy: Value = serde_json::from_str(&text).unwrap();
+    let printed = [
+        json!({"PolicyVersion": {"Document": policy, "VersionId": "v1"}}),
+        json!({"Role": {"RoleName": "r", "AssumeRolePolicyDocument": policy}}),
+        json!({"RoleName": "r", "PolicyName": "p", "PolicyDocument": policy}),
+        json!({"Policy": text, "PolicyName": "default"}),
+        json!({"PolicyName": "p", "Policy": policy, "UpdateDate": "2025-01-01T00:00:00Z"}),
+        json!({"status": "success", "policy": "p", "policyInfo": {"PolicyName": "p", "Policy": policy}}),
+        policy,
+    ];
+    let checked = steadyiam(&[("p", text.as_bytes())], &["check", "p"]).stdout;
+    for copy in printed.iter().flat_map(|json| resaved(&format!("{json:#}"))) {
+        diff(&text, &copy, &[]).success();
+        assert_eq!(steadyiam(&[("p", &copy)], &["check", "p"]).stdout, checked);
+    }
+}
+
+#[test]
+fn check_shows_the_place_and_the_size() {
+    let (good, bad) = (allow("s3:GetObject"), allow("s3:GetObject").replace("Effect", "Efect").replace(',', ",\n"));
+    let files = [("good", good.as_bytes()), ("bad", bad.as_bytes())];
+    steadyiam(&files, &["check", "good"]).success().says(&format!("{} of the 6144", good.len()));
+    steadyiam(&files, &["check", "good", "--inline", "user"]).success().says("of the 2048");
+    steadyiam(&files, &["check", "good", "bad"]).exits(1).says("bad:2:15").says("^^^^^^^").says("\"Effect\"?");
+    steadyiam(&files, &["check", "absent", "bad"]).exits(2).says("cannot read \"absent\"").says("bad:2:15");
+    let report: Value =
+        serde_json::from_str(&steadyiam(&files, &["check", "-", "--format", "json"]).exits(1).stdout).unwrap();
+    assert_eq!(report["files"][0]["findings"][0]["line"], 2);
+}
+
+#[test]
+fn diff_gives_the_verdict_and_a_request() {
+    let (old, new) = (
+        allow("s3:GetObject"),
+        allow("s3:PutObject")
+            .replace(r#""*""#, r#""arn:aws:s3:::logs/a","Condition":{"IpAddress":{"aws:SourceIp":"192.0.2.1"}}"#),
+    );
+    let report: Value = serde_json::from_str(&diff(&old, &new, &["--format", "json"]).exits(1).stdout).unwrap();
+    let gained = json!({"action": "s3:PutObject", "resource": "arn:aws:s3:::logs/a", "principal": null, "context": {"aws:SourceIp": "192.0.2.1"}});
+    assert_eq!(
+        [&report["access"], &report["deny_weakened"], &report["gained"]],
+        [&json!("mixed"), &json!(false), &gained]
+    );
+    diff(&old, &new, &[]).says(r#"No longer allowed, for example: "s3:GetObject""#);
 }
 
 #[test]
@@ -28,8 +84,8 @@ fn diff_tells_spelling_from_change() {
         .success()
         .says("Only spelling differs");
     let line = "+ statement 1 Principal.AWS: \"c\\u{1b}\\n```\"\n";
-    assert_eq!(diff(&old, &new, &[]).exits(1).stdout, line);
-    assert_eq!(diff(&old, &new, &["--format", "markdown"]).exits(1).stdout, format!("```diff\n{line}```\n"));
+    assert!(diff(&old, &new, &[]).exits(1).never_says("\u{1b}").stdout.starts_with(line));
+    assert!(diff(&old, &new, &["--format", "markdown"]).exits(1).stdout.starts_with(&format!("````diff\n{line}")));
     for (new, code) in [(&old, 0), (&new, 1)] {
         let report: Value = serde_json::from_str(&diff(&old, new, &["--format", "json"]).exits(code).stdout).unwrap();
         assert_eq!(report["spelling_only"], code == 0);
@@ -72,7 +128,7 @@ fn install_puts_the_provider_where_init_looks(cli: Cli) {
     let refusing = steadyiam_testkit::Cloud::start(Default::default());
     stack.set("HTTPS_PROXY", &refusing.url);
     Output::of(stack.command(STEADYIAM.as_ref()).arg("install")).success().says("terraform.local/steadyiam/aws");
-    stack.write("main.tf", include_str!("../../../../examples/trust/main.tf"));
-    stack.run(&["init"]).success();
+    stack.write("main.tf", "resource \"aws_iam_user\" \"u\" { name = \"u\" }\n");
+    stack.init(steadyiam_testkit::Source::Ours);
     stack.run(&["validate"]).success();
 }

@@ -11,7 +11,7 @@ use steadyiam_testkit::soak::{configuration, holds_exactly};
 use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
 
 use crate::running::started;
-use crate::support::standing_in;
+use crate::support::{standing_in, trust_ec2};
 
 under_both!(one_more_apply_gives_exactly_the_stack);
 
@@ -86,6 +86,19 @@ fn another_workspace_takes_nothing_over_and_what_is_no_longer_wanted_goes() {
         cloud.inventory(),
         ["User u".to_owned(), format!("Policy {}", stack.attribute("aws_iam_policy.p", "name"))]
     );
+}
+
+#[test]
+fn a_leftover_that_is_imported_is_not_swept() {
+    let cloud = slow_cloud();
+    let config = format!("resource \"aws_iam_role\" \"r\" {{ assume_role_policy = {:?} }}\n", trust_ec2());
+    let stack = standing_in(Cli::Terraform, &cloud, &config);
+    cut_off(&cloud, &stack, 1, Signal::KILL);
+    stack.write("terraform.tfstate", "");
+    let left = cloud.inventory();
+    stack.write("import.tf", &format!("import {{\n to = aws_iam_role.r\n id = {:?}\n}}\n", &left[0]["Role ".len()..]));
+    stack.apply().success().says("1 imported").never_says("deleted what");
+    assert_eq!((cloud.inventory(), journals(&stack)), (left, Vec::new()));
 }
 
 #[test]

@@ -1,29 +1,63 @@
-//! `cargo xtask corpus FILE`: checks gzipped JSON lines of real identity policies, in pairs `a` and `b`.
+//! `cargo xtask corpus FILE`: checks JSON lines of real policies, gzipped or not, in pairs `a` and `b`.
+//!
+//! Where a row says `b_grants_new_access`, that is the answer to give. Otherwise the pair is two versions of an identity policy.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
+use std::time::Instant;
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
+use steadyiam_policy::access::{Answer, allows, compare};
 use steadyiam_policy::{Policy, Service, Severity, changes, check, respell, same};
 
 fn main() {
-    let file = File::open(std::env::args_os().nth(1).expect("the path of the corpus")).expect("the corpus");
-    let (mut pairs, mut warnings) = (0, 0);
-    for line in BufReader::new(GzDecoder::new(file)).lines() {
+    let path = std::env::args().nth(1).expect("the path of the corpus");
+    let file = File::open(&path).expect("the corpus");
+    let source: Box<dyn Read> = if path.ends_with(".gz") { Box::new(GzDecoder::new(file)) } else { Box::new(file) };
+    let (mut times, mut unknown, mut wrong) = (Vec::new(), 0, 0);
+    for line in BufReader::new(source).lines() {
         let row: Value = serde_json::from_str(&line.expect("a line")).expect("a row");
-        let (id, service) = (&row["id"], Service::Identity);
+        let (id, service) = (&row["id"], row["kind"].as_str().and_then(Service::named).unwrap_or(Service::Identity));
         let [a, b] = ["a", "b"].map(|side| Policy::parse(row[side].as_str().expect("a text")).expect("a policy"));
-        // AWS's own policies are exempt from the size quota.
-        for finding in [&a, &b].into_iter().flat_map(|policy| check(policy, service, None)) {
-            assert_eq!(finding.severity, Severity::Warning, "{id}: {finding}");
-            warnings += 1;
+        let began = Instant::now();
+        let comparison = compare(&a, &b, service);
+        times.push(began.elapsed());
+        for (request, gainer, other) in [(&comparison.gained, &b, &a), (&comparison.lost, &a, &b)] {
+            let replays =
+                |request| allows(gainer, request, service) == Ok(true) && allows(other, request, service) == Ok(false);
+            assert!(request.witness().is_none_or(replays), "{id}: {request:?} does not replay");
         }
+        if let Some(reason) = comparison.reason() {
+            println!("{id}: unknown, since {reason}");
+            unknown += 1;
+        }
+        if let Some(expected) = row["b_grants_new_access"].as_bool() {
+            let is_right =
+                if expected { comparison.gained.witness().is_some() } else { comparison.gained == Answer::No };
+            if !is_right {
+                println!("{id}: expected {expected}, found {:?}", comparison.gained);
+                wrong += 1;
+            }
+            continue;
+        }
+        // AWS's own policies are exempt from the size quota.
+        [&a, &b]
+            .into_iter()
+            .flat_map(|policy| check(policy, service, None))
+            .for_each(|finding| assert_eq!(finding.severity, Severity::Warning, "{id}: {finding}"));
         let reshaped = Policy::parse(&respell(&b, &a, service)).expect("a policy");
         assert!(same(&reshaped, &b, service), "{id}: re-spelling changed the policy");
         assert_eq!(changes(&a, &b, service).is_empty(), same(&a, &b, service), "{id}");
-        pairs += 1;
     }
-    assert!(pairs > 0, "the corpus is empty");
-    println!("{pairs} pairs of policies: no grammar error, {warnings} warnings");
+    times.sort();
+    let at = |percent: usize| times[(times.len() - 1) * percent / 100];
+    println!(
+        "{} pairs: {wrong} wrong, {unknown} unknown; median {:?}, 99th percentile {:?}, longest {:?}",
+        times.len(),
+        at(50),
+        at(99),
+        at(100)
+    );
+    assert!(wrong == 0 && unknown <= 1);
 }

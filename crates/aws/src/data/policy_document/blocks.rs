@@ -48,19 +48,28 @@ pub(super) fn attribute() -> Attribute {
     STATEMENT.list_of(statement, "A statement. In resources, identifiers and values, `&{` becomes `${`.")
 }
 
-pub(super) fn read(config: &Object, version: &str) -> Result<Document> {
-    let writer = Writer { version };
+pub(super) fn read(config: &Object, version: &str, order: Order) -> Result<Document> {
+    let writer = Writer { version, order };
     let statements = config.get(STATEMENT).iter().map(|block| writer.statement(block)).collect::<Result<_>>()?;
     Ok(Document { version: version.to_owned(), id: config.get(POLICY_ID), statements, ..Document::default() })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    Stocks,
+    Authors,
+}
+
 struct Writer<'a> {
+    order: Order,
     version: &'a str,
 }
 
 impl Writer<'_> {
     fn statement(&self, block: &Object) -> Result<Statement> {
-        let sorted = |field: Field<StringSet>| block.given(field).map(|set| descending(Vec::from_iter(set)));
+        let sorted = |field: Field<StringSet>| {
+            Some(self.listed(block, field)).filter(|values| !values.is_empty()).map(|values| self.sorted(values))
+        };
         let resources = |field| sorted(field).map(|values| self.with_variables(values).map(one_or_many)).transpose();
         let values = [
             block.given(SID).map(Json::from),
@@ -76,6 +85,21 @@ impl Writer<'_> {
         Ok(STATEMENT_KEYS.into_iter().zip(values).filter_map(|(key, value)| Some((key.to_owned(), value?))).collect())
     }
 
+    /// Without repeats.
+    fn listed(&self, block: &Object, field: Field<StringSet>) -> Vec<String> {
+        let (mut values, mut seen) = (block.get(Field::<Vec<String>>::new(field.name)), StringSet::new());
+        values.retain(|value| seen.insert(value.clone()));
+        values
+    }
+
+    fn sorted(&self, values: Vec<String>) -> Vec<String> {
+        if self.order == Order::Stocks { descending(values) } else { values }
+    }
+
+    fn arranged(&self, blocks: Vec<Object>, sets: &[&str]) -> Vec<Object> {
+        if self.order == Order::Stocks { as_stock(blocks, sets) } else { blocks }
+    }
+
     fn with_variables(&self, values: Vec<String>) -> Result<Vec<String>> {
         match values.iter().find(|value| value.contains("&{")).filter(|_| self.version == "2008-10-17") {
             Some(value) => Err(Diagnostic::error(
@@ -88,9 +112,9 @@ impl Writer<'_> {
 
     fn principals(&self, blocks: Vec<Object>) -> Result<Json> {
         let mut by_type = BTreeMap::<String, Vec<Vec<String>>>::new();
-        for block in as_stock(blocks, &[IDENTIFIERS.name]) {
-            let identifiers = self.with_variables(Vec::from_iter(block.get(IDENTIFIERS)))?;
-            by_type.entry(block.get(TYPE)).or_default().push(descending(identifiers));
+        for block in self.arranged(blocks, &[IDENTIFIERS.name]) {
+            let identifiers = self.with_variables(self.listed(&block, IDENTIFIERS))?;
+            by_type.entry(block.get(TYPE)).or_default().push(self.sorted(identifiers));
         }
         let joined = |parts: Vec<Vec<String>>| {
             if parts.len() == 1 { one_or_many(parts.concat()) } else { parts.concat().into() }
@@ -101,7 +125,7 @@ impl Writer<'_> {
 
     fn conditions(&self, blocks: Vec<Object>) -> Result<Json> {
         let mut by_test = BTreeMap::<String, BTreeMap<String, Vec<String>>>::new();
-        for block in as_stock(blocks, &[]) {
+        for block in self.arranged(blocks, &[]) {
             by_test
                 .entry(block.get(TEST))
                 .or_default()

@@ -4,6 +4,7 @@
 
 mod blocks;
 mod document;
+pub(crate) mod functions;
 mod set_order;
 mod source;
 
@@ -11,6 +12,7 @@ use steadyiam_plugin::{DataSource, Declaration, Diagnostic, Field, Object, Resul
 
 use crate::Client;
 use crate::fields::{self, ID};
+use blocks::Order;
 use document::Document;
 
 const JSON: Field<String> = Field::new("json");
@@ -55,20 +57,31 @@ impl DataSource<Client> for PolicyDocument {
     }
 
     async fn read(&self, _: &Client, config: &Object, warnings: &mut Vec<Diagnostic>) -> Result<Object> {
-        let mut merged = Document::default();
-        let mut sids = StringSet::new();
-        for document in source::read_all(config, SOURCES, warnings)? {
-            document.claim_sids(&mut sids, SOURCES.name)?;
-            merged.merge(document);
-        }
-        let own = blocks::read(config, &config.get(VERSION))?;
-        own.claim_sids(&mut StringSet::new(), "the statement blocks")?;
-        merged.merge(own);
-        source::read_all(config, OVERRIDES, warnings)?.into_iter().for_each(|document| merged.merge(document));
-        let (json, minified) = merged.render();
+        let (json, minified) = write(config, Order::Stocks, warnings)?;
         Ok(Object::default()
             .with(ID, crc32fast::hash(json.as_bytes()).to_string())
             .with(JSON, json)
             .with(MINIFIED_JSON, minified))
     }
+}
+
+/// Indented, and minified.
+fn write(config: &Object, order: Order, warnings: &mut Vec<Diagnostic>) -> Result<(String, String)> {
+    let mut merged = Document::default();
+    let mut sids = StringSet::new();
+    for document in source::read_all(config, SOURCES, warnings)? {
+        document.claim_sids(&mut sids, SOURCES.name)?;
+        merged.merge(document);
+    }
+    let own = blocks::read(config, &config.get(VERSION), order)?;
+    own.claim_sids(&mut StringSet::new(), "the statement blocks")?;
+    merged.merge(own);
+    source::read_all(config, OVERRIDES, warnings)?.into_iter().for_each(|document| merged.merge(document));
+    Ok(merged.render())
+}
+
+/// What the data source will give for these arguments, for a plan in which it is deferred.
+pub fn policy_document(config: &Object) -> Result<String> {
+    write(&PolicyDocument.declaration().block.with_defaults(config), Order::Stocks, &mut Vec::new())
+        .map(|(json, _)| json)
 }

@@ -5,6 +5,7 @@ mod documents;
 mod every_type;
 mod plans;
 mod traps;
+mod witnesses;
 
 use serde_json::{Value, json};
 use steadyiam_minio::MinioProvider;

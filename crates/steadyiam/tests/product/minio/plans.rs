@@ -147,5 +147,7 @@ resource "minio_iam_user_policy_attachment" "first" {
         .success()
         .says("Native minio_iam_user ")
         .says("Passed through minio_ilm_policy");
-    stack.destroy().success();
+    minio.admin("PUT", "set-user-status?accessKey=app&status=disabled", "");
+    stack.run(&["plan", "-destroy", "-out=saved"]).success();
+    stack.run(&["apply", "saved"]).success().says("23 destroyed");
 }

@@ -33,9 +33,17 @@ fn a_key_keeps_its_policy_through_every_update() {
     let lifted = and(&rotated, json!({"policy": null}));
     provider(&minio).apply(&unaware, &and(&lifted, json!({"description": "e"}))).ok();
     assert_eq!(may("the-key-id", "second-secret"), [200, 403]);
+    for statements in [r#","Statement":[]"#, r#","statement":[]"#, ""] {
+        let config = and(&rotated, json!({"policy": format!(r#"{{"Version":"2012-10-17"{statements}}}"#)}));
+        provider(&minio).plan(&state, &config).fails(&["would be ignored"]);
+        provider(&minio).create("minio_accesskey", &config).fails(&["has no statement"]);
+    }
     provider(&minio)
-        .plan(&state, &and(&rotated, json!({"policy": r#"{"Version":"2012-10-17","Statement":[]}"#})))
-        .fails(&["would be ignored"]);
+        .create("minio_accesskey", &and(&key, json!({"secret_key": "s".repeat(41)})))
+        .fails(&["at most 40"]);
+    let blank =
+        provider(&minio).create("minio_iam_service_account", &json!({"target_user": "app", "policy": "{}"})).ok();
+    assert_eq!(provider(&minio).refresh(&blank).ok(), blank);
     assert!(provider(&minio).plan(&state, &lifted).warnings.concat().contains("all its user's rights"));
     provider(&minio).apply(&state, &lifted).ok();
     assert_eq!(may("the-key-id", "second-secret"), [200, 200]);
@@ -85,6 +93,40 @@ fn what_is_disabled_is_read_truthfully_and_not_taken_for_gone() {
     provider(&minio).destroy(&attachment).fails(&["The user is disabled"]);
     assert_eq!(policies_of(&minio, "app"), ["readwrite"]);
     provider(&minio).create("minio_iam_user", &json!({"name": "app"})).fails(&["exists already", "import {"]);
+    provider(&minio)
+        .create("minio_iam_service_account", &json!({"target_user": "app"}))
+        .fails(&["The user is disabled"]);
+}
+
+#[test]
+fn a_group_with_anothers_members_is_not_taken_over() {
+    let minio = with_user();
+    let driver = provider(&minio);
+    driver.create("minio_iam_group_user_attachment", &json!({"group_name": "team", "user_name": "app"})).ok();
+    provider(&minio).create("minio_iam_group", &json!({"name": "team"})).fails(&["exists already", "import {"]);
+    driver.create("minio_iam_group", &json!({"name": "team"})).ok();
+}
+
+#[test]
+fn what_the_server_rewrites_is_read_back_as_written() {
+    let minio = Minio::start();
+    let when = |operator: &str, key: &str, value: &str| json!({"Condition": {operator: {key: value}}});
+    let statements = [
+        json!({"Action": "admin:*", "Resource": []}),
+        json!({"Sid": null}),
+        when("Null", "aws:Referer", "True"),
+        when("Null", "aws:Referer", "0"),
+        when("IpAddress", "aws:SourceIp", "::ffff:10.0.0.0/104"),
+        when("DateLessThan", "aws:CurrentTime", "2030-01-01T00:00:00.5-00:00"),
+    ];
+    for members in statements {
+        let statement =
+            and(&json!({"Effect": "Allow", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::a/*"}), members);
+        let config =
+            json!({"policy": json!({"Version": "2012-10-17", "Id": null, "Statement": [statement]}).to_string()});
+        let state = provider(&minio).create("minio_iam_policy", &config).ok();
+        assert_eq!(provider(&minio).refresh(&state).ok(), state);
+    }
 }
 
 #[test]

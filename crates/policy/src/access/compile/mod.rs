@@ -1,0 +1,309 @@
+//! From documents to the model, by each dialect's rules.
+
+mod condition;
+mod patterns;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::Request;
+use super::glob::{Glob, Token};
+use super::model::{ANONYMOUS, Dimension, Keys, Matcher, Model, Point, Side, Statement, Test, Texts, Who, account_of};
+use crate::grammar::{Kind, Rules, Slot};
+use crate::json::Node;
+use crate::{Dialect, Policy, Service, quoted};
+use patterns::Syntax;
+
+pub(super) const S3: &str = "arn:aws:s3:::";
+
+/// The S3 actions that MinIO checks only against an object, and only against a bucket.
+const ON_OBJECTS: &[&str] = &[
+    "GetObject",
+    "PutObject",
+    "DeleteObject",
+    "GetObjectVersion",
+    "DeleteObjectVersion",
+    "GetObjectTagging",
+    "PutObjectTagging",
+    "DeleteObjectTagging",
+    "AbortMultipartUpload",
+    "ListMultipartUploadParts",
+];
+const ON_BUCKETS: &[&str] = &[
+    "ListBucket",
+    "ListBucketVersions",
+    "ListBucketMultipartUploads",
+    "GetBucketLocation",
+    "CreateBucket",
+    "DeleteBucket",
+    "GetBucketPolicy",
+    "PutBucketPolicy",
+    "DeleteBucketPolicy",
+];
+
+#[derive(Clone, Copy)]
+pub(super) struct Compiler<'a> {
+    pub(super) rules: Rules<'a>,
+    pub(super) policies: [&'a Policy; 2],
+}
+
+struct Builder<'a, 'k> {
+    model: Model<'a>,
+    /// By their text, so that an untouched test is compiled once, and cancels out.
+    known: HashMap<String, usize>,
+    pinned: Option<&'k Keys>,
+    /// Whether the document's Version has policy variables.
+    has_variables: bool,
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn new(dialect: Dialect<'a>, policies: [&'a Policy; 2]) -> Self {
+        Self { rules: Rules::new(dialect, policies), policies }
+    }
+
+    pub(super) fn is_minio(&self) -> bool {
+        self.rules.service.is_minio()
+    }
+
+    pub(super) fn key(&self, name: &str) -> String {
+        if self.is_minio() { name.to_owned() } else { name.to_ascii_lowercase() }
+    }
+
+    pub(super) fn point(&self, request: &Request) -> Point {
+        // MinIO checks a request about a bucket against `bucket/`.
+        let slash = if self.is_minio() && request.resource.starts_with(S3) && !request.resource.contains('/') {
+            "/"
+        } else {
+            ""
+        };
+        let principal = request
+            .principal
+            .as_deref()
+            .map_or(ANONYMOUS.to_owned(), |name| self.rules.value(Kind::AwsPrincipal, name));
+        let keys = request
+            .context
+            .iter()
+            .map(|(name, value)| (self.key(name), value.values().to_vec()))
+            .filter(|(_, values)| !values.is_empty());
+        Point {
+            action: self.rules.value(Kind::Action, &request.action),
+            resource: format!("{}{slash}", request.resource),
+            principal,
+            keys: keys.collect(),
+        }
+    }
+
+    /// With `pinned`, each variable is replaced by its value there. Without, patterns that have one are left open.
+    pub(super) fn model(self, pinned: Option<&Keys>) -> Model<'a> {
+        let model = Model {
+            compiler: self,
+            tests: Vec::new(),
+            sides: Default::default(),
+            impossible: Vec::new(),
+            any_action: 0,
+            sets: HashSet::new(),
+            spellings: BTreeMap::new(),
+            variables: Vec::new(),
+            pinned: pinned.cloned(),
+        };
+        let mut builder = Builder { model, known: HashMap::new(), pinned, has_variables: false };
+        builder.model.any_action = builder.actions(&["*"], false);
+        builder.model.sides = self.policies.map(|policy| builder.side(policy));
+        if self.is_minio() {
+            builder.rule_out_what_minio_never_asks();
+        }
+        builder.model
+    }
+}
+
+/// `None` if one is a list or an object.
+fn scalars(list: &Node) -> Option<Vec<&str>> {
+    list.items().iter().map(Node::scalar).collect()
+}
+
+impl Builder<'_, '_> {
+    fn test(&mut self, identity: String, make: impl FnOnce(&mut Self) -> Test) -> usize {
+        if let Some(index) = self.known.get(&identity) {
+            return *index;
+        }
+        let test = make(self);
+        self.model.tests.push(test);
+        *self.known.entry(identity).or_insert(self.model.tests.len() - 1)
+    }
+
+    /// What a list is known by, whatever its order.
+    fn identity(&self, label: &str, values: &[&str]) -> String {
+        let mut sorted = values.to_vec();
+        sorted.sort_unstable();
+        sorted.dedup();
+        let variables = self.has_variables && values.iter().any(|value| value.contains("${"));
+        sorted
+            .iter()
+            .fold(format!("{label} {variables}"), |all, value| all + "\0" + &value.len().to_string() + " " + value)
+    }
+
+    fn free(&mut self, why: String, text: &str) -> usize {
+        self.test(format!("free {why} {text}"), |_| Test::on(Dimension::Free(why), Matcher::Anything, false))
+    }
+
+    fn side(&mut self, policy: &Policy) -> Side {
+        let entries = self.model.compiler.rules.entries(Slot::Document, &policy.root).unwrap_or_default();
+        let members = |key: &'static str| {
+            entries.iter().filter(move |entry| entry.key == key && !entry.void).map(|entry| &entry.member.node)
+        };
+        self.has_variables =
+            self.model.compiler.is_minio() || members("Version").any(|version| version.string() == Some("2012-10-17"));
+        let mut side = Side::default();
+        let is_odd = |key: &str| !["Version", "Id", "Statement"].contains(&key);
+        if members("Statement").count() > 1
+            || members("Version").count() > 1
+            || entries.iter().any(|entry| !entry.void && is_odd(&entry.key))
+        {
+            let odd: String = entries
+                .iter()
+                .filter(|entry| is_odd(&entry.key))
+                .map(|entry| entry.key.clone() + &entry.member.node.compact())
+                .collect();
+            side.flaws.push((
+                if odd.is_empty() { policy.root.compact() } else { odd },
+                "the document has a repeated or unknown key".to_owned(),
+            ));
+        }
+        for node in members("Statement").flat_map(Node::items) {
+            match self.statement(node) {
+                Ok(Some((true, statement))) => side.allows.push(statement),
+                Ok(Some((false, statement))) => side.denies.push(statement),
+                Ok(None) => {}
+                Err(why) => side.flaws.push((
+                    format!("{:?}", self.model.compiler.rules.form(Slot::Statement, node)),
+                    format!("a statement {why}"),
+                )),
+            }
+        }
+        side
+    }
+
+    /// Whether it allows, and its tests. `None` if it applies to no request.
+    fn statement(&mut self, node: &Node) -> Result<Option<(bool, Statement)>, &'static str> {
+        let (rules, minio) = (self.model.compiler.rules, self.model.compiler.is_minio());
+        let entries = rules.entries(Slot::Statement, node).ok_or("is not an object")?;
+        let (mut seen, mut effect, mut action, mut rest) = (HashSet::new(), None, None, Vec::new());
+        let mut is_about_s3 = true;
+        for entry in entries.iter().filter(|entry| !entry.void) {
+            let (key, node) = (entry.key.as_str(), &entry.member.node);
+            let (base, negated) = key.strip_prefix("Not").map_or((key, false), |base| (base, true));
+            if !seen.insert(base) {
+                return Err("has a key twice, or with its Not form");
+            }
+            match key {
+                "Sid" => {}
+                "Effect" => effect = node.string(),
+                "Action" | "NotAction" => {
+                    let actions = scalars(node).ok_or("has a nested list")?;
+                    is_about_s3 = negated
+                        || !actions
+                            .iter()
+                            .all(|name| ["admin:", "sts:", "kms:"].iter().any(|start| name.starts_with(start)));
+                    action = Some(self.actions(&actions, negated));
+                }
+                "Resource" | "NotResource" => {
+                    rest.push(self.resources(&scalars(node).ok_or("has a nested list")?, negated))
+                }
+                "Condition" => rest.extend(self.conditions(node).ok_or("has a Condition of the wrong shape")?),
+                "NotPrincipal" if minio => {}
+                "Principal" | "NotPrincipal" => {
+                    rest.push(self.principals(node, negated).ok_or("has a principal of the wrong shape")?)
+                }
+                // MinIO drops it.
+                _ if minio => {}
+                _ => rest.push(self.free(format!("a statement has the unknown key {}", quoted(key)), &node.compact())),
+            }
+        }
+        if minio && !is_about_s3 {
+            rest.retain(|index| self.model.tests[*index].dimension != Dimension::Resource);
+        }
+        rest.sort_unstable();
+        rest.dedup();
+        let allows = match effect {
+            Some("Allow") => true,
+            Some("Deny") => false,
+            _ => return Err("has no Effect of Allow or Deny"),
+        };
+        // KMS takes a statement without a resource, and does nothing with it.
+        let is_void = rules.service == Service::Kms && !seen.contains("Resource");
+        Ok(action.filter(|_| !is_void).map(|action| (allows, Statement { action, rest })))
+    }
+
+    fn actions(&mut self, listed: &[&str], negated: bool) -> usize {
+        // Sorting thousands of actions would cost more than comparing the few lists that are only reordered.
+        self.test(listed.iter().fold(format!("action {negated}"), |all, name| all + "\0" + name), |builder| {
+            let (rules, mut texts) = (builder.model.compiler.rules, Texts::default());
+            for name in listed {
+                texts.add_plain(if *name == "*" { "*:*".to_owned() } else { rules.value(Kind::Action, name) });
+            }
+            if rules.service.is_minio() && texts.matches("s3:GetObjectVersion") {
+                texts.add_plain("s3:GetObject".to_owned());
+            }
+            Test::on(Dimension::Action, Matcher::Texts(texts), negated)
+        })
+    }
+
+    fn resources(&mut self, listed: &[&str], negated: bool) -> usize {
+        self.test(self.identity(&format!("resource {negated}"), listed), |builder| {
+            if !builder.model.compiler.is_minio() {
+                return Test::on(Dimension::Resource, Matcher::Texts(builder.texts(listed, Syntax::Arn)), negated);
+            }
+            // A pattern without wildcards also matches the request `bucket/`.
+            let also = |pattern: &&str| {
+                (!pattern.contains(['*', '?']) && !pattern.ends_with('/')).then(|| format!("{pattern}/"))
+            };
+            let with_slash: Vec<String> =
+                listed.iter().filter_map(also).filter(|pattern| pattern.matches('/').count() == 1).collect();
+            let all: Vec<&str> = with_slash.iter().map(String::as_str).chain(listed.iter().copied()).collect();
+            Test::on(Dimension::Resource, Matcher::Texts(builder.texts(&all, Syntax::Glob)), negated)
+        })
+    }
+
+    fn principals(&mut self, node: &Node, negated: bool) -> Option<usize> {
+        let rules = self.model.compiler.rules;
+        let mut listed = Vec::from_iter((node.string() == Some("*")).then_some(Who::Anyone));
+        for entry in if listed.is_empty() {
+            rules.entries(Slot::Principal { star_is_aws_star: false }, node)?
+        } else {
+            Vec::new()
+        } {
+            for name in scalars(&entry.member.node)?.into_iter().map(|name| rules.value(Kind::AwsPrincipal, name)) {
+                listed.extend(match (entry.key.as_str(), name.as_str()) {
+                    ("AWS", "*") if rules.service == Service::Trust => Some(Who::AnyOfAws),
+                    ("AWS" | "*", "*") => Some(Who::Anyone),
+                    // There a bucket policy governs anonymous callers only.
+                    _ if rules.service.is_minio() => None,
+                    ("AWS", root) if root.ends_with(":root") => {
+                        Some(account_of(root).map_or(Who::Named(name.clone()), |id| Who::Account(id.to_owned())))
+                    }
+                    _ => Some(Who::Named(name)),
+                });
+            }
+        }
+        Some(self.test(format!("principal {negated} {listed:?}"), |_| {
+            Test::on(Dimension::Principal, Matcher::Principals(listed), negated)
+        }))
+    }
+
+    fn rule_out_what_minio_never_asks(&mut self) {
+        let bucket =
+            || Glob::exactly(S3).0.into_iter().chain([Token::One(Some('/')), Token::Many(Some('/')), Token::Char('/')]);
+        let object = Glob(bucket().chain([Token::One(None), Token::Many(None)]).collect());
+        let anything = Glob(bucket().chain([Token::Many(None)]).collect());
+        for (names, shape) in [(ON_OBJECTS, object), (ON_BUCKETS, Glob(bucket().collect())), (&["*"], anything)] {
+            let (mut actions, mut resources) = (Texts::default(), Texts::default());
+            names.iter().for_each(|name| actions.add_plain(format!("s3:{name}")));
+            resources.add(shape);
+            let first = self.model.tests.len();
+            self.model.tests.extend([
+                Test::on(Dimension::Action, Matcher::Texts(actions), false),
+                Test::on(Dimension::Resource, Matcher::Texts(resources), true),
+            ]);
+            self.model.impossible.push(Statement { action: first, rest: vec![first + 1] });
+        }
+    }
+}

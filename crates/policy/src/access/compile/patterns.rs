@@ -1,0 +1,130 @@
+//! The texts of resources and condition values: wildcards, ARN fields and policy variables.
+
+use super::Builder;
+use crate::access::glob::{Glob, Token, lower};
+use crate::access::model::{Pattern, Texts};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Syntax {
+    Exact,
+    AnyCase,
+    Glob,
+    /// A glob whose wildcards stay inside each of the first five fields, and whose missing fields are `*`.
+    Arn,
+}
+
+/// The keys that MinIO puts in for a variable, by their start. Any other stays as text.
+const MINIO_VARIABLES: [&str; 4] = ["aws:", "s3:", "jwt:", "ldap:"];
+
+impl Syntax {
+    fn token(self, c: char, is_wild: bool) -> Token {
+        match (self, c) {
+            (Self::Glob | Self::Arn, '*') if is_wild => Token::Many(None),
+            (Self::Glob | Self::Arn, '?') if is_wild => Token::One(None),
+            (Self::AnyCase, _) => Token::AnyCase(lower(c)),
+            _ => Token::Char(c),
+        }
+    }
+}
+
+impl Texts {
+    pub(in crate::access) fn add(&mut self, glob: Glob) {
+        match glob.as_literal() {
+            Some(text) => self.add_literal(text),
+            None => {
+                self.patterns.push(Pattern::Glob(self.globs.len()));
+                self.globs.push(glob);
+            }
+        }
+    }
+
+    /// A pattern that has no variables and no fields.
+    pub(in crate::access) fn add_plain(&mut self, text: String) {
+        if text.contains(['*', '?']) {
+            self.add(Glob(text.chars().map(|c| Syntax::Glob.token(c, true)).collect()))
+        } else {
+            self.add_literal(text)
+        }
+    }
+
+    fn add_literal(&mut self, text: String) {
+        if self.literals.insert(text.clone()) {
+            self.patterns.push(Pattern::Literal(text));
+        }
+    }
+}
+
+/// Each token comes with whether it stands for a variable, whose value can hold anything.
+fn by_fields(mut tokens: Vec<(Token, bool)>) -> Vec<(Token, bool)> {
+    let colons = |tokens: &[(Token, bool)]| tokens.iter().filter(|(token, _)| *token == Token::Char(':')).count();
+    if colons(&tokens) == 0 {
+        return tokens;
+    }
+    if !tokens.iter().any(|(_, is_variable)| *is_variable) {
+        (colons(&tokens)..5).for_each(|_| tokens.extend([(Token::Char(':'), false), (Token::Many(None), false)]));
+    } else if colons(&tokens) < 5 {
+        tokens.push((Token::Many(None), true));
+    }
+    let mut field = 0;
+    // After a variable it is not known which field this is, and a wildcard that crosses is the wider guess.
+    for (token, _) in tokens.iter_mut().take_while(|(_, is_variable)| !is_variable) {
+        match token {
+            Token::Char(':') => field += 1,
+            Token::One(except) | Token::Many(except) if field < 5 => *except = Some(':'),
+            _ => {}
+        }
+    }
+    tokens
+}
+
+impl Builder<'_, '_> {
+    pub(super) fn texts(&mut self, listed: &[&str], syntax: Syntax) -> Texts {
+        let mut texts = Texts::default();
+        for text in listed {
+            let Some(tokens) = self.tokens(text, syntax) else { continue };
+            let is_open = tokens.iter().any(|(_, is_variable)| *is_variable);
+            let glob = Glob(
+                if syntax == Syntax::Arn { by_fields(tokens) } else { tokens }
+                    .into_iter()
+                    .map(|(token, _)| token)
+                    .collect(),
+            );
+            if is_open { texts.open.push((format!("{syntax:?} {text}"), glob)) } else { texts.add(glob) }
+        }
+        texts
+    }
+
+    /// `None` if it has a variable that is not set, and so matches nothing.
+    fn tokens(&mut self, mut text: &str, syntax: Syntax) -> Option<Vec<(Token, bool)>> {
+        let (mut tokens, compiler) = (Vec::new(), self.model.compiler);
+        let of =
+            |text: &str, is_wild: bool| text.chars().map(|c| (syntax.token(c, is_wild), false)).collect::<Vec<_>>();
+        while let Some((before, (inside, after))) = text
+            .split_once("${")
+            .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+            .filter(|_| self.has_variables)
+        {
+            tokens.extend(of(before, true));
+            text = after;
+            let (name, default) = inside
+                .split_once(',')
+                .map_or((inside, None), |(name, default)| (name, Some(default.trim().trim_matches('\''))));
+            let (key, as_written) = (compiler.key(name.trim()), format!("${{{inside}}}"));
+            if compiler.is_minio() && !MINIO_VARIABLES.iter().any(|start| inside.starts_with(start)) {
+                tokens.extend(of(&as_written, true));
+            } else if ["*", "?", "$"].contains(&inside) {
+                tokens.extend(of(inside, false));
+            } else {
+                self.model.spellings.entry(key.clone()).or_insert_with(|| name.trim().to_owned());
+                self.model.variables.extend((!self.model.variables.contains(&key)).then(|| key.clone()));
+                match self.pinned.map(|keys| keys.get(&key).filter(|values| values.len() == 1)) {
+                    None => tokens.push((Token::Many(None), true)),
+                    Some(Some(values)) => tokens.extend(of(&values[0], compiler.is_minio())),
+                    Some(None) => tokens.extend(of(if compiler.is_minio() { &as_written } else { default? }, false)),
+                }
+            }
+        }
+        tokens.extend(of(text, true));
+        Some(tokens)
+    }
+}

@@ -1,0 +1,199 @@
+//! Patterns with wildcards: matching one, and finding a text that matches some and not others.
+
+use std::collections::{HashSet, VecDeque};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Token {
+    Char(char),
+    /// In lower case.
+    AnyCase(char),
+    /// `?`, for any character but the one given.
+    One(Option<char>),
+    /// `*`, likewise.
+    Many(Option<char>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Glob(pub(super) Vec<Token>);
+
+/// Counts steps, not time, so that an answer does not depend on the machine.
+pub(super) struct Budget(pub(super) usize);
+pub(super) struct Spent;
+
+impl Budget {
+    pub(super) fn spend(&mut self, steps: usize) -> Result<(), Spent> {
+        self.0 = self.0.checked_sub(steps).ok_or(Spent)?;
+        Ok(())
+    }
+}
+
+pub(super) fn lower(c: char) -> char {
+    c.to_lowercase().next().unwrap_or(c)
+}
+
+impl Token {
+    fn takes(self, c: char) -> bool {
+        match self {
+            Self::Char(own) => own == c,
+            Self::AnyCase(own) => own == lower(c),
+            Self::One(except) | Self::Many(except) => except != Some(c),
+        }
+    }
+
+    fn letter(self) -> Option<char> {
+        if let Self::Char(c) | Self::AnyCase(c) = self { Some(c) } else { None }
+    }
+}
+
+impl Glob {
+    pub(super) fn exactly(text: &str) -> Self {
+        Self(text.chars().map(Token::Char).collect())
+    }
+
+    pub(super) fn as_literal(&self) -> Option<String> {
+        self.0.iter().map(|token| if let Token::Char(c) = token { Some(*c) } else { None }).collect()
+    }
+
+    pub(super) fn matches(&self, text: &str) -> bool {
+        // Most patterns are told apart by their start.
+        let (mut rest, mut tokens) = (text.chars(), &self.0[..]);
+        while let [token, after @ ..] = tokens
+            && !matches!(token, Token::Many(_))
+        {
+            if !rest.next().is_some_and(|c| token.takes(c)) {
+                return false;
+            }
+            tokens = after;
+        }
+        if tokens.is_empty() || tokens == [Token::Many(None)] {
+            return !tokens.is_empty() || rest.next().is_none();
+        }
+        let (mut now, mut next) = (Vec::new(), Vec::new());
+        reach(tokens, 0, &mut now);
+        for c in rest {
+            step(tokens, &now, c, &mut next);
+            std::mem::swap(&mut now, &mut next);
+        }
+        now.last() == Some(&tokens.len())
+    }
+
+    /// A text that matches. `fill` is given what stands before each `*`.
+    pub(super) fn filled(&self, one: char, fill: impl Fn(&str) -> String) -> String {
+        self.0.iter().fold(String::new(), |mut text, token| {
+            match token {
+                Token::Char(c) | Token::AnyCase(c) => text.push(*c),
+                Token::One(_) => text.push(one),
+                Token::Many(_) => text += &fill(&text),
+            }
+            text
+        })
+    }
+
+    /// False only if their starts or their ends show that no text matches both.
+    fn may_meet(&self, other: &Self) -> bool {
+        let agree = |(a, b): (&Token, &Token)| a.letter().zip(b.letter()).map(|(a, b)| lower(a) == lower(b));
+        self.0.iter().zip(&other.0).map_while(agree).all(|same| same)
+            && self.0.iter().rev().zip(other.0.iter().rev()).map_while(agree).all(|same| same)
+    }
+
+    /// Whether `other` matches all that this does, given that it matches this one filled with a fresh character.
+    /// That holds when only its `*` can have taken that character, and could take anything else there.
+    fn is_decided_by_one_text(&self, other: &Self) -> bool {
+        let stops: Vec<char> =
+            other.0.iter().filter_map(|token| if let Token::Many(except) = token { *except } else { None }).collect();
+        let fields = self
+            .0
+            .iter()
+            .take_while(|token| !matches!(token, Token::Many(None) | Token::One(None)))
+            .filter(|token| **token == Token::Char(':'))
+            .count();
+        let keeps_to_fields = stops.is_empty() || (stops.iter().all(|c| *c == ':') && fields >= 5);
+        keeps_to_fields
+            && !other.0.iter().any(|token| matches!(token, Token::One(_)))
+            && !self.0.iter().any(|token| matches!(token, Token::AnyCase(_)))
+    }
+}
+
+/// Adds `at`, and the places that empty stars lead to from there. `places` stays ascending.
+fn reach(tokens: &[Token], mut at: usize, places: &mut Vec<usize>) {
+    loop {
+        if places.last().is_none_or(|last| *last < at) {
+            places.push(at);
+        }
+        let Some(Token::Many(_)) = tokens.get(at) else { return };
+        at += 1;
+    }
+}
+
+fn step(tokens: &[Token], now: &[usize], c: char, next: &mut Vec<usize>) {
+    next.clear();
+    for (at, token) in now.iter().filter_map(|at| Some((*at, tokens.get(*at)?))).filter(|(_, token)| token.takes(c)) {
+        reach(tokens, if matches!(token, Token::Many(_)) { at } else { at + 1 }, next);
+    }
+}
+
+/// A text that matches all of `wanted`, which is not empty, and none of `avoided`.
+pub(super) fn find(wanted: &[&Glob], avoided: &[&Glob], budget: &mut Budget) -> Result<Option<String>, Spent> {
+    budget.spend(1 + avoided.len() / 32)?;
+    let avoided: Vec<&Glob> =
+        avoided.iter().copied().filter(|other| wanted.iter().all(|glob| glob.may_meet(other))).collect();
+    let used: HashSet<char> =
+        wanted.iter().chain(&avoided).flat_map(|glob| &glob.0).filter_map(|token| token.letter()).map(lower).collect();
+    let fresh = "xzqjkwy0123456789_-~".chars().chain('\u{4e00}'..).find(|c| !used.contains(c)).unwrap_or('\0');
+    for glob in wanted {
+        let text = glob.filled(fresh, |_| fresh.to_string());
+        let mut covering = avoided.iter().filter(|other| other.matches(&text)).peekable();
+        if covering.peek().is_none() && wanted.iter().all(|glob| glob.matches(&text)) {
+            return Ok(Some(text));
+        }
+        if covering.any(|other| glob.is_decided_by_one_text(other)) {
+            return Ok(None);
+        }
+    }
+    breadth_first(wanted, &avoided, fresh, budget)
+}
+
+/// Over the set of places in each pattern.
+fn breadth_first(
+    wanted: &[&Glob],
+    avoided: &[&Glob],
+    fresh: char,
+    budget: &mut Budget,
+) -> Result<Option<String>, Spent> {
+    let all: Vec<&[Token]> = wanted.iter().chain(avoided).map(|glob| &glob.0[..]).collect();
+    let begun = |tokens: &&[Token]| {
+        let mut places = Vec::new();
+        reach(tokens, 0, &mut places);
+        places
+    };
+    let start: Vec<Vec<usize>> = all.iter().map(begun).collect();
+    let (mut seen, mut queue) = (HashSet::from([start.clone()]), VecDeque::from([(start, String::new())]));
+    while let Some((state, text)) = queue.pop_front() {
+        budget.spend(1 + all.len() / 4)?;
+        if (0..all.len()).all(|index| (state[index].last() == Some(&all[index].len())) == (index < wanted.len())) {
+            return Ok(Some(text));
+        }
+        // Any other character does no better than the fresh one, except those that end a bounded star.
+        let mut letters = vec![fresh, ':', '/'];
+        for token in (0..wanted.len())
+            .flat_map(|index| state[index].iter().filter_map(|at| all[index].get(*at)).collect::<Vec<_>>())
+        {
+            letters.extend(token.letter());
+            letters.extend(if let Token::AnyCase(c) = token { c.to_uppercase().next() } else { None });
+        }
+        for c in letters {
+            let mut next = vec![Vec::new(); all.len()];
+            let alive = (0..all.len()).all(|index| {
+                step(all[index], &state[index], c, &mut next[index]);
+                index >= wanted.len() || !next[index].is_empty()
+            });
+            let doomed = |index: usize| {
+                all[index].last() == Some(&Token::Many(None)) && next[index].last() == Some(&all[index].len())
+            };
+            if alive && !(wanted.len()..all.len()).any(doomed) && seen.insert(next.clone()) {
+                queue.push_back((next, format!("{text}{c}")));
+            }
+        }
+    }
+    Ok(None)
+}

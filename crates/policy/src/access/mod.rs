@@ -1,0 +1,147 @@
+//! What a policy allows, and whether one allows a request that another does not.
+//!
+//! Each policy is taken alone: control policies, boundaries and session policies are out of scope. The answers are
+//! advice, and never hide a diff. `same` and `less` are proved; `more` comes with a request that has been replayed.
+
+mod compile;
+mod glob;
+mod model;
+mod search;
+mod solve;
+mod witness;
+
+use std::collections::BTreeMap;
+
+use crate::{Dialect, Policy};
+use compile::Compiler;
+use search::Question;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub action: String,
+    pub resource: String,
+    /// An ARN, a service's name, or `anonymous`. `None` for a policy that names no principal.
+    pub principal: Option<String>,
+    /// The keys that are present. AWS ignores the case of their names.
+    pub context: BTreeMap<String, ContextValue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ContextValue {
+    One(String),
+    Many(Vec<String>),
+}
+
+/// Whether there is a request of some kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    No,
+    Yes(Box<Request>),
+    /// With the reason.
+    Unknown(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Same,
+    More,
+    Less,
+    Mixed,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// A request that the new policy allows and the old one does not.
+    pub gained: Answer,
+    pub lost: Answer,
+    /// A request that the old policy denies outright and the new one does not, so that another policy can now allow it.
+    pub undenied: Answer,
+}
+
+/// Whose requests a question is about.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Callers<'a> {
+    All,
+    /// Those that neither policy names, and that give no proof of who or where they are.
+    Public,
+    /// AWS principals that are in none of these accounts.
+    Outside(&'a [String]),
+}
+
+impl ContextValue {
+    pub fn values(&self) -> &[String] {
+        match self {
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Many(values) => values,
+        }
+    }
+}
+
+impl Answer {
+    pub fn witness(&self) -> Option<&Request> {
+        if let Self::Yes(request) = self { Some(request) } else { None }
+    }
+}
+
+impl Access {
+    pub fn name(self) -> &'static str {
+        ["same", "more", "less", "mixed", "unknown"][self as usize]
+    }
+}
+
+impl Comparison {
+    /// For a policy that is not at hand.
+    pub fn unknown(reason: &str) -> Self {
+        let unknown = || Answer::Unknown(reason.to_owned());
+        Self { gained: unknown(), lost: unknown(), undenied: unknown() }
+    }
+
+    pub fn access(&self) -> Access {
+        match (&self.gained, &self.lost) {
+            (Answer::Unknown(_), _) | (_, Answer::Unknown(_)) => Access::Unknown,
+            (Answer::No, Answer::No) => Access::Same,
+            (Answer::Yes(_), Answer::No) => Access::More,
+            (Answer::No, Answer::Yes(_)) => Access::Less,
+            (Answer::Yes(_), Answer::Yes(_)) => Access::Mixed,
+        }
+    }
+
+    /// Why some part is not decided.
+    pub fn reason(&self) -> Option<&str> {
+        [&self.gained, &self.lost, &self.undenied]
+            .into_iter()
+            .find_map(|answer| if let Answer::Unknown(why) = answer { Some(why.as_str()) } else { None })
+    }
+}
+
+pub fn compare<'a>(old: &'a Policy, new: &'a Policy, dialect: impl Into<Dialect<'a>>) -> Comparison {
+    let model = Compiler::new(dialect.into(), [old, new]).model(None);
+    let ask = |from: usize, denials_only: bool| {
+        witness::decide(&model, Question { from, denials_only, callers: Callers::All })
+    };
+    Comparison { gained: ask(0, false), lost: ask(1, false), undenied: ask(0, true) }
+}
+
+/// A request by one of `callers` that `new` allows and `old` does not.
+pub fn gained_by<'a>(
+    old: &'a Policy,
+    new: &'a Policy,
+    dialect: impl Into<Dialect<'a>>,
+    callers: Callers<'_>,
+) -> Answer {
+    witness::decide(
+        &Compiler::new(dialect.into(), [old, new]).model(None),
+        Question { from: 0, denials_only: false, callers },
+    )
+}
+
+/// Whether some Allow matches `request` and no Deny does. The error says what of the policy is not understood.
+pub fn allows<'a>(policy: &'a Policy, request: &Request, dialect: impl Into<Dialect<'a>>) -> Result<bool, String> {
+    let compiler = Compiler::new(dialect.into(), [policy, policy]);
+    let point = compiler.point(request);
+    let model = compiler.model(Some(&point.keys));
+    model.flaw(0).map_or_else(|| model.allows(0, &point, false), |flaw| Err(flaw.to_owned()))
+}

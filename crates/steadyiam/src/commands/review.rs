@@ -1,0 +1,50 @@
+//! `steadyiam review`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::Format;
+use crate::review::{Review, read_plan};
+
+/// Say what a plan does to access: each policy's change and verdict, and who gains or loses which policy
+///
+/// Works offline, also on plans made without steadyiam. Exits with 1 if --fail-on is met, 2 on trouble, and else 0.
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The output of `show -json` for a plan, or - for standard input; or a saved plan, in its stack's folder
+    plan: PathBuf,
+    /// Exit with 1 if the plan has this, or anything listed before it
+    #[arg(long, value_enum, value_name = "WHAT")]
+    fail_on: Option<FailOn>,
+    /// The CLI that reads a saved plan [default: the one that wrote the lock file]
+    #[arg(long, value_name = "PROGRAM")]
+    cli: Option<OsString>,
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub(crate) enum FailOn {
+    /// More access, a weakened Deny, or a new attachment or membership
+    More,
+    /// A policy that could not be evaluated or decided
+    Unknown,
+    /// Any change but spelling
+    Change,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let review = Review::of(&read_plan(&arguments.plan, arguments.cli)?);
+    crate::print(&match arguments.format {
+        Format::Json => format!("{}\n", review.json()),
+        Format::Text => review.text(),
+        Format::Markdown => review.markdown(),
+    })?;
+    let is_met = arguments.fail_on.zip(review.gravest()).is_some_and(|(bar, found)| found <= bar);
+    Ok(ExitCode::from(u8::from(is_met)))
+}

@@ -1,0 +1,62 @@
+//! Changes and verdicts as lines, for a terminal or for Markdown.
+
+use anstyle::{AnsiColor, Style};
+use serde_json::{Value as Json, json};
+use steadyiam_converge::verdict;
+use steadyiam_policy::Change;
+use steadyiam_policy::access::{Access, Comparison};
+
+pub(crate) type Line = (Style, String);
+
+pub(crate) fn changes_json(changes: &[Change]) -> Json {
+    changes
+        .iter()
+        .map(|change| json!({"statement": change.statement, "path": change.path, "old": change.old, "new": change.new}))
+        .collect()
+}
+
+pub(crate) fn change_lines(changes: &[Change]) -> impl Iterator<Item = Line> {
+    changes.iter().map(|change| {
+        let place = [change.statement.as_deref().unwrap_or_default(), &change.path].join(" ");
+        let place = place.trim();
+        let (colour, line) = match (&change.old, &change.new) {
+            (Some(old), Some(new)) => (AnsiColor::Yellow, format!("~ {place}: {old} -> {new}")),
+            (Some(old), None) => (AnsiColor::Red, format!("- {place}: {old}")),
+            (None, new) => (AnsiColor::Green, format!("+ {place}: {}", new.as_deref().unwrap_or_default())),
+        };
+        (colour.on_default(), line)
+    })
+}
+
+/// Such as "more access, and a weakened Deny". It holds none of the policy's text.
+pub(crate) fn verdict_words(comparison: &Comparison) -> String {
+    let access = match comparison.access() {
+        Access::Same => "the same access",
+        Access::More => "more access",
+        Access::Less => "less access",
+        Access::Mixed => "more access and less (mixed)",
+        Access::Unknown => "unknown access",
+    };
+    format!("{access}{}", if comparison.undenied.witness().is_some() { ", and a weakened Deny" } else { "" })
+}
+
+pub(crate) fn witness_lines(comparison: &Comparison) -> impl Iterator<Item = Line> {
+    verdict::lines(comparison).into_iter().map(|line| (Style::new(), line))
+}
+
+/// With nothing left that a terminal would act on, or that would start another line or turn the text round.
+pub(crate) fn inert(text: &str) -> String {
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+pub(crate) fn coloured(lines: impl IntoIterator<Item = Line>, indent: &str) -> String {
+    lines.into_iter().map(|(style, line)| format!("{indent}{style}{}{style:#}\n", inert(&line))).collect()
+}
+
+/// The fence is longer than any run of backticks inside, so nothing can end it early.
+pub(crate) fn fenced(lines: impl IntoIterator<Item = Line>) -> String {
+    let body: String = lines.into_iter().map(|(_, line)| inert(&line) + "\n").collect();
+    let fence = "`".repeat(3.max(1 + body.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
+    format!("{fence}diff\n{body}{fence}\n")
+}

@@ -1,0 +1,348 @@
+//! Working out a policy that the plan has as "known after apply".
+//!
+//! A deferred policy document has its arguments in the plan. What uses it has only a list of references, so a value is
+//! predicted where those lead to exactly one document. Whether an expression then alters it, the plan does not say.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value as Json;
+use steadyiam_plugin::{Object, Value};
+
+use super::plan::{Block, Module, Plan, ResourceChange, StoredModule, StoredResource, is_marked};
+
+/// References cannot form a cycle in a real plan.
+const DEEPEST: usize = 32;
+const DOCUMENTS: [&str; 2] = ["aws_iam_policy_document", "minio_iam_policy_document"];
+const MERGED: [&str; 4] = ["source_policy_documents", "override_policy_documents", "source_json", "override_json"];
+
+#[derive(Clone)]
+pub(super) struct Prediction {
+    pub(super) text: String,
+    pub(super) sensitive: bool,
+}
+
+/// The error lists what the value waits for.
+type Outcome = Result<Prediction, BTreeSet<String>>;
+
+pub(super) struct Predictor<'p> {
+    root: Option<&'p Module>,
+    /// By the names of the module calls, and the address within the module.
+    blocks: HashMap<(Vec<&'p str>, &'p str), &'p Block>,
+    changes: HashMap<&'p str, &'p ResourceChange>,
+    stored: HashMap<&'p str, &'p StoredResource>,
+    /// The addresses of the instances of each resource and module call.
+    instances: HashMap<&'p str, BTreeSet<&'p str>>,
+    documents: std::cell::RefCell<HashMap<&'p str, Outcome>>,
+}
+
+/// Where an expression stands.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    /// The module's instance, such as `module.a["x"]`.
+    module: &'a str,
+    block: Option<&'a Block>,
+    /// The block's own key, such as `["x"]`.
+    key: &'a str,
+}
+
+/// Cuts an address at the dots that are outside brackets, into names and their keys.
+fn steps(address: &str) -> Vec<(&str, &str)> {
+    let (mut steps, mut start, mut bracket, mut quoted, mut escaped) = (Vec::new(), 0, None, false, false);
+    for (at, c) in address.char_indices().chain([(address.len(), '.')]) {
+        match c {
+            _ if escaped => escaped = false,
+            '\\' => escaped = true,
+            '"' => quoted = !quoted,
+            '[' if !quoted => bracket = bracket.or(Some(at)),
+            '.' if !quoted && at > start => {
+                steps.push((&address[start..bracket.unwrap_or(at)], &address[bracket.unwrap_or(at)..at]));
+                (start, bracket) = (at + 1, None);
+            }
+            _ => {}
+        }
+    }
+    steps
+}
+
+fn without_key(address: &str) -> &str {
+    &address[..address.len() - steps(address).last().map_or(0, |(_, key)| key.len())]
+}
+
+fn within(module: &str, address: &str) -> String {
+    if module.is_empty() { address.to_owned() } else { format!("{module}.{address}") }
+}
+
+/// The longest form of each reference, from an expression or from the blocks below it.
+fn references(expression: &Json) -> Vec<&str> {
+    let all: Vec<&str> = match (expression.get("references").and_then(Json::as_array), expression) {
+        (Some(listed), _) => listed.iter().filter_map(Json::as_str).collect(),
+        (None, Json::Array(blocks)) => blocks.iter().flat_map(references).collect(),
+        (None, Json::Object(members)) => members
+            .iter()
+            .filter(|(key, _)| *key != "constant_value")
+            .flat_map(|(_, inner)| references(inner))
+            .collect(),
+        _ => Vec::new(),
+    };
+    let is_start_of =
+        |short: &str, long: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with(['.', '[']));
+    let mut seen = BTreeSet::new();
+    all.iter()
+        .copied()
+        .filter(|short| !all.iter().any(|long| is_start_of(short, long)) && seen.insert(*short))
+        .collect()
+}
+
+impl<'p> Predictor<'p> {
+    pub(super) fn new(plan: &'p Plan) -> Self {
+        let root = plan.configuration.as_ref().map(|configuration| &configuration.root_module);
+        let changes = plan.resource_changes.iter().map(|change| (change.address.as_str(), change)).collect();
+        let mut this = Self {
+            root,
+            changes,
+            blocks: HashMap::new(),
+            stored: HashMap::new(),
+            instances: HashMap::new(),
+            documents: Default::default(),
+        };
+        let mut modules = Vec::from_iter(root.map(|root| (Vec::new(), root)));
+        while let Some((path, module)) = modules.pop() {
+            this.blocks.extend(module.resources.iter().map(|block| ((path.clone(), block.address.as_str()), block)));
+            modules.extend(
+                module.module_calls.iter().map(|(name, call)| ([&path[..], &[name.as_str()]].concat(), &call.module)),
+            );
+        }
+        let mut stored: Vec<&StoredModule> = vec![&plan.prior_state.values.root_module];
+        while let Some(module) = stored.pop() {
+            this.stored.extend(module.resources.iter().map(|resource| (resource.address.as_str(), resource)));
+            stored.extend(&module.child_modules);
+        }
+        let staying =
+            plan.resource_changes.iter().filter(|one| !one.change.does("delete") || one.change.does("create"));
+        let read = this.stored.keys().copied().filter(|address| !this.changes.contains_key(address));
+        for address in staying
+            .flat_map(|one| [one.address.as_str(), &one.module_address])
+            .chain(read)
+            .filter(|address| !address.is_empty())
+        {
+            this.instances.entry(without_key(address)).or_default().insert(address);
+        }
+        this
+    }
+
+    fn calls(module: &str) -> Vec<&str> {
+        steps(module).into_iter().skip(1).step_by(2).map(|(name, _)| name).collect()
+    }
+
+    fn module(&self, instance: &str) -> Option<&'p Module> {
+        Self::calls(instance).iter().try_fold(self.root?, |module, name| Some(&module.module_calls.get(*name)?.module))
+    }
+
+    fn place_of<'a>(&'a self, resource: &'a ResourceChange) -> Place<'a> {
+        let local = without_key(&resource.address)
+            .strip_prefix(resource.module_address.as_str())
+            .unwrap_or_default()
+            .trim_start_matches('.');
+        let block = self.blocks.get(&(Self::calls(&resource.module_address), local)).copied();
+        Place {
+            module: &resource.module_address,
+            block,
+            key: &resource.address[without_key(&resource.address).len()..],
+        }
+    }
+
+    /// `None` if the plan does not have the resource's configuration.
+    pub(super) fn is_configured(&self, resource: &ResourceChange, attribute: &str) -> Option<bool> {
+        Some(self.place_of(resource).block?.expressions.get(attribute).is_some())
+    }
+
+    /// What an attribute refers to, for a value that cannot be predicted.
+    pub(super) fn sources(&self, resource: &ResourceChange, attribute: &str) -> String {
+        self.place_of(resource)
+            .block
+            .map(|block| references(&block.expressions[attribute]).join(", "))
+            .unwrap_or_default()
+    }
+
+    /// `path` is that of [`steadyiam_converge::explain::Placed`].
+    pub(super) fn predict(&self, resource: &ResourceChange, attribute: &str, path: &str) -> Outcome {
+        let place = self.place_of(resource);
+        let expression = place.block.map_or(&Json::Null, |block| &block.expressions[attribute]);
+        let Some(blocks) = expression.as_array() else { return self.expression(place, expression, 0) };
+        let is_named = |block: &&Json| {
+            blocks.len() == 1
+                || block["name"]["constant_value"].as_str().is_some_and(|name| path.contains(&format!("[{name:?}]")))
+        };
+        self.expression(
+            place,
+            blocks
+                .iter()
+                .find(is_named)
+                .map_or(expression, |block| &block[path.rsplit('.').next().unwrap_or_default()]),
+            0,
+        )
+    }
+
+    fn expression(&self, place: Place<'_>, expression: &Json, depth: usize) -> Outcome {
+        let (keys, others): (Vec<&str>, Vec<&str>) =
+            references(expression).into_iter().partition(|name| name.starts_with("each.") || *name == "count.index");
+        let is_keyed = !keys.is_empty() && keys.iter().all(|name| matches!(*name, "each.key" | "count.index"));
+        match (&others[..], place.block) {
+            _ if depth > DEEPEST => Err(BTreeSet::new()),
+            ([only], _) if keys.is_empty() || is_keyed => self.reference(place, only, is_keyed, depth + 1),
+            // The block runs over the documents themselves.
+            ([], Some(block)) if keys.iter().any(|name| name.starts_with("each.value")) => {
+                match references(&block.for_each_expression)[..] {
+                    [only] if only.starts_with("data.") => self.reference(place, only, true, depth + 1),
+                    _ => Err(self.pending(place, &block.for_each_expression)),
+                }
+            }
+            _ => Err(self.pending(place, expression)),
+        }
+    }
+
+    /// The one instance that a reference can mean. With `is_keyed`, it is picked by the referring block's own key.
+    fn instance(&self, place: Place<'_>, address: &str, is_keyed: bool) -> Option<&'p str> {
+        let address = within(place.module, address);
+        let all = self.instances.get(without_key(&address))?;
+        let by_key = || all.get(format!("{address}{}", place.key).as_str()).filter(|_| is_keyed);
+        all.get(address.as_str()).or_else(by_key).or(all.first().filter(|_| all.len() == 1)).copied()
+    }
+
+    fn reference(&self, place: Place<'_>, reference: &str, is_keyed: bool, depth: usize) -> Outcome {
+        let (parts, unresolved) = (steps(reference), || BTreeSet::from([within(place.module, reference)]));
+        let first = |count: usize| {
+            parts.iter().take(count).map(|(name, key)| format!("{name}{key}")).collect::<Vec<_>>().join(".")
+        };
+        match parts[..] {
+            [("var", _), (name, "")] if !is_keyed => {
+                let (caller, call) = self.caller(place.module).ok_or_else(unresolved)?;
+                self.expression(caller, &call.expressions[name], depth)
+            }
+            [("module", _), _, (output, "")] => {
+                let module = self.instance(place, &first(2), is_keyed).ok_or_else(unresolved)?;
+                let outputs = &self.module(module).ok_or_else(unresolved)?.outputs;
+                self.expression(
+                    Place { module, block: None, key: "" },
+                    &outputs.get(output).ok_or_else(unresolved)?["expression"],
+                    depth,
+                )
+            }
+            [("data", _), (kind, _), _, ..]
+                if DOCUMENTS.contains(&kind) && parts.get(3).is_none_or(|(name, _)| name.ends_with("json")) =>
+            {
+                self.document(self.instance(place, &first(3), is_keyed).ok_or_else(unresolved)?, depth)
+            }
+            [_, _, (attribute, "")] if attribute.ends_with("policy") => {
+                let other = self
+                    .instance(place, &first(2), is_keyed)
+                    .and_then(|address| self.changes.get(address))
+                    .ok_or_else(unresolved)?;
+                match other.change.after().unwrap_or_default().value(attribute) {
+                    Value::String(text) => {
+                        Ok(Prediction { text: text.clone(), sensitive: other.change.is_sensitive(Some(attribute)) })
+                    }
+                    _ => self.expression(
+                        self.place_of(other),
+                        &self.place_of(other).block.ok_or_else(unresolved)?.expressions[attribute],
+                        depth,
+                    ),
+                }
+            }
+            _ => Err(self.pending(place, &serde_json::json!({"references": [reference]}))),
+        }
+    }
+
+    fn caller<'a>(&'a self, module: &'a str) -> Option<(Place<'a>, &'a Block)> {
+        let (name, key) = *steps(module).last()?;
+        let parent = module.strip_suffix(&format!("module.{name}{key}"))?.trim_end_matches('.');
+        let call = self.module(parent)?.module_calls.get(name)?;
+        Some((Place { module: parent, block: Some(call), key }, call))
+    }
+
+    fn document(&self, address: &'p str, depth: usize) -> Outcome {
+        if let Some(known) = self.documents.borrow().get(address) {
+            return known.clone();
+        }
+        let outcome = match (self.changes.get(address), self.stored.get(address)) {
+            (Some(deferred), _) => self.deferred(deferred, depth),
+            (None, stored) => {
+                let read = |stored: &&StoredResource| {
+                    Some(Prediction {
+                        text: stored.values.as_ref()?.json.as_str()?.to_owned(),
+                        sensitive: is_marked(&stored.sensitive_values),
+                    })
+                };
+                stored.and_then(read).ok_or_else(|| BTreeSet::from([address.to_owned()]))
+            }
+        };
+        self.documents.borrow_mut().insert(address, outcome.clone());
+        outcome
+    }
+
+    fn deferred(&self, document: &ResourceChange, depth: usize) -> Outcome {
+        let (place, mut sensitive) = (self.place_of(document), document.change.is_sensitive(None));
+        let after = document.change.after().unwrap_or_default();
+        let mut arguments: Object = after
+            .iter()
+            .filter(|(name, _)| !["id", "json", "minified_json"].contains(name))
+            .map(|(name, value)| (name.to_owned(), value.clone()))
+            .collect();
+        let expression = |name: &str| place.block.map_or(&Json::Null, |block| &block.expressions[name]);
+        for name in MERGED.into_iter().filter(|name| !after.value(name).is_known()) {
+            // The references of a list stand in its order, so they can be matched only if each item has one.
+            let (named, is_list) = (references(expression(name)), name.ends_with('s'));
+            if named.len() != if is_list { after.value(name).items().len() } else { 1 } {
+                return Err(self.pending(place, expression(name)));
+            }
+            let parts = named
+                .iter()
+                .map(|reference| self.expression(place, &serde_json::json!({"references": [reference]}), depth + 1))
+                .collect::<Result<Vec<_>, _>>()?;
+            sensitive |= parts.iter().any(|part| part.sensitive);
+            let mut texts: Vec<Value> = parts.into_iter().map(|part| Value::String(part.text)).collect();
+            arguments.set_value(name, if is_list { Value::List(texts) } else { texts.remove(0) });
+        }
+        let waiting = || {
+            let mut pending = self.pending(place, place.block.map_or(&Json::Null, |block| &block.expressions));
+            // The plan leaves out what dynamic blocks refer to.
+            pending.extend(
+                place.block.iter().flat_map(|block| &block.depends_on).map(|other| within(place.module, other)),
+            );
+            pending.insert(document.address.clone());
+            pending
+        };
+        let write = if document.type_name == DOCUMENTS[0] {
+            steadyiam_aws::policy_document
+        } else {
+            steadyiam_minio::policy_document
+        };
+        let text = arguments.iter().all(|(_, value)| value.is_known()).then(|| write(&arguments).ok()).flatten();
+        text.map(|text| Prediction { text, sensitive }).ok_or_else(waiting)
+    }
+
+    /// The resources behind an expression that the plan changes. What cannot be followed is given as it is written.
+    fn pending(&self, place: Place<'_>, expression: &Json) -> BTreeSet<String> {
+        let mut pending = BTreeSet::new();
+        for reference in references(expression) {
+            let parts = steps(reference);
+            let length = if parts.first().is_some_and(|(name, _)| *name == "data") { 3 } else { 2 };
+            let resource =
+                within(place.module, &parts.iter().take(length).map(|(name, _)| *name).collect::<Vec<_>>().join("."));
+            match (&parts[..], self.caller(place.module), self.instances.get(resource.as_str())) {
+                ([("each" | "count" | "path" | "terraform", _), ..], ..) | ([("var", _), ..], None, _) => {}
+                ([("var", _), (name, _), ..], Some((caller, call)), _) => {
+                    pending.extend(self.pending(caller, &call.expressions[*name]))
+                }
+                ([(kind, _), ..], _, Some(all)) if *kind != "module" => {
+                    let changes = all
+                        .iter()
+                        .any(|address| self.changes.get(address).is_some_and(|one| !one.change.does("no-op")));
+                    pending.extend(changes.then_some(resource));
+                }
+                _ => drop(pending.insert(within(place.module, reference))),
+            }
+        }
+        pending
+    }
+}

@@ -1,0 +1,145 @@
+//! A review as JSON, text and Markdown. A sensitive policy gives its verdict, and nothing of its content.
+
+use anstyle::{AnsiColor, Style};
+use serde_json::{Value as Json, json};
+use steadyiam_converge::verdict;
+
+use super::Review;
+use super::links::Link;
+use super::policies::{Exposure, Reviewed};
+use crate::commands::review::FailOn;
+use crate::render::{Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines};
+
+const SCOPE: &str =
+    "Each policy is taken alone. Control policies, boundaries and other policies can still narrow or widen it.";
+/// A pull request's comment holds 65,536 characters.
+const LONGEST_MARKDOWN: usize = 60_000;
+
+impl Reviewed {
+    fn json(&self) -> Json {
+        let mut json = verdict::json(self.is_spelling(), &self.comparison);
+        json["changes"] = self.changes.as_deref().map(changes_json).into();
+        for hidden in ["gained", "lost", "undenied", "changes"].into_iter().filter(|_| self.sensitive) {
+            json[hidden] = Json::Null;
+        }
+        if self.sensitive && self.changes.is_some() && self.comparison.reason().is_some() {
+            json["reason"] = "(sensitive)".into();
+        }
+        let exposure =
+            self.exposure.map(|exposure| if exposure == Exposure::Public { "public" } else { "cross-account" });
+        let own = json!({
+            "address": self.address, "attribute": self.path, "event": self.event, "predicted": self.predicted, "evaluated": self.changes.is_some(),
+            "pending": self.pending, "exposure": exposure, "sensitive": self.sensitive, "reverted": self.reverted,
+        });
+        Json::Object(
+            [own, json]
+                .iter()
+                .filter_map(Json::as_object)
+                .flatten()
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
+        )
+    }
+
+    /// In our own words only.
+    fn headline(&self) -> String {
+        let exposure = match self.exposure {
+            Some(Exposure::Public) => "NEWLY PUBLIC: ",
+            Some(Exposure::CrossAccount) => "NEWLY CROSS-ACCOUNT: ",
+            None => "",
+        };
+        let verdict = if self.changes.is_some() { verdict_words(&self.comparison) } else { "not evaluated".to_owned() };
+        let notes = [(self.predicted, ", predicted"), (self.reverted, ", which the plan changes again")]
+            .map(|(applies, note)| if applies { note } else { "" });
+        format!("{exposure}{verdict} ({}{})", self.event, notes.concat())
+    }
+
+    fn place(&self) -> Line {
+        (Style::new().bold(), format!("{} {}", self.address, self.path))
+    }
+
+    fn details(&self) -> Vec<Line> {
+        let plain = |text: String| vec![(Style::new(), text)];
+        match &self.changes {
+            None if !self.pending.is_empty() => plain(format!(
+                "It is known only after apply, and waits for {}",
+                Vec::from_iter(self.pending.iter().cloned()).join(", ")
+            )),
+            Some(_) if self.sensitive => plain("(sensitive value)".to_owned()),
+            changes => {
+                change_lines(changes.as_deref().unwrap_or_default()).chain(witness_lines(&self.comparison)).collect()
+            }
+        }
+    }
+}
+
+impl Link {
+    fn line(&self) -> Line {
+        let (colour, sign, verb) =
+            if self.gains { (AnsiColor::Green, '+', "gains") } else { (AnsiColor::Red, '-', "loses") };
+        (colour.on_default(), format!("{sign} {} {verb} {} ({})", self.holder, self.grant, self.address))
+    }
+}
+
+impl Review {
+    pub(crate) fn json(&self) -> Json {
+        let link = |link: &Link| json!({"address": link.address, "holder": link.holder, "grant": link.grant, "change": if link.gains { "gains" } else { "loses" }});
+        json!({"policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "incomplete": self.incomplete})
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &Reviewed> {
+        self.policies.iter().filter(|one| !one.is_spelling())
+    }
+
+    fn summary(&self) -> String {
+        let count = |gravity: Option<FailOn>| self.policies.iter().filter(|one| one.gravity() == gravity).count();
+        let gains = self.links.iter().filter(|link| link.gains).count();
+        let parts = [
+            (count(Some(FailOn::More)), "with more access or a weakened Deny"),
+            (count(Some(FailOn::Unknown)), "not evaluated or not decided"),
+            (count(Some(FailOn::Change)), "with the same or less access"),
+            (count(None), "with only spelling changed"),
+        ];
+        let parts: Vec<String> =
+            parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let failed = if self.incomplete { "The plan failed, so it lacks changes. " } else { "" };
+        let policies = if parts.is_empty() { "none changed".to_owned() } else { parts.join(", ") };
+        format!(
+            "{failed}Policies: {policies}. Attachments and memberships: {gains} gained, {} lost.",
+            self.links.len() - gains
+        )
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let section = |one: &Reviewed| {
+            let colour = if one.gravity() == Some(FailOn::More) { AnsiColor::Red } else { AnsiColor::Yellow };
+            coloured([one.place()], "")
+                + &coloured([(colour.on_default(), one.headline())].into_iter().chain(one.details()), "  ")
+                + "\n"
+        };
+        let links =
+            if self.links.is_empty() { String::new() } else { coloured(self.links.iter().map(Link::line), "") + "\n" };
+        format!("{}{links}{}\n{SCOPE}\n", self.shown().map(section).collect::<String>(), self.summary())
+    }
+
+    /// Whatever a plan's author wrote stands inside a fence.
+    pub(crate) fn markdown(&self) -> String {
+        let section = |one: &Reviewed| {
+            format!("**{}**\n\n{}\n", one.headline(), fenced([one.place()].into_iter().chain(one.details())))
+        };
+        let links = self
+            .links
+            .chunks(50)
+            .map(|links| format!("**Attachments and memberships**\n\n{}\n", fenced(links.iter().map(Link::line))));
+        let (mut text, mut left_out) = (format!("### Access review\n\n{}\n\n", self.summary()), 0);
+        for section in self.shown().map(section).chain(links) {
+            if text.len() + section.len() <= LONGEST_MARKDOWN { text += &section } else { left_out += 1 }
+        }
+        if left_out > 0 {
+            text += &format!(
+                "**{left_out} more sections do not fit in a comment.** The text and JSON formats have them all.\n\n"
+            );
+        }
+        format!("{text}_{SCOPE}_\n")
+    }
+}
