@@ -13,7 +13,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   test [FILTER]   check the format, run clippy, and run the tests
   demo            apply an example on moto, and show its plans
   soak [N [M]]    apply a stack under faults: N seeds (100), and stock M times (2) for each fault
-  corpus FILE     check that no policy in a corpus of real ones gets a grammar error
+  bench [NAME..]  time stock, steadyiam and the CLI alone, in a release build
+  corpus FILE     check and compare the pairs of real policies in FILE; add --release to time that
   tools           only install moto, terraform, tofu and hashicorp/aws into .tools";
 
 fn root() -> &'static Path {
@@ -56,6 +57,18 @@ fn build() -> Result<()> {
     run(&mut cargo("build --locked --workspace --exclude xtask"))
 }
 
+/// Builds the workspace, and gives the folder of its binaries.
+fn build_release() -> Result<PathBuf> {
+    run(&mut cargo("build --release --locked --workspace --exclude xtask"))?;
+    Ok(env::current_exe()?.ancestors().nth(2).context("xtask is not in cargo's folder")?.join("release"))
+}
+
+fn bench(names: &[String]) -> Result<()> {
+    tools::install()?;
+    let release = build_release()?;
+    run(Command::new(release.join("bench")).arg(release.join("steadyiam")).args(names))
+}
+
 fn demo() -> Result<()> {
     tools::install()?;
     build()?;
@@ -70,6 +83,10 @@ fn main() -> Result<()> {
         Some(("corpus", [file])) => {
             build().and_then(|()| run(Command::new(built("check-corpus")?).arg(std::path::absolute(file)?)))
         }
+        Some(("corpus", [file, flag])) if flag == "--release" => {
+            run(Command::new(build_release()?.join("check-corpus")).arg(std::path::absolute(file)?))
+        }
+        Some(("bench", names)) => bench(names),
         Some(("soak", numbers)) => {
             tools::install().and_then(|()| build()).and_then(|()| run(Command::new(built("soak")?).args(numbers)))
         }

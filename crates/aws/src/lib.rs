@@ -29,6 +29,7 @@ use tokio::time::Instant;
 pub use client::Client;
 pub use config::Environment;
 pub use data::policy_document::policy_document;
+pub use iam::{Outlook, SNAPSHOT_VARIABLE};
 use ownership::Configured;
 pub use ownership::{Audit, added_by, audit, holders, links_in, stray_inline_policies};
 pub use passed::policies_in;
@@ -45,6 +46,7 @@ pub struct AwsProvider {
     environment: Environment,
     pace: Pace,
     recent: Recent,
+    outlook: Outlook,
     ledger: Ledger,
     configured: Configured,
     journal: Journal,
@@ -57,6 +59,7 @@ impl AwsProvider {
             environment,
             pace: Pace::default(),
             recent: Recent::default(),
+            outlook: Outlook::default(),
             ledger: Ledger::default(),
             configured: Configured::default(),
             journal: Journal::default(),
@@ -67,6 +70,10 @@ impl AwsProvider {
     /// With one, plans warn of each policy that grants more.
     pub fn explaining(self, explainer: Option<Explainer>) -> Self {
         Self { explainer, ..self }
+    }
+
+    pub fn outlook(&self) -> &Outlook {
+        &self.outlook
     }
 
     /// Records nothing until it is opened, which only `run` does.

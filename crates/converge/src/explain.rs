@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use steadyiam_plugin::{Change, Diagnostic, Object, Value, locked};
-use steadyiam_policy::access::compare;
+use steadyiam_policy::access::{Answer, ContextValue, compare};
 use steadyiam_policy::{Policy, Service};
 
 use crate::{digest, verdict};
@@ -54,7 +54,13 @@ impl Explainer {
             };
             let is_new = || locked(&self.0).insert(digest(&format!("{} {path} {new:?}", change.subject)));
             let Some((old, new)) = parse(&old).zip(parse(&new)).filter(|_| old != new && is_new()) else { continue };
-            let comparison = compare(&old, &new, *service);
+            let mut comparison = compare(&old, &new, *service);
+            // A provider is not told what is sensitive, and a condition is where a policy holds a secret.
+            for answer in [&mut comparison.gained, &mut comparison.lost, &mut comparison.undenied] {
+                if let Answer::Yes(request) = answer {
+                    request.context.values_mut().for_each(|value| *value = ContextValue::One("(not shown)".to_owned()));
+                }
+            }
             let what = match (comparison.gained.witness(), comparison.undenied.witness()) {
                 (Some(_), _) => "grants more",
                 (None, Some(_)) => "denies less",

@@ -105,7 +105,8 @@ fn allows(arguments: &[Value], guess: Guess) -> Outcome {
         ))
     };
     let context = Object::from_value(given.value("context").clone())
-        .unwrap_or_default()
+        .or(given.value("context").is_null().then(Object::default))
+        .ok_or("the request's context must be an object")?
         .iter()
         .map(value)
         .collect::<Result<_, String>>()?;

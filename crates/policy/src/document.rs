@@ -29,7 +29,7 @@ impl Policy {
 
     /// What stands for a policy that is not there.
     pub fn empty() -> Self {
-        Self { text: "{}".to_owned(), root: Node { at: 0, value: Value::Object(Vec::new()) } }
+        Self::parse(r#"{"Statement":[]}"#).expect("a policy")
     }
 
     pub fn text(&self) -> &str {

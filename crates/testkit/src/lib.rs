@@ -1,6 +1,7 @@
 //! Real CLIs, moto and a fault proxy, all on loopback, for the tests and the demo. Anything that goes wrong here panics.
 
 mod driver;
+pub mod estate;
 mod minio;
 mod moto;
 pub mod proxy;

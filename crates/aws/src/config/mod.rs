@@ -16,7 +16,7 @@ use steadyiam_converge::settle::{Limits, Settle, WINDOW_VARIABLE, window};
 use steadyiam_plugin::{Cause, Diagnostic, Field, Object, Result, Stop, StringSet};
 
 use crate::fields::REGION;
-use crate::iam::Iam;
+use crate::iam::{Iam, SNAPSHOT_VARIABLE, Sharing};
 use crate::tags::{TAGS, TagRules};
 use crate::{AwsProvider, Client, regions};
 use schema::{
@@ -60,6 +60,7 @@ pub(crate) async fn configure(
         sdk.sts(Some(&credentials), RetryConfig::disabled())?,
         settle,
         provider.recent.clone(),
+        Sharing::new(provider.outlook.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
     );
     let session = account::identify(iam, block, &region).await?;
     let ledger = provider.ledger.account(session.account.as_deref());

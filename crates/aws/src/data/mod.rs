@@ -5,18 +5,32 @@ mod place;
 mod policy;
 pub(crate) mod policy_document;
 
-use steadyiam_plugin::DataSource;
+use steadyiam_plugin::{DataSource, Declaration, Diagnostic, Object, Result, async_trait};
 
 use crate::Client;
 use crate::iam::Kind;
 
+/// A look-up that shares its calls with identical ones.
+struct Sharing<D>(D);
+
+#[async_trait]
+impl<D: DataSource<Client>> DataSource<Client> for Sharing<D> {
+    fn declaration(&self) -> Declaration {
+        self.0.declaration()
+    }
+
+    async fn read(&self, client: &Client, config: &Object, warnings: &mut Vec<Diagnostic>) -> Result<Object> {
+        client.iam()?.looking_up(self.0.read(client, config, warnings)).await
+    }
+}
+
 pub(crate) fn all() -> Vec<Box<dyn DataSource<Client>>> {
     vec![
         Box::new(policy_document::PolicyDocument),
-        Box::new(policy::PolicyLookup),
-        Box::new(entity::EntityLookup(Kind::User)),
-        Box::new(entity::EntityLookup(Kind::Group)),
-        Box::new(entity::EntityLookup(Kind::Role)),
+        Box::new(Sharing(policy::PolicyLookup)),
+        Box::new(Sharing(entity::EntityLookup(Kind::User))),
+        Box::new(Sharing(entity::EntityLookup(Kind::Group))),
+        Box::new(Sharing(entity::EntityLookup(Kind::Role))),
         Box::new(place::CallerIdentity),
         Box::new(place::Partition),
         Box::new(place::Region),

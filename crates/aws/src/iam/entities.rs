@@ -33,7 +33,7 @@ pub(crate) struct NewEntity {
     pub(crate) max_session_duration: i64,
 }
 
-fn boundary_arn(boundary: Option<AttachedPermissionsBoundary>) -> String {
+pub(super) fn boundary_arn(boundary: Option<AttachedPermissionsBoundary>) -> String {
     boundary.and_then(|boundary| boundary.permissions_boundary_arn).unwrap_or_default()
 }
 
@@ -90,6 +90,9 @@ impl From<Role> for Entity {
 
 impl Iam {
     pub(crate) async fn entity(&self, kind: Kind, name: &str) -> Answer<Option<Entity>> {
+        if let Some(entity) = self.recall(|snapshot| snapshot.entity(kind, name)) {
+            return Ok(Some(entity));
+        }
         let about = kind.named(name);
         Ok(match kind {
             Kind::User => {

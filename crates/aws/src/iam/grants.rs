@@ -6,6 +6,11 @@ use super::{Answer, Entity, Iam, Kind, Tolerant, decoded};
 
 impl Iam {
     pub(crate) async fn inline_names(&self, kind: Kind, holder: &str) -> Answer<Vec<String>> {
+        if let Some(known) = self.recall(|snapshot| {
+            Some(snapshot.holder(kind, holder)?.inline.iter().map(|(name, _)| name.clone()).collect())
+        }) {
+            return Ok(known);
+        }
         let about = kind.named(holder);
         match kind {
             Kind::User => pages!(self, about, list_user_policies(user_name = holder), |page| page.policy_names),
@@ -15,6 +20,11 @@ impl Iam {
     }
 
     pub(crate) async fn inline_policy(&self, kind: Kind, holder: &str, name: &str) -> Answer<Option<String>> {
+        if let Some(known) = self
+            .recall(|snapshot| snapshot.holder(kind, holder)?.inline.iter().find(|(other, _)| other == name).cloned())
+        {
+            return Ok(Some(known.1));
+        }
         let about = kind.named(holder);
         let document = match kind {
             Kind::User => send!(self, about, get_user_policy(user_name = holder, policy_name = name))
@@ -48,6 +58,9 @@ impl Iam {
     }
 
     pub(crate) async fn attached(&self, kind: Kind, holder: &str) -> Answer<Vec<String>> {
+        if let Some(known) = self.recall(|snapshot| Some(snapshot.holder(kind, holder)?.attached.clone())) {
+            return Ok(known);
+        }
         let about = kind.named(holder);
         let pages = match kind {
             Kind::User => {
@@ -75,6 +88,11 @@ impl Iam {
     }
 
     pub(crate) async fn members(&self, group: &str) -> Answer<Vec<Entity>> {
+        if let Some(known) = self.recall(|snapshot| {
+            snapshot.having(group)?.iter().map(|(kind, name)| snapshot.entity(*kind, name)).collect()
+        }) {
+            return Ok(known);
+        }
         pages!(self, Kind::Group.named(group), get_group(group_name = group), |page| page
             .users
             .into_iter()
@@ -82,6 +100,9 @@ impl Iam {
     }
 
     pub(crate) async fn groups_of(&self, user: &str) -> Answer<Vec<String>> {
+        if let Some(known) = self.recall(|snapshot| Some(snapshot.holder(Kind::User, user)?.groups.clone())) {
+            return Ok(known);
+        }
         pages!(self, Kind::User.named(user), list_groups_for_user(user_name = user), |page| page
             .groups
             .into_iter()

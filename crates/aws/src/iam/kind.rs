@@ -5,7 +5,7 @@ use std::fmt;
 use steadyiam_plugin::{Field, StringSet};
 use steadyiam_policy::Quota;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
     User,
     Group,

@@ -10,7 +10,8 @@ macro_rules! send {
         use futures_util::TryFutureExt;
         let request = $iam.sdk.$operation()$(.$setter($value))*;
         let names: &[&str] = &[$($names)?];
-        let call = $crate::iam::Call { operation: stringify!($operation), about: $about, names };
+        let describe = || format!("{:?}", request.as_input());
+        let call = $crate::iam::Call { operation: stringify!($operation), about: $about, names, request: &describe };
         $iam.call(call, &|| Box::pin(request.clone().send().map_ok($keep).map_err($crate::iam::classify)), &|| Box::pin($landed)).await
     }};
 }
@@ -39,9 +40,12 @@ mod error;
 mod grants;
 mod holdings;
 mod kind;
+mod outlook;
 mod patience;
 mod policies;
 mod profiles;
+mod sharing;
+mod snapshot;
 mod tagging;
 
 use std::collections::BTreeMap;
@@ -55,8 +59,11 @@ pub(crate) use entities::{Entity, NewEntity};
 pub(crate) use error::{Answer, ApiError, Tolerant, classify};
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
+pub use outlook::Outlook;
 pub(crate) use patience::after_write;
 pub(crate) use policies::NewPolicy;
+pub use sharing::SNAPSHOT_VARIABLE;
+pub(crate) use sharing::Sharing;
 pub(crate) use steadyiam_converge::causes;
 pub(crate) use tagging::Tagged;
 
@@ -65,6 +72,7 @@ pub(crate) struct Iam {
     sts: aws_sdk_sts::Client,
     settle: Settle,
     recent: Recent,
+    sharing: Sharing,
     /// The new names of what this configuration has renamed.
     renamed: Mutex<BTreeMap<(Kind, String), String>>,
 }
@@ -83,32 +91,46 @@ struct Call<'a> {
     about: Subject<'a>,
     /// Names, ARNs or documents in the request, any of which may refer to something that was just created.
     names: &'a [&'a str],
+    /// Gives a text that only an identical request has.
+    request: &'a (dyn Fn() -> String + Sync),
 }
 
 type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync + 'a;
 
 impl Iam {
-    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Settle, recent: Recent) -> Self {
-        Self { sdk, sts, settle, recent, renamed: Mutex::default() }
+    pub(crate) fn new(
+        sdk: aws_sdk_iam::Client,
+        sts: aws_sdk_sts::Client,
+        settle: Settle,
+        recent: Recent,
+        sharing: Sharing,
+    ) -> Self {
+        Self { sdk, sts, settle, recent, sharing, renamed: Mutex::default() }
     }
 
     pub(crate) fn settle(&self) -> &Settle {
         &self.settle
     }
 
-    async fn call<'a, T>(
+    async fn call<'a, T: Clone + Send + Sync + 'static>(
         &self,
         call: Call<'_>,
         attempt: &Attempt<'_, T>,
         landed: &(dyn Fn() -> BoxFuture<'a, Option<T>> + Sync),
     ) -> Answer<T> {
-        tracing::debug!("{} for {}", call.operation, call.about);
-        let result = self.settle.call_checking(|failure| self.patience(call, failure), attempt, landed).await;
-        result.map_err(|gave_up| ApiError::new(call.operation, call.about, gave_up))
+        if !["get_", "list_"].iter().any(|start| call.operation.starts_with(start)) {
+            self.end_sharing();
+        }
+        let send = Box::pin(async {
+            tracing::debug!("{} for {}", call.operation, call.about);
+            let result = self.settle.call_checking(|failure| self.patience(call, failure), attempt, landed).await;
+            result.map_err(|gave_up| ApiError::new(call.operation, call.about, gave_up))
+        });
+        self.sharing.read(call.request, send).await
     }
 
     pub(crate) async fn caller(&self) -> Answer<Caller> {
-        let call = Call { operation: "get_caller_identity", about: Subject::Caller, names: &[] };
+        let call = Call { operation: "get_caller_identity", about: Subject::Caller, names: &[], request: &String::new };
         let reply = self
             .call(call, &|| Box::pin(self.sts.get_caller_identity().send().map_err(classify)), &|| {
                 Box::pin(async { None })

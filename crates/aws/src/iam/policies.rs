@@ -7,6 +7,7 @@ use steadyiam_converge::PolicyText;
 use steadyiam_plugin::{Diagnostic, Meaning, Result, StringMap};
 use steadyiam_policy::Service;
 
+use super::sharing::directly;
 use super::tagging::{from_sdk, to_sdk};
 use super::{Answer, Holding, Iam, Kind, Subject, Tolerant, decoded, timestamp};
 
@@ -53,22 +54,28 @@ impl From<Policy> for ManagedPolicy {
 impl Iam {
     /// The policy, with the document of its default version.
     pub(crate) async fn policy(&self, arn: &str) -> Result<Option<(ManagedPolicy, String)>> {
-        let (about, mut pauses) = (Subject::Policy(arn), self.settle.pauses());
-        loop {
-            let Some(policy) = send!(self, about, get_policy(policy_arn = arn)).found()?.and_then(|reply| reply.policy)
-            else {
-                return Ok(None);
-            };
-            let policy = ManagedPolicy::from(policy);
-            match send!(self, about, get_policy_version(policy_arn = arn, version_id = &policy.default_version)) {
-                // The version changed between the two calls, or is too new to be read. The policy itself is not gone.
-                Err(error) if error.is("NoSuchEntity") && pauses.within(self.settle.window()).await => {}
-                reply => {
-                    let document = reply?.policy_version.and_then(|version| version.document).unwrap_or_default();
-                    return Ok(Some((policy, decoded(&document))));
-                }
-            }
+        let (mut pauses, mut found) = (self.settle.pauses(), self.policy_once(arn).await);
+        // The version changed between the two calls, or is too new to be read. The policy itself is not gone.
+        while found.as_ref().is_err_and(|error| error.is("NoSuchEntity")) && pauses.within(self.settle.window()).await {
+            found = directly(self.policy_once(arn)).await;
         }
+        Ok(found?)
+    }
+
+    async fn policy_once(&self, arn: &str) -> Answer<Option<(ManagedPolicy, String)>> {
+        let about = Subject::Policy(arn);
+        // The snapshot lacks a policy's tags.
+        let Some(policy) = send!(self, about, get_policy(policy_arn = arn)).found()?.and_then(|reply| reply.policy)
+        else {
+            return Ok(None);
+        };
+        let policy = ManagedPolicy::from(policy);
+        if let Some(document) = self.recall(|snapshot| snapshot.document(arn, &policy.created, &policy.default_version))
+        {
+            return Ok(Some((policy, document)));
+        }
+        let reply = send!(self, about, get_policy_version(policy_arn = arn, version_id = &policy.default_version))?;
+        Ok(Some((policy, decoded(&reply.policy_version.and_then(|version| version.document).unwrap_or_default()))))
     }
 
     /// Without descriptions and tags, which the listing lacks.
@@ -167,6 +174,9 @@ impl Iam {
     }
 
     pub(crate) async fn holders_of(&self, arn: &str) -> Answer<Vec<(Kind, String)>> {
+        if let Some(known) = self.recall(|snapshot| snapshot.having(arn).map(<[_]>::to_vec)) {
+            return Ok(known);
+        }
         self.users_of(arn, PolicyUsageType::PermissionsPolicy).await
     }
 

@@ -22,6 +22,7 @@ impl StandsIn for AwsProvider {
     }
 
     async fn permit(&self, client: &Client, change: Change<'_>) -> Result<Permit> {
+        self.outlook.end_sharing();
         ownership::permit(client, change).await
     }
 

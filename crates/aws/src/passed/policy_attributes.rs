@@ -113,6 +113,11 @@ const ATTRIBUTES: &[(&str, &str, Store)] = &[
     ("aws_xray_resource_policy", "policy_document", Other),
 ];
 
+/// Their policy only narrows, so having none allows all that their role or their callers may do.
+const NARROWING: [&str; 4] =
+    ["aws_rolesanywhere_profile", "aws_transfer_access", "aws_transfer_user", "aws_vpc_endpoint_policy"];
+const ALLOW_ALL: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"*","Resource":"*"}]}"#;
+
 impl Store {
     fn meaning(self) -> PolicyText {
         match self {
@@ -150,7 +155,9 @@ pub fn policies_in(type_name: &str, object: &Object) -> Vec<Placed> {
     for (_, path, store) in rows(type_name, object).chain(own) {
         let service = store.meaning().service();
         let Some((block, inner)) = path.split_once('.') else {
-            all.push(Placed { path: path.to_owned(), attribute: path, service, value: object.value(path).clone() });
+            let is_open = object.value(path).is_empty() && NARROWING.contains(&type_name);
+            let value = if is_open { ALLOW_ALL.into() } else { object.value(path).clone() };
+            all.push(Placed { path: path.to_owned(), attribute: path, service, value });
             continue;
         };
         let placed = |path: String, value: &Value| Placed { path, attribute: block, service, value: value.clone() };

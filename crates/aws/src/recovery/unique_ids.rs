@@ -12,7 +12,7 @@ use steadyiam_plugin::{Diagnostic, Object};
 use tokio::time::Instant;
 
 use crate::Client;
-use crate::iam::Kind;
+use crate::iam::{Iam, Kind};
 use crate::passed::texts;
 
 const BETWEEN_READS: Duration = Duration::from_secs(1);
@@ -49,6 +49,7 @@ pub(crate) async fn explain_unique_ids(
             let settle = client.iam().ok().map(|iam| iam.settle());
             let detail = match (live_owner(client, id, &missing).await, settle) {
                 (Some(_), Some(settle)) if since.elapsed() < settle.window() && settle.sleep(BETWEEN_READS).await => {
+                    client.iam().into_iter().for_each(Iam::end_sharing);
                     return None;
                 }
                 (Some(arn), _) => format!(

@@ -49,6 +49,16 @@ impl Lens<'_> {
         let differing = names.into_iter().filter(|name| parts.get(*name) != others.get(*name));
         differing.map(|name| digest(&format!("{name}={:?}", parts.get(name)))).collect()
     }
+
+    /// The attributes in which `found` departs from `prior`, each with whether it only has more members.
+    pub fn departing<'o>(&'o self, prior: &'o Object, found: &'o Object) -> impl Iterator<Item = (&'static str, bool)> {
+        self.block.attributes.iter().filter_map(|attribute| {
+            let (had, has) = (prior.value(attribute.name), found.value(attribute.name));
+            let [had, has] =
+                (!has.is_null() && had != has).then(|| [had, has].map(|value| attribute.parts(value, self.realm)))?;
+            (had != has).then(|| (attribute.name, had.iter().all(|(name, part)| has.get(name) == Some(part))))
+        })
+    }
 }
 
 impl Written {

@@ -11,6 +11,8 @@ pub(super) enum Token {
     One(Option<char>),
     /// `*`, likewise.
     Many(Option<char>),
+    /// A policy variable, by its index. Only [`Glob::covers`] understands it.
+    Variable(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,6 +39,7 @@ impl Token {
             Self::Char(own) => own == c,
             Self::AnyCase(own) => own == lower(c),
             Self::One(except) | Self::Many(except) => except != Some(c),
+            Self::Variable(_) => false,
         }
     }
 
@@ -82,11 +85,28 @@ impl Glob {
         self.0.iter().fold(String::new(), |mut text, token| {
             match token {
                 Token::Char(c) | Token::AnyCase(c) => text.push(*c),
-                Token::One(_) => text.push(one),
+                Token::One(_) | Token::Variable(_) => text.push(one),
                 Token::Many(_) => text += &fill(&text),
             }
             text
         })
+    }
+
+    /// True only if this matches all that `other` does, whatever their variables hold.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let absorbs = |own: Token, token: Token| match (own, token) {
+            (Token::Many(None), _) => true,
+            (Token::Many(except), Token::One(other) | Token::Many(other)) => except == other,
+            (Token::One(_) | Token::Many(_), Token::Char(c)) => own.takes(c),
+            _ => own == token,
+        };
+        let (mut now, mut next) = (Vec::new(), Vec::new());
+        reach(&self.0, 0, &mut now);
+        for token in &other.0 {
+            advance(&self.0, &now, |own| absorbs(own, *token), &mut next);
+            std::mem::swap(&mut now, &mut next);
+        }
+        now.last() == Some(&self.0.len())
     }
 
     /// False only if their starts or their ends show that no text matches both.
@@ -126,8 +146,12 @@ fn reach(tokens: &[Token], mut at: usize, places: &mut Vec<usize>) {
 }
 
 fn step(tokens: &[Token], now: &[usize], c: char, next: &mut Vec<usize>) {
+    advance(tokens, now, |token| token.takes(c), next);
+}
+
+fn advance(tokens: &[Token], now: &[usize], takes: impl Fn(Token) -> bool, next: &mut Vec<usize>) {
     next.clear();
-    for (at, token) in now.iter().filter_map(|at| Some((*at, tokens.get(*at)?))).filter(|(_, token)| token.takes(c)) {
+    for (at, token) in now.iter().filter_map(|at| Some((*at, tokens.get(*at)?))).filter(|(_, token)| takes(**token)) {
         reach(tokens, if matches!(token, Token::Many(_)) { at } else { at + 1 }, next);
     }
 }

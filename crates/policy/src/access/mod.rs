@@ -3,6 +3,7 @@
 //! Each policy is taken alone: control policies, boundaries and session policies are out of scope. The answers are
 //! advice, and never hide a diff. `same` and `less` are proved; `more` comes with a request that has been replayed.
 
+mod callers;
 mod compile;
 mod glob;
 mod model;
@@ -12,8 +13,9 @@ mod witness;
 
 use std::collections::BTreeMap;
 
-use crate::{Dialect, Policy};
+use crate::{Dialect, Policy, quoted};
 use compile::Compiler;
+use model::Dimension;
 use search::Question;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -143,5 +145,12 @@ pub fn allows<'a>(policy: &'a Policy, request: &Request, dialect: impl Into<Dial
     let compiler = Compiler::new(dialect.into(), [policy, policy]);
     let point = compiler.point(request);
     let model = compiler.model(Some(&point.keys));
+    for (key, value) in point.keys.iter().flat_map(|(key, values)| values.iter().map(move |value| (key, value))) {
+        let mut tests =
+            model.tests.iter().filter(|test| matches!(&test.dimension, Dimension::Key(name) if name == key));
+        if tests.clone().next().is_some() && !tests.any(|test| test.matcher.can_read(value)) {
+            return Err(format!("the request's value for {} is not of the type that the policy tests", quoted(key)));
+        }
+    }
     model.flaw(0).map_or_else(|| model.allows(0, &point, false), |flaw| Err(flaw.to_owned()))
 }

@@ -41,8 +41,24 @@ pub(super) struct Texts {
     /// Every pattern without a variable, in the author's order. A literal is kept as text only.
     pub(super) patterns: Vec<Pattern>,
     pub(super) globs: Vec<Glob>,
-    /// Each pattern with a variable: its identity, and a glob that it cannot exceed.
-    pub(super) open: Vec<(String, Glob)>,
+    pub(super) open: Vec<Open>,
+}
+
+/// A pattern with a variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Open {
+    pub(super) identity: String,
+    /// With `*` for each variable, so the pattern cannot exceed it.
+    pub(super) bound: Glob,
+    pub(super) shape: Glob,
+    /// False if a variable leaves open where an ARN's fields end. `shape` may then be wider than the pattern.
+    pub(super) is_exact: bool,
+}
+
+impl Open {
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.identity == other.identity || (self.is_exact && self.shape.covers(&other.shape))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -173,6 +189,17 @@ impl Texts {
 }
 
 impl Matcher {
+    /// Whether `value` is of the type that this compares.
+    pub(super) fn can_read(&self, value: &str) -> bool {
+        match self {
+            Self::Flags(_) => Self::Flags(vec![true, false]).matches(value),
+            Self::Numbers(_) => number(value).is_some(),
+            Self::Times(_) => time(value).is_some(),
+            Self::Networks(_) => value.parse::<IpAddr>().is_ok(),
+            Self::Texts(_) | Self::Principals(_) | Self::Anything => true,
+        }
+    }
+
     pub(super) fn matches(&self, value: &str) -> bool {
         let within = |ranges: &[(i128, i128)], value: Option<i128>| {
             value.is_some_and(|value| ranges.iter().any(|(least, most)| (*least..=*most).contains(&value)))

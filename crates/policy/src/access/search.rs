@@ -8,28 +8,12 @@ use std::ops::ControlFlow;
 
 use super::Callers;
 use super::glob::{Budget, Spent};
-use super::model::{Dimension, Matcher, Model, Pattern, Point, Statement, Test, Texts, Who};
+use super::model::{Dimension, Matcher, Model, Pattern, Point, Statement, Test, Texts};
 use super::solve::Solver;
 
 const BUDGET: usize = 400_000;
 /// No policy that fits a quota comes near this, and the stack would not hold much more.
 const DEEPEST: usize = 400;
-
-/// A caller that has one of these is not just anybody.
-const PROOFS: [&str; 12] = [
-    "aws:principal",
-    "aws:sourcearn",
-    "aws:sourceaccount",
-    "aws:sourceowner",
-    "aws:sourceorg",
-    "aws:sourcevpc",
-    "aws:sourceip",
-    "aws:userid",
-    "aws:username",
-    "kms:calleraccount",
-    "s3:dataaccesspoint",
-    "aws:calledvia",
-];
 
 /// Is there a request that the other side allows, and side `from` does not?
 #[derive(Clone, Copy)]
@@ -60,7 +44,7 @@ pub(super) fn search<'m>(
     judge: Judge<'_>,
 ) -> Result<ControlFlow<(), bool>, Spent> {
     let (old, new) = (&model.sides[question.from], &model.sides[1 - question.from]);
-    let given = callers(model, question.callers);
+    let given = question.callers.tests(model);
     let mut search = Search {
         solver: Solver { model, budget: Budget(BUDGET) },
         judge,
@@ -86,34 +70,6 @@ pub(super) fn search<'m>(
         }
     }
     Ok(ControlFlow::Continue(search.found))
-}
-
-fn callers(model: &Model<'_>, callers: Callers<'_>) -> Vec<(Test, bool)> {
-    let among = |listed: Vec<Who>| Test::on(Dimension::Principal, Matcher::Principals(listed), false);
-    match callers {
-        Callers::All => Vec::new(),
-        Callers::Outside(accounts) => vec![
-            (among(vec![Who::AnyOfAws]), true),
-            (among(accounts.iter().cloned().map(Who::Account).collect()), false),
-        ],
-        Callers::Public => {
-            let listed = model
-                .tests
-                .iter()
-                .filter_map(|test| if let Matcher::Principals(listed) = &test.matcher { Some(listed) } else { None });
-            let named =
-                listed.flatten().filter(|who| matches!(who, Who::Account(_) | Who::Named(_))).cloned().collect();
-            let proofs = model
-                .spellings
-                .keys()
-                .filter(|key| PROOFS.iter().any(|start| key.to_ascii_lowercase().starts_with(start)));
-            proofs
-                .map(|key| Test::on(Dimension::Key(key.clone()), Matcher::Anything, false))
-                .chain([among(named)])
-                .map(|test| (test, false))
-                .collect()
-        }
-    }
 }
 
 impl<'m> Search<'m, '_> {
@@ -197,12 +153,12 @@ impl<'m> Search<'m, '_> {
         self.solver.budget.spend(if depth > DEEPEST { usize::MAX } else { 1 + avoided.len() / 16 })?;
         let Some(point) = self.solve()? else { return Ok(ControlFlow::Continue(())) };
         let tests = &self.solver.model.tests;
-        let holds = |index: usize| {
-            self.assumed
-                .get(&index)
-                .copied()
-                .unwrap_or_else(|| tests[index].passes(point.values(&tests[index].dimension)))
+        // A test with a variable may hold at any point, so the search has to branch on it.
+        let may_pass = |test: &Test| {
+            matches!(&test.matcher, Matcher::Texts(texts) if !texts.open.is_empty())
+                || test.passes(point.values(&test.dimension))
         };
+        let holds = |index: usize| self.assumed.get(&index).copied().unwrap_or_else(|| may_pass(&tests[index]));
         let open = |statement: &&Statement| {
             statement.tests().filter(|index| !self.assumed.contains_key(index)).collect::<Vec<_>>()
         };

@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 
 use super::compile::S3;
-use super::model::{Dimension, Keys, Model, Point, account_of, is_of_aws};
+use super::compile::ties::{PRINCIPAL_ACCOUNT, PRINCIPAL_ARN, RESOURCE_ACCOUNT};
+use super::model::{Keys, Model, Point, account_of, is_of_aws};
 use super::search::{Question, search};
 use super::solve::COMMON_ACTIONS;
 use super::{Answer, ContextValue, Request};
@@ -11,9 +12,6 @@ use crate::grammar::Kind;
 
 /// How many requests that fail their replay are looked at before giving up on a better one.
 const PATIENCE: usize = 40;
-const PRINCIPAL_ARN: &str = "aws:principalarn";
-const PRINCIPAL_ACCOUNT: &str = "aws:principalaccount";
-const RESOURCE_ACCOUNT: &str = "aws:resourceaccount";
 
 /// The `nth` plausible value of a key.
 pub(super) fn example_for(key: &str, nth: usize) -> String {
@@ -115,17 +113,13 @@ impl Attempt {
     }
 }
 
-fn names_principals(model: &Model<'_>) -> bool {
-    model.tests.iter().any(|test| test.dimension == Dimension::Principal)
-}
-
 /// The search takes the keys that follow from the principal and the resource as free. These are `point` with them tied.
 fn consistent(model: &Model<'_>, point: &Point) -> Vec<Point> {
     let value = |key: &str| point.keys.get(key).and_then(|values| values.first());
     let in_account =
         |arn: &String, account: &String| account_of(arn).map_or(arn.clone(), |old| arn.replacen(old, account, 1));
     let mut principals = vec![point.principal.clone()];
-    if names_principals(model)
+    if model.names_principals()
         && [PRINCIPAL_ARN, PRINCIPAL_ACCOUNT].iter().any(|key| model.spellings.contains_key(*key))
     {
         let own = value(PRINCIPAL_ACCOUNT).cloned().or(account_of(&point.principal).map(str::to_owned));
@@ -146,7 +140,7 @@ fn consistent(model: &Model<'_>, point: &Point) -> Vec<Point> {
         let of_aws = Some(principal.as_str()).filter(|name| is_of_aws(name));
         let derived = [(PRINCIPAL_ARN, of_aws), (PRINCIPAL_ACCOUNT, of_aws.and_then(account_of))]
             .into_iter()
-            .filter(|_| names_principals(model));
+            .filter(|_| model.names_principals());
         for (key, value) in derived.chain(account_of(resource).map(|account| (RESOURCE_ACCOUNT, Some(account)))) {
             tied.keys.remove(key);
             tied.keys.extend(
@@ -186,7 +180,7 @@ fn request(model: &Model<'_>, point: Point) -> Request {
     Request {
         action: action.unwrap_or(point.action),
         resource: point.resource.strip_suffix('/').filter(|_| is_bucket).unwrap_or(&point.resource).to_owned(),
-        principal: names_principals(model).then_some(point.principal),
+        principal: model.names_principals().then_some(point.principal),
         context: point.keys.into_iter().map(entry).collect(),
     }
 }

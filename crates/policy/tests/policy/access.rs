@@ -25,6 +25,9 @@ fn each_rule_gives_its_verdict() {
         (on("arn:*:*:*:*:*"), on("*"), Access::More),
         (on("arn:aws:s3:::h/*"), on("arn:aws:s3:::h/${aws:username}/*"), Access::Less),
         (on("arn:aws:s3:::h/${aws:username}"), on("arn:aws:s3:::h/${aws:userid}"), Access::Mixed),
+        (on("arn:aws:s3:::h/${aws:username}/*"), on("arn:aws:s3:::h/${aws:username}/docs/*"), Access::Less),
+        (on("arn:aws:iam::*:user/${aws:username}"), on("arn:aws:iam::111122223333:user/${aws:username}"), Access::Less),
+        (when("StringLike", "k:a", "${k:v}/*"), when("StringLike", "k:a", json!(["${k:v}/*", "${k:v}"])), Access::More),
         (on("arn:aws:s3:::h/${*}"), on("arn:aws:s3:::h/*"), Access::More),
         (when("StringEquals", "k:a", "*"), when("StringLike", "k:a", "*"), Access::More),
         (when("ArnEquals", "k:a", "arn:aws:sns:*:1:t*"), when("ArnLike", "K:A", "arn:aws:sns:*:1:t*"), Access::Same),
@@ -40,6 +43,24 @@ fn each_rule_gives_its_verdict() {
     ];
     for (old, new, expected) in cases {
         assert_eq!(access(old.clone(), new.clone(), Service::Identity), expected, "{old} to {new}");
+    }
+}
+
+#[test]
+fn keys_that_follow_from_the_principal_are_tied_to_it() {
+    let by = |principal: Value, condition: Value| json!({"Principal": principal, "Condition": condition["Condition"]});
+    let (account, role) = (json!({"AWS": "111122223333"}), json!({"AWS": "arn:aws:iam::111122223333:role/a"}));
+    let cases = [
+        (account.clone(), by(json!("*"), when("StringEquals", "aws:PrincipalAccount", "111122223333")), Access::Same),
+        (role, by(account, when("ArnLike", "aws:PrincipalArn", "arn:aws:iam::111122223333:role/*")), Access::More),
+        (
+            json!({"Service": "a.amazonaws.com"}),
+            json!({"Principal": {"Federated": "a.amazonaws.com"}}),
+            Access::Unknown,
+        ),
+    ];
+    for (old, new, expected) in cases {
+        assert_eq!(access(json!({"Principal": old}), new.clone(), Service::S3), expected, "{new}");
     }
 }
 
@@ -65,7 +86,21 @@ fn public_means_no_proof_of_who_or_where() {
     };
     assert!(is_public(json!({"Bool": {"aws:SecureTransport": true}})));
     assert!(is_public(json!({"StringEqualsIfExists": {"aws:PrincipalOrgID": "o-1"}})));
+    assert!(is_public(json!({"IpAddress": {"aws:SourceIp": "0.0.0.0/0"}})));
+    assert!(is_public(json!({"StringLike": {"aws:PrincipalArn": "*"}})));
+    assert!(!is_public(json!({"IpAddress": {"aws:SourceIp": "192.0.2.0/24"}})));
     assert!(!is_public(json!({"StringEquals": {"aws:PrincipalOrgID": "o-1"}})));
+}
+
+#[test]
+fn a_service_that_calls_for_the_own_account_is_not_another_account() {
+    let is_foreign = |account: &str| {
+        let topic = when("ArnEquals", "aws:SourceArn", format!("arn:aws:sns:us-east-1:{account}:t"));
+        let policy = parse(&with(json!({"Principal": "*", "Condition": topic["Condition"]})));
+        gained_by(&parse(&document(json!([]))), &policy, Service::Sqs, Callers::Outside(&["111122223333".to_owned()]))
+            != Answer::No
+    };
+    assert_eq!(["111122223333", "444455556666"].map(is_foreign), [false, true]);
 }
 
 #[test]

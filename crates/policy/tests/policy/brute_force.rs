@@ -229,6 +229,36 @@ fn no_request_contradicts_a_verdict() {
 }
 
 #[test]
+fn no_value_of_a_variable_contradicts_a_proof() {
+    let pieces = ["a", "/", "*", "?", "${k:u}", "${k:v}"];
+    let words = |length: u32| {
+        (0..3_usize.pow(length))
+            .map(move |n| (0..length).map(|at| ['a', 'b', '/'][n / 3_usize.pow(at) % 3]).collect::<String>())
+    };
+    let mut proofs = 0;
+    for seed in 0..400 {
+        let random = &mut Rng::with_seed(seed);
+        let old: Vec<&str> = (0..random.usize(1..5)).map(|_| *random.choice(&pieces).unwrap()).collect();
+        let mut new = old.clone();
+        new.insert(random.usize(..=old.len()), random.choice(&pieces).unwrap());
+        new.remove(random.usize(..new.len()));
+        let policies = [&old, &new]
+            .map(|pattern| parse(&crate::with(json!({"Resource": format!("arn:aws:s3:::{}", pattern.concat())}))));
+        if old == new || compare(&policies[0], &policies[1], Service::Identity).gained != Answer::No {
+            continue;
+        }
+        proofs += 1;
+        for (u, v) in ["", "a", "b", "ab", "unset"].into_iter().flat_map(|u| ["", "a", "b/", "unset"].map(|v| (u, v))) {
+            let [old, new] = [&old, &new].map(|pattern| pattern.concat().replace("${k:u}", u).replace("${k:v}", v));
+            let is_gained =
+                |name: &String| glob(new.as_bytes(), name.as_bytes()) && !glob(old.as_bytes(), name.as_bytes());
+            assert_eq!((0..6).flat_map(words).find(is_gained), None, "seed {seed}: {old} to {new}");
+        }
+    }
+    assert!(proofs > 20, "{proofs}");
+}
+
+#[test]
 fn the_parts_of_a_split_fit_and_together_grant_the_same() {
     let mut several = 0;
     for seed in 0..100 {

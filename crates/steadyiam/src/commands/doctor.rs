@@ -88,7 +88,7 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
         !locked.is_empty(),
         "No lock file here names hashicorp/aws or aminueza/minio, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
     );
-    let session = Session::open(invocation, Options { by_stock: passing.stock, explain: false }).await?;
+    let session = Session::open(invocation, Options { by_stock: passing.stock, ..Options::default() }).await?;
     match session.check().await {
         Ok(()) => examine_session(&session, report).await,
         Err(error) => report.problem(format!("{error:#}")),

@@ -28,12 +28,15 @@ pub(crate) struct Arguments {
     /// Warn of each planned policy that grants more, with an example request
     #[arg(long)]
     explain: bool,
+    /// Read each IAM object by itself, and never the whole account in bulk
+    #[arg(long)]
+    no_snapshot: bool,
     /// The command, such as: terraform plan
     #[arg(required = true, trailing_var_arg = true, value_name = "terraform|tofu ARGS")]
     command: Vec<OsString>,
 }
 
-pub(crate) fn run(Arguments { passing, explain, mut command }: Arguments) -> Result<ExitCode> {
+pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Arguments) -> Result<ExitCode> {
     let invocation = Invocation::new(command.remove(0), command)?;
     // A folder that is not initialised ends up here too, and the CLI then asks for `init`.
     if !invocation.needs_providers() || !invocation.locked_providers()?.iter().any(is_served) {
@@ -48,7 +51,7 @@ pub(crate) fn run(Arguments { passing, explain, mut command }: Arguments) -> Res
     let log = env::var_os("TF_LOG_PATH").and_then(|path| OpenOptions::new().create(true).append(true).open(path).ok());
     init_logging("steadyiam", log);
     crate::block_on(async {
-        let mut session = Session::open(invocation, Options { by_stock: passing.stock, explain }).await?;
+        let mut session = Session::open(invocation, Options { by_stock: passing.stock, explain, no_snapshot }).await?;
         let result = stand_by(&mut session).await;
         session.close().await;
         result

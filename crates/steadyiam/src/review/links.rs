@@ -1,6 +1,6 @@
 //! Who gains or loses which policy or group.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use steadyiam_converge::explain::Listed;
 use steadyiam_plugin::{Object, Value};
@@ -8,11 +8,19 @@ use steadyiam_plugin::{Object, Value};
 use super::plan::{Plan, ResourceChange};
 use super::predict::Predictor;
 
+/// The attributes that can name either end of a link, besides the one that lists it.
+const NAMING: [&str; 8] = ["user", "group", "role", "name", "policy_arn", "user_name", "group_name", "role_name"];
+
+/// The provider configuration, the holder and the grant.
+type Key = (String, String, String);
+
 pub(super) struct Link {
     pub(super) address: String,
     pub(super) holder: String,
     pub(super) grant: String,
     pub(super) gains: bool,
+    /// It was made outside the configuration, and the plan leaves it.
+    pub(super) drifted: bool,
 }
 
 /// `object` with words in place of what is unknown or sensitive, so that no link goes unlisted and no secret is shown.
@@ -43,75 +51,86 @@ fn worded(object: &Object, resource: &ResourceChange, predictor: &Predictor<'_>)
     object.iter().map(word).collect()
 }
 
-pub(super) fn review(plan: &Plan, predictor: &Predictor<'_>) -> Vec<Link> {
-    let (mut links, mut seen) = (Vec::new(), HashSet::new());
-    let is_about_iam = |one: &&ResourceChange| {
-        one.mode != "data" && one.type_name.contains("_iam_") && !one.change.does("no-op") && !one.change.does("forget")
-    };
-    for resource in plan.resource_changes.iter().filter(is_about_iam) {
+struct Linker<'p> {
+    predictor: &'p Predictor<'p>,
+    /// Some provider has several configurations, so one name can mean two things.
+    has_aliases: bool,
+}
+
+impl Linker<'_> {
+    fn listed(&self, resource: &ResourceChange, object: Option<Object>) -> BTreeMap<Key, Listed> {
         let find =
             if resource.type_name.starts_with("minio_") { steadyiam_minio::links_in } else { steadyiam_aws::links_in };
-        let listed = |object: Option<Object>| {
-            object.map_or(Vec::new(), |object| find(&resource.type_name, &worded(&object, resource, predictor)))
+        let provider =
+            if self.has_aliases { self.predictor.provider_of(resource).unwrap_or(&resource.address) } else { "" };
+        let keyed = |one: Listed| {
+            // Two that are not known yet need not be the same.
+            let is_late = [&one.holder, &one.grant].iter().any(|text| text.contains("(known after apply"));
+            let scope = if is_late { &resource.address } else { provider };
+            ((scope.to_owned(), one.holder.clone(), one.grant.clone()), one)
         };
-        let (before, after) = (listed(resource.change.before()), listed(resource.change.after()));
-        let is_in =
-            |all: &[Listed]| all.iter().map(|one| (one.holder.clone(), one.grant.clone())).collect::<HashSet<_>>();
-        let (had, has) = (is_in(&before), is_in(&after));
-        // An attribute that is left unset says nothing of the set.
-        let is_unowned = |one: &Listed| {
-            !resource.change.does("delete")
-                && resource.change.after().is_some_and(|after| {
-                    worded(&after, resource, predictor).value(one.attribute).is_null()
-                        && one.attribute == "managed_policy_arns"
-                })
-        };
-        let lost = before
+        object
             .iter()
-            .filter(|one| !(one.outlasts && resource.change.does("delete")) && !is_unowned(one))
-            .map(|one| (one, false, &has));
-        for (one, gains, other) in after.iter().filter(|one| one.is_added).map(|one| (one, true, &had)).chain(lost) {
-            let pair = (one.holder.clone(), one.grant.clone());
-            let is_late = format!("{pair:?}").contains("(known after apply");
-            if !other.contains(&pair) && (seen.insert((pair, gains)) || is_late) {
-                let hidden = [
-                    "user",
-                    "group",
-                    "role",
-                    "name",
-                    "policy_arn",
-                    "user_name",
-                    "group_name",
-                    "role_name",
-                    one.attribute,
-                ]
-                .iter()
-                .any(|name| resource.change.is_sensitive(Some(name)));
-                let shown = |text: &String| {
-                    if hidden {
-                        format!("{} (sensitive)", text.split(" \"").next().unwrap_or_default())
-                    } else {
-                        text.clone()
-                    }
-                };
-                links.push((
-                    (one.holder.clone(), one.grant.clone()),
-                    Link {
-                        address: resource.address.clone(),
-                        holder: shown(&one.holder),
-                        grant: shown(&one.grant),
-                        gains,
-                    },
-                ));
-            }
-        }
+            .flat_map(|object| find(&resource.type_name, &worded(object, resource, self.predictor)))
+            .map(keyed)
+            .collect()
+    }
+
+    fn changed(&self, resource: &ResourceChange, drifted: bool) -> Vec<(Key, Link)> {
+        let (change, after) = (&resource.change, resource.change.after());
+        // A set that is left unset says nothing of its members.
+        let is_unowned = after
+            .as_ref()
+            .is_some_and(|after| worded(after, resource, self.predictor).value("managed_policy_arns").is_null());
+        let stays = |one: &Listed| {
+            if change.does("delete") { one.outlasts } else { is_unowned && one.attribute == "managed_policy_arns" }
+        };
+        let (had, has) = (self.listed(resource, change.before()), self.listed(resource, after));
+        let gained = has.iter().filter(|(key, one)| (one.is_added || drifted) && !had.contains_key(*key));
+        let lost = had.iter().filter(|(key, one)| !stays(one) && !has.contains_key(*key));
+        let is_secret = change.is_sensitive(None);
+        let link = |(key, one): (&Key, &Listed), gains: bool| {
+            let hidden = is_secret && NAMING.iter().chain([&one.attribute]).any(|name| change.is_sensitive(Some(name)));
+            let [holder, grant] = [&one.holder, &one.grant].map(|text| match text.split_once(" \"") {
+                Some((what, _)) if hidden => format!("{what} (sensitive)"),
+                _ => text.clone(),
+            });
+            (key.clone(), Link { address: resource.address.clone(), holder, grant, gains, drifted })
+        };
+        gained.map(|one| link(one, true)).chain(lost.map(|one| link(one, false))).collect()
+    }
+}
+
+fn is_about_iam(resource: &&ResourceChange) -> bool {
+    resource.mode != "data" && resource.type_name.contains("_iam_") && !resource.change.does("forget")
+}
+
+pub(super) fn review<'p>(plan: &Plan, predictor: &'p Predictor<'p>) -> Vec<Link> {
+    let providers = plan.configuration.iter().flat_map(|configuration| configuration.provider_config.values());
+    let mut names = HashSet::new();
+    let has_aliases =
+        providers.into_iter().any(|one| one.get("alias").is_some() || !names.insert(one["name"].to_string()));
+    let (linker, resources) = (Linker { predictor, has_aliases }, plan.resource_changes.iter().filter(is_about_iam));
+    let (mut seen, mut links) = (HashSet::new(), Vec::new());
+    for resource in resources.clone().filter(|one| !one.change.does("no-op")) {
+        links.extend(
+            linker.changed(resource, false).into_iter().filter(|(key, link)| seen.insert((key.clone(), link.gains))),
+        );
     }
     // What one resource lets go of and another takes up has only been renamed.
-    let mut links: Vec<Link> = links
-        .into_iter()
-        .filter(|(pair, link)| !seen.contains(&(pair.clone(), !link.gains)))
-        .map(|(_, link)| link)
-        .collect();
-    links.sort_by_key(|link| !link.gains);
-    links
+    links.retain(|(key, link)| !seen.contains(&(key.clone(), !link.gains)));
+    let mut strays: Vec<_> =
+        plan.resource_drift.iter().filter(is_about_iam).flat_map(|one| linker.changed(one, true)).collect();
+    strays.retain(|(key, link)| link.gains && !seen.contains(&(key.clone(), false)));
+    if !strays.is_empty() {
+        // A role's list also mirrors what other resources attach.
+        let holders = resources.filter(|one| {
+            one.type_name != "aws_iam_role" || predictor.is_configured(one, "managed_policy_arns") == Some(true)
+        });
+        let mut held: HashSet<Key> =
+            holders.flat_map(|one| linker.listed(one, one.change.after()).into_keys()).collect();
+        links.extend(strays.into_iter().filter(|(key, _)| held.insert(key.clone())));
+    }
+    links.sort_by_key(|(_, link)| !link.gains);
+    links.into_iter().map(|(_, link)| link).collect()
 }

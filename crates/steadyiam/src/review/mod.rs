@@ -1,6 +1,8 @@
 //! What a plan does to access.
 
+mod addresses;
 mod links;
+mod others;
 mod plan;
 mod policies;
 mod predict;
@@ -8,6 +10,7 @@ mod report;
 
 use crate::commands::review::FailOn;
 use links::Link;
+use others::Other;
 pub(crate) use plan::{Plan, ResourceChange, read_plan};
 use policies::Reviewed;
 use predict::Predictor;
@@ -16,6 +19,7 @@ pub(crate) struct Review {
     /// The gravest first.
     policies: Vec<Reviewed>,
     links: Vec<Link>,
+    others: Vec<Other>,
     /// The plan failed half-way, so it lacks changes.
     incomplete: bool,
 }
@@ -25,13 +29,22 @@ impl Review {
         let predictor = Predictor::new(plan);
         let mut policies = policies::review(plan, &predictor);
         policies.sort_by_key(|one| (one.exposure.is_none(), one.exposure, one.gravity().is_none(), one.gravity()));
-        Self { policies, links: links::review(plan, &predictor), incomplete: plan.errored }
+        Self {
+            policies,
+            links: links::review(plan, &predictor),
+            others: others::review(plan, &predictor),
+            incomplete: plan.errored,
+        }
     }
 
     /// Drift that the plan puts right does not count: failing for it would block its own repair.
     pub(crate) fn gravest(&self) -> Option<FailOn> {
         let of_policies = self.policies.iter().filter(|one| !one.reverted).filter_map(Reviewed::gravity);
         let of_links = self.links.iter().map(|link| if link.gains { FailOn::More } else { FailOn::Change });
-        of_policies.chain(of_links).chain(self.incomplete.then_some(FailOn::Unknown)).min()
+        of_policies
+            .chain(of_links)
+            .chain(self.others.iter().filter_map(|other| other.gravity))
+            .chain(self.incomplete.then_some(FailOn::Unknown))
+            .min()
     }
 }

@@ -60,6 +60,7 @@ pub(crate) struct Change {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Configuration {
+    pub(super) provider_config: HashMap<String, Json>,
     pub(super) root_module: Module,
 }
 
@@ -76,6 +77,7 @@ pub(super) struct Module {
 #[serde(default)]
 pub(super) struct Block {
     pub(super) address: String,
+    pub(super) provider_config_key: String,
     pub(super) expressions: Json,
     pub(super) for_each_expression: Json,
     pub(super) depends_on: Vec<String>,
@@ -139,6 +141,13 @@ fn with_unknowns(known: &Json, unknown: &Json) -> Value {
             )
         }
         _ => known.clone().into(),
+    }
+}
+
+impl ResourceChange {
+    /// Whether it is a resource, and something happens to it on the service.
+    pub(super) fn is_changed(&self) -> bool {
+        self.mode != "data" && !self.change.does("no-op") && !self.change.does("forget")
     }
 }
 

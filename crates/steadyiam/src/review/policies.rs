@@ -63,6 +63,8 @@ struct Reviewer<'p> {
     predictor: &'p Predictor<'p>,
     /// The accounts that the stack itself is in.
     accounts: Vec<String>,
+    /// The policies that are sensitive somewhere. A mirror of one lacks the mark.
+    secret: HashSet<String>,
     /// The policies that have a resource of their own. Others can mirror them, as a bucket does its policy.
     held_apart: std::cell::LazyCell<HashSet<String>, Box<dyn FnOnce() -> HashSet<String> + 'p>>,
 }
@@ -74,9 +76,18 @@ pub(super) fn review<'p>(plan: &'p Plan, predictor: &'p Predictor<'p>) -> Vec<Re
             .filter_map(|placed| key_of(&placed))
             .collect()
     };
-    let reviewer =
-        Reviewer { predictor, accounts: accounts(plan), held_apart: std::cell::LazyCell::new(Box::new(held_apart)) };
-    let managed = |one: &&ResourceChange| one.mode != "data" && !one.change.does("no-op") && !one.change.does("forget");
+    let marked = plan.resource_changes.iter().filter(|one| one.change.is_sensitive(None)).flat_map(|one| {
+        let all = [one.change.before(), one.change.after()].map(|object| policies_in(&one.type_name, object.as_ref()));
+        all.into_iter().flatten().filter(|placed| one.change.is_sensitive(Some(placed.attribute)))
+    });
+    let secret = marked.filter_map(|placed| key_of(&placed)).collect();
+    let reviewer = Reviewer {
+        predictor,
+        secret,
+        accounts: accounts(plan),
+        held_apart: std::cell::LazyCell::new(Box::new(held_apart)),
+    };
+    let managed = |one: &&ResourceChange| one.is_changed();
     let mut all: Vec<Reviewed> =
         plan.resource_changes.iter().filter(managed).flat_map(|one| reviewer.resource(one, false)).collect();
     let planned: HashSet<(String, String)> =
@@ -106,6 +117,8 @@ fn account_in(text: &str) -> impl Iterator<Item = String> {
 impl Reviewer<'_> {
     fn resource(&self, resource: &ResourceChange, is_drift: bool) -> Vec<Reviewed> {
         let (before, after) = (resource.change.before(), resource.change.after());
+        // An endpoint outlasts this resource, and goes back to its default policy.
+        let after = after.or_else(|| (resource.type_name == "aws_vpc_endpoint_policy").then(Object::default));
         let [mut old, mut new] = [&before, &after].map(|object| policies_in(&resource.type_name, object.as_ref()));
         let is_unset = |placed: &Placed| self.predictor.is_configured(resource, placed.attribute) == Some(false);
         // The service fills in an unset attribute of a new object. Only blocks, which can be dynamic, are unknown otherwise.
@@ -133,7 +146,11 @@ impl Reviewer<'_> {
                 .collect();
             [&mut old, &mut new].into_iter().for_each(|all| all.retain(|placed| !mirrored.contains(&placed.path)));
         } else {
-            old.retain(|placed| !((after.is_none() || filled_in.contains(&placed.attribute)) && is_mirror(placed)));
+            old.retain(|placed| {
+                !((resource.change.does("delete") || filled_in.contains(&placed.attribute))
+                    && is_mirror(placed)
+                    && !new.iter().any(|kept| kept.path == placed.path))
+            });
         }
         // A set that is unknown as a whole says nothing of its members yet.
         old.retain(|placed| {
@@ -178,7 +195,9 @@ impl Reviewer<'_> {
                 "changed"
             },
             predicted: false,
-            sensitive: resource.change.is_sensitive(Some(attribute)),
+            sensitive: resource.change.is_sensitive(Some(attribute))
+                || (!self.secret.is_empty()
+                    && old.into_iter().chain(new).filter_map(key_of).any(|key| self.secret.contains(&key))),
             reverted: false,
             changes: None,
             comparison: Comparison::unknown("it is known only after apply"),

@@ -3,11 +3,12 @@
 //! A deferred policy document has its arguments in the plan. What uses it has only a list of references, so a value is
 //! predicted where those lead to exactly one document. Whether an expression then alters it, the plan does not say.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value as Json;
 use steadyiam_plugin::{Object, Value};
 
+use super::addresses::{references, steps, within, without_key};
 use super::plan::{Block, Module, Plan, ResourceChange, StoredModule, StoredResource, is_marked};
 
 /// References cannot form a cycle in a real plan.
@@ -32,6 +33,8 @@ pub(super) struct Predictor<'p> {
     stored: HashMap<&'p str, &'p StoredResource>,
     /// The addresses of the instances of each resource and module call.
     instances: HashMap<&'p str, BTreeSet<&'p str>>,
+    /// The resources of which some instance changes.
+    changing: HashSet<&'p str>,
     documents: std::cell::RefCell<HashMap<&'p str, Outcome>>,
 }
 
@@ -45,54 +48,6 @@ struct Place<'a> {
     key: &'a str,
 }
 
-/// Cuts an address at the dots that are outside brackets, into names and their keys.
-fn steps(address: &str) -> Vec<(&str, &str)> {
-    let (mut steps, mut start, mut bracket, mut quoted, mut escaped) = (Vec::new(), 0, None, false, false);
-    for (at, c) in address.char_indices().chain([(address.len(), '.')]) {
-        match c {
-            _ if escaped => escaped = false,
-            '\\' => escaped = true,
-            '"' => quoted = !quoted,
-            '[' if !quoted => bracket = bracket.or(Some(at)),
-            '.' if !quoted && at > start => {
-                steps.push((&address[start..bracket.unwrap_or(at)], &address[bracket.unwrap_or(at)..at]));
-                (start, bracket) = (at + 1, None);
-            }
-            _ => {}
-        }
-    }
-    steps
-}
-
-fn without_key(address: &str) -> &str {
-    &address[..address.len() - steps(address).last().map_or(0, |(_, key)| key.len())]
-}
-
-fn within(module: &str, address: &str) -> String {
-    if module.is_empty() { address.to_owned() } else { format!("{module}.{address}") }
-}
-
-/// The longest form of each reference, from an expression or from the blocks below it.
-fn references(expression: &Json) -> Vec<&str> {
-    let all: Vec<&str> = match (expression.get("references").and_then(Json::as_array), expression) {
-        (Some(listed), _) => listed.iter().filter_map(Json::as_str).collect(),
-        (None, Json::Array(blocks)) => blocks.iter().flat_map(references).collect(),
-        (None, Json::Object(members)) => members
-            .iter()
-            .filter(|(key, _)| *key != "constant_value")
-            .flat_map(|(_, inner)| references(inner))
-            .collect(),
-        _ => Vec::new(),
-    };
-    let is_start_of =
-        |short: &str, long: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with(['.', '[']));
-    let mut seen = BTreeSet::new();
-    all.iter()
-        .copied()
-        .filter(|short| !all.iter().any(|long| is_start_of(short, long)) && seen.insert(*short))
-        .collect()
-}
-
 impl<'p> Predictor<'p> {
     pub(super) fn new(plan: &'p Plan) -> Self {
         let root = plan.configuration.as_ref().map(|configuration| &configuration.root_module);
@@ -103,6 +58,12 @@ impl<'p> Predictor<'p> {
             blocks: HashMap::new(),
             stored: HashMap::new(),
             instances: HashMap::new(),
+            changing: plan
+                .resource_changes
+                .iter()
+                .filter(|one| !one.change.does("no-op"))
+                .map(|one| without_key(&one.address))
+                .collect(),
             documents: Default::default(),
         };
         let mut modules = Vec::from_iter(root.map(|root| (Vec::new(), root)));
@@ -156,6 +117,11 @@ impl<'p> Predictor<'p> {
         Some(self.place_of(resource).block?.expressions.get(attribute).is_some())
     }
 
+    /// `None` if the plan does not have the resource's configuration.
+    pub(super) fn provider_of<'a>(&'a self, resource: &'a ResourceChange) -> Option<&'a str> {
+        Some(&self.place_of(resource).block?.provider_config_key)
+    }
+
     /// What an attribute refers to, for a value that cannot be predicted.
     pub(super) fn sources(&self, resource: &ResourceChange, attribute: &str) -> String {
         self.place_of(resource)
@@ -169,18 +135,14 @@ impl<'p> Predictor<'p> {
         let place = self.place_of(resource);
         let expression = place.block.map_or(&Json::Null, |block| &block.expressions[attribute]);
         let Some(blocks) = expression.as_array() else { return self.expression(place, expression, 0) };
-        let is_named = |block: &&Json| {
-            blocks.len() == 1
-                || block["name"]["constant_value"].as_str().is_some_and(|name| path.contains(&format!("[{name:?}]")))
+        // The plan leaves dynamic blocks out, so the only block that it has need not be the only one.
+        let is_alone = resource.change.after().is_some_and(|after| after.value(attribute).items().len() == 1);
+        let is_named = |block: &&Json| match block["name"]["constant_value"].as_str() {
+            Some(name) if path.contains('[') => path.contains(&format!("[{name:?}]")),
+            _ => is_alone,
         };
-        self.expression(
-            place,
-            blocks
-                .iter()
-                .find(is_named)
-                .map_or(expression, |block| &block[path.rsplit('.').next().unwrap_or_default()]),
-            0,
-        )
+        let block = blocks.iter().find(is_named).ok_or_else(BTreeSet::new)?;
+        self.expression(place, &block[path.rsplit('.').next().unwrap_or_default()], 0)
     }
 
     fn expression(&self, place: Place<'_>, expression: &Json, depth: usize) -> Outcome {
@@ -334,11 +296,8 @@ impl<'p> Predictor<'p> {
                 ([("var", _), (name, _), ..], Some((caller, call)), _) => {
                     pending.extend(self.pending(caller, &call.expressions[*name]))
                 }
-                ([(kind, _), ..], _, Some(all)) if *kind != "module" => {
-                    let changes = all
-                        .iter()
-                        .any(|address| self.changes.get(address).is_some_and(|one| !one.change.does("no-op")));
-                    pending.extend(changes.then_some(resource));
+                ([(kind, _), ..], _, Some(_)) if *kind != "module" => {
+                    pending.extend(self.changing.contains(resource.as_str()).then_some(resource));
                 }
                 _ => drop(pending.insert(within(place.module, reference))),
             }

@@ -6,6 +6,7 @@ use steadyiam_converge::verdict;
 
 use super::Review;
 use super::links::Link;
+use super::others::Other;
 use super::policies::{Exposure, Reviewed};
 use crate::commands::review::FailOn;
 use crate::render::{Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines};
@@ -77,18 +78,37 @@ impl Link {
     fn line(&self) -> Line {
         let (colour, sign, verb) =
             if self.gains { (AnsiColor::Green, '+', "gains") } else { (AnsiColor::Red, '-', "loses") };
-        (colour.on_default(), format!("{sign} {} {verb} {} ({})", self.holder, self.grant, self.address))
+        let how = if self.drifted { ", drifted" } else { "" };
+        (colour.on_default(), format!("{sign} {} {verb} {} ({}{how})", self.holder, self.grant, self.address))
     }
 }
 
 impl Review {
     pub(crate) fn json(&self) -> Json {
-        let link = |link: &Link| json!({"address": link.address, "holder": link.holder, "grant": link.grant, "change": if link.gains { "gains" } else { "loses" }});
-        json!({"policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "incomplete": self.incomplete})
+        let link = |link: &Link| json!({"address": link.address, "holder": link.holder, "grant": link.grant, "change": if link.gains { "gains" } else { "loses" }, "drifted": link.drifted});
+        let others = self.others.iter().map(|other| json!({"address": other.address, "change": other.what}));
+        json!({"policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "others": Json::from_iter(others), "incomplete": self.incomplete})
     }
 
     fn shown(&self) -> impl Iterator<Item = &Reviewed> {
         self.policies.iter().filter(|one| !one.is_spelling())
+    }
+
+    /// A prediction can be wrong, so these are named.
+    fn predicted_unchanged(&self) -> impl Iterator<Item = &Reviewed> {
+        self.policies.iter().filter(|one| one.is_spelling() && one.predicted)
+    }
+
+    /// What is shown in one line each, under its heading.
+    fn lists(&self) -> [(&'static str, Vec<Line>); 3] {
+        let other = |other: &Other| (AnsiColor::Yellow.on_default(), format!("! {} {}", other.address, other.what));
+        let unchanged =
+            |one: &Reviewed| (Style::new(), format!("= {} {} is predicted to be unchanged", one.address, one.path));
+        [
+            ("Attachments and memberships", self.links.iter().map(Link::line).collect()),
+            ("Other changes to access", self.others.iter().map(other).collect()),
+            ("Predictions", self.predicted_unchanged().map(unchanged).collect()),
+        ]
     }
 
     fn summary(&self) -> String {
@@ -98,7 +118,8 @@ impl Review {
             (count(Some(FailOn::More)), "with more access or a weakened Deny"),
             (count(Some(FailOn::Unknown)), "not evaluated or not decided"),
             (count(Some(FailOn::Change)), "with the same or less access"),
-            (count(None), "with only spelling changed"),
+            (count(None) - self.predicted_unchanged().count(), "with only spelling changed"),
+            (self.predicted_unchanged().count(), "predicted to be unchanged"),
         ];
         let parts: Vec<String> =
             parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
@@ -117,8 +138,8 @@ impl Review {
                 + &coloured([(colour.on_default(), one.headline())].into_iter().chain(one.details()), "  ")
                 + "\n"
         };
-        let links =
-            if self.links.is_empty() { String::new() } else { coloured(self.links.iter().map(Link::line), "") + "\n" };
+        let lists = self.lists().into_iter().filter(|(_, lines)| !lines.is_empty());
+        let links: String = lists.map(|(_, lines)| coloured(lines, "") + "\n").collect();
         format!("{}{links}{}\n{SCOPE}\n", self.shown().map(section).collect::<String>(), self.summary())
     }
 
@@ -127,12 +148,22 @@ impl Review {
         let section = |one: &Reviewed| {
             format!("**{}**\n\n{}\n", one.headline(), fenced([one.place()].into_iter().chain(one.details())))
         };
-        let links = self
-            .links
-            .chunks(50)
-            .map(|links| format!("**Attachments and memberships**\n\n{}\n", fenced(links.iter().map(Link::line))));
+        let [links, others, predictions] = self.lists().map(|(heading, lines)| {
+            Vec::from_iter(
+                lines.chunks(50).map(|lines| format!("**{heading}**\n\n{}\n", fenced(lines.iter().cloned()))),
+            )
+        });
+        let (mild, grave): (Vec<_>, Vec<_>) = self.shown().partition(|one| one.gravity() == Some(FailOn::Change));
         let (mut text, mut left_out) = (format!("### Access review\n\n{}\n\n", self.summary()), 0);
-        for section in self.shown().map(section).chain(links) {
+        // The gravest come first, since the last may not fit.
+        for section in grave
+            .into_iter()
+            .map(section)
+            .chain(links)
+            .chain(others)
+            .chain(mild.into_iter().map(section))
+            .chain(predictions)
+        {
             if text.len() + section.len() <= LONGEST_MARKDOWN { text += &section } else { left_out += 1 }
         }
         if left_out > 0 {

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use serde_json::{Map, Value as Json};
-use steadyiam_aws::{AwsProvider, EXTRAS};
+use steadyiam_aws::{AwsProvider, EXTRAS, SNAPSHOT_VARIABLE};
 use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::ledger::{Memo, Opening};
 use steadyiam_minio::MinioProvider;
@@ -35,6 +35,7 @@ use served::{AWS, Kind, MINIO, Served};
 pub(crate) struct Options {
     pub(crate) by_stock: Vec<String>,
     pub(crate) explain: bool,
+    pub(crate) no_snapshot: bool,
 }
 
 pub(crate) struct Session {
@@ -132,6 +133,12 @@ impl Shared {
             if self.invocation.makes_a_plan() {
                 self.open_journal(state.as_ref().ok());
             }
+            if matches!(self.invocation.subcommand.as_str(), "plan" | "refresh") {
+                self.provider.outlook().only_plans();
+            }
+            if let Some(state) = state.as_ref().ok().filter(|_| !self.invocation.is_targeted()) {
+                self.provider.outlook().expect(state);
+            }
             let holders = state
                 .map(|state| {
                     steadyiam_aws::holders(&state).into_iter().chain(steadyiam_minio::holders(&state)).collect()
@@ -148,7 +155,10 @@ impl Shared {
 }
 
 impl Session {
-    pub(crate) async fn open(mut invocation: Invocation, Options { by_stock, explain }: Options) -> Result<Self> {
+    pub(crate) async fn open(
+        mut invocation: Invocation,
+        Options { by_stock, explain, no_snapshot }: Options,
+    ) -> Result<Self> {
         // The CLI starts providers there, and their settings can name files relative to it.
         env::set_current_dir(invocation.folder()).with_context(|| format!("cannot enter {:?}", invocation.folder()))?;
         let mut plan = invocation.plan_file().map(|path| SavedPlan::open(&path)).transpose()?.flatten();
@@ -156,7 +166,8 @@ impl Session {
         let plan_copy = plan.as_ref().filter(|plan| plan.was_guarded).map(SavedPlan::unguarded).transpose()?;
         plan_copy.iter().for_each(|copy| invocation.use_plan_file(copy.path()));
         let explainer = explain.then(Explainer::default);
-        let provider = AwsProvider::new(variables().collect()).explaining(explainer.clone());
+        let snapshot_off = no_snapshot.then(|| (SNAPSHOT_VARIABLE.to_owned(), "off".to_owned()));
+        let provider = AwsProvider::new(variables().chain(snapshot_off).collect()).explaining(explainer.clone());
         let minio = MinioProvider::new(variables(), provider.ledger().clone()).explaining(explainer);
         let shared = Arc::new(Shared {
             invocation,

@@ -205,9 +205,11 @@ impl Invocation {
 
     /// Whether a successful apply has brought every resource of the configuration into the state.
     pub(crate) fn covers_everything(&self) -> bool {
-        let narrows =
-            |name: &str| ["target", "exclude", "refresh-only", "invoke"].iter().any(|start| name.starts_with(start));
-        self.plan_file().is_none() && !self.options.iter().any(|(name, _)| narrows(name))
+        self.plan_file().is_none() && !self.is_targeted() && self.option("refresh-only").is_none()
+    }
+
+    pub(crate) fn is_targeted(&self) -> bool {
+        self.options.iter().any(|(name, _)| ["target", "exclude", "invoke"].iter().any(|start| name.starts_with(start)))
     }
 
     /// The backend's type, if it is one that can run plans on a server.

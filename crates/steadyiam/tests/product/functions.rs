@@ -38,6 +38,13 @@ fn functions_keep_the_authors_order_and_pass_over_nothing() {
     let may =
         |action: &str| driver.function("policy_allows", &[merged.clone(), json!({"action": action, "resource": "*"})]);
     assert_eq!(["s3:A", "s3:B", "s3:C"].map(|action| may(action).unwrap()), [false, true, true]);
+    let inside = allow("s3:A").replace(r#"{"Effect""#, r#"{"Condition":{"NotIpAddress":{"aws:SourceIp":"10.0.0.0/8"},"StringEquals":{"aws:PrincipalAccount":"111122223333"}},"Effect""#);
+    let from = |context: Value| {
+        let request = json!({"action": "s3:A", "resource": "*", "principal": "arn:aws:iam::111122223333:role/r", "context": context});
+        driver.function("policy_allows", &[inside.clone().into(), request]).ok()
+    };
+    let contexts = [json!({"aws:SourceIp": "192.0.2.1"}), json!({"aws:SourceIp": "10.0.0.1/32"}), json!("{}")];
+    assert_eq!(contexts.map(from), [Some(json!(true)), None, None]);
     let undecidable = allow("s3:A").replace(r#"{"Effect""#, r#"{"Condition":{"Novel":{"k":"v"}},"Effect""#);
     let error = driver
         .function("policy_allows", &[undecidable.into(), json!({"action": "s3:A", "resource": "*"})])
@@ -56,10 +63,14 @@ fn explain_warns_once_of_each_policy_that_grants_more() {
     let cloud = cloud();
     let mut stack = standing_in(Cli::Tofu, &cloud, &config);
     stack.apply().success().never_says("grants more");
-    stack.edit("s3:GetObject", "s3:PutObject");
+    stack.edit(
+        "s3:GetObject",
+        r#"s3:PutObject\",\"Condition\":{\"StringEquals\":{\"aws:Referer\":\"hush\"}},\"Sid\":\"A"#,
+    );
     stack.edit("sqs:*", "sqs:SendMessage");
     stack.through(STEADYIAM.as_ref(), &["--explain"]);
     let applied =
         stack.apply().success().says("with aws_iam_policy.wider").says(r#"Now allowed, for example: "s3:PutObject""#);
-    assert_eq!(applied.stdout.matches("Warning:").count(), 1, "{applied}");
+    let [_, warning] = applied.stdout.split("Warning:").collect::<Vec<_>>()[..] else { panic!("{applied}") };
+    assert!(warning.contains(r#""aws:Referer" is "(not shown)""#), "{warning}");
 }

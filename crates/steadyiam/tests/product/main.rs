@@ -17,6 +17,7 @@ macro_rules! under_both {
     )*};
 }
 
+mod bulk;
 mod commands;
 mod crashes;
 mod credentials;

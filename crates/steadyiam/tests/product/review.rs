@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use steadyiam_testkit::{Cli, Cloud, Output, Source, Stack};
 
 use crate::commands::{resaved, steadyiam};
-use crate::support::{S3_READ, STEADYIAM, allow, stack, trusting};
+use crate::support::{S3_READ, STEADYIAM, allow, and, stack, trusting};
 
 under_both!(a_real_plan_is_reviewed);
 
@@ -29,7 +29,7 @@ fn a_real_plan_is_reviewed(cli: Cli) {
     let program = cli.program();
     review(&stack, &["saved", "--cli", program.to_str().unwrap(), "--fail-on", "change"])
         .success()
-        .says("3 with only spelling changed");
+        .says("3 predicted to be unchanged");
 
     stack.run(&["plan", "-var=tag=b", "-var=action=s3:*", "-var=wide=true", "-out=saved"]).success();
     stack.write("plan.json", &stack.run(&["show", "-json", "saved"]).success().stdout);
@@ -122,6 +122,76 @@ fn a_plans_text_stays_text_however_the_file_was_saved() {
     for copy in resaved(&plan) {
         assert_eq!(steadyiam(&[("plan", &copy)], &["review", "plan"]).stdout, text);
     }
+}
+
+fn reviewed(changes: Value, rest: Value) -> Output {
+    let resource = |row: &Value| {
+        let (before, after) = (&row[1], &row[2]);
+        let action =
+            [(before == after, "no-op"), (before.is_null(), "create"), (after.is_null(), "delete"), (true, "update")];
+        let change = json!({"actions": [action.iter().find(|one| one.0).unwrap().1], "before": before, "after": after});
+        let change = and(&change, row.get(3).cloned().unwrap_or(json!({})));
+        json!({"address": row[0], "mode": "managed", "type": row[0].as_str().unwrap().split('.').next(), "change": change})
+    };
+    let all = |rows: &Value| Value::from_iter(rows.as_array().into_iter().flatten().map(resource));
+    let plan = json!({"resource_changes": all(&changes), "resource_drift": all(&rest["drift"]), "configuration": rest["configuration"]});
+    steadyiam(&[("plan", plan.to_string().as_bytes())], &["review", "plan", "--fail-on", "more"])
+}
+
+#[test]
+fn access_that_grows_with_no_policy_edit_is_named() {
+    let widening = [
+        (
+            json!(["aws_iam_role.r", {"permissions_boundary": S3_READ}, {"permissions_boundary": null}]),
+            "loses its permissions boundary",
+        ),
+        (json!(["aws_lambda_permission.p", null, {"principal": "*"}]), "aws_lambda_permission.p makes a grant"),
+        (json!(["aws_transfer_user.u", {"policy": allow("s3:A")}, {"policy": null}]), "more access"),
+        (json!(["aws_vpc_endpoint_policy.p", {"policy": allow("s3:A")}, null]), "more access"),
+    ];
+    for (change, words) in widening {
+        reviewed(json!([change]), json!({})).exits(1).says(words);
+    }
+    let (bare, with) =
+        (json!({"name": "r", "managed_policy_arns": []}), json!({"name": "r", "managed_policy_arns": [S3_READ]}));
+    let drift = json!({"drift": [["aws_iam_role.r", bare, with]]});
+    reviewed(json!([["aws_iam_role.r", with, with]]), drift.clone()).exits(1).says("(aws_iam_role.r, drifted)");
+    let attachment = json!({"role": "r", "policy_arn": S3_READ});
+    reviewed(
+        json!([["aws_iam_role.r", with, with], ["aws_iam_role_policy_attachment.a", attachment, attachment]]),
+        drift,
+    )
+    .success();
+
+    let moved = json!([
+        ["aws_iam_role_policy_attachment.a", attachment, null],
+        ["aws_iam_role_policy_attachment.b", null, attachment]
+    ]);
+    reviewed(moved.clone(), json!({})).success().says("0 gained, 0 lost");
+    let aliased = json!({"configuration": {"provider_config": {"aws.prod": {"name": "aws", "alias": "prod"}}}});
+    reviewed(moved, aliased).exits(1).says("1 gained, 1 lost");
+}
+
+#[test]
+fn a_mirror_of_a_sensitive_policy_is_hidden_too() {
+    let (secret, marks) = (allow("s3:Hush"), json!({"before_sensitive": {"policy": true}}));
+    let role = json!({"inline_policy": [{"name": "s", "policy": secret}]});
+    let changes = json!([["aws_iam_role_policy.s", {"policy": secret}, null, marks], ["aws_iam_role.r", role, {"inline_policy": []}]]);
+    reviewed(changes, json!({})).says("aws_iam_role.r inline_policy").never_says("Hush");
+}
+
+#[test]
+fn a_dynamic_block_is_not_predicted_from_its_static_neighbour() {
+    let role = |extra: Value| json!({"inline_policy": [{"name": "base", "policy": allow("s3:A")}, {"name": "extra", "policy": extra}]});
+    let unknown = json!({"after_unknown": {"inline_policy": [{}, {"policy": true}]}});
+    let block = json!({"name": {"constant_value": "base"}, "policy": {"references": ["aws_iam_policy.p.policy"]}});
+    let configuration = json!({"root_module": {"resources": [{"address": "aws_iam_role.r", "expressions": {"inline_policy": [block]}}]}});
+    let policy = json!({"policy": allow("s3:A")});
+    let changes = json!([
+        ["aws_iam_policy.p", policy, policy],
+        ["aws_iam_role.r", role(allow("s3:A").into()), role(Value::Null), unknown]
+    ]);
+    reviewed(changes, json!({"configuration": configuration})).says("1 not evaluated");
 }
 
 #[test]

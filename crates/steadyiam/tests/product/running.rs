@@ -109,6 +109,11 @@ fn a_type_is_served_wherever_it_is_named(cli: Cli) {
     stack.plan().exits(2).says("1 to add, 0 to change, 1 to destroy");
     stack.write("group.tf.json", "{}");
     stack.apply().success().says("0 added, 0 changed, 2 destroyed");
+    stack
+        .run(&["import", "-no-color", "aws_iam_group.dev", "dev"])
+        .exits(1)
+        .says("does not exist in the configuration");
+    stack.run(&["plan", "-no-color", "-target=aws_sqs_queue.q", "-replace=aws_sqs_queue.q"]).success();
 }
 
 #[test]

@@ -15,6 +15,13 @@ pub(super) fn decode(document: &str) -> String {
     percent_decode_str(document).decode_utf8_lossy().into_owned()
 }
 
+fn bounded(user: &str, boundary: Option<&String>) -> String {
+    let element = |arn| {
+        format!("<PermissionsBoundary><PermissionsBoundaryArn>{arn}</PermissionsBoundaryArn></PermissionsBoundary>")
+    };
+    format!("{user}{}", boundary.map(element).unwrap_or_default())
+}
+
 impl Proxy {
     /// What IAM holds now: unpaged, and with no fault.
     pub(super) async fn truth(&self, call: &Call) -> Reply {
@@ -109,11 +116,14 @@ impl Proxy {
                 let moved = boundaries.remove(&user);
                 boundaries.extend(moved.map(|arn| ((call.account.clone(), renamed.clone()), arn)));
             }
-            ("GetUser", ..) if boundaries.contains_key(&user) => {
-                let arn = format!("<PermissionsBoundaryArn>{}</PermissionsBoundaryArn>", boundaries[&user]);
-                reply.body = xml::rewrite(&reply.body, "User", |fields| {
-                    format!("{fields}<PermissionsBoundary>{arn}</PermissionsBoundary>")
-                });
+            ("GetUser", ..) => {
+                reply.body = xml::rewrite(&reply.body, "User", |fields| bounded(fields, boundaries.get(&user)));
+            }
+            ("GetAccountAuthorizationDetails", ..) => {
+                let of =
+                    |fields: &str| boundaries.get(&(call.account.clone(), xml::texts(fields, "UserName").concat()));
+                let each = |users: &str| xml::rewrite(users, "member", |fields| bounded(fields, of(fields)));
+                reply.body = xml::rewrite(&reply.body, "UserDetailList", each);
             }
             _ => {}
         }

@@ -6,6 +6,9 @@ use super::{Proxy, xml};
 const LISTS: &[&str] = &[
     "PolicyNames",
     "AttachedPolicies",
+    "UserDetailList",
+    "GroupDetailList",
+    "RoleDetailList",
     "Users",
     "Groups",
     "Roles",

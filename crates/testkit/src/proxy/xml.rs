@@ -25,11 +25,12 @@ pub fn texts(xml: &str, tag: &str) -> Vec<String> {
 
 /// Replaces the content of each outermost `tag`.
 pub(super) fn rewrite(xml: &str, tag: &str, mut with: impl FnMut(&str) -> String) -> String {
-    let mut result = xml.to_owned();
-    for range in contents(xml, tag).into_iter().rev() {
-        result.replace_range(range.clone(), &with(&xml[range]));
+    let (mut result, mut done) = (String::with_capacity(xml.len()), 0);
+    for range in contents(xml, tag) {
+        result.extend([&xml[done..range.start], &with(&xml[range.clone()])]);
+        done = range.end;
     }
-    result
+    result + &xml[done..]
 }
 
 pub(super) fn unescape(text: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod condition;
 mod patterns;
+pub(super) mod ties;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -50,6 +51,10 @@ struct Builder<'a, 'k> {
     model: Model<'a>,
     /// By their text, so that an untouched test is compiled once, and cancels out.
     known: HashMap<String, usize>,
+    /// The index of each [`Token::Variable`].
+    symbols: HashMap<String, usize>,
+    /// The type under which each principal was first named.
+    principal_types: HashMap<String, String>,
     pinned: Option<&'k Keys>,
     /// Whether the document's Version has policy variables.
     has_variables: bool,
@@ -84,12 +89,11 @@ impl<'a> Compiler<'a> {
             .iter()
             .map(|(name, value)| (self.key(name), value.values().to_vec()))
             .filter(|(_, values)| !values.is_empty());
-        Point {
-            action: self.rules.value(Kind::Action, &request.action),
-            resource: format!("{}{slash}", request.resource),
-            principal,
-            keys: keys.collect(),
-        }
+        let derived = ties::derived(&principal, &request.resource).into_iter().filter(|_| !self.is_minio());
+        let keys =
+            derived.filter_map(|(key, value)| Some((key.to_owned(), vec![value?.to_owned()]))).chain(keys).collect();
+        let resource = format!("{}{slash}", request.resource);
+        Point { action: self.rules.value(Kind::Action, &request.action), resource, principal, keys }
     }
 
     /// With `pinned`, each variable is replaced by its value there. Without, patterns that have one are left open.
@@ -105,11 +109,20 @@ impl<'a> Compiler<'a> {
             variables: Vec::new(),
             pinned: pinned.cloned(),
         };
-        let mut builder = Builder { model, known: HashMap::new(), pinned, has_variables: false };
+        let mut builder = Builder {
+            model,
+            known: HashMap::new(),
+            symbols: HashMap::new(),
+            principal_types: HashMap::new(),
+            pinned,
+            has_variables: false,
+        };
         builder.model.any_action = builder.actions(&["*"], false);
         builder.model.sides = self.policies.map(|policy| builder.side(policy));
         if self.is_minio() {
             builder.rule_out_what_minio_never_asks();
+        } else {
+            builder.model.rule_out_untied_keys();
         }
         builder.model
     }
@@ -272,6 +285,13 @@ impl Builder<'_, '_> {
             Vec::new()
         } {
             for name in scalars(&entry.member.node)?.into_iter().map(|name| rules.value(Kind::AwsPrincipal, name)) {
+                // A request has only the name, so it cannot tell two types of one name apart.
+                if name != "*"
+                    && *self.principal_types.entry(name.clone()).or_insert_with(|| entry.key.clone()) != entry.key
+                {
+                    let why = format!("{} is named as two types of principal", quoted(&name));
+                    return Some(self.free(why, &format!("{negated} {}", node.compact())));
+                }
                 listed.extend(match (entry.key.as_str(), name.as_str()) {
                     ("AWS", "*") if rules.service == Service::Trust => Some(Who::AnyOfAws),
                     ("AWS" | "*", "*") => Some(Who::Anyone),

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::access::glob::{Glob, Token, lower};
-use crate::access::model::{Pattern, Texts};
+use crate::access::model::{Open, Pattern, Texts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Syntax {
@@ -47,7 +47,7 @@ impl Texts {
         }
     }
 
-    fn add_literal(&mut self, text: String) {
+    pub(super) fn add_literal(&mut self, text: String) {
         if self.literals.insert(text.clone()) {
             self.patterns.push(Pattern::Literal(text));
         }
@@ -82,16 +82,31 @@ impl Builder<'_, '_> {
         let mut texts = Texts::default();
         for text in listed {
             let Some(tokens) = self.tokens(text, syntax) else { continue };
-            let is_open = tokens.iter().any(|(_, is_variable)| *is_variable);
-            let glob = Glob(
-                if syntax == Syntax::Arn { by_fields(tokens) } else { tokens }
-                    .into_iter()
-                    .map(|(token, _)| token)
-                    .collect(),
-            );
-            if is_open { texts.open.push((format!("{syntax:?} {text}"), glob)) } else { texts.add(glob) }
+            let first_variable = tokens.iter().position(|(_, is_variable)| *is_variable);
+            let tokens = if syntax == Syntax::Arn { by_fields(tokens) } else { tokens };
+            let shape = Glob(tokens.iter().map(|(token, _)| *token).collect());
+            let Some(at) = first_variable else {
+                texts.add(shape);
+                continue;
+            };
+            let bound = tokens.iter().map(|(token, is_variable)| if *is_variable { Token::Many(None) } else { *token });
+            let fields = shape.0[..at].iter().filter(|token| **token == Token::Char(':')).count();
+            let is_exact = syntax != Syntax::Arn || fields >= 5;
+            texts.open.push(Open {
+                identity: format!("{syntax:?} {text}"),
+                bound: Glob(bound.collect()),
+                shape,
+                is_exact,
+            });
         }
         texts
+    }
+
+    /// One variable is two where its value is read in two ways. MinIO takes a value's `*` as a wildcard.
+    fn variable(&mut self, name: &str, syntax: Syntax) -> Token {
+        let reading = (syntax == Syntax::AnyCase || self.model.compiler.is_minio()).then_some(syntax);
+        let next = self.symbols.len();
+        Token::Variable(*self.symbols.entry(format!("{reading:?} {name}")).or_insert(next))
     }
 
     /// `None` if it has a variable that is not set, and so matches nothing.
@@ -118,7 +133,7 @@ impl Builder<'_, '_> {
                 self.model.spellings.entry(key.clone()).or_insert_with(|| name.trim().to_owned());
                 self.model.variables.extend((!self.model.variables.contains(&key)).then(|| key.clone()));
                 match self.pinned.map(|keys| keys.get(&key).filter(|values| values.len() == 1)) {
-                    None => tokens.push((Token::Many(None), true)),
+                    None => tokens.push((self.variable(inside, syntax), true)),
                     Some(Some(values)) => tokens.extend(of(&values[0], compiler.is_minio())),
                     Some(None) => tokens.extend(of(if compiler.is_minio() { &as_written } else { default? }, false)),
                 }

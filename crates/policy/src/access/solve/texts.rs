@@ -3,7 +3,7 @@
 use super::{Demand, Solver};
 use crate::Service;
 use crate::access::glob::{Glob, Spent, Token, find};
-use crate::access::model::{Dimension, Matcher, Pattern, Texts};
+use crate::access::model::{Dimension, Matcher, Open, Pattern, Texts};
 
 /// Tried for a wildcard action, when the policies name none that fits.
 pub(in crate::access) const COMMON_ACTIONS: [&str; 9] = [
@@ -21,6 +21,20 @@ pub(in crate::access) const COMMON_ACTIONS: [&str; 9] = [
 struct Lists<'m> {
     wanted: Vec<&'m Texts>,
     avoided: Vec<&'m Texts>,
+}
+
+fn usual_type(service: &str) -> &'static str {
+    match service {
+        "dynamodb" => "table/",
+        "ec2" => "instance/",
+        "ecr" => "repository/",
+        "kms" => "key/",
+        "lambda" => "function:",
+        "logs" => "log-group:",
+        "secretsmanager" => "secret:",
+        "ssm" => "parameter/",
+        _ => "",
+    }
 }
 
 /// What a real request has after `before`, in an ARN or anywhere else.
@@ -51,8 +65,7 @@ fn filler(before: &str, dimension: &Dimension, action: &str) -> String {
             return match service {
                 "s3" => format!("arn:aws:s3:::example{}", if is_object { "/example" } else { "" }),
                 "iam" | "sts" => "arn:aws:iam::111122223333:role/example".to_owned(),
-                "kms" => "arn:aws:kms:us-east-1:111122223333:key/example".to_owned(),
-                _ => format!("arn:aws:{service}:us-east-1:111122223333:example"),
+                _ => format!("arn:aws:{service}:us-east-1:111122223333:{}example", usual_type(service)),
             };
         }
         (false, 0) if before.is_empty() => match dimension {
@@ -91,8 +104,8 @@ impl Solver<'_> {
     ) -> Result<Option<String>, Spent> {
         let Some(texts) = lists.wanted.get(chosen.len()) else { return self.within(lists, chosen, dimension, action) };
         let is_avoided =
-            |identity: &String| lists.avoided.iter().flat_map(|texts| &texts.open).any(|(other, _)| other == identity);
-        let open = texts.open.iter().filter(|(identity, _)| !is_avoided(identity)).map(|(_, glob)| Err(glob));
+            |open: &Open| lists.avoided.iter().flat_map(|texts| &texts.open).any(|other| other.covers(open));
+        let open = texts.open.iter().filter(|open| !is_avoided(open)).map(|open| Err(&open.bound));
         let closed = texts.patterns.iter().map(|pattern| match pattern {
             Pattern::Literal(text) => Ok(text),
             Pattern::Glob(index) => Err(&texts.globs[*index]),
@@ -182,9 +195,9 @@ impl Solver<'_> {
 
 impl Lists<'_> {
     /// Whether `text` can be in each wanted list from `from` on, and is in no avoided one.
-    fn admit(&self, text: &str, from: usize, is_avoided: &impl Fn(&String) -> bool) -> bool {
+    fn admit(&self, text: &str, from: usize, is_avoided: &impl Fn(&Open) -> bool) -> bool {
         let may_have = |texts: &&Texts| {
-            texts.matches(text) || texts.open.iter().any(|(identity, glob)| !is_avoided(identity) && glob.matches(text))
+            texts.matches(text) || texts.open.iter().any(|open| !is_avoided(open) && open.bound.matches(text))
         };
         self.wanted[from..].iter().all(may_have) && !self.avoided.iter().any(|texts| texts.matches(text))
     }

@@ -13,7 +13,10 @@ fn is_let_in(minio: &Minio, policy: &Policy, request: &Request) -> bool {
     minio.admin("PUT", "add-canned-policy?name=tried", policy.text());
     minio.admin("PUT", "set-user-or-group-policy?policyName=tried&userOrGroup=app&isGroup=false", "");
     let path = request.resource.strip_prefix("arn:aws:s3:::").unwrap();
-    let query = request.context.iter().map(|(key, value)| format!("&{}={}", &key["s3:".len()..], value.values()[0]));
+    let query = request
+        .context
+        .iter()
+        .flat_map(|(key, held)| held.values().iter().map(|value| format!("&{}={value}", &key["s3:".len()..])));
     let (method, target) = match request.action.as_str() {
         "s3:GetObject" => ("GET", format!("/{path}")),
         "s3:GetObjectVersion" => ("GET", format!("/{path}?versionId=null")),
@@ -54,7 +57,7 @@ fn the_server_confirms_each_witness() {
         (
             json!([list_if("StringNotEquals", "s3:prefix", json!("a"))]),
             json!([list_if("ForAllValues:StringNotEquals", "s3:prefix", json!("a"))]),
-            Access::Less,
+            Access::Mixed,
         ),
         (
             json!([list_if("NumericLessThan", "s3:max-keys", json!(10))]),

@@ -1,0 +1,84 @@
+//! The condition keys that follow from a request's principal and resource.
+
+use std::collections::BTreeSet;
+
+use crate::access::model::{ANONYMOUS, Dimension, Matcher, Model, Statement, Test, Texts, Who, account_of, is_of_aws};
+
+pub(in crate::access) const PRINCIPAL_ARN: &str = "aws:principalarn";
+pub(in crate::access) const PRINCIPAL_ACCOUNT: &str = "aws:principalaccount";
+pub(in crate::access) const RESOURCE_ACCOUNT: &str = "aws:resourceaccount";
+
+/// A session's `aws:PrincipalArn` is its role's, whose path cannot be told.
+pub(in crate::access) fn derived<'a>(principal: &'a str, resource: &'a str) -> [(&'static str, Option<&'a str>); 3] {
+    let of_aws = Some(principal).filter(|name| is_of_aws(name));
+    [
+        (PRINCIPAL_ARN, of_aws.filter(|arn| !arn.contains(":assumed-role/"))),
+        (PRINCIPAL_ACCOUNT, of_aws.and_then(account_of)),
+        (RESOURCE_ACCOUNT, account_of(resource)),
+    ]
+}
+
+fn is(who: Who, negated: bool) -> Test {
+    Test::on(Dimension::Principal, Matcher::Principals(vec![who]), negated)
+}
+
+fn equals(key: &str, value: &str, negated: bool) -> Test {
+    let mut texts = Texts::default();
+    texts.add_literal(value.to_owned());
+    Test { if_absent: negated, ..Test::on(Dimension::Key(key.to_owned()), Matcher::Texts(texts), negated) }
+}
+
+impl Model<'_> {
+    pub(in crate::access) fn names_principals(&self) -> bool {
+        self.tests.iter().any(|test| test.dimension == Dimension::Principal)
+    }
+
+    /// The search would take these keys as free, and find requests that cannot be made.
+    pub(super) fn rule_out_untied_keys(&mut self) {
+        let uses = |key: &str| self.spellings.contains_key(key);
+        if !self.names_principals() || !self.spellings.keys().any(|key| key.starts_with("aws:principal")) {
+            return;
+        }
+        let mut names = BTreeSet::new();
+        for test in &self.tests {
+            match (&test.matcher, &test.dimension) {
+                (Matcher::Principals(listed), _) => names.extend(listed.iter().filter_map(|who| match who {
+                    Who::Account(name) | Who::Named(name) => Some(name),
+                    Who::Anyone | Who::AnyOfAws => None,
+                })),
+                (Matcher::Texts(texts), Dimension::Key(key)) if key == PRINCIPAL_ARN || key == PRINCIPAL_ACCOUNT => {
+                    names.extend(&texts.literals);
+                }
+                _ => {}
+            }
+        }
+        let mut never = Vec::new();
+        for name in names {
+            let is_account = name.len() == 12 && name.bytes().all(|byte| byte.is_ascii_digit());
+            let account = if is_account { Some(name.as_str()) } else { derived(name, "")[1].1 };
+            let arn = Some(name.as_str()).filter(|arn| arn.contains(":role/") || arn.contains(":user/"));
+            let ties = [
+                account
+                    .filter(|_| uses(PRINCIPAL_ACCOUNT))
+                    .map(|id| (Who::Account(id.to_owned()), PRINCIPAL_ACCOUNT, id)),
+                arn.filter(|_| uses(PRINCIPAL_ARN)).map(|arn| (Who::Named(arn.to_owned()), PRINCIPAL_ARN, arn)),
+            ];
+            for (who, key, value) in ties.into_iter().flatten() {
+                never.extend([false, true].map(|not| [is(who.clone(), not), equals(key, value, !not)]));
+            }
+        }
+        let is_signed =
+            |key: &&String| ["aws:principalorg", "aws:principaltag"].iter().any(|start| key.starts_with(start));
+        for key in self.spellings.keys().filter(is_signed) {
+            never.push([
+                is(Who::Named(ANONYMOUS.to_owned()), false),
+                Test::on(Dimension::Key(key.clone()), Matcher::Anything, false),
+            ]);
+        }
+        for tests in never {
+            let first = self.tests.len();
+            self.tests.extend(tests);
+            self.impossible.push(Statement { action: self.any_action, rest: vec![first, first + 1] });
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! `cargo xtask bench [NAME...]`: stock, steadyiam and the floor, in turns. It is given steadyiam's path first.
+
+mod measure;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use measure::{Cost, measure, median};
+use serde_json::{Value, json};
+use steadyiam_testkit::estate::Estate;
+use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack, tools};
+
+const ROUNDS: usize = 5;
+/// A command gets no further round once its runs have taken this long.
+const ENOUGH_SECONDS: f64 = 45.0;
+const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
+const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
+const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
+/// The last takes stock over half an hour, so it runs only if it is named.
+const NAMES: [&str; 12] = [
+    "user",
+    "passed",
+    "1",
+    "100",
+    "250",
+    "2500",
+    "apply",
+    "review",
+    "1-throttled",
+    "100-throttled",
+    "250-throttled",
+    "2500-throttled",
+];
+
+fn stack(cloud: &Cloud) -> Stack {
+    let stack = Stack::new(Cli::Terraform, &tools::path("current/plugins"), cloud.environment());
+    stack.init(Source::Stock);
+    stack
+}
+
+fn floor(cloud: &Cloud) -> Stack {
+    Stack::new(Cli::Terraform, &tools::path("current/plugins"), cloud.environment())
+}
+
+fn timed(cloud: &Cloud, stack: &Stack, in_front: Option<&Path>, arguments: &[&str]) -> Cost {
+    let mut command = in_front.map_or_else(|| stack.cli(), |steadyiam| stack.command(steadyiam));
+    if in_front.is_some() {
+        command.args(["run", "--"]).arg(Cli::Terraform.program());
+    }
+    cloud.take_calls();
+    let cost = measure(command.args(arguments));
+    Cost { calls: cloud.take_calls().len() as f64, ..cost }
+}
+
+/// `run` is given the index of a contender.
+fn race(work: &str, run: impl Fn(usize) -> Cost) {
+    let mut costs: [Vec<Cost>; 3] = Default::default();
+    for contender in (0..ROUNDS).flat_map(|_| 0..3) {
+        if costs[contender].iter().map(|cost| cost.wall).sum::<f64>() < ENOUGH_SECONDS {
+            costs[contender].push(run(contender));
+        }
+    }
+    for (name, costs) in CONTENDERS.iter().zip(&costs) {
+        let Cost { wall, cpu, provider_cpu, provider_megabytes, calls } = median(costs);
+        println!(
+            "| {work} | {name} | {} | {wall:.2} | {cpu:.2} | {provider_cpu:.2} | {provider_megabytes:.0} | {calls} |",
+            costs.len()
+        );
+    }
+}
+
+fn plans(steadyiam: &Path, name: &str) {
+    let (size, is_throttled) = name.strip_suffix("-throttled").map_or((name, false), |size| (size, true));
+    let (cloud, estate) = (Cloud::start(Faults::default()), Estate::of(size.parse().unwrap_or(0)));
+    let (stack, floor) = (stack(&cloud), floor(&cloud));
+    estate.plant(&cloud, &stack);
+    estate.plant_floor(&floor);
+    if name == "passed" {
+        stack.write("topic.tf", "resource \"aws_sns_topic\" \"t\" { name = \"t\" }\n");
+    }
+    // This warms steadyiam's cache, and leaves the state as the CLI writes it.
+    timed(&cloud, &stack, Some(steadyiam), &APPLY);
+    if is_throttled {
+        cloud.set_faults(Faults {
+            calls_per_second: Some(10.0),
+            latency: Duration::from_millis(50),
+            ..Faults::default()
+        });
+    }
+    let work = match name {
+        "user" => "Plan one user".to_owned(),
+        "passed" => "Plan a user and an SNS topic".to_owned(),
+        _ => {
+            format!("Plan {size} roles ({} resources){}", estate.size(), if is_throttled { ", throttled" } else { "" })
+        }
+    };
+    race(&work, |contender| {
+        // Each starts with the throttle's whole burst.
+        std::thread::sleep(Duration::from_secs(is_throttled.into()));
+        timed(&cloud, if contender == 2 { &floor } else { &stack }, (contender == 1).then_some(steadyiam), &PLAN)
+    });
+}
+
+fn first_apply(steadyiam: &Path) {
+    let estate = Estate::of(250);
+    race("First apply of 250 roles", |contender| {
+        let cloud = Cloud::start(Faults::default());
+        let (stack, text) =
+            if contender == 2 { (floor(&cloud), estate.floor()) } else { (stack(&cloud), estate.configuration()) };
+        stack.write("main.tf.json", &text);
+        timed(&cloud, &stack, (contender == 1).then_some(steadyiam), &APPLY)
+    });
+}
+
+/// Every resource is a policy that gains an action.
+fn review(steadyiam: &Path) {
+    let folder = tempfile::tempdir().expect("a folder");
+    for size in [10_000, 20_000] {
+        let policy = |n: usize, actions: Value| {
+            let statement = json!({"Effect": "Allow", "Action": actions, "Resource": format!("arn:aws:s3:::b{n}/*")});
+            json!({"policy": json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()})
+        };
+        let change = |n: usize| {
+            let change = json!({"actions": ["update"], "before": policy(n, json!("s3:Get*")), "after": policy(n, json!(["s3:Get*", "s3:PutObject"]))});
+            json!({"address": format!("aws_iam_policy.p{n}"), "mode": "managed", "type": "aws_iam_policy", "change": change})
+        };
+        let (path, plan) =
+            (folder.path().join("plan.json"), json!({"resource_changes": Value::from_iter((0..size).map(change))}));
+        std::fs::write(&path, plan.to_string()).expect("a file");
+        let once = |_| measure(std::process::Command::new(steadyiam).arg("review").arg(&path));
+        let Cost { wall, cpu, provider_megabytes, .. } = median(&Vec::from_iter((0..ROUNDS).map(once)));
+        println!(
+            "| Review {size} changed policies | steadyiam | {ROUNDS} | {wall:.2} | {cpu:.2} | {cpu:.2} | {provider_megabytes:.0} | 0 |"
+        );
+    }
+}
+
+/// The CLI hashes stock's binary before every command, and with no state this one does nothing else.
+fn hashing() {
+    let cloud = Cloud::start(Faults::default());
+    let (stack, began) = (stack(&cloud), Instant::now());
+    stack.run(&["state", "pull"]).success();
+    println!("\nThe CLI takes {:.2} s to start and hash stock's binary.", began.elapsed().as_secs_f64());
+}
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (steadyiam, named) = (Path::new(&arguments[0]), Vec::from_iter(arguments[1..].iter().map(String::as_str)));
+    assert!(named.iter().all(|name| NAMES.contains(name)), "the benchmarks are {NAMES:?}");
+    println!(
+        "| Work | By | Runs | Wall s | CPU s | Provider CPU s | Provider MB | Calls |\n|---|---|---|---|---|---|---|---|"
+    );
+    for name in if named.is_empty() { &NAMES[..NAMES.len() - 1] } else { &named[..] } {
+        match *name {
+            "apply" => first_apply(steadyiam),
+            "review" => review(steadyiam),
+            _ => plans(steadyiam, name),
+        }
+    }
+    hashing();
+}
