@@ -1,5 +1,7 @@
 //! The project's tasks. They need Rust and Python 3, and install the rest themselves.
 
+mod dist;
+mod fuzz;
 mod tools;
 
 use std::env;
@@ -10,12 +12,16 @@ use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "usage: cargo xtask TASK
 
-  test [FILTER]   check the format, run clippy, and run the tests
-  demo            apply an example on moto, and show its plans
-  soak [N [M]]    apply a stack under faults: N seeds (100), and stock M times (2) for each fault
-  bench [NAME..]  time stock, steadyiam and the CLI alone, in a release build
-  corpus FILE     check and compare the pairs of real policies in FILE; add --release to time that
-  tools           only install moto, terraform, tofu and hashicorp/aws into .tools";
+  test [FILTER]              check the format, lints, licences and workflows, and run the tests
+  demo                       apply the examples on moto and MinIO, and show their plans
+  docs                       write docs/providers from the declarations
+  dist                       build the packages into target/dist
+  bench [NAME...]            time stock, steadyiam and the CLI alone, in a release build
+  soak [N [M]]               apply a stack under faults: N seeds (100), and stock M times (2) for each fault
+  fuzz [SECONDS [NAME...]]   fuzz each parser (600)
+  corpus FILE [--release]    check and compare the pairs of real policies in FILE
+  verify-account ACCOUNT_ID  check our assumptions on a sandbox AWS account, with throw-away objects
+  tools                      only install the test tools into .tools";
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the project's root")
@@ -40,56 +46,54 @@ fn cargo(arguments: &str) -> Command {
     command
 }
 
-/// A binary of the workspace, which cargo puts beside this one.
-fn built(name: &str) -> Result<PathBuf> {
-    Ok(env::current_exe()?.with_file_name(name))
+/// Cargo's folder, in which this binary lies too.
+fn target() -> Result<PathBuf> {
+    Ok(env::current_exe()?.ancestors().nth(2).context("xtask is not in cargo's folder")?.to_owned())
+}
+
+/// Builds the whole workspace, so that every task uses one set of features. Gives the folder of its binaries.
+fn build(release: bool) -> Result<PathBuf> {
+    run(cargo("build --locked --workspace --exclude xtask").args(release.then_some("--release")))?;
+    Ok(target()?.join(if release { "release" } else { "debug" }))
 }
 
 fn test(filter: &[String]) -> Result<()> {
     tools::install()?;
+    let tool = |name: &str| Command::new(root().join(".tools/extra/bin").join(name));
     run(&mut cargo("fmt --all --check"))?;
-    run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
+    run(&mut cargo("clippy --locked --workspace --all-targets --features steadyiam-fuzz/targets -- --deny warnings"))?;
+    run(tool("cargo-deny").args(["--locked", "check", "licenses", "bans"]))?;
+    run(tool("actionlint").args([
+        ".github/workflows/test.yml",
+        ".github/workflows/release.yml",
+        "examples/pipelines/review.yml",
+    ]))?;
     run(cargo("test --locked --workspace --").args(filter))
 }
 
-/// The whole workspace, so that every task uses one set of features.
-fn build() -> Result<()> {
-    run(&mut cargo("build --locked --workspace --exclude xtask"))
-}
-
-/// Builds the workspace, and gives the folder of its binaries.
-fn build_release() -> Result<PathBuf> {
-    run(&mut cargo("build --release --locked --workspace --exclude xtask"))?;
-    Ok(env::current_exe()?.ancestors().nth(2).context("xtask is not in cargo's folder")?.join("release"))
-}
-
-fn bench(names: &[String]) -> Result<()> {
+/// Runs one of the test kit's programs that drives the real CLIs, and so is given steadyiam's path.
+fn drive(program: &str, release: bool, arguments: &[String]) -> Result<()> {
     tools::install()?;
-    let release = build_release()?;
-    run(Command::new(release.join("bench")).arg(release.join("steadyiam")).args(names))
-}
-
-fn demo() -> Result<()> {
-    tools::install()?;
-    build()?;
-    run(Command::new(built("demo")?).arg(built("steadyiam")?))
+    let built = build(release)?;
+    run(Command::new(built.join(program)).arg(built.join("steadyiam")).args(arguments))
 }
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", filter)) => test(filter),
-        Some(("demo", [])) => demo(),
-        Some(("corpus", [file])) => {
-            build().and_then(|()| run(Command::new(built("check-corpus")?).arg(std::path::absolute(file)?)))
-        }
-        Some(("corpus", [file, flag])) if flag == "--release" => {
-            run(Command::new(build_release()?.join("check-corpus")).arg(std::path::absolute(file)?))
-        }
-        Some(("bench", names)) => bench(names),
+        Some(("demo", [])) => drive("demo", false, &[]),
+        Some(("docs", [])) => run(&mut Command::new(build(false)?.join("write-reference"))),
+        Some(("dist", [])) => dist::write(&build(true)?),
+        Some(("bench", names)) => drive("bench", true, names),
         Some(("soak", numbers)) => {
-            tools::install().and_then(|()| build()).and_then(|()| run(Command::new(built("soak")?).args(numbers)))
+            tools::install().and_then(|()| run(Command::new(build(false)?.join("soak")).args(numbers)))
         }
+        Some(("fuzz", rest)) => fuzz::fuzz(rest),
+        Some(("corpus", [file, flags @ ..])) if flags.iter().all(|flag| flag == "--release") => {
+            run(Command::new(build(!flags.is_empty())?.join("check-corpus")).arg(std::path::absolute(file)?))
+        }
+        Some(("verify-account", [account])) => run(Command::new(build(false)?.join("verify-account")).arg(account)),
         Some(("tools", [])) => tools::install(),
         _ => bail!(USAGE),
     }

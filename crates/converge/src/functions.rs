@@ -31,8 +31,16 @@ pub fn all(guess: Guess) -> Vec<Box<dyn Function>> {
         Box::new(OnPolicies { signature: Signature { name, description, parameters, returns }, guess, body })
     };
     let policy = |name| (name, Type::String, "A policy document.");
-    let flags = ["spelling_only", "deny_weakened"].map(|name| Field::<bool>::new(name).computed(""));
-    let texts = ["access", "gained", "lost", "undenied", "reason"].map(|name| Field::<String>::new(name).computed(""));
+    let flags = [("spelling_only", "Nothing but spelling differs."), ("deny_weakened", "Null if that is not decided.")];
+    let texts = [
+        ("access", "same, more, less, mixed or unknown."),
+        ("gained", "A request that is now allowed."),
+        ("lost", "A request that is no longer allowed."),
+        ("undenied", "A request that is no longer denied."),
+        ("reason", "Why some part is not decided."),
+    ];
+    let flags = flags.map(|(name, about)| Field::<bool>::new(name).computed(about));
+    let texts = texts.map(|(name, about)| Field::<String>::new(name).computed(about));
     let request =
         ("request", Type::Dynamic, "An object with action and resource, and optionally principal and context.");
     vec![

@@ -6,14 +6,17 @@ mod plugin;
 mod render;
 mod review;
 mod session;
+mod shim;
 mod stack;
 
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-/// A Terraform and OpenTofu provider for access policies, whose plans can be trusted.
+/// A Terraform and OpenTofu provider for access policies, whose plans can be trusted
+///
+/// Start with `steadyiam run -- terraform plan`, in any initialised stack. It needs no edit, and to go back you leave it out.
 #[derive(Parser)]
 #[command(name = "steadyiam", version)]
 struct Cli {
@@ -29,13 +32,17 @@ enum Command {
     Diff(commands::diff::Arguments),
     Check(commands::check::Arguments),
     Review(commands::review::Arguments),
+    Completions(commands::manuals::Completions),
+    Man(commands::manuals::Man),
 }
 
 /// The exit code of every command that could not do its job.
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
-    let result = if plugin::is_wanted() {
+    let result = if let Some(name) = shim::started_as() {
+        commands::run::as_shim(name)
+    } else if plugin::is_wanted() {
         plugin::serve()
     } else {
         match Cli::parse().command {
@@ -45,6 +52,8 @@ fn main() -> ExitCode {
             Command::Check(arguments) => commands::check::run(&arguments),
             Command::Review(arguments) => commands::review::run(arguments),
             Command::Diff(arguments) => commands::diff::run(&arguments),
+            Command::Completions(arguments) => commands::manuals::completions(&arguments, Cli::command()),
+            Command::Man(arguments) => commands::manuals::man(&arguments, Cli::command()),
         }
     };
     result.unwrap_or_else(|error| {

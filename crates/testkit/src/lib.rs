@@ -5,10 +5,12 @@ pub mod estate;
 mod minio;
 mod moto;
 pub mod proxy;
+pub mod reference;
 pub mod respeller;
 pub mod soak;
 mod stack;
 pub mod tools;
+pub mod verify;
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! `steadyiam install`: this binary, copied into a filesystem mirror as a provider.
+//! `steadyiam install`: this binary, copied into a filesystem mirror as a provider, or linked to as a shim.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -12,15 +12,27 @@ const NAMESPACE: &str = "terraform.local/steadyiam";
 const PROVIDERS: &[&str] = &["aws", "minio"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Put the providers where `terraform init` and `tofu init` find them
+/// Put the providers where `terraform init` and `tofu init` find them, or install shims
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// The filesystem mirror to write to [default: ~/.terraform.d/plugins, which both CLIs search]
     #[arg(long)]
     dir: Option<PathBuf>,
+    /// Instead, put commands named terraform and tofu into DIR, which start the real ones through `steadyiam run`
+    #[arg(long, value_name = "DIR", conflicts_with = "dir")]
+    shim: Option<PathBuf>,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    if let Some(folder) = &arguments.shim {
+        let folder =
+            std::path::absolute(folder).with_context(|| format!("cannot use {folder:?}; give another folder"))?;
+        crate::shim::install(&folder)?;
+        crate::print(&format!(
+            "Installed shims for terraform and tofu in {folder:?}.\nPut that folder first on the PATH.\n"
+        ))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let implied = || env::home_dir().map(|home| home.join(".terraform.d/plugins"));
     let mirror = arguments.dir.clone().or_else(implied).context("there is no home folder; give --dir")?;
     let mirror = std::path::absolute(&mirror).with_context(|| format!("cannot use {mirror:?}; give another --dir"))?;

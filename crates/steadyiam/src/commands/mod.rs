@@ -4,6 +4,7 @@ pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod install;
+pub(crate) mod manuals;
 pub(crate) mod review;
 pub(crate) mod run;
 
@@ -19,7 +20,7 @@ enum Format {
     Markdown,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 struct Passing {
     /// Pass this resource type or data source to the original provider, though steadyiam implements it. Can be repeated
     #[arg(long, value_name = "TYPE", value_delimiter = ',')]

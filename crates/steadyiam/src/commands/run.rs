@@ -21,7 +21,7 @@ const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);
 /// Run terraform or tofu with steadyiam standing in for hashicorp/aws and aminueza/minio
 ///
 /// Nothing in the configuration or the lock file changes. Input, output, signals and the exit code are the CLI's own.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     passing: Passing,
@@ -34,6 +34,12 @@ pub(crate) struct Arguments {
     /// The command, such as: terraform plan
     #[arg(required = true, trailing_var_arg = true, value_name = "terraform|tofu ARGS")]
     command: Vec<OsString>,
+}
+
+/// What a shim does: `run`, on the real CLI of its name.
+pub(crate) fn as_shim(name: &str) -> Result<ExitCode> {
+    let command = [crate::shim::real(name.as_ref())?].into_iter().chain(env::args_os().skip(1)).collect();
+    run(Arguments { command, ..Arguments::default() })
 }
 
 pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Arguments) -> Result<ExitCode> {

@@ -73,6 +73,7 @@ pub(crate) fn usual_cli(folder: &Path) -> &'static str {
 
 impl Invocation {
     pub(crate) fn new(program: OsString, arguments: Vec<OsString>) -> Result<Self> {
+        let program = crate::shim::past_any(program)?;
         let started_in = env::current_dir().context("cannot find the current folder")?;
         let words: Vec<String> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         let (global, rest) = words.split_at(words.iter().take_while(|word| word.starts_with('-')).count());

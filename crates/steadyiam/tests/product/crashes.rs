@@ -58,7 +58,7 @@ fn one_more_apply_gives_exactly_the_stack(cli: Cli) {
         }
         assert_eq!(holds_exactly(&cloud, &stack), Ok(()), "after {writes} writes");
         assert_eq!(stack.plan().success().stderr, "");
-        assert_eq!(journals(&stack), [PathBuf::new(); 0]);
+        assert_eq!(journals(&stack), Vec::<PathBuf>::new());
         stack.destroy().success();
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use steadyiam_aws::AwsProvider;
 use steadyiam_plugin::Instance;
 use steadyiam_testkit::respeller::Respelling;
-use steadyiam_testkit::{Cli, Cloud, Driver, Faults, Output, Source, Stack};
+use steadyiam_testkit::{Cli, Cloud, Driver, Faults, Output, Source, Stack, tools};
 
 pub(crate) const STEADYIAM: &str = env!("CARGO_BIN_EXE_steadyiam");
 pub(crate) const S3_READ: &str = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess";
@@ -136,4 +136,14 @@ pub(crate) fn and(config: &Value, members: Value) -> Value {
 
 pub(crate) fn crypto() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::aws_lc_rs::default_provider().into()
+}
+
+/// Runs a script that stops at its first failure, with steadyiam and the real tools on the `PATH`.
+pub(crate) fn shell(stack: &Stack, script: &str) -> Command {
+    let folders =
+        [Path::new(STEADYIAM).parent().unwrap().to_owned(), tools::path("current/bin"), tools::path("extra/bin")];
+    let mut command = stack.command("/bin/bash".as_ref());
+    command.env("PATH", std::env::join_paths(folders.into_iter().chain(["/usr/bin".into(), "/bin".into()])).unwrap());
+    command.args(["-ec", script]);
+    command
 }
