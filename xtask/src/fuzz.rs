@@ -29,7 +29,7 @@ pub(crate) fn fuzz(arguments: &[String]) -> Result<()> {
         let options = [format!("-max_total_time={seconds}"), format!("-artifact_prefix={}/", cases.display())];
         run(Command::new(folder.join(name))
             .args(options)
-            .args(["-timeout=20", "-verbosity=0", "-print_final_stats=1"])
+            .args(["-timeout=20", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1"])
             .arg(corpus)
             .arg(cases))?;
     }

@@ -90,5 +90,6 @@ fn pack(value: &Value) -> Packed {
 /// A number that no machine type holds exactly travels as a string.
 fn pack_number(digits: &str) -> Packed {
     let float = || digits.parse::<f64>().ok().filter(|float| float.to_string() == digits).map(Packed::F64);
-    digits.parse::<i64>().ok().map(Packed::from).or_else(float).unwrap_or_else(|| digits.into())
+    let whole = digits.parse::<i64>().map(Packed::from).or_else(|_| digits.parse::<u64>().map(Packed::from));
+    whole.ok().filter(|_| digits != "-0").or_else(float).unwrap_or_else(|| digits.into())
 }
