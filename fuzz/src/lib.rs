@@ -49,7 +49,10 @@ pub fn wire(input: &[u8]) {
 pub fn envelope(input: &[u8]) {
     // Argon2 reads nothing of the message but its salt, and would take all the time.
     let is_quick = |message: &[u8]| message.get(32).is_none_or(|scheme| *scheme >= Scheme::Pbkdf2Aes as u8);
-    assert!(!is_quick(input) || open("password", input).is_none());
+    if let Some(plain) = is_quick(input).then(|| open("password", input)).flatten() {
+        let (salt, nonce) = (input[..32].try_into().expect("a salt"), input[33..41].try_into().expect("a nonce"));
+        assert_eq!(seal(Scheme::Pbkdf2Aes, "password", salt, nonce, &plain).as_deref(), Some(input));
+    }
     let [length, cut, flips @ ..] = input else { return };
     let plain = vec![7; usize::from(*length) * 256];
     let sealed = seal(Scheme::Pbkdf2Aes, "password", [1; 32], [2; 8], &plain).expect("a message");

@@ -49,13 +49,17 @@ fn archive(binary: &Path, dist: &Path) -> Result<()> {
         fs::create_dir_all(tree.join(folder))?;
         run(Command::new(binary).args(["completions", shell]).stdout(File::create(tree.join(folder).join(file))?))?;
     }
-    for file in LICENCES.into_iter().chain(["README.md"]) {
-        fs::copy(root().join(file), tree.join(file))?;
-    }
     let packed = format!("{name}.tar.gz");
     let mut tar = tar::Builder::new(GzEncoder::new(File::create(dist.join(&packed))?, Compression::default()));
     tar.mode(tar::HeaderMode::Deterministic);
     tar.append_dir_all(&name, &tree)?;
+    let manual = Path::new(&name).join("share/doc/steadyiam");
+    for file in LICENCES.into_iter().chain(["README.md", "ARCHITECTURE.md"]) {
+        tar.append_path_with_name(root().join(file), manual.join(file))?;
+    }
+    for folder in ["docs", "examples"] {
+        tar.append_dir_all(manual.join(folder), root().join(folder))?;
+    }
     tar.into_inner()?.finish()?;
     fs::remove_dir_all(tree)?;
     write_sums(dist, "SHA256SUMS", &[&packed])

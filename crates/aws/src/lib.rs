@@ -29,7 +29,7 @@ use tokio::time::Instant;
 pub use client::Client;
 pub use config::Environment;
 pub use data::policy_document::policy_document;
-pub use iam::{Outlook, SNAPSHOT_VARIABLE};
+pub use iam::{Outlook, SNAPSHOT_VARIABLE, snapshot_gaps};
 use ownership::Configured;
 pub use ownership::{Audit, added_by, audit, holders, links_in, stray_inline_policies};
 pub use passed::policies_in;

@@ -44,6 +44,8 @@ fn main() -> ExitCode {
         commands::run::as_shim(name)
     } else if plugin::is_wanted() {
         plugin::serve()
+    } else if let Some(advice) = for_forgotten_run() {
+        Err(anyhow::anyhow!(advice))
     } else {
         match Cli::parse().command {
             Command::Run(arguments) => commands::run::run(arguments),
@@ -60,6 +62,13 @@ fn main() -> ExitCode {
         anstream::eprintln!("steadyiam: {error:#}");
         ExitCode::from(TROUBLE)
     })
+}
+
+fn for_forgotten_run() -> Option<String> {
+    let first = std::env::args_os().nth(1)?;
+    let word = commands::run::CLI_COMMANDS.into_iter().find(|word| first == *word);
+    let command = word.or(stack::is_cli(&first).then_some("plan"))?;
+    Some(format!("the CLI's commands go after `run --`, as in: steadyiam run -- terraform {command}"))
 }
 
 /// Runs `work`, and does not wait for the tasks that it leaves behind.

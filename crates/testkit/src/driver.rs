@@ -89,6 +89,11 @@ impl Driver {
         Self(Arc::new(handler))
     }
 
+    /// For a caller that keeps a hold on the provider too.
+    pub fn sharing(handler: Arc<dyn Handler>) -> Self {
+        Self(handler)
+    }
+
     pub fn call<A: Message + Default>(&self, method: &str, request: impl Message) -> A {
         match block_on(self.0.call(method, request.encode_to_vec().into())) {
             Ok(Reply::One(message)) => A::decode(message).expect("a reply of this type"),

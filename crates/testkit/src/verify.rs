@@ -1,15 +1,16 @@
 //! Our assumptions about how IAM re-spells and lags, tried on an account. This alone in the crate can reach real AWS.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use steadyiam_aws::AwsProvider;
+use steadyiam_aws::{AwsProvider, snapshot_gaps};
 use steadyiam_converge::settle::{WINDOW_VARIABLE, window};
 use steadyiam_plugin::Instance;
 use steadyiam_policy::{Policy, Service, same};
 
-use crate::{Driver, Outcome, State};
+use crate::{Driver, Outcome, State, block_on};
 
 const BETWEEN_READS: Duration = Duration::from_millis(250);
 /// Reads can go back in time, so one fresh answer is not enough.
@@ -31,7 +32,7 @@ struct Probe {
     documents: Vec<(&'static str, String)>,
 }
 
-/// None of these grants anything: the policy is never attached, and the role has no permissions.
+/// None of these grants anything: the policies only deny.
 fn probes(account: &str, partition: &str, secret: &str) -> [Probe; 2] {
     let document = |statements: Value| json!({"Version": "2012-10-17", "Statement": statements}).to_string();
     let deny = |action: Value, condition: Value| json!({"Effect": "Deny", "Action": action, "Resource": format!("arn:{partition}:s3:::{secret}/a+b%20é"), "Condition": condition});
@@ -76,6 +77,7 @@ fn checked(outcome: Outcome) -> Result<State, String> {
 
 struct Trial<'a> {
     driver: Driver,
+    provider: Arc<Instance<AwsProvider>>,
     window: Duration,
     interrupted: &'a AtomicBool,
 }
@@ -120,8 +122,45 @@ impl Trial<'_> {
                 Err(error) => Finding { holds: false, text: format!("{} ({}): {error}", document.0, probe.type_name) },
             });
         }
-        if let Err(error) = checked(self.driver.destroy(&state)) {
-            report(Finding { holds: false, text: format!("{} {name} remains; delete it. {error}", probe.type_name) });
+        self.remove(&state, name, report);
+    }
+
+    fn remove(&self, state: &State, name: &str, report: &mut dyn FnMut(Finding)) {
+        if let Err(error) = checked(self.driver.destroy(state)) {
+            report(Finding { holds: false, text: format!("{} {name}* remains; delete it. {error}", state.type_name) });
+        }
+    }
+
+    /// Gives a user, a group and a role one of everything, and compares the two ways to read them.
+    fn bulk(&self, name: &str, [policy, trust]: [String; 2], made: &mut Vec<State>) -> Result<(), String> {
+        let mut make = |type_name: &str, config: Value| {
+            let outcome = self.driver.create(type_name, &config);
+            made.push(outcome.state.clone());
+            checked(outcome)
+        };
+        let arn = make("aws_iam_policy", json!({"name": name, "policy": policy}))?.value["arn"].clone();
+        let mut config =
+            json!({"name": name, "managed_policy_arns": [arn], "inline_policy": [{"name": "own", "policy": policy}]});
+        make("aws_iam_group", config.clone())?;
+        (config["permissions_boundary"], config["tags"]) = (arn, json!({"purpose": "trial"}));
+        make("aws_iam_user", config.clone())?;
+        (config["assume_role_policy"], config["description"], config["max_session_duration"]) =
+            (trust.into(), "A trial".into(), 4000.into());
+        make("aws_iam_role", config)?;
+        make("aws_iam_user_group_membership", json!({"user": name, "groups": [name]}))?;
+        let (client, began) = (self.provider.configured().ok_or("the provider is not configured")?, Instant::now());
+        loop {
+            let gaps = block_on(snapshot_gaps(client, name)).map_err(|error| error.to_string())?;
+            if gaps.is_empty() {
+                return Ok(());
+            }
+            if began.elapsed() > self.window || self.interrupted.load(Ordering::Relaxed) {
+                return Err(format!(
+                    "it differs in {}, so it could hide drift. Set STEADYIAM_SNAPSHOT=off",
+                    gaps.join(", ")
+                ));
+            }
+            std::thread::sleep(BETWEEN_READS * 4);
         }
     }
 }
@@ -140,12 +179,20 @@ pub fn verify(
     let window = window(setting.map(|(_, text)| text.as_str())).map_err(|error| error.to_string())?;
     // Writes and the clean-up keep the default window, however short the one that is tried.
     let environment = environment.into_iter().filter(|(name, _)| name != WINDOW_VARIABLE);
-    let driver = Driver::new(Instance::new(AwsProvider::new(environment.collect())));
+    let provider = Arc::new(Instance::new(AwsProvider::new(environment.collect())));
+    let driver = Driver::sharing(provider.clone());
     checked(driver.configure(json!({"allowed_account_ids": [account]})))?;
     let partition = checked(driver.read_data("aws_partition", &json!({})))?;
-    let (trial, name) = (Trial { driver, window, interrupted }, format!("steadyiam-verify-{:016x}", fastrand::u64(..)));
-    for probe in probes(account, partition.text("partition"), &name) {
-        trial.probe(&probe, &name, report);
+    let (trial, name) =
+        (Trial { driver, provider, window, interrupted }, format!("steadyiam-verify-{:016x}", fastrand::u64(..)));
+    let probes = probes(account, partition.text("partition"), &name);
+    probes.iter().for_each(|probe| trial.probe(probe, &name, report));
+    if !interrupted.load(Ordering::Relaxed) {
+        let mut made = Vec::new();
+        let gaps = trial.bulk(&format!("{name}-bulk"), probes.map(|probe| probe.documents[0].1.clone()), &mut made);
+        let found = gaps.as_ref().map_or_else(String::as_str, |()| "it agrees with single reads");
+        report(Finding { holds: gaps.is_ok(), text: format!("The snapshot: {found}") });
+        made.iter().rev().for_each(|state| trial.remove(state, &name, report));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use super::tagging::{from_sdk, to_sdk};
 use super::{Answer, Iam, Kind, Tolerant, decoded, timestamp};
 
 /// What a kind lacks is empty.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Entity {
     pub(crate) name: String,
     pub(crate) path: String,

@@ -37,6 +37,7 @@ macro_rules! pages {
 mod deletion;
 mod entities;
 mod error;
+mod gaps;
 mod grants;
 mod holdings;
 mod kind;
@@ -50,13 +51,15 @@ mod tagging;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
-use steadyiam_converge::settle::{Failure, Recent, Settle};
+use steadyiam_converge::settle::{Class, Failure, Recent, Settle};
 
 pub(crate) use entities::{Entity, NewEntity};
 pub(crate) use error::{Answer, ApiError, Tolerant, classify};
+pub use gaps::snapshot_gaps;
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
 pub use outlook::Outlook;
@@ -121,6 +124,16 @@ impl Iam {
         if !["get_", "list_"].iter().any(|start| call.operation.starts_with(start)) {
             self.end_sharing();
         }
+        let faults = &AtomicU32::new(0);
+        // The single reads can take the snapshot's place, so a server that fails on it is not waited for.
+        let give_up_soon = move |mut failure: Failure| {
+            let is_fault = failure.class == Class::Unknown && snapshot::OPERATIONS.contains(&call.operation);
+            if is_fault && faults.fetch_add(1, Ordering::Relaxed) >= 2 {
+                failure.class = Class::Refused;
+            }
+            failure
+        };
+        let attempt = || attempt().map_err(give_up_soon);
         let send = Box::pin(async {
             tracing::debug!("{} for {}", call.operation, call.about);
             let result = self.settle.call_checking(|failure| self.patience(call, failure), attempt, landed).await;

@@ -83,6 +83,11 @@ impl Iam {
         self.sharing.outlook.end_sharing();
     }
 
+    /// One of them was stale, and nobody else may be given it.
+    pub(crate) fn forget_replies(&self) {
+        locked(&self.sharing.replies).clear();
+    }
+
     /// Reads one resource. What comes from the snapshot stands only if it `is_expected`; otherwise it is read again.
     pub(crate) async fn refreshing<T, F: Future<Output = T>>(
         &self,

@@ -10,6 +10,8 @@ use super::entities::boundary_arn;
 use super::tagging::from_sdk;
 use super::{Answer, Entity, Iam, Kind, Subject, decoded, timestamp};
 
+pub(super) const OPERATIONS: [&str; 3] = ["get_account_summary", "get_account_authorization_details", "list_roles"];
+
 #[derive(Clone, Copy)]
 pub(super) struct AccountSize {
     entities: usize,

@@ -7,8 +7,9 @@ use steadyiam_converge::settle::{Lens, Written};
 use steadyiam_plugin::{Apply, Declaration, Object, Plan, Refresh, Resource, Result, async_trait, locked};
 
 use crate::Client;
-use crate::fields::{ATTACHMENT_COUNT, ID, INLINE_POLICY, MANAGED_POLICY_ARNS};
+use crate::fields::ID;
 use crate::iam::after_write;
+use crate::resources::is_mirroring;
 
 pub(crate) struct Settled {
     pub(super) inner: Box<dyn Resource<Client>>,
@@ -24,13 +25,6 @@ impl Settled {
 
     fn lens<'a>(&'a self, client: &'a Client) -> Result<Lens<'a>> {
         Ok(Lens { block: &self.declaration.block, realm: client.partition(), window: client.iam()?.settle().window() })
-    }
-
-    /// Whether a departure from the state is what other resources' writes leave in it after every apply.
-    fn is_mirroring(&self, (attribute, only_grew): (&str, bool)) -> bool {
-        let is_roles_set = self.declaration.name == "aws_iam_role"
-            && [INLINE_POLICY.name, MANAGED_POLICY_ARNS.name].contains(&attribute);
-        attribute == ATTACHMENT_COUNT.name || (is_roles_set && only_grew)
     }
 
     /// One read, by itself.
@@ -63,18 +57,24 @@ impl Resource<Client> for Settled {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
+        let refresh = &*refresh;
         let (lens, written, prior) = (self.lens(client)?, Written::of(&refresh.private), &refresh.prior);
         let doubt = |found: &Option<Object>| written.doubt(lens, prior, found.as_ref());
         let is_expected = |found: &Result<Option<Object>>| match found {
             Ok(found @ Some(object)) => {
-                doubt(found).is_zero() && lens.departing(prior, object).all(|departure| self.is_mirroring(departure))
+                doubt(found).is_zero()
+                    && lens.departing(prior, object).all(|departure| is_mirroring(refresh, departure))
             }
             _ => false,
         };
         let (iam, look) = (client.iam()?, || self.look(client, prior));
         match iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await? {
             found if doubt(&found).is_zero() => Ok(found),
-            _ => iam.settle().until_believed(look, doubt).await,
+            _ => {
+                let believed = iam.settle().until_believed(look, doubt).await;
+                iam.forget_replies();
+                believed
+            }
         }
     }
 

@@ -10,7 +10,7 @@ mod policy;
 mod policy_attachment;
 mod user_group_membership;
 
-use steadyiam_plugin::Resource;
+use steadyiam_plugin::{Refresh, Resource};
 
 use crate::Client;
 use crate::iam::Kind;
@@ -33,4 +33,9 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
         all.push(Box::new(exclusive::Exclusive::attachments(kind)));
     }
     all.into_iter().map(|resource| Box::new(Settled::new(resource)) as _).collect()
+}
+
+/// Whether a departure from the state is what other resources' writes leave in it after every apply.
+pub(crate) fn is_mirroring(refresh: &Refresh, (attribute, only_grew): (&str, bool)) -> bool {
+    attribute == crate::fields::ATTACHMENT_COUNT.name || (only_grew && entity::policies::is_mirror(refresh, attribute))
 }

@@ -1,30 +1,31 @@
 //! `steadyiam doctor`.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use steadyiam_aws::{Audit, AwsProvider, accounts_in, audit, describe, stray_inline_policies};
+use steadyiam_aws::{Audit, accounts_in, audit, describe, stray_inline_policies};
 use steadyiam_plugin::stand_in::{Mode, StandIn, StandsIn};
 use steadyiam_plugin::state_file::StateFile;
 
 use super::Passing;
-use crate::session::{Options, Session, is_served};
-use crate::stack::{Invocation, Survey, usual_cli};
+use crate::session::{NAMESPACE, Options, Session, is_served};
+use crate::stack::{Invocation, Survey, is_cli, usual_cli};
 
 /// Say what `run` would do for this stack, and what is in its way
 ///
 /// To learn the accounts, it makes a plan without refresh or lock, and changes nothing.
 /// Exits with 0 if all is well, 1 if it found problems, and 2 on trouble.
 #[derive(clap::Args)]
+#[command(override_usage = "steadyiam doctor [OPTIONS] [-- terraform|tofu OPTIONS...]")]
 pub(crate) struct Arguments {
     #[command(flatten)]
     passing: Passing,
-    /// The CLI, with any -chdir, -var and -var-file options [default: the one that wrote the lock file]
-    #[arg(trailing_var_arg = true, value_name = "terraform|tofu OPTIONS")]
+    /// The CLI or the stack's folder, then any -chdir, -var and -var-file options [default: the CLI that wrote the lock file]
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "terraform|tofu OPTIONS")]
     command: Vec<OsString>,
 }
 
@@ -66,7 +67,14 @@ pub(crate) fn run(Arguments { passing, command }: Arguments) -> Result<ExitCode>
 }
 
 fn as_plan(mut command: Vec<OsString>) -> Result<Invocation> {
-    let program = if command.is_empty() { usual_cli(Path::new(".")).into() } else { command.remove(0) };
+    if let Some(folder) = command.first_mut().filter(|first| Path::new(first).is_dir() && !is_cli(first)) {
+        *folder = [OsStr::new("-chdir="), folder].into_iter().collect();
+    }
+    let first = command.first().map(|word| word.to_string_lossy().into_owned());
+    let program = match first.as_deref() {
+        Some(word) if !word.starts_with('-') => command.remove(0),
+        option => usual_cli(Path::new(option.and_then(|option| option.strip_prefix("-chdir=")).unwrap_or("."))).into(),
+    };
     let global = command.iter().take_while(|word| word.to_string_lossy().starts_with("-chdir=")).count();
     command.insert(global, "plan".into());
     Invocation::new(program, command)
@@ -83,7 +91,15 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
     let version: serde_json::Value = serde_json::from_slice(&invocation.ask(&["version", "-json"], &[], "").await?)?;
     report.fact("CLI", format!("{name} {}", version["terraform_version"].as_str().unwrap_or("of unknown version")));
     let locked: Vec<_> = invocation.locked_providers()?.into_iter().filter(is_served).collect();
-    locked.iter().for_each(|locked| report.fact("Provider", locked));
+    for locked in &locked {
+        report.fact(
+            "Provider",
+            format!(
+                "{locked}{}",
+                if locked.address.starts_with(NAMESPACE) { ", whose types are all native" } else { "" }
+            ),
+        );
+    }
     anyhow::ensure!(
         !locked.is_empty(),
         "No lock file here names hashicorp/aws or aminueza/minio, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
@@ -104,25 +120,21 @@ async fn examine_session(session: &Session, report: &mut Report) {
     }
     // Only core can work out the provider blocks. A remote backend would start a real run for this.
     if invocation.remote_backend().is_none() {
-        let given = invocation
-            .options
-            .iter()
-            .filter(|(name, _)| name != "chdir")
-            .map(|(name, value)| format!("-{name}={value}"));
-        let given: Vec<String> = given.collect();
+        // The other options come from `TF_CLI_ARGS`, and one such as `-out` would write.
+        let given = invocation.options.iter().filter(|(name, _)| ["var", "var-file", "state"].contains(&name.as_str()));
+        let given = Vec::from_iter(given.map(|(name, value)| format!("-{name}={value}")));
         let plan = ["plan", "-refresh=false", "-lock=false", "-input=false", "-no-color", "-compact-warnings"];
         if let Err(error) =
-            invocation.ask(&plan, &given.iter().map(String::as_str).collect::<Vec<_>>(), &session.reattach).await
+            invocation.ask(&plan, &Vec::from_iter(given.iter().map(String::as_str)), &session.reattach).await
         {
-            report.problem(format!(
-                "{error:#} If variables are missing, pass them: steadyiam doctor -- {} -var-file=FILE",
-                invocation.name()
-            ));
+            explain_failed_plan(&format!("{error:#}"), &invocation.name(), report);
         }
     }
     let needs = session.shared.needs().await;
-    for stand_in in session.aws.iter().filter_map(|one| one.stand_in(needs)) {
-        accounts(stand_in, survey, report);
+    let stand_ins = Vec::from_iter(session.aws.iter().filter_map(|one| one.stand_in(needs)));
+    let refusals = stand_ins.iter().flat_map(|stand_in| stand_in.configured()).filter_map(Result::err);
+    accounts(session, refusals.map(|reason| reason.to_string()).collect(), survey, report);
+    for stand_in in stand_ins {
         types(session, survey, "aws_", stand_in, report);
     }
     for stand_in in session.minio.iter().filter_map(|one| one.stand_in(needs)) {
@@ -143,6 +155,21 @@ async fn examine_session(session: &Session, report: &mut Report) {
     }
 }
 
+/// One problem for each of the CLI's errors, but for those that only follow from another.
+fn explain_failed_plan(said: &str, cli: &str, report: &mut Report) {
+    let (start, errors) = said.split_once("Error: ").unwrap_or(("", said));
+    let (echoes, causes): (Vec<&str>, Vec<&str>) =
+        errors.split(" Error: ").partition(|error| error.contains("requires explicit configuration"));
+    for error in if causes.is_empty() { echoes } else { causes } {
+        let remedy = if error.contains("No value for required variable") {
+            format!(" Pass it: steadyiam doctor -- {cli} -var-file=FILE")
+        } else {
+            String::new()
+        };
+        report.problem(format!("{}{error}{remedy}", if start.is_empty() { "" } else { "A plan fails: " }));
+    }
+}
+
 async fn strays(session: &Session, state: &StateFile, report: &mut Report) {
     let (configured, mut accounts) = (session.instances(), BTreeSet::new());
     let clients = configured.iter().filter_map(|instance| instance.configured());
@@ -154,20 +181,16 @@ async fn strays(session: &Session, state: &StateFile, report: &mut Report) {
     }
 }
 
-fn accounts(stand_in: &StandIn<AwsProvider>, survey: &Survey, report: &mut Report) {
-    let (mut places, mut reasons) = (BTreeSet::new(), BTreeSet::new());
-    for configured in stand_in.configured() {
-        match configured.as_ref().map(|instance| instance.configured()) {
-            Ok(client) => places.extend(client.map(|client| {
-                let account = client.account().unwrap_or("not known, so the account checks are off");
-                format!("{account}, in {}", client.region().unwrap_or("a region that is not known yet"))
-            })),
-            Err(reason) => drop(reasons.insert(reason.to_string())),
-        }
-    }
-    let configured = stand_in.configured();
-    let reached: Option<BTreeSet<&str>> =
-        configured.iter().map(|one| one.as_ref().ok()?.configured()?.account()).collect();
+/// `reasons` say why provider blocks are left to stock, whose accounts we therefore do not know.
+fn accounts(session: &Session, reasons: BTreeSet<String>, survey: &Survey, report: &mut Report) {
+    let instances = session.instances();
+    let clients = instances.iter().filter_map(|instance| instance.configured());
+    let places = BTreeSet::from_iter(clients.clone().map(|client| {
+        let account = client.account().unwrap_or("not known, so the account checks are off");
+        format!("{account}, in {}", client.region().unwrap_or("a region that is not known yet"))
+    }));
+    let reached =
+        clients.map(|client| client.account()).collect::<Option<BTreeSet<&str>>>().filter(|_| reasons.is_empty());
     for (provider, stored) in survey.state.iter().flat_map(accounts_in) {
         if reached.as_ref().is_some_and(|reached| {
             !reached.is_empty() && stored.iter().all(|account| !reached.contains(account.as_str()))

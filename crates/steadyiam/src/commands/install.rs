@@ -8,7 +8,8 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 use steadyiam_plugin::upstream::platform;
 
-const NAMESPACE: &str = "terraform.local/steadyiam";
+use crate::session::NAMESPACE;
+
 const PROVIDERS: &[&str] = &["aws", "minio"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

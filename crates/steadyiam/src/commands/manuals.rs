@@ -29,7 +29,7 @@ pub(crate) fn completions(arguments: &Completions, mut command: clap::Command) -
 
 pub(crate) fn man(Man { dir }: &Man, command: clap::Command) -> Result<ExitCode> {
     std::fs::create_dir_all(dir)
-        .and_then(|()| clap_mangen::generate_to(command, dir))
+        .and_then(|()| clap_mangen::generate_to(command.propagate_version(true), dir))
         .with_context(|| format!("cannot write to {dir:?}; check its permissions, or give another folder"))?;
     Ok(ExitCode::SUCCESS)
 }

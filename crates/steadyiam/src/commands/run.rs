@@ -18,10 +18,18 @@ use crate::stack::Invocation;
 /// By then, a CLI that plans here has called its providers.
 const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);
 
+/// What a new user may put where the CLI's name belongs.
+pub(crate) const CLI_COMMANDS: [&str; 5] = ["init", "plan", "apply", "destroy", "import"];
+const VARIABLES: &str = "Environment:
+  STEADYIAM_CHECKS=warn       Make the plan-time checks' errors warnings
+  STEADYIAM_SETTLE_SECONDS=N  How long a read may lag behind a write [default: 30]
+  STEADYIAM_SNAPSHOT=off      The same as --no-snapshot";
+
 /// Run terraform or tofu with steadyiam standing in for hashicorp/aws and aminueza/minio
 ///
 /// Nothing in the configuration or the lock file changes. Input, output, signals and the exit code are the CLI's own.
 #[derive(Default, clap::Args)]
+#[command(override_usage = "steadyiam run [OPTIONS] -- terraform|tofu ARGS...", after_long_help = VARIABLES)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     passing: Passing,
@@ -43,6 +51,9 @@ pub(crate) fn as_shim(name: &str) -> Result<ExitCode> {
 }
 
 pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Arguments) -> Result<ExitCode> {
+    if let Some(word) = CLI_COMMANDS.iter().find(|word| command[0] == **word) {
+        anyhow::bail!("{word} needs the CLI's name before it: steadyiam run -- terraform {word}");
+    }
     let invocation = Invocation::new(command.remove(0), command)?;
     // A folder that is not initialised ends up here too, and the CLI then asks for `init`.
     if !invocation.needs_providers() || !invocation.locked_providers()?.iter().any(is_served) {

@@ -28,8 +28,8 @@ use tokio::sync::OnceCell;
 use crate::plugin::variables;
 use crate::stack::{Invocation, SavedPlan, Survey, read_state};
 
-pub(crate) use served::is_served;
 use served::{AWS, Kind, MINIO, Served};
+pub(crate) use served::{NAMESPACE, is_served};
 
 #[derive(Default)]
 pub(crate) struct Options {

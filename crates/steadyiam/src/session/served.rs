@@ -7,6 +7,8 @@ use steadyiam_plugin::stand_in::{Needs, StandIn, StandsIn};
 use steadyiam_plugin::upstream::{Locked, Upstream};
 use steadyiam_plugin::{Instance, locked};
 
+/// Where our own providers' addresses start.
+pub(crate) const NAMESPACE: &str = "terraform.local/steadyiam";
 const REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
 /// The name of one of our providers, and the source of the one that it stands in for.
@@ -18,7 +20,7 @@ pub(super) const MINIO: Kind = Kind("minio", "aminueza/minio");
 
 impl Kind {
     pub(super) fn is_ours(self, locked: &Locked) -> bool {
-        locked.address == format!("terraform.local/steadyiam/{}", self.0)
+        locked.address == format!("{NAMESPACE}/{}", self.0)
     }
 
     pub(super) fn serves(self, locked: &Locked) -> bool {

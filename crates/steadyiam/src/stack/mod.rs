@@ -1,11 +1,13 @@
 //! The user's stack, as far as it can be seen from outside the CLI: command line, files and state.
 
 mod configuration;
+mod initialised;
 mod invocation;
 mod saved_plan;
 mod survey;
 
 pub(crate) use configuration::Configuration;
-pub(crate) use invocation::{Invocation, usual_cli};
+pub(crate) use initialised::usual_cli;
+pub(crate) use invocation::{Invocation, is_cli};
 pub(crate) use saved_plan::{PREFIX as PLAN_PREFIX, SavedPlan};
 pub(crate) use survey::{Survey, read_state};

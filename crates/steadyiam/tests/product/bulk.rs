@@ -11,7 +11,7 @@ use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
 
 use crate::support::{
-    S3_READ, SQS_READ, STEADYIAM, allow, attach, configured, respelling, stack, standing_in, trusting,
+    S3_READ, SQS_READ, STEADYIAM, allow, attach, configured, provider, respelling, stack, standing_in, trusting,
 };
 
 const DETAILS: &str = "GetAccountAuthorizationDetails";
@@ -43,6 +43,8 @@ fn a_large_refresh_takes_a_tenth_of_stocks_calls() {
     assert_eq!(planning(&cloud, &stack, &[]).len(), singly + 1);
     cloud.set_faults(Faults { denied: vec![DETAILS], ..Faults::default() });
     assert!((singly + 2..=singly + 3).contains(&planning(&cloud, &stack, &[]).len()));
+    cloud.set_faults(Faults { fail_once: vec![DETAILS; 9], ..Faults::default() });
+    assert_eq!(planning(&cloud, &stack, &[]).iter().filter(|action| *action == DETAILS).count(), 3);
     stack.through(STEADYIAM.as_ref(), &["--no-snapshot"]);
     assert_eq!(planning(&cloud, &stack, &[]).len(), singly);
 }
@@ -76,6 +78,30 @@ fn identical_reads_are_shared_until_the_first_write() {
     assert_eq!([reads(), reads()], [1, 0]);
     driver.create("aws_iam_group", &json!({"name": "g"})).ok();
     assert_eq!(reads(), 2);
+}
+
+#[test]
+fn a_reply_that_was_found_stale_is_not_shared() {
+    let cloud = Cloud::start(Faults::default());
+    let patient = || {
+        let driver = provider(&cloud, &[("STEADYIAM_SETTLE_SECONDS", "30")]);
+        driver.configure(json!({})).ok();
+        driver
+    };
+    let role = |account: &str| json!({"name": "r", "assume_role_policy": trusting(json!({"AWS": account}))});
+    let state = patient().create("aws_iam_role", &role("111122223333")).ok();
+    std::thread::sleep(Duration::from_secs(2));
+    let state = patient().apply(&state, &role("444455556666")).ok();
+    cloud.set_faults(Faults { lag: Some(Lag { time: Duration::from_secs(2), rate: 1.0 }), ..Faults::default() });
+    let driver = patient();
+    driver.refresh(&state).ok();
+    assert!(
+        driver
+            .read_data("aws_iam_role", &json!({"name": "r"}))
+            .ok()
+            .text("assume_role_policy")
+            .contains("444455556666")
+    );
 }
 
 /// One change by hand, of any kind, to the stack of every type. Many are refused, which does no harm.

@@ -2,9 +2,9 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use steadyiam_testkit::{Cli, Output, Stack};
+use steadyiam_testkit::{Cli, Output, Source, Stack};
 
-use crate::support::{STEADYIAM, allow, trusting};
+use crate::support::{STEADYIAM, allow, cloud, shell, stack, trusting};
 
 /// Runs the command in a folder that has `files`. The last of them is also its standard input.
 pub(crate) fn steadyiam(files: &[(&str, &[u8])], arguments: &[&str]) -> Output {
@@ -120,6 +120,32 @@ fn diff_names_the_file_and_the_cause_of_trouble() {
         .says("cannot read \"/nonexistent/a\"");
 }
 
+#[test]
+fn a_forgotten_word_is_pointed_out() {
+    for slip in [&["plan"][..], &["terraform", "plan"], &["run", "plan"]] {
+        steadyiam(&[], slip).exits(2).says("steadyiam run -- terraform plan");
+    }
+}
+
+#[test]
+fn doctor_finds_the_stack_writes_nothing_and_names_the_cause() {
+    let cloud = cloud();
+    let stack = stack(
+        Cli::Tofu,
+        &cloud,
+        Source::Ours,
+        "variable \"name\" {}\nresource \"aws_iam_user\" \"u\" { name = var.name }\n",
+    );
+    let doctor = |script: &str| Output::of(shell(&stack, script).env("TF_CLI_ARGS_plan", "-no-color -out=saved"));
+    doctor("cd ..; steadyiam doctor work -var name=u").success().says(&format!("Account {}", cloud.account));
+    assert!(!stack.folder().join("saved").exists());
+    doctor("cd ..; steadyiam doctor -chdir=work").exits(1).says("Pass it: steadyiam doctor -- tofu -var-file=FILE");
+    doctor("AWS_REGION= steadyiam doctor -var name=u")
+        .exits(1)
+        .says("A plan fails: No AWS region is set")
+        .never_says("Pass it");
+}
+
 under_both!(install_puts_the_provider_where_init_looks);
 fn install_puts_the_provider_where_init_looks(cli: Cli) {
     let mut stack = Stack::new(cli, "/nonexistent".as_ref(), Vec::new());
@@ -129,6 +155,6 @@ fn install_puts_the_provider_where_init_looks(cli: Cli) {
     stack.set("HTTPS_PROXY", &refusing.url);
     Output::of(stack.command(STEADYIAM.as_ref()).arg("install")).success().says("terraform.local/steadyiam/aws");
     stack.write("main.tf", "resource \"aws_iam_user\" \"u\" { name = \"u\" }\n");
-    stack.init(steadyiam_testkit::Source::Ours);
+    stack.init(Source::Ours);
     stack.run(&["validate"]).success();
 }

@@ -27,7 +27,7 @@ fn tried(cloud: &Cloud, window: &str, most: usize) -> (Vec<String>, usize) {
 
 #[test]
 fn every_assumption_holds_on_our_model_and_nothing_is_left() {
-    assert_eq!(tried(&Cloud::start(respelling(Respelling::Everything)), "30", usize::MAX), (Vec::new(), 6));
+    assert_eq!(tried(&Cloud::start(respelling(Respelling::Everything)), "30", usize::MAX), (Vec::new(), 7));
 }
 
 #[test]
@@ -35,6 +35,16 @@ fn lag_past_the_window_is_reported_and_an_interruption_cleans_up() {
     let lag = Some(Lag { time: Duration::from_secs(2), rate: 1.0 });
     let (wrong, right) = tried(&Cloud::start(Faults { lag, ..Faults::default() }), "0.5", 1);
     assert!(right == 0 && wrong.len() == 1 && wrong[0].contains("past the window"), "{wrong:?}");
+}
+
+#[test]
+fn a_snapshot_that_lacks_something_is_reported() {
+    let (wrong, _) =
+        tried(&Cloud::start(Faults { left_out_of_bulk: Some("Tags"), ..Faults::default() }), "3", usize::MAX);
+    assert!(
+        wrong.concat().contains("differs in a user's attributes, a role's attributes, so it could hide drift"),
+        "{wrong:?}"
+    );
 }
 
 #[test]

@@ -32,6 +32,8 @@ pub struct Faults {
     pub page_size: Option<usize>,
     /// Actions that get AccessDenied.
     pub denied: Vec<&'static str>,
+    /// An element that the account's details come without.
+    pub left_out_of_bulk: Option<&'static str>,
     /// Stale reads, and refusals of writes that name something new. This and the rest are for IAM only.
     pub lag: Option<Lag>,
     /// The chance that a call takes effect and its reply is lost.
@@ -129,6 +131,11 @@ impl Proxy {
         };
         let whole = if let Some(reply) = early { reply } else { self.primary(call).await };
         let mut reply = self.first_page(call, whole);
+        if let Some(tag) =
+            self.state().faults.left_out_of_bulk.filter(|_| call.action.ends_with("AuthorizationDetails"))
+        {
+            reply.body = xml::rewrite(&reply.body, tag, |_| String::new());
+        }
         for tag in gaps::DOCUMENTS {
             reply.body =
                 xml::rewrite(&reply.body, tag, |document| gaps::encode(&self.respelled(&gaps::decode(document))));

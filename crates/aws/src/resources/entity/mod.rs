@@ -1,7 +1,7 @@
 //! `aws_iam_user`, `aws_iam_group` and `aws_iam_role`.
 
 mod declaration;
-mod policies;
+pub(super) mod policies;
 
 use steadyiam_converge::for_sending;
 use steadyiam_plugin::{Apply, Declaration, Object, Plan, Refresh, Resource, Result, async_trait};

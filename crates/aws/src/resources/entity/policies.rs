@@ -4,7 +4,7 @@
 
 use steadyiam_converge::PolicyText;
 use steadyiam_converge::ownership::{Members, Task, named, reconcile, spelled_like};
-use steadyiam_plugin::{Apply, Attribute, Diagnostic, Object, Plan, Result, StringSet, Value};
+use steadyiam_plugin::{Apply, Attribute, Diagnostic, Object, Plan, Refresh, Result, StringSet, Value};
 use steadyiam_policy::Service;
 
 use crate::Client;
@@ -55,6 +55,12 @@ fn members(object: &Object, attribute: &str) -> Members {
 
 fn relation(kind: Kind, attribute: &str) -> Relation {
     if attribute == INLINE_POLICY.name { Relation::InlinePolicies(kind) } else { Relation::AttachedPolicies(kind) }
+}
+
+/// Whether `attribute` is a role's, and is not known to be configured.
+pub(in crate::resources) fn is_mirror(refresh: &Refresh, attribute: &str) -> bool {
+    let owned: StringSet = refresh.private.get(OWNED_NOTE).unwrap_or_default();
+    refresh.type_name == "aws_iam_role" && BOTH.contains(&attribute) && !owned.contains(attribute)
 }
 
 fn blocks(members: Members) -> Vec<Object> {

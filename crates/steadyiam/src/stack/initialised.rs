@@ -1,0 +1,79 @@
+//! What `init` has left in a stack's folder: the lock file, the backend and the workspace.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, anyhow};
+use steadyiam_converge::digest;
+use steadyiam_plugin::upstream::{Locked, read_lock_file};
+
+use super::Invocation;
+
+/// The CLI that wrote the lock file in `folder`, or else the one that is installed.
+pub(crate) fn usual_cli(folder: &Path) -> &'static str {
+    let lock = fs::read_to_string(folder.join(".terraform.lock.hcl")).unwrap_or_default();
+    let has_terraform =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("terraform").is_file());
+    if lock.contains("\"tofu init\"") || (lock.is_empty() && !has_terraform) { "tofu" } else { "terraform" }
+}
+
+impl Invocation {
+    pub(crate) fn data_folder(&self) -> PathBuf {
+        self.folder().join(env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty()).unwrap_or(".terraform".into()))
+    }
+
+    /// None before the first `init`.
+    pub(crate) fn locked_providers(&self) -> Result<Vec<Locked>> {
+        let path = self.folder().join(".terraform.lock.hcl");
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            text => text.with_context(|| format!("cannot read {path:?}"))?,
+        };
+        read_lock_file(&text)
+            .map_err(|cause| anyhow!("{path:?} is damaged: {cause}. Restore it, or delete it and run init."))
+    }
+
+    /// The type of the backend that `init` recorded.
+    pub(super) fn backend(&self) -> Option<String> {
+        self.recorded_backend()?["type"].as_str().map(str::to_owned)
+    }
+
+    fn recorded_backend(&self) -> Option<serde_json::Value> {
+        let mut recorded: serde_json::Value =
+            serde_json::from_slice(&fs::read(self.data_folder().join("terraform.tfstate")).ok()?).ok()?;
+        Some(recorded.get_mut("backend")?.take())
+    }
+
+    /// Tells apart the states that one data folder can be used with: by workspace, and by where the backend keeps it.
+    pub(crate) fn state_name(&self) -> String {
+        const PLACES: [&str; 12] = [
+            "path",
+            "bucket",
+            "key",
+            "prefix",
+            "address",
+            "container_name",
+            "storage_account_name",
+            "schema_name",
+            "secret_suffix",
+            "organization",
+            "workspaces",
+            "workspace_key_prefix",
+        ];
+        let selected = || fs::read_to_string(self.data_folder().join("environment")).ok();
+        let workspace = env::var("TF_WORKSPACE")
+            .ok()
+            .filter(|name| !name.is_empty())
+            .or_else(selected)
+            .unwrap_or("default".to_owned());
+        // Not its whole configuration: credentials in it can change between two runs.
+        let backend = self.recorded_backend().unwrap_or_default();
+        let place = PLACES.map(|name| backend["config"][name].to_string()).join(" ");
+        digest(&format!("{} {place} {}", workspace.trim(), self.option("state").unwrap_or_default()))
+    }
+
+    /// The backend's type, if it is one that can run plans on a server.
+    pub(crate) fn remote_backend(&self) -> Option<String> {
+        self.backend().filter(|backend| backend == "remote" || backend == "cloud")
+    }
+}
