@@ -33,7 +33,7 @@ pub use iam::{Outlook, SNAPSHOT_VARIABLE, snapshot_gaps};
 use ownership::Configured;
 pub use ownership::{Audit, added_by, audit, holders, links_in, stray_inline_policies};
 pub use passed::policies_in;
-pub use recovery::{Held, describe, sweep};
+pub use recovery::{Held, Swept, describe, sweep};
 pub use same_account::accounts_in;
 
 /// The types that have arguments which stock lacks, and those arguments.

@@ -12,5 +12,5 @@ pub(crate) use configured::Configured;
 pub(crate) use preview::{permit, preview};
 pub(crate) use sets::{Grants, Relation};
 pub(crate) use stakes::inline_members;
+pub(crate) use stored::{OWNED_NOTE, meet, names_in};
 pub use stored::{added_by, holders, links_in};
-pub(crate) use stored::{meet, names_in};

@@ -6,16 +6,18 @@ use steadyiam_converge::explain::Listed;
 use steadyiam_converge::ledger::{Grant, Holder, Style};
 use steadyiam_plugin::stand_in::Mode;
 use steadyiam_plugin::state_file::{StateFile, Stored};
-use steadyiam_plugin::{Object, Occasion, Private};
+use steadyiam_plugin::{Object, Occasion, Private, StringSet};
 
 use super::Relation;
-use super::stakes::{Stake, Subset, party, stakes};
+use super::stakes::{Presence, Stake, Subset, party, stakes};
 use crate::fields::{ACCOUNT_ID, NAME};
 use crate::iam::Kind;
 use crate::{Client, same_account};
 
 /// The account, as a JSON string. An attachment of one of AWS's own policies has nothing else that shows it.
 const ACCOUNT_NOTE: &str = "steadyiam.account";
+/// The names of the attributes that a role's configuration set at its last apply, as a JSON list. Its state cannot tell.
+pub(crate) const OWNED_NOTE: &str = "steadyiam.owned";
 
 pub(crate) fn meet(client: &Client, type_name: &str, state: &Object, private: &mut Private, occasion: Occasion) {
     if stakes(type_name).is_empty() {
@@ -88,16 +90,19 @@ pub fn holders(state: &StateFile) -> Vec<Holder> {
 }
 
 /// Calls `visit` with every IAM object and grant that the state has, and its account if that shows.
+/// What a role only mirrors is left out: nothing would ever remove it.
 pub(crate) fn names_in(state: &StateFile, mut visit: impl FnMut(&str, Option<&str>)) {
     let accounts = accounts(state);
     for resource in state.resources.iter().filter(|r| r.mode() == Mode::Resource && r.type_name.starts_with("aws_iam_"))
     {
         let stakes = stakes(&resource.type_name);
-        for Stored { attributes, provider, .. } in resource.instances() {
+        for Stored { attributes, provider, private, .. } in resource.instances() {
             let account = accounts.get(&provider).map(String::as_str);
             visit(&format!("{} {:?}", resource.type_name, attributes.get(NAME)), account);
+            let owned: StringSet = private.get(OWNED_NOTE).unwrap_or_default();
             stakes
                 .iter()
+                .filter(|stake| stake.presence != Presence::Mirrored || owned.contains(stake.attribute))
                 .flat_map(|stake| stake.bare_grants(&attributes))
                 .for_each(|grant| visit(&grant.to_string(), account));
         }

@@ -59,13 +59,19 @@ impl Held {
     }
 }
 
+/// What became of an orphan.
+pub enum Swept {
+    Deleted,
+    /// It need not be a dead apply's.
+    Left,
+    /// A configuration lists it, though the state does not show that.
+    Wanted,
+    Failed(Diagnostic),
+}
+
 /// Deletes the `orphans` that can only be a dead apply's: objects with generated names, and links that have one at an end.
-/// Gives each orphan of this account, with whether it was deleted. `known` are the journal's other entries.
-pub async fn sweep<'a>(
-    client: &Client,
-    orphans: &'a [Entry],
-    known: &[Entry],
-) -> Vec<(&'a Entry, std::result::Result<bool, Diagnostic>)> {
+/// Gives each orphan of this account, with what became of it. `known` are the journal's other entries.
+pub async fn sweep<'a>(client: &Client, orphans: &'a [Entry], known: &[Entry]) -> Vec<(&'a Entry, Swept)> {
     let is_here = |entry: &&Entry| entry.account == client.account().unwrap_or_default();
     let generated = orphans.iter().chain(known).filter(is_here).filter(|entry| entry.generated_for.is_some());
     let generated: HashSet<&str> = generated.flat_map(|entry| &entry.names).map(String::as_str).collect();
@@ -78,7 +84,12 @@ pub async fn sweep<'a>(
     let mut outcomes = Vec::new();
     for entry in orphans {
         let is_ours = entry.names.iter().any(|name| generated.contains(name.rsplit('/').next().unwrap_or_default()));
-        outcomes.push((entry, if is_ours { remove(client, entry).await.map(|()| true) } else { Ok(false) }));
+        let outcome = match link(entry) {
+            Some((relation, owner, member)) if client.ledger.is_added(&relation.grant(owner, member)) => Swept::Wanted,
+            _ if is_ours => remove(client, entry).await.map_or_else(Swept::Failed, |()| Swept::Deleted),
+            _ => Swept::Left,
+        };
+        outcomes.push((entry, outcome));
     }
     outcomes
 }

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use steadyiam_aws::{Held, describe, sweep};
+use steadyiam_aws::{Held, Swept, describe, sweep};
 use steadyiam_converge::journal::Entry;
 use steadyiam_plugin::state_file::StateFile;
 
@@ -71,9 +71,12 @@ impl Session {
             for (entry, outcome) in sweep(client, &all, known).await {
                 orphans.retain(|other| other != entry);
                 match outcome {
-                    Ok(true) => deleted.push(entry.clone()),
-                    Ok(false) => left.push(entry.clone()),
-                    Err(error) => anstream::eprintln!("steadyiam: a leftover of an interrupted apply remains. {error}"),
+                    Swept::Deleted => deleted.push(entry.clone()),
+                    Swept::Left => left.push(entry.clone()),
+                    Swept::Wanted => {}
+                    Swept::Failed(error) => {
+                        anstream::eprintln!("steadyiam: a leftover of an interrupted apply remains. {error}")
+                    }
                 }
             }
         }

@@ -101,6 +101,51 @@ fn a_leftover_that_is_imported_is_not_swept() {
     assert_eq!((cloud.inventory(), journals(&stack)), (left, Vec::new()));
 }
 
+const GENERATED_POLICY: &str = r#"
+resource "aws_iam_policy" "p" {
+  policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:A", Resource = "*" }] })
+}
+"#;
+
+fn role(arguments: &str) -> String {
+    format!(
+        "resource \"aws_iam_role\" \"r\" {{\n name = \"r\"\n assume_role_policy = {:?}\n {arguments}\n}}\n",
+        trust_ec2()
+    )
+}
+
+fn is_attached(cloud: &Cloud) -> bool {
+    cloud.iam("ListAttachedRolePolicies", &[("RoleName", "r")]).contains("terraform-")
+}
+
+#[test]
+fn a_leftover_grant_that_a_role_only_mirrors_is_swept() {
+    let cloud = slow_cloud();
+    let stack = standing_in(Cli::Tofu, &cloud, &(role("") + GENERATED_POLICY));
+    let attachment = "resource \"aws_iam_role_policy_attachment\" \"a\" {\n role = aws_iam_role.r.name\n policy_arn = aws_iam_policy.p.arn\n}\n";
+    stack.write("attachment.tf", attachment);
+    cut_off(&cloud, &stack, 3, Signal::KILL);
+    assert!(is_attached(&cloud));
+    stack.write("terraform.tfstate", "");
+    stack.write("attachment.tf", "");
+    stack.apply().success().says("deleted what an interrupted apply left");
+    assert_eq!((is_attached(&cloud), journals(&stack)), (false, Vec::new()));
+}
+
+#[test]
+fn a_leftover_grant_that_a_role_lists_is_kept_though_no_update_follows() {
+    let cloud = slow_cloud();
+    let stack = standing_in(Cli::Tofu, &cloud, "");
+    stack.write("role.tf", &role(""));
+    stack.apply().success();
+    let before = fs::read_to_string(stack.folder().join("terraform.tfstate")).unwrap();
+    stack.write("role.tf", &(role("managed_policy_arns = [aws_iam_policy.p.arn]") + GENERATED_POLICY));
+    cut_off(&cloud, &stack, 2, Signal::KILL);
+    stack.write("terraform.tfstate", &before);
+    stack.apply().success().never_says("deleted what").never_says("no resource holds");
+    assert_eq!((is_attached(&cloud), journals(&stack)), (true, Vec::new()));
+}
+
 #[test]
 fn the_journals_format_is_fixed() {
     let lines = [

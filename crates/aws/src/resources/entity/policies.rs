@@ -12,10 +12,8 @@ use crate::arn::must_be_arn;
 use crate::fields::{INLINE_POLICY, MANAGED_POLICY_ARNS, NAME, POLICY};
 use crate::iam::{Holding, Iam, Kind};
 use crate::names::name_rule;
-use crate::ownership::{Relation, inline_members};
+use crate::ownership::{OWNED_NOTE, Relation, inline_members};
 
-/// The names of the attributes that a role's configuration set at its last apply, as a JSON list. Its state cannot tell.
-const OWNED_NOTE: &str = "steadyiam.owned";
 const BOTH: [&str; 2] = [INLINE_POLICY.name, MANAGED_POLICY_ARNS.name];
 
 pub(super) fn attributes(kind: Kind) -> Vec<Attribute> {
