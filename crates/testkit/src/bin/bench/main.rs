@@ -91,7 +91,9 @@ fn plans(steadyiam: &Path, name: &str) {
         "user" => "Plan one user".to_owned(),
         "passed" => "Plan a user and an SNS topic".to_owned(),
         _ => {
-            format!("Plan {size} roles ({} resources){}", estate.size(), if is_throttled { ", throttled" } else { "" })
+            let (plural, throttled) =
+                (if size == "1" { "" } else { "s" }, if is_throttled { ", throttled" } else { "" });
+            format!("Plan {size} role{plural} ({} resources){throttled}", estate.size())
         }
     };
     race(&work, |contender| {
