@@ -21,8 +21,8 @@ use steadyiam_converge::journal::Journal;
 use steadyiam_converge::ledger::Ledger;
 use steadyiam_converge::settle::{Pace, Recent};
 use steadyiam_plugin::{
-    Block, Change, DataSource, Diagnostic, Function, Object, Occasion, Private, Provider, Resource, Result, Stop,
-    async_trait,
+    Block, CHECKS_VARIABLE, Change, DataSource, Diagnostic, Function, Object, Occasion, Private, Provider, Resource,
+    Result, Stop, async_trait,
 };
 use tokio::time::Instant;
 
@@ -151,7 +151,7 @@ impl Provider for AwsProvider {
     }
 
     fn checks_only_warn(&self) -> bool {
-        self.environment.get(&["STEADYIAM_CHECKS"]).is_some_and(|level| level == "warn")
+        self.environment.get(&[CHECKS_VARIABLE]).is_some_and(|level| level == "warn")
     }
 
     fn reaches(&self, client: &Client, state: &Object, identity: &Object) -> Result<()> {

@@ -19,8 +19,8 @@ use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::ledger::{Account, Grant, Ledger};
 use steadyiam_plugin::stand_in::{Permit, StandsIn, Stock, Text};
 use steadyiam_plugin::{
-    Block, Change, DataSource, Diagnostic, Function, Object, Occasion, Private, Provider, Resource, Result, Stop,
-    async_trait,
+    Block, CHECKS_VARIABLE, Change, DataSource, Diagnostic, Function, Object, Occasion, Private, Provider, Resource,
+    Result, Stop, async_trait,
 };
 use steadyiam_policy::Service;
 use tokio::sync::OwnedMutexGuard;
@@ -111,7 +111,7 @@ impl Provider for MinioProvider {
     }
 
     fn checks_only_warn(&self) -> bool {
-        self.environment.get("STEADYIAM_CHECKS").is_some_and(|level| level == "warn")
+        self.environment.get(CHECKS_VARIABLE).is_some_and(|level| level == "warn")
     }
 }
 

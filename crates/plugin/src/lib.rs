@@ -22,7 +22,9 @@ pub use diagnostic::{Cause, Diagnostic};
 pub use instance::Instance;
 pub use lifecycle::{Apply, Change, Plan, Private, Refresh};
 pub use object::{Field, FieldType, Object, StringMap, StringSet};
-pub use provider::{DataSource, Declaration, Function, Identity, Occasion, Provider, Resource, Signature};
+pub use provider::{
+    CHECKS_VARIABLE, DataSource, Declaration, Function, Identity, Occasion, Provider, Resource, Signature,
+};
 pub use schema::{Attribute, Block, Meaning, Type};
 pub use tokio_util::sync::CancellationToken as Stop;
 pub use value::Value;

@@ -5,6 +5,9 @@ use tokio::time::Instant;
 
 use crate::{Apply, Attribute, Block, Change, Diagnostic, Object, Plan, Private, Refresh, Result, Stop, Type, Value};
 
+/// Set to `warn`, it asks for [`Provider::checks_only_warn`].
+pub const CHECKS_VARIABLE: &str = "STEADYIAM_CHECKS";
+
 #[async_trait]
 pub trait Provider: Send + Sync + 'static {
     /// What [`Provider::configure`] makes, and every operation is given.

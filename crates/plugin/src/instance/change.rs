@@ -5,7 +5,8 @@ use tokio::time::Instant;
 use super::guard::catching_panics;
 use super::{Instance, decode, encode, report};
 use crate::{
-    Apply, Change, Declaration, Diagnostic, Object, Occasion, Plan, Private, Provider, Refresh, Result, proto,
+    Apply, CHECKS_VARIABLE, Change, Declaration, Diagnostic, Object, Occasion, Plan, Private, Provider, Refresh,
+    Result, proto,
 };
 
 impl<P: Provider> Instance<P> {
@@ -16,7 +17,14 @@ impl<P: Provider> Instance<P> {
 
     /// Gives the findings of checks the severity that the user wants.
     pub(crate) fn weigh(&self, findings: &mut [Diagnostic]) {
-        findings.iter_mut().for_each(|finding| finding.is_error &= !self.catalog.provider.checks_only_warn());
+        for finding in findings.iter_mut().filter(|finding| finding.is_error) {
+            if self.catalog.provider.checks_only_warn() {
+                finding.is_error = false;
+            } else {
+                finding.detail +=
+                    &format!("\n\nIf you know that your service takes it as written, set {CHECKS_VARIABLE}=warn.");
+            }
+        }
     }
 
     fn reaches(&self, state: &Object, identity: Option<&proto::IdentityData>) -> Result<()> {

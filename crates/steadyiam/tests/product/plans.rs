@@ -144,10 +144,11 @@ fn a_bad_policy_fails_the_plan_and_a_doubtful_one_warns(cli: Cli) {
         .exits(1)
         .says(r#"Invalid policy of aws_iam_policy "work""#)
         .says("In statement 2")
-        .says(r#"Did you mean "Condition"?"#);
+        .says(r#"Did you mean "Condition"?"#)
+        .says("set STEADYIAM_CHECKS=warn");
     assert_eq!(cloud.take_writes(), [""; 0]);
     stack.set("STEADYIAM_CHECKS", "warn");
-    stack.plan().exits(2).says("Warning: Invalid policy");
+    stack.plan().exits(2).says("Warning: Invalid policy").never_says("STEADYIAM_CHECKS");
     stack.set("STEADYIAM_CHECKS", "");
 
     stack.edit("Conditions =", r#"Sid = "not-plain", Condition ="#);
