@@ -7,12 +7,11 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-const NAMES: [&str; 2] = ["terraform", "tofu"];
+use crate::stack::{CLIS, cli_named};
 
 /// The CLI's name, if this process was started through a shim.
 pub(crate) fn started_as() -> Option<&'static str> {
-    let program = PathBuf::from(env::args_os().next()?);
-    NAMES.into_iter().find(|name| program.file_name() == Some(OsStr::new(name)))
+    cli_named(&env::args_os().next()?)
 }
 
 /// Whether it leads to this binary, or to another copy that is or was installed.
@@ -54,7 +53,7 @@ pub(crate) fn past_any(program: OsString) -> Result<OsString> {
 
 pub(crate) fn install(folder: &Path) -> Result<()> {
     let (own, links) =
-        (env::current_exe().context("cannot find this program's own path")?, NAMES.map(|name| folder.join(name)));
+        (env::current_exe().context("cannot find this program's own path")?, CLIS.map(|name| folder.join(name)));
     for link in &links {
         let is_free = link.symlink_metadata().is_err() || is_shim(link);
         ensure!(

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use steadyiam_aws::AwsProvider;
 use steadyiam_plugin::Instance;
 
-use crate::{Cloud, Driver, Stack};
+use crate::{Cloud, Driver, Stack, document};
 
 const AWS_MANAGED: &str = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess";
 
@@ -16,10 +16,6 @@ struct Block {
     arguments: Value,
     /// The arguments that the configuration takes from another block: each with that block's index and attribute.
     references: Vec<(&'static str, usize, &'static str)>,
-}
-
-fn document(statement: Value) -> String {
-    json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()
 }
 
 impl Estate {

@@ -14,6 +14,8 @@ pub mod verify;
 
 use std::sync::LazyLock;
 
+use serde_json::{Value, json};
+
 pub use driver::{Driver, Outcome, State};
 pub use minio::Minio;
 pub use proxy::{Cloud, Faults};
@@ -24,4 +26,9 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<tokio::runtime::Runtime> =
         LazyLock::new(|| tokio::runtime::Runtime::new().expect("a runtime"));
     RUNTIME.block_on(future)
+}
+
+/// The text of a policy with one statement.
+pub fn document(statement: Value) -> String {
+    json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()
 }

@@ -12,7 +12,7 @@ use steadyiam_plugin::{Diagnostic, Object};
 use tokio::time::Instant;
 
 use crate::Client;
-use crate::iam::{Iam, Kind};
+use crate::iam::Kind;
 use crate::passed::texts;
 
 const BETWEEN_READS: Duration = Duration::from_secs(1);
@@ -46,10 +46,11 @@ pub(crate) async fn explain_unique_ids(
         let ids = if has.contains("AROA") || has.contains("AIDA") { only_in(&ID, &has, &had) } else { continue };
         let missing = only_in(&ARN, &had, &has);
         for id in ids.into_iter().filter(|_| !missing.is_empty()) {
-            let settle = client.iam().ok().map(|iam| iam.settle());
-            let detail = match (live_owner(client, id, &missing).await, settle) {
-                (Some(_), Some(settle)) if since.elapsed() < settle.window() && settle.sleep(BETWEEN_READS).await => {
-                    client.iam().into_iter().for_each(Iam::end_sharing);
+            let detail = match (live_owner(client, id, &missing).await, client.iam()) {
+                (Some(_), Ok(iam))
+                    if since.elapsed() < iam.settle().window() && iam.settle().sleep(BETWEEN_READS).await =>
+                {
+                    iam.end_sharing();
                     return None;
                 }
                 (Some(arn), _) => format!(

@@ -13,7 +13,7 @@ use steadyiam_plugin::state_file::StateFile;
 
 use super::Passing;
 use crate::session::{NAMESPACE, Options, Session, is_served};
-use crate::stack::{Invocation, Survey, is_cli, usual_cli};
+use crate::stack::{Invocation, Survey, cli_named, usual_cli};
 
 /// Say what `run` would do for this stack, and what is in its way
 ///
@@ -67,7 +67,7 @@ pub(crate) fn run(Arguments { passing, command }: Arguments) -> Result<ExitCode>
 }
 
 fn as_plan(mut command: Vec<OsString>) -> Result<Invocation> {
-    if let Some(folder) = command.first_mut().filter(|first| Path::new(first).is_dir() && !is_cli(first)) {
+    if let Some(folder) = command.first_mut().filter(|first| Path::new(first).is_dir() && cli_named(first).is_none()) {
         *folder = [OsStr::new("-chdir="), folder].into_iter().collect();
     }
     let first = command.first().map(|word| word.to_string_lossy().into_owned());

@@ -13,7 +13,7 @@ use steadyiam_plugin::serve::{REATTACH_VARIABLE, init_logging};
 use super::Passing;
 use crate::session::signals::{Signals, exit_code};
 use crate::session::{Options, Session, is_served};
-use crate::stack::Invocation;
+use crate::stack::{CLIS, Invocation};
 
 /// By then, a CLI that plans here has called its providers.
 const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);
@@ -57,7 +57,7 @@ pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Argu
     let invocation = Invocation::new(command.remove(0), command)?;
     // A folder that is not initialised ends up here too, and the CLI then asks for `init`.
     if !invocation.needs_providers() || !invocation.locked_providers()?.iter().any(is_served) {
-        if !["terraform", "tofu"].iter().any(|cli| invocation.name().contains(cli)) {
+        if !CLIS.iter().any(|cli| invocation.name().contains(cli)) {
             anstream::eprintln!(
                 "steadyiam: {} runs without steadyiam. Put terraform or tofu itself after --.",
                 invocation.name()

@@ -61,8 +61,11 @@ pub(crate) struct Invocation {
     pub(crate) operands: Vec<String>,
 }
 
-pub(crate) fn is_cli(program: &OsStr) -> bool {
-    Path::new(program).file_name().is_some_and(|name| name == "terraform" || name == "tofu")
+pub(crate) const CLIS: [&str; 2] = ["terraform", "tofu"];
+
+/// The CLI whose name `program` ends in.
+pub(crate) fn cli_named(program: &OsStr) -> Option<&'static str> {
+    CLIS.into_iter().find(|name| Path::new(program).file_name() == Some(OsStr::new(name)))
 }
 
 impl Invocation {

@@ -8,6 +8,6 @@ mod survey;
 
 pub(crate) use configuration::Configuration;
 pub(crate) use initialised::usual_cli;
-pub(crate) use invocation::{Invocation, is_cli};
+pub(crate) use invocation::{CLIS, Invocation, cli_named};
 pub(crate) use saved_plan::{PREFIX as PLAN_PREFIX, SavedPlan};
 pub(crate) use survey::{Survey, read_state};

@@ -4,21 +4,17 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::Cloud;
 use crate::proxy::texts;
+use crate::{Cloud, document};
 
 /// Type, name and arguments. A resource comes after all that it refers to.
 pub(super) type Resources = Vec<(&'static str, String, Value)>;
 
-fn policy(statement: Value) -> String {
-    json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()
-}
-
 /// 50 resources. The roles have generated names and the same arguments, so that nothing but their order tells them apart.
 pub(super) fn resources() -> Resources {
-    let allow = |action: String| policy(json!({"Effect": "Allow", "Action": action, "Resource": "*"}));
+    let allow = |action: String| document(json!({"Effect": "Allow", "Action": action, "Resource": "*"}));
     let trust =
-        |principal: Value| policy(json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal}));
+        |principal: Value| document(json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal}));
     let mut all = Resources::new();
     for n in 0..4 {
         let of = |kind: &str, attribute: &str| format!("${{aws_iam_{kind}.r{n}.{attribute}}}");

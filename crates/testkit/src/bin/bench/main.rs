@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use measure::{Cost, measure, median};
 use serde_json::{Value, json};
 use steadyiam_testkit::estate::Estate;
-use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack, tools};
+use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack, document, tools};
 
 const ROUNDS: usize = 5;
 /// A command gets no further round once its runs have taken this long.
@@ -33,7 +33,7 @@ const NAMES: [&str; 12] = [
 ];
 
 fn stack(cloud: &Cloud) -> Stack {
-    let stack = Stack::new(Cli::Terraform, &tools::path("current/plugins"), cloud.environment());
+    let stack = floor(cloud);
     stack.init(Source::Stock);
     stack
 }
@@ -120,7 +120,7 @@ fn review(steadyiam: &Path) {
     for size in [10_000, 20_000] {
         let policy = |n: usize, actions: Value| {
             let statement = json!({"Effect": "Allow", "Action": actions, "Resource": format!("arn:aws:s3:::b{n}/*")});
-            json!({"policy": json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()})
+            json!({"policy": document(statement)})
         };
         let change = |n: usize| {
             let change = json!({"actions": ["update"], "before": policy(n, json!("s3:Get*")), "after": policy(n, json!(["s3:Get*", "s3:PutObject"]))});
