@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use steadyiam_plugin::serve::{Handler, Reply};
 use steadyiam_plugin::{Value, proto};
 
-use crate::block_on;
+use crate::{block_on, notes};
 
 #[derive(Clone)]
 pub struct Driver(Arc<dyn Handler>);
@@ -32,6 +32,11 @@ pub struct Outcome {
 impl State {
     pub fn none(type_name: &str) -> Self {
         Self { type_name: type_name.to_owned(), ..Self::default() }
+    }
+
+    /// As if an hour had gone by, after which a change by hand is no longer taken for a stale answer.
+    pub fn an_hour_later(&self) -> Self {
+        Self { private: notes::in_private_data(&self.private, notes::an_hour_earlier), ..self.clone() }
     }
 
     pub fn text(&self, attribute: &str) -> &str {

@@ -4,6 +4,7 @@ mod driver;
 pub mod estate;
 mod minio;
 mod moto;
+pub mod notes;
 pub mod proxy;
 pub mod reference;
 pub mod respeller;

@@ -11,6 +11,7 @@ use aws_sigv4::http_request::{
 };
 use aws_sigv4::sign::v4::SigningParams;
 
+use crate::proxy::Relay;
 use crate::{block_on, tools};
 
 pub struct Minio {
@@ -98,6 +99,11 @@ impl Minio {
         let variables =
             [("MINIO_ENDPOINT", self.address.as_str()), ("MINIO_USER", Self::ROOT.0), ("MINIO_PASSWORD", Self::ROOT.1)];
         variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
+    }
+
+    /// A second address for this server, at which requests can be held.
+    pub fn relay(&self) -> Relay {
+        Relay::to(&self.address)
     }
 
     fn try_request(

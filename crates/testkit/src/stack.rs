@@ -9,7 +9,7 @@ use std::{fmt, fs};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::tools;
+use crate::{notes, tools};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cli {
@@ -180,6 +180,12 @@ impl Stack {
 
     pub fn destroy(&self) -> Output {
         self.run(&["destroy", "-no-color", "-auto-approve"])
+    }
+
+    /// As if an hour had gone by, after which a change by hand is no longer taken for a stale answer.
+    pub fn let_time_pass(&self) {
+        let _ = fs::remove_dir_all(self.folder().join(".terraform/steadyiam/removed"));
+        self.write("terraform.tfstate", &notes::in_state_file(&self.read("terraform.tfstate"), notes::an_hour_earlier));
     }
 
     /// The address and stored instance of everything in the local state.

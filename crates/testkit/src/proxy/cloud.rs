@@ -8,10 +8,11 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
+use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-use super::{Call, Faults, Proxy, gaps, xml};
+use super::{Call, Faults, Hold, Moment, Proxy, gaps, xml};
 use crate::block_on;
 
 pub struct Cloud {
@@ -24,8 +25,13 @@ pub struct Cloud {
 impl Cloud {
     /// Starts a proxy in front of a new, empty account.
     pub fn start(faults: Faults) -> Self {
+        Self::start_in(&Self::new_account(), faults)
+    }
+
+    /// The same for a given account, which no other test may use.
+    pub fn start_in(account: &str, faults: Faults) -> Self {
         crate::moto::port();
-        let (proxy, account) = (Arc::new(Proxy::default()), Self::new_account());
+        let (proxy, account) = (Arc::new(Proxy::default()), account.to_owned());
         let (url, listening) = block_on(async {
             let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
             let url = format!("http://{}", listener.local_addr().expect("an address"));
@@ -50,6 +56,11 @@ impl Cloud {
         let mut state = self.proxy.state();
         state.random.seed(faults.seed);
         state.faults = faults;
+    }
+
+    /// Leaves every call of these actions unanswered, for as long as the result lives.
+    pub fn hold(&self, actions: &[&str], moment: Moment) -> Hold {
+        self.proxy.holds.add(actions, moment)
     }
 
     /// Everything that keeps a provider on loopback, and gives it this account.
@@ -103,6 +114,18 @@ impl Cloud {
         self.try_iam(action, params).unwrap_or_else(|code| panic!("{action} {params:?} failed: {code}"))
     }
 
+    /// A call by hand to a service that speaks JSON. `target` is such as `AWSEvents.DescribeEventBus`. Gives any reply.
+    pub fn json(&self, service: &str, target: &str, body: &Value) -> Value {
+        let scope = format!("hand/20260101/us-east-1/{service}/aws4_request");
+        let request = http::Request::post("/")
+            .header("authorization", format!("AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"))
+            .header("content-type", "application/x-amz-json-1.1")
+            .header("x-amz-target", target);
+        let call =
+            Call::new(request.body(()).expect("a request").into_parts().0, body.to_string().into(), &self.account);
+        serde_json::from_str(&block_on(call.forward()).body).unwrap_or_default()
+    }
+
     /// The text of each `tag` in the reply to a call by hand, sorted, with documents decoded.
     pub fn list(&self, action: &str, params: &[(&str, &str)], tag: &str) -> Vec<String> {
         let mut texts = xml::texts(&self.iam(action, params), tag);
@@ -149,7 +172,7 @@ async fn listen(listener: TcpListener, proxy: Arc<Proxy>, account: String) {
                 }
                 let call = Call::new(parts, body.collect().await.map_err(io::Error::other)?.to_bytes(), &account);
                 // In a task of its own, so that a write whose sender dies still takes its whole effect.
-                let reply = tokio::spawn(async move { proxy.answer(&call).await }).await?;
+                let reply = tokio::spawn(async move { proxy.answer_unless_held(&call).await }).await?;
                 reply.map(super::Reply::into_response).ok_or_else(|| io::Error::other("the reply is lost"))
             }
         });

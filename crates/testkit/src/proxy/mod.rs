@@ -6,9 +6,11 @@
 mod call;
 mod cloud;
 mod gaps;
+mod hold;
 mod lag;
 mod other_services;
 mod paging;
+mod relay;
 mod xml;
 
 use std::collections::HashMap;
@@ -21,7 +23,10 @@ use crate::respeller::{Respelling, respell};
 pub use call::Call;
 use call::Reply;
 pub use cloud::Cloud;
+use hold::Holds;
+pub use hold::{Hold, Moment};
 pub use lag::Lag;
+pub use relay::Relay;
 pub use xml::texts;
 
 #[derive(Clone, Debug, Default)]
@@ -63,6 +68,7 @@ struct State {
 #[derive(Default)]
 struct Proxy {
     state: Mutex<State>,
+    holds: Holds,
     replicas: tokio::sync::Mutex<HashMap<Option<String>, lag::Replica>>,
 }
 
@@ -98,6 +104,15 @@ impl State {
 impl Proxy {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("the proxy has not panicked")
+    }
+
+    async fn answer_unless_held(&self, call: &Call) -> Option<Reply> {
+        let Some(held) = self.holds.find(|action| action == call.action) else { return self.answer(call).await };
+        if held.moment == Moment::AfterEffect {
+            self.answer(call).await;
+        }
+        let _ = tokio::task::spawn_blocking(move || held.wait()).await;
+        None
     }
 
     /// `None` drops the connection.

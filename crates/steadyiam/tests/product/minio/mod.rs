@@ -12,7 +12,7 @@ use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::Instance;
 use steadyiam_testkit::{Cli, Driver, Minio, Source, Stack};
 
-use crate::support::mirror;
+use crate::support::{STEADYIAM, mirror};
 
 fn unconfigured(variables: Vec<(String, String)>) -> Driver {
     Driver::new(Instance::new(MinioProvider::new(variables, Default::default())))
@@ -29,6 +29,13 @@ fn stack(cli: Cli, minio: &Minio, config: &str) -> Stack {
     let stack = Stack::new(cli, mirror(), minio.environment());
     stack.write("main.tf", config);
     stack.init(Source::Minio);
+    stack
+}
+
+/// A stack that is run through `steadyiam run`.
+pub(crate) fn under_run(cli: Cli, minio: &Minio, config: &str) -> Stack {
+    let mut stack = stack(cli, minio, config);
+    stack.through(STEADYIAM.as_ref(), &[]);
     stack
 }
 

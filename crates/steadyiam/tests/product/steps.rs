@@ -1,0 +1,87 @@
+//! Short configurations, ways to stop an apply at an exact point, and a view of an account's grants.
+
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack};
+
+use crate::support::{attached, inline, standing_in};
+
+pub(crate) const ADMIN: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
+pub(crate) const NOTHING: [&str; 0] = [];
+
+/// The values that these tests' configurations refer to.
+pub(crate) const LOCALS: &str = r#"
+locals {
+  admin = "arn:aws:iam::aws:policy/AdministratorAccess"
+  read  = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"
+  allow = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:*", Resource = "*" }] })
+  deny  = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Deny", Action = "iam:*", Resource = "*" }] })
+  trust = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ec2.amazonaws.com" } }] })
+}
+"#;
+
+/// Expands each line of the form `TYPE.NAME: a = 1; b = 2` into a resource block. Other lines stay.
+pub(crate) fn hcl(lines: &str) -> String {
+    let expand = |line: &str| {
+        let (address, body) = line.trim().split_once(": ")?;
+        let (type_name, name) = address.split_once('.').filter(|_| !address.contains(' '))?;
+        Some(format!("resource {type_name:?} {name:?} {{\n{}\n}}", body.replace("; ", "\n")))
+    };
+    lines.lines().map(|line| expand(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
+}
+
+/// Writes [`hcl`] to a file of the stack.
+pub(crate) fn declare(stack: &Stack, file: &str, lines: &str) {
+    stack.write(file, &hcl(lines));
+}
+
+pub(crate) fn faultless() -> Cloud {
+    Cloud::start(Faults::default())
+}
+
+/// A stack under `run`, with [`LOCALS`], and `lines` as its `main.tf`.
+pub(crate) fn declared(cli: Cli, cloud: &Cloud, lines: &str) -> Stack {
+    let stack = standing_in(cli, cloud, &hcl(lines));
+    stack.write("locals.tf", LOCALS);
+    stack
+}
+
+/// Starts an apply in a process group of its own, and sends that group `signal` once `is_there` holds.
+pub(crate) fn stop_apply(stack: &Stack, signal: Signal, mut is_there: impl FnMut() -> bool) {
+    let mut command = stack.cli();
+    command.args(["apply", "-auto-approve", "-no-color"]).process_group(0);
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    while !is_there() {
+        if child.try_wait().unwrap().is_some() {
+            panic!("the apply ended first: {}", Output::from(child.wait_with_output().unwrap()));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    kill_process_group(Pid::from_child(&child), signal).unwrap();
+    child.wait_with_output().unwrap();
+}
+
+pub(crate) fn addresses(stack: &Stack) -> Vec<String> {
+    stack.instances().into_iter().map(|(address, _)| address).collect()
+}
+
+/// Every grant in the account, sorted, as `NAME has POLICY`, `NAME inlines POLICY` or `NAME is in GROUP`.
+pub(crate) fn grants(cloud: &Cloud) -> Vec<String> {
+    let mut all = Vec::new();
+    for kind in ["User", "Group", "Role"] {
+        for name in cloud.list(&format!("List{kind}s"), &[], &format!("{kind}Name")) {
+            let policies = attached(cloud, kind, &name);
+            all.extend(policies.iter().map(|arn| format!("{name} has {}", arn.rsplit('/').next().unwrap())));
+            all.extend(inline(cloud, kind, &name).iter().map(|policy| format!("{name} inlines {policy}")));
+            if kind == "User" {
+                let groups = cloud.list("ListGroupsForUser", &[("UserName", &name)], "GroupName");
+                all.extend(groups.iter().map(|group| format!("{name} is in {group}")));
+            }
+        }
+    }
+    all.sort();
+    all
+}
