@@ -11,7 +11,7 @@ use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
 
 use crate::support::{
-    S3_READ, SQS_READ, STEADYIAM, allow, attach, configured, provider, respelling, stack, standing_in, trusting,
+    S3_READ, SQS_READ, STEADYIAM, allow, attach, configured, respelling, stack, standing_in, trusting,
 };
 
 const DETAILS: &str = "GetAccountAuthorizationDetails";
@@ -83,17 +83,13 @@ fn identical_reads_are_shared_until_the_first_write() {
 #[test]
 fn a_reply_that_was_found_stale_is_not_shared() {
     let cloud = Cloud::start(Faults::default());
-    let patient = || {
-        let driver = provider(&cloud, &[("STEADYIAM_SETTLE_SECONDS", "30")]);
-        driver.configure(json!({})).ok();
-        driver
-    };
+    let new_provider = || configured(&cloud, json!({}));
     let role = |account: &str| json!({"name": "r", "assume_role_policy": trusting(json!({"AWS": account}))});
-    let state = patient().create("aws_iam_role", &role("111122223333")).ok();
+    let state = new_provider().create("aws_iam_role", &role("111122223333")).ok();
     std::thread::sleep(Duration::from_secs(2));
-    let state = patient().apply(&state, &role("444455556666")).ok();
+    let state = new_provider().apply(&state, &role("444455556666")).ok();
     cloud.set_faults(Faults { lag: Some(Lag { time: Duration::from_secs(2), rate: 1.0 }), ..Faults::default() });
-    let driver = patient();
+    let driver = new_provider();
     driver.refresh(&state).ok();
     assert!(
         driver
@@ -168,6 +164,7 @@ fn random_drift_gives_the_same_plan_with_and_without_the_snapshot() {
         stack.write("more.tf", "resource \"aws_iam_user\" \"owner\" {\n count = 3\n name = \"o${count.index}\"\n inline_policy = []\n managed_policy_arns = []\n}\n");
         stack.through(STEADYIAM.as_ref(), &[]);
         stack.apply().success();
+        stack.let_time_pass();
         let random = &mut Rng::with_seed(seed as u64);
         for round in 0..4 {
             (0..10).for_each(|_| drift(&cloud, random));
@@ -185,8 +182,7 @@ fn a_stale_snapshot_is_not_believed() {
     let config = format!(
         "resource \"aws_iam_user\" \"u\" {{\n count = 30\n name = \"u${{count.index}}\"\n managed_policy_arns = [\"{S3_READ}\"]\n tags = {{ a = \"old\" }}\n}}\n"
     );
-    let mut stack = standing_in(Cli::Terraform, &cloud, &config);
-    stack.set("STEADYIAM_SETTLE_SECONDS", "30");
+    let stack = standing_in(Cli::Terraform, &cloud, &config);
     stack.apply().success();
     stack.edit("\"old\"", "\"new\"");
     stack.edit(S3_READ, SQS_READ);

@@ -102,6 +102,7 @@ fn create_update_import_vanish_destroy(cli: Cli) {
     stack.destroy().success();
     assert_eq!(cloud.inventory(), [""; 0]);
     stack.write("terraform.tfstate", &state);
+    stack.let_time_pass();
     stack.apply().success().says(&format!("{count} added, 0 changed, 0 destroyed"));
     stack.plan().success();
 }

@@ -152,6 +152,7 @@ resource "aws_ecr_repository_policy" "lost" {{
     assert_eq!(attached(&cloud, "Group", "dev"), [""; 0]);
     assert_eq!(cloud.list("ListGroupsForUser", &[("UserName", "ci")], "GroupName"), ["dev"]);
 
+    stack.let_time_pass();
     cloud.iam("AddUserToGroup", &[("UserName", "ci"), ("GroupName", "admin")]);
     cloud.take_calls();
     stack.apply().success().says(r#"- "admin","#);

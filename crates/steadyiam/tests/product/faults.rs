@@ -27,7 +27,7 @@ fn the_stack_converges_under_each_fault() {
         for (name, faults) in scenarios(1) {
             scope.spawn(move || {
                 let cloud = Cloud::start(faults);
-                assert_eq!(in_process(&cloud, || provider(&cloud, &[(WINDOW, "")])), Ok(()), "{name}");
+                assert_eq!(in_process(&cloud, || provider(&cloud, &[])), Ok(()), "{name}");
             });
         }
     });

@@ -90,7 +90,6 @@ fn a_state_still_casts_doubt_on_each_sort_of_value_that_was_replaced() {
     // The account stays as it was before the writes that the state records.
     let cloud = account(4);
     let mut stack = declared(Cli::Tofu, &cloud, &fixture("written.tf"));
-    stack.set("STEADYIAM_SETTLE_SECONDS", "30");
     stack.apply().success();
     let state = written_state(&stack);
     stack.set("TF_VAR_new", "true");

@@ -30,7 +30,7 @@ fn a_boundary_is_set_changed_and_seen_when_removed_by_hand() {
         let state = driver.create(&format!("aws_iam_{}", kind.to_lowercase()), &bounded(S3_READ)).ok();
         assert_eq!(boundary(), [S3_READ]);
         cloud.iam(&format!("Delete{kind}PermissionsBoundary"), &[(&name, "a")]);
-        let state = driver.refresh(&state).ok();
+        let state = driver.refresh(&state.an_hour_later()).ok();
         assert_eq!(state.text("permissions_boundary"), "");
         let state = driver.apply(&state, &bounded(SQS_READ)).ok();
         assert_eq!(boundary(), [SQS_READ]);
@@ -142,14 +142,14 @@ fn memberships_differ_in_what_they_own() {
     cloud.iam("AddUserToGroup", &[("UserName", "b"), ("GroupName", "a")]);
     cloud.iam("RemoveUserFromGroup", &[("UserName", "b"), ("GroupName", "c")]);
     assert_eq!(driver.refresh(&of_group).ok().value["users"], json!(["a", "b"]));
-    assert_eq!(driver.refresh(&of_user).ok().value["groups"], json!(["b"]));
+    assert_eq!(driver.refresh(&of_user.an_hour_later()).ok().value["groups"], json!(["b"]));
     cloud.take_calls();
     assert_eq!(
         driver.apply(&of_group, &json!({"name": "relabelled", "group": "a", "users": ["a"]})).ok().text("id"),
         "relabelled"
     );
     assert_eq!(cloud.take_writes(), [""; 0]);
-    configured(&cloud, json!({})).destroy(&of_user).ok();
+    configured(&cloud, json!({})).destroy(&of_user.an_hour_later()).ok();
     assert_eq!(cloud.list("ListGroupsForUser", &[("UserName", "b")], "GroupName"), ["a"]);
 }
 
@@ -168,8 +168,8 @@ fn a_grant_removed_by_hand_is_gone_and_a_refused_read_is_not() {
     cloud.iam("DetachRolePolicy", &[("RoleName", "r"), ("PolicyArn", S3_READ)]);
     cloud.iam("DeleteRolePolicy", &[("RoleName", "r"), ("PolicyName", "i")]);
     cloud.iam("RemoveRoleFromInstanceProfile", &[("RoleName", "r"), ("InstanceProfileName", "p")]);
-    assert_eq!(driver.refresh(&profile).ok().text("role"), "");
-    for gone in [attachment, inline] {
+    assert_eq!(driver.refresh(&profile.an_hour_later()).ok().text("role"), "");
+    for gone in [attachment.an_hour_later(), inline.an_hour_later()] {
         assert!(driver.refresh(&gone).ok().value.is_null());
         driver.destroy(&gone).ok();
     }

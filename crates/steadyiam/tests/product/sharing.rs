@@ -81,6 +81,7 @@ fn a_state_that_stock_has_muddled_heals(cli: Cli) {
     stack.apply().success();
     stack.plain(&["apply", "-refresh-only", "-auto-approve"]).success();
     assert_eq!(stack.attribute(r#"aws_iam_policy_attachment.each["a"]"#, "roles"), r#"["a","b","c"]"#);
+    stack.let_time_pass();
     cloud.iam("DetachRolePolicy", &[("RoleName", "c"), ("PolicyArn", &policy(&cloud))]);
     stack.apply().success();
     assert_eq!(removals(&cloud), NOTHING);

@@ -12,8 +12,7 @@ const AT_ONCE: usize = 6;
 
 fn ours(faults: Faults) -> Verdict {
     let cloud = Cloud::start(faults);
-    let variables = cloud.environment().into_iter().chain([("STEADYIAM_SETTLE_SECONDS".to_owned(), String::new())]);
-    in_process(&cloud, || Driver::new(Instance::new(AwsProvider::new(variables.clone().collect()))))
+    in_process(&cloud, || Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect()))))
 }
 
 fn stock(faults: Faults) -> Verdict {

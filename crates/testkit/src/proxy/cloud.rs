@@ -58,6 +58,11 @@ impl Cloud {
         state.faults = faults;
     }
 
+    /// Lets even a lagging read show every write so far.
+    pub fn catch_up(&self) {
+        block_on(self.proxy.catch_up());
+    }
+
     /// Leaves every call of these actions unanswered, for as long as the result lives.
     pub fn hold(&self, actions: &[&str], moment: Moment) -> Hold {
         self.proxy.holds.add(actions, moment)
@@ -75,8 +80,6 @@ impl Cloud {
             ("HTTP_PROXY", &self.url),
             ("HTTPS_PROXY", &self.url),
             ("NO_PROXY", "127.0.0.1"),
-            // Where nothing lags, a change by hand just after an apply would otherwise be doubted for 30 s.
-            ("STEADYIAM_SETTLE_SECONDS", if self.proxy.state().faults.lag.is_some() { "" } else { "0" }),
         ];
         variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
     }

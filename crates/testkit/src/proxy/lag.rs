@@ -100,11 +100,8 @@ impl Proxy {
         reply
     }
 
-    /// What the replica would say, or `None` where that is what the primary says.
-    pub(super) async fn behind(&self, call: &Call, lag: Duration) -> Option<Reply> {
-        let mut replicas = self.replicas.lock().await;
-        let replica = replicas.get_mut(&call.account)?;
-        replica.pending.back().filter(|(at, ..)| at.elapsed() < lag)?;
+    /// Gives the replica each write that is at least `lag` old.
+    async fn replay(&self, replica: &mut Replica, lag: Duration) {
         let now = Instant::now();
         while let Some((_, write, real)) = replica.pending.pop_front_if(|(at, ..)| now - *at >= lag) {
             let reply = self.truth(&replica.translated(&write)).await.body;
@@ -112,6 +109,20 @@ impl Proxy {
                 .aliases
                 .extend(CHOSEN.iter().flat_map(|tag| xml::texts(&reply, tag).into_iter().zip(xml::texts(&real, tag))));
         }
+    }
+
+    pub(super) async fn catch_up(&self) {
+        for replica in self.replicas.lock().await.values_mut() {
+            self.replay(replica, Duration::ZERO).await;
+        }
+    }
+
+    /// What the replica would say, or `None` where that is what the primary says.
+    pub(super) async fn behind(&self, call: &Call, lag: Duration) -> Option<Reply> {
+        let mut replicas = self.replicas.lock().await;
+        let replica = replicas.get_mut(&call.account)?;
+        replica.pending.back().filter(|(at, ..)| at.elapsed() < lag)?;
+        self.replay(replica, lag).await;
         if !call.is_read() {
             return replica.refusal(call);
         }
