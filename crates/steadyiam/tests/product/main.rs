@@ -19,8 +19,10 @@ macro_rules! under_both {
 
 mod bulk;
 mod commands;
+mod coverage;
 mod crashes;
 mod credentials;
+mod debts;
 mod deleting;
 mod documents;
 mod every_type;
@@ -34,6 +36,7 @@ mod minio;
 mod passed_through;
 mod plans;
 mod released;
+mod removals;
 mod resources;
 mod review;
 mod running;
@@ -44,5 +47,6 @@ mod standing_in;
 mod steps;
 mod support;
 mod tags;
+mod takeovers;
 mod timing;
 mod verifying;

@@ -1,13 +1,15 @@
 //! Short configurations, ways to stop an apply at an exact point, and a view of an account's grants.
 
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::Value;
 use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack};
 
-use crate::support::{attached, inline, standing_in};
+use crate::support::{STEADYIAM, attached, inline, standing_in};
 
 pub(crate) const ADMIN: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
 pub(crate) const NOTHING: [&str; 0] = [];
@@ -62,6 +64,55 @@ pub(crate) fn stop_apply(stack: &Stack, signal: Signal, mut is_there: impl FnMut
     }
     kill_process_group(Pid::from_child(&child), signal).unwrap();
     child.wait_with_output().unwrap();
+}
+
+/// A resource whose create runs the script of [`at_the_gate`], if there is one. Further arguments may follow.
+///
+/// When it is replaced, what depends on it is destroyed before that script and created after it.
+pub(crate) const GATE: &str =
+    r#"terraform_data.gate: provisioner "local-exec" { command = "[ ! -f gate.sh ] || . ./gate.sh" }"#;
+
+/// Runs `commands`, during which each create of the [`GATE`] runs `script`.
+pub(crate) fn at_the_gate<T>(stack: &Stack, script: &str, commands: impl FnOnce() -> T) -> T {
+    stack.write("gate.sh", script);
+    let result = commands();
+    fs::remove_file(stack.folder().join("gate.sh")).unwrap();
+    result
+}
+
+/// Starts an apply, and sends it `signal` while it creates the [`GATE`].
+pub(crate) fn stop_at_the_gate(stack: &Stack, signal: Signal) {
+    let script = "touch reached; while [ -f gate.sh ]; do sleep 0.1; done; exit 1";
+    at_the_gate(stack, script, || {
+        stop_apply(stack, signal, || fs::remove_file(stack.folder().join("reached")).is_ok())
+    });
+}
+
+/// Runs `commands` as a colleague would: on the same state, and without this folder's journal.
+pub(crate) fn from_another_checkout<T>(stack: &Stack, commands: impl FnOnce() -> T) -> T {
+    let (ours, aside) = (stack.folder().join(".terraform/steadyiam"), stack.scratch().join("aside"));
+    fs::create_dir_all(&ours).and_then(|()| fs::rename(&ours, &aside)).unwrap();
+    let result = commands();
+    let _ = fs::remove_dir_all(&ours);
+    fs::rename(aside, ours).unwrap();
+    result
+}
+
+/// Dismisses the leftovers that `output` names, by deleting the journal's files. `output` has to say where those are.
+pub(crate) fn dismiss_leftovers(stack: &Stack, output: Output) {
+    output.says("steadyiam/journal");
+    let entries = walkdir::WalkDir::new(stack.folder().join(".terraform/steadyiam/journal")).into_iter();
+    let files = entries.map(|entry| entry.unwrap().into_path());
+    for journal in files.filter(|file| file.extension().is_some_and(|ending| ending == "jsonl")) {
+        fs::remove_file(journal).unwrap();
+    }
+}
+
+/// The `leftovers` in the review of a plan that Terraform has saved, as JSON.
+pub(crate) fn leftovers_in_review(stack: &Stack, plan: &str) -> String {
+    let mut review = stack.command(STEADYIAM.as_ref());
+    review.args(["review", plan, "--format", "json", "--cli"]).arg(Cli::Terraform.program());
+    serde_json::from_str::<Value>(&Output::of(&mut review).success().stdout).unwrap()["leftovers"].to_string()
 }
 
 pub(crate) fn addresses(stack: &Stack) -> Vec<String> {

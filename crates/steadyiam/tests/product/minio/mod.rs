@@ -1,9 +1,11 @@
 //! The MinIO provider, against a real server.
 
 mod connecting;
+mod crashes;
 mod documents;
 mod every_type;
 mod plans;
+mod removals;
 mod traps;
 mod witnesses;
 
@@ -12,6 +14,7 @@ use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::Instance;
 use steadyiam_testkit::{Cli, Driver, Minio, Source, Stack};
 
+use crate::steps::hcl;
 use crate::support::{STEADYIAM, mirror};
 
 fn unconfigured(variables: Vec<(String, String)>) -> Driver {
@@ -36,6 +39,13 @@ fn stack(cli: Cli, minio: &Minio, config: &str) -> Stack {
 pub(crate) fn under_run(cli: Cli, minio: &Minio, config: &str) -> Stack {
     let mut stack = stack(cli, minio, config);
     stack.through(STEADYIAM.as_ref(), &[]);
+    stack
+}
+
+/// A stack under `run`, with `lines` as its `main.tf`, and a policy in `local.read`.
+fn declared(cli: Cli, minio: &Minio, lines: &str) -> Stack {
+    let stack = under_run(cli, minio, &hcl(lines));
+    stack.write("locals.tf", &format!("locals {{ read = {:?} }}\n", allow(&["s3:GetObject"], "logs/*")));
     stack
 }
 
