@@ -11,12 +11,13 @@ use crate::steps::{GATE, NOTHING, at_the_gate, declare, declared, faultless, gra
 use crate::support::{S3_READ, allow, attach};
 
 /// Two documents that differ, and a provider that does not insist on the calls that moto lacks.
+/// moto needs a `Sid` in an event bus's policy.
 const PREAMBLE: &str = r#"
     provider "aws" { max_retries = 1 }
     locals {
       documents = { for key, action in { a = "*", b = "s3:GetObject" } : key => jsonencode({
         Version   = "2012-10-17"
-        Statement = [{ Effect = "Allow", Principal = { AWS = "arn:aws:iam::444455556666:root" }, Action = action, Resource = "*" }]
+        Statement = [{ Sid = "Partner", Effect = "Allow", Principal = { AWS = "arn:aws:iam::444455556666:root" }, Action = action, Resource = "*" }]
       }) }
     }
 "#;

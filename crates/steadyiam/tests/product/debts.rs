@@ -4,11 +4,11 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::Signal;
-use steadyiam_testkit::{Cli, Cloud, Output, Stack};
+use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack};
 
 use crate::steps::{
     GATE, NOTHING, at_the_gate, declare, declared, dismiss_leftovers, faultless, from_another_checkout, grants,
-    leftovers_in_review, stop_at_the_gate,
+    leftovers_in_review, stop_at_the_gate, try_to_stop_apply,
 };
 use crate::support::{STEADYIAM, removals};
 
@@ -92,6 +92,22 @@ fn a_grant_whose_next_holder_comes_is_never_removed_and_leaves_no_debt() {
     stack.apply().success();
     assert_eq!((removals(&cloud), grants(&cloud).len()), (vec![], 4));
     assert_eq!(stack.plan().success().stderr, "");
+}
+
+#[test]
+fn a_grant_whose_next_holder_is_known_late_is_not_lost_unnamed_to_an_interrupt() {
+    let role = r#"aws_iam_role.it: name = "worker"; assume_role_policy = local.trust"#;
+    let cloud = faultless();
+    let stack = declared(Cli::Terraform, &cloud, &format!("{role}\n{ATTACHMENT}\nterraform_data.late: input = 1"));
+    stack.apply().success();
+    let listed = r#"managed_policy_arns = distinct([terraform_data.late.output == 0 ? "" : local.admin])"#;
+    declare(&stack, "main.tf", &format!("{role}; {listed}\nterraform_data.late: input = 2"));
+    // If the policy is detached and put back, the interrupt comes between two attempts at that.
+    cloud.set_faults(Faults { fail_once: vec!["AttachRolePolicy"; 3], ..Faults::default() });
+    cloud.take_calls();
+    let is_putting_back = || cloud.take_writes().iter().any(|action| action == "AttachRolePolicy");
+    let (Ok(output) | Err(output)) = try_to_stop_apply(&stack, Signal::INT, is_putting_back);
+    assert!(grants(&cloud) == ATTACHED || names_the_debt(&output), "{output}");
 }
 
 const GUARDRAILS: &str = r#"

@@ -24,13 +24,16 @@ fn twin_accounts(cli: Cli, settings: &str) -> ([Cloud; 2], Stack) {
 }
 
 /// One grant of each sort, in the account behind `alias`.
+///
+/// The document starts with `Version`, as stock spells it. Otherwise core would refuse to finish a plan of stock's.
 fn granted_in(alias: &str) -> String {
     let lines = r#"
         aws_iam_role_policy_attachment.ALIAS: provider = aws.ALIAS; role = "app"; policy_arn = local.admin
-        aws_iam_user_policy.ALIAS: provider = aws.ALIAS; user = "ci"; name = "own"; policy = local.allow
+        aws_iam_user_policy.ALIAS: provider = aws.ALIAS; user = "ci"; name = "own"; policy = DOCUMENT
         aws_iam_user_group_membership.ALIAS: provider = aws.ALIAS; user = "ci"; groups = ["dev"]
     "#;
-    lines.replace("ALIAS", alias)
+    let document = r#"{"Version":"2012-10-17","Statement":[{"Action":"s3:*","Effect":"Allow","Resource":"*"}]}"#;
+    lines.replace("ALIAS", alias).replace("DOCUMENT", &format!("{document:?}"))
 }
 
 const GRANTED: [&str; 3] = ["app has AdministratorAccess", "ci inlines own", "ci is in dev"];

@@ -30,7 +30,7 @@ pub(crate) fn hcl(lines: &str) -> String {
     let expand = |line: &str| {
         let (address, body) = line.trim().split_once(": ")?;
         let (type_name, name) = address.split_once('.').filter(|_| !address.contains(' '))?;
-        Some(format!("resource {type_name:?} {name:?} {{\n{}\n}}", body.replace("; ", "\n")))
+        Some(format!("resource {type_name:?} {name:?} {{\n{}\n}}", body.trim_end_matches(';').replace("; ", "\n")))
     };
     lines.lines().map(|line| expand(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
@@ -52,18 +52,29 @@ pub(crate) fn declared(cli: Cli, cloud: &Cloud, lines: &str) -> Stack {
 }
 
 /// Starts an apply in a process group of its own, and sends that group `signal` once `is_there` holds.
-pub(crate) fn stop_apply(stack: &Stack, signal: Signal, mut is_there: impl FnMut() -> bool) {
+pub(crate) fn stop_apply(stack: &Stack, signal: Signal, is_there: impl FnMut() -> bool) {
+    if let Err(output) = try_to_stop_apply(stack, signal, is_there) {
+        panic!("the apply ended first: {output}");
+    }
+}
+
+/// The same, for an apply that may end before `is_there` holds. Its stderr is then the error.
+pub(crate) fn try_to_stop_apply(
+    stack: &Stack,
+    signal: Signal,
+    mut is_there: impl FnMut() -> bool,
+) -> Result<Output, Output> {
     let mut command = stack.cli();
     command.args(["apply", "-auto-approve", "-no-color"]).process_group(0);
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     while !is_there() {
         if child.try_wait().unwrap().is_some() {
-            panic!("the apply ended first: {}", Output::from(child.wait_with_output().unwrap()));
+            return Err(child.wait_with_output().unwrap().into());
         }
         std::thread::sleep(Duration::from_millis(5));
     }
     kill_process_group(Pid::from_child(&child), signal).unwrap();
-    child.wait_with_output().unwrap();
+    Ok(child.wait_with_output().unwrap().into())
 }
 
 /// A resource whose create runs the script of [`at_the_gate`], if there is one. Further arguments may follow.

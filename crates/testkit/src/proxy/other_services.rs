@@ -1,4 +1,4 @@
-//! The services beside IAM: their policies re-spelled on every read, and CodeArtifact's, which moto lacks.
+//! The services beside IAM: their policies re-spelled on every read, and the calls that moto lacks.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,14 @@ use super::{Proxy, xml};
 
 impl Proxy {
     pub(super) async fn other_service(&self, call: &Call) -> Reply {
-        let mut reply = if call.service == "codeartifact" { self.domain_policy(call) } else { call.forward().await };
+        let mut reply = match (call.service.as_str(), call.action.as_str()) {
+            ("codeartifact", _) => self.domain_policy(call),
+            // Stock polls this after each write to a permission set.
+            ("sso", "DescribePermissionSetProvisioningStatus") => {
+                Reply::new(200, json!({"PermissionSetProvisioningStatus": {"Status": "SUCCEEDED"}}).to_string())
+            }
+            _ => call.forward().await,
+        };
         if !reply.is_ok() || !reply.body.contains("Statement") {
             return reply;
         }

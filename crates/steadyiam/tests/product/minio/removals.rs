@@ -72,13 +72,38 @@ under_both!(a_policy_and_its_attachments_change_address_together);
 fn a_policy_and_its_attachments_change_address_together(cli: Cli) {
     let minio = Minio::start();
     let stack = declared(cli, &minio, PRINCIPALS);
-    for holder in ["old", "new"] {
+    // The policy's name is known in the plan, and its id only after apply.
+    for (holder, attribute) in [("first", "name"), ("second", "name"), ("third", "id")] {
         hold(&stack, holder);
-        // As most configurations do, these refer to the policy's id, which is known only after apply.
-        stack.write("links.tf", &stack.read("links.tf").replace(&format!("{holder}.name"), &format!("{holder}.id")));
-        stack.apply().success();
-        assert_eq!((policies_of(&minio, "app"), group_has_the_policy(&minio)), (vec!["storage".to_owned()], true));
+        let links = stack.read("links.tf").replace(&format!("{holder}.name"), &format!("{holder}.{attribute}"));
+        stack.write("links.tf", &links);
+        let applied = stack.apply().success();
+        assert_eq!(policies_of(&minio, "app"), ["storage"], "{applied}");
+        assert!(group_has_the_policy(&minio), "{applied}");
     }
+    stack.plan().success();
+}
+
+#[test]
+fn a_policy_and_its_attachments_outlast_a_change_of_address_whose_destroys_come_last() {
+    let links = r#"
+        minio_iam_policy.HOLDER: name = "storage"; policy = local.read; MORE
+        minio_iam_user_policy_attachment.HOLDER: user_name = minio_iam_user.it.name; policy_name = minio_iam_policy.HOLDER.name; MORE
+        minio_iam_group_policy_attachment.HOLDER: group_name = minio_iam_group.it.name; policy_name = minio_iam_policy.HOLDER.name; MORE
+    "#;
+    let minio = Minio::start();
+    let stack = declared(Cli::Terraform, &minio, PRINCIPALS);
+    // With this, the old holders are destroyed after the update of what they depend on, and that follows the creates.
+    let last = "depends_on = [terraform_data.order]; lifecycle { create_before_destroy = true }";
+    declare(&stack, "links.tf", &links.replace("HOLDER", "old").replace("MORE", last));
+    declare(&stack, "order.tf", "terraform_data.order: input = 1");
+    stack.apply().success();
+    declare(&stack, "links.tf", &links.replace("HOLDER", "new").replace("MORE", ""));
+    let creates = "[minio_iam_user_policy_attachment.new, minio_iam_group_policy_attachment.new]";
+    declare(&stack, "order.tf", &format!("terraform_data.order: input = 2; depends_on = {creates}"));
+    let applied = stack.apply().success().says("3 added, 1 changed, 3 destroyed");
+    assert_eq!(policies_of(&minio, "app"), ["storage"], "{applied}");
+    assert!(group_has_the_policy(&minio), "{applied}");
     stack.plan().success();
 }
 
@@ -91,7 +116,8 @@ fn a_grant_whose_next_holder_never_comes_goes_when_the_apply_fails() {
     hold(&stack, "new");
     at_the_gate(&stack, "exit 1", || stack.apply().exits(1));
     assert_eq!(policies_of(&minio, "app"), NOTHING);
-    assert!(!group_has_the_policy(&minio) && !minio.admin("GET", "list-canned-policies", "").contains("storage"));
+    assert!(!group_has_the_policy(&minio));
+    assert!(!minio.admin("GET", "list-canned-policies", "").contains("storage"));
 }
 
 #[test]
