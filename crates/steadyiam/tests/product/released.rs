@@ -7,14 +7,15 @@ use std::path::Path;
 
 use regex::Regex;
 use rustix::process::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
+use steadyiam_converge::digest;
 use steadyiam_testkit::{Cli, Cloud, Faults, Minio, Stack, notes};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use crate::minio::under_run;
 use crate::steps::{ADMIN, NOTHING, addresses, declare, declared, faultless, grants, stop_apply};
-use crate::support::{S3_READ, allow, attach, put_inline, removals, trust_ec2};
+use crate::support::{S3_READ, allow, attach, put_inline, removals, trust_ec2, trusting};
 
 /// The folder's name is a digest of the workspace and the backend.
 const JOURNAL: &str = "journal/G4DYQOlyGW9u8urfpYbzDA/killed.jsonl";
@@ -165,8 +166,40 @@ fn a_plan_names_a_journals_objects_and_links() {
     plan.says("fixed-user").says("AdministratorAccess").says("elders").never_says("refused-user");
 }
 
+#[test]
+fn nothing_is_deleted_on_a_journals_word() {
+    let (cloud, stack) = after_the_kill(Cli::Tofu, BYSTANDER);
+    let (mut objects, links) = (cloud.inventory(), grants(&cloud));
+    let applied = stack.apply().success();
+    objects.insert(0, "User bystander".to_owned());
+    assert_eq!((cloud.inventory(), grants(&cloud)), (objects, links));
+    applied.says(&generated("aws_iam_role"));
+}
+
+#[test]
+fn what_a_journal_names_is_not_taken_over_with_other_content_than_is_planned() {
+    let (cloud, stack) = after_the_kill(Cli::Tofu, &fixture("journal.tf"));
+    let (role, theirs) = (generated("aws_iam_role"), trusting(json!({"Service": "lambda.amazonaws.com"})));
+    cloud.iam("UpdateAssumeRolePolicy", &[("RoleName", &role), ("PolicyDocument", &theirs)]);
+    stack.apply().exits(1).says("refused-user");
+    assert_eq!(cloud.list("GetRole", &[("RoleName", &role)], "AssumeRolePolicyDocument"), [theirs]);
+    assert!(!stack.read("terraform.tfstate").contains(&role));
+}
+
+#[test]
+fn an_entry_of_an_unknown_type_is_named_and_not_reported_as_deleted() {
+    let cloud = faultless();
+    let stack = declared(Cli::Terraform, &cloud, BYSTANDER);
+    let entry = json!({
+        "format": 1, "account": cloud.account, "kind": "aws_iam_novelty", "names": ["novel-1"],
+        "generated_for": "digest", "at": jiff::Timestamp::now().as_second(),
+    });
+    stack.write(&format!(".terraform/steadyiam/{JOURNAL}"), &format!("{entry}\n"));
+    stack.apply().success().says("novel-1").never_says("deleted what");
+}
+
 /// Saves a plan as `plan`, with the release's note, and its guard if `guarded`, in the place of this build's.
-fn save_with_note(stack: &Stack, option: &str, note: &str, guarded: bool) {
+fn save_with_note(stack: &Stack, option: &str, note: String, guarded: bool) {
     stack.run(&["plan", "-out=plan", option]).success();
     let path = stack.folder().join("plan");
     let mut plan = ZipArchive::new(File::open(&path).unwrap()).unwrap();
@@ -178,7 +211,7 @@ fn save_with_note(stack: &Stack, option: &str, note: &str, guarded: bool) {
         }
     }
     let guard = if guarded { fixture("guard.txt") } else { String::new() };
-    for (name, text) in [("steadyiam.json", fixture(note)), (LOCK_FILE, stack.read(LOCK_FILE) + &guard)] {
+    for (name, text) in [("steadyiam.json", note), (LOCK_FILE, stack.read(LOCK_FILE) + &guard)] {
         spliced.start_file(name, SimpleFileOptions::default()).unwrap();
         spliced.write_all(text.as_bytes()).unwrap();
     }
@@ -191,7 +224,7 @@ fn a_guarded_plan_keeps_the_grants_in_its_note() {
         let cloud = account(number);
         let stack = declared(cli, &cloud, &fixture(&format!("{name}.tf")));
         stack.apply().success();
-        save_with_note(&stack, "-var=holder=new", &format!("{name}.note.json"), true);
+        save_with_note(&stack, "-var=holder=new", fixture(&format!("{name}.note.json")), true);
         stack.plain(&["apply", "-no-color", "plan"]).exits(1).says("Inconsistent dependency lock file");
         stack.run(&["apply", "plan"]).success();
         assert_eq!(removals(&cloud), NOTHING, "{name}");
@@ -219,13 +252,24 @@ fn a_plan_removes_the_strays_in_its_note_and_no_others() {
     cloud.iam("CreateGroup", &[("GroupName", "Dev")]);
     let stack = declared(Cli::Terraform, &cloud, &fixture("strays.tf"));
     // The strays come after the plan, so that nothing but the note names them.
-    save_with_note(&stack, "-lock=true", "strays.note.json", false);
+    save_with_note(&stack, "-lock=true", fixture("strays.note.json"), false);
     cloud.iam("AddUserToGroup", &[("UserName", "Ci"), ("GroupName", "Dev")]);
     put_inline(&cloud, "User", "Ci", "Stray");
     attach(&cloud, "User", "Ci", ADMIN);
     attach(&cloud, "User", "Ci", S3_READ);
     stack.run(&["apply", "plan"]).success();
     assert_eq!(grants(&cloud), ["Ci has AmazonS3ReadOnlyAccess"]);
+}
+
+/// A note that was written for the server at `address`, as it would be for `minio`.
+///
+/// Each digest in it is of the address and one of `subjects`, which are the release's words.
+fn minio_note(name: &str, address: &str, subjects: &[&str], minio: &Minio) -> String {
+    subjects.iter().fold(fixture(name), |note, subject| {
+        let [stored, here] = [address, &minio.address].map(|server| digest(&format!("{server}\n{subject}")));
+        assert!(note.contains(&stored), "{subject} is not in {name}");
+        note.replace(&stored, &here)
+    })
 }
 
 #[test]
@@ -250,7 +294,15 @@ fn a_guarded_plan_keeps_the_minio_grants_in_its_note() {
     };
     let before = stored(&minio.path("data/.minio.sys"));
     assert!(before.iter().all(Option::is_some));
-    save_with_note(&stack, "-var=holder=new", "keep-minio.note.json", true);
+    let kept = [
+        r#"the policy "readonly" of MinIO user "App""#,
+        r#"the policy "readonly" of MinIO group "Dev""#,
+        r#"the member "App" of MinIO group "Dev""#,
+        r#"the MinIO policy "Canned""#,
+        r#"the policy of MinIO bucket "logs""#,
+    ];
+    let note = minio_note("keep-minio.note.json", "127.0.0.1:45471", &kept, &minio);
+    save_with_note(&stack, "-var=holder=new", note, true);
     stack.run(&["apply", "plan"]).success();
     let between = stored(&stack.folder().join("between"));
     assert_eq!(Vec::from_iter(before.iter().zip(&between).map(|(before, between)| before == between)), [true; 5]);
@@ -262,7 +314,8 @@ fn a_plan_deletes_the_disabled_minio_user_in_its_note() {
     let stack = under_run(Cli::Terraform, &minio, &fixture("doomed.tf"));
     stack.apply().success();
     minio.admin("PUT", "set-user-status?accessKey=App&status=disabled", "");
-    save_with_note(&stack, "-destroy", "doomed.note.json", false);
+    let note = minio_note("doomed.note.json", "127.0.0.1:43335", &[r#"MinIO user "App""#], &minio);
+    save_with_note(&stack, "-destroy", note, false);
     stack.run(&["apply", "plan"]).success();
     assert_eq!(minio.status(Some(Minio::ROOT), "GET", "/minio/admin/v3/user-info?accessKey=App"), 404);
 }
