@@ -3,6 +3,7 @@
 mod driver;
 pub mod estate;
 mod minio;
+pub mod model;
 mod moto;
 pub mod notes;
 pub mod proxy;

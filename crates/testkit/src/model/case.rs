@@ -1,0 +1,149 @@
+//! A test case as proptest makes and shrinks it: edits and applies, before they are worked out into configurations.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use proptest::collection::vec;
+use proptest::prelude::{Just, Strategy, any, prop_oneof};
+
+#[derive(Clone, Debug)]
+pub(super) struct Case {
+    /// The first step is a full apply, and so is the last.
+    pub(super) steps: Vec<Step>,
+    /// The grants that are made by hand after the first apply.
+    pub(super) by_hand: Vec<Pick>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Step {
+    pub(super) edits: Vec<Edit>,
+    pub(super) apply: Apply,
+    /// Chooses the resources that an interrupted apply reaches.
+    pub(super) reach: Pick,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Apply {
+    Full,
+    FromSavedPlan,
+    /// A provisioner fails, and some resources depend on it.
+    Failing,
+    /// IAM denies every call that adds a grant.
+    Denied,
+    Targeted,
+    Killed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Edit {
+    pub(super) change: Change,
+    /// Indices of the accounts in which it is made.
+    pub(super) accounts: &'static [usize],
+    pub(super) pick: Pick,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Change {
+    Add,
+    HoldTwice,
+    ChangeWay,
+    Rewrite,
+    DropGrant,
+    /// Drops a grant whose holders an interrupted apply was changing, if there is one.
+    DropUnsettled,
+    DropHolder,
+    DropEntity,
+    Readdress,
+    MoveHolder,
+    MoveEntity,
+    Rename,
+    /// Renames an entity, and creates a new one with its old name and its grants.
+    RenameAndReuseName,
+    ToggleIgnoreChanges,
+    IgnoreUnsetArgument,
+}
+
+/// A random order of anything. An item's rank does not depend on the other items, so an edit keeps its subject when
+/// shrinking takes other edits away.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pick(u32);
+
+impl Pick {
+    pub(super) fn rank(self, item: impl Hash) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.0, item).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// True for about half of all items.
+    pub(super) fn takes(self, item: impl Hash) -> bool {
+        self.rank(("takes", item)).is_multiple_of(2)
+    }
+}
+
+impl Apply {
+    pub(super) fn is_full(self) -> bool {
+        matches!(self, Self::Full | Self::FromSavedPlan)
+    }
+}
+
+fn pick() -> impl Strategy<Value = Pick> {
+    any::<u32>().prop_map(Pick).no_shrink()
+}
+
+fn edit(change: impl Strategy<Value = Change>) -> impl Strategy<Value = Edit> {
+    let accounts = prop_oneof![1 => Just(&[0][..]), 1 => Just(&[1][..]), 2 => Just(&[0, 1][..])];
+    (change.no_shrink(), accounts, pick()).prop_map(|(change, accounts, pick)| Edit { change, accounts, pick })
+}
+
+fn first_step() -> impl Strategy<Value = Step> {
+    let change = prop_oneof![
+        6 => Just(Change::Add),
+        2 => Just(Change::HoldTwice),
+        1 => Just(Change::IgnoreUnsetArgument),
+    ];
+    (several(edit(change), 9), pick()).prop_map(|(edits, reach)| Step { edits, apply: Apply::Full, reach })
+}
+
+fn later_step() -> impl Strategy<Value = Step> {
+    let change = prop_oneof![
+        2 => Just(Change::Add),
+        1 => Just(Change::HoldTwice),
+        4 => Just(Change::ChangeWay),
+        1 => Just(Change::Rewrite),
+        2 => Just(Change::DropGrant),
+        3 => Just(Change::DropUnsettled),
+        2 => Just(Change::DropHolder),
+        1 => Just(Change::DropEntity),
+        4 => Just(Change::Readdress),
+        1 => Just(Change::MoveHolder),
+        1 => Just(Change::MoveEntity),
+        2 => Just(Change::Rename),
+        1 => Just(Change::RenameAndReuseName),
+        2 => Just(Change::ToggleIgnoreChanges),
+        1 => Just(Change::IgnoreUnsetArgument),
+    ];
+    let apply = prop_oneof![
+        2 => Just(Apply::Full),
+        1 => Just(Apply::FromSavedPlan),
+        3 => Just(Apply::Failing),
+        1 => Just(Apply::Denied),
+        2 => Just(Apply::Targeted),
+        2 => Just(Apply::Killed),
+    ];
+    (several(edit(change), 7), apply, pick()).prop_map(|(edits, apply, reach)| Step { edits, apply, reach })
+}
+
+/// Nearly `most` items, which can shrink to none. A range of sizes would make small cases, and they cost as much.
+fn several<T: std::fmt::Debug>(item: impl Strategy<Value = T>, most: usize) -> impl Strategy<Value = Vec<T>> {
+    vec(proptest::option::weighted(0.9, item), most).prop_map(|items| items.into_iter().flatten().collect())
+}
+
+pub(super) fn cases() -> impl Strategy<Value = Case> {
+    (vec(later_step(), 1..=3), first_step(), several(pick(), 3)).prop_map(|(later, first, by_hand)| {
+        let mut steps: Vec<Step> = [first].into_iter().chain(later).collect();
+        if let Some(last) = steps.last_mut().filter(|last| !last.apply.is_full()) {
+            last.apply = Apply::Full;
+        }
+        Case { steps, by_hand }
+    })
+}

@@ -1,0 +1,197 @@
+//! Carries out an edit, on the first subject in the edit's random order for which the rules allow it.
+
+use std::hash::Hash;
+use std::mem::discriminant;
+
+use super::case::{Apply, Change, Edit, Pick};
+use super::config::{Config, Entity, Holder, Way};
+use super::grant::{Document, EntityId, Grant, Kind, Set};
+use super::oracle::History;
+use super::{hcl, rules};
+
+/// `config` stays as it is if no subject will do.
+pub(super) fn make(edit: Edit, config: &mut Config, history: &History, apply: Apply) {
+    let editor = Editor { config, history, apply, pick: edit.pick };
+    if let Some(edited) = editor.edited(edit.change) {
+        *config = edited;
+    }
+}
+
+struct Editor<'a> {
+    config: &'a Config,
+    history: &'a History,
+    apply: Apply,
+    pick: Pick,
+}
+
+impl Editor<'_> {
+    fn edited(&self, change: Change) -> Option<Config> {
+        let (config, pick) = (self.config, self.pick);
+        let wanted = self.in_order(config.wanted());
+        match change {
+            Change::Add => self.first(self.with_ways(self.new_grants()), |config, (grant, set, way)| {
+                hold(config, grant, set, way, pick.takes("join"));
+            }),
+            Change::HoldTwice => {
+                self.first(self.with_ways(wanted), |config, (grant, set, way)| hold(config, grant, set, way, false))
+            }
+            Change::ChangeWay => {
+                let mut choices = self.with_ways(wanted);
+                choices.retain(|&(grant, _, way)| config.holders_of(grant).all(|holder| holder.way != way));
+                self.first(choices, |config, (grant, set, way)| {
+                    if pick.takes("whole sets go too") {
+                        config.holders.retain(|holder| !(holder.is_whole_set() && holder.grants.contains(&grant)));
+                    }
+                    release(config, grant);
+                    hold(config, grant, set, way, pick.takes("join"));
+                })
+            }
+            Change::Rewrite => {
+                self.first(wanted.into_iter().filter(|grant| grant.has_document(config.platform)), |config, grant| {
+                    let other = if config.document(grant) == Document::Read { Document::Write } else { Document::Read };
+                    config.documents.insert(grant, other);
+                })
+            }
+            Change::DropGrant => self.first(wanted, release),
+            Change::DropUnsettled => {
+                let ids = |config: &Config, grant| config.holders_of(grant).map(|holder| holder.id).collect::<Vec<_>>();
+                let (unsettled, settled): (Vec<Grant>, Vec<Grant>) = wanted
+                    .into_iter()
+                    .partition(|&grant| ids(&self.history.configs[0], grant) != ids(self.history.latest(), grant));
+                self.first(unsettled.into_iter().chain(settled), release)
+            }
+            Change::DropHolder => self.first(self.holders(|_| true), |config, at| drop(config.holders.remove(at))),
+            Change::DropEntity => self.first(self.entities(|_| true), drop_entity),
+            Change::Readdress => self.first(self.holders(Holder::is_resource), |config, at| {
+                let label = config.new_label();
+                (config.holders[at].id, config.holders[at].label) = (label, label);
+            }),
+            Change::MoveHolder => self.first(self.holders(Holder::is_resource), |config, at| {
+                let (label, holder) = (config.new_label(), &config.holders[at]);
+                config.moves.push((hcl::holder_type(config.platform, holder), holder.label, label));
+                config.holders[at].label = label;
+            }),
+            Change::MoveEntity => self.first(self.entities(|_| true), |config, id| {
+                let label = config.new_label();
+                let old = std::mem::replace(&mut entity(config, id).label, label);
+                config.moves.push((hcl::entity_type(config.platform, id.kind), old, label));
+            }),
+            Change::Rename => self.first(self.entities(can_be_renamed), |config, id| entity(config, id).name.push('x')),
+            Change::RenameAndReuseName => {
+                self.first(self.entities(can_be_renamed), |config, id| reuse_name(config, id, pick))
+            }
+            Change::ToggleIgnoreChanges => {
+                self.first(self.holders(Holder::is_whole_set), |config, at| config.holders[at].ignored ^= true)
+            }
+            Change::IgnoreUnsetArgument => {
+                let arguments = self.with_ways(wanted).into_iter().filter(|&(.., way)| way == Way::Argument);
+                self.first(arguments, |config, (_, set, _)| config.add_holder(set, Way::UnsetArgument, []))
+            }
+        }
+    }
+
+    fn first<T>(&self, subjects: impl IntoIterator<Item = T>, change: impl Fn(&mut Config, T)) -> Option<Config> {
+        subjects.into_iter().find_map(|subject| {
+            let mut config = self.config.clone();
+            change(&mut config, subject);
+            rules::complete(&mut config, self.history);
+            (config != *self.config && rules::allow(&config, self.history, self.apply)).then_some(config)
+        })
+    }
+
+    fn in_order<T: Hash>(&self, items: impl IntoIterator<Item = T>) -> Vec<T> {
+        let mut items: Vec<T> = items.into_iter().collect();
+        items.sort_by_key(|item| self.pick.rank(item));
+        items
+    }
+
+    /// Each kind of grant is as likely to come first, however many of it there are.
+    fn new_grants(&self) -> Vec<Grant> {
+        let wanted = self.config.wanted();
+        let mut grants = self.in_order(self.config.possible_grants());
+        grants.retain(|grant| !wanted.contains(grant));
+        grants.sort_by_key(|grant| (*grant == Grant::CustomPolicy, self.pick.rank(discriminant(grant))));
+        grants
+    }
+
+    fn with_ways(&self, grants: Vec<Grant>) -> Vec<(Grant, Set, Way)> {
+        let ways = |grant| self.in_order(self.config.ways_to_hold(grant));
+        grants.into_iter().flat_map(|grant| ways(grant).into_iter().map(move |(set, way)| (grant, set, way))).collect()
+    }
+
+    /// Indices into the configuration's holders.
+    fn holders(&self, suits: impl Fn(&Holder) -> bool) -> Vec<usize> {
+        let holders = &self.config.holders;
+        let mut indices: Vec<usize> = (0..holders.len()).filter(|&at| suits(&holders[at])).collect();
+        indices.sort_by_key(|&at| self.pick.rank((holders[at].set, holders[at].way)));
+        indices
+    }
+
+    fn entities(&self, suits: impl Fn(&EntityId) -> bool) -> Vec<EntityId> {
+        self.in_order(self.config.entities.keys().copied().filter(suits))
+    }
+}
+
+fn can_be_renamed(id: &EntityId) -> bool {
+    matches!(id.kind, Kind::User | Kind::Group)
+}
+
+fn entity(config: &mut Config, id: EntityId) -> &mut Entity {
+    config.entities.get_mut(&id).expect("the entity is declared")
+}
+
+/// With `join`, the grant goes into a list that is there already, if there is one.
+fn hold(config: &mut Config, grant: Grant, set: Set, way: Way, join: bool) {
+    for id in grant.entities() {
+        if !config.entities.contains_key(&id) {
+            let (name, label) = (format!("{}{}", id.kind.word(), id.number), config.new_label());
+            config.entities.insert(id, Entity { name, label, follows: None });
+        }
+    }
+    if matches!((set, way), (Set::InlineOn(_), Way::Exclusive)) {
+        config.add_holder(set, Way::Single, [grant]);
+    }
+    let joins = |holder: &Holder| holder.is_whole_set() || (join && matches!(way, Way::Additive | Way::Shared));
+    match config.holders.iter_mut().find(|holder| holder.set == set && holder.way == way && joins(holder)) {
+        Some(holder) => drop(holder.grants.insert(grant)),
+        None => config.add_holder(set, way, [grant]),
+    }
+}
+
+fn release(config: &mut Config, grant: Grant) {
+    for holder in &mut config.holders {
+        holder.grants.remove(&grant);
+    }
+}
+
+fn drop_entity(config: &mut Config, id: EntityId) {
+    config.entities.remove(&id);
+    config.dropped.insert(id);
+    config.holders.retain(|holder| holder.set.owner() != Some(id));
+    for holder in &mut config.holders {
+        holder.grants.retain(|grant| !grant.entities().contains(&id));
+    }
+    for entity in config.entities.values_mut() {
+        entity.follows.take_if(|followed| *followed == id);
+    }
+}
+
+/// The new entity gets each grant from a new holder of the same type. The renamed one keeps some, and loses the rest.
+fn reuse_name(config: &mut Config, old: EntityId, pick: Pick) {
+    let generations = config.entities.keys().chain(&config.dropped).map(|id| id.generation);
+    let new = EntityId { generation: generations.max().unwrap_or_default() + 1, ..old };
+    let (name, label) = (config.name(old).to_owned(), config.new_label());
+    config.entities.insert(new, Entity { name, label, follows: Some(old) });
+    entity(config, old).name.push('x');
+    for grant in config.wanted().into_iter().filter(|grant| grant.entities().contains(&old)) {
+        let passed_on = grant.passed_on(old, new);
+        let mut ways = config.ways_to_hold(passed_on);
+        ways.retain(|&(_, way)| config.holders_of(grant).any(|holder| holder.way == way));
+        if !pick.takes(grant) {
+            release(config, grant);
+        }
+        if let Some(&(set, way)) = ways.first() {
+            hold(config, passed_on, set, way, false);
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Entities, grants and the sets that grants lie in, within one account. None of them is known by its name.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Platform {
+    Aws,
+    Minio,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Kind {
+    User,
+    Group,
+    Role,
+    Bucket,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct EntityId {
+    pub(super) kind: Kind,
+    pub(super) number: u8,
+    /// Above 0 for an entity that took the name of a renamed one.
+    pub(super) generation: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Policy {
+    /// One of two that the service provides. They have the same ARN in both accounts.
+    BuiltIn(u8),
+    /// The one that the stack creates.
+    Custom,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Grant {
+    Attached {
+        to: EntityId,
+        policy: Policy,
+    },
+    Inline {
+        on: EntityId,
+        number: u8,
+    },
+    Member {
+        user: EntityId,
+        group: EntityId,
+    },
+    BucketPolicy {
+        on: EntityId,
+    },
+    /// The custom policy itself. On MinIO, several resources can write it.
+    CustomPolicy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Set {
+    AttachedTo(EntityId),
+    HoldersOf(Policy),
+    InlineOn(EntityId),
+    GroupsOf(EntityId),
+    UsersOf(EntityId),
+    PolicyOf(EntityId),
+    CustomPolicy,
+}
+
+/// What a policy allows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Document {
+    #[default]
+    Read,
+    Write,
+    /// The stack never writes this one.
+    ByHand,
+}
+
+/// An entity or a grant, by the names under which the service shows it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fact {
+    Exists(String),
+    Attached { to: String, policy: String },
+    Inline { on: String, name: String },
+    Member { user: String, group: String },
+    BucketPolicy { on: String },
+}
+
+impl Kind {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Group => "group",
+            Self::Role => "role",
+            Self::Bucket => "bucket",
+        }
+    }
+}
+
+impl Policy {
+    pub(super) const ALL: [Self; 3] = [Self::BuiltIn(0), Self::BuiltIn(1), Self::Custom];
+
+    pub(super) fn name(self, platform: Platform) -> &'static str {
+        match (self, platform) {
+            (Self::BuiltIn(0), Platform::Aws) => "AdministratorAccess",
+            (Self::BuiltIn(_), Platform::Aws) => "AmazonS3ReadOnlyAccess",
+            (Self::BuiltIn(0), Platform::Minio) => "readwrite",
+            (Self::BuiltIn(_), Platform::Minio) => "diagnostics",
+            (Self::Custom, _) => "custom0",
+        }
+    }
+}
+
+impl Grant {
+    pub(super) fn entities(self) -> Vec<EntityId> {
+        match self {
+            Self::Attached { to: id, .. } | Self::Inline { on: id, .. } | Self::BucketPolicy { on: id } => vec![id],
+            Self::Member { user, group } => vec![user, group],
+            Self::CustomPolicy => Vec::new(),
+        }
+    }
+
+    /// The same grant, with `new` in the place of `old`.
+    pub(super) fn passed_on(self, old: EntityId, new: EntityId) -> Self {
+        let swap = |id| if id == old { new } else { id };
+        match self {
+            Self::Attached { to, policy } => Self::Attached { to: swap(to), policy },
+            Self::Inline { on, number } => Self::Inline { on: swap(on), number },
+            Self::Member { user, group } => Self::Member { user: swap(user), group: swap(group) },
+            Self::BucketPolicy { .. } | Self::CustomPolicy => self,
+        }
+    }
+
+    pub(super) fn has_document(self, platform: Platform) -> bool {
+        match self {
+            Self::Inline { .. } | Self::BucketPolicy { .. } => true,
+            Self::CustomPolicy => platform == Platform::Minio,
+            Self::Attached { .. } | Self::Member { .. } => false,
+        }
+    }
+
+    pub(super) fn attaches_custom_policy(self) -> bool {
+        matches!(self, Self::Attached { policy: Policy::Custom, .. })
+    }
+
+    pub(super) fn lies_in(self, set: Set) -> bool {
+        match self {
+            Self::Attached { to, policy } => set == Set::AttachedTo(to) || set == Set::HoldersOf(policy),
+            Self::Inline { on, .. } => set == Set::InlineOn(on),
+            Self::Member { user, group } => set == Set::GroupsOf(user) || set == Set::UsersOf(group),
+            Self::BucketPolicy { on } => set == Set::PolicyOf(on),
+            Self::CustomPolicy => set == Set::CustomPolicy,
+        }
+    }
+}
+
+impl Set {
+    pub(super) fn owner(self) -> Option<EntityId> {
+        match self {
+            Self::AttachedTo(id) | Self::InlineOn(id) | Self::GroupsOf(id) | Self::UsersOf(id) | Self::PolicyOf(id) => {
+                Some(id)
+            }
+            Self::HoldersOf(_) | Self::CustomPolicy => None,
+        }
+    }
+}
+
+impl Document {
+    pub(super) fn action(self) -> &'static str {
+        match self {
+            Self::Read => "s3:GetObject",
+            Self::Write => "s3:PutObject",
+            Self::ByHand => "s3:GetObjectTagging",
+        }
+    }
+
+    /// `None` unless the text has the action of exactly one document.
+    pub(super) fn of(text: &str) -> Option<Self> {
+        let all = [Self::Read, Self::Write, Self::ByHand];
+        let mut found = all.into_iter().filter(|document| text.contains(&format!("{:?}", document.action())));
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    pub(super) fn identity_policy(self) -> String {
+        crate::document(
+            serde_json::json!({"Effect": "Allow", "Action": [self.action()], "Resource": ["arn:aws:s3:::*"]}),
+        )
+    }
+}
+
+impl Fact {
+    pub(super) fn names(&self) -> Vec<&str> {
+        match self {
+            Self::Exists(name) | Self::BucketPolicy { on: name } => vec![name],
+            Self::Attached { to: first, policy: second }
+            | Self::Inline { on: first, name: second }
+            | Self::Member { user: first, group: second } => vec![first, second],
+        }
+    }
+}

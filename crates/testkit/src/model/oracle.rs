@@ -1,0 +1,104 @@
+//! What one account must hold after a full apply, by the rules of docs/ownership.md and docs/minio.md.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::case::Apply;
+use super::config::{Config, Holder, Way};
+use super::grant::{Document, Grant, Platform};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Expected {
+    /// With this document, where one is known.
+    Present(Option<Document>),
+    Absent,
+    /// A killed apply may have left it. That passes only if a later command names it.
+    AbsentOrNamed,
+    /// Both outcomes are right. [`History::expected`] lists the cases.
+    Either,
+    /// It was `Either` once, and nothing has had a say in it since.
+    Unchanged,
+}
+
+pub(super) struct History {
+    /// The configuration of the last full apply, and then those of the interrupted applies since.
+    pub(super) configs: Vec<Config>,
+    /// The grants that nothing held at the last full apply, and that are there or may be.
+    pub(super) strays: BTreeMap<Grant, Expected>,
+    /// Whether one of the interrupted applies was killed.
+    pub(super) killed: bool,
+}
+
+impl History {
+    pub(super) fn new(platform: Platform) -> Self {
+        Self { configs: vec![Config::new(platform)], strays: BTreeMap::new(), killed: false }
+    }
+
+    pub(super) fn latest(&self) -> &Config {
+        self.configs.last().expect("a history is never empty")
+    }
+
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.configs.len() > 1
+    }
+
+    /// Every grant that may be in the account now.
+    pub(super) fn grants(&self) -> BTreeSet<Grant> {
+        self.configs.iter().flat_map(Config::wanted).chain(self.strays.keys().copied()).collect()
+    }
+
+    /// What a full apply of `config` must make of `grant`.
+    pub(super) fn expected(&self, config: &Config, grant: Grant) -> Expected {
+        if config.holders_of(grant).any(|holder| !holder.only_lists()) {
+            return Expected::Present(grant.has_document(config.platform).then(|| config.document(grant)));
+        }
+        if !config.declares_entities_of(grant) || config.holders_around(grant).any(Holder::excludes_others) {
+            return Expected::Absent;
+        }
+        let holders: Vec<&Holder> = self.configs.iter().flat_map(|earlier| earlier.holders_of(grant)).collect();
+        let stray = self.strays.get(&grant).copied();
+        let one_leaves_it = holders.iter().any(|holder| holder.leaves_grants(config.platform));
+        let one_removes_it = holders.iter().any(|holder| !holder.leaves_grants(config.platform));
+        // The owner of a set may have taken it for drift: in an interrupted apply, or in the refresh before its destroy.
+        let may_be_swept =
+            self.configs.iter().flat_map(|earlier| earlier.holders_around(grant)).any(|holder| {
+                (holder.way == Way::Shared || holder.excludes_others()) && !holder.grants.contains(&grant)
+            });
+
+        if holders.is_empty() {
+            return stray.map_or(Expected::Absent, |stray| if may_be_swept { Expected::Either } else { stray });
+        }
+        // After an interrupted apply, the holder that would remove it may never have been created, or may have gone
+        // while one that leaves it was still there.
+        let may_stay = if self.is_interrupted() { one_leaves_it || stray.is_some() } else { !one_removes_it };
+        let was_there = self.configs[0].wanted().contains(&grant) || matches!(stray, Some(Expected::Present(_)));
+        let may_go = one_removes_it || may_be_swept || !was_there;
+        match (may_stay, may_go) {
+            (true, true) => Expected::Either,
+            (true, false) => Expected::Present(None),
+            (false, _) if self.killed => Expected::AbsentOrNamed,
+            (false, _) => Expected::Absent,
+        }
+    }
+
+    /// The grants that a full apply of `config` may leave in place though nothing holds them.
+    pub(super) fn strays_after(&self, config: &Config) -> BTreeMap<Grant, Expected> {
+        let as_stray = |grant: Grant| match self.expected(config, grant) {
+            Expected::Absent | Expected::AbsentOrNamed => None,
+            Expected::Either | Expected::Unchanged => Some((grant, Expected::Unchanged)),
+            present @ Expected::Present(_) => Some((grant, present)),
+        };
+        self.grants().difference(&config.wanted()).copied().filter_map(as_stray).collect()
+    }
+
+    pub(super) fn record(&mut self, mut config: Config, apply: Apply) {
+        if apply.is_full() {
+            self.strays = self.strays_after(&config);
+            self.killed = false;
+            self.configs.clear();
+            config.moves.clear();
+            config.entities.values_mut().for_each(|entity| entity.follows = None);
+        }
+        self.killed |= apply == Apply::Killed;
+        self.configs.push(config);
+    }
+}

@@ -1,0 +1,232 @@
+//! Works a case out into configurations, commands and expectations. Nothing here runs anything.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::case::{Apply, Case, Pick, Step};
+use super::config::{Config, Holder, Way};
+use super::grant::{Document, Fact, Grant, Platform, Set};
+use super::hcl::{ACCOUNTS, Resource, Writer};
+use super::oracle::{Expected, History};
+use super::{edit, rules};
+
+/// The file that the provisioner of a failing or killed apply creates when its turn has come.
+pub(super) const GATE_REACHED: &str = "gate-reached";
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Script(pub(super) Vec<Stage>);
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Stage {
+    pub(super) blocks: Vec<String>,
+    pub(super) apply: Apply,
+    pub(super) targets: BTreeSet<String>,
+    /// A targeted apply can leave two resources at odds, over a whole set or a document. It may refuse to.
+    pub(super) may_refuse: bool,
+    /// Each with the index of its account. They are made after the apply.
+    pub(super) by_hand: Vec<(usize, Fact)>,
+    /// For a full apply. Whatever is not listed must be absent.
+    pub(super) expectations: Vec<Expectation>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Expectation {
+    pub(super) account: usize,
+    pub(super) fact: Fact,
+    /// `None` for an entity.
+    pub(super) grant: Option<Grant>,
+    pub(super) expected: Expected,
+    /// If it is there and not wanted, a shared set shows it as drift.
+    pub(super) is_watched: bool,
+}
+
+impl Script {
+    pub(super) fn of(case: &Case, platform: Platform) -> Self {
+        let mut histories = ACCOUNTS.map(|_| History::new(platform));
+        let mut stages = Vec::new();
+        for (number, step) in case.steps.iter().enumerate() {
+            // MinIO has no proxy before it that could deny a call.
+            let apply =
+                if (platform, step.apply) == (Platform::Minio, Apply::Denied) { Apply::Failing } else { step.apply };
+            let configs = [0, 1].map(|account| edited(step, account, &histories[account], apply));
+            let mut stage = Stage::new(number, &configs, &histories, apply, step.reach);
+            for (account, (config, history)) in configs.into_iter().zip(&mut histories).enumerate() {
+                if number == 0 {
+                    for grant in case.by_hand.iter().filter_map(|&pick| unowned_grant(&config, pick)) {
+                        let document = grant.has_document(platform).then_some(Document::ByHand);
+                        if history.strays.insert(grant, Expected::Present(document)).is_none() {
+                            stage.by_hand.push((account, config.fact(grant)));
+                        }
+                    }
+                }
+                if apply.is_full() {
+                    stage.expectations.extend(expectations(account, &config, history));
+                }
+                history.record(config, apply);
+            }
+            stages.push(stage);
+        }
+        Self(stages)
+    }
+}
+
+fn edited(step: &Step, account: usize, history: &History, apply: Apply) -> Config {
+    let mut config = history.latest().clone();
+    rules::complete(&mut config, history);
+    for &edit in step.edits.iter().filter(|edit| edit.accounts.contains(&account)) {
+        edit::make(edit, &mut config, history, apply);
+    }
+    config
+}
+
+fn unowned_grant(config: &Config, pick: Pick) -> Option<Grant> {
+    let suits = |&grant: &Grant| {
+        let has_a_say =
+            |holder: &Holder| holder.is_whole_set() || holder.way == Way::Shared || holder.grants.contains(&grant);
+        !matches!(grant, Grant::CustomPolicy | Grant::BucketPolicy { .. })
+            && !grant.attaches_custom_policy()
+            && config.declares_entities_of(grant)
+            && !config.holders_around(grant).any(has_a_say)
+    };
+    config.possible_grants().into_iter().filter(suits).min_by_key(|grant| pick.rank(grant))
+}
+
+fn expectations(account: usize, config: &Config, history: &History) -> Vec<Expectation> {
+    let entities = config.entities.values().map(|entity| Expectation {
+        account,
+        fact: Fact::Exists(entity.name.clone()),
+        grant: None,
+        expected: Expected::Present(None),
+        is_watched: false,
+    });
+    let grants = &history.grants() | &config.wanted();
+    let grants = grants.into_iter().filter(|&grant| config.declares_entities_of(grant)).map(|grant| Expectation {
+        account,
+        fact: config.fact(grant),
+        grant: Some(grant),
+        expected: history.expected(config, grant),
+        is_watched: config.holders_around(grant).any(|holder| holder.way == Way::Shared),
+    });
+    entities.chain(grants).collect()
+}
+
+impl Stage {
+    fn new(number: usize, configs: &[Config; 2], histories: &[History; 2], apply: Apply, reach: Pick) -> Self {
+        let mut gate = matches!(apply, Apply::Failing | Apply::Killed).then(|| gate(number, apply));
+        let (mut blocks, mut targets, mut may_refuse) = (Vec::new(), BTreeSet::new(), false);
+        for (account, (config, history)) in configs.iter().zip(histories).enumerate() {
+            let writer = Writer { config, account };
+            let mut resources = writer.entities();
+            if let Some(gate) = &mut gate {
+                gate.depends_on.extend(resources.iter().map(|entity| entity.address.clone()));
+            }
+            for (holder, mut resource) in writer.holders() {
+                match &mut gate {
+                    Some(gate) if is_held_back(holder, config, history, reach) => {
+                        resource.depends_on.push(gate.address.clone());
+                    }
+                    Some(gate) if !refers_to_a_holder(holder) => gate.depends_on.push(resource.address.clone()),
+                    _ => {}
+                }
+                resources.push(resource);
+            }
+            blocks.extend(resources.iter().map(Resource::text));
+            blocks.extend(
+                writer.moves().iter().map(|[from, to]| format!("moved {{\n  from = {from}\n  to = {to}\n}}\n")),
+            );
+            if apply == Apply::Targeted {
+                targets.extend(some_changes(&writer, history, reach));
+                may_refuse |= history.configs.iter().any(|earlier| may_be_at_odds(config, earlier));
+            }
+        }
+        blocks.extend(gate.map(|gate| gate.text()));
+        if apply == Apply::Targeted && targets.is_empty() {
+            // Without a target the apply would be a full one.
+            targets.insert("terraform_data.nothing".to_owned());
+        }
+        Self { blocks, apply, targets, may_refuse, by_hand: Vec::new(), expectations: Vec::new() }
+    }
+
+    /// The arguments of the CLI, for each command.
+    pub(super) fn commands(&self) -> Vec<Vec<String>> {
+        let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
+        let targets = self.targets.iter().map(|target| format!("-target={target}"));
+        match self.apply {
+            Apply::FromSavedPlan => {
+                vec![words("plan -no-color -out=saved.tfplan"), words("apply -no-color saved.tfplan")]
+            }
+            // While the provisioner has the only turn, the CLI cannot be writing the state file.
+            Apply::Killed => vec![words("apply -no-color -auto-approve -parallelism=1")],
+            _ => vec![words("apply -no-color -auto-approve").into_iter().chain(targets).collect()],
+        }
+    }
+}
+
+/// The resource at which an apply fails, or waits to be killed.
+fn gate(number: usize, apply: Apply) -> Resource {
+    let then = if apply == Apply::Killed { "sleep 600" } else { "exit 1" };
+    let provisioner = format!("provisioner \"local-exec\" {{ command = \"touch {GATE_REACHED}; {then}\" }}");
+    Resource { address: format!("terraform_data.gate{number}"), lines: vec![provisioner], depends_on: Vec::new() }
+}
+
+/// Whether the apply is to end before it creates or updates `holder`.
+fn is_held_back(holder: &Holder, config: &Config, history: &History, reach: Pick) -> bool {
+    let is_new = history.configs.iter().all(|earlier| earlier.holder(holder.id).is_none());
+    let may_list_an_old_name = !is_new && holder.way != Way::Single && rules::renames(config, history.latest());
+    // An entity's `managed_policy_arns` can refer to it, and the gate waits for the entities.
+    let is_aws_policy = (config.platform, holder.set) == (Platform::Aws, Set::CustomPolicy);
+    !may_list_an_old_name && !is_aws_policy && reach.takes((holder.set, holder.way))
+}
+
+/// The gate cannot wait for such a resource, since the one that it refers to may wait for the gate.
+fn refers_to_a_holder(holder: &Holder) -> bool {
+    holder.only_lists() || holder.grants.iter().any(|grant| grant.attaches_custom_policy())
+}
+
+/// The addresses of about half of the resources that are new, edited or dropped. The CLI also wants all that move.
+fn some_changes(writer: &Writer<'_>, history: &History, reach: Pick) -> Vec<String> {
+    let resources = |writer: &Writer<'_>| {
+        let entities = writer.config.entities.keys().map(|id| reach.takes(id)).zip(writer.entities());
+        let holders = writer.holders().into_iter();
+        let holders = holders.map(|(holder, resource)| (reach.takes((holder.set, holder.way, holder.id)), resource));
+        entities.chain(holders).collect::<Vec<_>>()
+    };
+    let (before, now) = (resources(&Writer { config: &history.configs[0], ..*writer }), resources(writer));
+    let changed = before.iter().chain(&now).filter(|resource| !(before.contains(resource) && now.contains(resource)));
+    let taken = changed.filter(|(is_taken, _)| *is_taken).map(|(_, resource)| resource.address.clone());
+    taken.chain(writer.moves().into_iter().flatten()).collect()
+}
+
+fn may_be_at_odds(config: &Config, earlier: &Config) -> bool {
+    let owners = |config: &Config| {
+        let holders = config.holders.iter();
+        holders
+            .filter(|holder| holder.is_whole_set() || matches!(holder.set, Set::PolicyOf(_)))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    owners(config) != owners(earlier) || config.documents != earlier.documents
+}
+
+/// Each configuration as its difference from the one before, and the commands.
+impl fmt::Display for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut before: &[String] = &[];
+        for (number, stage) in self.0.iter().enumerate() {
+            writeln!(f, "# Step {number}: {:?}", stage.apply)?;
+            for (sign, these, those) in [('-', before, &stage.blocks[..]), ('+', &stage.blocks[..], before)] {
+                for line in these.iter().filter(|block| !those.contains(block)).flat_map(|block| block.lines()) {
+                    writeln!(f, "{sign} {line}")?;
+                }
+            }
+            for command in stage.commands() {
+                writeln!(f, "$ {}", command.join(" "))?;
+            }
+            for (account, fact) in &stage.by_hand {
+                writeln!(f, "By hand, in {}: {fact:?}", ACCOUNTS[*account])?;
+            }
+            before = &stage.blocks;
+        }
+        Ok(())
+    }
+}

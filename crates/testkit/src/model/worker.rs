@@ -1,0 +1,208 @@
+//! Runs scripts through `steadyiam run` and a real CLI, one after another, and compares the accounts with the oracle.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::case::Apply;
+use super::grant::{Fact, Grant, Platform};
+use super::hcl::ACCOUNTS;
+use super::oracle::Expected;
+use super::script::{Expectation, GATE_REACHED, Script, Stage};
+use super::service::{self, Contents, Service};
+use super::{Failure, Outcome, notices};
+use crate::{Cli, Output, Source, Stack};
+
+const STATE: &str = "terraform.tfstate";
+const COMMAND_LIMIT: Duration = Duration::from_secs(300);
+
+pub struct Worker {
+    pub(super) platform: Platform,
+    steadyiam: PathBuf,
+    mirror: PathBuf,
+    service: Box<dyn Service>,
+    /// One for each CLI, initialised when it is first needed.
+    stacks: Vec<(Cli, Stack)>,
+}
+
+/// One script, as far as it has run.
+struct Run<'a> {
+    stack: &'a Stack,
+    service: &'a dyn Service,
+    names: &'a BTreeSet<String>,
+    /// The grants that the last check found, each with its account.
+    found: BTreeSet<(usize, Grant)>,
+    /// What the commands since the last kill have printed.
+    outputs: Vec<Output>,
+    /// The configuration, output and state of each command, by a file's name.
+    files: Vec<(String, String)>,
+}
+
+impl Worker {
+    /// `mirror` is where `steadyiam install` has put our providers.
+    pub fn start(platform: Platform, steadyiam: &Path, mirror: &Path) -> Self {
+        let (steadyiam, mirror) = (steadyiam.to_owned(), mirror.to_owned());
+        Self { platform, steadyiam, mirror, service: service::start(platform), stacks: Vec::new() }
+    }
+
+    /// Also gives the files that record each command.
+    pub(super) fn run(&mut self, script: &Script, cli: Cli) -> (Outcome, Vec<(String, String)>) {
+        if self.stacks.iter().all(|(other, _)| *other != cli) {
+            self.stacks.push((cli, self.new_stack(cli)));
+        }
+        let (_, stack) = self.stacks.iter().find(|(other, _)| *other == cli).expect("a stack for this CLI");
+        let facts = script.0.iter().flat_map(|stage| &stage.expectations).map(|expectation| &expectation.fact);
+        let names = facts.flat_map(Fact::names).map(str::to_owned).collect();
+        let service = self.service.as_ref();
+        let mut run =
+            Run { stack, service, names: &names, found: BTreeSet::new(), outputs: Vec::new(), files: Vec::new() };
+        let ending = script.0.iter().enumerate().find_map(|(number, stage)| run.stage(number, stage).err());
+        for account in 0..ACCOUNTS.len() {
+            service.clear(account, &service.contents(account, &names));
+        }
+        remove_all_but(&stack.folder(), &["source.tf", "providers.tf", ".terraform", ".terraform.lock.hcl"]);
+        remove_all_but(&stack.folder().join(".terraform"), &["providers"]);
+        remove_all_but(&stack.scratch(), &[]);
+        (ending.unwrap_or(Outcome::Passed), run.files)
+    }
+
+    fn new_stack(&self, cli: Cli) -> Stack {
+        let mut stack = Stack::new(cli, &self.mirror, self.service.environment());
+        stack.set("STEADYIAM_SETTLE_SECONDS", "");
+        stack.through(&self.steadyiam, &[]);
+        stack.write("providers.tf", &self.service.provider_blocks());
+        stack.init(if self.platform == Platform::Aws { Source::Ours } else { Source::Minio });
+        stack
+    }
+}
+
+fn remove_all_but(folder: &Path, kept: &[&str]) {
+    for entry in fs::read_dir(folder).expect("a folder").map(|entry| entry.expect("an entry")) {
+        if kept.iter().all(|name| entry.file_name() != *name) {
+            let path = entry.path();
+            if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.expect("it can be removed");
+        }
+    }
+}
+
+impl Run<'_> {
+    /// `Err` ends the script, well or badly.
+    fn stage(&mut self, number: usize, stage: &Stage) -> Result<(), Outcome> {
+        let failed = |failure, detail: String| Outcome::Failed(failure, format!("In step {number}: {detail}"));
+        self.stack.write("main.tf", &stage.blocks.concat());
+        self.files.push((format!("step{number}.tf"), stage.blocks.concat()));
+        self.service.deny_new_grants(stage.apply == Apply::Denied);
+        for arguments in stage.commands() {
+            let output = self.command(number, &arguments, stage.apply == Apply::Killed);
+            let reached_gate = fs::remove_file(self.stack.folder().join(GATE_REACHED)).is_ok();
+            let errors = output.stderr.matches("Error: ").count();
+            let is_as_meant = match stage.apply {
+                Apply::Full | Apply::FromSavedPlan => output.code == 0,
+                Apply::Targeted => output.code == 0 || (stage.may_refuse && output.code == 1),
+                Apply::Denied => output.code == 0 || output.stderr.contains("AccessDenied"),
+                Apply::Failing => reached_gate && output.code == 1 && errors == 1,
+                Apply::Killed => reached_gate && errors == 0,
+            };
+            if !is_as_meant {
+                return Err(failed(
+                    Failure::ApplyFailed,
+                    format!("{} exited with {}\n{output}", arguments[0], output.code),
+                ));
+            }
+            self.outputs.push(output);
+        }
+        if stage.apply == Apply::Killed {
+            self.outputs.clear();
+            return serde_json::from_str::<serde_json::Value>(&self.state()).map(drop).map_err(|_| Outcome::Discarded);
+        }
+        if !stage.apply.is_full() {
+            return Ok(());
+        }
+
+        stage.by_hand.iter().for_each(|(account, fact)| self.service.grant_by_hand(*account, fact));
+        let contents = [0, 1].map(|account| self.service.contents(account, self.names));
+        let plan = self.command(number, &["plan", "-no-color", "-detailed-exitcode"].map(str::to_owned), false);
+        let (plan_code, plan_text) = (plan.code, plan.to_string());
+        self.outputs.push(plan);
+
+        let is_there = |expectation: &&Expectation| contents[expectation.account].contains_key(&expectation.fact);
+        let there: Vec<&Expectation> = stage.expectations.iter().filter(is_there).collect();
+        let leftovers: Vec<_> =
+            there.iter().filter(|expectation| expectation.expected == Expected::AbsentOrNamed).collect();
+        let differences = self.differences(&stage.expectations, &contents).join("\n");
+        let is_drift_expected = plan_code == 2 && leftovers.iter().any(|leftover| leftover.is_watched);
+        if plan_code != 0 && !(is_drift_expected && differences.is_empty()) {
+            return Err(failed(
+                Failure::PlanNotEmpty,
+                format!("the next plan exited with {plan_code}\n{plan_text}\n{differences}"),
+            ));
+        }
+        if !differences.is_empty() {
+            return Err(failed(Failure::WrongInSilence, format!("the next plan is empty, but\n{differences}")));
+        }
+        self.found = there.iter().filter_map(|expectation| Some((expectation.account, expectation.grant?))).collect();
+        // The later steps were worked out for an account without leftovers.
+        if leftovers.is_empty() { Ok(()) } else { Err(Outcome::PassedWithNamedLeftover) }
+    }
+
+    fn differences(&self, expectations: &[Expectation], contents: &[Contents; 2]) -> Vec<String> {
+        let (mut unlisted, mut differences) = (contents.clone(), Vec::new());
+        for Expectation { account, fact, grant, expected, .. } in expectations {
+            let found = unlisted[*account].remove(fact);
+            let was_found = grant.is_some_and(|grant| self.found.contains(&(*account, grant)));
+            let difference = match (*expected, found) {
+                (Expected::Present(_), None) => "is missing".to_owned(),
+                (Expected::Present(Some(wanted)), Some(document)) if document != Some(wanted) => {
+                    format!("has the document {document:?}, not {wanted:?}")
+                }
+                (Expected::Absent, Some(_)) => "should be gone".to_owned(),
+                (Expected::AbsentOrNamed, Some(_))
+                    if !self.outputs.iter().any(|output| notices::names(output, fact)) =>
+                {
+                    "is left after a kill, and no command has named it".to_owned()
+                }
+                (Expected::Unchanged, _) if found.is_some() != was_found => {
+                    "came or went, though nothing holds it".to_owned()
+                }
+                _ => continue,
+            };
+            differences.push(format!("in {}, {fact:?} {difference}", ACCOUNTS[*account]));
+        }
+        for (alias, contents) in ACCOUNTS.iter().zip(&unlisted) {
+            differences.extend(contents.keys().map(|fact| format!("in {alias}, {fact:?} should not be there")));
+        }
+        differences
+    }
+
+    fn state(&self) -> String {
+        fs::read_to_string(self.stack.folder().join(STATE)).unwrap_or_default()
+    }
+
+    /// Runs the CLI in a process group of its own, which is killed if it hangs.
+    fn command(&mut self, step: usize, arguments: &[String], kill_at_gate: bool) -> Output {
+        let folder = self.stack.folder();
+        let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(folder.join(name)).expect("a file"));
+        let mut command = self.stack.cli();
+        let mut child =
+            command.args(arguments).stdout(stdout).stderr(stderr).process_group(0).spawn().expect("it starts");
+        let deadline = Instant::now() + COMMAND_LIMIT;
+        while child.try_wait().expect("a status").is_none() {
+            if (kill_at_gate && folder.join(GATE_REACHED).exists()) || Instant::now() > deadline {
+                kill_process_group(Pid::from_child(&child), Signal::KILL).expect("the group is ours");
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let code = child.wait().expect("a status").code().unwrap_or(-1);
+        let output = Output { code, stdout: self.stack.read("stdout"), stderr: self.stack.read("stderr") };
+        let name = format!("step{step}-{:02}-{}", self.files.len(), arguments[0]);
+        self.files
+            .push((format!("{name}.log"), format!("$ {}\n{}{}", arguments.join(" "), output.stdout, output.stderr)));
+        self.files.push((format!("{name}.tfstate"), self.state()));
+        output
+    }
+}
