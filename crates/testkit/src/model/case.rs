@@ -101,7 +101,7 @@ fn first_step() -> impl Strategy<Value = Step> {
         2 => Just(Change::HoldTwice),
         1 => Just(Change::IgnoreUnsetArgument),
     ];
-    (several(edit(change), 9), pick()).prop_map(|(edits, reach)| Step { edits, apply: Apply::Full, reach })
+    (several(edit(change), 6), pick()).prop_map(|(edits, reach)| Step { edits, apply: Apply::Full, reach })
 }
 
 fn later_step() -> impl Strategy<Value = Step> {
@@ -130,16 +130,22 @@ fn later_step() -> impl Strategy<Value = Step> {
         2 => Just(Apply::Targeted),
         2 => Just(Apply::Killed),
     ];
-    (several(edit(change), 7), apply, pick()).prop_map(|(edits, apply, reach)| Step { edits, apply, reach })
+    (several(edit(change), 5), apply, pick()).prop_map(|(edits, apply, reach)| Step { edits, apply, reach })
 }
 
 /// Nearly `most` items, which can shrink to none. A range of sizes would make small cases, and they cost as much.
 fn several<T: std::fmt::Debug>(item: impl Strategy<Value = T>, most: usize) -> impl Strategy<Value = Vec<T>> {
-    vec(proptest::option::weighted(0.9, item), most).prop_map(|items| items.into_iter().flatten().collect())
+    // The flag shrinks before its item does. With an `Option` it is the other way round, which takes three times the runs.
+    let flagged = vec((proptest::bool::weighted(0.9), item), most);
+    flagged.prop_map(|items| items.into_iter().filter_map(|(is_in, item)| is_in.then_some(item)).collect())
 }
 
 pub(super) fn cases() -> impl Strategy<Value = Case> {
-    (vec(later_step(), 1..=3), first_step(), several(pick(), 3)).prop_map(|(later, first, by_hand)| {
+    // A step costs more than an edit does, so long cases are rare.
+    let sometimes = |chance| (proptest::bool::weighted(chance), later_step());
+    let later = [sometimes(0.1), sometimes(0.55), sometimes(1.0)];
+    (later, first_step(), several(pick(), 3)).prop_map(|(later, first, by_hand)| {
+        let later = later.into_iter().filter_map(|(is_in, step)| is_in.then_some(step));
         let mut steps: Vec<Step> = [first].into_iter().chain(later).collect();
         if let Some(last) = steps.last_mut().filter(|last| !last.apply.is_full()) {
             last.apply = Apply::Full;

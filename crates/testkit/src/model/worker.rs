@@ -73,6 +73,11 @@ impl Worker {
     fn new_stack(&self, cli: Cli) -> Stack {
         let mut stack = Stack::new(cli, &self.mirror, self.service.environment());
         stack.set("STEADYIAM_SETTLE_SECONDS", "");
+        // These only save time: the CLI collects less garbage, and each provider parses one root certificate.
+        stack.set("GOGC", "800");
+        stack.set("GOMAXPROCS", "1");
+        stack.write("../root.pem", &rcgen::generate_simple_self_signed([]).expect("a certificate").cert.pem());
+        stack.set("SSL_CERT_FILE", "../root.pem");
         stack.through(&self.steadyiam, &[]);
         stack.write("providers.tf", &self.service.provider_blocks());
         stack.init(if self.platform == Platform::Aws { Source::Ours } else { Source::Minio });
@@ -189,9 +194,9 @@ impl Run<'_> {
         let mut command = self.stack.cli();
         let mut child =
             command.args(arguments).stdout(stdout).stderr(stderr).process_group(0).spawn().expect("it starts");
-        let deadline = Instant::now() + COMMAND_LIMIT;
+        let started = Instant::now();
         while child.try_wait().expect("a status").is_none() {
-            if (kill_at_gate && folder.join(GATE_REACHED).exists()) || Instant::now() > deadline {
+            if (kill_at_gate && folder.join(GATE_REACHED).exists()) || started.elapsed() > COMMAND_LIMIT {
                 kill_process_group(Pid::from_child(&child), Signal::KILL).expect("the group is ours");
                 break;
             }
@@ -200,8 +205,8 @@ impl Run<'_> {
         let code = child.wait().expect("a status").code().unwrap_or(-1);
         let output = Output { code, stdout: self.stack.read("stdout"), stderr: self.stack.read("stderr") };
         let name = format!("step{step}-{:02}-{}", self.files.len(), arguments[0]);
-        self.files
-            .push((format!("{name}.log"), format!("$ {}\n{}{}", arguments.join(" "), output.stdout, output.stderr)));
+        let heading = format!("$ {}\nexit {code}, after {:.1?}", arguments.join(" "), started.elapsed());
+        self.files.push((format!("{name}.log"), format!("{heading}\n{}{}", output.stdout, output.stderr)));
         self.files.push((format!("{name}.tfstate"), self.state()));
         output
     }
