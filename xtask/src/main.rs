@@ -18,6 +18,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   dist                       build the packages into target/dist
   bench [NAME...]            time stock, steadyiam and the CLI alone, in a release build
   soak [N [M]]               apply a stack under faults: N seeds (100), and stock M times (2) for each fault
+  model [OPTION...]          edit and apply random stacks: 500 seeds on AWS and 100 on MinIO; see --help
   fuzz [SECONDS [NAME...]]   fuzz each parser (600)
   corpus FILE [--release]    check and compare the pairs of real policies in FILE
   verify-account ACCOUNT_ID  check our assumptions on a sandbox AWS account, with throw-away objects
@@ -88,6 +89,9 @@ fn main() -> Result<()> {
         Some(("bench", names)) => drive("bench", true, names),
         Some(("soak", numbers)) => {
             tools::install().and_then(|()| run(Command::new(build(false)?.join("soak")).args(numbers)))
+        }
+        Some(("model", arguments)) => {
+            tools::install().and_then(|()| run(Command::new(build(false)?.join("model")).args(arguments)))
         }
         Some(("fuzz", rest)) => fuzz::fuzz(rest),
         Some(("corpus", [file, flags @ ..])) if flags.iter().all(|flag| flag == "--release") => {

@@ -33,6 +33,7 @@ mod fuzzed;
 mod ledger_model;
 mod manual;
 mod minio;
+mod model;
 mod passed_through;
 mod plans;
 mod released;

@@ -1,5 +1,7 @@
 //! Entities, grants and the sets that grants lie in, within one account. None of them is known by its name.
 
+use std::fmt;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Platform {
     Aws,
@@ -80,6 +82,13 @@ pub(super) enum Fact {
     Inline { on: String, name: String },
     Member { user: String, group: String },
     BucketPolicy { on: String },
+}
+
+/// The provider's name, with which each of its types starts.
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Aws { "aws" } else { "minio" })
+    }
 }
 
 impl Kind {

@@ -30,16 +30,12 @@ impl Resource {
     }
 }
 
-fn provider(platform: Platform) -> &'static str {
-    if platform == Platform::Aws { "aws" } else { "minio" }
-}
-
 fn list(items: impl IntoIterator<Item = String>) -> String {
     format!("[{}]", items.into_iter().collect::<Vec<_>>().join(", "))
 }
 
 pub(super) fn entity_type(platform: Platform, kind: Kind) -> String {
-    format!("{}_{}_{}", provider(platform), if kind == Kind::Bucket { "s3" } else { "iam" }, kind.word())
+    format!("{platform}_{}_{}", if kind == Kind::Bucket { "s3" } else { "iam" }, kind.word())
 }
 
 pub(super) fn holder_type(platform: Platform, holder: &Holder) -> String {
@@ -60,7 +56,7 @@ pub(super) fn holder_type(platform: Platform, holder: &Holder) -> String {
         (Set::CustomPolicy, Way::OtherSingle) => "iam_group_policy".into(),
         (Set::CustomPolicy, _) => "iam_policy".into(),
     };
-    format!("{}_{rest}", provider(platform))
+    format!("{platform}_{rest}")
 }
 
 impl Writer<'_> {
@@ -93,7 +89,7 @@ impl Writer<'_> {
     }
 
     fn resource(&self, address: String, mut lines: Vec<String>, ignored: Vec<String>) -> Resource {
-        lines.insert(0, format!("provider = {}.{}", provider(self.config.platform), ACCOUNTS[self.account]));
+        lines.insert(0, format!("provider = {}.{}", self.config.platform, ACCOUNTS[self.account]));
         if !ignored.is_empty() {
             lines.push(format!("lifecycle {{ ignore_changes = {} }}", list(ignored)));
         }

@@ -23,6 +23,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
 
 use crate::Cli;
+use case::Case;
 pub use grant::Platform;
 use script::Script;
 pub use worker::Worker;
@@ -50,60 +51,86 @@ pub enum Outcome {
 }
 
 pub struct Report {
-    pub seed: u64,
+    platform: Platform,
+    seed: u64,
     pub outcome: Outcome,
     script: Script,
     files: Vec<(String, String)>,
 }
 
+impl Outcome {
+    pub fn failure(&self) -> Option<Failure> {
+        if let Self::Failed(failure, _) = self { Some(*failure) } else { None }
+    }
+}
+
+/// Even seeds run under Terraform, and odd ones under OpenTofu.
 fn cli_for(seed: u64) -> Cli {
     if seed.is_multiple_of(2) { Cli::Terraform } else { Cli::Tofu }
 }
 
-impl Worker {
-    /// Even seeds run under Terraform, and odd ones under OpenTofu.
-    pub fn check(&mut self, seed: u64, shrink: bool) -> Report {
-        let random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
-        let mut runner = TestRunner::new_with_rng(Default::default(), random);
-        let mut tree = case::cases().new_tree(&mut runner).expect("no case is rejected");
-        let mut smallest = self.report(seed, Script::of(&tree.current(), self.platform));
-        let (Outcome::Failed(failure, _), true) = (smallest.outcome.clone(), shrink) else { return smallest };
+fn case_for(seed: u64) -> impl ValueTree<Value = Case> {
+    let random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
+    case::cases().new_tree(&mut TestRunner::new_with_rng(Default::default(), random)).expect("no case is rejected")
+}
 
+impl Worker {
+    pub fn check(&mut self, seed: u64) -> Report {
+        self.report(seed, Script::of(&case_for(seed).current(), self.platform))
+    }
+
+    /// If the seed fails, reports the smallest case found that has the same kind of failure.
+    pub fn check_and_shrink(&mut self, seed: u64) -> Report {
+        let mut smallest = self.check(seed);
+        let Some(failure) = smallest.outcome.failure() else { return smallest };
+
+        let mut tree = case_for(seed);
         let (mut runs, mut passed, mut still_fails) = (0, Vec::new(), true);
         while runs < SHRINK_LIMIT && if still_fails { tree.simplify() } else { tree.complicate() } {
             let script = Script::of(&tree.current(), self.platform);
-            still_fails = script == smallest.script;
+            still_fails = script.starts_with(&smallest.script);
             if still_fails || passed.contains(&script) {
                 continue;
             }
             runs += 1;
-            let report = self.report(seed, script);
-            still_fails = matches!(report.outcome, Outcome::Failed(other, _) if other == failure);
-            if still_fails { smallest = report } else { passed.push(report.script) }
+            let report = self.report(seed, script.clone());
+            still_fails = report.outcome.failure() == Some(failure);
+            if still_fails { smallest = report } else { passed.push(script) }
         }
         smallest
     }
 
-    fn report(&mut self, seed: u64, script: Script) -> Report {
-        let (outcome, files) = self.run(&script, cli_for(seed));
-        Report { seed, outcome, script, files }
+    /// The report's script has only the stages that ran.
+    fn report(&mut self, seed: u64, mut script: Script) -> Report {
+        let (outcome, stages_run, files) = self.run(&script, cli_for(seed));
+        script.0.truncate(stages_run);
+        Report { platform: self.platform, seed, outcome, script, files }
     }
 }
 
 impl Report {
-    /// Writes each step's configuration, and each command's output and state.
+    /// One line, such as "aws seed 3, Tofu: Passed".
+    pub fn heading(&self) -> String {
+        let outcome = self.outcome.failure().map_or(format!("{:?}", self.outcome), |failure| format!("{failure:?}"));
+        format!("{} seed {}, {:?}: {outcome}", self.platform, self.seed, cli_for(self.seed))
+    }
+
+    /// Writes the report, each step's configuration, and each command's output and state. Empties `folder` first.
     pub fn keep(&self, folder: &Path) {
+        let _ = fs::remove_dir_all(folder);
         fs::create_dir_all(folder).expect("a folder");
+        fs::write(folder.join("report.txt"), self.to_string()).expect("a file");
         self.files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).expect("a file"));
     }
 }
 
+/// The heading, and after a failure also the steps and what differed.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "seed {}, {:?}: ", self.seed, cli_for(self.seed))?;
+        f.write_str(&self.heading())?;
         match &self.outcome {
-            Outcome::Failed(failure, detail) => write!(f, "{failure:?}\n{}{detail}\n", self.script),
-            outcome => write!(f, "{outcome:?}"),
+            Outcome::Failed(_, detail) => writeln!(f, "\n{}{detail}", self.script),
+            _ => Ok(()),
         }
     }
 }

@@ -68,6 +68,10 @@ impl Script {
         }
         Self(stages)
     }
+
+    pub(super) fn starts_with(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0)
+    }
 }
 
 fn edited(step: &Step, account: usize, history: &History, apply: Apply) -> Config {

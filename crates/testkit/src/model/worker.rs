@@ -49,8 +49,8 @@ impl Worker {
         Self { platform, steadyiam, mirror, service: service::start(platform), stacks: Vec::new() }
     }
 
-    /// Also gives the files that record each command.
-    pub(super) fn run(&mut self, script: &Script, cli: Cli) -> (Outcome, Vec<(String, String)>) {
+    /// Also gives the number of stages that ran, and the files that record each command.
+    pub(super) fn run(&mut self, script: &Script, cli: Cli) -> (Outcome, usize, Vec<(String, String)>) {
         if self.stacks.iter().all(|(other, _)| *other != cli) {
             self.stacks.push((cli, self.new_stack(cli)));
         }
@@ -60,14 +60,15 @@ impl Worker {
         let service = self.service.as_ref();
         let mut run =
             Run { stack, service, names: &names, found: BTreeSet::new(), outputs: Vec::new(), files: Vec::new() };
-        let ending = script.0.iter().enumerate().find_map(|(number, stage)| run.stage(number, stage).err());
+        let mut stages = script.0.iter().enumerate();
+        let ending = stages.find_map(|(number, stage)| run.stage(number, stage).err());
         for account in 0..ACCOUNTS.len() {
             service.clear(account, &service.contents(account, &names));
         }
         remove_all_but(&stack.folder(), &["source.tf", "providers.tf", ".terraform", ".terraform.lock.hcl"]);
         remove_all_but(&stack.folder().join(".terraform"), &["providers"]);
         remove_all_but(&stack.scratch(), &[]);
-        (ending.unwrap_or(Outcome::Passed), run.files)
+        (ending.unwrap_or(Outcome::Passed), script.0.len() - stages.len(), run.files)
     }
 
     fn new_stack(&self, cli: Cli) -> Stack {

@@ -1,0 +1,26 @@
+//! A few seeds of the model-based test of ownership. `cargo xtask model` runs many, and shrinks those that fail.
+
+use steadyiam_testkit::model::{Platform, Worker};
+
+use crate::support::{STEADYIAM, mirror};
+
+fn passes(platform: Platform, seeds: &[u64]) {
+    let mut worker = Worker::start(platform, STEADYIAM.as_ref(), mirror());
+    for &seed in seeds {
+        let report = worker.check(seed);
+        assert!(
+            report.outcome.failure().is_none(),
+            "{report}\nTo shrink it: cargo xtask model --{platform} {seed} --shrink"
+        );
+    }
+}
+
+#[test]
+fn edited_stacks_leave_what_they_declare_on_aws() {
+    passes(Platform::Aws, &[0, 1, 2, 3]);
+}
+
+#[test]
+fn edited_stacks_leave_what_they_declare_on_minio() {
+    passes(Platform::Minio, &[0, 1, 2, 3]);
+}
