@@ -41,7 +41,7 @@ pub(super) struct Edit {
     pub(super) pick: Pick,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Change {
     Add,
     HoldTwice,
@@ -55,7 +55,10 @@ pub(super) enum Change {
     Readdress,
     MoveHolder,
     MoveEntity,
+    /// Renames an AWS user or group, which keeps its grants.
     Rename,
+    /// Renames any other entity. That replaces it, and the resources that hold its grants.
+    RenameByReplacing,
     /// Renames an entity, and creates a new one with its old name and its grants.
     RenameAndReuseName,
     ToggleIgnoreChanges,
@@ -118,13 +121,14 @@ fn later_step() -> impl Strategy<Value = Step> {
         1 => Just(Change::MoveHolder),
         1 => Just(Change::MoveEntity),
         2 => Just(Change::Rename),
+        2 => Just(Change::RenameByReplacing),
         1 => Just(Change::RenameAndReuseName),
         2 => Just(Change::ToggleIgnoreChanges),
         1 => Just(Change::IgnoreUnsetArgument),
     ];
     let apply = prop_oneof![
-        2 => Just(Apply::Full),
-        1 => Just(Apply::FromSavedPlan),
+        4 => Just(Apply::Full),
+        2 => Just(Apply::FromSavedPlan),
         3 => Just(Apply::Failing),
         1 => Just(Apply::Denied),
         2 => Just(Apply::Targeted),
@@ -141,9 +145,8 @@ fn several<T: std::fmt::Debug>(item: impl Strategy<Value = T>, most: usize) -> i
 }
 
 pub(super) fn cases() -> impl Strategy<Value = Case> {
-    // A step costs more than an edit does, so long cases are rare.
     let sometimes = |chance| (proptest::bool::weighted(chance), later_step());
-    let later = [sometimes(0.1), sometimes(0.55), sometimes(1.0)];
+    let later = [0.6, 0.7, 0.8, 0.9, 1.0].map(sometimes);
     (later, first_step(), several(pick(), 3)).prop_map(|(later, first, by_hand)| {
         let later = later.into_iter().filter_map(|(is_in, step)| is_in.then_some(step));
         let mut steps: Vec<Step> = [first].into_iter().chain(later).collect();

@@ -31,7 +31,7 @@ pub(super) struct Entity {
 /// A resource, or an argument of an entity, that holds grants.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Holder {
-    /// Its first label. It outlasts a `moved` block.
+    /// It outlasts a `moved` block, but not a replacement.
     pub(super) id: Label,
     pub(super) label: Label,
     pub(super) set: Set,

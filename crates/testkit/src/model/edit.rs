@@ -5,16 +5,13 @@ use std::mem::discriminant;
 
 use super::case::{Apply, Change, Edit, Pick};
 use super::config::{Config, Entity, Holder, Way};
-use super::grant::{Document, EntityId, Grant, Kind, Set};
+use super::grant::{Document, EntityId, Grant, Kind, Platform, Set};
 use super::oracle::History;
 use super::{hcl, rules};
 
-/// `config` stays as it is if no subject will do.
-pub(super) fn make(edit: Edit, config: &mut Config, history: &History, apply: Apply) {
-    let editor = Editor { config, history, apply, pick: edit.pick };
-    if let Some(edited) = editor.edited(edit.change) {
-        *config = edited;
-    }
+/// `None` if no subject will do.
+pub(super) fn make(edit: Edit, config: &Config, history: &History, apply: Apply) -> Option<Config> {
+    Editor { config, history, apply, pick: edit.pick }.edited(edit.change)
 }
 
 struct Editor<'a> {
@@ -28,6 +25,8 @@ impl Editor<'_> {
     fn edited(&self, change: Change) -> Option<Config> {
         let (config, pick) = (self.config, self.pick);
         let wanted = self.in_order(config.wanted());
+        let can_be_renamed =
+            |id: &EntityId| config.platform == Platform::Aws && matches!(id.kind, Kind::User | Kind::Group);
         match change {
             Change::Add => self.first(self.with_ways(self.new_grants()), |config, (grant, set, way)| {
                 hold(config, grant, set, way, pick.takes("join"));
@@ -77,6 +76,7 @@ impl Editor<'_> {
                 config.moves.push((hcl::entity_type(config.platform, id.kind), old, label));
             }),
             Change::Rename => self.first(self.entities(can_be_renamed), |config, id| entity(config, id).name.push('x')),
+            Change::RenameByReplacing => self.first(self.entities(|id| !can_be_renamed(id)), replace_entity),
             Change::RenameAndReuseName => {
                 self.first(self.entities(can_be_renamed), |config, id| reuse_name(config, id, pick))
             }
@@ -132,10 +132,6 @@ impl Editor<'_> {
     }
 }
 
-fn can_be_renamed(id: &EntityId) -> bool {
-    matches!(id.kind, Kind::User | Kind::Group)
-}
-
 fn entity(config: &mut Config, id: EntityId) -> &mut Entity {
     config.entities.get_mut(&id).expect("the entity is declared")
 }
@@ -176,10 +172,31 @@ fn drop_entity(config: &mut Config, id: EntityId) {
     }
 }
 
+fn successor(config: &Config, old: EntityId) -> EntityId {
+    let generations = config.entities.keys().chain(&config.dropped).map(|id| id.generation);
+    EntityId { generation: generations.max().unwrap_or_default() + 1, ..old }
+}
+
+/// Every address stays. The entity and the holders that are replaced with it count as new ones.
+fn replace_entity(config: &mut Config, old: EntityId) {
+    let (new, mut renamed) = (successor(config, old), config.entities[&old].clone());
+    renamed.name.push('x');
+    config.entities.insert(new, renamed);
+    config.documents =
+        config.documents.iter().map(|(grant, &document)| (grant.passed_on(old, new), document)).collect();
+    for mut holder in std::mem::take(&mut config.holders) {
+        let grants = holder.grants.iter().map(|grant| grant.passed_on(old, new)).collect();
+        if holder.set.owner() == Some(old) || (holder.way == Way::Single && grants != holder.grants) {
+            holder.id = config.new_label();
+        }
+        config.holders.push(Holder { set: holder.set.passed_on(old, new), grants, ..holder });
+    }
+    drop_entity(config, old);
+}
+
 /// The new entity gets each grant from a new holder of the same type. The renamed one keeps some, and loses the rest.
 fn reuse_name(config: &mut Config, old: EntityId, pick: Pick) {
-    let generations = config.entities.keys().chain(&config.dropped).map(|id| id.generation);
-    let new = EntityId { generation: generations.max().unwrap_or_default() + 1, ..old };
+    let new = successor(config, old);
     let (name, label) = (config.name(old).to_owned(), config.new_label());
     config.entities.insert(new, Entity { name, label, follows: Some(old) });
     entity(config, old).name.push('x');

@@ -20,7 +20,7 @@ pub(super) enum Kind {
 pub(super) struct EntityId {
     pub(super) kind: Kind,
     pub(super) number: u8,
-    /// Above 0 for an entity that took the name of a renamed one.
+    /// Above 0 for an entity that replaced another, or took the name of a renamed one.
     pub(super) generation: u8,
 }
 
@@ -132,7 +132,8 @@ impl Grant {
             Self::Attached { to, policy } => Self::Attached { to: swap(to), policy },
             Self::Inline { on, number } => Self::Inline { on: swap(on), number },
             Self::Member { user, group } => Self::Member { user: swap(user), group: swap(group) },
-            Self::BucketPolicy { .. } | Self::CustomPolicy => self,
+            Self::BucketPolicy { on } => Self::BucketPolicy { on: swap(on) },
+            Self::CustomPolicy => self,
         }
     }
 
@@ -160,6 +161,17 @@ impl Grant {
 }
 
 impl Set {
+    /// The same set, with `new` in the place of `old`.
+    pub(super) fn passed_on(mut self, old: EntityId, new: EntityId) -> Self {
+        if let Self::AttachedTo(id) | Self::InlineOn(id) | Self::GroupsOf(id) | Self::UsersOf(id) | Self::PolicyOf(id) =
+            &mut self
+            && *id == old
+        {
+            *id = new;
+        }
+        self
+    }
+
     pub(super) fn owner(self) -> Option<EntityId> {
         match self {
             Self::AttachedTo(id) | Self::InlineOn(id) | Self::GroupsOf(id) | Self::UsersOf(id) | Self::PolicyOf(id) => {

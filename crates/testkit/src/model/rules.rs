@@ -69,8 +69,7 @@ pub(super) fn renames(config: &Config, earlier: &Config) -> bool {
 
 /// A rename goes with an apply that also reaches the lists that name the entity, and that saves its state.
 fn renames_can_finish(config: &Config, history: &History, apply: Apply) -> bool {
-    !renames(config, history.latest())
-        || (config.platform == Platform::Aws && !history.killed && (apply.is_full() || apply == Apply::Failing))
+    !renames(config, history.latest()) || (!history.killed && (apply.is_full() || apply == Apply::Failing))
 }
 
 /// The service refuses to delete an entity with grants. So each must be in the entity's own argument, or in a resource

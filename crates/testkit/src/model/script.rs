@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::case::{Apply, Case, Pick, Step};
+use super::case::{Apply, Case, Change, Pick, Step};
 use super::config::{Config, Holder, Way};
 use super::grant::{Document, Fact, Grant, Platform, Set};
 use super::hcl::{ACCOUNTS, Resource, Writer};
@@ -18,6 +18,8 @@ pub(super) struct Script(pub(super) Vec<Stage>);
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Stage {
+    /// What was edited, in each account.
+    pub(super) changes: [Vec<Change>; 2],
     pub(super) blocks: Vec<String>,
     pub(super) apply: Apply,
     pub(super) targets: BTreeSet<String>,
@@ -48,8 +50,10 @@ impl Script {
             // MinIO has no proxy before it that could deny a call.
             let apply =
                 if (platform, step.apply) == (Platform::Minio, Apply::Denied) { Apply::Failing } else { step.apply };
-            let configs = [0, 1].map(|account| edited(step, account, &histories[account], apply));
-            let mut stage = Stage::new(number, &configs, &histories, apply, step.reach);
+            let [(a, in_a), (b, in_b)] = [0, 1].map(|account| edited(step, account, &histories[account], apply));
+            let configs = [a, b];
+            let mut stage =
+                Stage { changes: [in_a, in_b], ..Stage::new(number, &configs, &histories, apply, step.reach) };
             for (account, (config, history)) in configs.into_iter().zip(&mut histories).enumerate() {
                 if number == 0 {
                     for grant in case.by_hand.iter().filter_map(|&pick| unowned_grant(&config, pick)) {
@@ -74,13 +78,17 @@ impl Script {
     }
 }
 
-fn edited(step: &Step, account: usize, history: &History, apply: Apply) -> Config {
-    let mut config = history.latest().clone();
+/// Also gives the changes that found a subject.
+fn edited(step: &Step, account: usize, history: &History, apply: Apply) -> (Config, Vec<Change>) {
+    let (mut config, mut changes) = (history.latest().clone(), Vec::new());
     rules::complete(&mut config, history);
     for &edit in step.edits.iter().filter(|edit| edit.accounts.contains(&account)) {
-        edit::make(edit, &mut config, history, apply);
+        if let Some(edited) = edit::make(edit, &config, history, apply) {
+            config = edited;
+            changes.push(edit.change);
+        }
     }
-    config
+    (config, changes)
 }
 
 fn unowned_grant(config: &Config, pick: Pick) -> Option<Grant> {
@@ -148,7 +156,15 @@ impl Stage {
             // Without a target the apply would be a full one.
             targets.insert("terraform_data.nothing".to_owned());
         }
-        Self { blocks, apply, targets, may_refuse, by_hand: Vec::new(), expectations: Vec::new() }
+        Self {
+            changes: Default::default(),
+            blocks,
+            apply,
+            targets,
+            may_refuse,
+            by_hand: Vec::new(),
+            expectations: Vec::new(),
+        }
     }
 
     /// The arguments of the CLI, for each command.
@@ -217,7 +233,8 @@ impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut before: &[String] = &[];
         for (number, stage) in self.0.iter().enumerate() {
-            writeln!(f, "# Step {number}: {:?}", stage.apply)?;
+            let [in_a, in_b] = &stage.changes;
+            writeln!(f, "# Step {number}: {:?}, after {in_a:?} in a and {in_b:?} in b", stage.apply)?;
             for (sign, these, those) in [('-', before, &stage.blocks[..]), ('+', &stage.blocks[..], before)] {
                 for line in these.iter().filter(|block| !those.contains(block)).flat_map(|block| block.lines()) {
                     writeln!(f, "{sign} {line}")?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -18,6 +19,7 @@ use super::{Failure, Outcome, notices};
 use crate::{Cli, Output, Source, Stack};
 
 const STATE: &str = "terraform.tfstate";
+const SETTLE_SECONDS: &str = "STEADYIAM_SETTLE_SECONDS";
 const COMMAND_LIMIT: Duration = Duration::from_secs(300);
 
 pub struct Worker {
@@ -73,7 +75,8 @@ impl Worker {
 
     fn new_stack(&self, cli: Cli) -> Stack {
         let mut stack = Stack::new(cli, &self.mirror, self.service.environment());
-        stack.set("STEADYIAM_SETTLE_SECONDS", "");
+        // The shipped default. A shorter window hides faults in what is remembered of recent writes.
+        stack.set(SETTLE_SECONDS, "");
         // These only save time: the CLI collects less garbage, and each provider parses one root certificate.
         stack.set("GOGC", "800");
         stack.set("GOMAXPROCS", "1");
@@ -103,7 +106,7 @@ impl Run<'_> {
         self.files.push((format!("step{number}.tf"), stage.blocks.concat()));
         self.service.deny_new_grants(stage.apply == Apply::Denied);
         for arguments in stage.commands() {
-            let output = self.command(number, &arguments, stage.apply == Apply::Killed);
+            let output = self.command(number, self.stack.cli(), &arguments, stage.apply == Apply::Killed);
             let reached_gate = fs::remove_file(self.stack.folder().join(GATE_REACHED)).is_ok();
             let errors = output.stderr.matches("Error: ").count();
             let is_as_meant = match stage.apply {
@@ -131,7 +134,12 @@ impl Run<'_> {
 
         stage.by_hand.iter().for_each(|(account, fact)| self.service.grant_by_hand(*account, fact));
         let contents = [0, 1].map(|account| self.service.contents(account, self.names));
-        let plan = self.command(number, &["plan", "-no-color", "-detailed-exitcode"].map(str::to_owned), false);
+        let mut cli = self.stack.cli();
+        if self.is_surely_wrong(&stage.expectations, &contents) {
+            // The plan only tells whether the failure is silent. It would doubt the difference for the whole window.
+            cli.env(SETTLE_SECONDS, "0");
+        }
+        let plan = self.command(number, cli, &["plan", "-no-color", "-detailed-exitcode"].map(str::to_owned), false);
         let (plan_code, plan_text) = (plan.code, plan.to_string());
         self.outputs.push(plan);
 
@@ -153,6 +161,15 @@ impl Run<'_> {
         self.found = there.iter().filter_map(|expectation| Some((expectation.account, expectation.grant?))).collect();
         // The later steps were worked out for an account without leftovers.
         if leftovers.is_empty() { Ok(()) } else { Err(Outcome::PassedWithNamedLeftover) }
+    }
+
+    /// Whether the accounts are wrong whatever the next plan says. It may yet name a leftover.
+    fn is_surely_wrong(&self, expectations: &[Expectation], contents: &[Contents; 2]) -> bool {
+        let mut lenient = expectations.to_vec();
+        for leftover in lenient.iter_mut().filter(|expectation| expectation.expected == Expected::AbsentOrNamed) {
+            leftover.expected = Expected::Either;
+        }
+        !self.differences(&lenient, contents).is_empty()
     }
 
     fn differences(&self, expectations: &[Expectation], contents: &[Contents; 2]) -> Vec<String> {
@@ -189,12 +206,10 @@ impl Run<'_> {
     }
 
     /// Runs the CLI in a process group of its own, which is killed if it hangs.
-    fn command(&mut self, step: usize, arguments: &[String], kill_at_gate: bool) -> Output {
+    fn command(&mut self, step: usize, mut cli: Command, arguments: &[String], kill_at_gate: bool) -> Output {
         let folder = self.stack.folder();
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(folder.join(name)).expect("a file"));
-        let mut command = self.stack.cli();
-        let mut child =
-            command.args(arguments).stdout(stdout).stderr(stderr).process_group(0).spawn().expect("it starts");
+        let mut child = cli.args(arguments).stdout(stdout).stderr(stderr).process_group(0).spawn().expect("it starts");
         let started = Instant::now();
         while child.try_wait().expect("a status").is_none() {
             if (kill_at_gate && folder.join(GATE_REACHED).exists()) || started.elapsed() > COMMAND_LIMIT {

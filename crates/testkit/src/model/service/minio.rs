@@ -107,7 +107,7 @@ impl Service for Servers {
         // In reverse order of their names: users, groups, the policy, buckets. Each takes its grants along.
         for fact in contents.keys().rev() {
             let Fact::Exists(name) = fact else { continue };
-            match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+            match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == 'x') {
                 "user" => drop(server.admin("DELETE", &format!("remove-user?accessKey={name}"), "")),
                 "group" => change_members(server, name, &[], true),
                 "bucket" => drop(server.by_hand("DELETE", &format!("/{name}"), "")),
