@@ -26,7 +26,7 @@ struct Arguments {
     /// Shrink each failing case, and print it.
     #[arg(long)]
     shrink: bool,
-    /// Write each failing case, with its configurations, outputs and states, into a folder below this one.
+    /// Write each case that does not plainly pass, with its configurations, outputs and states, below this folder.
     #[arg(long, value_name = "FOLDER")]
     keep: Option<PathBuf>,
     /// How many seeds run at once.
@@ -76,7 +76,7 @@ fn run(platform: Platform, seeds: Range<u64>, steadyiam: &Path, mirror: &Path, a
         while let Some(seed) = next_seed() {
             let report = if arguments.shrink { worker.check_and_shrink(seed) } else { worker.check(seed) };
             println!("{}", if arguments.shrink { report.to_string() } else { report.heading() });
-            if let (Some(folder), Outcome::Failed(..)) = (&arguments.keep, &report.outcome) {
+            if let Some(folder) = arguments.keep.as_ref().filter(|_| report.outcome != Outcome::Passed) {
                 report.keep(&folder.join(format!("{platform}-{seed}")));
             }
             outcomes.lock().expect("no panic").push(report.outcome);

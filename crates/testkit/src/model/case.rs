@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proptest::collection::vec;
 use proptest::prelude::{Just, Strategy, any, prop_oneof};
+use proptest::strategy::Union;
 
 #[derive(Clone, Debug)]
 pub(super) struct Case {
@@ -65,6 +66,26 @@ pub(super) enum Change {
     IgnoreUnsetArgument,
 }
 
+/// Every change, with its weight among the edits after the first apply.
+pub(super) const CHANGES: [(u32, Change); 16] = [
+    (2, Change::Add),
+    (1, Change::HoldTwice),
+    (4, Change::ChangeWay),
+    (1, Change::Rewrite),
+    (2, Change::DropGrant),
+    (3, Change::DropUnsettled),
+    (2, Change::DropHolder),
+    (1, Change::DropEntity),
+    (4, Change::Readdress),
+    (1, Change::MoveHolder),
+    (1, Change::MoveEntity),
+    (2, Change::Rename),
+    (2, Change::RenameByReplacing),
+    (1, Change::RenameAndReuseName),
+    (2, Change::ToggleIgnoreChanges),
+    (1, Change::IgnoreUnsetArgument),
+];
+
 /// A random order of anything. An item's rank does not depend on the other items, so an edit keeps its subject when
 /// shrinking takes other edits away.
 #[derive(Clone, Copy, Debug)]
@@ -108,24 +129,7 @@ fn first_step() -> impl Strategy<Value = Step> {
 }
 
 fn later_step() -> impl Strategy<Value = Step> {
-    let change = prop_oneof![
-        2 => Just(Change::Add),
-        1 => Just(Change::HoldTwice),
-        4 => Just(Change::ChangeWay),
-        1 => Just(Change::Rewrite),
-        2 => Just(Change::DropGrant),
-        3 => Just(Change::DropUnsettled),
-        2 => Just(Change::DropHolder),
-        1 => Just(Change::DropEntity),
-        4 => Just(Change::Readdress),
-        1 => Just(Change::MoveHolder),
-        1 => Just(Change::MoveEntity),
-        2 => Just(Change::Rename),
-        2 => Just(Change::RenameByReplacing),
-        1 => Just(Change::RenameAndReuseName),
-        2 => Just(Change::ToggleIgnoreChanges),
-        1 => Just(Change::IgnoreUnsetArgument),
-    ];
+    let change = Union::new_weighted(CHANGES.map(|(weight, change)| (weight, Just(change))).to_vec());
     let apply = prop_oneof![
         4 => Just(Apply::Full),
         2 => Just(Apply::FromSavedPlan),

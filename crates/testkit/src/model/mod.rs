@@ -134,3 +134,45 @@ impl fmt::Display for Report {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::tools::project_root;
+
+    fn stages(platform: Platform) -> Vec<script::Stage> {
+        (0..100).flat_map(|seed| Script::of(&case_for(seed).current(), platform).0).collect()
+    }
+
+    /// The rules can turn down every edit of some kind, and no run would show it.
+    #[test]
+    fn the_seeds_make_every_kind_of_edit() {
+        let aws = stages(Platform::Aws);
+        let minio = stages(Platform::Minio);
+        let makes =
+            |stages: &[script::Stage], change| stages.iter().any(|stage| stage.changes.concat().contains(&change));
+        for (_, change) in case::CHANGES {
+            use case::Change::{IgnoreUnsetArgument, Rename, RenameAndReuseName};
+            let is_for_aws_only = matches!(change, Rename | RenameAndReuseName | IgnoreUnsetArgument);
+            assert!(makes(&aws, change), "{change:?} on AWS");
+            assert_eq!(makes(&minio, change), !is_for_aws_only, "{change:?} on MinIO");
+        }
+    }
+
+    #[test]
+    fn the_seeds_use_every_native_type_that_holds_a_grant() {
+        let mut unused = BTreeSet::new();
+        for platform in [Platform::Aws, Platform::Minio] {
+            let text = stages(platform).into_iter().flat_map(|stage| stage.blocks).collect::<String>();
+            let pages = fs::read_dir(project_root().join(format!("docs/providers/{platform}/resources"))).unwrap();
+            let types = pages.map(|page| format!("{platform}_{}", page.unwrap().path().file_stem().unwrap().display()));
+            unused.extend(types.filter(|name| !text.contains(&format!("resource {name:?}"))));
+        }
+        assert_eq!(
+            Vec::from_iter(unused),
+            ["aws_iam_instance_profile", "minio_accesskey", "minio_iam_service_account"]
+        );
+    }
+}
