@@ -2,7 +2,7 @@
 
 use steadyiam_converge::journal::entries;
 use steadyiam_minio::envelope::{Scheme, open, seal};
-use steadyiam_plugin::Value;
+use steadyiam_terraform::Value;
 use steadyiam_plugin::proto::DynamicValue;
 use steadyiam_policy::access::{allows, compare};
 use steadyiam_policy::{Policy, Quota, Service, changes, check, fingerprint, plain, respell, same, split};
@@ -34,14 +34,14 @@ pub fn policy(input: &[u8]) {
 }
 
 pub fn wire(input: &[u8]) {
-    let packed = Value::decode(Some(&DynamicValue { msgpack: input.to_vec(), json: Vec::new() }));
+    let packed = proto::decode(Some(&DynamicValue { msgpack: input.to_vec(), json: Vec::new() }));
     if let Ok(value) = &packed {
-        assert_eq!(Value::decode(Some(&value.encode())).as_ref().ok(), Some(value));
+        assert_eq!(proto::decode(Some(&value.encode())).as_ref().ok(), Some(value));
     }
     // A number that no machine type holds comes back as text, but nothing changes after that.
     if let Ok(value) = Value::from_json(input) {
-        let again = Value::decode(Some(&value.encode())).expect("what we write decodes");
-        assert_eq!(Value::decode(Some(&again.encode())).ok(), Some(again));
+        let again = proto::decode(Some(&value.encode())).expect("what we write decodes");
+        assert_eq!(proto::decode(Some(&again.encode())).ok(), Some(again));
     }
 }
 

@@ -1,20 +1,6 @@
-//! Amazon Resource Names.
+//! The check for an argument that takes an ARN.
 
-pub(crate) struct Arn<'a> {
-    pub(crate) partition: &'a str,
-    pub(crate) service: &'a str,
-    pub(crate) region: &'a str,
-    pub(crate) account: &'a str,
-    pub(crate) resource: &'a str,
-}
-
-impl<'a> Arn<'a> {
-    pub(crate) fn parse(text: &'a str) -> Option<Self> {
-        let mut fields = text.strip_prefix("arn:")?.splitn(5, ':');
-        let mut next = || fields.next();
-        Some(Self { partition: next()?, service: next()?, region: next()?, account: next()?, resource: next()? })
-    }
-}
+use steadyiam_policy::Arn;
 
 /// A validator. An empty string passes, since it means "not set".
 pub(crate) fn must_be_arn(text: &str) -> Option<String> {

@@ -1,8 +1,8 @@
 //! A configured provider.
 
-use steadyiam_converge::journal::Journal;
-use steadyiam_converge::ledger::Account;
-use steadyiam_plugin::Result;
+use steadyiam_catalog::Grant;
+use steadyiam_converge::run::Connection;
+use steadyiam_terraform::Result;
 
 use crate::iam::{Caller, Holding, Iam, Subject};
 use crate::tags::TagRules;
@@ -12,8 +12,7 @@ pub struct Client {
     pub(crate) session: Result<Session>,
     pub(crate) region: Result<String>,
     pub(crate) tags: TagRules,
-    pub(crate) ledger: Account,
-    pub(crate) journal: Journal,
+    pub(crate) connection: Connection,
 }
 
 pub(crate) struct Session {
@@ -36,7 +35,8 @@ impl Client {
 
     /// Whether `about` still has `holding` though the plan showed a resource letting go of it.
     pub(crate) fn left_behind(&self, about: Subject<'_>, holding: &Holding) -> bool {
-        self.ledger.was_left(&about.grant(holding))
+        let scope = self.connection.site().scope();
+        about.link(holding).is_some_and(|link| self.connection.is_abandoned(&Grant { link, scope }))
     }
 
     pub(crate) fn partition(&self) -> Option<&str> {
@@ -53,6 +53,11 @@ impl Client {
 
     pub(crate) fn iam(&self) -> Result<&Iam> {
         Ok(&self.session()?.iam)
+    }
+
+    /// Where the snapshot differs from single reads, for the user, the group and the role that are all called `name`.
+    pub async fn snapshot_gaps(&self, name: &str) -> Result<Vec<String>> {
+        self.iam()?.snapshot_gaps(name).await
     }
 
     pub fn region(&self) -> Result<&str> {

@@ -1,6 +1,6 @@
 //! Attributes that several types have.
 
-use steadyiam_plugin::{Attribute, Field, Identity, Object, StringSet};
+use steadyiam_terraform::{Attribute, Field, Identity, Object, StringSet};
 
 pub(crate) const ID: Field<String> = Field::new("id");
 pub(crate) const ACCOUNT_ID: Field<String> = Field::new("account_id");

@@ -1,8 +1,9 @@
 //! The functions that stock has.
 
-use steadyiam_plugin::{Field, Function, Object, Signature, Type, Value};
+use steadyiam_terraform::{Field, Object, Type, Value};
+use steadyiam_plugin::{Function, Signature};
 
-use crate::arn::Arn;
+use steadyiam_policy::Arn;
 
 const PARTS: [Field<String>; 5] = [
     Field::new("partition"),

@@ -1,8 +1,8 @@
 //! Names: the characters that IAM allows, and the names that the provider generates, in stock's format.
 
 use steadyiam_converge::names::SUFFIX_LENGTH;
-pub(crate) use steadyiam_converge::names::{DEFAULT_PREFIX, unique};
-use steadyiam_plugin::{Apply, Attribute, Object};
+pub(crate) use steadyiam_converge::names::unique;
+use steadyiam_terraform::{Apply, Attribute, Object};
 
 use crate::fields::{NAME, NAME_PREFIX};
 

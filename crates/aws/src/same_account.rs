@@ -2,23 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use steadyiam_plugin::stand_in::{Mode, Stock};
-use steadyiam_plugin::state_file::StateFile;
-use steadyiam_plugin::{Diagnostic, Field, Object, Result};
+use steadyiam_catalog::type_names::{CALLER_IDENTITY, has_own_arn};
+use steadyiam_converge::inventory::account_of_iam_object;
+use steadyiam_plugin::Stock;
+use steadyiam_terraform::state::StateFile;
+use steadyiam_terraform::{Diagnostic, Object, Result};
 
 use crate::Client;
-use crate::arn::Arn;
-use crate::fields::{ACCOUNT_ID, ARN, ID, POLICY_ARN};
+use steadyiam_policy::Arn;
+use crate::fields::{ACCOUNT_ID, ARN, ID};
 
-fn in_arn(object: &Object, field: Field<String>) -> Option<String> {
-    let arn = object.given(field)?;
-    let account = Arn::parse(&arn)?.account;
-    (account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit())).then(|| account.to_owned())
-}
-
-/// The account that a stored IAM object shows itself to be in. A customer's policy can be attached only in its own.
-pub(crate) fn of_iam_object(state: &Object, identity: &Object) -> Option<String> {
-    in_arn(state, ARN).or_else(|| identity.given(ACCOUNT_ID)).or_else(|| in_arn(state, POLICY_ARN))
+fn in_arn(object: &Object) -> Option<String> {
+    Arn::parse(object.value(ARN.name).as_str()?)?.account_id().map(str::to_owned)
 }
 
 fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
@@ -32,24 +27,20 @@ fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
 }
 
 pub(crate) fn as_state(client: &Client, state: &Object, identity: &Object) -> Result<()> {
-    match (of_iam_object(state, identity), client.account()) {
+    match (account_of_iam_object(state, identity), client.account()) {
         (Some(stored), Some(ours)) if stored != ours => Err(elsewhere(state, &stored, ours)),
         _ => Ok(()),
     }
 }
 
-/// The types that link to another party's object carry that party's account in their `arn`.
 fn owner_of(type_name: &str, state: &Object) -> Option<String> {
-    let links =
-        ["_subscription", "_accepter", "_association", "_attachment", "_member", "_share", "_grant", "_authorization"];
-    let is_link = links.iter().any(|end| type_name.ends_with(end)) || type_name.starts_with("aws_organizations_");
-    in_arn(state, ARN).filter(|_| !is_link)
+    in_arn(state).filter(|_| has_own_arn(type_name))
 }
 
 /// The accounts that the ARNs under each provider configuration name.
 pub fn accounts_in(state: &StateFile) -> BTreeMap<String, BTreeSet<String>> {
     let mut accounts = BTreeMap::<_, BTreeSet<_>>::new();
-    for resource in state.resources.iter().filter(|r| r.mode() == Mode::Resource && r.type_name.starts_with("aws_")) {
+    for resource in state.managed().filter(|resource| has_own_arn(&resource.type_name)) {
         for stored in resource.instances() {
             if let Some(account) = owner_of(&resource.type_name, &stored.attributes) {
                 accounts.entry(stored.provider).or_default().insert(account);
@@ -65,13 +56,13 @@ pub(crate) fn as_read_by_stock(client: &Client, type_name: &str, prior: &Object,
     else {
         return Ok(());
     };
-    let is_namesake = |found: &Object| in_arn(found, ARN).as_deref() == Some(ours);
+    let is_namesake = |found: &Object| in_arn(found).as_deref() == Some(ours);
     if found.is_none_or(is_namesake) { Err(elsewhere(prior, &stored, ours)) } else { Ok(()) }
 }
 
 pub(crate) async fn as_stock(client: &Client, stock: &Stock) -> Result<()> {
     let Some(ours) = client.account() else { return Ok(()) };
-    let theirs = match stock.read_data("aws_caller_identity").await {
+    let theirs = match stock.read_data(CALLER_IDENTITY).await {
         Ok(identity) => identity.get(ACCOUNT_ID),
         // The provider block says that STS is not to be relied on.
         Err(_) if client.session()?.caller.is_none() => return Ok(()),

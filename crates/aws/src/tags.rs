@@ -1,6 +1,6 @@
 //! Tags: `tags` is what a resource asks for, and `tags_all` what it has once `default_tags` and `ignore_tags` are applied.
 
-use steadyiam_plugin::{Apply, Attribute, Field, Object, Plan, Result, StringMap, StringSet, Value};
+use steadyiam_terraform::{Apply, Attribute, Field, Object, Plan, Result, StringMap, StringSet, Value};
 
 use crate::Client;
 use crate::iam::Tagged;

@@ -8,3 +8,11 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 pub fn digest(text: &str) -> String {
     URL_SAFE_NO_PAD.encode(&aws_lc_rs::digest::digest(&SHA256, text.as_bytes()).as_ref()[..16])
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_form_is_fixed() {
+        assert_eq!(super::digest("abc"), "ungWv48Bz-pBQUDeXa4iIw");
+    }
+}

@@ -1,18 +1,33 @@
-//! What the AWS and MinIO providers share: policies as attributes, waiting and retrying, sets of grants, and
-//! who holds which.
+//! What the AWS and MinIO providers share: policies as attributes, waiting and retrying, and all that decides who holds a grant.
+//!
+//! ARCHITECTURE.md follows one plan and one apply through these modules.
 
+pub mod audit;
+mod backend;
 mod causes;
+mod conflicts;
+mod creation;
 mod digest;
+pub mod driver;
 pub mod explain;
 pub mod functions;
+pub mod inventory;
 pub mod journal;
 pub mod ledger;
+mod locks;
 pub mod names;
-pub mod ownership;
+pub mod plan_note;
 mod policy_text;
+pub mod proof;
+pub mod run;
 pub mod settle;
+pub mod settlement;
 pub mod verdict;
 
+pub use backend::{Backend, Objects, Prepared, Refusal};
 pub use causes::{causes, chain};
+pub use creation::Journalled;
 pub use digest::digest;
-pub use policy_text::{PolicyText, as_go_writes, for_sending};
+pub use locks::Locks;
+use policy_text::denies;
+pub use policy_text::{PolicyText, as_go_writes, for_sending, policy_texts};

@@ -1,14 +1,17 @@
 //! A string attribute that holds a policy. Declaring one gives it equivalence, re-spelling and plan-time checks.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use steadyiam_plugin::stand_in::Relayed;
-use steadyiam_plugin::{Diagnostic, Meaning};
+use steadyiam_plugin::stand_in::{Relayed, Text};
+use steadyiam_terraform::{Diagnostic, Meaning, Object};
 use steadyiam_policy::{
     Dialect, Finding, Policy, Quota, Service, Severity, changes, check, fingerprint, plain, respell,
 };
 
-use crate::ledger::Grant;
+use steadyiam_catalog::{Grant, Link, ObjectKind, Ownership, PolicySlot, TypeSpec, is_blank, spec};
+
+use crate::digest;
 
 #[derive(Clone, Copy)]
 pub struct PolicyText {
@@ -19,6 +22,34 @@ pub struct PolicyText {
 impl PolicyText {
     pub fn on(service: Service) -> Self {
         Self { service, quota: Quota::of(service) }
+    }
+
+    pub fn of(slot: &PolicySlot) -> Self {
+        Self { service: slot.service, quota: slot.quota }
+    }
+
+    /// That of the members of `ownership`. `None` unless they have documents.
+    pub fn of_members(spec: &TypeSpec, ownership: &Ownership) -> Option<Self> {
+        spec.slot_of(ownership).map(Self::of)
+    }
+
+    /// That of a native grant. `None` unless it has a document.
+    pub(crate) fn of_link(link: &Link) -> Option<Self> {
+        match link {
+            Link::Inline { .. } => Some(Self::on(Service::Identity)),
+            Link::Document { on } if on.kind == ObjectKind::MinioBucket => Some(Self::on(Service::MinioBucket)),
+            Link::Document { on } if on.kind == ObjectKind::MinioPolicy => Some(Self::on(Service::MinioIdentity)),
+            _ => None,
+        }
+    }
+
+    pub fn is_same(&self, one: &str, other: &str) -> bool {
+        one == other || self.respell(one, other, None) == other
+    }
+
+    /// The same for all spellings of `text`. The journal stores it.
+    pub(crate) fn digest(&self, text: &str, partition: Option<&str>) -> String {
+        digest(&self.key(text, partition))
     }
 
     pub fn service(self) -> Service {
@@ -95,8 +126,7 @@ impl Meaning for PolicyText {
 
 impl Relayed for PolicyText {
     fn is_blank(&self, text: &str) -> bool {
-        let mut marks = text.chars().filter(|c| !c.is_whitespace());
-        marks.clone().next().is_none() || marks.by_ref().eq("{}".chars())
+        is_blank(text)
     }
 
     fn for_stock(&self, text: &str) -> String {
@@ -107,6 +137,18 @@ impl Relayed for PolicyText {
     fn decoy(&self) -> &'static str {
         r#"{"Version":"2012-10-17","Statement":[{"Sid":"SteadyiamDecoy","Effect":"Deny","Action":"none:Nothing","Resource":"*"}]}"#
     }
+}
+
+/// The policies of a type that stock serves. `object` is its configuration or its state.
+pub fn policy_texts(type_name: &str, object: &Object) -> Vec<Text> {
+    let slots = spec(type_name).into_iter().flat_map(|spec| &spec.policies);
+    let text = |slot: &PolicySlot| Text { block: slot.block, attribute: slot.attribute, meaning: Arc::new(PolicyText::of(slot)) };
+    slots.filter(|slot| slot.applies_to(object) && !slot.is_canned).map(text).collect()
+}
+
+/// Whether taking the policy away could widen access. So it could if it cannot be read.
+pub(crate) fn denies(text: &str) -> bool {
+    Policy::parse(text).map_or(true, |policy| policy.for_sending().contains(r#""Deny""#))
 }
 
 /// A configured policy, as it is sent to a service.

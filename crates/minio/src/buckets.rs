@@ -6,7 +6,7 @@ use md5::{Digest, Md5};
 use reqwest::Method;
 use serde_json::{Value as Json, json};
 use steadyiam_converge::for_sending;
-use steadyiam_plugin::{Diagnostic, Result, StringMap};
+use steadyiam_terraform::{Diagnostic, Result, StringMap};
 
 use crate::admin::call;
 use crate::server::{Answer, Request, Server, Tolerant, elements};
@@ -30,6 +30,13 @@ fn with_xml(request: Request, xml: String) -> Request {
 impl Server {
     pub(crate) async fn has_bucket(&self, bucket: &str) -> Answer<bool> {
         Ok(self.send(on(bucket, "read", Method::GET).query("location", "")).await.unless(&["NoSuchBucket"])?.is_some())
+    }
+
+    /// When it was created, in Unix seconds.
+    pub(crate) async fn bucket_date(&self, bucket: &str) -> Answer<Option<i64>> {
+        let all = self.send(Request::new("list the buckets".to_owned(), Method::GET, "/".to_owned())).await?;
+        let listed = elements(&all, "Bucket").into_iter().find(|one| one.get("Name").is_some_and(|name| name == bucket));
+        Ok(listed.and_then(|one| one.get("CreationDate")?.parse::<jiff::Timestamp>().ok()).map(|time| time.as_second()))
     }
 
     pub(crate) async fn create_bucket(&self, bucket: &str, object_locking: bool) -> Answer<()> {

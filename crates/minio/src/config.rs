@@ -5,11 +5,16 @@ use std::time::Duration;
 
 use reqwest::{Certificate, Identity, Url};
 use steadyiam_converge::settle::{Limits, Pace, Settle};
-use steadyiam_plugin::{Block, Cause, Diagnostic, Field, Object, Result, Stop};
+use steadyiam_terraform::{Block, Cause, Diagnostic, Field, Object, Result};
+use steadyiam_plugin::{Stop};
 
 use crate::fields::POLICY;
 use crate::server::{Keys, Login, Server};
-use crate::{Client, MinioProvider};
+use crate::Client;
+use crate::server::Turns;
+use std::sync::Arc;
+use steadyiam_catalog::{Home, Site};
+use steadyiam_converge::run::RunState;
 
 const SERVER: Field<String> = Field::new("minio_server");
 const REGION: Field<String> = Field::new("minio_region");
@@ -123,24 +128,25 @@ fn unusable(field: Field<String>, cause: &str) -> Diagnostic {
     Diagnostic::error(format!("Cannot use {}", field.name), format!("{cause}. Correct it, or its MINIO_ variable."))
 }
 
-pub(crate) fn configure(provider: &MinioProvider, block: &Object, stop: Stop) -> Result<Client> {
-    let settings = Settings { block, environment: &provider.environment };
+pub(crate) fn configure(block: &Object, environment: &HashMap<String, String>, (run, turns): (&RunState, Arc<Turns>), stop: Stop) -> Result<Client> {
+    let settings = Settings { block, environment };
     let server = match block.iter().find(|(_, value)| !value.is_known()) {
         Some((name, _)) => Err(Diagnostic::error(
             format!("The provider's {name} is not known yet"),
             "Nothing can be read with this provider until it is. Apply what it depends on first, with -target.",
         )),
-        None => Ok(server(&settings, stop)?),
+        None => Ok(server(&settings, stop, turns)?),
     };
+    let home = server.as_ref().map_or(Home::Unresolved(String::new()), |server| Home::Server(server.url.authority().to_owned()));
     Ok(Client {
-        ledger: provider.ledger.account(server.as_ref().ok().map(|server| server.url.authority())),
+        connection: run.connect(Site::new(home)),
         compatible: settings.flag(COMPAT_MODE, "S3_COMPAT_MODE")?,
         skip_tagging: settings.flag(SKIP_TAGGING, "SKIP_BUCKET_TAGGING")?,
         server,
     })
 }
 
-fn server(settings: &Settings<'_>, stop: Stop) -> Result<Server> {
+fn server(settings: &Settings<'_>, stop: Stop, turns: Arc<Turns>) -> Result<Server> {
     if settings.block.get(API_VERSION) == "v2" {
         return Err(Diagnostic::error("Cannot honour minio_api_version", "This provider signs only with v4.")
             .because(Cause::Unsupported));
@@ -160,7 +166,7 @@ fn server(settings: &Settings<'_>, stop: Stop) -> Result<Server> {
         first_pause: settings.number(RETRY_DELAY, "RETRY_DELAY_MS")?.map(|pause| Duration::from_millis(pause.into())),
     };
     let region = settings.block.given(REGION).unwrap_or("us-east-1".to_owned());
-    Ok(Server::new(http(settings, &url)?, url, region, login(settings)?, Settle::new(stop, limits, Pace::default())))
+    Ok(Server::new(http(settings, &url)?, url, region, login(settings)?, Settle::new(stop, limits, Pace::default()), turns))
 }
 
 fn http(settings: &Settings<'_>, url: &Url) -> Result<reqwest::Client> {

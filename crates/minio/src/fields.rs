@@ -1,7 +1,11 @@
 //! Attributes that several types have.
 
-use steadyiam_plugin::{Attribute, Field, Object};
+use steadyiam_terraform::{Attribute, Field, Object};
 
+pub(crate) const ACCESS_KEY: Field<String> = Field::new("access_key");
+pub(crate) const BUCKET_PREFIX: Field<String> = Field::new("bucket_prefix");
+pub(crate) const NAME_PREFIX: Field<String> = Field::new("name_prefix");
+pub(crate) const SECRET: Field<String> = Field::new("secret");
 pub(crate) const ID: Field<String> = Field::new("id");
 pub(crate) const NAME: Field<String> = Field::new("name");
 pub(crate) const POLICY: Field<String> = Field::new("policy");
@@ -9,7 +13,7 @@ pub(crate) const BUCKET: Field<String> = Field::new("bucket");
 pub(crate) const GROUP: Field<String> = Field::new("group");
 pub(crate) const GROUP_NAME: Field<String> = Field::new("group_name");
 pub(crate) const STATUS: Field<String> = Field::new("status");
-pub(crate) const TAGS: Field<steadyiam_plugin::StringMap> = Field::new("tags");
+pub(crate) const TAGS: Field<steadyiam_terraform::StringMap> = Field::new("tags");
 pub(crate) const FORCE_DESTROY: Field<bool> = Field::new("force_destroy");
 pub(crate) const DISABLE_USER: Field<bool> = Field::new("disable_user");
 pub(crate) const UPDATE_SECRET: Field<bool> = Field::new("update_secret");

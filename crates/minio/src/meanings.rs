@@ -2,16 +2,10 @@
 
 use serde_json::{Value as Json, json};
 use steadyiam_converge::PolicyText;
-use steadyiam_converge::explain::Placed;
+use steadyiam_catalog::{Capacity, PolicySlot};
 use steadyiam_plugin::stand_in::Relayed;
-use steadyiam_plugin::{Diagnostic, Meaning, Object, Value};
+use steadyiam_terraform::{Diagnostic, Meaning};
 use steadyiam_policy::{Quota, Service};
-
-use crate::canned_access;
-use crate::fields::{BUCKET, POLICY};
-
-const UNNARROWED: &str =
-    r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"*","Resource":"arn:aws:s3:::*"}]}"#;
 
 /// The realm under `s3_compat_mode`.
 pub(crate) const OTHER_SERVER: &str = "s3";
@@ -23,46 +17,15 @@ pub(crate) enum Stored {
     Bucket,
 }
 
-/// The kind of a type's `policy`.
-pub(crate) fn of(type_name: &str) -> Option<Stored> {
-    match type_name.strip_prefix("minio_")? {
-        "iam_policy" | "iam_group_policy" => Some(Stored::Canned),
-        "iam_service_account" | "accesskey" => Some(Stored::Key),
-        "s3_bucket_policy" | "s3_bucket_anonymous_access" => Some(Stored::Bucket),
-        _ => None,
-    }
-}
-
-/// Every policy in a resource. A bucket's is the one that its `acl` stands for.
-pub fn policies_in(type_name: &str, object: &Object) -> Vec<Placed> {
-    let placed = |attribute: &'static str, stored: Stored, value| Placed {
-        path: attribute.to_owned(),
-        attribute,
-        service: stored.on(None).service(),
-        value,
-    };
-    match (of(type_name), object.value(POLICY.name)) {
-        (None, _) if type_name == "minio_s3_bucket" => {
-            let document = object
-                .value("acl")
-                .as_str()
-                .map(|level| canned_access::document(level, &object.given(BUCKET).unwrap_or("example".to_owned())));
-            vec![placed(
-                "acl",
-                Stored::Bucket,
-                document.map_or(object.value("acl").clone(), |text| text.map_or(Value::Null, Value::String)),
-            )]
-        }
-        (None, _) => Vec::new(),
-        // A key's policy only narrows, so having none allows everything that its user may do.
-        (Some(Stored::Key), none) if none.is_null() || none.as_str().is_some_and(|text| Stored::Key.is_blank(text)) => {
-            vec![placed(POLICY.name, Stored::Key, UNNARROWED.into())]
-        }
-        (Some(stored), value) => vec![placed(POLICY.name, stored, value.clone())],
-    }
-}
-
 impl Stored {
+    pub(crate) fn of(slot: &PolicySlot) -> Self {
+        match slot.capacity {
+            Capacity::Session => Self::Key,
+            Capacity::Resource => Self::Bucket,
+            _ => Self::Canned,
+        }
+    }
+
     pub(crate) fn on(self, realm: Option<&str>) -> PolicyText {
         match self {
             Self::Canned => PolicyText::on(Service::MinioIdentity),
@@ -76,6 +39,10 @@ impl Stored {
 impl Meaning for Stored {
     fn respell(&self, text: &str, like: &str, realm: Option<&str>) -> String {
         self.on(realm).respell(text, like, None)
+    }
+
+    fn key(&self, text: &str, realm: Option<&str>) -> String {
+        self.on(realm).key(text, None)
     }
 
     fn check(&self, text: &str, subject: &str, realm: Option<&str>) -> Vec<Diagnostic> {

@@ -3,11 +3,14 @@
 use async_trait::async_trait;
 use tokio::time::Instant;
 
-use crate::{Apply, Attribute, Block, Change, Diagnostic, Object, Plan, Private, Refresh, Result, Stop, Type, Value};
+use steadyiam_terraform::{Apply, Block, Declaration, Diagnostic, Object, Plan, Private, Refresh, Result, Type, Value};
+
+use crate::{Stock, Stop};
 
 /// Set to `warn`, it asks for [`Provider::checks_only_warn`].
 pub const CHECKS_VARIABLE: &str = "STEADYIAM_CHECKS";
 
+/// The hooks run for native and passed-through types alike, and only once the provider is configured.
 #[async_trait]
 pub trait Provider: Send + Sync + 'static {
     /// What [`Provider::configure`] makes, and every operation is given.
@@ -36,99 +39,85 @@ pub trait Provider: Send + Sync + 'static {
         None
     }
 
-    /// Sees each resource's configuration as it is written, before core applies `ignore_changes` to it.
-    fn validating(&self, _type_name: &str, _config: &Object) {}
-
-    /// Sees each stored object before it is read or changed, and each new one, and may leave notes on it.
-    fn meeting(&self, _client: &Self::Client, _type_name: &str, _state: &Object, _private: &mut Private, _: Occasion) {}
-
-    /// Looks at what a refresh found. `None` has it read again, and anything else is shown with it. `since` is when it began.
-    async fn second_look(
-        &self,
-        _client: &Self::Client,
-        _type_name: &str,
-        _prior: &Object,
-        _found: &Object,
-        _since: Instant,
-    ) -> Option<Vec<Diagnostic>> {
-        Some(Vec::new())
+    /// The value of an identity's scope attribute, such as an account.
+    fn scope<'a>(&self, _client: &'a Self::Client) -> Option<&'a str> {
+        None
     }
 
-    /// What else the user should know of a plan. This may read from the service, since it cannot change the plan.
-    async fn preview(&self, _client: &Self::Client, _change: Change<'_>) -> Vec<Diagnostic> {
-        Vec::new()
-    }
-
-    /// Whether what [`crate::Meaning::check`] finds is only ever a warning.
+    /// Whether what a [`steadyiam_terraform::Meaning`]'s check finds is only ever a warning.
     fn checks_only_warn(&self) -> bool {
         false
     }
 
-    /// Fails if a stored object lies where `client` does not reach, so that it would wrongly read as gone.
-    fn reaches(&self, _client: &Self::Client, _state: &Object, _identity: &Object) -> Result<()> {
+    /// Before a stored native object is read, planned or applied. Fails if it lies where `client` does not reach, so
+    /// that it would wrongly read as gone. Changes nothing.
+    fn check_stored(&self, _client: &Self::Client, _state: &Object, _identity: &Object) -> Result<()> {
         Ok(())
     }
 
-    /// The value of an identity's [`Identity::scope`] attribute, such as an account.
-    fn scope<'a>(&self, _client: &'a Self::Client) -> Option<&'a str> {
-        None
+    /// ValidateResourceTypeConfig, which core calls just before it plans each instance. This is the only call that has
+    /// the configuration as it is written, before `ignore_changes`. Must not call the service.
+    fn on_validate(&self, _client: &Self::Client, _type_name: &str, _config: &Object) {}
+
+    /// ReadResource, before the read. May leave notes in `private`. Must not call the service.
+    fn before_read(&self, _client: &Self::Client, _type_name: &str, _prior: &Object, _private: &mut Private) {}
+
+    /// ReadResource, after each read that did not fail. May read from the service, and is dropped on an interrupt.
+    async fn after_read(&self, _client: &Self::Client, _read: Read<'_>) -> ReadOutcome {
+        ReadOutcome::Accept(Vec::new())
     }
+
+    /// PlanResourceChange, once the plan is made. Core plans a resource up to three times, and again during the apply.
+    /// May read from the service and must never write: nothing is approved yet, and an interrupt drops it half-way.
+    async fn on_plan(&self, _client: &Self::Client, _change: Change<'_>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    /// ApplyResourceChange, before the operation. Must not call the service.
+    fn before_apply(&self, _client: &Self::Client, _change: Change<'_>) {}
+
+    /// ApplyResourceChange, after the operation, failed or not. May leave notes in `private`. Must not call the service.
+    fn after_apply(&self, _client: &Self::Client, _applied: Applied<'_>, _private: &mut Private) {}
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
-    Refresh,
-    Apply,
+/// What a refresh found.
+#[derive(Clone, Copy)]
+pub struct Read<'a> {
+    pub type_name: &'a str,
+    pub prior: &'a Object,
+    /// `None` if the object is gone.
+    pub found: Option<&'a Object>,
+    /// When the refresh made its first read.
+    pub since: Instant,
 }
 
-/// A resource type or a data source.
-#[derive(Clone)]
-pub struct Declaration {
-    pub name: String,
-    pub description: String,
-    pub block: Block,
-    pub version: i64,
-    pub identity: Option<Identity>,
-    /// The form of an import id, such as `ROLE:NAME`. Without one, the type cannot be imported.
-    pub import_id: Option<String>,
-    /// The attributes that name an object in messages.
-    pub(crate) named_by: Vec<&'static str>,
+pub enum ReadOutcome {
+    /// With the warnings to show.
+    Accept(Vec<Diagnostic>),
+    ReadAgain,
 }
 
-/// The attributes that identify an object, for `import` blocks.
-#[derive(Clone)]
-pub struct Identity {
-    pub attributes: Vec<&'static str>,
-    /// One more, which comes from [`Provider::scope`] and may be left out on import.
-    pub scope: Option<&'static str>,
+/// A finished plan for one resource.
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub type_name: &'a str,
+    /// Such as `some_type "name"`.
+    pub subject: &'a str,
+    /// `None` for a create.
+    pub prior: Option<&'a Object>,
+    /// `None` for a destroy.
+    pub planned: Option<&'a Object>,
+    pub config: &'a Object,
+    /// Who applies it, if that is not us.
+    pub stock: Option<&'a Stock>,
 }
 
-impl Declaration {
-    pub fn new(name: impl Into<String>, description: impl Into<String>, attributes: Vec<Attribute>) -> Self {
-        let (name, description, block) = (name.into(), description.into(), attributes.into());
-        Self { name, description, block, version: 0, identity: None, import_id: None, named_by: Vec::new() }
-    }
-
-    pub fn imported_by(self, form: impl Into<String>) -> Self {
-        Self { import_id: Some(form.into()), ..self }
-    }
-
-    pub fn identified_by(self, identity: Option<Identity>) -> Self {
-        Self { identity, ..self }
-    }
-
-    pub fn named_by(self, attributes: &[&'static str]) -> Self {
-        Self { named_by: attributes.to_vec(), ..self }
-    }
-
-    /// Such as `aws_iam_role "deploy"`, with as much of the name as is known.
-    pub fn subject(&self, object: &Object) -> String {
-        let parts = self.named_by.iter().filter_map(|name| object.value(name).as_str()).filter(|part| !part.is_empty());
-        match parts.collect::<Vec<_>>().join("/") {
-            name if name.is_empty() => self.name.clone(),
-            name => format!("{} {name:?}", self.name),
-        }
-    }
+#[derive(Clone, Copy)]
+pub struct Applied<'a> {
+    pub change: Change<'a>,
+    /// What core will store. `None` if the resource leaves the state, or never entered it.
+    pub state: Option<&'a Object>,
+    pub succeeded: bool,
 }
 
 #[async_trait]

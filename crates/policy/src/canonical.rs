@@ -13,7 +13,7 @@ pub fn same<'a>(a: &'a Policy, b: &'a Policy, dialect: impl Into<Dialect<'a>>) -
 
 /// A text that two policies share exactly when they are the [`same`]. Its form can change between releases.
 pub fn fingerprint<'a>(policy: &'a Policy, dialect: impl Into<Dialect<'a>>) -> String {
-    format!("{:?}", Rules::new(dialect.into(), [policy, policy]).form(Slot::Document, &policy.root))
+    Rules::new(dialect.into(), [policy, policy]).form(Slot::Document, &policy.root).stable_text()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,29 @@ pub(crate) enum Form {
     Set(BTreeSet<Form>),
     /// A key has several values where it was repeated.
     Map(BTreeMap<String, Vec<Form>>),
+}
+
+impl Form {
+    /// Digests of this text are stored in states and journals, so its form must not change.
+    fn stable_text(&self) -> String {
+        fn joined<'a>(forms: impl IntoIterator<Item = &'a Form>) -> String {
+            Vec::from_iter(forms.into_iter().map(Form::stable_text)).join(", ")
+        }
+        let quoted = |text: &str| {
+            let escape = |c: char| if c == '\'' { c.to_string() } else { c.escape_debug().to_string() };
+            format!("\"{}\"", text.chars().map(escape).collect::<String>())
+        };
+        match self {
+            Self::Text(text) => format!("Text({})", quoted(text)),
+            Self::Literal(text) => format!("Literal({})", quoted(text)),
+            Self::List(items) => format!("List([{}])", joined(items)),
+            Self::Set(items) => format!("Set({{{}}})", joined(items)),
+            Self::Map(entries) => {
+                let entries = entries.iter().map(|(key, values)| format!("{}: [{}]", quoted(key), joined(values)));
+                format!("Map({{{}}})", Vec::from_iter(entries).join(", "))
+            }
+        }
+    }
 }
 
 impl Rules<'_> {

@@ -6,6 +6,7 @@
 //! [`check`] finds what a service would refuse or drop.
 
 pub mod access;
+mod arn;
 mod canonical;
 mod changes;
 mod check;
@@ -20,6 +21,7 @@ mod service;
 mod split;
 mod text;
 
+pub use arn::Arn;
 pub use canonical::{fingerprint, same};
 pub use changes::{Change, changes};
 pub use check::{Finding, Quota, Severity, check};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use steadyiam_aws::AwsProvider;
+use steadyiam_converge::run::RunState;
 use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::{Instance, serve};
 
@@ -27,9 +28,9 @@ pub(crate) fn serve() -> Result<ExitCode> {
         .map(PathBuf::from)
         .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let instance: Arc<dyn serve::Handler> = if name.is_some_and(|name| name.starts_with("terraform-provider-minio")) {
-        Arc::new(Instance::new(MinioProvider::new(variables(), Default::default())))
+        Arc::new(Instance::new(MinioProvider::new(variables(), RunState::default())))
     } else {
-        Arc::new(Instance::new(AwsProvider::new(variables().collect())))
+        Arc::new(Instance::new(AwsProvider::new(variables().collect(), RunState::default())))
     };
     crate::block_on(async { serve::as_plugin(instance).await.context("cannot serve the provider") })?;
     Ok(ExitCode::SUCCESS)

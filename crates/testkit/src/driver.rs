@@ -5,7 +5,8 @@ use std::sync::Arc;
 use prost::Message;
 use serde_json::{Value as Json, json};
 use steadyiam_plugin::serve::{Handler, Reply};
-use steadyiam_plugin::{Value, proto};
+use steadyiam_terraform::{Value};
+use steadyiam_plugin::{proto};
 
 use crate::{block_on, notes};
 
@@ -59,7 +60,7 @@ impl Outcome {
                 .collect()
         };
         let state =
-            State { type_name: type_name.to_owned(), value: to_json(Value::decode(value).expect("a value")), private };
+            State { type_name: type_name.to_owned(), value: to_json(proto::decode(value).expect("a value")), private };
         Self {
             state,
             replacing: Vec::new(),
@@ -221,7 +222,7 @@ impl Driver {
             proto::CallRequest { name: name.to_owned(), arguments: arguments.iter().filter_map(encode).collect() };
         let reply: proto::CallResponse = self.call("CallFunction", request);
         reply.error.map_or_else(
-            || Ok(to_json(Value::decode(reply.result.as_ref()).expect("a value"))),
+            || Ok(to_json(proto::decode(reply.result.as_ref()).expect("a value"))),
             |error| Err(error.text),
         )
     }

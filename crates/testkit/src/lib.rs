@@ -8,7 +8,6 @@ mod moto;
 pub mod notes;
 pub mod proxy;
 pub mod reference;
-pub mod respeller;
 pub mod soak;
 mod stack;
 pub mod tools;
@@ -21,6 +20,7 @@ use serde_json::{Value, json};
 pub use driver::{Driver, Outcome, State};
 pub use minio::Minio;
 pub use proxy::{Cloud, Faults};
+pub use steadyiam_respeller as respeller;
 pub use stack::{Cli, Output, Source, Stack};
 
 /// Runs a future on the one runtime that all proxies and drivers share.

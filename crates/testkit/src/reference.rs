@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use steadyiam_aws::AwsProvider;
 use steadyiam_minio::MinioProvider;
-use steadyiam_plugin::{Attribute, Block, Declaration, Provider, Signature, Type};
+use steadyiam_terraform::{Attribute, Block, Declaration, Type};
+use steadyiam_plugin::{Provider, Signature};
 
 /// Within the project.
 pub const FOLDER: &str = "docs/providers";

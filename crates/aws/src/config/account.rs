@@ -1,11 +1,13 @@
 //! Which account the credentials belong to, and whether the configuration allows it.
 
-use steadyiam_plugin::{Diagnostic, Object, Result};
+use steadyiam_catalog::Home;
+use steadyiam_converge::digest;
+use steadyiam_terraform::{Diagnostic, Field, Object, Result};
 
 use super::schema::{
-    ALLOWED_ACCOUNT_IDS, FORBIDDEN_ACCOUNT_IDS, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID,
+    ACCESS_KEY, ASSUME_ROLE, ENDPOINTS, PROFILE, ROLE_ARN, SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES, WEB_IDENTITY, ALLOWED_ACCOUNT_IDS, FORBIDDEN_ACCOUNT_IDS, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID,
 };
-use crate::arn::Arn;
+use steadyiam_policy::Arn;
 use crate::client::Session;
 use crate::iam::Iam;
 use crate::regions::partition_of;
@@ -27,6 +29,15 @@ pub(super) async fn identify(iam: Iam, block: &Object, region: &str) -> Result<S
     let partition = arn.map_or(partition_of(region).id, |arn| arn.partition).to_owned();
     permit(block, account.as_deref())?;
     Ok(Session { iam, account, caller, partition })
+}
+
+/// Stands for the account of a block that does not let us ask. Blocks that choose their credentials alike get the same.
+pub(super) fn unnamed(block: &Object) -> Home {
+    let roles = [ASSUME_ROLE, WEB_IDENTITY].into_iter().flat_map(|field| block.get(field)).map(|role| role.get(ROLE_ARN));
+    let endpoints = block.get(ENDPOINTS).into_iter().map(|all| all.get(Field::<String>::new("iam")));
+    let files = [SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES].into_iter().flat_map(|field| block.get(field));
+    let choices = [block.get(PROFILE), block.get(ACCESS_KEY)].into_iter().chain(roles).chain(endpoints).chain(files);
+    Home::Block(digest(&Vec::from_iter(choices).join("\n")))
 }
 
 fn permit(block: &Object, account: Option<&str>) -> Result<()> {

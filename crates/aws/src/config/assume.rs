@@ -7,7 +7,7 @@ use aws_config::retry::RetryConfig;
 use aws_credential_types::Credentials;
 use aws_sdk_sts::types::{PolicyDescriptorType, Tag};
 use steadyiam_converge::settle::Failure;
-use steadyiam_plugin::{Diagnostic, Object, Result};
+use steadyiam_terraform::{Diagnostic, Object, Result};
 
 use super::credentials::Source;
 use super::schema::{

@@ -13,7 +13,7 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, future};
 use futures_util::future::BoxFuture;
-use steadyiam_plugin::{Diagnostic, Object, Result};
+use steadyiam_terraform::{Diagnostic, Object, Result};
 use tokio::sync::Mutex;
 
 use super::metadata;

@@ -14,7 +14,7 @@ use aws_smithy_runtime_api::client::http::{
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use steadyiam_plugin::{Diagnostic, Result};
+use steadyiam_terraform::{Diagnostic, Result};
 
 use super::schema::{CUSTOM_CA_BUNDLE, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, USER_AGENT};
 use super::settings::Settings;

@@ -1,7 +1,7 @@
 //! The instance metadata service, the last source of credentials and of the region.
 
 use aws_config::imds;
-use steadyiam_plugin::{Diagnostic, Result};
+use steadyiam_terraform::{Diagnostic, Result};
 
 use super::schema::{METADATA_ENDPOINT, METADATA_ENDPOINT_MODE, SKIP_METADATA_API_CHECK};
 use super::settings::Settings;

@@ -12,13 +12,17 @@ mod settings;
 
 use aws_config::retry::RetryConfig;
 use aws_smithy_async::rt::sleep::default_async_sleep as sleep;
-use steadyiam_converge::settle::{Limits, Settle, WINDOW_VARIABLE, window};
-use steadyiam_plugin::{Cause, Diagnostic, Field, Object, Result, Stop, StringSet};
+use steadyiam_catalog::{Home, Site};
+use steadyiam_converge::run::RunState;
+use steadyiam_converge::settle::{Limits, Pace, Settle, WINDOW_VARIABLE, window};
+use steadyiam_terraform::{Cause, Diagnostic, Field, Object, Result, StringSet};
+use steadyiam_plugin::{Stop};
 
 use crate::fields::REGION;
-use crate::iam::{Iam, SNAPSHOT_VARIABLE, Sharing};
+use crate::iam::{Accounts, Iam, Outlook, SNAPSHOT_VARIABLE, Sharing};
 use crate::tags::{TAGS, TagRules};
-use crate::{AwsProvider, Client, regions};
+use crate::client::Session;
+use crate::{Client, regions};
 use schema::{
     DEFAULT_TAGS, IGNORE_TAGS, INSECURE, KEY_PREFIXES, KEYS, MAX_RETRIES, RETRY_TOKENS, SKIP_REGION_VALIDATION,
     TAG_POLICY_COMPLIANCE,
@@ -29,15 +33,23 @@ use settings::Settings;
 
 const DEFAULT_ATTEMPTS: u32 = 25;
 
+/// What all of a run's provider blocks have in common.
+#[derive(Clone)]
+pub(crate) struct Surroundings {
+    pub(crate) environment: Environment,
+    pub(crate) run: RunState,
+    pub(crate) accounts: Accounts,
+    pub(crate) outlook: Outlook,
+}
+
 pub(crate) async fn configure(
-    provider: &AwsProvider,
+    Surroundings { environment, run, accounts, outlook }: &Surroundings,
     block: &Object,
     stop: Stop,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Client> {
-    let environment = &provider.environment;
     refuse_unsupported(block, environment)?;
-    let (tags, journal) = (tag_rules(block, environment), provider.journal.clone());
+    let tags = tag_rules(block, environment);
     if let Some(pending) = unknown_setting(block) {
         let region = block
             .given(REGION)
@@ -46,25 +58,25 @@ pub(crate) async fn configure(
             region: region.ok_or_else(|| pending.clone()),
             session: Err(pending),
             tags,
-            ledger: provider.ledger.account(None),
-            journal,
+            connection: run.connect(Site::new(Home::Unresolved(String::new()))),
         });
     }
     let settings = Settings::load(block, environment).await?;
     let region = region(&settings).await?;
     let sdk = Sdk { settings: &settings, region: &region, http: http::client(&settings)? };
     let credentials = sdk.credentials(warnings).await?;
-    let settle = Settle::new(stop, limits(&settings)?, provider.pace.clone());
+    let settle = Settle::new(stop, limits(&settings)?, Pace::default());
     let iam = Iam::new(
         sdk.iam(&credentials)?,
         sdk.sts(Some(&credentials), RetryConfig::disabled())?,
         settle,
-        provider.recent.clone(),
-        Sharing::new(provider.outlook.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
+        Sharing::new(outlook.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
     );
     let session = account::identify(iam, block, &region).await?;
-    let ledger = provider.ledger.account(session.account.as_deref());
-    Ok(Client { session: Ok(session), region: Ok(region), tags, ledger, journal })
+    let home = session.account.clone().map_or_else(|| account::unnamed(block), Home::Account);
+    let session = Session { iam: session.iam.within(accounts, &home), ..session };
+    let connection = run.connect(Site { home, region: region.clone() });
+    Ok(Client { session: Ok(session), region: Ok(region), tags, connection })
 }
 
 fn refuse_unsupported(block: &Object, environment: &Environment) -> Result<()> {

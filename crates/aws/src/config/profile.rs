@@ -3,7 +3,7 @@
 use aws_config::credential_process::CredentialProcessProvider;
 use aws_config::profile::{Profile, ProfileFileCredentialsProvider};
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
-use steadyiam_plugin::{Cause, Diagnostic, Object, Result};
+use steadyiam_terraform::{Cause, Diagnostic, Object, Result};
 
 use super::credentials::Source;
 use super::schema::{DURATION, EXTERNAL_ID, ROLE_ARN, SESSION_NAME, WEB_IDENTITY_TOKEN_FILE};

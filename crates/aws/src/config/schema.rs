@@ -1,6 +1,6 @@
 //! The provider block. It has all of stock's arguments, so that any existing block is valid.
 
-use steadyiam_plugin::{Attribute, Block, Field, Object, StringMap, StringSet};
+use steadyiam_terraform::{Attribute, Block, Field, Object, StringMap, StringSet};
 
 use super::assume::parse_duration;
 use crate::arn::must_be_arn;

@@ -8,7 +8,7 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_sdk_iam::config::{IdentityCache, SharedHttpClient};
-use steadyiam_plugin::{Diagnostic, Result};
+use steadyiam_terraform::{Diagnostic, Result};
 
 use super::credentials::Source;
 use super::schema::{STS_REGION, USE_DUALSTACK, USE_FIPS};

@@ -9,7 +9,7 @@ use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 use aws_runtime::env_config::property::PropertiesKey;
 use aws_types::os_shim_internal::{Env, Fs};
 use regex::{Captures, Regex};
-use steadyiam_plugin::{Diagnostic, Field, Object, Result};
+use steadyiam_terraform::{Diagnostic, Field, Object, Result};
 
 use super::schema::{ENDPOINTS, PROFILE, SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES};
 use crate::iam::causes;

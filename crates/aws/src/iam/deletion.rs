@@ -1,6 +1,6 @@
 //! Deleting an object together with what it may take along, and with nothing else.
 
-use steadyiam_plugin::{Diagnostic, Result};
+use steadyiam_terraform::{Diagnostic, Result};
 
 use super::{Answer, Holding, Iam, Kind, Subject, Tolerant};
 

@@ -1,7 +1,7 @@
 //! Users, groups and roles themselves.
 
 use aws_sdk_iam::types::{AttachedPermissionsBoundary, Group, Role, User};
-use steadyiam_plugin::{StringMap, locked};
+use steadyiam_terraform::{StringMap};
 
 use super::tagging::{from_sdk, to_sdk};
 use super::{Answer, Iam, Kind, Tolerant, decoded, timestamp};
@@ -148,7 +148,6 @@ impl Iam {
         };
         let created = created.unwrap_or_default();
         self.note_new(about, &created.arn);
-        locked(&self.renamed).remove(&(kind, name.clone()));
         Ok(created)
     }
 
@@ -179,14 +178,8 @@ impl Iam {
             )?;
         }
         self.note_new(kind.named(new_name), new_name);
-        let mut renamed = locked(&self.renamed);
-        renamed.insert((kind, name.to_owned()), new_name.to_owned());
-        renamed.remove(&(kind, new_name.to_owned()));
+        self.note_renamed(kind.named(new_name));
         Ok(())
-    }
-
-    pub(crate) fn name_now(&self, kind: Kind, name: &str) -> String {
-        locked(&self.renamed).get(&(kind, name.to_owned())).map_or(name, String::as_str).to_owned()
     }
 
     /// Users and roles only.

@@ -5,10 +5,10 @@ use std::error::Error;
 use aws_sdk_iam::config::http::HttpResponse;
 use aws_sdk_iam::error::{ProvideErrorMetadata, SdkError};
 use aws_smithy_types::date_time::{DateTime, Format};
-use steadyiam_converge::ownership::Refusal;
+use steadyiam_converge::Refusal;
 use steadyiam_converge::settle::{Class, Failure, GaveUp};
 use steadyiam_converge::{causes, chain};
-use steadyiam_plugin::{Cause, Diagnostic};
+use steadyiam_terraform::{Cause, Diagnostic};
 
 use super::Subject;
 
@@ -73,11 +73,6 @@ impl ApiError {
 
     pub(crate) fn is(&self, code: &str) -> bool {
         self.0.gave_up.failure.code == code
-    }
-
-    /// Whether it is certain that nothing was changed.
-    pub(crate) fn was_refused(&self) -> bool {
-        !self.0.gave_up.in_doubt
     }
 
     pub(crate) fn mentions(&self, words: &str) -> bool {

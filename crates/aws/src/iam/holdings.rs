@@ -1,10 +1,12 @@
 //! What an object holds, and must let go of before IAM will delete it.
 
 use std::fmt;
+use std::time::Duration;
 
 use aws_sdk_iam::types::PolicyUsageType;
-use steadyiam_converge::ledger::Grant;
+use steadyiam_catalog::{Link, ObjectKind};
 
+use super::patience::after_write;
 use super::{Answer, Iam, Kind, Subject, Tolerant};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,15 +134,24 @@ impl Iam {
         listed(credentials, |credential| Holding::ServiceCredential(credential.service_specific_credential_id))
     }
 
-    /// Succeeds if it is already gone.
+    /// Always sends the removal, and succeeds if it is already gone.
     pub(crate) async fn release(&self, about: Subject<'_>, holding: &Holding) -> Answer<()> {
         let (about, holding) = from_the_holder(about, holding);
+        let in_renamed_group = matches!(&holding, Holding::InGroup(group) if self.was_just_renamed(Kind::Group.named(group)));
+        let send = Box::pin(self.send_release(about, &holding));
         if self.just_released(about, &holding) {
-            return Ok(());
+            after_write(Duration::ZERO, send).await
+        } else if self.was_just_renamed(about) || in_renamed_group {
+            after_write(self.settle.window(), send).await
+        } else {
+            send.await
         }
+    }
+
+    async fn send_release(&self, about: Subject<'_>, holding: &Holding) -> Answer<()> {
         let name = about.name();
         let kind = if let Subject::Entity(kind, _) = about { Some(kind) } else { None };
-        let reply = match (kind, &holding) {
+        let reply = match (kind, holding) {
             (Some(Kind::User), Holding::Inline(policy)) => {
                 send!(self, about, delete_user_policy(user_name = name, policy_name = policy)).map(drop)
             }
@@ -190,7 +201,7 @@ impl Iam {
             (_, Holding::Member(_) | Holding::UsedBy(..)) => unreachable!("from_the_holder turns these round"),
         };
         reply.found()?;
-        self.recent.note(&release_key(about, &holding));
+        self.recent.note(&release_key(about, holding));
         Ok(())
     }
 
@@ -218,10 +229,16 @@ impl Iam {
 }
 
 impl Subject<'_> {
-    /// The ledger's name for a link, which is the same from either side.
-    pub(crate) fn grant(self, holding: &Holding) -> Grant {
-        let (about, holding) = from_the_holder(self, holding);
-        Grant::new(format!("{holding} of {about}")).ignoring_case()
+    /// `None` for what is not a grant, such as a key.
+    pub(crate) fn link(self, holding: &Holding) -> Option<Link> {
+        let (Subject::Entity(kind, name), holding) = from_the_holder(self, holding) else { return None };
+        let holder = kind.in_catalog().named(name);
+        match holding {
+            Holding::Inline(name) => Some(Link::Inline { name: holder.kind.name(&name), on: holder }),
+            Holding::Attached(arn) => Some(Link::Attached { to: holder, policy: ObjectKind::Policy.named(&arn) }),
+            Holding::InGroup(group) => Some(Link::Member { user: holder, group: ObjectKind::Group.named(&group) }),
+            _ => None,
+        }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use steadyiam_plugin::{Field, StringSet};
+use steadyiam_catalog::ObjectKind;
+use steadyiam_terraform::{Field, StringSet};
 use steadyiam_policy::Quota;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,12 +16,16 @@ pub(crate) enum Kind {
 impl Kind {
     pub(crate) const ALL: [Self; 3] = [Self::User, Self::Group, Self::Role];
 
-    pub(crate) fn word(self) -> &'static str {
+    pub(crate) fn in_catalog(self) -> ObjectKind {
         match self {
-            Self::User => "user",
-            Self::Group => "group",
-            Self::Role => "role",
+            Self::User => ObjectKind::User,
+            Self::Group => ObjectKind::Group,
+            Self::Role => ObjectKind::Role,
         }
+    }
+
+    pub(crate) fn word(self) -> &'static str {
+        self.in_catalog().noun()
     }
 
     /// The attribute by which other resources name one.

@@ -34,6 +34,7 @@ macro_rules! pages {
     };
 }
 
+mod accounts;
 mod deletion;
 mod entities;
 mod error;
@@ -49,17 +50,15 @@ mod sharing;
 mod snapshot;
 mod tagging;
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use steadyiam_converge::settle::{Class, Failure, Recent, Settle};
 
+pub(crate) use accounts::Accounts;
 pub(crate) use entities::{Entity, NewEntity};
 pub(crate) use error::{Answer, ApiError, Tolerant, classify};
-pub use gaps::snapshot_gaps;
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
 pub use outlook::Outlook;
@@ -75,9 +74,8 @@ pub(crate) struct Iam {
     sts: aws_sdk_sts::Client,
     settle: Settle,
     recent: Recent,
+    new_arns: Recent,
     sharing: Sharing,
-    /// The new names of what this configuration has renamed.
-    renamed: Mutex<BTreeMap<(Kind, String), String>>,
 }
 
 #[derive(Clone)]
@@ -105,10 +103,9 @@ impl Iam {
         sdk: aws_sdk_iam::Client,
         sts: aws_sdk_sts::Client,
         settle: Settle,
-        recent: Recent,
         sharing: Sharing,
     ) -> Self {
-        Self { sdk, sts, settle, recent, sharing, renamed: Mutex::default() }
+        Self { sdk, sts, settle, recent: Recent::default(), new_arns: Recent::default(), sharing }
     }
 
     pub(crate) fn settle(&self) -> &Settle {

@@ -1,11 +1,11 @@
-//! What the whole process knows about its reads: how many there will be, and whether anything has been written.
+//! What a run knows about its reads: how many there will be, and whether anything has been written.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use steadyiam_plugin::stand_in::Mode;
-use steadyiam_plugin::state_file::StateFile;
+use steadyiam_catalog::type_names::is_iam;
+use steadyiam_terraform::state::StateFile;
 
 use crate::fields::ID;
 
@@ -29,8 +29,7 @@ impl Outlook {
 
     /// The command will refresh all of `state`.
     pub fn expect(&self, state: &StateFile) {
-        let of_iam =
-            state.resources.iter().filter(|one| one.mode() == Mode::Resource && one.type_name.starts_with("aws_iam_"));
+        let of_iam = state.managed().filter(|one| is_iam(&one.type_name));
         let mut by_provider: HashMap<String, Vec<(String, String)>> = HashMap::new();
         for resource in of_iam {
             for stored in resource.instances() {

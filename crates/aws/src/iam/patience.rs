@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use steadyiam_converge::settle::{Failure, Wait};
 
+use steadyiam_policy::Arn;
 use tokio::time::Instant;
 
 use super::{Call, Iam, Subject};
@@ -130,12 +131,24 @@ impl Iam {
     }
 
     /// By name or ARN.
-    pub(crate) fn is_new(&self, name: &str) -> bool {
-        self.recent.has(name, AFTER_OUR_CREATE)
+    fn is_new(&self, name: &str) -> bool {
+        self.recent.has(name, AFTER_OUR_CREATE) || self.new_arns.has(name, AFTER_OUR_CREATE)
     }
 
     pub(super) fn note_new(&self, about: Subject<'_>, arn: &str) {
         [about.name(), arn, &about.to_string()].iter().for_each(|key| self.recent.note(key));
+        if Arn::parse(arn).is_some() {
+            self.new_arns.note(arn);
+        }
+    }
+
+    pub(super) fn note_renamed(&self, about: Subject<'_>) {
+        self.recent.note(&format!("renamed {about}"));
+    }
+
+    /// If so, "no such entity" need not mean that a grant is gone.
+    pub(super) fn was_just_renamed(&self, about: Subject<'_>) -> bool {
+        self.recent.has(&format!("renamed {about}"), self.settle.window())
     }
 
     pub(super) fn note_deleted(&self, about: Subject<'_>) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_sdk_iam::types::{Policy, PolicyScopeType, PolicyUsageType, PolicyVersion};
 use steadyiam_converge::PolicyText;
-use steadyiam_plugin::{Diagnostic, Meaning, Result, StringMap};
+use steadyiam_terraform::{Diagnostic, Meaning, Result, StringMap};
 use steadyiam_policy::Service;
 
 use super::sharing::directly;

@@ -1,7 +1,7 @@
 //! Instance profiles.
 
 use aws_sdk_iam::types::InstanceProfile;
-use steadyiam_plugin::StringMap;
+use steadyiam_terraform::StringMap;
 
 use super::tagging::{from_sdk, to_sdk};
 use super::{Answer, Entity, Holding, Iam, Kind, Subject, Tolerant, timestamp};

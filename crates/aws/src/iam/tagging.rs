@@ -1,7 +1,7 @@
 //! The tag calls of the four types that have tags.
 
 use aws_sdk_iam::types::Tag;
-use steadyiam_plugin::StringMap;
+use steadyiam_terraform::StringMap;
 
 use super::{Answer, Iam, Kind, Subject};
 

@@ -1,12 +1,12 @@
 //! `aws_iam_{user,group,role}_policy_attachment`: one managed policy on one holder.
 
-use steadyiam_converge::ownership::Set;
-use steadyiam_plugin::{Apply, Declaration, Object, Refresh, Resource, Result, async_trait};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Object, Refresh, Result};
+use steadyiam_plugin::{Resource, async_trait};
 
 use crate::arn::must_be_arn;
 use crate::fields::{self, ID, POLICY_ARN};
 use crate::iam::{Kind, Tolerant};
-use crate::ownership::Relation;
 use crate::{Client, names};
 
 pub(super) struct Attachment(pub(super) Kind);
@@ -38,7 +38,7 @@ impl Resource<Client> for Attachment {
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (holder, arn) = (apply.planned().get(self.0.field()), apply.planned().get(POLICY_ARN));
-        Relation::AttachedPolicies(self.0).of(&holder, client, apply).put(&arn, "").await?;
+        driver::write(client, apply).await?;
         apply.fill(ID, self.new_id(&holder, &arn));
         Ok(())
     }
@@ -57,10 +57,7 @@ impl Resource<Client> for Attachment {
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (holder, arn) = (apply.prior().get(self.0.field()), apply.prior().get(POLICY_ARN));
-        let kept = Relation::AttachedPolicies(self.0).of(holder, client, apply).remove(&arn).await?;
-        apply.warnings.extend(kept);
-        Ok(())
+        driver::write(client, apply).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

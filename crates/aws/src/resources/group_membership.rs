@@ -1,12 +1,11 @@
 //! `aws_iam_group_membership`: all the members of one group.
 
-use steadyiam_converge::ledger::Party;
-use steadyiam_converge::ownership::{Links, reconcile_names};
-use steadyiam_plugin::{Apply, Declaration, Field, Object, Refresh, Resource, Result, StringSet, async_trait};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
+use steadyiam_plugin::{Resource, async_trait};
 
 use crate::Client;
 use crate::fields::{self, ID, NAME};
-use crate::ownership::Relation;
 
 const GROUP: Field<String> = Field::new("group");
 const USERS: Field<StringSet> = Field::new("users");
@@ -33,21 +32,18 @@ impl Resource<Client> for GroupMembership {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (own, set) = (
-            refresh.prior.get(USERS),
-            Relation::UsersOfGroup.seen_by(Party::default(), refresh.prior.get(GROUP), client),
-        );
-        Ok(set.links.list(&own).await?.map(|found| Object::default().with(USERS, set.unless_anothers(found, &own))))
+        let users = driver::members(client, refresh, USERS.name).await?;
+        Ok(users.map(|users| Object::default().with(USERS, users)))
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         apply.fill(ID, apply.planned().get(NAME));
         apply.wrote(NAME);
-        reconcile_names(&[(&Relation::UsersOfGroup.of(apply.planned().get(GROUP), client, apply), USERS)], apply).await
+        driver::write(client, apply).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        reconcile_names(&[(&Relation::UsersOfGroup.of(apply.prior().get(GROUP), client, apply), USERS)], apply).await
+        driver::write(client, apply).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

@@ -1,23 +1,16 @@
 //! `aws_iam_{user,group,role}_policy`: one inline policy.
 
 use steadyiam_converge::PolicyText;
-use steadyiam_converge::ownership::Set;
-use steadyiam_plugin::{Apply, Declaration, Object, Refresh, Resource, Result, async_trait};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Object, Refresh, Result};
+use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_policy::Service;
 
 use crate::fields::{self, ID, NAME, POLICY};
 use crate::iam::Kind;
-use crate::ownership::Relation;
 use crate::{Client, names};
 
 pub(super) struct InlinePolicy(pub(super) Kind);
-
-impl InlinePolicy {
-    async fn put(&self, client: &Client, apply: &Apply) -> Result<()> {
-        let (holder, name) = (apply.planned().get(self.0.field()), apply.planned().get(NAME));
-        Ok(Relation::InlinePolicies(self.0).of(holder, client, apply).put(&name, &apply.config().get(POLICY)).await?)
-    }
-}
 
 #[async_trait]
 impl Resource<Client> for InlinePolicy {
@@ -40,7 +33,7 @@ impl Resource<Client> for InlinePolicy {
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let name = names::choose(apply);
         apply.fill(ID, format!("{}:{name}", apply.planned().get(self.0.field())));
-        self.put(client, apply).await
+        driver::write(client, apply).await
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
@@ -50,14 +43,11 @@ impl Resource<Client> for InlinePolicy {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        self.put(client, apply).await
+        driver::write(client, apply).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (holder, name) = (apply.prior().get(self.0.field()), apply.prior().get(NAME));
-        let kept = Relation::InlinePolicies(self.0).of(holder, client, apply).remove(&name).await?;
-        apply.warnings.extend(kept);
-        Ok(())
+        driver::write(client, apply).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

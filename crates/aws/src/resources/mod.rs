@@ -8,13 +8,15 @@ mod inline_policy;
 mod instance_profile;
 mod policy;
 mod policy_attachment;
+mod settled;
 mod user_group_membership;
 
-use steadyiam_plugin::{Refresh, Resource};
+use steadyiam_converge::Journalled;
+use steadyiam_plugin::{Resource};
 
 use crate::Client;
 use crate::iam::Kind;
-use crate::recovery::Settled;
+use settled::Settled;
 
 pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
     let mut all: Vec<Box<dyn Resource<Client>>> = vec![
@@ -32,10 +34,5 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
         all.push(Box::new(exclusive::Exclusive::inline_policies(kind)));
         all.push(Box::new(exclusive::Exclusive::attachments(kind)));
     }
-    all.into_iter().map(|resource| Box::new(Settled::new(resource)) as _).collect()
-}
-
-/// Whether a departure from the state is what other resources' writes leave in it after every apply.
-pub(crate) fn is_mirroring(refresh: &Refresh, (attribute, only_grew): (&str, bool)) -> bool {
-    attribute == crate::fields::ATTACHMENT_COUNT.name || (only_grew && entity::policies::is_mirror(refresh, attribute))
+    all.into_iter().map(|resource| Box::new(Settled::new(Box::new(Journalled::new(resource)))) as _).collect()
 }

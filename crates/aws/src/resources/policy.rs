@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use steadyiam_converge::{PolicyText, for_sending};
-use steadyiam_plugin::{Apply, Declaration, Field, Identity, Object, Plan, Refresh, Resource, Result, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Field, Identity, Object, Plan, Refresh, Result};
+use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_policy::{Quota, Service};
 
-use crate::arn::Arn;
+use steadyiam_policy::Arn;
 use crate::fields::{self, ARN, ATTACHMENT_COUNT, CREATE_DATE, DESCRIPTION, ID, NAME, PATH, POLICY, POLICY_ID};
 use crate::iam::{Holding, NewPolicy, Subject, Tagged};
 use crate::{Client, names, tags};

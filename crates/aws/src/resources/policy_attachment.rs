@@ -1,21 +1,16 @@
 //! `aws_iam_policy_attachment`: everyone that one managed policy is attached to.
 
-use steadyiam_converge::ledger::Party;
-use steadyiam_converge::ownership::{Set, reconcile_names, spelled_like};
-use steadyiam_plugin::{Apply, Declaration, Diagnostic, Object, Plan, Refresh, Resource, Result, async_trait};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Plan, Refresh, Result};
+use steadyiam_plugin::{Resource, async_trait};
 
 use crate::Client;
-use crate::arn::{Arn, must_be_arn};
+use steadyiam_policy::Arn;
+use crate::arn::must_be_arn;
 use crate::fields::{self, ID, NAME, POLICY_ARN};
-use crate::iam::{Kind, Tolerant};
-use crate::ownership::Relation;
+use crate::iam::Kind;
 
 pub(super) struct PolicyAttachment;
-
-async fn write(client: &Client, apply: &mut Apply, arn: &str) -> Result<()> {
-    let sets = Kind::ALL.map(|kind| (Relation::HoldersOfPolicy(kind).of(arn, client, apply), kind.plural_field()));
-    reconcile_names(&sets.each_ref().map(|(set, field)| (set as &dyn Set, *field)), apply).await
-}
 
 #[async_trait]
 impl Resource<Client> for PolicyAttachment {
@@ -45,27 +40,22 @@ impl Resource<Client> for PolicyAttachment {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let arn = refresh.prior.get(POLICY_ARN);
-        let Some(all) = client.iam()?.holders_of(&arn).await.found()? else { return Ok(None) };
-        let add = |result: Object, kind: Kind| {
-            let own = refresh.prior.get(kind.plural_field());
-            let found = spelled_like(kind.among(&all), &own);
-            result.with(
-                kind.plural_field(),
-                Relation::HoldersOfPolicy(kind).seen_by(Party::default(), &arn, client).unless_anothers(found, &own),
-            )
-        };
-        Ok(Some(Kind::ALL.into_iter().fold(Object::default(), add)))
+        let mut result = Object::default();
+        for field in Kind::ALL.map(Kind::plural_field) {
+            let Some(names) = driver::members(client, refresh, field.name).await? else { return Ok(None) };
+            result.set(field, names);
+        }
+        Ok(Some(result))
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         apply.fill(ID, apply.planned().get(NAME));
         apply.wrote(NAME);
-        write(client, apply, &apply.planned().get(POLICY_ARN)).await
+        driver::write(client, apply).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        write(client, apply, &apply.prior().get(POLICY_ARN)).await
+        driver::write(client, apply).await
     }
 
     /// Without a name, it takes the policy's.

@@ -1,11 +1,10 @@
 //! `aws_iam_user_group_membership`: some of the groups of one user.
 
-use steadyiam_converge::ownership::{reconcile_names, spelled_like};
-use steadyiam_plugin::{Apply, Declaration, Field, Object, Refresh, Resource, Result, StringSet, async_trait};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
+use steadyiam_plugin::{Resource, async_trait};
 
 use crate::fields::{self, ID};
-use crate::iam::Tolerant;
-use crate::ownership::Relation;
 use crate::{Client, names};
 
 const USER: Field<String> = Field::new("user");
@@ -32,16 +31,16 @@ impl Resource<Client> for UserGroupMembership {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (ours, all) = (refresh.prior.get(GROUPS), client.iam()?.groups_of(&refresh.prior.get(USER)).await.found()?);
-        Ok(all.map(|all| Object::default().with(GROUPS, &spelled_like(all, &ours) & &ours)))
+        let groups = driver::members(client, refresh, GROUPS.name).await?;
+        Ok(groups.map(|groups| Object::default().with(GROUPS, groups)))
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        reconcile_names(&[(&Relation::GroupsOfUser.of(apply.planned().get(USER), client, apply), GROUPS)], apply).await
+        driver::write(client, apply).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        reconcile_names(&[(&Relation::GroupsOfUser.of(apply.prior().get(USER), client, apply), GROUPS)], apply).await
+        driver::write(client, apply).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

@@ -1,296 +1,245 @@
 //! Who holds which grant, so that one resource letting go never takes it from another.
 //!
-//! Core's calls carry no resource address, and show one resource at a time. Under `run`, the ledger has a row for each
-//! grant in the state, and learns from the plan calls which are about to be added. A grant is removed only when its last
-//! row is released and nothing adds it. Without the state, the ledger can only compare the plans that it sees.
+//! The ledger is a value: no lock, no I/O and no wording. It starts from the state's rows, and is told of each plan and
+//! each write.
+//!
+//! It guarantees that a removal is made or owed, never dropped. [`Ledger::release`] says to remove a grant unless somebody
+//! may still hold it, and otherwise the grant is a debt until it is removed or its owner is deleted. A wrong guess at a
+//! holder therefore only delays a removal, since the debts are settled against the state that the apply saves.
 
-mod memo;
-mod planning;
-mod rows;
+mod holder;
+#[cfg(test)]
+mod tests;
 
-use std::collections::{HashMap, HashSet};
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::collections::{BTreeMap, BTreeSet};
 
-use steadyiam_plugin::{Diagnostic, Result, locked};
-use tokio::sync::OwnedMutexGuard;
+use steadyiam_catalog::{Entity, Grant, Name, ObjectId, Scope, Site};
 
-pub use memo::Memo;
-use planning::{Claim, Removal};
-pub use planning::{Position, Style};
-pub use rows::Holder;
-use rows::Rows;
+pub use holder::{Hold, Holder, Party, Row, Standing};
 
-/// Something on the service that has no identity of its own, so that several resources can hold it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Grant {
-    key: String,
-    words: String,
-    /// Its name is unique across accounts.
-    global: bool,
-}
-
-impl Grant {
-    /// `words` name it for people, and within one account for us.
-    pub fn new(words: String) -> Self {
-        Self { key: words.clone(), words, global: false }
-    }
-
-    pub fn ignoring_case(self) -> Self {
-        Self { key: self.key.to_lowercase(), ..self }
-    }
-
-    pub fn global(self) -> Self {
-        Self { global: true, ..self }
-    }
-
-    pub fn key(&self) -> &str {
-        &self.key
-    }
-}
-
-impl fmt::Display for Grant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.words)
-    }
-}
-
-/// As much as tells one resource from another. The id is empty before it is created, and need not be unique.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Party {
-    pub type_name: String,
-    pub id: String,
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
-enum Knowledge {
-    /// Started by core, with no sight of the state.
+/// What this apply has done about a grant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum State {
+    /// Nothing, or it has added it.
     #[default]
-    Alone,
-    Counted,
-    /// The state could not be read, for this reason.
-    Untrusted(String),
+    InUse,
+    /// A resource stopped owning its set, and left it in place as the plan showed.
+    Left,
+    /// A resource wanted it removed while another might hold it. This is a debt.
+    Owed,
+    Removed,
 }
 
-/// Gives the addresses of the configuration's blocks of a type.
-pub type Blocks = Box<dyn Fn(&str) -> Vec<String> + Send>;
-
-/// What `run` knows before the CLI's first call.
-pub struct Opening {
-    /// Or why the state cannot be read.
-    pub holders: std::result::Result<Vec<Holder>, String>,
-    /// Core makes an ordinary plan before a destroy, whose claims will never be applied.
-    pub destroying: bool,
-    pub blocks: Blocks,
+/// What becomes of an object that existed before the run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    ToDelete,
+    /// With the new name, if that is known.
+    ToRename(Option<Name>),
+    Renamed(Name),
+    Deleted,
 }
 
-#[derive(Default)]
-struct Book {
-    knowledge: Knowledge,
-    destroying: bool,
-    blocks: Option<Blocks>,
-    rows: Rows,
-    claims: HashMap<String, Vec<Claim>>,
-    removals: HashMap<String, Vec<Removal>>,
-    /// The marks of the grants that must outlast this apply, whatever the rows say.
-    kept: HashSet<String>,
-    /// The marks of the grants that somebody wanted removed, but that had to stay.
-    owed: HashSet<String>,
-    /// The marks of the grants that a resource left in place when it stopped owning their set.
-    left: HashSet<String>,
-    /// The marks of the owners that the plan deletes, and whose grants go with them.
-    doomed: HashSet<String>,
-    /// Those of them that were deleted ahead of their turn.
-    deleted_early: HashSet<String>,
-    /// By mark, whether this apply last added a grant or removed it.
-    written: HashMap<String, bool>,
-    /// The marks of the strays that the plan named.
-    announced: HashSet<String>,
-    /// The marks of the sets and grants that a plan has looked at on the service.
-    searched: HashSet<String>,
-    /// The accounts and connections in whose plan a set's owner was not known.
-    blind: Vec<(Option<String>, usize)>,
-    applying_saved_plan: bool,
-    /// A read has left out what another resource holds.
-    filtered: bool,
-    connections: usize,
-    locks: HashMap<String, Weak<tokio::sync::Mutex<()>>>,
+#[derive(Clone, Debug, Default)]
+struct Entry {
+    holders: Vec<Holder>,
+    state: State,
 }
 
-/// Clones are the same ledger.
-#[derive(Clone, Default)]
-pub struct Ledger(Arc<Mutex<Book>>);
-
-/// The ledger as one provider configuration sees it.
-pub struct Account {
-    ledger: Ledger,
-    /// `None` if the configuration does not let us ask.
-    id: Option<String>,
-    connection: usize,
-}
-
-/// Where `grant` is, for an account that may not be known.
-fn scope_of<'a>(grant: &Grant, account: Option<&'a str>) -> Option<&'a str> {
-    account.filter(|_| !grant.global)
-}
-
-/// A grant in its account, in a form that can be stored without giving away names.
-fn mark(grant: &Grant, account: Option<&str>) -> String {
-    crate::digest(&format!("{}\n{}", scope_of(grant, account).unwrap_or_default(), grant.key))
-}
-
-impl Ledger {
-    pub fn open(&self, opening: Opening) {
-        let mut book = locked(&self.0);
-        book.knowledge =
-            opening.holders.as_ref().map_or_else(|why| Knowledge::Untrusted(why.clone()), |_| Knowledge::Counted);
-        book.rows = Rows::new(opening.holders.unwrap_or_default());
-        (book.destroying, book.blocks) = (opening.destroying, Some(opening.blocks));
-    }
-
-    /// Without the state, configurations share nothing: one process can serve many runs, as in `terraform test`.
-    pub fn account(&self, id: Option<&str>) -> Account {
-        let mut book = locked(&self.0);
-        book.connections += 1;
-        let ledger = if book.knowledge == Knowledge::Alone { Self::default() } else { self.clone() };
-        Account { ledger, id: id.map(str::to_owned), connection: book.connections }
-    }
-
-    /// Whether the state holds no grant.
-    pub fn is_empty(&self) -> bool {
-        locked(&self.0).rows.is_empty()
-    }
-}
-
-impl Account {
-    fn book(&self) -> MutexGuard<'_, Book> {
-        locked(&self.ledger.0)
-    }
-
-    fn mark(&self, grant: &Grant) -> String {
-        mark(grant, self.id.as_deref())
-    }
-
-    /// A resource has come by on this connection, so its rows are in this account. `once` if this happens at most
-    /// once for each resource.
-    pub fn observe(&self, party: &Party, once: bool) {
-        self.id.iter().for_each(|account| self.book().rows.bind(party, account, once));
-    }
-
-    /// Whether the state has several provider configurations, so that a row's account matters.
-    pub fn has_neighbours(&self) -> bool {
-        self.book().rows.span_providers()
-    }
-
-    /// Whether a read may leave `grant` out, as the business of the resource that holds it.
-    pub fn is_anothers(&self, grant: &Grant) -> bool {
-        let mut book = self.book();
-        let held = book.rows.holding(grant, self.id.as_deref()).is_ok_and(|holders| !holders.is_empty());
-        book.filtered |= held;
-        held
-    }
-
-    /// Orders the writes to one grant, so that a removal cannot land after the addition that should have prevented it.
-    pub async fn lock(&self, grant: &Grant) -> OwnedMutexGuard<()> {
-        let lock = {
-            let mut book = self.book();
-            book.locks.retain(|_, lock| lock.strong_count() > 0);
-            let lock = book.locks.get(&grant.key).and_then(Weak::upgrade).unwrap_or_default();
-            book.locks.insert(grant.key.clone(), Arc::downgrade(&lock));
-            lock
-        };
-        lock.lock_owned().await
-    }
-
-    pub fn adding(&self, grant: &Grant) {
-        let (mark, mut book) = (self.mark(grant), self.book());
-        book.written.insert(mark.clone(), true);
-        book.kept.insert(mark);
-    }
-
-    /// Whether this apply last added `grant` or removed it, if it did either.
-    pub fn last_write(&self, grant: &Grant) -> Option<bool> {
-        self.book().written.get(&self.mark(grant)).copied()
-    }
-
-    fn is_kept(&self, book: &Book, grant: &Grant) -> bool {
-        book.kept.contains(&self.mark(grant)) || book.kept.contains(&mark(grant, None))
-    }
-
-    /// Whether this run adds `grant`.
-    pub fn is_added(&self, grant: &Grant) -> bool {
-        self.is_kept(&self.book(), grant)
-    }
-
-    /// `party` no longer wants `grant`.
-    pub fn release(&self, party: &Party, grant: &Grant) -> Result<Verdict> {
-        let mut book = self.book();
-        let refuse = |why: &str| {
-            let detail = format!(
-                "Another resource may still hold it, and steadyiam cannot tell: {why}\n\nNothing was removed. Mend that, and run again."
-            );
-            Diagnostic::error(format!("Refusing to remove {grant}"), detail)
-        };
-        if let Knowledge::Untrusted(why) = &book.knowledge {
-            return Err(refuse(why));
-        }
-        book.rows.release(party, grant, self.id.as_deref());
-        let others = book.rows.holding(grant, self.id.as_deref()).map_err(|why| refuse(&why))?;
-        if others.is_empty() && !self.is_kept(&book, grant) {
-            book.written.insert(self.mark(grant), false);
-            return Ok(Verdict::Remove);
-        }
-        book.owed.insert(self.mark(grant));
-        let by = if others.is_empty() { "another resource in this plan".to_owned() } else { others.join(", ") };
-        let detail = format!("{grant} is also held by {by}. It is removed when the last holder lets go.");
-        Ok(Verdict::Keep((!book.destroying).then(|| Diagnostic::warning("A grant stays in place", detail))))
-    }
-
-    /// `party` stops holding `grant` without asking for its removal. True if an earlier removal now has to be made up for.
-    pub fn leave(&self, party: &Party, grant: &Grant) -> bool {
-        self.book().left.insert(self.mark(grant));
-        if self.book().owed.contains(&self.mark(grant)) {
-            return matches!(self.release(party, grant), Ok(Verdict::Remove));
-        }
-        self.book().rows.release(party, grant, self.id.as_deref());
-        false
-    }
-
-    /// The plan deletes `owner`, and its grants with it.
-    pub fn doom(&self, owner: &Grant) {
-        let mark = self.mark(owner);
-        self.book().doomed.insert(mark);
-    }
-
-    pub fn is_doomed(&self, owner: &Grant) -> bool {
-        self.book().doomed.contains(&self.mark(owner))
-    }
-
-    pub fn deleted_early(&self, owner: &Grant) {
-        let mark = self.mark(owner);
-        self.book().deleted_early.insert(mark);
-    }
-
-    /// If so, anything that has its name by now is another resource's.
-    pub fn was_deleted_early(&self, owner: &Grant) -> bool {
-        self.book().deleted_early.contains(&self.mark(owner))
-    }
-
-    /// Whether [`Self::was_left`] is true of any grant.
-    pub fn has_left_any(&self) -> bool {
-        let book = self.book();
-        !book.owed.is_empty() || !book.left.is_empty()
-    }
-
-    /// Whether a resource let go of `grant` in this apply, and it stayed in place.
-    pub fn was_left(&self, grant: &Grant) -> bool {
-        let (book, mark) = (self.book(), self.mark(grant));
-        book.owed.contains(&mark) || book.left.contains(&mark)
-    }
-}
-
-pub enum Verdict {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Release {
     Remove,
-    /// With a warning that says who else holds it.
-    Keep(Option<Diagnostic>),
+    Defer,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    grants: BTreeMap<Grant, Entry>,
+    /// By the name that each had when the run began. A new object can have that name by now.
+    fates: BTreeMap<ObjectId, Fate>,
+    created: BTreeSet<ObjectId>,
+}
+
+/// Questions.
+impl Ledger {
+    /// The grant itself, and those that could turn out to be it.
+    fn alike<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = (&'a Grant, &'a Entry)> {
+        let same_link = self.grants.range(Grant { link: grant.link.clone(), scope: Scope::GLOBAL }..);
+        same_link.take_while(|(other, _)| other.link == grant.link).filter(|(other, _)| other.scope.may_be(&grant.scope))
+    }
+
+    /// Those that are known to be in the grant's scope.
+    pub fn holders(&self, grant: &Grant) -> &[Holder] {
+        self.grants.get(grant).map_or(&[], |entry| &entry.holders)
+    }
+
+    /// With those whose scope is not known.
+    pub fn possible_holders<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = &'a Holder> {
+        self.alike(grant).flat_map(|(_, entry)| &entry.holders)
+    }
+
+    pub fn all_holders(&self) -> impl Iterator<Item = (&Grant, &Holder)> {
+        self.grants.iter().flat_map(|(grant, entry)| entry.holders.iter().map(move |holder| (grant, holder)))
+    }
+
+    pub fn state(&self, grant: &Grant) -> State {
+        self.grants.get(grant).map_or(State::InUse, |entry| entry.state)
+    }
+
+    pub fn grants_in(&self, state: State) -> impl Iterator<Item = &Grant> {
+        self.grants.iter().filter(move |(_, entry)| entry.state == state).map(|(grant, _)| grant)
+    }
+
+    pub fn fate(&self, object: &ObjectId) -> Option<&Fate> {
+        self.fates.get(object)
+    }
+
+    pub fn is_created(&self, object: &ObjectId) -> bool {
+        self.created.contains(object)
+    }
+
+    /// What a grant from a prior state is called after the renames so far.
+    pub fn current(&self, prior: &Grant) -> Grant {
+        let rename = |end: &Entity| match self.fate(&ObjectId { entity: end.clone(), scope: prior.scope.clone() }) {
+            Some(Fate::Renamed(name)) => Entity { kind: end.kind, name: name.clone() },
+            _ => end.clone(),
+        };
+        Grant { link: prior.link.map_ends(rename), scope: prior.scope.clone() }
+    }
+
+    /// The name under which the service still has the object that a plan calls `planned`.
+    pub fn name_before_plan<'a>(&'a self, planned: &'a ObjectId) -> &'a Name {
+        let becomes_it = |(object, fate): &(&ObjectId, &Fate)| {
+            let is_renamed = matches!(fate, Fate::ToRename(Some(name)) if *name == planned.entity.name);
+            is_renamed && object.entity.kind == planned.entity.kind && object.scope == planned.scope
+        };
+        &self.fates.iter().find(becomes_it).map_or(planned, |(object, _)| object).entity.name
+    }
+
+    /// Whether some resource may still hold it.
+    pub fn is_wanted(&self, grant: &Grant) -> bool {
+        // A plan that names a user who is about to be renamed means the next user of that name.
+        let moves_away = grant.objects().any(|object| matches!(self.fate(&object), Some(Fate::ToRename(_))));
+        self.possible_holders(grant).any(|holder| match holder.hold {
+            Hold::Mirrors => false,
+            Hold::Planned => !moves_away,
+            Hold::May | Hold::Holds | Hold::Wrote => true,
+        })
+    }
+
+    /// Where the holder is that a call about `party` most likely means.
+    fn position(&self, party: &Party, grant: &Grant) -> Option<(Grant, usize)> {
+        let all = self.alike(grant).flat_map(|(key, entry)| entry.holders.iter().enumerate().map(move |one| (key, one)));
+        let own = all.filter(|(_, (_, holder))| holder.party == *party);
+        let likeliest = own.min_by_key(|(key, (_, holder))| (*key != grant, holder.row.as_ref().map(|row| row.standing)));
+        likeliest.map(|(key, (at, _))| (key.clone(), at))
+    }
+}
+
+/// Events. Each grant is named as the service has it now: see [`Ledger::current`].
+impl Ledger {
+    fn entry(&mut self, grant: &Grant) -> &mut Entry {
+        self.grants.entry(grant.clone()).or_default()
+    }
+
+    /// From the state.
+    pub fn insert(&mut self, grant: Grant, holder: Holder) {
+        self.grants.entry(grant).or_default().holders.push(holder);
+    }
+
+    /// Makes the hold of `party` at least `hold`, and gives the one that it had.
+    pub fn raise(&mut self, party: &Party, grant: &Grant, hold: Hold) -> Option<Hold> {
+        // A resource that is yet to be created has no row, so one in a scope that is not known is another's.
+        let own = self.position(party, grant).filter(|(key, _)| key == grant || !party.id.is_empty());
+        let Some((key, at)) = own else {
+            self.insert(grant.clone(), Holder { party: party.clone(), hold, row: None, was_carried: false });
+            return None;
+        };
+        let holder = &mut self.entry(&key).holders[at];
+        Some(std::mem::replace(&mut holder.hold, hold)).inspect(|had| holder.hold = hold.max(*had))
+    }
+
+    /// The rows under `provider` have turned out to be at `site`.
+    pub fn resolve(&mut self, provider: &str, site: &Site) {
+        let is_there = |holder: &Holder| holder.row.as_ref().is_some_and(|row| row.provider == provider);
+        let resolved = |grant: &Grant| Grant { link: grant.link.clone(), scope: grant.scope.resolved_by(site) };
+        let mut moved = Vec::new();
+        for (grant, entry) in self.grants.iter_mut().filter(|(grant, _)| grant.scope.resolved_by(site) != grant.scope) {
+            moved.extend(entry.holders.extract_if(.., |holder| is_there(holder)).map(|holder| (resolved(grant), holder)));
+        }
+        moved.into_iter().for_each(|(grant, holder)| self.insert(grant, holder));
+    }
+
+    /// `party` no longer lists `grant`, and asks for nothing.
+    pub fn forget(&mut self, party: &Party, grant: &Grant) {
+        if let Some((key, at)) = self.position(party, grant) {
+            self.entry(&key).holders.remove(at);
+        }
+    }
+
+    /// `party` wants `grant` gone. After [`Release::Remove`], call [`Self::removed`] once it is.
+    pub fn release(&mut self, party: &Party, grant: &Grant) -> Release {
+        self.forget(party, grant);
+        if !self.is_wanted(grant) {
+            return Release::Remove;
+        }
+        self.entry(grant).state = State::Owed;
+        Release::Defer
+    }
+
+    /// `party` stops owning `grant`, and leaves it in place, unless another resource had to leave its removal to `party`.
+    pub fn leave(&mut self, party: &Party, grant: &Grant) -> Release {
+        match self.state(grant) {
+            State::Owed => return self.release(party, grant),
+            State::InUse => self.entry(grant).state = State::Left,
+            State::Left | State::Removed => {}
+        }
+        self.forget(party, grant);
+        Release::Defer
+    }
+
+    /// A debt stays, since the state that has the new holder is not saved yet.
+    pub fn added(&mut self, party: &Party, grant: &Grant) {
+        self.raise(party, grant, Hold::Wrote);
+        let state = &mut self.entry(grant).state;
+        *state = if *state == State::Owed { State::Owed } else { State::InUse };
+    }
+
+    pub fn removed(&mut self, grant: &Grant) {
+        self.entry(grant).state = State::Removed;
+    }
+
+    /// From a plan. Core plans again during the apply, which does not undo what has happened.
+    pub fn expect(&mut self, object: ObjectId, fate: Fate) {
+        self.fates.entry(object).or_insert(fate);
+    }
+
+    pub fn created(&mut self, object: ObjectId) {
+        self.created.insert(object);
+    }
+
+    /// The object takes its grants along, with their holders and debts. What plans add stays with the old name.
+    pub fn renamed(&mut self, object: &ObjectId, name: &Name) {
+        for (old, Entry { holders, state }) in self.take_grants_of(object) {
+            let entry = self.entry(&old.renamed(object, name));
+            entry.holders.extend(holders.into_iter().map(|holder| Holder { was_carried: true, ..holder }));
+            entry.state = state;
+        }
+        self.fates.insert(object.clone(), Fate::Renamed(name.clone()));
+    }
+
+    /// Its grants are gone with it, and so are their debts.
+    pub fn deleted(&mut self, object: &ObjectId) {
+        self.take_grants_of(object);
+        self.created.remove(object);
+        self.fates.insert(object.clone(), Fate::Deleted);
+    }
+
+    fn take_grants_of(&mut self, object: &ObjectId) -> Vec<(Grant, Entry)> {
+        let take = |(grant, entry): (&Grant, &mut Entry)| {
+            let holders = entry.holders.extract_if(.., |holder| holder.hold != Hold::Planned).collect();
+            (grant.clone(), Entry { holders, state: std::mem::take(&mut entry.state) })
+        };
+        self.grants.iter_mut().filter(|(grant, _)| grant.involves(object)).map(take).collect()
+    }
 }

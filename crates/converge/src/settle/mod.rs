@@ -2,16 +2,19 @@
 
 mod pace;
 mod recent;
+mod removals;
 mod written;
 
 use std::sync::Mutex;
 use std::time::Duration;
 
-use steadyiam_plugin::{Diagnostic, Stop, locked};
+use steadyiam_terraform::{Diagnostic};
+use steadyiam_plugin::{Stop, locked};
 use tokio::time::{Instant, sleep};
 
 pub use pace::Pace;
 pub use recent::Recent;
+pub use removals::Removals;
 pub use written::{Lens, Written};
 
 /// How many times to try a server that cannot be reached at all. That is usually a wrong address, which will not pass.
@@ -78,7 +81,7 @@ pub struct Settle {
 }
 
 /// The window from the text of `STEADYIAM_SETTLE_SECONDS`.
-pub fn window(setting: Option<&str>) -> steadyiam_plugin::Result<Duration> {
+pub fn window(setting: Option<&str>) -> steadyiam_terraform::Result<Duration> {
     let Some(text) = setting else { return Ok(DEFAULT_WINDOW) };
     text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds)).map(Duration::from_secs_f64).ok_or_else(|| {
         Diagnostic::error(
@@ -93,6 +96,11 @@ impl Settle {
         Self { stop, limits, pace, tokens_spent: Mutex::new(0) }
     }
 
+    /// From now on it keeps the pace of an account, which a first call had to tell.
+    pub fn at_pace(self, pace: Pace) -> Self {
+        Self { pace, ..self }
+    }
+
     pub fn window(&self) -> Duration {
         self.limits.window
     }
@@ -100,20 +108,20 @@ impl Settle {
     /// Repeats `attempt` until it succeeds, fails for good, or the user interrupts.
     ///
     /// `attempt` must be safe to repeat. An attempt in flight is never abandoned, so that its outcome is known.
-    /// `patience` says which refusals may pass.
+    /// `retry_rule` says which refusals may pass.
     pub async fn call<T, F: Future<Output = Result<T, Failure>>>(
         &self,
-        patience: impl Fn(&Failure) -> Option<Wait>,
+        retry_rule: impl Fn(&Failure) -> Option<Wait>,
         attempt: impl Fn() -> F,
     ) -> Result<T, GaveUp> {
-        self.call_checking(patience, attempt, || async { None }).await
+        self.call_checking(retry_rule, attempt, || async { None }).await
     }
 
     /// For a write that is not safe to repeat blindly. Once an attempt's outcome is unknown, `landed` is asked before
     /// each further one whether it took effect after all.
     pub async fn call_checking<T, F: Future<Output = Result<T, Failure>>, L: Future<Output = Option<T>>>(
         &self,
-        patience: impl Fn(&Failure) -> Option<Wait>,
+        retry_rule: impl Fn(&Failure) -> Option<Wait>,
         attempt: impl Fn() -> F,
         landed: impl Fn() -> L,
     ) -> Result<T, GaveUp> {
@@ -135,7 +143,7 @@ impl Settle {
             if failure.class == Class::Throttled {
                 self.pace.throttled(ticket);
             }
-            let waited = patience(&failure).filter(|_| failure.class == Class::Refused);
+            let waited = retry_rule(&failure).filter(|_| failure.class == Class::Refused);
             let again = match failure.class {
                 Class::Refused => waited.is_some_and(|wait| pauses.started.elapsed() < wait.limit),
                 Class::Unreachable => faults < ATTEMPTS_TO_CONNECT.min(self.limits.attempts),

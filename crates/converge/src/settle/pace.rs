@@ -1,4 +1,4 @@
-//! One pace for all of a process's calls to a service, since the service throttles them together.
+//! One pace for all of a run's calls to one account, since the service throttles them together.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! What this process has just written, which the service's reads may not show yet.
+//! What this run has just written to one account, which the service's reads may not show yet.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use steadyiam_plugin::{Apply, Attribute, Block, Object, Private, Value};
+use steadyiam_terraform::{Apply, Attribute, Block, Object, Private, Value};
+
+use steadyiam_terraform::stable::quoted;
 
 use crate::digest;
 
@@ -29,12 +31,12 @@ pub struct Lens<'a> {
     pub window: Duration,
 }
 
-fn now() -> i64 {
+pub(super) fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
 /// A time in the future, from another machine's clock, costs one window at most.
-fn left(at: i64, window: Duration) -> Duration {
+pub(super) fn left(at: i64, window: Duration) -> Duration {
     window.saturating_sub(Duration::from_millis(now().saturating_sub(at).try_into().unwrap_or(0)))
 }
 
@@ -47,7 +49,8 @@ impl Lens<'_> {
         let [parts, others] = [value, other].map(|value| attribute.parts(value, self.realm));
         let names: BTreeSet<&String> = parts.keys().chain(others.keys()).collect();
         let differing = names.into_iter().filter(|name| parts.get(*name) != others.get(*name));
-        differing.map(|name| digest(&format!("{name}={:?}", parts.get(name)))).collect()
+        let stored = |part: Option<&String>| part.map_or("None".to_owned(), |part| format!("Some({})", quoted(part)));
+        differing.map(|name| digest(&format!("{name}={}", stored(parts.get(name))))).collect()
     }
 
     /// The attributes in which `found` departs from `prior`, each with whether it only has more members.

@@ -2,14 +2,10 @@
 
 use reqwest::Method;
 use serde_json::{Value as Json, json};
-use steadyiam_plugin::{Diagnostic, Result};
-use tokio::sync::Mutex;
+use steadyiam_terraform::{Diagnostic, Result};
 
 use super::{call, split};
 use crate::server::{Answer, Server, Tolerant};
-
-/// The older call replaces a whole list, so of two at once one is lost.
-static WHOLE_LISTS: Mutex<()> = Mutex::const_new(());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Holder {
@@ -81,7 +77,7 @@ impl Server {
         let _turn = match disabled {
             None if !attach => return Ok(()),
             None | Some(false) => return Err(error.into()),
-            Some(true) => WHOLE_LISTS.lock().await,
+            Some(true) => self.turns.whole_lists.lock().await,
         };
         let mut policies = self.attached(holder, name).await?.unwrap_or_default();
         if policies.iter().any(|held| held == policy) == attach {

@@ -7,15 +7,11 @@ mod policies;
 
 use reqwest::Method;
 use serde::de::DeserializeOwned;
-use tokio::sync::Semaphore;
 
 use crate::envelope::{self, Scheme, random};
 use crate::server::{Answer, Request, Server, ServerError};
 pub(crate) use attachments::Holder;
 pub(crate) use keys::KeyInfo;
-
-/// Each run of Argon2 takes 64 MiB and a core, and core reads ten resources at once.
-static DERIVATIONS: Semaphore = Semaphore::const_new(2);
 
 pub(crate) fn call(doing: String, method: Method, name: &str) -> Request {
     Request::new(doing, method, format!("/minio/admin/v3/{name}"))
@@ -35,7 +31,7 @@ impl Server {
     async fn ask_sealed<T: DeserializeOwned>(&self, request: Request) -> Answer<T> {
         let keys = self.keys().await?;
         let sealed = self.send_as(&request, Some(&keys), "s3").await?;
-        let _turn = DERIVATIONS.acquire().await;
+        let _turn = self.turns.derivations.acquire().await;
         let plain = tokio::task::spawn_blocking(move || envelope::open(&keys.secret, &sealed)).await.ok().flatten();
         plain
             .and_then(|plain| serde_json::from_slice(&plain).ok())

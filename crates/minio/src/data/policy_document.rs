@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value as Json, json};
 use steadyiam_converge::as_go_writes;
-use steadyiam_plugin::{DataSource, Declaration, Diagnostic, Field, Object, Result, StringSet, async_trait};
+use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringSet};
+use steadyiam_plugin::{DataSource, async_trait};
 use steadyiam_policy::Policy;
 
 use crate::Client;

@@ -1,16 +1,14 @@
 //! `minio_s3_bucket`.
 
-use steadyiam_converge::names::unique;
-use steadyiam_plugin::{
-    Apply, Change, Declaration, Diagnostic, Field, Object, Plan, Refresh, Resource, Result, StringMap, async_trait,
-};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, StringMap};
+use steadyiam_plugin::{Change, Resource, async_trait};
 
-use crate::fields::{self, BUCKET, FORCE_DESTROY, ID, TAGS};
-use crate::ownership::Relation;
+use crate::fields::{self, BUCKET, BUCKET_PREFIX, FORCE_DESTROY, ID, TAGS};
 use crate::server::Tolerant;
-use crate::{Client, canned_access};
+use crate::Client;
+use steadyiam_catalog::canned_access;
 
-const BUCKET_PREFIX: Field<String> = Field::new("bucket_prefix");
 const ACL: Field<String> = Field::new("acl");
 const OBJECT_LOCKING: Field<bool> = Field::new("object_locking");
 const QUOTA: Field<i64> = Field::new("quota");
@@ -79,21 +77,20 @@ impl Resource<Client> for Bucket {
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (server, planned) = (client.server()?, apply.planned());
-        let name = planned.given(BUCKET).unwrap_or_else(|| unique(planned.given(BUCKET_PREFIX).as_deref()));
+        let name = planned.get(BUCKET);
         if server
             .create_bucket(&name, planned.get(OBJECT_LOCKING))
             .await
             .unless(&["BucketAlreadyOwnedByYou"])?
             .is_none()
         {
-            return Err(super::exists("minio_s3_bucket", "bucket", &name));
+            return Err(super::exists(&format!("bucket {name:?}")));
         }
         apply.created();
         for (field, value) in [
             (ID, name.clone()),
             (ARN, format!("arn:aws:s3:::{name}")),
             (DOMAIN_NAME, format!("{}{name}", server.url)),
-            (BUCKET, name),
         ] {
             apply.fill(field, value);
         }
@@ -129,15 +126,9 @@ impl Resource<Client> for Bucket {
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (server, name) = (client.server()?, apply.planned().get(BUCKET));
-        let _lock = client.lock_bucket(&name).await;
-        let policy = Relation::BucketPolicies.grant("", &name);
-        let document = canned_access::document(&apply.planned().get(ACL), &name);
-        // An import takes another resource's policy for an acl, and going back to `private` must not delete it.
-        let is_held = || client.ledger.is_anothers(&policy) || client.ledger.is_added(&policy);
-        if apply.changes(ACL) && (document.is_some() || (apply.prior().given(ACL).is_some() && !is_held())) {
-            server.set_bucket_policy(&name, document.as_deref()).await?;
-            apply.wrote(ACL);
-        }
+        driver::write(client, apply).await?;
+        apply.wrote(ACL);
+        let _lock = server.turns.buckets.lock(name.clone()).await;
         if apply.changes(TAGS) && !client.skip_tagging {
             server.set_tags(&name, &apply.planned().get(TAGS)).await?;
             apply.wrote(TAGS);

@@ -1,14 +1,13 @@
 //! `minio_s3_bucket_policy` and `minio_s3_bucket_anonymous_access`: a bucket's one policy.
 
-use steadyiam_converge::ownership::Set;
-use steadyiam_plugin::{
-    Apply, Declaration, Diagnostic, Field, Meaning, Object, Plan, Refresh, Resource, Result, Value, async_trait,
-};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Meaning, Object, Plan, Refresh, Result, Value};
+use steadyiam_plugin::{Resource, async_trait};
 
 use crate::fields::{self, BUCKET, ID, POLICY};
 use crate::meanings::Stored;
-use crate::ownership::Relation;
-use crate::{Client, canned_access};
+use crate::Client;
+use steadyiam_catalog::canned_access;
 
 const ACCESS_TYPE: Field<String> = Field::new("access_type");
 const ANONYMOUS: &str = "anonymous::";
@@ -78,17 +77,11 @@ impl Resource<Client> for BucketPolicy {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        if apply.changes(POLICY) {
-            let document = apply.config().given(POLICY).unwrap_or_else(|| apply.planned().get(POLICY));
-            Relation::BucketPolicies.of("", client, apply).put(&apply.planned().get(BUCKET), &document).await?;
-        }
-        Ok(())
+        driver::write(client, apply).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let kept = Relation::BucketPolicies.of("", client, apply).remove(&apply.prior().get(BUCKET)).await?;
-        apply.warnings.extend(kept);
-        Ok(())
+        driver::write(client, apply).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

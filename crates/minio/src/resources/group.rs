@@ -1,12 +1,13 @@
 //! `minio_iam_group`.
 
-use steadyiam_converge::ownership::Links;
-use steadyiam_plugin::{Apply, Declaration, Diagnostic, Field, Object, Refresh, Resource, Result, async_trait};
+use steadyiam_catalog::ObjectKind::{MinioGroup, MinioUser};
+use steadyiam_catalog::{Grant, Link, Relation};
+use steadyiam_converge::proof::strangers;
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Refresh, Result};
+use steadyiam_plugin::{Resource, async_trait};
 
 use crate::Client;
-use crate::admin::Holder;
 use crate::fields::{self, FORCE_DESTROY, GROUP_NAME, ID, NAME};
-use crate::ownership::Relation;
 
 const DISABLE_GROUP: Field<bool> = Field::new("disable_group");
 
@@ -29,15 +30,10 @@ impl Resource<Client> for Group {
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (server, name) = (client.server()?, apply.planned().get(NAME));
-        // Adding a member creates a group, so one that is there may be this stack's own doing. Policies cannot be.
-        let is_a_stranger = |member: &String| {
-            let grant = Relation::UsersOfGroup.grant(&name, member);
-            !client.ledger.is_added(&grant) && !client.ledger.is_anothers(&grant)
-        };
-        if server.group(&name).await?.is_some_and(|group| group.members.iter().flatten().any(is_a_stranger))
-            || server.attached(Holder::Group, &name).await?.is_some_and(|policies| !policies.is_empty())
-        {
-            return Err(super::exists("minio_iam_group", "group", &name));
+        // Adding a member creates a group, so one that is there may be this stack's own doing.
+        let is_coming = |grant: &Grant| matches!(grant.link, Link::Member { .. }) && client.connection.is_being_added(grant);
+        if !strangers(client, &client.connection.object(MinioGroup, &name)).await?.iter().all(is_coming) {
+            return Err(super::exists(&format!("group {name:?}")));
         }
         server.create_group(&name).await?;
         apply.created();
@@ -64,10 +60,9 @@ impl Resource<Client> for Group {
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (server, name) = (client.server()?, apply.prior().get(ID));
-        let set = Relation::UsersOfGroup.of(&name, client, apply);
-        let members = set.links.list(&Default::default()).await?.unwrap_or_default();
-        let stays =
-            |member: &&String| !apply.prior().get(FORCE_DESTROY) && !client.ledger.was_left(&set.links.grant(member));
+        let set = Relation::UsersOfGroup(MinioGroup, MinioUser).of(&name, client.connection.site().scope());
+        let members = server.group(&name).await?.and_then(|group| group.members).unwrap_or_default();
+        let stays = |member: &&String| !apply.prior().get(FORCE_DESTROY) && !client.connection.is_abandoned(&set.grant(member));
         if let Some(member) = members.iter().find(stays) {
             let detail = format!(
                 "It still has members, such as {member:?}. Nothing was removed. Take them out, or apply force_destroy = true first."

@@ -1,18 +1,15 @@
 //! `minio_iam_service_account` and `minio_accesskey`: the same thing on the server, under two sets of arguments.
 
 use steadyiam_plugin::stand_in::Relayed;
-use steadyiam_plugin::{
-    Apply, Attribute, Declaration, Diagnostic, Field, Object, Plan, Refresh, Resource, Result, Value, async_trait,
-};
+use steadyiam_terraform::{Apply, Attribute, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, Value};
+use steadyiam_plugin::{Resource, async_trait};
 
-use super::secret::{self, WriteOnly};
+use crate::secret::{self, WriteOnly};
 use crate::Client;
 use crate::admin::KeyInfo;
-use crate::envelope::random;
-use crate::fields::{self, DISABLE_USER, ID, NAME, POLICY, STATUS, UPDATE_SECRET};
+use crate::fields::{self, ACCESS_KEY, DISABLE_USER, ID, NAME, POLICY, STATUS, UPDATE_SECRET};
 use crate::meanings::{Moment, Stored, has_statements, has_version};
 
-const ACCESS_KEY: Field<String> = Field::new("access_key");
 const SECRET_KEY: Field<String> = Field::new("secret_key");
 const SECRET_KEY_VERSION: Field<String> = Field::new("secret_key_version");
 const DESCRIPTION: Field<String> = Field::new("description");
@@ -170,17 +167,13 @@ impl Resource<Client> for Key {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        // Made here, not by the server, so that a request whose reply is lost leaves no unknown key behind.
-        let generated = || {
-            random::<20>()
-                .iter()
-                .map(|byte| char::from(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[usize::from(byte % 32)]))
-                .collect()
-        };
         let (server, key, id) =
-            (client.server()?, self.wanted(apply), apply.planned().given(ACCESS_KEY).unwrap_or_else(generated));
+            (client.server()?, self.wanted(apply), apply.planned().get(ACCESS_KEY));
         let secret = self.new_secret(apply).unwrap_or_else(secret::generate::<30>);
         if let Err(error) = server.add_key(&id, &secret, &key).await {
+            if error.is("IAMServiceAccountNotAllowed") && server.key(&id, &key.user).await?.is_some() {
+                return Err(super::exists(&format!("key that is to be created for user {:?}", key.user)));
+            }
             // The server says of a disabled user that it does not exist.
             let is_disabled =
                 error.is("NoSuchUser") && server.user(&key.user).await?.is_some_and(|user| user.is_disabled());
@@ -190,7 +183,6 @@ impl Resource<Client> for Key {
         }
         apply.created();
         apply.fill(ID, &id);
-        apply.fill(ACCESS_KEY, &id);
         if key.disabled {
             server.update_key(&id, &key, None, None).await?;
         }
@@ -225,7 +217,7 @@ impl Resource<Client> for Key {
         // What the plan does not change is sent as it is now, which the state may not know.
         if let Some(now) = server.key(&id, &key.user).await? {
             key.policy = if apply.changes(POLICY) { key.policy } else { now.policy };
-            key.disabled = if apply.changes(STATUS) { key.disabled } else { now.disabled };
+            key.disabled = if apply.changes(STATUS) || apply.changes(DISABLE_USER) { key.disabled } else { now.disabled };
         }
         // A new secret reaches the state only if the server takes it.
         let mut done = apply.clone();

@@ -6,13 +6,14 @@ mod group;
 mod key;
 mod link;
 mod policy;
-mod secret;
 mod user;
 
-use steadyiam_plugin::{Change, Diagnostic, Resource};
+use steadyiam_catalog::{ObjectKind, spec};
+use steadyiam_converge::Journalled;
+use steadyiam_terraform::{Cause, Diagnostic};
+use steadyiam_plugin::{Change, Resource};
 
 use crate::Client;
-use crate::ownership::STAKES;
 
 pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
     let mut all: Vec<Box<dyn Resource<Client>>> = vec![
@@ -26,21 +27,20 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
         Box::new(bucket_policy::BucketPolicy { anonymous: false }),
         Box::new(bucket_policy::BucketPolicy { anonymous: true }),
     ];
-    all.extend(STAKES.iter().filter(|stake| !stake.owner.is_empty()).map(|stake| Box::new(link::Link(stake)) as _));
-    all
+    all.extend(link::Link::all().map(|link| Box::new(link) as _));
+    all.into_iter().map(|resource| Box::new(Journalled::new(resource)) as _).collect()
 }
 
 /// The warnings that need a look at the server.
 pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
-    match change.type_name {
-        "minio_iam_group_policy" => policy::unless_attached(client, change).await,
-        "minio_s3_bucket" => bucket::if_acl_overwrites(client, change).await,
+    match spec(change.type_name)?.object?.kind {
+        ObjectKind::MinioPolicy => policy::unless_attached(client, change).await,
+        ObjectKind::MinioBucket => bucket::if_acl_overwrites(client, change).await,
         _ => None,
     }
 }
 
-/// The error for a create that would take over, and so alter, what somebody else made.
-fn exists(type_name: &str, what: &str, id: &str) -> Diagnostic {
-    let detail = format!("Choose another name, or import it.\n\nimport {{\n  to = {type_name}.NAME\n  id = {id:?}\n}}");
-    Diagnostic::error(format!("The {what} {id:?} exists already"), detail)
+/// The error for a create that would take over, and so alter, what somebody else may have made.
+fn exists(what: &str) -> Diagnostic {
+    Diagnostic::error(format!("The {what} exists already"), "Choose another name, or import it.").because(Cause::Taken { in_doubt: false, skew: 0 })
 }

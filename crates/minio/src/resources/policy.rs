@@ -1,16 +1,13 @@
 //! `minio_iam_policy` and `minio_iam_group_policy`: a canned policy. The second only names a group, and attaches nothing.
 
-use steadyiam_converge::names::unique;
-use steadyiam_converge::ownership::{Links, Set};
-use steadyiam_plugin::{Apply, Change, Declaration, Diagnostic, Field, Object, Refresh, Resource, Result, async_trait};
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Refresh, Result};
+use steadyiam_plugin::{Change, Resource, async_trait};
 
 use crate::Client;
 use crate::admin::Holder;
-use crate::fields::{self, GROUP, ID, NAME, POLICY};
+use crate::fields::{self, GROUP, ID, NAME, NAME_PREFIX, POLICY};
 use crate::meanings::Stored;
-use crate::ownership::Relation;
-
-const NAME_PREFIX: Field<String> = Field::new("name_prefix");
 
 pub(super) struct Policy {
     pub(super) of_group: bool,
@@ -18,7 +15,7 @@ pub(super) struct Policy {
 
 /// Attaching it now would give the group's members access that they have never had.
 pub(super) async fn unless_attached(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
-    let planned = change.planned?;
+    let planned = change.planned.filter(|planned| !planned.value(GROUP.name).is_null())?;
     if let (Some(group), Some(name), Ok(server)) = (planned.given(GROUP), planned.given(NAME), client.server())
         && server.attached(Holder::Group, &group).await.ok().flatten().is_some_and(|policies| policies.contains(&name))
     {
@@ -53,9 +50,8 @@ impl Resource<Client> for Policy {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let name = apply.planned().given(NAME).unwrap_or_else(|| unique(apply.planned().given(NAME_PREFIX).as_deref()));
-        apply.fill(ID, if self.of_group { format!("{}:{name}", apply.planned().get(GROUP)) } else { name.clone() });
-        apply.fill(NAME, name);
+        let name = apply.planned().get(NAME);
+        apply.fill(ID, if self.of_group { format!("{}:{name}", apply.planned().get(GROUP)) } else { name });
         self.update(client, apply).await
     }
 
@@ -68,22 +64,11 @@ impl Resource<Client> for Policy {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        Ok(Relation::Canned.of("", client, apply).put(&apply.planned().get(NAME), &apply.config().get(POLICY)).await?)
+        driver::write(client, apply).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let name = apply.prior().get(NAME);
-        // An exclusive set that this apply has destroyed still has it attached, and MinIO would refuse.
-        let holders = if client.ledger.has_left_any() { client.server()?.holders_of(&name).await? } else { Vec::new() };
-        for (holder, owner) in holders {
-            let set = Relation::PoliciesOf(holder).of(owner, client, apply);
-            if client.ledger.was_left(&set.links.grant(&name)) {
-                set.links.take_away(&name).await?;
-            }
-        }
-        let kept = Relation::Canned.of("", client, apply).remove(&name).await?;
-        apply.warnings.extend(kept);
-        Ok(())
+        driver::write(client, apply).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

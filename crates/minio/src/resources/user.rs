@@ -1,12 +1,14 @@
 //! `minio_iam_user`.
 
-use steadyiam_plugin::{Apply, Declaration, Field, Object, Plan, Refresh, Resource, Result, Value, async_trait};
+use steadyiam_catalog::ObjectKind;
+use steadyiam_converge::ledger::Fate;
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Plan, Refresh, Result, Value};
+use steadyiam_plugin::{Resource, async_trait};
 
-use super::secret::{self, WriteOnly};
+use crate::secret::{self, WriteOnly};
 use crate::Client;
-use crate::fields::{self, DISABLE_USER, FORCE_DESTROY, ID, NAME, STATUS, TAGS, UPDATE_SECRET};
+use crate::fields::{self, DISABLE_USER, FORCE_DESTROY, ID, NAME, SECRET, STATUS, TAGS, UPDATE_SECRET};
 
-const SECRET: Field<String> = Field::new("secret");
 const WRITE_ONLY: WriteOnly = WriteOnly { secret: Field::new("secret_wo"), version: Field::new("secret_wo_version") };
 
 pub(super) struct User;
@@ -47,7 +49,7 @@ impl Resource<Client> for User {
         let name = apply.planned().get(NAME);
         // The call would reset its secret, and hand its policies to whoever gets the new one.
         if client.server()?.user(&name).await?.is_some() {
-            return Err(super::exists("minio_iam_user", "user", &name));
+            return Err(super::exists(&format!("user {name:?}")));
         }
         apply.fill(ID, name);
         self.update(client, apply).await
@@ -76,7 +78,8 @@ impl Resource<Client> for User {
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let name = apply.prior().get(NAME);
-        if !client.ledger.was_deleted_early(&crate::ownership::user(&name)) {
+        // If it went ahead of its turn, a user that has its name by now is another resource's.
+        if client.connection.fate(&client.connection.object(ObjectKind::MinioUser, &name)) != Some(Fate::Deleted) {
             client.server()?.remove_user(&name).await?;
         }
         Ok(())

@@ -2,9 +2,8 @@
 
 use reqwest::{StatusCode, Url};
 use steadyiam_converge::causes;
-use steadyiam_converge::ownership::Refusal;
 use steadyiam_converge::settle::{Class, Failure, GaveUp};
-use steadyiam_plugin::Diagnostic;
+use steadyiam_terraform::{Cause, Diagnostic};
 
 pub(crate) type Answer<T> = Result<T, ServerError>;
 
@@ -102,13 +101,7 @@ impl ServerError {
 
 impl From<ServerError> for Diagnostic {
     fn from(error: ServerError) -> Self {
-        *error.diagnostic
-    }
-}
-
-impl From<ServerError> for Refusal {
-    fn from(error: ServerError) -> Self {
-        Self::Other(error.into())
+        error.diagnostic.because(if error.in_doubt { Cause::Other } else { Cause::Refused })
     }
 }
 

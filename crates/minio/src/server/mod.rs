@@ -2,7 +2,10 @@
 
 mod error;
 mod login;
+mod receipt;
+mod turns;
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use aws_credential_types::Credentials;
@@ -17,6 +20,7 @@ use steadyiam_converge::settle::{Failure, Settle};
 
 pub(crate) use error::{Answer, ServerError, Tolerant};
 pub(crate) use login::{Keys, Login};
+pub(crate) use turns::Turns;
 
 /// All but the characters that a signature leaves as they are.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -29,6 +33,7 @@ pub(crate) struct Server {
     /// Temporary keys, and when to renew them.
     session: tokio::sync::Mutex<Option<(Keys, SystemTime)>>,
     settle: Settle,
+    pub(crate) turns: Arc<Turns>,
 }
 
 pub(crate) struct Request {
@@ -62,8 +67,8 @@ impl Request {
 }
 
 impl Server {
-    pub(crate) fn new(http: reqwest::Client, url: Url, region: String, login: Login, settle: Settle) -> Self {
-        Self { http, url, region, login, session: Default::default(), settle }
+    pub(crate) fn new(http: reqwest::Client, url: Url, region: String, login: Login, settle: Settle, turns: Arc<Turns>) -> Self {
+        Self { http, url, region, login, session: Default::default(), settle, turns }
     }
 
     /// The body of a successful reply.

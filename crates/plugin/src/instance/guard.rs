@@ -8,7 +8,8 @@ use prost::Message;
 use tonic::Status;
 
 use crate::serve::Reply;
-use crate::{Diagnostic, Result, proto};
+use steadyiam_terraform::{Diagnostic, Result};
+use crate::{proto};
 
 /// A request, and the response that reports its failure while leaving state as it was.
 pub(crate) trait Request: Message + Default {

@@ -1,6 +1,6 @@
 //! One provider instance: a configuration, and the calls that core makes on it.
 
-mod catalog;
+mod registry;
 mod change;
 mod guard;
 mod queries;
@@ -14,23 +14,24 @@ use prost::Message;
 use tonic::Status;
 
 use crate::serve::{Handler, Reply};
-use crate::{Block, Diagnostic, Object, Provider, Result, Stop, Value, proto};
-pub(crate) use catalog::Catalog;
+use steadyiam_terraform::{Block, Diagnostic, Object, Result, Value};
+use crate::{Provider, Stop, proto};
+pub(crate) use registry::Registry;
 pub(crate) use guard::{Request, answer_encoded};
 
 pub struct Instance<P: Provider> {
-    catalog: Arc<Catalog<P>>,
+    registry: Arc<Registry<P>>,
     client: OnceLock<P::Client>,
     stop: Stop,
 }
 
 impl<P: Provider> Instance<P> {
     pub fn new(provider: P) -> Self {
-        Self::sharing(Arc::new(Catalog::new(provider)))
+        Self::sharing(Arc::new(Registry::new(provider)))
     }
 
-    pub(crate) fn sharing(catalog: Arc<Catalog<P>>) -> Self {
-        Self { catalog, client: OnceLock::new(), stop: Stop::new() }
+    pub(crate) fn sharing(registry: Arc<Registry<P>>) -> Self {
+        Self { registry, client: OnceLock::new(), stop: Stop::new() }
     }
 
     /// The client, once core has sent the provider block.
@@ -43,11 +44,11 @@ impl<P: Provider> Instance<P> {
     }
 
     pub(crate) fn realm(&self) -> Option<&str> {
-        self.catalog.provider.realm(self.client.get()?)
+        self.registry.provider.realm(self.client.get()?)
     }
 
     fn scope(&self) -> Option<&str> {
-        self.catalog.provider.scope(self.client.get()?)
+        self.registry.provider.scope(self.client.get()?)
     }
 
     /// Gives up when the user interrupts. Only for work that changes nothing.
@@ -58,10 +59,10 @@ impl<P: Provider> Instance<P> {
     }
 
     async fn prepare(&self, request: proto::PrepareConfigRequest) -> Result<proto::PrepareConfigResponse> {
-        let config = decode(&self.catalog.schema, request.config.as_ref())?.unwrap_or_default();
+        let config = decode(&self.registry.schema, request.config.as_ref())?.unwrap_or_default();
         Ok(proto::PrepareConfigResponse {
             config: request.config,
-            diagnostics: report(self.catalog.schema.validate(&config)),
+            diagnostics: report(self.registry.schema.validate(&config)),
         })
     }
 
@@ -71,9 +72,9 @@ impl<P: Provider> Instance<P> {
 
     /// Warnings, and last the error if there is one.
     pub(crate) async fn set_up(&self, request: &proto::ConfigureRequest) -> Result<Vec<Diagnostic>> {
-        let config = decode(&self.catalog.schema, request.config.as_ref())?.unwrap_or_default();
+        let config = decode(&self.registry.schema, request.config.as_ref())?.unwrap_or_default();
         let mut diagnostics = Vec::new();
-        match self.unless_stopped(self.catalog.provider.configure(&config, self.stop.clone(), &mut diagnostics)).await {
+        match self.unless_stopped(self.registry.provider.configure(&config, self.stop.clone(), &mut diagnostics)).await {
             Ok(client) => diagnostics.extend(self.client.set(client).err().map(|_| {
                 Diagnostic::error(
                     "The provider was configured twice",
@@ -93,9 +94,9 @@ impl<P: Provider> Handler for Instance<P> {
         let one = |message: Vec<u8>| Ok(Reply::One(message.into()));
         tracing::debug!("{method}");
         match method {
-            "GetSchema" => one(self.catalog.schemas().encode_to_vec()),
-            "GetResourceIdentitySchemas" => one(self.catalog.identities().encode_to_vec()),
-            "GetFunctions" => one(self.catalog.functions().encode_to_vec()),
+            "GetSchema" => one(self.registry.schemas().encode_to_vec()),
+            "GetResourceIdentitySchemas" => one(self.registry.identities().encode_to_vec()),
+            "GetFunctions" => one(self.registry.functions().encode_to_vec()),
             "PrepareProviderConfig" => answer(body, |request| self.prepare(request)).await,
             "Configure" => answer(body, |request| self.configure(request)).await,
             "ValidateResourceTypeConfig" => answer(body, |request| self.validate_resource(request)).await,
@@ -126,11 +127,11 @@ pub(crate) fn not_configured() -> Diagnostic {
 }
 
 fn decode(block: &Block, encoded: Option<&proto::DynamicValue>) -> Result<Option<Object>> {
-    Ok(Object::decode(encoded)?.map(|object| block.conform(&object)))
+    Ok(proto::decode_object(encoded)?.map(|object| block.conform(&object)))
 }
 
 fn encode(object: Option<Object>) -> Option<proto::DynamicValue> {
-    Some(object.map_or(Value::Null, Object::into_value).encode())
+    Some(proto::encode(&object.map_or(Value::Null, Object::into_value)))
 }
 
 pub(crate) fn report(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<proto::Diagnostic> {

@@ -1,20 +1,21 @@
 //! The calls that store nothing: data sources and functions.
 
 use super::{Instance, decode, encode, report};
-use crate::{Provider, Result, Value, proto};
+use steadyiam_terraform::{Result, Value};
+use crate::{Provider, proto};
 
 impl<P: Provider> Instance<P> {
     pub(super) async fn validate_data_source(
         &self,
         request: proto::ValidateRequest,
     ) -> Result<proto::DiagnosticsResponse> {
-        let block = &self.catalog.data_source(&request.type_name)?.declaration.block;
+        let block = &self.registry.data_source(&request.type_name)?.declaration.block;
         let config = decode(block, request.config.as_ref())?.unwrap_or_default();
         Ok(proto::DiagnosticsResponse { diagnostics: report(block.validate(&config)) })
     }
 
     pub(super) async fn read_data_source(&self, request: proto::ReadDataRequest) -> Result<proto::ReadDataResponse> {
-        let source = self.catalog.data_source(&request.type_name)?;
+        let source = self.registry.data_source(&request.type_name)?;
         let block = &source.declaration.block;
         let config = block.with_defaults(&decode(block, request.config.as_ref())?.unwrap_or_default());
         let mut warnings = Vec::new();
@@ -30,10 +31,10 @@ impl<P: Provider> Instance<P> {
         let arguments: Vec<Value> = request
             .arguments
             .iter()
-            .map(|argument| Value::decode(Some(argument)).map(Value::untyped))
+            .map(|argument| proto::decode(Some(argument)).map(Value::untyped))
             .collect::<Result<_>>()?;
-        Ok(match self.catalog.function(&request.name)?.call(&arguments) {
-            Ok(value) => proto::CallResponse { result: Some(value.encode()), error: None },
+        Ok(match self.registry.function(&request.name)?.call(&arguments) {
+            Ok(value) => proto::CallResponse { result: Some(proto::encode(&value)), error: None },
             Err(text) => proto::CallResponse { result: None, error: Some(proto::FunctionError { text }) },
         })
     }

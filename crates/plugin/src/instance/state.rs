@@ -2,11 +2,12 @@
 
 use super::guard::Request;
 use super::{Instance, encode};
-use crate::{Declaration, Diagnostic, Object, Provider, Result, Value, proto};
+use steadyiam_terraform::{Declaration, Diagnostic, Object, Result, Value};
+use crate::{Provider, proto};
 
 impl<P: Provider> Instance<P> {
     pub(super) async fn upgrade_state(&self, request: proto::UpgradeRequest) -> Result<proto::UpgradeStateResponse> {
-        let declaration = &self.catalog.resource(&request.type_name)?.declaration;
+        let declaration = &self.registry.resource(&request.type_name)?.declaration;
         let state = stored(declaration, request.version, request.raw.as_ref())?;
         Ok(proto::UpgradeStateResponse { state: encode(Some(state)), diagnostics: Vec::new() })
     }
@@ -15,7 +16,7 @@ impl<P: Provider> Instance<P> {
         &self,
         request: UpgradeIdentityRequest,
     ) -> Result<proto::UpgradeIdentityResponse> {
-        let declaration = &self.catalog.resource(&request.type_name)?.declaration;
+        let declaration = &self.registry.resource(&request.type_name)?.declaration;
         let json = request.raw.map(|raw| raw.json).filter(|json| !json.is_empty());
         let stored = json.map(|json| Value::from_json(&json)).transpose()?.and_then(Object::from_value);
         let identity = declaration.identity.as_ref().zip(stored).map(|(identity, stored)| identity.of(&stored, None));
@@ -25,7 +26,7 @@ impl<P: Provider> Instance<P> {
 
     /// Takes over an object of the same type from another provider.
     pub(super) async fn move_state(&self, request: proto::MoveRequest) -> Result<proto::MoveResponse> {
-        let declaration = &self.catalog.resource(&request.target_type_name)?.declaration;
+        let declaration = &self.registry.resource(&request.target_type_name)?.declaration;
         if request.source_type_name != declaration.name {
             return Err(Diagnostic::error(
                 format!("Cannot move {} to {}", request.source_type_name, declaration.name),
@@ -42,9 +43,9 @@ impl<P: Provider> Instance<P> {
     }
 
     pub(super) async fn import(&self, request: proto::ImportRequest) -> Result<proto::ImportResponse> {
-        let resource = self.catalog.resource(&request.type_name)?;
+        let resource = self.registry.resource(&request.type_name)?;
         let declaration = &resource.declaration;
-        let given = Value::decode(request.identity.as_ref().and_then(|identity| identity.identity_data.as_ref()))?;
+        let given = proto::decode(request.identity.as_ref().and_then(|identity| identity.identity_data.as_ref()))?;
         let known = match declaration.identity.as_ref().zip(Object::from_value(given)) {
             Some((identity, given)) if request.id.is_empty() => identity.import(&given, self.scope())?,
             _ => resource

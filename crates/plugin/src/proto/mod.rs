@@ -1,6 +1,7 @@
 //! The messages of plugin protocol 5.10 that we read or write.
 
 mod calls;
+mod convert;
 mod describe;
 mod raw;
 mod schemas;
@@ -8,7 +9,9 @@ mod schemas;
 use prost::Message;
 
 pub use calls::*;
-pub(crate) use raw::{RawIndex, RawSchemas};
+pub(crate) use convert::decode_object;
+pub use convert::{decode, encode};
+pub(crate) use raw::{RawIndex, RawSchemas, decoded};
 pub use schemas::*;
 
 #[derive(Clone, PartialEq, Message)]

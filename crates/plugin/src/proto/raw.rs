@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use steadyiam_terraform::Mode;
 use prost::Message;
 
 use super::{Diagnostic, ServerCapabilities};
@@ -37,4 +38,15 @@ pub(crate) struct RawSchemas {
 pub(crate) struct RawIndex {
     #[prost(btree_map = "string, bytes", tag = "1")]
     pub(crate) by_name: BTreeMap<String, Bytes>,
+}
+
+impl RawSchemas {
+    pub(crate) fn of(&self, mode: Mode) -> &BTreeMap<String, Bytes> {
+        if mode == Mode::Resource { &self.resources } else { &self.data_sources }
+    }
+}
+
+/// One entry of a raw map.
+pub(crate) fn decoded<M: Message + Default>(encoded: Option<&Bytes>) -> Option<M> {
+    M::decode(encoded?.clone()).ok()
 }

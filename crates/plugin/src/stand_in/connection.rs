@@ -11,24 +11,44 @@ use prost::Message;
 use tokio::sync::OnceCell;
 use tonic::Status;
 
-use super::routes::Mode;
-use super::stock::first_error;
-use super::{StandIn, StandsIn, Stock};
+use super::{StandIn, StandsIn};
+use crate::stock::{Stock, first_error};
+use steadyiam_terraform::Mode;
 use crate::instance::{Request, answer_encoded, not_configured, report};
 use crate::serve::{Handler, Reply};
 use crate::upstream::Child;
-use crate::{Cause, Diagnostic, Instance, Object, Result, Value, locked, proto};
+use steadyiam_terraform::{Cause, Diagnostic, Result, Value};
+use crate::{Instance, locked, proto};
 
 pub(super) struct Connection<P: StandsIn> {
     pub(super) shared: Arc<StandIn<P>>,
     pub(super) native: Arc<Instance<P>>,
-    /// The provider block and the request that carried it, which stock gets when it is first needed.
-    block: OnceLock<(Value, Bytes)>,
+    block: OnceLock<Arc<ProviderBlock>>,
     /// Why stock serves every type here, if it does.
     left_to_stock: OnceLock<Diagnostic>,
-    vouched: OnceCell<Result<()>>,
     /// The type and id of each object that stock has imported and not yet read.
     pub(super) just_imported: Mutex<BTreeSet<(String, Value)>>,
+}
+
+/// Stock gets it when it is first needed.
+pub(super) struct ProviderBlock {
+    config: Value,
+    /// The request that carried it.
+    request: Bytes,
+    checked: OnceCell<Result<()>>,
+}
+
+impl ProviderBlock {
+    pub(super) async fn stock<P: StandsIn>(&self, shared: &StandIn<P>, native: &Instance<P>) -> Result<Stock> {
+        let upstream = shared.upstream.clone();
+        let (child, diagnostics) = upstream.children.configured(&self.config, &self.request).await?;
+        first_error(diagnostics)?;
+        let stock = Stock { child, upstream };
+        if let Some(client) = native.configured() {
+            self.checked.get_or_init(|| shared.registry.provider.check_stock(client, &stock)).await.clone()?;
+        }
+        Ok(stock)
+    }
 }
 
 /// The start of every request that concerns one type or function.
@@ -46,22 +66,14 @@ fn parse<Q: Message + Default>(body: &Bytes) -> std::result::Result<Q, Status> {
 
 impl<P: StandsIn> Connection<P> {
     pub(super) fn new(shared: Arc<StandIn<P>>) -> Self {
-        let native = Arc::new(Instance::sharing(shared.catalog.clone()));
-        let (block, left_to_stock, vouched, just_imported) = Default::default();
-        Self { shared, native, block, left_to_stock, vouched, just_imported }
+        let native = Arc::new(Instance::sharing(shared.registry.clone()));
+        let (block, left_to_stock, just_imported) = Default::default();
+        Self { shared, native, block, left_to_stock, just_imported }
     }
 
     /// Stock with this connection's provider block. It never borrows another's.
     pub(super) async fn stock(&self) -> Result<Stock> {
-        let (config, request) = self.block.get().ok_or_else(not_configured)?;
-        let upstream = self.shared.upstream.clone();
-        let (child, diagnostics) = upstream.children.configured(config, request).await?;
-        first_error(diagnostics)?;
-        let stock = Stock { child, upstream };
-        if let Some(client) = self.native.configured() {
-            self.vouched.get_or_init(|| self.shared.catalog.provider.vouch(client, &stock)).await.clone()?;
-        }
-        Ok(stock)
+        self.block.get().ok_or_else(not_configured)?.stock(&self.shared, &self.native).await
     }
 
     /// For the calls that core also makes before it configures a provider.
@@ -74,7 +86,7 @@ impl<P: StandsIn> Connection<P> {
     }
 
     async fn configure(&self, request: proto::ConfigureRequest, body: Bytes) -> Result<Bytes> {
-        let config = Value::decode(request.config.as_ref())?;
+        let config = proto::decode(request.config.as_ref())?;
         let children = &self.shared.upstream.children;
         children.retire_if_stale(&config);
         let mut diagnostics = match self.shared.routes.unknown_setting(&config) {
@@ -95,9 +107,10 @@ impl<P: StandsIn> Connection<P> {
             let _ = self.left_to_stock.set(reason);
         }
         if !diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
-            let _ = self.block.set((config, body));
-            locked(&self.shared.configured)
-                .push(self.left_to_stock.get().cloned().map_or(Ok(self.native.clone()), Err));
+            let block = Arc::new(ProviderBlock { config, request: body, checked: OnceCell::new() });
+            let _ = self.block.set(block.clone());
+            let configured = self.left_to_stock.get().cloned().map_or(Ok(self.native.clone()), Err);
+            locked(&self.shared.configured).push((configured, block));
         }
         Ok(proto::DiagnosticsResponse { diagnostics: report(diagnostics) }.encode_to_vec().into())
     }
@@ -128,8 +141,8 @@ impl<P: StandsIn> Connection<P> {
             "ImportResourceState" => answer_encoded(body, |_: proto::ImportRequest| self.import_by_stock(raw)).await,
             "MoveResourceState" => self.forward::<proto::MoveRequest>(method, body).await,
             "ValidateResourceTypeConfig" => {
-                let config = Object::decode(parse::<proto::ValidateRequest>(&body)?.config.as_ref());
-                self.shared.catalog.provider.validating(type_name, &config.ok().flatten().unwrap_or_default());
+                let config = proto::decode_object(parse::<proto::ValidateRequest>(&body)?.config.as_ref());
+                self.native.on_validate(type_name, &config.ok().flatten().unwrap_or_default());
                 self.forward::<proto::ValidateRequest>(method, body).await
             }
             _ => self.forward::<proto::UpgradeRequest>(method, body).await,
@@ -153,7 +166,7 @@ impl<P: StandsIn> Connection<P> {
 #[async_trait]
 impl<P: StandsIn> Handler for Connection<P> {
     async fn call(&self, method: &str, body: Bytes) -> Answer {
-        let StandIn { routes, catalog, upstream, used, .. } = &*self.shared;
+        let StandIn { routes, registry, upstream, used, .. } = &*self.shared;
         used.fetch_or(!method.starts_with("Get"), Ordering::Relaxed);
         let name = || parse::<Named>(&body).map(|named| named.name);
         match method {
@@ -163,7 +176,7 @@ impl<P: StandsIn> Handler for Connection<P> {
             "GetMetadata" => Err(Status::unimplemented(method)),
             "PrepareProviderConfig" => {
                 let config =
-                    Value::decode(parse::<proto::PrepareConfigRequest>(&body)?.config.as_ref()).unwrap_or_default();
+                    proto::decode(parse::<proto::PrepareConfigRequest>(&body)?.config.as_ref()).unwrap_or_default();
                 match routes.unknown_setting(&config) {
                     Some(_) => self.forward::<proto::PrepareConfigRequest>(method, body).await,
                     None => self.native.call(method, body).await,
@@ -196,7 +209,7 @@ impl<P: StandsIn> Handler for Connection<P> {
                 let read = async |_: proto::ReadDataRequest| self.stock().await?.child.call(method, body.clone()).await;
                 answer_encoded(body.clone(), read).await
             }
-            "CallFunction" if catalog.function(&name()?).is_ok() => self.native.call(method, body).await,
+            "CallFunction" if registry.function(&name()?).is_ok() => self.native.call(method, body).await,
             "CallFunction" => self.forward::<proto::CallRequest>(method, body).await,
             _ => self.stream(method, body).await,
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::proto::{IdentitySchema, Schema, SchemaBlock};
-use crate::{Declaration, Value};
+use steadyiam_terraform::{Declaration, Value};
 
 /// All of an attribute or block that decides how its values are written and planned.
 #[derive(PartialEq)]

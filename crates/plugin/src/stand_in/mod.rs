@@ -5,7 +5,6 @@ mod fit;
 mod noise;
 mod passed;
 mod routes;
-mod stock;
 mod texts;
 
 use std::collections::BTreeSet;
@@ -14,39 +13,54 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 
-use crate::instance::Catalog;
+use crate::instance::{Registry, not_configured};
 use crate::serve::Handler;
 use crate::upstream::Upstream;
-use crate::{Change, Diagnostic, Instance, Object, Provider, Result, locked};
-use connection::Connection;
-pub use routes::Mode;
+use steadyiam_terraform::{Diagnostic, Object, Result};
+use crate::{Change, Instance, Provider, Read, Stock, locked};
+use connection::{Connection, ProviderBlock};
+use steadyiam_terraform::Mode;
 use routes::Routes;
-pub use stock::Stock;
 pub use texts::{Relayed, Text};
 
 /// What a provider adds to the types that it passes on.
 #[async_trait]
 pub trait StandsIn: Provider {
     /// The attributes of a passed-through type whose text has a meaning. `object` is its configuration or state.
-    fn texts(&self, type_name: &str, object: &Object) -> Vec<Text>;
+    fn policy_texts(&self, type_name: &str, object: &Object) -> Vec<Text>;
 
-    /// Fails unless stock, given the same provider block, acts for the same party as `client`.
-    async fn vouch(&self, client: &Self::Client, stock: &Stock) -> Result<()>;
+    /// Once for each provider block, before the first call is passed on. Fails unless stock, given the same block, acts
+    /// for the same account as `client`. May read from the service.
+    async fn check_stock(&self, _client: &Self::Client, _stock: &Stock) -> Result<()> {
+        Ok(())
+    }
 
-    /// Fails if what stock read, or its finding nothing, is no answer about the object in `prior`.
-    fn believe(&self, client: &Self::Client, type_name: &str, prior: &Object, found: Option<&Object>) -> Result<()>;
+    /// ReadResource, before [`Provider::after_read`]. Fails if what stock read, or its finding nothing, is no answer
+    /// about the stored object. Changes nothing.
+    fn after_stock_read(&self, _client: &Self::Client, _read: Read<'_>) -> Result<()> {
+        Ok(())
+    }
 
-    /// Called before stock applies a change.
-    async fn permit(&self, client: &Self::Client, change: Change<'_>) -> Result<Permit>;
+    /// ApplyResourceChange, after [`Provider::before_apply`]. Decides whether stock gets the call. May write.
+    async fn before_stock_apply(&self, client: &Self::Client, change: Change<'_>) -> Result<Permit>;
 }
 
 #[derive(Default)]
 pub struct Permit {
-    /// For a destroy: the resource leaves the state, and its object stays.
-    pub forget: bool,
+    pub action: Action,
     pub warnings: Vec<Diagnostic>,
-    /// Held until stock is done.
+    /// Held until [`Provider::after_apply`] has returned.
     pub locks: Vec<tokio::sync::OwnedMutexGuard<()>>,
+}
+
+#[derive(Default)]
+pub enum Action {
+    #[default]
+    Forward,
+    /// For a destroy: the resource leaves the state, and its object stays.
+    Forget,
+    /// For a create: the object is there already, and this is its state.
+    Adopt(Object),
 }
 
 /// What one command can ask for.
@@ -54,17 +68,17 @@ pub struct Permit {
 pub struct Needs {
     /// Stock's types that are not among these words are left out of the schema, which core then loads much faster.
     pub words: Option<BTreeSet<String>>,
-    /// The types that get their [`crate::Attribute::extra`] attributes.
+    /// The types that get their `extra` attributes.
     pub extras: BTreeSet<String>,
     /// The types that the user wants passed through.
     pub by_stock: BTreeSet<String>,
 }
 
 pub struct StandIn<P: StandsIn> {
-    catalog: Arc<Catalog<P>>,
+    registry: Arc<Registry<P>>,
     upstream: Arc<Upstream>,
     routes: Routes,
-    configured: Mutex<Vec<Configured<P>>>,
+    configured: Mutex<Vec<(Configured<P>, Arc<ProviderBlock>)>>,
     used: AtomicBool,
 }
 
@@ -73,10 +87,10 @@ pub type Configured<P> = std::result::Result<Arc<Instance<P>>, Diagnostic>;
 
 impl<P: StandsIn> StandIn<P> {
     pub fn new(provider: P, upstream: Arc<Upstream>, needs: &Needs) -> Arc<Self> {
-        let mut catalog = Catalog::new(provider);
-        let routes = Routes::new(&mut catalog, &upstream, needs);
+        let mut registry = Registry::new(provider);
+        let routes = Routes::new(&mut registry, &upstream, needs);
         Arc::new(Self {
-            catalog: Arc::new(catalog),
+            registry: Arc::new(registry),
             upstream,
             routes,
             configured: Mutex::default(),
@@ -100,6 +114,13 @@ impl<P: StandsIn> StandIn<P> {
     }
 
     pub fn configured(&self) -> Vec<Configured<P>> {
-        locked(&self.configured).clone()
+        locked(&self.configured).iter().map(|(configured, _)| configured.clone()).collect()
+    }
+
+    /// Stock with the provider block of `instance`, also after core has closed that connection.
+    pub async fn stock_for(&self, instance: &Arc<Instance<P>>) -> Result<Stock> {
+        let is_it = |configured: &Configured<P>| configured.as_ref().is_ok_and(|other| Arc::ptr_eq(other, instance));
+        let block = locked(&self.configured).iter().find(|(configured, _)| is_it(configured)).map(|(_, block)| block.clone());
+        block.ok_or_else(not_configured)?.stock(self, instance).await
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::proto::SchemaBlock;
-use crate::{Object, Value};
+use steadyiam_terraform::{Object, Value};
 
 /// `found`, with `prior`'s form wherever both are empty.
 pub(super) fn quieten(schema: &SchemaBlock, prior: &Object, found: &Object) -> Object {

@@ -5,11 +5,11 @@ use prost::Message;
 use tokio::time::Instant;
 
 use super::connection::Connection;
-use super::routes::decoded;
 use super::texts::Texts;
-use super::{Permit, StandsIn, Stock, noise};
+use super::{Action, Permit, StandsIn, noise};
 use crate::instance::report;
-use crate::{Change, Object, Occasion, Private, Result, Value, locked, proto};
+use steadyiam_terraform::{Mode, Object, Private, Result, Value};
+use crate::{Applied, Change, Read, ReadOutcome, Stock, locked, proto};
 
 /// `message` with the fields of `changes` laid over it. Protobuf merges the two, so fields that we do not know survive.
 fn amended(message: &[u8], changes: &impl Message) -> Bytes {
@@ -20,7 +20,15 @@ fn amended(message: &[u8], changes: &impl Message) -> Bytes {
 
 /// `None` leaves the original encoding in place.
 fn if_changed(new: &Object, old: &Object) -> Option<proto::DynamicValue> {
-    (new != old).then(|| new.clone().into_value().encode())
+    (new != old).then(|| proto::encode(&new.clone().into_value()))
+}
+
+/// Empty, which leaves the original in place, unless `edit` changes a note.
+fn noted(private: &[u8], edit: impl FnOnce(&mut Private)) -> Vec<u8> {
+    let mut notes = Private::decode(private);
+    let before = notes.encode();
+    edit(&mut notes);
+    Some(notes.encode()).filter(|after| *after != before).unwrap_or_default()
 }
 
 /// Such as `some_type "name"`. Core folds warnings that share a summary, so it helps to tell objects apart.
@@ -37,76 +45,66 @@ fn subject(type_name: &str, object: &Object) -> String {
 
 impl<P: StandsIn> Connection<P> {
     fn texts(&self, type_name: &str, object: &Object) -> Texts<'_> {
-        Texts { all: self.shared.catalog.provider.texts(type_name, object), realm: self.native.realm() }
+        Texts { all: self.shared.registry.provider.policy_texts(type_name, object), realm: self.native.realm() }
     }
 
-    /// Stock's private data is its own, so notes are not kept.
-    fn meet(&self, type_name: &str, state: &Object, occasion: Occasion) {
-        if let Some(client) = self.native.configured() {
-            self.shared.catalog.provider.meeting(client, type_name, state, &mut Private::default(), occasion);
-        }
-    }
-
-    async fn preview(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
+    async fn on_plan(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
         let Some(client) = self.native.configured() else { return Vec::new() };
-        report(self.shared.catalog.provider.preview(client, change).await)
+        report(self.shared.registry.provider.on_plan(client, change).await)
     }
 
     pub(super) async fn import_by_stock(&self, body: Bytes) -> Result<Bytes> {
         let child = self.stock().await?.child;
         let reply = child.call("ImportResourceState", body).await?;
         for imported in child.decode::<proto::ImportResponse>(reply.clone())?.imported {
-            let id = Object::decode(imported.state.as_ref())?.unwrap_or_default().value("id").clone();
+            let id = proto::decode_object(imported.state.as_ref())?.unwrap_or_default().value("id").clone();
             locked(&self.just_imported).insert((imported.type_name, id));
         }
         Ok(reply)
     }
 
     pub(super) async fn read_by_stock(&self, request: proto::ReadRequest, body: Bytes) -> Result<Bytes> {
-        let child = self.stock().await?.child;
-        let Some(prior) = Object::decode(request.state.as_ref())? else {
-            return child.call("ReadResource", body).await;
+        let (stock, type_name) = (self.stock().await?, request.type_name.as_str());
+        let Some(prior) = proto::decode_object(request.state.as_ref())? else {
+            return stock.child.call("ReadResource", body).await;
         };
-        self.meet(&request.type_name, &prior, Occasion::Refresh);
-        let texts = self.texts(&request.type_name, &prior);
-        let shown = proto::ReadRequest { state: if_changed(&texts.decoyed(&prior), &prior), ..Default::default() };
-        let (provider, since) = (&self.shared.catalog.provider, Instant::now());
-        let (reply, found, mut state, warnings) = loop {
-            let reply = child.call("ReadResource", amended(&body, &shown)).await?;
-            let response: proto::ReadResponse = child.decode(reply.clone())?;
-            let found = Object::decode(response.state.as_ref())?;
-            let client =
-                self.native.configured().filter(|_| !response.diagnostics.iter().any(proto::Diagnostic::is_error));
-            client
-                .iter()
-                .try_for_each(|client| provider.believe(client, &request.type_name, &prior, found.as_ref()))?;
-            let Some(found) = found else { return Ok(reply) };
-            let state = texts.spelled_like(&found, &prior, &prior);
-            let Some(client) = client else { break (reply, found, state, Vec::new()) };
-            if let Some(warnings) = provider.second_look(client, &request.type_name, &prior, &state, since).await {
-                break (reply, found, state, warnings);
+        let (provider, client, since) = (&self.shared.registry.provider, self.native.configured(), Instant::now());
+        let texts = self.texts(type_name, &prior);
+        let shown = proto::ReadRequest {
+            state: if_changed(&texts.decoyed(&prior), &prior),
+            // Stock gives the notes back with its own.
+            private: noted(&request.private, |private| {
+                client.iter().for_each(|client| provider.before_read(client, type_name, &prior, private));
+            }),
+            ..Default::default()
+        };
+        let (reply, found, warnings) = loop {
+            let reply = stock.child.call("ReadResource", amended(&body, &shown)).await?;
+            let response: proto::ReadResponse = stock.child.decode(reply.clone())?;
+            let found = proto::decode_object(response.state.as_ref())?;
+            let found = found.map(|stocks| (texts.spelled_like(&stocks, &prior, &prior), stocks));
+            let failed = response.diagnostics.iter().any(proto::Diagnostic::is_error);
+            let Some(client) = client.filter(|_| !failed) else { break (reply, found, Vec::new()) };
+            let read = Read { type_name, prior: &prior, found: found.as_ref().map(|(state, _)| state), since };
+            provider.after_stock_read(client, read)?;
+            if let ReadOutcome::Accept(warnings) = provider.after_read(client, read).await {
+                break (reply, found, warnings);
             }
         };
+        let Some((mut state, stocks)) = found else { return Ok(reply) };
         // What an import leaves null has not been read yet.
-        if !locked(&self.just_imported).remove(&(request.type_name.clone(), prior.value("id").clone())) {
-            let schema: Option<proto::Schema> = decoded(self.shared.upstream.schemas.resources.get(&request.type_name));
-            state = noise::quieten(&schema.and_then(|schema| schema.block).unwrap_or_default(), &prior, &state);
+        if !locked(&self.just_imported).remove(&(type_name.to_owned(), prior.value("id").clone())) {
+            state = noise::quieten(&stock.schema(Mode::Resource, type_name).block.unwrap_or_default(), &prior, &state);
         }
-        Ok(amended(
-            &reply,
-            &proto::ReadResponse {
-                state: if_changed(&state, &found),
-                diagnostics: report(warnings),
-                ..Default::default()
-            },
-        ))
+        let (state, diagnostics) = (if_changed(&state, &stocks), report(warnings));
+        Ok(amended(&reply, &proto::ReadResponse { state, diagnostics, ..Default::default() }))
     }
 
     pub(super) async fn plan_by_stock(&self, request: proto::PlanRequest, body: Bytes) -> Result<Bytes> {
-        let (stock, existing) = (self.stock().await?, Object::decode(request.prior.as_ref())?);
+        let (stock, existing) = (self.stock().await?, proto::decode_object(request.prior.as_ref())?);
         let (prior, config) =
-            (existing.clone().unwrap_or_default(), Object::decode(request.config.as_ref())?.unwrap_or_default());
-        let proposed = Object::decode(request.proposed.as_ref())?;
+            (existing.clone().unwrap_or_default(), proto::decode_object(request.config.as_ref())?.unwrap_or_default());
+        let proposed = proto::decode_object(request.proposed.as_ref())?;
         let (type_name, child) = (&request.type_name, &stock.child);
         let subject = &subject(type_name, proposed.as_ref().unwrap_or(&prior));
         let change = Change {
@@ -127,7 +125,7 @@ impl<P: StandsIn> Connection<P> {
             };
             return Ok(amended(
                 &reply,
-                &proto::PlanResponse { diagnostics: self.preview(change).await, ..Default::default() },
+                &proto::PlanResponse { diagnostics: self.on_plan(change).await, ..Default::default() },
             ));
         };
         let texts = self.texts(type_name, &config);
@@ -147,9 +145,9 @@ impl<P: StandsIn> Connection<P> {
         let reply = child.call("PlanResourceChange", amended(&body, &shown)).await?;
         let response: proto::PlanResponse = child.decode(reply.clone())?;
         let failed = response.diagnostics.iter().any(proto::Diagnostic::is_error);
-        if let Some(stocks) = Object::decode(response.planned.as_ref())?.filter(|_| !failed) {
+        if let Some(stocks) = proto::decode_object(response.planned.as_ref())?.filter(|_| !failed) {
             let planned = texts.planned(&stocks, &prior, &config, subject)?;
-            changes.diagnostics.extend(self.preview(Change { planned: Some(&planned), ..change }).await);
+            changes.diagnostics.extend(self.on_plan(Change { planned: Some(&planned), ..change }).await);
             changes.planned = if_changed(&planned, &stocks);
             // Only under the legacy rules may a planned value be spelled otherwise than the configured one.
             changes.legacy_type_system = changes.planned.is_some();
@@ -159,9 +157,8 @@ impl<P: StandsIn> Connection<P> {
 
     pub(super) async fn apply_by_stock(&self, request: proto::ApplyRequest, body: Bytes) -> Result<Bytes> {
         let (stock, type_name) = (self.stock().await?, &request.type_name);
-        let (prior, planned) = (Object::decode(request.prior.as_ref())?, Object::decode(request.planned.as_ref())?);
-        let config = Object::decode(request.config.as_ref())?.unwrap_or_default();
-        prior.iter().for_each(|prior| self.meet(type_name, prior, Occasion::Apply));
+        let (prior, planned) = (proto::decode_object(request.prior.as_ref())?, proto::decode_object(request.planned.as_ref())?);
+        let config = proto::decode_object(request.config.as_ref())?.unwrap_or_default();
         let subject = &subject(type_name, prior.as_ref().unwrap_or(&config));
         let change = Change {
             type_name,
@@ -171,42 +168,55 @@ impl<P: StandsIn> Connection<P> {
             config: &config,
             stock: Some(&stock),
         };
-        let permit = match self.native.configured() {
-            Some(client) => self.shared.catalog.provider.permit(client, change).await?,
-            None => Permit::default(),
+        let (provider, client) = (&self.shared.registry.provider, self.native.configured());
+        let mut permit = Permit::default();
+        if let Some(client) = client {
+            provider.before_apply(client, change);
+            permit = provider.before_stock_apply(client, change).await?;
+        }
+        let answer = |state: Value| {
+            let state = Some(proto::encode(&state));
+            proto::ApplyResponse { state, legacy_type_system: true, ..Default::default() }.encode_to_vec().into()
         };
-        let reply = match planned {
-            Some(planned) => {
-                self.write_by_stock(&stock, type_name, [prior.unwrap_or_default(), config, planned], body).await?
+        let reply: Bytes = match (permit.action, &planned) {
+            (Action::Forget, _) => answer(Value::Null),
+            (Action::Adopt(state), _) => answer(state.into_value()),
+            (Action::Forward, Some(planned)) => {
+                let values = [&prior.clone().unwrap_or_default(), &config, planned];
+                self.write_by_stock(&stock, type_name, values, body).await?
             }
-            None if permit.forget => {
-                proto::ApplyResponse { state: Some(Value::Null.encode()), ..Default::default() }.encode_to_vec().into()
-            }
-            None => stock.child.call("ApplyResourceChange", body).await?,
+            (Action::Forward, None) => stock.child.call("ApplyResourceChange", body).await?,
         };
-        Ok(amended(&reply, &proto::ApplyResponse { diagnostics: report(permit.warnings), ..Default::default() }))
+        // The change is made, so whatever cannot be read here goes to core as it is.
+        let response = stock.child.decode::<proto::ApplyResponse>(reply.clone()).unwrap_or_default();
+        let state = proto::decode_object(response.state.as_ref()).unwrap_or_default();
+        let succeeded = !response.diagnostics.iter().any(proto::Diagnostic::is_error);
+        let applied = Applied { change, state: state.as_ref(), succeeded };
+        let private = noted(&response.private, |private| {
+            client.iter().for_each(|client| provider.after_apply(client, applied, private));
+        });
+        Ok(amended(&reply, &proto::ApplyResponse { private, diagnostics: report(permit.warnings), ..Default::default() }))
     }
 
     async fn write_by_stock(
         &self,
         stock: &Stock,
         type_name: &str,
-        [prior, config, planned]: [Object; 3],
+        [prior, config, planned]: [&Object; 3],
         body: Bytes,
     ) -> Result<Bytes> {
-        let (child, texts) = (&stock.child, self.texts(type_name, &config));
-        let shown = texts.show(&prior, &config, &planned);
+        let (child, texts) = (&stock.child, self.texts(type_name, config));
+        let shown = texts.show(prior, config, planned);
         let shown = proto::ApplyRequest {
-            prior: if_changed(&shown.prior, &prior),
-            config: if_changed(&shown.config, &config),
-            planned: if_changed(&shown.next, &planned),
+            prior: if_changed(&shown.prior, prior),
+            config: if_changed(&shown.config, config),
+            planned: if_changed(&shown.next, planned),
             ..Default::default()
         };
         let reply = child.call("ApplyResourceChange", amended(&body, &shown)).await?;
-        // The change is made, so whatever cannot be read here goes to core as it is.
         let response = child.decode::<proto::ApplyResponse>(reply.clone()).unwrap_or_default();
-        let Ok(Some(stored)) = Object::decode(response.state.as_ref()) else { return Ok(reply) };
-        let state = if_changed(&texts.spelled_like(&stored, &planned, &prior), &stored);
+        let Ok(Some(stored)) = proto::decode_object(response.state.as_ref()) else { return Ok(reply) };
+        let state = if_changed(&texts.spelled_like(&stored, planned, prior), &stored);
         Ok(amended(&reply, &proto::ApplyResponse { state, ..Default::default() }))
     }
 }

@@ -7,22 +7,12 @@ use prost::Message;
 
 use super::Needs;
 use super::fit::{Shapes, fit, shapes, unknown_setting};
-use crate::instance::Catalog;
-use crate::proto::{RawIndex, RawSchemas, Schema, ServerCapabilities};
+use crate::instance::Registry;
+use crate::proto::{RawIndex, RawSchemas, Schema, ServerCapabilities, decoded};
+use steadyiam_terraform::Mode;
 use crate::upstream::Upstream;
-use crate::{Declaration, Provider, Value};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mode {
-    Resource,
-    Data,
-}
-
-impl Mode {
-    pub(crate) fn of(self, schemas: &RawSchemas) -> &BTreeMap<String, Bytes> {
-        if self == Self::Resource { &schemas.resources } else { &schemas.data_sources }
-    }
-}
+use steadyiam_terraform::{Declaration, Value};
+use crate::{Provider};
 
 pub(super) struct Routes {
     /// The replies to the calls that describe the provider.
@@ -37,17 +27,13 @@ pub(super) struct Routes {
     our_settings: Shapes,
 }
 
-pub(super) fn decoded<M: Message + Default>(encoded: Option<&Bytes>) -> Option<M> {
-    M::decode(encoded?.clone()).ok()
-}
-
 impl Routes {
-    /// Leaves in `catalog` only what is served natively.
-    pub(super) fn new<P: Provider>(catalog: &mut Catalog<P>, upstream: &Upstream, needs: &Needs) -> Self {
+    /// Leaves in `registry` only what is served natively.
+    pub(super) fn new<P: Provider>(registry: &mut Registry<P>, upstream: &Upstream, needs: &Needs) -> Self {
         let (mut implemented, mut beyond_stock) = (BTreeMap::new(), BTreeSet::new());
         let mut serves = |mode: Mode, ours: &mut Declaration| {
             let name = ours.name.clone();
-            let stock: Option<Schema> = decoded(mode.of(&upstream.schemas).get(&name));
+            let stock: Option<Schema> = decoded(upstream.schemas.of(mode).get(&name));
             let identity = decoded(upstream.identities.by_name.get(&name).filter(|_| mode == Mode::Resource));
             let reason = match &stock {
                 Some(_) if needs.by_stock.contains(&name) => Some("--stock names it".to_owned()),
@@ -61,17 +47,17 @@ impl Routes {
             implemented.insert((mode, name), reason);
             native
         };
-        catalog.retain_resources(|ours| serves(Mode::Resource, ours));
-        catalog.retain_data_sources(|ours| serves(Mode::Data, ours));
+        registry.retain_resources(|ours| serves(Mode::Resource, ours));
+        registry.retain_data_sources(|ours| serves(Mode::Data, ours));
 
-        let schemas = merged(catalog, upstream, needs, beyond_stock.is_empty());
+        let schemas = merged(registry, upstream, needs, beyond_stock.is_empty());
         let mut identities = upstream.identities.clone();
         identities.by_name.retain(|name, _| schemas.resources.contains_key(name));
         Self {
             identities: identities.encode_to_vec().into(),
             functions: RawIndex { by_name: schemas.functions.clone() }.encode_to_vec().into(),
             stock_settings: shapes(decoded::<Schema>(schemas.provider.as_ref()).unwrap_or_default().block.as_ref()),
-            our_settings: shapes(Schema::from(&catalog.schema).block.as_ref()),
+            our_settings: shapes(Schema::from(&registry.schema).block.as_ref()),
             schemas: schemas.encode_to_vec().into(),
             implemented,
             beyond_stock,
@@ -89,11 +75,11 @@ impl Routes {
     }
 }
 
-fn merged<P: Provider>(catalog: &Catalog<P>, upstream: &Upstream, needs: &Needs, all_like_stock: bool) -> RawSchemas {
+fn merged<P: Provider>(registry: &Registry<P>, upstream: &Upstream, needs: &Needs, all_like_stock: bool) -> RawSchemas {
     fn add<M: Message>(all: &mut BTreeMap<String, Bytes>, ours: BTreeMap<String, M>) {
         all.extend(ours.into_iter().map(|(name, schema)| (name, schema.encode_to_vec().into())));
     }
-    let (ours, mut all) = (catalog.schemas(), upstream.schemas.clone());
+    let (ours, mut all) = (registry.schemas(), upstream.schemas.clone());
     add(&mut all.resources, ours.resources);
     add(&mut all.data_sources, ours.data_sources);
     add(&mut all.functions, ours.functions);

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::{Diagnostic, Meaning, Object, Value};
+use steadyiam_terraform::{Diagnostic, Meaning, Object, Value};
 
 pub trait Relayed: Meaning {
     /// A text that stands for "none". It passes through untouched.
@@ -159,7 +159,7 @@ impl Texts<'_> {
         prior: &Object,
         config: &Object,
         subject: &str,
-    ) -> crate::Result<Object> {
+    ) -> steadyiam_terraform::Result<Object> {
         let mut planned = stocks.clone();
         for (place, wanted, had, _) in self.compared(prior, config) {
             if place.get(stocks).is_some_and(|text| self.is_decoy(&place, text)) {

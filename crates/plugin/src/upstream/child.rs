@@ -21,7 +21,8 @@ use tonic::{Code, Status, Streaming};
 
 use super::child_log;
 use crate::serve::{COOKIE, MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO, Tether, private_folder};
-use crate::{Diagnostic, Result, Stop};
+use steadyiam_terraform::{Diagnostic, Result};
+use crate::{Stop};
 
 /// The same as core allows.
 const TIME_TO_START: Duration = Duration::from_secs(60);

@@ -13,8 +13,9 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::proto::{RawIndex, RawSchemas};
-use crate::stand_in::Mode;
-use crate::{Diagnostic, Result, proto};
+use steadyiam_terraform::Mode;
+use steadyiam_terraform::{Diagnostic, Result};
+use crate::{proto};
 use cache::Cache;
 pub(crate) use child::Child;
 pub use lock::{Locked, read_lock_file};
@@ -58,7 +59,7 @@ impl Upstream {
     }
 
     pub fn has(&self, mode: Mode, type_name: &str) -> bool {
-        mode.of(&self.schemas).contains_key(type_name)
+        self.schemas.of(mode).contains_key(type_name)
     }
 
     /// Ends every child, and waits for it.

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use super::Locked;
 use super::cache::{Cache, hex};
-use crate::{Diagnostic, Result};
+use steadyiam_terraform::{Diagnostic, Result};
 
 pub struct Package {
     pub(super) locked: Locked,

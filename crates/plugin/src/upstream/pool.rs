@@ -11,7 +11,8 @@ use bytes::Bytes;
 use tokio::sync::OnceCell;
 
 use super::Child;
-use crate::{Result, Value, locked, proto};
+use steadyiam_terraform::{Result, Value};
+use crate::{locked, proto};
 
 /// An apply that waited longer than this for approval gets a new child, which reads the credentials afresh.
 const FRESH_FOR: Duration = Duration::from_secs(60);

@@ -152,10 +152,7 @@ pub(super) fn time(text: &str) -> Option<i128> {
 }
 
 pub(super) fn account_of(arn: &str) -> Option<&str> {
-    arn.strip_prefix("arn:")?
-        .split(':')
-        .nth(3)
-        .filter(|account| account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit()))
+    crate::Arn::parse(arn)?.account_id()
 }
 
 pub(super) fn is_of_aws(principal: &str) -> bool {

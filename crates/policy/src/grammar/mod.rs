@@ -157,6 +157,6 @@ impl<'a> Rules<'a> {
 }
 
 fn partition_of(text: &str) -> Option<&str> {
-    let (partition, _) = text.strip_prefix("arn:")?.split_once(':')?;
+    let partition = crate::Arn::parse(text)?.partition;
     (partition.starts_with("aws") && !partition.contains(['*', '?'])).then_some(partition)
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 use steadyiam_policy::{Service, changes, respell, same};
-use steadyiam_testkit::respeller::{self, Respelling};
+use steadyiam_respeller::{self as respeller, Respelling};
 
 use crate::parse;
 

@@ -7,9 +7,12 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use steadyiam_aws::{Audit, accounts_in, audit, describe, stray_inline_policies};
-use steadyiam_plugin::stand_in::{Mode, StandIn, StandsIn};
-use steadyiam_plugin::state_file::StateFile;
+use steadyiam_aws::accounts_in;
+use steadyiam_catalog::type_names::Provider;
+use steadyiam_converge::audit::{Audit, audit, stray_inline_policies};
+use steadyiam_terraform::Mode;
+use steadyiam_plugin::stand_in::{StandIn, StandsIn};
+use steadyiam_terraform::state::StateFile;
 
 use super::Passing;
 use crate::session::{NAMESPACE, Options, Session, is_served};
@@ -104,7 +107,7 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
         !locked.is_empty(),
         "No lock file here names hashicorp/aws or aminueza/minio, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
     );
-    let session = Session::open(invocation, Options { by_stock: passing.stock, ..Options::default() }).await?;
+    let session = Session::open(invocation, Options { by_stock: passing.stock, names_leftovers: true, ..Options::default() }).await?;
     match session.check().await {
         Ok(()) => examine_session(&session, report).await,
         Err(error) => report.problem(format!("{error:#}")),
@@ -118,36 +121,27 @@ async fn examine_session(session: &Session, report: &mut Report) {
     if let Err(error) = &survey.state {
         report.problem(format!("The state cannot be read: {error:#}"));
     }
-    // Only core can work out the provider blocks. A remote backend would start a real run for this.
-    if invocation.remote_backend().is_none() {
-        // The other options come from `TF_CLI_ARGS`, and one such as `-out` would write.
-        let given = invocation.options.iter().filter(|(name, _)| ["var", "var-file", "state"].contains(&name.as_str()));
-        let given = Vec::from_iter(given.map(|(name, value)| format!("-{name}={value}")));
-        let plan = ["plan", "-refresh=false", "-lock=false", "-input=false", "-no-color", "-compact-warnings"];
-        if let Err(error) =
-            invocation.ask(&plan, &Vec::from_iter(given.iter().map(String::as_str)), &session.reattach).await
-        {
-            explain_failed_plan(&format!("{error:#}"), &invocation.name(), report);
-        }
+    // A remote backend would start a real run for this.
+    if invocation.remote_backend().is_none()
+        && let Err(error) = session.configure_providers().await
+    {
+        explain_failed_plan(&format!("{error:#}"), &invocation.name(), report);
     }
     let needs = session.shared.needs().await;
     let stand_ins = Vec::from_iter(session.aws.iter().filter_map(|one| one.stand_in(needs)));
     let refusals = stand_ins.iter().flat_map(|stand_in| stand_in.configured()).filter_map(Result::err);
     accounts(session, refusals.map(|reason| reason.to_string()).collect(), survey, report);
     for stand_in in stand_ins {
-        types(session, survey, "aws_", stand_in, report);
+        types(session, survey, Provider::Aws.prefix(), stand_in, report);
     }
     for stand_in in session.minio.iter().filter_map(|one| one.stand_in(needs)) {
-        types(session, survey, "minio_", stand_in, report);
+        types(session, survey, Provider::Minio.prefix(), stand_in, report);
     }
     if let Ok(state) = &survey.state {
         strays(session, state, report).await;
     }
-    for orphan in session.shared.provider.journal().orphans() {
-        report.problem(format!(
-            "An interrupted apply may have made {}. Apply through `steadyiam run`.",
-            describe(&orphan)
-        ));
+    for leftover in session.shared.leftovers().await {
+        report.problem(format!("When an apply was interrupted, {leftover} Apply through `steadyiam run`."));
     }
     if let Ok(Audit { shared, conflicts }) = survey.state.as_ref().map(audit) {
         shared.iter().for_each(|what| report.fact("Shared", format!("{what}: safe only under `steadyiam run`")));
@@ -207,7 +201,7 @@ fn accounts(session: &Session, reasons: BTreeSet<String>, survey: &Survey, repor
 
 fn types<P: StandsIn>(session: &Session, survey: &Survey, prefix: &str, stand_in: &StandIn<P>, report: &mut Report) {
     let declared =
-        survey.configuration.iter().flat_map(|all| all.declared(prefix)).map(|block| (block.mode, block.type_name));
+        survey.configuration.iter().flat_map(|all| all.declared(prefix)).map(|block| (block.mode, block.type_name.clone()));
     let stored = survey
         .state
         .iter()

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::ValueEnum;
 
 use super::Format;
-use crate::review::{Review, read_plan};
+use crate::review::{FailOn, Review, read_plan};
 
 /// Say what a plan does to access: each policy's change and verdict, and who gains or loses which policy
 ///
@@ -28,18 +27,9 @@ pub(crate) struct Arguments {
     format: Format,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
-pub(crate) enum FailOn {
-    /// More access, a weakened Deny, or a new attachment or membership
-    More,
-    /// A policy that could not be evaluated or decided
-    Unknown,
-    /// Any change but spelling
-    Change,
-}
-
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let review = Review::of(&read_plan(&arguments.plan, arguments.cli)?);
+    let (plan, leftovers) = read_plan(&arguments.plan, arguments.cli)?;
+    let review = Review::of(&plan, leftovers);
     crate::print(&match arguments.format {
         Format::Json => format!("{}\n", review.json()),
         Format::Text => review.text(),

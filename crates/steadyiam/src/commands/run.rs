@@ -27,7 +27,8 @@ const VARIABLES: &str = "Environment:
 
 /// Run terraform or tofu with steadyiam standing in for hashicorp/aws and aminueza/minio
 ///
-/// Nothing in the configuration or the lock file changes. Input, output, signals and the exit code are the CLI's own.
+/// Nothing in the configuration or the lock file changes. Input, output, signals and the exit code are the CLI's own,
+/// but an apply exits with 1 if a removal that its plan showed could not be made.
 #[derive(Default, clap::Args)]
 #[command(override_usage = "steadyiam run [OPTIONS] -- terraform|tofu ARGS...", after_long_help = VARIABLES)]
 pub(crate) struct Arguments {
@@ -68,14 +69,14 @@ pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Argu
     let log = env::var_os("TF_LOG_PATH").and_then(|path| OpenOptions::new().create(true).append(true).open(path).ok());
     init_logging("steadyiam", log);
     crate::block_on(async {
-        let mut session = Session::open(invocation, Options { by_stock: passing.stock, explain, no_snapshot }).await?;
-        let result = stand_by(&mut session).await;
+        let session = Session::open(invocation, Options { by_stock: passing.stock, explain, no_snapshot, names_leftovers: false }).await?;
+        let result = stand_by(&session).await;
         session.close().await;
         result
     })
 }
 
-async fn stand_by(session: &mut Session) -> Result<ExitCode> {
+async fn stand_by(session: &Session) -> Result<ExitCode> {
     session.check().await?;
     session.recall_plan().await?;
     let (invocation, saved_before) = (&session.shared.invocation, session.plan_saved_at());
@@ -90,10 +91,8 @@ async fn stand_by(session: &mut Session) -> Result<ExitCode> {
     if status.code() != Some(1) && session.plan_saved_at() != saved_before {
         session.annotate_plan()?;
     }
-    if let Err(error) = session.close_journal(status.code()).await {
-        anstream::eprintln!("steadyiam: {error:#}");
-    }
-    Ok(exit_code(status).into())
+    let is_settled = session.settle(status).await;
+    Ok(if status.success() && !is_settled { ExitCode::FAILURE } else { exit_code(status).into() })
 }
 
 /// Only the server knows whether such a workspace runs remotely, but it shows in the CLI not calling us.

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use steadyiam_converge::explain::Listed;
-use steadyiam_plugin::{Object, Value};
+use steadyiam_catalog::{self as catalog, Home, Presence, Site, Style, ownerships};
+use steadyiam_terraform::{Object, Value};
 
-use super::plan::{Plan, ResourceChange};
+use steadyiam_terraform::plan::{Plan, ResourceChange};
 use super::predict::Predictor;
 
 /// The attributes that can name either end of a link, besides the one that lists it.
@@ -21,6 +21,35 @@ pub(super) struct Link {
     pub(super) gains: bool,
     /// It was made outside the configuration, and the plan leaves it.
     pub(super) drifted: bool,
+}
+
+/// An attachment or a membership that a resource lists.
+struct Listed {
+    holder: String,
+    grant: String,
+    attribute: &'static str,
+    /// Destroying the resource leaves it.
+    outlasts: bool,
+    /// False if the resource only lets it stay.
+    is_added: bool,
+}
+
+fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
+    let (site, mut all) = (Site::new(Home::Unresolved(String::new())), Vec::new());
+    for ownership in ownerships(type_name) {
+        let is_added = ownership.style != Style::Allowlist;
+        for link in ownership.grants(object, &site).into_keys().map(|grant| grant.link).filter(catalog::Link::is_native) {
+            let (holder, grant) = match link {
+                catalog::Link::Attached { to, policy } => (to, format!("policy {:?}", policy.name.as_str())),
+                catalog::Link::Member { user, group } => (user, format!("membership of group {:?}", group.name.as_str())),
+                // Any other inline policy comes with its document.
+                catalog::Link::Inline { on, name } if !is_added => (on, format!("inline policy {:?}", name.as_str())),
+                catalog::Link::Inline { .. } | catalog::Link::Document { .. } => continue,
+            };
+            all.push(Listed { holder: holder.to_string(), grant, attribute: ownership.attribute(), outlasts: ownership.outlasts_destroy, is_added });
+        }
+    }
+    all
 }
 
 /// `object` with words in place of what is unknown or sensitive, so that no link goes unlisted and no secret is shown.
@@ -59,8 +88,6 @@ struct Linker<'p> {
 
 impl Linker<'_> {
     fn listed(&self, resource: &ResourceChange, object: Option<Object>) -> BTreeMap<Key, Listed> {
-        let find =
-            if resource.type_name.starts_with("minio_") { steadyiam_minio::links_in } else { steadyiam_aws::links_in };
         let provider =
             if self.has_aliases { self.predictor.provider_of(resource).unwrap_or(&resource.address) } else { "" };
         let keyed = |one: Listed| {
@@ -71,7 +98,7 @@ impl Linker<'_> {
         };
         object
             .iter()
-            .flat_map(|object| find(&resource.type_name, &worded(object, resource, self.predictor)))
+            .flat_map(|object| links_in(&resource.type_name, &worded(object, resource, self.predictor)))
             .map(keyed)
             .collect()
     }
@@ -101,8 +128,8 @@ impl Linker<'_> {
     }
 }
 
-fn is_about_iam(resource: &&ResourceChange) -> bool {
-    resource.mode != "data" && resource.type_name.contains("_iam_") && !resource.change.does("forget")
+fn holds_grants(resource: &&ResourceChange) -> bool {
+    resource.mode != "data" && !ownerships(&resource.type_name).is_empty() && !resource.change.does("forget")
 }
 
 pub(super) fn review<'p>(plan: &Plan, predictor: &'p Predictor<'p>) -> Vec<Link> {
@@ -110,7 +137,7 @@ pub(super) fn review<'p>(plan: &Plan, predictor: &'p Predictor<'p>) -> Vec<Link>
     let mut names = HashSet::new();
     let has_aliases =
         providers.into_iter().any(|one| one.get("alias").is_some() || !names.insert(one["name"].to_string()));
-    let (linker, resources) = (Linker { predictor, has_aliases }, plan.resource_changes.iter().filter(is_about_iam));
+    let (linker, resources) = (Linker { predictor, has_aliases }, plan.resource_changes.iter().filter(holds_grants));
     let (mut seen, mut links) = (HashSet::new(), Vec::new());
     for resource in resources.clone().filter(|one| !one.change.does("no-op")) {
         links.extend(
@@ -120,12 +147,12 @@ pub(super) fn review<'p>(plan: &Plan, predictor: &'p Predictor<'p>) -> Vec<Link>
     // What one resource lets go of and another takes up has only been renamed.
     links.retain(|(key, link)| !seen.contains(&(key.clone(), !link.gains)));
     let mut strays: Vec<_> =
-        plan.resource_drift.iter().filter(is_about_iam).flat_map(|one| linker.changed(one, true)).collect();
+        plan.resource_drift.iter().filter(holds_grants).flat_map(|one| linker.changed(one, true)).collect();
     strays.retain(|(key, link)| link.gains && !seen.contains(&(key.clone(), false)));
     if !strays.is_empty() {
         // A role's list also mirrors what other resources attach.
         let holders = resources.filter(|one| {
-            one.type_name != "aws_iam_role" || predictor.is_configured(one, "managed_policy_arns") == Some(true)
+            ownerships(&one.type_name).iter().all(|ownership| ownership.presence != Presence::Mirrored) || predictor.is_configured(one, "managed_policy_arns") == Some(true)
         });
         let mut held: HashSet<Key> =
             holders.flat_map(|one| linker.listed(one, one.change.after()).into_keys()).collect();

@@ -1,17 +1,21 @@
 //! What a plan does to access.
 
-mod addresses;
+mod gravity;
 mod links;
 mod others;
 mod plan;
 mod policies;
 mod predict;
+mod references;
 mod report;
 
-use crate::commands::review::FailOn;
+use steadyiam_converge::run::Named;
+use steadyiam_terraform::plan::Plan;
+
+pub(crate) use gravity::FailOn;
 use links::Link;
 use others::Other;
-pub(crate) use plan::{Plan, ResourceChange, read_plan};
+pub(crate) use plan::read_plan;
 use policies::Reviewed;
 use predict::Predictor;
 
@@ -20,12 +24,14 @@ pub(crate) struct Review {
     policies: Vec<Reviewed>,
     links: Vec<Link>,
     others: Vec<Other>,
+    /// What earlier applies left, which only a saved plan in its own stack can show.
+    leftovers: Vec<Named>,
     /// The plan failed half-way, so it lacks changes.
     incomplete: bool,
 }
 
 impl Review {
-    pub(crate) fn of(plan: &Plan) -> Self {
+    pub(crate) fn of(plan: &Plan, leftovers: Vec<Named>) -> Self {
         let predictor = Predictor::new(plan);
         let mut policies = policies::review(plan, &predictor);
         policies.sort_by_key(|one| (one.exposure.is_none(), one.exposure, one.gravity().is_none(), one.gravity()));
@@ -33,6 +39,7 @@ impl Review {
             policies,
             links: links::review(plan, &predictor),
             others: others::review(plan, &predictor),
+            leftovers,
             incomplete: plan.errored,
         }
     }
@@ -44,6 +51,7 @@ impl Review {
         of_policies
             .chain(of_links)
             .chain(self.others.iter().filter_map(|other| other.gravity))
+            .chain(self.leftovers.first().map(|_| FailOn::Change))
             .chain(self.incomplete.then_some(FailOn::Unknown))
             .min()
     }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use steadyiam_converge::explain::Placed;
-use steadyiam_plugin::{Object, Value};
+use steadyiam_catalog::type_names::CALLER_IDENTITY;
+use steadyiam_catalog::{Capacity, PolicyValue, TypeSpec, spec};
+use steadyiam_terraform::{Object, Value};
 use steadyiam_policy::access::{Answer, Callers, Comparison, compare, gained_by};
 use steadyiam_policy::{Change, Policy, Service, changes, fingerprint};
 
-use super::plan::{Plan, ResourceChange, StoredModule};
+use steadyiam_terraform::plan::{Plan, ResourceChange, StoredModule};
 use super::predict::Predictor;
-use crate::commands::review::FailOn;
+use super::gravity::FailOn;
 
 /// A replacement for any other reason puts the policy on something else.
 const LABELS: [&str; 5] = ["name", "name_prefix", "description", "path", "policy"];
@@ -48,15 +49,18 @@ impl Reviewed {
     }
 }
 
-fn policies_in(type_name: &str, object: Option<&Object>) -> Vec<Placed> {
-    let find = if type_name.starts_with("minio_") { steadyiam_minio::policies_in } else { steadyiam_aws::policies_in };
-    let mut all = object.map_or(Vec::new(), |object| find(type_name, object));
-    all.retain(|placed| !placed.value.is_empty() && placed.value.as_str().is_none_or(|text| !text.trim().is_empty()));
+fn policies_in(type_name: &str, object: Option<&Object>) -> Vec<PolicyValue> {
+    let mut all = spec(type_name).zip(object).map_or(Vec::new(), |(spec, object)| spec.policies_in(object));
+    all.retain(|policy| !policy.value.is_empty() && policy.value.as_str().is_none_or(|text| !text.trim().is_empty()));
     all
 }
 
-fn key_of(placed: &Placed) -> Option<String> {
-    Some(fingerprint(&Policy::parse(placed.value.as_str()?).ok()?, placed.service))
+fn is_only_a_policy(resource: &ResourceChange) -> bool {
+    spec(&resource.type_name).is_some_and(TypeSpec::is_only_a_policy)
+}
+
+fn key_of(policy: &PolicyValue) -> Option<String> {
+    Some(fingerprint(&Policy::parse(policy.value.as_str()?).ok()?, policy.service))
 }
 
 struct Reviewer<'p> {
@@ -71,16 +75,16 @@ struct Reviewer<'p> {
 
 pub(super) fn review<'p>(plan: &'p Plan, predictor: &'p Predictor<'p>) -> Vec<Reviewed> {
     let held_apart = move || {
-        let own = plan.resource_changes.iter().filter(|one| one.type_name.ends_with("_policy"));
+        let own = plan.resource_changes.iter().filter(|one| is_only_a_policy(one));
         own.flat_map(|one| policies_in(&one.type_name, one.change.before().as_ref()))
-            .filter_map(|placed| key_of(&placed))
+            .filter_map(|policy| key_of(&policy))
             .collect()
     };
     let marked = plan.resource_changes.iter().filter(|one| one.change.is_sensitive(None)).flat_map(|one| {
         let all = [one.change.before(), one.change.after()].map(|object| policies_in(&one.type_name, object.as_ref()));
-        all.into_iter().flatten().filter(|placed| one.change.is_sensitive(Some(placed.attribute)))
+        all.into_iter().flatten().filter(|policy| one.change.is_sensitive(Some(policy.attribute)))
     });
-    let secret = marked.filter_map(|placed| key_of(&placed)).collect();
+    let secret = marked.filter_map(|policy| key_of(&policy)).collect();
     let reviewer = Reviewer {
         predictor,
         secret,
@@ -103,7 +107,7 @@ fn accounts(plan: &Plan) -> Vec<String> {
     let (mut accounts, mut modules): (BTreeSet<String>, Vec<&StoredModule>) =
         (BTreeSet::new(), vec![&plan.prior_state.values.root_module]);
     while let Some(module) = modules.pop() {
-        let callers = module.resources.iter().filter(|one| one.address.contains("data.aws_caller_identity."));
+        let callers = module.resources.iter().filter(|one| one.address.contains(&format!("data.{CALLER_IDENTITY}.")));
         accounts.extend(callers.filter_map(|one| Some(one.values.as_ref()?.account_id.as_str()?.to_owned())));
         modules.extend(&module.child_modules);
     }
@@ -117,45 +121,46 @@ fn account_in(text: &str) -> impl Iterator<Item = String> {
 impl Reviewer<'_> {
     fn resource(&self, resource: &ResourceChange, is_drift: bool) -> Vec<Reviewed> {
         let (before, after) = (resource.change.before(), resource.change.after());
-        // An endpoint outlasts this resource, and goes back to its default policy.
-        let after = after.or_else(|| (resource.type_name == "aws_vpc_endpoint_policy").then(Object::default));
+        // What a policy narrows, such as an endpoint, outlasts it, and goes back to allowing everything.
+        let narrows = |spec: &TypeSpec| spec.is_only_a_policy() && spec.policies.iter().any(|slot| slot.capacity == Capacity::Session);
+        let after = after.or_else(|| spec(&resource.type_name).is_some_and(narrows).then(Object::default));
         let [mut old, mut new] = [&before, &after].map(|object| policies_in(&resource.type_name, object.as_ref()));
-        let is_unset = |placed: &Placed| self.predictor.is_configured(resource, placed.attribute) == Some(false);
+        let is_unset = |policy: &PolicyValue| self.predictor.is_configured(resource, policy.attribute) == Some(false);
         // The service fills in an unset attribute of a new object. Only blocks, which can be dynamic, are unknown otherwise.
-        let is_filled_in = |placed: &Placed| {
-            placed.value == Value::Unknown
-                && is_unset(placed)
-                && (before.is_none() || resource.change.does("create") || placed.path == "policy")
+        let is_filled_in = |policy: &PolicyValue| {
+            policy.value == Value::Unknown
+                && is_unset(policy)
+                && (before.is_none() || resource.change.does("create") || policy.path == "policy")
         };
         let filled_in: Vec<&str> = new
             .iter()
-            .filter(|placed| is_filled_in(placed) && !placed.path.contains('.'))
-            .map(|placed| placed.attribute)
+            .filter(|policy| is_filled_in(policy) && !policy.path.contains('.'))
+            .map(|policy| policy.attribute)
             .collect();
-        new.retain(|placed| !filled_in.contains(&placed.attribute));
-        let is_mirror = |placed: &Placed| {
-            !resource.type_name.ends_with("_policy")
-                && placed.attribute != "assume_role_policy"
-                && key_of(placed).is_some_and(|key| self.held_apart.contains(&key))
+        new.retain(|policy| !filled_in.contains(&policy.attribute));
+        let is_mirror = |policy: &PolicyValue| {
+            !is_only_a_policy(resource)
+                && policy.capacity != Capacity::Trust
+                && key_of(policy).is_some_and(|key| self.held_apart.contains(&key))
         };
         if is_drift {
             let mirrored: Vec<String> = new
                 .iter()
-                .filter(|placed| is_unset(placed) && is_mirror(placed))
-                .map(|placed| placed.path.clone())
+                .filter(|policy| is_unset(policy) && is_mirror(policy))
+                .map(|policy| policy.path.clone())
                 .collect();
-            [&mut old, &mut new].into_iter().for_each(|all| all.retain(|placed| !mirrored.contains(&placed.path)));
+            [&mut old, &mut new].into_iter().for_each(|all| all.retain(|policy| !mirrored.contains(&policy.path)));
         } else {
-            old.retain(|placed| {
-                !((resource.change.does("delete") || filled_in.contains(&placed.attribute))
-                    && is_mirror(placed)
-                    && !new.iter().any(|kept| kept.path == placed.path))
+            old.retain(|policy| {
+                !((resource.change.does("delete") || filled_in.contains(&policy.attribute))
+                    && is_mirror(policy)
+                    && !new.iter().any(|kept| kept.path == policy.path))
             });
         }
         // A set that is unknown as a whole says nothing of its members yet.
-        old.retain(|placed| {
+        old.retain(|policy| {
             !new.iter().any(|whole| {
-                whole.value == Value::Unknown && whole.path == placed.attribute && whole.path != placed.path
+                whole.value == Value::Unknown && whole.path == policy.attribute && whole.path != policy.path
             })
         });
         let has_moved = resource
@@ -164,9 +169,9 @@ impl Reviewer<'_> {
             .iter()
             .any(|path| path.first().and_then(|name| name.as_str()).is_some_and(|name| !LABELS.contains(&name)));
         let partner =
-            |all: &'_ [Placed], placed: &Placed| all.iter().position(|other| other.path == placed.path && !has_moved);
-        let pairs = new.iter().map(|placed| (partner(&old, placed).map(|at| &old[at]), Some(placed)));
-        let removed = old.iter().filter(|placed| partner(&new, placed).is_none()).map(|placed| (Some(placed), None));
+            |all: &'_ [PolicyValue], policy: &PolicyValue| all.iter().position(|other| other.path == policy.path && !has_moved);
+        let pairs = new.iter().map(|policy| (partner(&old, policy).map(|at| &old[at]), Some(policy)));
+        let removed = old.iter().filter(|policy| partner(&new, policy).is_none()).map(|policy| (Some(policy), None));
         let own =
             before.as_ref().or(after.as_ref()).and_then(|object| object.value("arn").as_str()).unwrap_or_default();
         pairs.chain(removed).filter_map(|(old, new)| self.policy(resource, old, new, is_drift, own)).collect()
@@ -175,12 +180,12 @@ impl Reviewer<'_> {
     fn policy(
         &self,
         resource: &ResourceChange,
-        old: Option<&Placed>,
-        new: Option<&Placed>,
+        old: Option<&PolicyValue>,
+        new: Option<&PolicyValue>,
         is_drift: bool,
         arn: &str,
     ) -> Option<Reviewed> {
-        let Placed { path, attribute, service, .. } =
+        let PolicyValue { path, attribute, service, .. } =
             new.or(old).filter(|_| old.map(|one| &one.value) != new.map(|one| &one.value))?;
         let mut reviewed = Reviewed {
             address: resource.address.clone(),
@@ -204,7 +209,7 @@ impl Reviewer<'_> {
             exposure: None,
             pending: BTreeSet::new(),
         };
-        let text = match new.map(|placed| &placed.value) {
+        let text = match new.map(|policy| &policy.value) {
             Some(Value::Unknown) => match self.predictor.predict(resource, attribute, path) {
                 Ok(prediction) => {
                     (reviewed.predicted, reviewed.sensitive) = (true, reviewed.sensitive || prediction.sensitive);
@@ -215,7 +220,7 @@ impl Reviewer<'_> {
             value => value.and_then(Value::as_str).map(str::to_owned),
         };
         let parse = |text: Option<&str>| text.map_or(Ok(Policy::empty()), Policy::parse);
-        let (Ok(old), Ok(new)) = (parse(old.and_then(|placed| placed.value.as_str())), parse(text.as_deref())) else {
+        let (Ok(old), Ok(new)) = (parse(old.and_then(|policy| policy.value.as_str())), parse(text.as_deref())) else {
             return Some(Reviewed { comparison: Comparison::unknown("the text is not a policy document"), ..reviewed });
         };
         let changes = changes(&old, &new, *service);

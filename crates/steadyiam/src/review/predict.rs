@@ -6,14 +6,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value as Json;
-use steadyiam_plugin::{Object, Value};
+use steadyiam_terraform::{Object, Value};
 
-use super::addresses::{references, steps, within, without_key};
-use super::plan::{Block, Module, Plan, ResourceChange, StoredModule, StoredResource, is_marked};
+use super::references::references;
+use steadyiam_catalog::type_names::{Provider, policy_document_of};
+use steadyiam_terraform::address::{steps, within, without_key};
+use steadyiam_terraform::plan::{Block, Module, Plan, ResourceChange, StoredModule, StoredResource, is_marked};
 
 /// References cannot form a cycle in a real plan.
 const DEEPEST: usize = 32;
-const DOCUMENTS: [&str; 2] = ["aws_iam_policy_document", "minio_iam_policy_document"];
 const MERGED: [&str; 4] = ["source_policy_documents", "override_policy_documents", "source_json", "override_json"];
 
 #[derive(Clone)]
@@ -130,7 +131,7 @@ impl<'p> Predictor<'p> {
             .unwrap_or_default()
     }
 
-    /// `path` is that of [`steadyiam_converge::explain::Placed`].
+    /// `path` is that of [`steadyiam_catalog::PolicyValue`].
     pub(super) fn predict(&self, resource: &ResourceChange, attribute: &str, path: &str) -> Outcome {
         let place = self.place_of(resource);
         let expression = place.block.map_or(&Json::Null, |block| &block.expressions[attribute]);
@@ -191,7 +192,7 @@ impl<'p> Predictor<'p> {
                 )
             }
             [("data", _), (kind, _), _, ..]
-                if DOCUMENTS.contains(&kind) && parts.get(3).is_none_or(|(name, _)| name.ends_with("json")) =>
+                if policy_document_of(kind).is_some() && parts.get(3).is_none_or(|(name, _)| name.ends_with("json")) =>
             {
                 self.document(self.instance(place, &first(3), is_keyed).ok_or_else(unresolved)?, depth)
             }
@@ -274,7 +275,7 @@ impl<'p> Predictor<'p> {
             pending.insert(document.address.clone());
             pending
         };
-        let write = if document.type_name == DOCUMENTS[0] {
+        let write = if policy_document_of(&document.type_name) == Some(Provider::Aws) {
             steadyiam_aws::policy_document
         } else {
             steadyiam_minio::policy_document

@@ -2,13 +2,14 @@
 
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value as Json, json};
+use steadyiam_converge::run::Prospect;
 use steadyiam_converge::verdict;
 
 use super::Review;
 use super::links::Link;
 use super::others::Other;
 use super::policies::{Exposure, Reviewed};
-use crate::commands::review::FailOn;
+use super::gravity::FailOn;
 use crate::render::{Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines};
 
 const SCOPE: &str =
@@ -87,7 +88,8 @@ impl Review {
     pub(crate) fn json(&self) -> Json {
         let link = |link: &Link| json!({"address": link.address, "holder": link.holder, "grant": link.grant, "change": if link.gains { "gains" } else { "loses" }, "drifted": link.drifted});
         let others = self.others.iter().map(|other| json!({"address": other.address, "change": other.what}));
-        json!({"policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "others": Json::from_iter(others), "incomplete": self.incomplete})
+        let leftovers = self.leftovers.iter().map(|one| json!({"what": one.entry.to_string(), "change": if one.prospect == Prospect::Removed { "removed" } else { "left" }}));
+        json!({"policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "others": Json::from_iter(others), "leftovers": Json::from_iter(leftovers), "incomplete": self.incomplete})
     }
 
     fn shown(&self) -> impl Iterator<Item = &Reviewed> {
@@ -100,13 +102,14 @@ impl Review {
     }
 
     /// What is shown in one line each, under its heading.
-    fn lists(&self) -> [(&'static str, Vec<Line>); 3] {
+    fn lists(&self) -> [(&'static str, Vec<Line>); 4] {
         let other = |other: &Other| (AnsiColor::Yellow.on_default(), format!("! {} {}", other.address, other.what));
         let unchanged =
             |one: &Reviewed| (Style::new(), format!("= {} {} is predicted to be unchanged", one.address, one.path));
         [
             ("Attachments and memberships", self.links.iter().map(Link::line).collect()),
             ("Other changes to access", self.others.iter().map(other).collect()),
+            ("Left by an earlier apply", self.leftovers.iter().map(|one| (AnsiColor::Yellow.on_default(), format!("! {one}"))).collect()),
             ("Predictions", self.predicted_unchanged().map(unchanged).collect()),
         ]
     }
@@ -148,7 +151,7 @@ impl Review {
         let section = |one: &Reviewed| {
             format!("**{}**\n\n{}\n", one.headline(), fenced([one.place()].into_iter().chain(one.details())))
         };
-        let [links, others, predictions] = self.lists().map(|(heading, lines)| {
+        let [links, others, leftovers, predictions] = self.lists().map(|(heading, lines)| {
             Vec::from_iter(
                 lines.chunks(50).map(|lines| format!("**{heading}**\n\n{}\n", fenced(lines.iter().cloned()))),
             )
@@ -161,6 +164,7 @@ impl Review {
             .map(section)
             .chain(links)
             .chain(others)
+            .chain(leftovers)
             .chain(mild.into_iter().map(section))
             .chain(predictions)
         {

@@ -1,26 +1,29 @@
 //! Our providers, listening for one command of the CLI.
 
 mod constraints;
+mod ending;
 mod plans;
-mod recovery;
 mod served;
 pub(crate) mod signals;
 
-use std::env;
+use std::{env, fs};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use serde_json::{Map, Value as Json};
-use steadyiam_aws::{AwsProvider, EXTRAS, SNAPSHOT_VARIABLE};
+use steadyiam_aws::{AwsProvider, Outlook, SNAPSHOT_VARIABLE};
 use steadyiam_converge::explain::Explainer;
-use steadyiam_converge::ledger::{Memo, Opening};
+use steadyiam_converge::digest;
+use steadyiam_converge::journal::{Here, Journal, Stamp};
+use steadyiam_converge::run::{Named, Opening, RunState};
 use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::Instance;
 use steadyiam_plugin::serve::{Listener, REATTACH_VARIABLE};
-use steadyiam_plugin::stand_in::{Mode, Needs, StandsIn};
-use steadyiam_plugin::state_file::StateFile;
+use steadyiam_terraform::Mode;
+use steadyiam_plugin::stand_in::{Needs, StandsIn};
+use steadyiam_terraform::state::StateFile;
 use steadyiam_plugin::upstream::{Locked, Package, Upstream};
 use tempfile::NamedTempFile;
 use tokio::sync::OnceCell;
@@ -36,6 +39,8 @@ pub(crate) struct Options {
     pub(crate) by_stock: Vec<String>,
     pub(crate) explain: bool,
     pub(crate) no_snapshot: bool,
+    /// The caller reports what earlier applies left.
+    pub(crate) names_leftovers: bool,
 }
 
 pub(crate) struct Session {
@@ -45,8 +50,6 @@ pub(crate) struct Session {
     /// The value of `TF_REATTACH_PROVIDERS` that leads the CLI here.
     pub(crate) reattach: String,
     _listeners: Vec<(String, Listener)>,
-    /// What the saved plan that is to be applied says.
-    memo: Option<Memo>,
     plan_copy: Option<NamedTempFile>,
 }
 
@@ -54,11 +57,13 @@ pub(crate) struct Session {
 pub(crate) struct Shared {
     pub(crate) invocation: Invocation,
     by_stock: Vec<String>,
-    pub(crate) provider: AwsProvider,
+    names_leftovers: bool,
+    run: RunState,
+    outlook: Outlook,
     /// Names our providers, but leads nowhere: the survey must not wait on itself.
     dead_end: OnceLock<String>,
     plan: Option<SavedPlan>,
-    needs: OnceCell<Needs>,
+    opened: OnceCell<(Needs, Vec<Named>)>,
 }
 
 fn cache_folder(invocation: &Invocation) -> PathBuf {
@@ -115,67 +120,86 @@ impl Shared {
 
     /// Worked out at the CLI's first call. By then it has locked the state, which therefore cannot change under us.
     pub(crate) async fn needs(&self) -> &Needs {
-        self.needs.get_or_init(async || self.learn_from(self.survey().await)).await
+        &self.opened().await.0
     }
 
-    /// Of the state, only the ledger's rows are kept.
-    fn learn_from(&self, survey: Survey) -> Needs {
-        let needs = survey.needs(&self.invocation, &self.by_stock, (&EXTRAS.0, &EXTRAS.1));
-        let Survey { configuration, state } = survey;
-        let blocks = move |type_name: &str| {
-            let all = configuration.iter().flat_map(|files| files.declared(type_name));
-            all.filter(|block| block.mode == Mode::Resource && block.type_name == type_name)
-                .map(|block| block.address)
-                .collect()
+    /// What earlier applies left that no resource holds.
+    pub(crate) async fn leftovers(&self) -> &[Named] {
+        &self.opened().await.1
+    }
+
+    async fn opened(&self) -> &(Needs, Vec<Named>) {
+        let open = async || {
+            let survey = self.survey().await;
+            (survey.needs(&self.invocation, &self.by_stock), self.open_run(survey))
         };
+        self.opened.get_or_init(open).await
+    }
+
+    /// Of the state, only what the ledger needs is kept.
+    fn open_run(&self, Survey { configuration, state }: Survey) -> Vec<Named> {
+        let invocation = &self.invocation;
         // `test` makes many plans and states in one command, so its providers work as they do without `run`.
-        if self.invocation.subcommand != "test" {
-            if self.invocation.makes_a_plan() {
-                self.open_journal(state.as_ref().ok());
-            }
-            if matches!(self.invocation.subcommand.as_str(), "plan" | "refresh") {
-                self.provider.outlook().only_plans();
-            }
-            if let Some(state) = state.as_ref().ok().filter(|_| !self.invocation.is_targeted()) {
-                self.provider.outlook().expect(state);
-            }
-            let holders = state
-                .map(|state| {
-                    steadyiam_aws::holders(&state).into_iter().chain(steadyiam_minio::holders(&state)).collect()
-                })
-                .map_err(|error| format!("{error:#}"));
-            self.provider.ledger().open(Opening {
-                holders,
-                destroying: self.invocation.is_destroying(),
-                blocks: Box::new(blocks),
-            });
+        if invocation.subcommand == "test" {
+            return Vec::new();
         }
-        needs
+        if matches!(invocation.subcommand.as_str(), "plan" | "refresh") {
+            self.outlook.only_plans();
+        }
+        if let Some(state) = state.as_ref().ok().filter(|_| !invocation.is_targeted()) {
+            self.outlook.expect(state);
+        }
+        let own_folder = |name: &str| invocation.data_folder().join("steadyiam").join(name).join(invocation.state_name());
+        let journal = (invocation.makes_a_plan() || self.names_leftovers).then(|| {
+            let folder = digest(&fs::canonicalize(invocation.folder()).unwrap_or_default().to_string_lossy());
+            let here = Here { folder, stamp: state.as_ref().map(Stamp::of).unwrap_or_default(), storage: invocation.storage() };
+            Journal::open(own_folder("journal"), here)
+        });
+        let journal = journal.transpose().unwrap_or_else(|error| {
+            let folder = own_folder("journal");
+            anstream::eprintln!("steadyiam: cannot use the journal in {folder:?}, so a crash cannot be recovered from: {error}");
+            None
+        });
+        let leftovers = self.run.open(Opening {
+            state: state.as_ref().map_err(|error| format!("{error:#}")),
+            configuration: configuration.map(Arc::new),
+            is_destroying: invocation.is_destroying(),
+            recalled: self.plan.as_ref().map(|plan| plan.note.clone().unwrap_or_default()),
+            journal,
+            removals_file: own_folder("removed"),
+        });
+        if !leftovers.is_empty() && !self.names_leftovers {
+            let list = Named::list(&leftovers);
+            anstream::eprintln!("steadyiam: an apply was cut off or failed, and left these, which no resource holds:\n{list}");
+        }
+        leftovers
     }
 }
 
 impl Session {
     pub(crate) async fn open(
         mut invocation: Invocation,
-        Options { by_stock, explain, no_snapshot }: Options,
+        Options { by_stock, explain, no_snapshot, names_leftovers }: Options,
     ) -> Result<Self> {
         // The CLI starts providers there, and their settings can name files relative to it.
         env::set_current_dir(invocation.folder()).with_context(|| format!("cannot enter {:?}", invocation.folder()))?;
-        let mut plan = invocation.plan_file().map(|path| SavedPlan::open(&path)).transpose()?.flatten();
-        let memo = plan.as_mut().and_then(|plan| plan.memo.take());
+        let plan = invocation.plan_file().map(|path| SavedPlan::open(&path)).transpose()?.flatten();
+        let run = RunState::default();
         let plan_copy = plan.as_ref().filter(|plan| plan.was_guarded).map(SavedPlan::unguarded).transpose()?;
         plan_copy.iter().for_each(|copy| invocation.use_plan_file(copy.path()));
         let explainer = explain.then(Explainer::default);
         let snapshot_off = no_snapshot.then(|| (SNAPSHOT_VARIABLE.to_owned(), "off".to_owned()));
-        let provider = AwsProvider::new(variables().chain(snapshot_off).collect()).explaining(explainer.clone());
-        let minio = MinioProvider::new(variables(), provider.ledger().clone()).explaining(explainer);
+        let provider = AwsProvider::new(variables().chain(snapshot_off).collect(), run.clone()).explaining(explainer.clone());
+        let minio = MinioProvider::new(variables(), run.clone()).explaining(explainer);
         let shared = Arc::new(Shared {
             invocation,
             by_stock,
-            provider: provider.clone(),
+            names_leftovers,
+            run,
+            outlook: provider.outlook().clone(),
             dead_end: OnceLock::new(),
             plan,
-            needs: OnceCell::new(),
+            opened: OnceCell::new(),
         });
         let mut listeners = Vec::new();
         let aws = shared.listen(AWS, provider, &mut listeners).await?;
@@ -186,7 +210,7 @@ impl Session {
         };
         let (reattach, dead_end) = (variable(Listener::entry)?, variable(Listener::dead_end)?);
         shared.dead_end.get_or_init(|| dead_end);
-        Ok(Self { shared, aws, minio, reattach, _listeners: listeners, memo, plan_copy })
+        Ok(Self { shared, aws, minio, reattach, _listeners: listeners, plan_copy })
     }
 
     /// The saved plan without its guard, if it has one.
@@ -214,6 +238,16 @@ impl Session {
             constraints::check(invocation, locked, &self.reattach).await?;
         }
         Ok(())
+    }
+
+    /// Makes a plan without refresh or lock, which changes nothing. Only core can work out the provider blocks.
+    pub(crate) async fn configure_providers(&self) -> Result<()> {
+        let invocation = &self.shared.invocation;
+        // The other options come from `TF_CLI_ARGS`, and one such as `-out` would write.
+        let given = invocation.options.iter().filter(|(name, _)| ["var", "var-file", "state"].contains(&name.as_str()));
+        let given = Vec::from_iter(given.map(|(name, value)| format!("-{name}={value}")));
+        let plan = ["plan", "-refresh=false", "-lock=false", "-input=false", "-no-color", "-compact-warnings"];
+        invocation.ask(&plan, &Vec::from_iter(given.iter().map(String::as_str)), &self.reattach).await.map(drop)
     }
 
     pub(crate) fn stock_has(&self, mode: Mode, type_name: &str) -> bool {

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use steadyiam_converge::Objects;
+use steadyiam_converge::settlement::{Block, Service};
 use steadyiam_plugin::serve::Handler;
 use steadyiam_plugin::stand_in::{Needs, StandIn, StandsIn};
 use steadyiam_plugin::upstream::{Locked, Upstream};
@@ -65,6 +67,15 @@ impl<P: StandsIn + Clone> Served<P> {
     pub(super) fn instances(&self) -> Vec<Arc<Instance<P>>> {
         let standing_in = self.stand_in.get().into_iter().flat_map(|stand_in| stand_in.configured()).flatten();
         standing_in.chain(locked(&self.alone).clone()).collect()
+    }
+
+    pub(super) fn services(&self) -> Vec<Box<dyn Service>>
+    where
+        P::Client: Objects,
+    {
+        let block = |instance| Block { provider: self.provider.clone(), instance, stand_in: self.stand_in.get().cloned() };
+        // The last connections are the apply's, whose settings are all known.
+        self.instances().into_iter().rev().map(|instance| Box::new(block(instance)) as _).collect()
     }
 
     /// Whether the CLI has done more than ask for the schema.

@@ -3,11 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use std::time::UNIX_EPOCH;
+
+use steadyiam_converge::journal::Storage;
 use anyhow::{Context, Result, anyhow};
 use steadyiam_converge::digest;
 use steadyiam_plugin::upstream::{Locked, read_lock_file};
 
 use super::Invocation;
+
+const STATE_FILE: &str = "terraform.tfstate";
 
 /// The CLI that wrote the lock file in `folder`, or else the one that is installed.
 pub(crate) fn usual_cli(folder: &Path) -> &'static str {
@@ -38,6 +43,29 @@ impl Invocation {
         self.recorded_backend()?["type"].as_str().map(str::to_owned)
     }
 
+    fn workspace(&self) -> String {
+        let selected = || fs::read_to_string(self.data_folder().join("environment")).ok();
+        let named = env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty());
+        named.or_else(selected).map_or("default".to_owned(), |name| name.trim().to_owned())
+    }
+
+    /// Whether the state is a file here, and when that was last written.
+    pub(crate) fn storage(&self) -> Storage {
+        if self.backend().is_some_and(|backend| backend != "local") {
+            return Storage::Remote;
+        }
+        let settings = self.recorded_backend().unwrap_or_default();
+        let setting = |name: &str, default| PathBuf::from(settings["config"][name].as_str().unwrap_or(default));
+        let path = match (self.option("state"), self.workspace().as_str()) {
+            (Some(path), _) => path.into(),
+            (None, "default") => setting("path", STATE_FILE),
+            (None, workspace) => setting("workspace_dir", "terraform.tfstate.d").join(workspace).join(STATE_FILE),
+        };
+        let modified = fs::metadata(self.folder().join(path)).and_then(|file| file.modified()).ok();
+        let since_epoch = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok());
+        since_epoch.map_or(Storage::NoFile, |modified| Storage::File { modified })
+    }
+
     fn recorded_backend(&self) -> Option<serde_json::Value> {
         let mut recorded: serde_json::Value =
             serde_json::from_slice(&fs::read(self.data_folder().join("terraform.tfstate")).ok()?).ok()?;
@@ -60,16 +88,10 @@ impl Invocation {
             "workspaces",
             "workspace_key_prefix",
         ];
-        let selected = || fs::read_to_string(self.data_folder().join("environment")).ok();
-        let workspace = env::var("TF_WORKSPACE")
-            .ok()
-            .filter(|name| !name.is_empty())
-            .or_else(selected)
-            .unwrap_or("default".to_owned());
         // Not its whole configuration: credentials in it can change between two runs.
         let backend = self.recorded_backend().unwrap_or_default();
         let place = PLACES.map(|name| backend["config"][name].to_string()).join(" ");
-        digest(&format!("{} {place} {}", workspace.trim(), self.option("state").unwrap_or_default()))
+        digest(&format!("{} {place} {}", self.workspace(), self.option("state").unwrap_or_default()))
     }
 
     /// The backend's type, if it is one that can run plans on a server.

@@ -149,7 +149,7 @@ impl Invocation {
 
     /// Whether a successful apply has brought every resource of the configuration into the state.
     pub(crate) fn covers_everything(&self) -> bool {
-        self.plan_file().is_none() && !self.is_targeted() && self.option("refresh-only").is_none()
+        !self.is_targeted() && self.option("refresh-only").is_none()
     }
 
     pub(crate) fn is_targeted(&self) -> bool {

@@ -1,12 +1,11 @@
 //! The user's stack, as far as it can be seen from outside the CLI: command line, files and state.
 
-mod configuration;
+mod files;
 mod initialised;
 mod invocation;
 mod saved_plan;
 mod survey;
 
-pub(crate) use configuration::Configuration;
 pub(crate) use initialised::usual_cli;
 pub(crate) use invocation::{CLIS, Invocation, cli_named};
 pub(crate) use saved_plan::{PREFIX as PLAN_PREFIX, SavedPlan};

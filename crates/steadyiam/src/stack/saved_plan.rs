@@ -10,24 +10,25 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use steadyiam_converge::ledger::Memo;
-use steadyiam_plugin::state_file::StateFile;
+use steadyiam_converge::plan_note::{FORMAT, PlanNote};
+use steadyiam_terraform::configuration::Configuration;
+use steadyiam_terraform::state::StateFile;
 use tempfile::NamedTempFile;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::configuration::Configuration;
 
-const FORMAT: u32 = 1;
 const NOTE_ENTRY: &str = "steadyiam.json";
 const LOCK_ENTRY: &str = ".terraform.lock.hcl";
 const GUARD: &str = "\nprovider \"terraform.local/steadyiam/apply-with-steadyiam-run\" {\n  version = \"1.0.0\"\n}\n";
 pub(crate) const PREFIX: &[u8] = b"Use this plan with `steadyiam run`. ";
 
+/// A stored format.
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct Envelope {
     format: u32,
-    memo: Memo,
+    #[serde(rename = "memo")]
+    note: PlanNote,
 }
 
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
@@ -36,7 +37,7 @@ pub(crate) struct SavedPlan {
     /// As the CLI wrote it.
     content: Vec<u8>,
     pub(crate) was_guarded: bool,
-    pub(crate) memo: Option<Memo>,
+    pub(crate) note: Option<PlanNote>,
 }
 
 fn archive(content: &[u8]) -> Option<Archive<'_>> {
@@ -64,10 +65,12 @@ fn rewritten(archive: &mut Archive<'_>, entries: &[(&str, Vec<u8>)]) -> io::Resu
     Ok(writer.finish()?.into_inner())
 }
 
-fn memo(note: &[u8], path: &Path) -> Result<Memo> {
-    let note: Option<Note> = serde_json::from_slice(note).ok();
-    let note = note.filter(|note| note.format <= FORMAT);
-    Ok(note.with_context(|| format!("{path:?} is damaged, or from a newer steadyiam. Make the plan again."))?.memo)
+fn note_in(json: &[u8], path: &Path) -> Result<PlanNote> {
+    let envelope = serde_json::from_slice::<Envelope>(json).ok().filter(|envelope| envelope.format <= FORMAT);
+    let Envelope { format, mut note } =
+        envelope.with_context(|| format!("{path:?} is damaged, or from a newer steadyiam. Make the plan again."))?;
+    note.is_format_1 = format == 1;
+    Ok(note)
 }
 
 impl SavedPlan {
@@ -76,18 +79,18 @@ impl SavedPlan {
         let Ok(content) = fs::read(path) else { return Ok(None) };
         if let Some(rest) = content.strip_prefix(PREFIX) {
             let (note, plan) = rest.split_at(rest.iter().position(|byte| *byte == b'\n').map_or(0, |end| end + 1));
-            return Ok(Some(Self { content: plan.to_vec(), was_guarded: true, memo: Some(memo(note, path)?) }));
+            return Ok(Some(Self { content: plan.to_vec(), was_guarded: true, note: Some(note_in(note, path)?) }));
         }
         let Some(mut zip) = archive(&content) else {
-            return Ok(Some(Self { content, was_guarded: false, memo: None }));
+            return Ok(Some(Self { content, was_guarded: false, note: None }));
         };
-        let memo = entry(&mut zip, NOTE_ENTRY).map(|note| memo(&note, path)).transpose()?;
+        let note = entry(&mut zip, NOTE_ENTRY).map(|note| note_in(&note, path)).transpose()?;
         let lock = entry(&mut zip, LOCK_ENTRY).unwrap_or_default();
         Ok(Some(match lock.strip_suffix(GUARD.as_bytes()) {
             Some(lock) => {
-                Self { content: rewritten(&mut zip, &[(LOCK_ENTRY, lock.to_vec())])?, was_guarded: true, memo }
+                Self { content: rewritten(&mut zip, &[(LOCK_ENTRY, lock.to_vec())])?, was_guarded: true, note }
             }
-            None => Self { content, was_guarded: false, memo },
+            None => Self { content, was_guarded: false, note },
         }))
     }
 
@@ -122,11 +125,11 @@ impl SavedPlan {
         Some(configuration)
     }
 
-    /// Leaves `memo` in the plan at `path`. Gives whether only `steadyiam run` can now apply it.
-    pub(crate) fn annotate(path: &Path, memo: Memo, guard: bool) -> Result<bool> {
+    /// Leaves `note` in the plan at `path`. Gives whether only `steadyiam run` can now apply it.
+    pub(crate) fn annotate(path: &Path, note: PlanNote, guard: bool) -> Result<bool> {
         ensure!(path.is_file(), "{path:?} is not a regular file");
-        let (content, needed) = (fs::read(path)?, guard || memo.names_strays());
-        let note = serde_json::to_vec(&Note { format: FORMAT, memo })?;
+        let (content, needed) = (fs::read(path)?, guard || note.promises_removals());
+        let note = serde_json::to_vec(&Envelope { format: FORMAT, note })?;
         let (annotated, guarded) = match archive(&content) {
             Some(mut zip) => {
                 let lock = [entry(&mut zip, LOCK_ENTRY).unwrap_or_default(), GUARD.into()].concat();

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use steadyiam_plugin::stand_in::{Mode, Needs};
-use steadyiam_plugin::state_file::StateFile;
+use steadyiam_catalog::TypeSpec;
+use steadyiam_terraform::Mode;
+use steadyiam_plugin::stand_in::{Needs};
+use steadyiam_terraform::configuration::{Configuration, words_in};
+use steadyiam_terraform::state::StateFile;
 
-use super::configuration::words_in;
-use super::{Configuration, Invocation, SavedPlan};
+use super::files::read_configuration;
+use super::{Invocation, SavedPlan};
 
 pub(crate) struct Survey {
     pub(crate) configuration: Option<Configuration>,
@@ -18,7 +21,7 @@ pub(crate) struct Survey {
 impl Survey {
     /// `reattach` keeps the CLI from hashing stock's binary, which would take a second.
     pub(crate) async fn take(invocation: &Invocation, plan: Option<&SavedPlan>, reattach: &str) -> Self {
-        let in_folder = || Configuration::read(&invocation.folder(), &invocation.data_folder()).ok();
+        let in_folder = || read_configuration(&invocation.folder(), &invocation.data_folder()).ok();
         let configuration = plan.and_then(SavedPlan::configuration).or_else(in_folder);
         let state = match plan.and_then(SavedPlan::state) {
             Some(state) => Ok(state),
@@ -30,13 +33,11 @@ impl Survey {
         Self { configuration, state }
     }
 
-    /// `extras` are types, and the arguments of theirs that stock lacks.
-    pub(crate) fn needs(&self, invocation: &Invocation, by_stock: &[String], extras: (&[&str], &[&str])) -> Needs {
-        let (types, arguments) = extras;
-        let used = types.iter().filter(|name| arguments.iter().any(|argument| self.uses(invocation, name, argument)));
+    pub(crate) fn needs(&self, invocation: &Invocation, by_stock: &[String]) -> Needs {
+        let is_used = |spec: &&TypeSpec| spec.extra_arguments.iter().any(|argument| self.uses(invocation, &spec.name, argument));
         Needs {
             words: self.words(invocation),
-            extras: used.map(|name| (*name).to_owned()).collect(),
+            extras: steadyiam_catalog::all().iter().filter(is_used).map(|spec| spec.name.clone()).collect(),
             by_stock: by_stock.iter().cloned().collect(),
         }
     }

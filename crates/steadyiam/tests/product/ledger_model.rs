@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use steadyiam_aws::{AwsProvider, holders};
 use steadyiam_converge::ledger::Opening;
 use steadyiam_plugin::Instance;
-use steadyiam_plugin::state_file::StateFile;
+use steadyiam_terraform::state::StateFile;
 use steadyiam_testkit::{Cloud, Driver, Faults, State};
 
 use crate::support::{S3_READ, attach};

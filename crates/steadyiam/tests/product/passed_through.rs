@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use steadyiam_aws::{AwsProvider, Environment};
-use steadyiam_plugin::Object;
+use steadyiam_terraform::Object;
 use steadyiam_plugin::stand_in::StandsIn;
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Stack};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
-use steadyiam_plugin::{Attribute, Diagnostic, Field, Object, Result, StringSet};
+use steadyiam_terraform::{Attribute, Diagnostic, Field, Object, Result, StringSet};
 
 use super::document::{Document, STATEMENT_KEYS, Statement, descending, one_or_many};
 use super::set_order::as_stock;

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 use steadyiam_converge::as_go_writes;
-use steadyiam_plugin::{Diagnostic, Result, StringSet};
+use steadyiam_terraform::{Diagnostic, Result, StringSet};
 
 pub(super) const STATEMENT_KEYS: [&str; 9] =
     ["Sid", "Effect", "Action", "NotAction", "Resource", "NotResource", "Principal", "NotPrincipal", "Condition"];

@@ -1,6 +1,7 @@
 //! `policy_document` and `policy_merge`: the data source as functions, which core never defers.
 
-use steadyiam_plugin::{Attribute, Block, DataSource, Function, Object, Signature, Type, Value};
+use steadyiam_terraform::{Attribute, Block, Object, Type, Value};
+use steadyiam_plugin::{DataSource, Function, Signature};
 
 use super::blocks::Order;
 use super::{OVERRIDES, PolicyDocument, write};

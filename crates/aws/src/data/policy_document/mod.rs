@@ -8,7 +8,8 @@ pub(crate) mod functions;
 mod set_order;
 mod source;
 
-use steadyiam_plugin::{DataSource, Declaration, Diagnostic, Field, Object, Result, StringSet, async_trait};
+use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringSet};
+use steadyiam_plugin::{DataSource, async_trait};
 
 use crate::Client;
 use crate::fields::{self, ID};

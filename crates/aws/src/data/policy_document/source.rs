@@ -4,7 +4,7 @@
 //! `"*"`. Each of those can widen access unseen, so here they are kept, for the checks on the policy to judge.
 
 use serde_json::{Map, Value as Json, json};
-use steadyiam_plugin::{Diagnostic, Field, Object, Result};
+use steadyiam_terraform::{Diagnostic, Field, Object, Result};
 use steadyiam_policy::{Policy, Service, same};
 
 use super::document::{Document, STATEMENT_KEYS, Statement, descending, one_or_many};

@@ -1,7 +1,7 @@
 //! The arguments of users, groups and roles.
 
 use steadyiam_converge::PolicyText;
-use steadyiam_plugin::{Attribute, Declaration, Field};
+use steadyiam_terraform::{Attribute, Declaration, Field};
 use steadyiam_policy::Service;
 
 use super::policies;

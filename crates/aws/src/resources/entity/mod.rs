@@ -1,17 +1,18 @@
 //! `aws_iam_user`, `aws_iam_group` and `aws_iam_role`.
 
 mod declaration;
-pub(super) mod policies;
+mod policies;
 
 use steadyiam_converge::for_sending;
-use steadyiam_plugin::{Apply, Declaration, Object, Plan, Refresh, Resource, Result, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
+use steadyiam_plugin::{Resource, async_trait};
 
-use crate::arn::Arn;
+use steadyiam_policy::Arn;
 use crate::fields::{
     ARN, ASSUME_ROLE_POLICY, CREATE_DATE, DESCRIPTION, ID, MAX_SESSION_DURATION, NAME, PATH, PERMISSIONS_BOUNDARY,
     UNIQUE_ID,
 };
-use crate::iam::{Holding, Iam, Kind, NewEntity, Tagged};
+use crate::iam::{Holding, Kind, NewEntity, Tagged};
 use crate::{Client, names, tags};
 use declaration::{FORCE_DESTROY, FORCE_DETACH_POLICIES};
 
@@ -19,9 +20,11 @@ use declaration::{FORCE_DESTROY, FORCE_DETACH_POLICIES};
 pub(super) struct EntityResource(pub(super) Kind);
 
 impl EntityResource {
-    async fn rename(&self, iam: &Iam, apply: &mut Apply) -> Result<()> {
+    async fn rename(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (name, path, old_arn) = (apply.planned().get(NAME), apply.planned().get(PATH), apply.prior().get(ARN));
-        iam.rename(self.0, (&apply.prior().get(NAME), &apply.prior().get(UNIQUE_ID)), &name, &path).await?;
+        let (kind, old, unique_id) = (self.0.in_catalog(), apply.prior().get(NAME), apply.prior().get(UNIQUE_ID));
+        let call = async { Ok(client.iam()?.rename(self.0, (&old, &unique_id), &name, &path).await?) };
+        client.connection.rename(&client.connection.object(kind, &old), &kind.name(&name), call).await?;
         apply.wrote(NAME);
         apply.wrote(PATH);
         apply.fill(ID, &name);
@@ -63,7 +66,7 @@ impl Resource<Client> for EntityResource {
         apply.fill(ARN, created.arn);
         apply.fill(UNIQUE_ID, created.unique_id);
         apply.fill(CREATE_DATE, created.created);
-        policies::write(client, self.0, apply).await
+        policies::write(client, apply).await
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
@@ -83,13 +86,13 @@ impl Resource<Client> for EntityResource {
             result.set(ARN, entity.arn);
         }
         let result = client.tags.read(prior, entity.tags, result);
-        policies::read(iam, self.0, prior, result).await
+        policies::read(client, self.0, refresh, result).await
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (iam, name) = (client.iam()?, apply.planned().get(NAME));
         if apply.changes(NAME) || apply.changes(PATH) {
-            self.rename(iam, apply).await?;
+            self.rename(client, apply).await?;
         }
         if apply.changes(ASSUME_ROLE_POLICY) {
             iam.set_trust_policy(&name, &for_sending(&apply.config().get(ASSUME_ROLE_POLICY))).await?;
@@ -105,7 +108,7 @@ impl Resource<Client> for EntityResource {
             iam.set_boundary(self.0, &name, apply.planned().given(PERMISSIONS_BOUNDARY).as_deref()).await?;
             apply.wrote(PERMISSIONS_BOUNDARY);
         }
-        policies::write(client, self.0, apply).await?;
+        policies::write(client, apply).await?;
         tags::update(client, apply, if self.0 == Kind::User { Tagged::User } else { Tagged::Role }, &name).await
     }
 
@@ -116,7 +119,7 @@ impl Resource<Client> for EntityResource {
         let may_take = |holding: &Holding| {
             forced
                 || matches!(holding, Holding::InGroup(_) | Holding::InProfile(_))
-                || policies::lists(state, holding)
+                || policies::lists(client, self.0, state, holding)
                 || client.left_behind(self.0.named(&name), holding)
         };
         let remedy = match self.0 {

@@ -2,17 +2,18 @@
 //!
 //! Unset, a user's and a group's are null and cost no call. A role's then mirror the service, as in stock.
 
+use steadyiam_catalog::{Members, Ownership, ownerships};
 use steadyiam_converge::PolicyText;
-use steadyiam_converge::ownership::{Members, Task, named, reconcile, spelled_like};
-use steadyiam_plugin::{Apply, Attribute, Diagnostic, Object, Plan, Refresh, Result, StringSet, Value};
+use steadyiam_converge::inventory::OWNED_NOTE;
+use steadyiam_converge::driver;
+use steadyiam_terraform::{Apply, Attribute, Diagnostic, Object, Plan, Refresh, Result, StringSet, Value};
 use steadyiam_policy::Service;
 
 use crate::Client;
 use crate::arn::must_be_arn;
 use crate::fields::{INLINE_POLICY, MANAGED_POLICY_ARNS, NAME, POLICY};
-use crate::iam::{Holding, Iam, Kind};
+use crate::iam::{Holding, Kind};
 use crate::names::name_rule;
-use crate::ownership::{OWNED_NOTE, Relation, inline_members};
 
 const BOTH: [&str; 2] = [INLINE_POLICY.name, MANAGED_POLICY_ARNS.name];
 
@@ -42,23 +43,8 @@ fn distinct(blocks: &Value) -> Option<String> {
         .map(|name| format!("has two blocks named {name:?}"))
 }
 
-fn is_set(kind: Kind, config: &Object, attribute: &str) -> bool {
-    let no_blocks = kind == Kind::Role && attribute == INLINE_POLICY.name && config.value(attribute).is_empty();
-    !config.value(attribute).is_null() && !no_blocks
-}
-
-fn members(object: &Object, attribute: &str) -> Members {
-    if attribute == INLINE_POLICY.name { inline_members(object) } else { named(object.get(MANAGED_POLICY_ARNS)) }
-}
-
-fn relation(kind: Kind, attribute: &str) -> Relation {
-    if attribute == INLINE_POLICY.name { Relation::InlinePolicies(kind) } else { Relation::AttachedPolicies(kind) }
-}
-
-/// Whether `attribute` is a role's, and is not known to be configured.
-pub(in crate::resources) fn is_mirror(refresh: &Refresh, attribute: &str) -> bool {
-    let owned: StringSet = refresh.private.get(OWNED_NOTE).unwrap_or_default();
-    refresh.type_name == "aws_iam_role" && BOTH.contains(&attribute) && !owned.contains(attribute)
+fn owned_sets(kind: Kind) -> &'static [Ownership] {
+    ownerships(&format!("aws_iam_{}", kind.word()))
 }
 
 fn blocks(members: Members) -> Vec<Object> {
@@ -78,8 +64,9 @@ pub(super) fn plan(kind: Kind, plan: &mut Plan) {
     }
     let Some(prior) = &plan.prior else { return };
     let noted: StringSet = plan.private.get(OWNED_NOTE).unwrap_or_default();
-    for attribute in BOTH.into_iter().filter(|attribute| !is_set(kind, &plan.config, attribute)) {
-        let staying: String = members(prior, attribute).keys().map(|name| format!("- {name}\n")).collect();
+    for ownership in owned_sets(kind).iter().filter(|ownership| !ownership.is_set_in(&plan.config)) {
+        let attribute = ownership.attribute();
+        let staying: String = ownership.members(prior).keys().map(|name| format!("- {name}\n")).collect();
         if staying.is_empty() || (kind == Kind::Role && !noted.contains(attribute)) {
             continue;
         }
@@ -96,67 +83,32 @@ pub(super) fn plan(kind: Kind, plan: &mut Plan) {
 }
 
 /// Adds the two attributes to the result of a read. `None` if the entity has gone meanwhile.
-pub(super) async fn read(iam: &Iam, kind: Kind, prior: &Object, mut result: Object) -> Result<Option<Object>> {
-    let holder = prior.get(NAME);
-    for attribute in BOTH.into_iter().filter(|attribute| kind == Kind::Role || !prior.value(attribute).is_null()) {
-        let Some(names) = relation(kind, attribute).list(iam, &holder).await? else { return Ok(None) };
-        let names = spelled_like(names, &members(prior, attribute).into_keys().collect());
+pub(super) async fn read(client: &Client, kind: Kind, refresh: &Refresh, mut result: Object) -> Result<Option<Object>> {
+    let holder = refresh.prior.get(NAME);
+    for attribute in BOTH.into_iter().filter(|attribute| kind == Kind::Role || !refresh.prior.value(attribute).is_null()) {
+        let Some(names) = driver::members(client, refresh, attribute).await? else { return Ok(None) };
         if attribute == MANAGED_POLICY_ARNS.name {
             result.set(MANAGED_POLICY_ARNS, names);
             continue;
         }
         let mut inline = Members::new();
         for name in names {
-            inline.extend(iam.inline_policy(kind, &holder, &name).await?.map(|document| (name, document)));
+            inline.extend(client.iam()?.inline_policy(kind, &holder, &name).await?.map(|document| (name, document)));
         }
         result.set(INLINE_POLICY, blocks(inline));
     }
     Ok(Some(result))
 }
 
-pub(super) async fn write(client: &Client, kind: Kind, apply: &mut Apply) -> Result<()> {
-    let (holder, is_new) = (apply.planned().get(NAME), apply.prior().given(NAME).is_none());
+pub(super) async fn write(client: &Client, apply: &mut Apply) -> Result<()> {
     apply.fill(MANAGED_POLICY_ARNS, apply.prior().get(MANAGED_POLICY_ARNS));
     apply.fill(INLINE_POLICY, apply.prior().get(INLINE_POLICY));
-    let owned: Vec<&str> = BOTH.into_iter().filter(|attribute| is_set(kind, apply.config(), attribute)).collect();
-    match &owned[..] {
-        [_, ..] if kind == Kind::Role => apply.private.set(OWNED_NOTE, &owned),
-        _ => apply.private.remove(OWNED_NOTE),
-    }
-    let sets = BOTH.map(|attribute| relation(kind, attribute).of(&holder, client, apply));
-    let mut tasks = Vec::new();
-    for (attribute, set) in BOTH.into_iter().zip(&sets) {
-        let (mut held, wanted) = (members(apply.prior(), attribute), members(apply.planned(), attribute));
-        if !owned.contains(&attribute) {
-            set.leave(held.into_keys().filter(|_| kind != Kind::Role)).await?;
-            continue;
-        }
-        if !is_new && kind != Kind::Role && apply.prior().value(attribute).is_null() {
-            held = set.starting_point(&wanted, &mut apply.warnings).await?;
-            passed(apply, attribute, held.clone());
-        }
-        tasks.push(Task { set, held, wanted });
-    }
-    let result = reconcile(&mut tasks, &mut apply.warnings).await;
-    for (attribute, Task { held, .. }) in owned.into_iter().zip(tasks) {
-        passed(apply, attribute, held);
-    }
-    result
-}
-
-fn passed(apply: &mut Apply, attribute: &str, held: Members) {
-    if attribute == INLINE_POLICY.name {
-        apply.passed(INLINE_POLICY, blocks(held));
-    } else {
-        apply.passed(MANAGED_POLICY_ARNS, held.into_keys().collect());
-    }
+    driver::write(client, apply).await
 }
 
 /// Whether a plan that destroys `state` shows this policy.
-pub(super) fn lists(state: &Object, holding: &Holding) -> bool {
-    match holding {
-        Holding::Inline(name) => inline_members(state).contains_key(name),
-        Holding::Attached(arn) => state.get(MANAGED_POLICY_ARNS).iter().any(|listed| listed.eq_ignore_ascii_case(arn)),
-        _ => false,
-    }
+pub(super) fn lists(client: &Client, kind: Kind, state: &Object, holding: &Holding) -> bool {
+    let link = kind.named(&state.get(NAME)).link(holding);
+    let mut listed = owned_sets(kind).iter().flat_map(|ownership| ownership.grants(state, client.connection.site()).into_keys());
+    listed.any(|grant| Some(grant.link) == link)
 }

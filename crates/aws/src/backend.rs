@@ -1,0 +1,121 @@
+//! IAM's grants and objects, for the ownership driver and the journal.
+
+use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectKind, Relation};
+use steadyiam_converge::journal::Creation;
+use steadyiam_converge::proof::is_as_new_as;
+use steadyiam_converge::run::Connection;
+use steadyiam_converge::settle::Settle;
+use steadyiam_converge::{Backend, Objects, Prepared, Refusal, for_sending};
+use steadyiam_plugin::async_trait;
+use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
+
+use crate::fields::{ARN, CREATE_DATE, PATH};
+use crate::iam::{Holding, Kind, Subject, Tolerant};
+use crate::{Client, names};
+
+fn kind(of: ObjectKind) -> Result<Kind> {
+    let not_ours = || Diagnostic::error(format!("IAM has no {}", of.noun()), "This is a fault in steadyiam. Please report it.");
+    Kind::ALL.into_iter().find(|kind| kind.in_catalog() == of).ok_or_else(not_ours)
+}
+
+/// The user, group or role that IAM's calls name for `link`, and what it has.
+fn as_iam_has_it(link: &Link) -> Result<(Kind, &str, Holding)> {
+    let name = |entity: &Entity| entity.name.as_str().to_owned();
+    let (holder, holding) = match link {
+        Link::Attached { to, policy } => (to, Holding::Attached(name(policy))),
+        Link::Member { user, group } => (user, Holding::InGroup(name(group))),
+        Link::Inline { on, name } => (on, Holding::Inline(name.as_str().to_owned())),
+        Link::Document { on } => (on, Holding::Inline(String::new())),
+    };
+    Ok((kind(holder.kind)?, holder.name.as_str(), holding))
+}
+
+#[async_trait]
+impl Backend for Client {
+    fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    fn realm(&self) -> Option<&str> {
+        self.partition()
+    }
+
+    async fn list(&self, set: &GrantSet) -> Result<Option<Vec<String>>> {
+        let (iam, owner) = (self.iam()?, set.owner.as_str());
+        let names = match set.relation {
+            Relation::InlinePolicies(of) | Relation::Document(of) => iam.inline_names(kind(of)?, owner).await,
+            Relation::AttachedPolicies(of, _) => iam.attached(kind(of)?, owner).await,
+            Relation::Grantees(_, of) => {
+                let kind = kind(of)?;
+                iam.holders_of(owner).await.map(|all| kind.among(&all))
+            }
+            Relation::GroupsOfUser(..) => iam.groups_of(owner).await,
+            Relation::UsersOfGroup(..) => iam.members(owner).await.map(|all| all.into_iter().map(|user| user.name).collect()),
+        };
+        Ok(names.found()?)
+    }
+
+    async fn document(&self, grant: &Grant) -> Result<Option<String>> {
+        match &grant.link {
+            Link::Inline { on, name } => Ok(self.iam()?.inline_policy(kind(on.kind)?, on.name.as_str(), name.as_str()).await?),
+            Link::Document { on } => Ok(self.iam()?.policy(on.name.as_str()).await?.map(|(_, document)| document)),
+            Link::Attached { .. } | Link::Member { .. } => Ok(None),
+        }
+    }
+
+    async fn add(&self, grant: &Grant, document: &str) -> std::result::Result<(), Refusal> {
+        let iam = self.iam().map_err(Refusal::Other)?;
+        let (kind, holder, holding) = as_iam_has_it(&grant.link).map_err(Refusal::Other)?;
+        iam.regained(kind.named(holder), &holding);
+        let member = grant.set().relation.member_in(&grant.link);
+        Ok(match holding {
+            Holding::Attached(_) => iam.attach(kind, holder, member).await,
+            Holding::InGroup(_) => iam.join(holder, member).await,
+            _ => iam.put_inline_policy(kind, holder, member, &for_sending(document)).await,
+        }?)
+    }
+
+    async fn remove(&self, grant: &Grant) -> Result<()> {
+        let (kind, holder, holding) = as_iam_has_it(&grant.link)?;
+        Ok(self.iam()?.release(kind.named(holder), &holding).await?)
+    }
+}
+
+#[async_trait]
+impl Objects for Client {
+    async fn prepare(&self, apply: &mut Apply) -> Result<Prepared> {
+        names::choose(apply);
+        Ok(Prepared::default())
+    }
+
+    async fn import_id(&self, creation: &Creation, planned: Option<&Object>) -> Result<Option<String>> {
+        match (creation.kind(), planned) {
+            (Some(ObjectKind::Policy), Some(planned)) => self.policy_arn(&planned.get(PATH), &creation.name).await,
+            (Some(ObjectKind::Policy), None) => Ok(self.iam()?.own_policy_named(&creation.name).await?),
+            _ => Ok(Some(creation.name.clone())),
+        }
+    }
+
+    fn lagging(&self) -> Option<&Settle> {
+        Some(self.iam().ok()?.settle())
+    }
+
+    async fn is_from(&self, creation: &Creation, found: &Object, planned: Option<&Object>, skew: i64) -> Result<bool> {
+        let created = found.get(CREATE_DATE).parse::<jiff::Timestamp>().ok().map(|time| time.as_second());
+        // An instance profile gets its role in a second step.
+        let role = |object: &Object| object.given(Kind::Role.field()).map(|name| name.to_ascii_lowercase());
+        let has_other_role = planned.is_some_and(|planned| role(found).is_some() && role(found) != role(planned));
+        Ok(is_as_new_as(creation, created, skew) && !has_other_role)
+    }
+
+    async fn delete(&self, creation: &Creation, found: &Object) -> Result<()> {
+        let arn = found.get(ARN);
+        let about = match creation.kind() {
+            Some(ObjectKind::Policy) => Subject::Policy(&arn),
+            Some(ObjectKind::InstanceProfile) => Subject::Profile(&creation.name),
+            other => kind(other.unwrap_or(ObjectKind::Policy))?.named(&creation.name),
+        };
+        let is_part = |holding: &Holding| matches!((about, holding), (_, Holding::Version(_)) | (Subject::Profile(_), Holding::UsedBy(..)));
+        self.iam()?.delete(about, &is_part, "Something has started to use it. Import it, or delete it by hand.").await
+    }
+}

@@ -1,0 +1,26 @@
+//! What the provider blocks of one run share about each account that they reach.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use steadyiam_catalog::Home;
+use steadyiam_converge::settle::{Pace, Recent};
+use steadyiam_plugin::locked;
+
+use super::Iam;
+
+/// Clones are the same accounts.
+#[derive(Clone, Default)]
+pub(crate) struct Accounts {
+    each: Arc<Mutex<BTreeMap<Home, (Pace, Recent)>>>,
+    /// A trust policy can name a new role of another account.
+    new_arns: Recent,
+}
+
+impl Iam {
+    /// Once a first call has told the account.
+    pub(crate) fn within(self, accounts: &Accounts, home: &Home) -> Self {
+        let (pace, recent) = locked(&accounts.each).entry(home.clone()).or_default().clone();
+        Self { settle: self.settle.at_pace(pace), recent, new_arns: accounts.new_arns.clone(), ..self }
+    }
+}

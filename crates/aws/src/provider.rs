@@ -1,0 +1,141 @@
+//! The provider's hooks, for its own types and for those that hashicorp/aws serves.
+
+use steadyiam_converge::explain::Explainer;
+use steadyiam_converge::run::RunState;
+use steadyiam_converge::{driver, policy_texts};
+use steadyiam_plugin::stand_in::{Permit, StandsIn, Text};
+use steadyiam_plugin::{
+    Applied, CHECKS_VARIABLE, Change, DataSource, Function, Provider, Read, ReadOutcome, Resource, Stock, Stop, async_trait,
+};
+use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result};
+
+use crate::config::{self, Environment, Surroundings};
+use crate::iam::{Accounts, Outlook};
+use crate::unique_ids::explain_unique_ids;
+use crate::{Client, data, functions, resources, same_account};
+
+/// Clones share what belongs to the run.
+#[derive(Clone)]
+pub struct AwsProvider {
+    surroundings: Surroundings,
+    explainer: Option<Explainer>,
+}
+
+impl AwsProvider {
+    pub fn new(environment: Environment, run: RunState) -> Self {
+        let surroundings = Surroundings { environment, run, accounts: Accounts::default(), outlook: Outlook::default() };
+        Self { surroundings, explainer: None }
+    }
+
+    /// With one, plans warn of each policy that grants more.
+    pub fn explaining(self, explainer: Option<Explainer>) -> Self {
+        Self { explainer, ..self }
+    }
+
+    pub fn outlook(&self) -> &Outlook {
+        &self.surroundings.outlook
+    }
+}
+
+#[async_trait]
+impl Provider for AwsProvider {
+    type Client = Client;
+
+    fn schema(&self) -> Block {
+        config::schema::provider()
+    }
+
+    fn meta_schema(&self) -> Option<Block> {
+        Some(config::schema::module_meta())
+    }
+
+    fn resources(&self) -> Vec<Box<dyn Resource<Client>>> {
+        resources::all()
+    }
+
+    fn data_sources(&self) -> Vec<Box<dyn DataSource<Client>>> {
+        data::all()
+    }
+
+    fn functions(&self) -> Vec<Box<dyn Function>> {
+        let documents: [Box<dyn Function>; 2] =
+            [Box::new(data::policy_document::functions::Document), Box::new(data::policy_document::functions::Merge)];
+        functions::all()
+            .into_iter()
+            .chain(documents)
+            .chain(steadyiam_converge::functions::all(steadyiam_policy::Service::guess))
+            .collect()
+    }
+
+    async fn configure(&self, config: &Object, stop: Stop, warnings: &mut Vec<Diagnostic>) -> Result<Client> {
+        let client = config::configure(&self.surroundings, config, stop, warnings).await?;
+        warnings.extend(client.connection.take_notice());
+        Ok(client)
+    }
+
+    fn realm<'a>(&self, client: &'a Client) -> Option<&'a str> {
+        client.partition()
+    }
+
+    fn scope<'a>(&self, client: &'a Client) -> Option<&'a str> {
+        client.account()
+    }
+
+    fn checks_only_warn(&self) -> bool {
+        self.surroundings.environment.get(&[CHECKS_VARIABLE]).is_some_and(|level| level == "warn")
+    }
+
+    fn check_stored(&self, client: &Client, state: &Object, identity: &Object) -> Result<()> {
+        same_account::as_state(client, state, identity)
+    }
+
+    fn on_validate(&self, client: &Client, type_name: &str, config: &Object) {
+        driver::on_validate(&client.connection, type_name, config);
+    }
+
+    fn before_read(&self, client: &Client, type_name: &str, prior: &Object, private: &mut Private) {
+        driver::before_read(&client.connection, type_name, prior, private);
+    }
+
+    async fn after_read(&self, client: &Client, read: Read<'_>) -> ReadOutcome {
+        let outcome = explain_unique_ids(client, read).await;
+        if matches!(outcome, ReadOutcome::Accept(_)) {
+            driver::after_read(&client.connection, read);
+        }
+        outcome
+    }
+
+    async fn on_plan(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
+        let mut found = driver::on_plan(client, change).await;
+        found.extend(self.explainer.iter().flat_map(|explainer| explainer.explain(change)));
+        found
+    }
+
+    fn before_apply(&self, client: &Client, change: Change<'_>) {
+        self.outlook().end_sharing();
+        driver::before_apply(&client.connection, change);
+    }
+
+    fn after_apply(&self, client: &Client, applied: Applied<'_>, private: &mut Private) {
+        driver::after_apply(&client.connection, applied, private);
+    }
+}
+
+#[async_trait]
+impl StandsIn for AwsProvider {
+    fn policy_texts(&self, type_name: &str, object: &Object) -> Vec<Text> {
+        policy_texts(type_name, object)
+    }
+
+    async fn check_stock(&self, client: &Client, stock: &Stock) -> Result<()> {
+        same_account::as_stock(client, stock).await
+    }
+
+    fn after_stock_read(&self, client: &Client, read: Read<'_>) -> Result<()> {
+        same_account::as_read_by_stock(client, read.type_name, read.prior, read.found)
+    }
+
+    async fn before_stock_apply(&self, client: &Client, change: Change<'_>) -> Result<Permit> {
+        driver::before_stock_apply(client, change).await
+    }
+}

@@ -1,0 +1,100 @@
+//! A resource whose refresh does not believe a stale answer.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use steadyiam_converge::driver::{is_mirror, lingering};
+use steadyiam_converge::proof::read_once;
+use steadyiam_converge::settle::{Lens, Written};
+use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
+use steadyiam_plugin::{Resource, async_trait, locked};
+
+use crate::Client;
+use crate::fields::{ATTACHMENT_COUNT, ID};
+use crate::iam::after_write;
+
+pub(super) struct Settled {
+    inner: Box<dyn Resource<Client>>,
+    declaration: Declaration,
+    /// What this run has deleted, by id. If it is created again, a stale read can still show the old one.
+    deleted: Mutex<HashMap<String, Object>>,
+}
+
+impl Settled {
+    pub(super) fn new(inner: Box<dyn Resource<Client>>) -> Self {
+        Self { declaration: inner.declaration(), inner, deleted: Mutex::default() }
+    }
+
+    fn lens<'a>(&'a self, client: &'a Client) -> Result<Lens<'a>> {
+        Ok(Lens { block: &self.declaration.block, realm: client.partition(), window: client.iam()?.settle().window() })
+    }
+}
+
+/// Whether a departure from the state is what other resources' writes leave in it after every apply.
+fn is_mirroring(refresh: &Refresh, (attribute, only_grew): (&str, bool)) -> bool {
+    attribute == ATTACHMENT_COUNT.name || (only_grew && is_mirror(&refresh.type_name, attribute, &refresh.private))
+}
+
+#[async_trait]
+impl Resource<Client> for Settled {
+    fn declaration(&self) -> Declaration {
+        self.declaration.clone()
+    }
+
+    fn plan(&self, client: &Client, plan: &mut Plan) {
+        self.inner.plan(client, plan);
+    }
+
+    async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let (lens, result) = (self.lens(client)?, self.inner.create(client, apply).await);
+        let earlier = locked(&self.deleted).remove(&apply.planned().get(ID));
+        Written::note(apply, lens, earlier.as_ref(), true, result.is_ok());
+        result
+    }
+
+    async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
+        let refresh = &*refresh;
+        let (lens, written, prior) = (self.lens(client)?, Written::of(&refresh.private), &refresh.prior);
+        let doubt = |found: &Option<Object>| {
+            let of_others = found.as_ref().map(|found| lingering(&client.connection, refresh, found, lens.window));
+            written.doubt(lens, prior, found.as_ref()).max(of_others.unwrap_or_default())
+        };
+        let is_expected = |found: &Result<Option<Object>>| match found {
+            Ok(found @ Some(object)) => {
+                doubt(found).is_zero()
+                    && lens.departing(prior, object).all(|departure| is_mirroring(refresh, departure))
+            }
+            _ => false,
+        };
+        let (iam, look) = (client.iam()?, || read_once(&*self.inner, &refresh.type_name, client, prior));
+        match iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await? {
+            found if doubt(&found).is_zero() => Ok(found),
+            _ => {
+                let believed = iam.settle().until_believed(look, doubt).await;
+                iam.forget_replies();
+                believed
+            }
+        }
+    }
+
+    async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let (lens, earlier) = (self.lens(client)?, apply.prior().clone());
+        let result =
+            after_write(Written::of(&apply.private).unsettled_for(lens.window), self.inner.update(client, apply)).await;
+        // Under a new name, it was not there before.
+        let renamed = apply.changes(ID);
+        Written::note(apply, lens, Some(&earlier), renamed, result.is_ok());
+        result
+    }
+
+    async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
+        let unsettled = Written::of(&apply.private).unsettled_for(self.lens(client)?.window);
+        after_write(unsettled, self.inner.delete(client, apply)).await?;
+        locked(&self.deleted).extend(apply.prior().given(ID).map(|id| (id, apply.prior().clone())));
+        Ok(())
+    }
+
+    fn parse_import_id(&self, id: &str) -> Option<Object> {
+        self.inner.parse_import_id(id)
+    }
+}

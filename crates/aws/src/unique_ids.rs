@@ -1,0 +1,75 @@
+//! A principal that a policy shows as a unique id, such as `AROA...`, where we wrote an ARN.
+//!
+//! AWS stores the id. It shows it for good once the principal is deleted, and is reported to for a moment after it is
+//! created. Only the live principal's own id tells the two apart.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+use steadyiam_catalog::spec;
+use steadyiam_plugin::{Read, ReadOutcome};
+use steadyiam_terraform::Diagnostic;
+
+use crate::Client;
+use crate::iam::Kind;
+
+const BETWEEN_READS: Duration = Duration::from_secs(1);
+
+/// The quoted strings that match `pattern` in `text`, and are not in `other`.
+fn only_in<'a>(pattern: &Regex, text: &'a str, other: &str) -> BTreeSet<&'a str> {
+    pattern
+        .find_iter(text)
+        .map(|found| found.as_str())
+        .filter(|found| !other.contains(found))
+        .map(|found| found.trim_matches('"'))
+        .collect()
+}
+
+/// Asks for another read while a new principal is being waited out.
+pub(crate) async fn explain_unique_ids(client: &Client, Read { type_name, prior, found, since }: Read<'_>) -> ReadOutcome {
+    static ID: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(AROA|AIDA)[A-Z0-9]{12,}""#).expect("a valid pattern"));
+    static ARN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""arn:[a-z-]+:iam::\d{12}:(role|user)/[^"]+""#).expect("a valid pattern"));
+    let mut warnings = Vec::new();
+    let Some((spec, found)) = spec(type_name).zip(found) else { return ReadOutcome::Accept(warnings) };
+    for attribute in spec.policies.iter().filter(|slot| slot.block.is_none()).map(|slot| slot.attribute) {
+        let [had, has] =
+            [prior, found].map(|object| object.value(attribute).as_str().unwrap_or_default().replace("\\/", "/"));
+        let ids = if has.contains("AROA") || has.contains("AIDA") { only_in(&ID, &has, &had) } else { continue };
+        let missing = only_in(&ARN, &had, &has);
+        for id in ids.into_iter().filter(|_| !missing.is_empty()) {
+            let detail = match (live_owner(client, id, &missing).await, client.iam()) {
+                (Some(_), Ok(iam))
+                    if since.elapsed() < iam.settle().window() && iam.settle().sleep(BETWEEN_READS).await =>
+                {
+                    iam.end_sharing();
+                    return ReadOutcome::ReadAgain;
+                }
+                (Some(arn), _) => format!(
+                    "That is the id of {arn}, which is too new for the service to name. Plan again in a moment."
+                ),
+                (None, _) => format!(
+                    "AWS does that when a principal has been deleted. It stands where {} stood, and a new one of the same name gets nothing from it. The apply writes the ARN again, which needs the principal to exist.",
+                    Vec::from_iter(missing.iter().copied()).join(" or ")
+                ),
+            };
+            warnings.push(Diagnostic::warning(format!("{attribute} of {type_name} names a principal as {id}"), detail));
+        }
+    }
+    ReadOutcome::Accept(warnings)
+}
+
+/// Which of `arns` has the unique id `id` now. One in another account, or one that cannot be read, has not.
+async fn live_owner<'a>(client: &Client, id: &str, arns: &BTreeSet<&'a str>) -> Option<&'a str> {
+    for arn in arns {
+        let kind = if arn.contains(":role/") { Kind::Role } else { Kind::User };
+        let found = client.iam().ok()?.entity(kind, arn.rsplit('/').next()?).await.ok().flatten();
+        if found.is_some_and(|found| found.unique_id == id) {
+            return Some(arn);
+        }
+    }
+    None
+}

@@ -1,0 +1,25 @@
+//! What each resource type does to access, for both providers and whether or not steadyiam serves it.
+//!
+//! A type has one row, a [`TypeSpec`]: the object that it makes, the policies in it, and the grants that it holds.
+//! The ledger, the journal, the pass-through, `doctor` and the review all ask the row. No other crate tests a type's name.
+//!
+//! Everything here is pure.
+
+pub mod canned_access;
+mod entity;
+mod grant;
+mod ownership;
+mod policies;
+mod rows;
+mod scope;
+mod spec;
+mod stored;
+pub mod type_names;
+
+pub use entity::{Entity, Name, ObjectId, ObjectKind};
+pub use grant::{Grant, GrantSet, Link, Relation};
+pub use ownership::{Grants, Listing, Members, Ownership, Presence, Style};
+pub use policies::{Capacity, PolicySlot, PolicyValue, is_blank};
+pub use rows::{all, ownerships, spec};
+pub use scope::{Home, Scope, Site};
+pub use spec::{Effect, ObjectSpec, TypeSpec};

@@ -1,0 +1,115 @@
+//! The form of a row.
+
+use steadyiam_terraform::{ID, Object};
+
+use crate::{ObjectId, ObjectKind, Ownership, PolicySlot, PolicyValue, Presence, Site};
+
+pub struct TypeSpec {
+    pub name: String,
+    /// What a resource of a native type makes, if that has an identity of its own.
+    pub object: Option<ObjectSpec>,
+    pub policies: Vec<PolicySlot>,
+    pub owns: Vec<Ownership>,
+    /// Set if the type bears on access in a way that no policy in it shows.
+    pub effect: Option<Effect>,
+    /// The attribute with the ARN of a permissions boundary.
+    pub boundary: Option<&'static str>,
+    /// The arguments that steadyiam has and stock lacks.
+    pub extra_arguments: &'static [&'static str],
+}
+
+#[derive(Clone, Copy)]
+pub struct ObjectSpec {
+    pub kind: ObjectKind,
+    /// The attribute with the name that a create sends.
+    pub name: &'static str,
+    /// The attribute by which grants name it.
+    pub referred_by: &'static str,
+    /// The attributes that a create sends and a read gives back. An object with other values is not ours.
+    pub content: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Creating one grants something.
+    Grants,
+    /// It can grant or restrict.
+    Shapes,
+}
+
+impl TypeSpec {
+    pub(crate) fn new(name: impl Into<String>) -> Self {
+        let (policies, owns) = (Vec::new(), Vec::new());
+        Self { name: name.into(), object: None, policies, owns, effect: None, boundary: None, extra_arguments: &[] }
+    }
+
+    pub(crate) fn makes(self, kind: ObjectKind, name: &'static str, content: &'static [&'static str]) -> Self {
+        let referred_by = if kind == ObjectKind::Policy { "arn" } else { name };
+        Self { object: Some(ObjectSpec { kind, name, referred_by, content }), ..self }
+    }
+
+    pub(crate) fn with(mut self, policy: PolicySlot) -> Self {
+        self.policies.push(policy);
+        self
+    }
+
+    pub(crate) fn owning(mut self, ownership: Ownership) -> Self {
+        self.owns.push(ownership);
+        self
+    }
+
+    pub(crate) fn effect(self, effect: Effect) -> Self {
+        Self { effect: Some(effect), ..self }
+    }
+
+    /// Every policy in a resource of this type.
+    pub fn policies_in(&self, object: &Object) -> Vec<PolicyValue> {
+        self.policies.iter().filter(|slot| slot.applies_to(object)).flat_map(|slot| slot.values(object)).collect()
+    }
+
+    /// The slot that gives the documents of `ownership` their meaning.
+    pub fn slot_of(&self, ownership: &Ownership) -> Option<&PolicySlot> {
+        self.policies.iter().find(|slot| Some(slot.top_level()) == ownership.refreshed_attribute())
+    }
+
+    /// Whether the type writes nothing but one policy, which another type may then mirror.
+    pub fn is_only_a_policy(&self) -> bool {
+        self.name.ends_with("_policy")
+    }
+
+    /// The object that the resource is, if it is one and its name is known. Its grants go when it is deleted.
+    pub fn object_id(&self, object: &Object, site: &Site) -> Option<ObjectId> {
+        match self.object {
+            Some(ObjectSpec { kind, referred_by, .. }) => {
+                Some(ObjectId { entity: kind.named(object.value(referred_by).as_str()?), scope: site.scope() })
+            }
+            None => {
+                let mirror = self.owns.iter().find(|ownership| ownership.presence == Presence::Mirrored)?;
+                Some(mirror.set(object, site)?.owner_id())
+            }
+        }
+    }
+
+    /// The attribute with the name of what a create makes.
+    pub fn name_attribute(&self) -> &'static str {
+        self.object.map_or("name", |object| object.name)
+    }
+
+    /// Whether its create makes an object, and refuses a name that is taken. That of a MinIO policy overwrites.
+    pub fn makes_new_object(&self) -> bool {
+        self.object.is_some() && self.owns.iter().all(|ownership| ownership.presence != Presence::Always)
+    }
+
+    /// As much as a call shows of which resource it is about. It is empty before a create, and need not be unique.
+    pub fn id_of(&self, state: &Object) -> String {
+        // The `_exclusive` types have no id.
+        let owner = || state.value(self.owns.first()?.owner.first()?).as_str().map(str::to_owned);
+        state.given(ID).or_else(owner).unwrap_or_default()
+    }
+
+    /// `state` without its documents.
+    pub fn without_policies(&self, state: &Object) -> Object {
+        let is_policy = |name: &str| self.policies.iter().any(|slot| slot.top_level() == name);
+        state.iter().filter(|(name, _)| !is_policy(name)).map(|(name, value)| (name.to_owned(), value.clone())).collect()
+    }
+}

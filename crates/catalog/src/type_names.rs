@@ -1,0 +1,45 @@
+//! What a type's name alone tells, for the types that need no row: data sources, and the thousands without a policy.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    Aws,
+    Minio,
+}
+
+impl Provider {
+    /// What the names of all its types start with.
+    pub fn prefix(self) -> &'static str {
+        if self == Self::Aws { "aws_" } else { "minio_" }
+    }
+}
+
+/// The data source that gives a provider block's account.
+pub const CALLER_IDENTITY: &str = "aws_caller_identity";
+
+pub fn provider_of(type_name: &str) -> Option<Provider> {
+    [Provider::Aws, Provider::Minio].into_iter().find(|provider| type_name.starts_with(provider.prefix()))
+}
+
+/// Whether it belongs to AWS's IAM, whose objects show their account.
+pub fn is_iam(type_name: &str) -> bool {
+    type_name.starts_with("aws_iam_")
+}
+
+/// For a data source that writes a policy from its blocks, the provider whose format it has.
+pub fn policy_document_of(type_name: &str) -> Option<Provider> {
+    provider_of(type_name).filter(|_| matches!(type_name, "aws_iam_policy_document" | "minio_iam_policy_document"))
+}
+
+/// Whether its `arn` is in the provider's account. A link to another party's object carries that party's.
+pub fn has_own_arn(type_name: &str) -> bool {
+    let links =
+        ["_subscription", "_accepter", "_association", "_attachment", "_member", "_share", "_grant", "_authorization"];
+    provider_of(type_name) == Some(Provider::Aws)
+        && !links.iter().any(|end| type_name.ends_with(end))
+        && !type_name.starts_with("aws_organizations_")
+}
+
+/// Whether a MinIO type that names a bucket writes to the bucket's one record of settings. Objects do not.
+pub fn writes_bucket_settings(type_name: &str) -> bool {
+    !type_name.starts_with("minio_s3_object")
+}

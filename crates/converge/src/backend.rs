@@ -1,0 +1,83 @@
+//! What a service supplies, so that one driver can keep its grants.
+
+use async_trait::async_trait;
+use steadyiam_catalog::{Grant, GrantSet, Link};
+use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
+
+use crate::journal::Creation;
+use crate::run::Connection;
+use crate::settle::Settle;
+
+pub enum Refusal {
+    /// A quota leaves no room, which removing another member may change.
+    Full(Diagnostic),
+    Other(Diagnostic),
+}
+
+impl From<Refusal> for Diagnostic {
+    fn from((Refusal::Full(error) | Refusal::Other(error)): Refusal) -> Self {
+        error
+    }
+}
+
+/// The calls for native grants, through one provider block. They know nothing of holders, and the writes are safe to repeat.
+#[async_trait]
+pub trait Backend: Send + Sync {
+    fn connection(&self) -> &Connection;
+
+    /// What a policy's meaning depends on, such as AWS's partition.
+    fn realm(&self) -> Option<&str> {
+        None
+    }
+
+    /// The members' names. `None` if the owner is gone. Never called for a set of one document.
+    async fn list(&self, set: &GrantSet) -> Result<Option<Vec<String>>>;
+
+    /// That of an inline policy, a managed policy or a bucket. `None` if it is not there.
+    async fn document(&self, grant: &Grant) -> Result<Option<String>>;
+
+    /// `document` is empty for a grant that has none.
+    async fn add(&self, grant: &Grant, document: &str) -> std::result::Result<(), Refusal>;
+
+    /// Always sends the removal, and succeeds if the grant is not there.
+    async fn remove(&self, grant: &Grant) -> Result<()>;
+
+    async fn has(&self, grant: &Grant) -> Result<bool> {
+        if matches!(grant.link, Link::Document { .. }) {
+            return Ok(self.document(grant).await?.is_some());
+        }
+        let set = grant.set();
+        Ok(self.list(&set).await?.into_iter().flatten().any(|member| set.grant(&member) == *grant))
+    }
+}
+
+/// What the journal needs to know of a create, besides its name.
+#[derive(Default)]
+pub struct Prepared {
+    pub receipt: Option<String>,
+    pub label: Option<String>,
+}
+
+/// The calls for objects that a create makes, and that a crash can leave outside the state.
+#[async_trait]
+pub trait Objects: Backend {
+    /// Fills in the name, and whatever else the create would generate. Sends nothing.
+    async fn prepare(&self, apply: &mut Apply) -> Result<Prepared>;
+
+    /// The id that imports the object of `creation`. `None` if it is known not to be there.
+    async fn import_id(&self, creation: &Creation, _planned: Option<&Object>) -> Result<Option<String>> {
+        Ok(Some(creation.name.clone()))
+    }
+
+    /// Given if the service's reads can lag behind its writes.
+    fn lagging(&self) -> Option<&Settle> {
+        None
+    }
+
+    /// Whether what only this service can tell, such as a date or a secret, shows that `creation` made `found`.
+    /// `planned` is given for a take-over. `skew` is how many seconds the service's clock is ahead of ours.
+    async fn is_from(&self, creation: &Creation, found: &Object, planned: Option<&Object>, skew: i64) -> Result<bool>;
+
+    /// Fails if the object has anything that it was not created with.
+    async fn delete(&self, creation: &Creation, found: &Object) -> Result<()>;
+}

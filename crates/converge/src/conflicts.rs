@@ -1,0 +1,130 @@
+//! Where the plans of two resources contradict each other about one grant. Pure.
+//!
+//! Core plans resources in any order, so a conflict is reported on whichever of the two comes second.
+
+use std::collections::BTreeMap;
+
+use steadyiam_catalog::{Grant, Style};
+use steadyiam_terraform::Diagnostic;
+
+use crate::PolicyText;
+use crate::ledger::{Ledger, Party};
+
+/// The resource whose plan it is.
+#[derive(Clone)]
+pub(crate) struct Planner {
+    pub(crate) party: Party,
+    /// Such as `some_type "name"`.
+    pub(crate) subject: String,
+}
+
+/// A plan that wants a grant.
+pub(crate) struct Claim {
+    pub(crate) by: Planner,
+    /// If it has one, and that is known.
+    pub(crate) document: Option<(PolicyText, String)>,
+    pub(crate) is_new: bool,
+    /// Whether a state shows that the resource holds it, so that other resources' reads can leave it out.
+    pub(crate) shows_in_state: bool,
+}
+
+/// A plan that removes a grant.
+pub(crate) struct Removal {
+    pub(crate) by: Planner,
+    pub(crate) style: Style,
+    /// False while the grant could be among the values that are known only after apply.
+    pub(crate) is_certain: bool,
+}
+
+/// What the messages need.
+pub(crate) struct Context<'a> {
+    /// Without `run`, holders cannot be counted, and so cannot share.
+    pub(crate) can_share: bool,
+    /// Names a resource, with its address if that is known.
+    pub(crate) name: &'a dyn Fn(&Planner, &Grant) -> String,
+}
+
+#[derive(Default)]
+pub(crate) struct Conflicts {
+    claims: BTreeMap<Grant, Vec<Claim>>,
+    removals: BTreeMap<Grant, Vec<Removal>>,
+}
+
+impl Conflicts {
+    pub(crate) fn claim(&mut self, grant: &Grant, claim: Claim, context: &Context<'_>) -> Option<Diagnostic> {
+        let removals = self.removals.get(grant).into_iter().flatten();
+        let mut found = gravest(removals.filter_map(|removal| clash(grant, removal, &claim, context)));
+        let claims = self.claims.entry(grant.clone()).or_default();
+        let differs = |other: &&Claim| {
+            let documents = claim.document.as_ref().zip(other.document.as_ref());
+            documents.is_some_and(|((meaning, ours), (_, theirs))| !meaning.is_same(ours, theirs))
+        };
+        if let Some(other) = claims.iter().find(differs) {
+            let (one, other) = ((context.name)(&claim.by, grant), (context.name)(&other.by, grant));
+            found = Some(Diagnostic::error(
+                format!("Two resources want different documents as {grant}"),
+                format!(
+                    "{one} and {other} would overwrite each other. Merge the two documents into one resource, or give one of them another name."
+                ),
+            ));
+        }
+        claims.push(claim);
+        found
+    }
+
+    pub(crate) fn remove(&mut self, grant: &Grant, removal: Removal, context: &Context<'_>) -> Option<Diagnostic> {
+        let claims = self.claims.get(grant).into_iter().flatten();
+        let found = gravest(claims.filter_map(|claim| clash(grant, &removal, claim, context)));
+        self.removals.entry(grant.clone()).or_default().push(removal);
+        found
+    }
+
+    /// Whether stock, applying these plans, would remove a grant that we would keep, or muddle a shared set.
+    /// `reads_were_filtered` if a refresh has left out what another resource holds.
+    pub(crate) fn need_us(&self, ledger: &Ledger, reads_were_filtered: bool) -> bool {
+        let rows = |grant| ledger.possible_holders(grant).filter(|holder| holder.is_sure() && holder.row.is_some()).count();
+        let would_stay = |(grant, removals): (_, &Vec<Removal>)| {
+            let is_shared = reads_were_filtered && removals.iter().any(|removal| removal.style == Style::Shared);
+            self.claims.contains_key(grant) || rows(grant) > removals.len() || is_shared
+        };
+        // The destroy of a tainted or force-replaced resource gets no plan call. Only its create shows.
+        let may_replace = |(grant, claims): (_, &Vec<Claim>)| {
+            claims.iter().any(|claim| claim.is_new && claim.by.party.id.is_empty()) && rows(grant) > 0
+        };
+        self.removals.iter().any(would_stay) || self.claims.iter().any(may_replace)
+    }
+}
+
+fn gravest(found: impl Iterator<Item = Diagnostic>) -> Option<Diagnostic> {
+    found.max_by_key(|one| one.is_error)
+}
+
+fn clash(grant: &Grant, removal: &Removal, claim: &Claim, context: &Context<'_>) -> Option<Diagnostic> {
+    const RUN: &str = "Or use `steadyiam run`, under which they share it.";
+    let (is_error, remedy) = match (removal.style, context.can_share) {
+        _ if !removal.is_certain => return None,
+        (Style::Exclusive | Style::Allowlist, _) => {
+            (true, "List it in the first, which owns the whole set, or remove the second.".to_owned())
+        }
+        (Style::Shared, false) => (
+            true,
+            format!(
+                "The first owns the whole set. List everything in it, or use one attachment resource for each pair. For a rename, add a moved block. {RUN}"
+            ),
+        ),
+        (Style::Additive, false) if claim.is_new => {
+            (false, format!("It may lapse for a moment. For a rename, add a moved block. {RUN}"))
+        }
+        (Style::Additive, false) => (
+            true,
+            format!("Take the first out of the state with a removed block or `state rm`, which leaves the grant. {RUN}"),
+        ),
+        (Style::Shared, true) if !claim.shows_in_state => {
+            (false, "It will stay. List it in both, so that it stops showing as a change.".to_owned())
+        }
+        (Style::Additive | Style::Shared, true) => return None,
+    };
+    let (remover, holder) = ((context.name)(&removal.by, grant), (context.name)(&claim.by, grant));
+    let detail = format!("{remover} would remove it, but {holder} wants it. {remedy}");
+    Some(Diagnostic { is_error, ..Diagnostic::error(format!("Two resources disagree about {grant}"), detail) })
+}

@@ -1,0 +1,199 @@
+//! Creating an object that has a name, when an attempt of ours may already have made it.
+//!
+//! What exists is taken over only if our own request got no answer, or the user was told of a dead run's, and
+//! [`crate::proof`] shows that request to have made it. Anything else is the user's to import.
+
+use async_trait::async_trait;
+use steadyiam_catalog::{TypeSpec, spec};
+use steadyiam_plugin::Resource;
+use steadyiam_terraform::{Apply, Attribute, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, stable};
+
+use crate::journal::{Creation, Entry};
+use crate::proof::{content, find, strangers};
+use crate::{Objects, PolicyText, Prepared, digest};
+
+/// A resource whose create is written to the journal first.
+pub struct Journalled<C> {
+    inner: Box<dyn Resource<C>>,
+    declaration: Declaration,
+}
+
+impl<C: Objects> Journalled<C> {
+    pub fn new(inner: Box<dyn Resource<C>>) -> Self {
+        Self { declaration: inner.declaration(), inner }
+    }
+
+    /// Tells one resource with a generated name from another. The journal stores it, so no secret goes in.
+    fn configuration_digest(&self, config: &Object) -> String {
+        let is_secret = |name: &str| self.declaration.block.attributes.iter().any(|one| one.name == name && (one.sensitive || one.write_only));
+        let entries = config.iter().filter(|(name, _)| !is_secret(name)).map(|(name, value)| (name, stable::value(value)));
+        digest(&format!("Object({})", stable::map(entries)))
+    }
+
+    fn taken_over(&self, apply: &Apply) -> Diagnostic {
+        let detail = format!("{} is now in the state.", self.declaration.subject(apply.planned()));
+        Diagnostic::warning("Took over what an interrupted apply made", detail)
+    }
+
+    async fn create_or_take_over(&self, spec: &TypeSpec, client: &C, apply: &mut Apply) -> Result<()> {
+        let (name, scope) = (Field::<String>::new(spec.name_attribute()), client.connection().site().scope());
+        let generated_for = (!apply.planned().is_known(name)).then(|| self.configuration_digest(apply.config()));
+        if generated_for.is_none() && !spec.makes_new_object() {
+            return self.inner.create(client, apply).await;
+        }
+        let is_twin = |other: &Creation| {
+            let has_name = || spec.object.is_some_and(|one| one.kind.name(&other.name) == one.kind.name(&apply.planned().get(name)));
+            let is_same = if generated_for.is_some() { other.generated_for == generated_for } else { has_name() };
+            is_same && other.type_name == spec.name && other.scope.may_be(&scope)
+        };
+        let earlier = client.connection().book().journal.as_mut().map(|journal| journal.claim(is_twin)).unwrap_or_default();
+        let Some(first) = earlier.first().filter(|_| generated_for.is_some()) else {
+            return self.attempt(spec, client, apply, generated_for, &earlier).await;
+        };
+        // If what has that name is not provably ours, any other name will do.
+        let mut resumed = apply.clone();
+        resumed.fill(name, &first.name);
+        if !self.would_overwrite(spec, client, resumed.planned()).await? {
+            let result = self.attempt(spec, client, &mut resumed, generated_for.clone(), &earlier).await;
+            if !matches!(result, Err(Diagnostic { cause: Cause::Taken { .. }, .. })) {
+                *apply = resumed;
+                return result;
+            }
+        }
+        self.attempt(spec, client, apply, generated_for, &[]).await
+    }
+
+    /// Whether a create that never refuses a name would replace another document than its own.
+    async fn would_overwrite(&self, spec: &TypeSpec, client: &C, planned: &Object) -> Result<bool> {
+        for ownership in spec.owns.iter().filter(|_| !spec.makes_new_object()) {
+            let Some(meaning) = PolicyText::of_members(spec, ownership) else { continue };
+            for (grant, wanted) in ownership.grants(planned, client.connection().site()) {
+                if client.document(&grant).await?.is_some_and(|existing| !meaning.is_same(&existing, &wanted)) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    async fn attempt(&self, spec: &TypeSpec, client: &C, apply: &mut Apply, generated_for: Option<String>, earlier: &[Creation]) -> Result<()> {
+        let (connection, Prepared { receipt, label }) = (client.connection(), client.prepare(apply).await?);
+        let ours = Creation {
+            type_name: spec.name.clone(),
+            name: apply.planned().get(Field::new(spec.name_attribute())),
+            scope: connection.site().scope(),
+            at: jiff::Timestamp::now().as_second(),
+            generated_for,
+            content: Some(content(&self.declaration, apply.planned(), client.realm())),
+            receipt,
+            is_made: false,
+            label,
+        };
+        connection.book().record(Entry::Creation(ours.clone()), true)?;
+        let mut adopted = apply.clone();
+        let mut error = match self.inner.create(client, apply).await {
+            Err(error) if apply.outcome(false).is_none() => error,
+            result => {
+                // Without this line, a later run has one proof less.
+                let _ = connection.book().record(Entry::Creation(Creation { is_made: true, ..ours }), false);
+                let was_put_again = !earlier.is_empty() && !spec.makes_new_object();
+                apply.warnings.extend(was_put_again.then(|| self.taken_over(&adopted)));
+                return result;
+            }
+        };
+        if let Cause::Taken { in_doubt, skew } = error.cause {
+            let id = client.import_id(&ours, Some(adopted.planned())).await?;
+            let candidates = Vec::from_iter(earlier.iter().map(|one| (one, true)).chain(in_doubt.then_some((&ours, false))));
+            let proved = match id.as_deref().filter(|_| !candidates.is_empty()) {
+                Some(id) => self.prove(spec, client, &mut adopted, id, (&candidates, skew)).await?,
+                None => None,
+            };
+            if let Some(is_a_dead_runs) = proved {
+                adopted.warnings.extend(is_a_dead_runs.then(|| self.taken_over(apply)));
+                *apply = adopted;
+                return self.inner.update(client, apply).await;
+            }
+            let id = id.filter(|_| ours.label.is_none()).unwrap_or_else(|| "ID".to_owned());
+            error.detail += &format!("\n\nimport {{\n  to = {}.NAME\n  id = {id:?}\n}}", spec.name);
+        }
+        if error.cause != Cause::Other {
+            connection.book().void(&Entry::Creation(ours));
+        }
+        Err(error)
+    }
+
+    /// Each of `candidates` comes with whether it is a dead run's. Gives that for the one that made the object, if any
+    /// did. `apply` then updates it.
+    async fn prove(
+        &self,
+        spec: &TypeSpec,
+        client: &C,
+        apply: &mut Apply,
+        id: &str,
+        (candidates, skew): (&[(&Creation, bool)], i64),
+    ) -> Result<Option<bool>> {
+        let (mut planned, realm, now) = (apply.planned().clone(), client.realm(), jiff::Timestamp::now().as_second());
+        // A secret that stays out of the plan can still prove whose the object is.
+        for secret in self.declaration.block.attributes.iter().filter(|one| one.write_only || one.sensitive) {
+            if !apply.config().value(secret.name).is_empty() {
+                planned.set_value(secret.name, apply.config().value(secret.name).clone());
+            }
+        }
+        // The service has just said that it is there.
+        let Some(found) = find((&*self.inner, &spec.name), client, (id, &planned), now).await? else { return Ok(None) };
+        let [has, wanted] = [&found, &planned].map(|object| content(&self.declaration, object, realm));
+        apply.take_over(&self.declaration.block, &found, realm);
+        let needs_replacing = |one: &Attribute| {
+            let (has, wanted) = (apply.prior().value(one.name), apply.planned().value(one.name));
+            one.replaces && has != wanted && !has.is_null()
+        };
+        if self.declaration.block.attributes.iter().any(needs_replacing) {
+            return Ok(None);
+        }
+        for &(creation, is_a_dead_runs) in candidates {
+            if *creation.content.as_ref().unwrap_or(&wanted) != has || !client.is_from(creation, &found, Some(&planned), skew).await? {
+                continue;
+            }
+            let object = spec.object_id(apply.prior(), client.connection().site()).filter(|_| is_a_dead_runs);
+            return Ok(match object {
+                Some(object) if !strangers(client, &object).await?.is_empty() => None,
+                _ => Some(is_a_dead_runs),
+            });
+        }
+        Ok(None)
+    }
+}
+
+#[async_trait]
+impl<C: Objects> Resource<C> for Journalled<C> {
+    fn declaration(&self) -> Declaration {
+        self.declaration.clone()
+    }
+
+    fn plan(&self, client: &C, plan: &mut Plan) {
+        self.inner.plan(client, plan);
+    }
+
+    async fn create(&self, client: &C, apply: &mut Apply) -> Result<()> {
+        match spec(&self.declaration.name) {
+            Some(spec) => self.create_or_take_over(spec, client, apply).await,
+            None => self.inner.create(client, apply).await,
+        }
+    }
+
+    async fn read(&self, client: &C, refresh: &mut Refresh) -> Result<Option<Object>> {
+        self.inner.read(client, refresh).await
+    }
+
+    async fn update(&self, client: &C, apply: &mut Apply) -> Result<()> {
+        self.inner.update(client, apply).await
+    }
+
+    async fn delete(&self, client: &C, apply: &mut Apply) -> Result<()> {
+        self.inner.delete(client, apply).await
+    }
+
+    fn parse_import_id(&self, id: &str) -> Option<Object> {
+        self.inner.parse_import_id(id)
+    }
+}

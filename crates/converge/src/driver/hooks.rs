@@ -1,0 +1,114 @@
+//! The hooks that only keep the books. None calls the service.
+
+use steadyiam_catalog::{Home, Ownership, Presence, TypeSpec, ownerships, spec};
+use steadyiam_plugin::{Applied, Change, Read};
+use steadyiam_terraform::{Object, Private};
+
+use super::wish::wish;
+use crate::inventory::{ACCOUNT_NOTE, SITE_NOTE, party};
+use crate::ledger::Fate;
+use crate::run::Connection;
+
+pub fn on_validate(connection: &Connection, type_name: &str, config: &Object) {
+    for ownership in ownerships(type_name) {
+        connection.book().as_written.record(type_name, ownership, config, connection.site());
+    }
+}
+
+/// Says where the resource's grants are, which its attributes need not show.
+fn note_site(connection: &Connection, spec: &TypeSpec, private: &mut Private) {
+    let is_native = |ownership: &Ownership| ownership.relation.owner_kind().is_native();
+    match &connection.site().home {
+        _ if spec.owns.is_empty() => {}
+        Home::Unresolved(_) => {}
+        Home::Account(account) if spec.owns.iter().all(is_native) => {
+            private.set(ACCOUNT_NOTE, account);
+            private.remove(SITE_NOTE);
+        }
+        _ => private.set(SITE_NOTE, connection.site()),
+    }
+}
+
+pub fn before_read(connection: &Connection, type_name: &str, prior: &Object, private: &mut Private) {
+    let Some(spec) = spec(type_name) else { return };
+    connection.book().observe(&party(spec, prior), connection.site());
+    // A refresh that changes private data counts as a change for `-refresh-only`, so it does that only where it helps.
+    if connection.book().providers.len() > 1 {
+        note_site(connection, spec, private);
+    }
+}
+
+/// A resource that has lost a member no longer holds it, and will get no call to let go of it.
+pub fn after_read(connection: &Connection, read: Read<'_>) {
+    let Some(spec) = spec(read.type_name).filter(|_| read.found != Some(read.prior)) else { return };
+    for ownership in &spec.owns {
+        let kept = read.found.map(|found| ownership.grants(found, connection.site())).unwrap_or_default();
+        for lost in ownership.grants(read.prior, connection.site()).keys().filter(|grant| !kept.contains_key(grant)) {
+            connection.book().ledger.forget(&party(spec, read.prior), lost);
+        }
+    }
+}
+
+pub fn before_apply(connection: &Connection, change: Change<'_>) {
+    connection.book().has_applied = true;
+    if let Some((spec, prior)) = spec(change.type_name).zip(change.prior) {
+        connection.book().observe(&party(spec, prior), connection.site());
+    }
+}
+
+pub fn after_apply(connection: &Connection, applied: Applied<'_>, private: &mut Private) {
+    let (Applied { change, state, succeeded }, site) = (applied, connection.site());
+    let Some(spec) = spec(change.type_name) else { return };
+    // A canned policy is only a grant, which can outlast its resource.
+    let object = |state: &Object| spec.object_id(state, site).filter(|_| spec.makes_new_object() || spec.object.is_none());
+    match (change.prior.and_then(object), state.and_then(object)) {
+        (None, Some(new)) if change.prior.is_none() => connection.book().ledger.created(new),
+        (Some(old), None) if succeeded && state.is_none() => {
+            let mut book = connection.book();
+            // If it went ahead of its turn, what has its name by now is another resource's.
+            if book.ledger.fate(&old) != Some(&Fate::Deleted) {
+                book.deleted(&old);
+            }
+        }
+        (Some(old), Some(new)) if change.stock.is_some() && old != new && old.entity.kind.can_be_renamed() => {
+            if let Err(error) = connection.book().renamed(&old, &new.entity.name) {
+                tracing::warn!("{error}");
+            }
+        }
+        _ => {}
+    }
+    if change.stock.is_some() && succeeded {
+        after_stock_apply(connection, spec, change, state);
+    }
+    if state.is_some() {
+        note_site(connection, spec, private);
+    }
+}
+
+/// Tells the ledger what stock has added. What it has removed was settled in [`super::before_stock_apply`].
+fn after_stock_apply(connection: &Connection, spec: &TypeSpec, change: Change<'_>, state: Option<&Object>) {
+    let site = connection.site();
+    for ownership in &spec.owns {
+        let had = change.prior.map(|prior| ownership.grants(prior, site)).unwrap_or_default();
+        let Some(state) = state else {
+            let mut book = connection.book();
+            if ownership.presence == Presence::Always && change.prior.is_some_and(|prior| !ownership.is_left_by_destroy(prior)) {
+                let gone = Vec::from_iter(had.keys().map(|grant| book.ledger.current(grant)).filter(|grant| !book.ledger.is_wanted(grant)));
+                gone.iter().for_each(|grant| book.removed(grant));
+            }
+            continue;
+        };
+        let wish = wish(connection, (spec, ownership), change.prior, state, change.config);
+        let (has, party, mut book) = (ownership.grants(state, site), party(spec, state), connection.book());
+        let is_written = wish.is_some_and(|wish| wish.is_as_planned);
+        for grant in has.iter().filter(|(grant, document)| is_written && had.get(grant) != Some(document)).map(|(grant, _)| grant) {
+            book.added(&party, grant);
+        }
+        for grant in had.keys().map(|grant| book.ledger.current(grant)).filter(|grant| !has.contains_key(grant)).collect::<Vec<_>>() {
+            book.ledger.forget(&party, &grant);
+            if is_written {
+                book.removed(&grant);
+            }
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The one ownership driver. It reads a type's row in the catalog, asks the ledger, and calls a [`crate::Backend`].
+//!
+//! A provider calls each hook here from its own hook of that name, and [`write`] from each native create, update and delete.
+
+mod hooks;
+mod passed;
+mod plan;
+mod read;
+mod steps;
+mod unshown;
+mod wish;
+mod write;
+
+pub use hooks::{after_apply, after_read, before_apply, before_read, on_validate};
+pub use passed::before_stock_apply;
+pub use plan::on_plan;
+pub use read::{is_mirror, lingering, members};
+pub use write::write;

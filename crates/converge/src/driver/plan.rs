@@ -1,0 +1,178 @@
+//! Telling the ledger what a plan wants, and the user what it does to grants that it does not show. Never writes.
+
+use steadyiam_catalog::{Grant, Grants, Listing, Ownership, Presence, Style, TypeSpec, spec};
+use steadyiam_plugin::Change;
+use steadyiam_terraform::{Diagnostic, Object};
+
+use super::unshown::{self, any_owner};
+use super::wish::wish;
+use crate::conflicts::{Claim, Conflicts, Context, Planner, Removal};
+use crate::inventory::party;
+use crate::ledger::{Fate, Hold, State};
+use crate::run::{Book, Connection, Sight, Wish};
+use crate::{Backend, PolicyText};
+
+/// With more candidates than this, addresses do not help to find a resource.
+const MOST_ADDRESSES: usize = 6;
+
+/// One resource's plan for one set.
+struct SetPlan<'a> {
+    connection: &'a Connection,
+    by: Planner,
+    spec: &'a TypeSpec,
+    ownership: &'a Ownership,
+    change: Change<'a>,
+    /// What its prior state lists.
+    had: Grants,
+}
+
+pub async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnostic> {
+    let (connection, nothing, mut found) = (backend.connection(), Object::default(), Vec::new());
+    let Some(spec) = spec(change.type_name) else { return found };
+    let prior = change.prior.unwrap_or(&nothing);
+    let by = Planner { party: party(spec, prior), subject: change.subject.to_owned() };
+    connection.book().observe(&by.party, connection.site());
+    if connection.book().is_destroying && change.planned.is_some() {
+        return found;
+    }
+    expect_fate(connection, spec, change);
+    for ownership in &spec.owns {
+        let had = change.prior.map(|prior| ownership.grants(prior, connection.site())).unwrap_or_default();
+        let plan = SetPlan { connection, by: by.clone(), spec, ownership, change, had };
+        match change.planned {
+            Some(planned) => found.extend(plan.write(backend, planned).await),
+            None if ownership.presence == Presence::Always && !ownership.is_left_by_destroy(prior) => {
+                let style = if ownership.owns_whole_set() { Style::Additive } else { ownership.style };
+                found.extend(plan.had.keys().filter_map(|grant| plan.remove(grant, style, true)));
+            }
+            None => {}
+        }
+    }
+    found
+}
+
+fn expect_fate(connection: &Connection, spec: &TypeSpec, change: Change<'_>) {
+    let object = |state: &Object| spec.object_id(state, connection.site());
+    let Some(old) = change.prior.and_then(object).filter(|_| spec.makes_new_object()) else { return };
+    match change.planned.map(object) {
+        None => connection.book().expect(old, Fate::ToDelete),
+        Some(new) if old.entity.kind.can_be_renamed() && new.as_ref() != Some(&old) => {
+            connection.book().expect(old, Fate::ToRename(new.map(|new| new.entity.name)));
+        }
+        Some(_) => {}
+    }
+}
+
+impl SetPlan<'_> {
+    /// For a create, an update, or no change.
+    async fn write(&self, backend: &dyn Backend, planned: &Object) -> Vec<Diagnostic> {
+        let (&Self { connection, ownership, change, .. }, site) = (self, self.connection.site());
+        let Some(wish) = wish(connection, (self.spec, ownership), change.prior, planned, change.config) else { return Vec::new() };
+        // Core asks once for a plan that keeps a generated name, even when it is about to replace the resource.
+        if ownership.is_generated_in(change.config) {
+            return Vec::new();
+        }
+        let (after, is_complete) = (ownership.grants(planned, site), ownership.is_complete(planned, site));
+        if ownership.presence == Presence::WrittenOnChange {
+            for grant in after.keys().filter(|_| after != self.had) {
+                connection.book().raise(&self.by.party, grant, Hold::Planned);
+            }
+            return Vec::new();
+        }
+        let (mut found, mut dropped) = (Vec::new(), self.dropped(planned));
+        // Core drops the warnings of a replacement's second plan, so its create is looked at in the first.
+        if self.starts_afresh(planned, &after) {
+            match unshown::look(backend, (self.spec, ownership), change, planned).await {
+                Ok((strays, warnings)) => {
+                    dropped.extend(strays);
+                    found.extend(warnings);
+                }
+                Err(error) => {
+                    found.push(Diagnostic::warning(format!("Cannot tell what {} would replace", change.subject), error.to_string()));
+                }
+            }
+        }
+        // Stock gives no heed to the ledger, so a set that it serves is its alone.
+        let style = if ownership.style == Style::Shared && change.stock.is_some() { Style::Exclusive } else { ownership.style };
+        dropped.retain(|grant| !after.contains_key(grant));
+        found.extend(dropped.iter().filter_map(|grant| self.remove(grant, style, is_complete)));
+        if ownership.style != Style::Allowlist {
+            for grant in dropped.iter().filter(|grant| !is_complete && self.had.contains_key(grant)) {
+                connection.book().raise(&self.by.party, grant, Hold::May);
+            }
+            found.extend(self.claim(planned, &wish, &after));
+        }
+        found
+    }
+
+    /// Whether the resource is about to write where its state says nothing of what is there.
+    fn starts_afresh(&self, planned: &Object, after: &Grants) -> bool {
+        let (ownership, site) = (self.ownership, self.connection.site());
+        match (ownership.presence, self.change.prior) {
+            (Presence::Always, None) => true,
+            (Presence::Always, Some(_)) if matches!(ownership.listing, Listing::One(_)) => !after.keys().eq(self.had.keys()),
+            (Presence::Always, Some(prior)) => ownership.set(prior, site) != ownership.set(planned, site),
+            (Presence::IfSet, Some(prior)) => prior.value(ownership.attribute()).is_null(),
+            _ => false,
+        }
+    }
+
+    /// What the apply removes unless it is planned again.
+    fn dropped(&self, planned: &Object) -> Vec<Grant> {
+        let (ownership, site) = (self.ownership, self.connection.site());
+        let Some(prior) = self.change.prior else { return Vec::new() };
+        let set = ownership.set(planned, site);
+        if !ownership.owns_whole_set() || set == ownership.set(prior, site) {
+            return self.had.keys().cloned().collect();
+        }
+        // The diff shows these members going, and a renamed owner takes them along.
+        let set = set.unwrap_or_else(|| any_owner(ownership.relation, &site.scope()));
+        let kept = ownership.members(planned);
+        let going = Vec::from_iter(ownership.members(prior).keys().filter(|name| !kept.contains_key(*name)).map(|name| set.grant(name)));
+        if ownership.presence == Presence::Always {
+            going.iter().for_each(|grant| self.connection.book().note.announce(grant));
+            return Vec::new();
+        }
+        going
+    }
+
+    fn claim(&self, planned: &Object, wish: &Wish, after: &Grants) -> Vec<Diagnostic> {
+        let Some(set) = self.ownership.set(planned, self.connection.site()) else { return Vec::new() };
+        let (meaning, mut found) = (PolicyText::of_members(self.spec, self.ownership), Vec::new());
+        for (member, document) in &wish.members {
+            let (grant, mut book) = (set.grant(member), self.connection.book());
+            let is_new = !self.had.contains_key(&grant);
+            let is_unchanged = self.had.get(&grant) == after.get(&grant);
+            let had = book.raise(&self.by.party, &grant, if is_unchanged { Hold::Holds } else { Hold::Planned });
+            // No call follows for a resource that seems unchanged, and a plan must not write.
+            if self.change.prior == Some(planned) && book.ledger.state(&grant) == State::Removed {
+                let detail = format!("{} wants it, which was not known in time. Apply again to put it back.", self.by.subject);
+                found.push(Diagnostic::warning(format!("This apply has removed {grant}"), detail));
+            }
+            let document = meaning.zip(Some(document.clone()).filter(|text| !text.is_empty()));
+            let claim = Claim { by: self.by.clone(), document, is_new, shows_in_state: is_new || had >= Some(Hold::Holds) };
+            found.extend(with_conflicts(&mut book, |conflicts, context| conflicts.claim(&grant, claim, context)));
+        }
+        found
+    }
+
+    fn remove(&self, grant: &Grant, style: Style, is_certain: bool) -> Option<Diagnostic> {
+        let (mut book, removal) = (self.connection.book(), Removal { by: self.by.clone(), style, is_certain });
+        let conflict = with_conflicts(&mut book, |conflicts, context| conflicts.remove(grant, removal, context));
+        let Sight::Unreadable(why) = &book.sight else { return conflict };
+        let detail = format!("steadyiam cannot tell who else holds {grant}: {why}");
+        conflict.or(Some(Diagnostic::warning("The apply will refuse to remove a grant", detail)))
+    }
+}
+
+/// Lends out the conflicts, with the rest of the book to name resources by.
+fn with_conflicts<T>(book: &mut Book, ask: impl FnOnce(&mut Conflicts, &Context<'_>) -> T) -> T {
+    let mut conflicts = std::mem::take(&mut book.conflicts);
+    let name = |planner: &Planner, grant: &Grant| match &book.addresses(&planner.party, grant)[..] {
+        addresses if addresses.is_empty() || addresses.len() > MOST_ADDRESSES => planner.subject.clone(),
+        addresses => format!("{} ({})", planner.subject, addresses.join(" or ")),
+    };
+    let answer = ask(&mut conflicts, &Context { can_share: book.sight != Sight::Alone, name: &name });
+    book.conflicts = conflicts;
+    answer
+}

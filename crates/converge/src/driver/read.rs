@@ -1,0 +1,59 @@
+//! Refreshing an attribute that lists a set's members.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use steadyiam_catalog::{GrantSet, Ownership, Presence, Style, ownerships};
+use steadyiam_terraform::{Object, Private, Refresh, Result, StringSet};
+
+use crate::Backend;
+use crate::inventory::OWNED_NOTE;
+use crate::run::Connection;
+
+/// Each of `names` as `known` spells it, if the service minds no difference.
+fn spelled_like(set: &GrantSet, names: Vec<String>, known: &StringSet) -> StringSet {
+    let spellings = BTreeMap::from_iter(known.iter().map(|name| (set.grant(name), name)));
+    let spell = |name: String| match spellings.get(&set.grant(&name)) {
+        Some(spelling) if !known.contains(&name) => (*spelling).clone(),
+        _ => name,
+    };
+    names.into_iter().map(spell).collect()
+}
+
+/// What `attribute` should list now. `None` if the set's owner is gone.
+pub async fn members(backend: &dyn Backend, refresh: &Refresh, attribute: &str) -> Result<Option<StringSet>> {
+    let (connection, Refresh { type_name, prior, .. }) = (backend.connection(), refresh);
+    let ownership = ownerships(type_name).iter().find(|ownership| ownership.attribute() == attribute);
+    let Some((ownership, set)) = ownership.and_then(|one| Some((one, one.set(prior, connection.site())?))) else { return Ok(None) };
+    let Some(found) = backend.list(&set).await? else { return Ok(None) };
+    let own = StringSet::from_iter(ownership.members(prior).into_keys());
+    let (mut found, mut book) = (spelled_like(&set, found, &own), connection.book());
+    found.retain(|member| match ownership.style {
+        _ if own.contains(member) => true,
+        Style::Additive => false,
+        Style::Exclusive | Style::Allowlist => true,
+        Style::Shared => {
+            let is_anothers = book.has_holder_here(&set.grant(member));
+            book.was_filtered |= is_anothers;
+            !is_anothers
+        }
+    });
+    Ok(Some(found))
+}
+
+/// For how much longer `found` may be from before a removal by another resource, which has left no note behind.
+pub fn lingering(connection: &Connection, refresh: &Refresh, found: &Object, window: Duration) -> Duration {
+    let is_owned = |ownership: &&Ownership| !is_mirror(&refresh.type_name, ownership.attribute(), &refresh.private);
+    let gained = ownerships(&refresh.type_name).iter().filter(|one| one.can_mirror()).filter(is_owned).flat_map(|ownership| {
+        let Some(set) = ownership.set(&refresh.prior, connection.site()) else { return Vec::new() };
+        let had = ownership.members(&refresh.prior);
+        ownership.members(found).keys().filter(|member| !had.contains_key(*member)).map(|member| set.grant(member)).collect()
+    });
+    gained.map(|grant| connection.book().removals.doubt(&grant, window)).max().unwrap_or_default()
+}
+
+/// Whether `attribute` shows what the service has, and is not known to be configured.
+pub fn is_mirror(type_name: &str, attribute: &str, private: &Private) -> bool {
+    let is_it = ownerships(type_name).iter().any(|one| one.presence == Presence::Mirrored && one.attribute() == attribute);
+    is_it && !private.get::<StringSet>(OWNED_NOTE).is_some_and(|owned| owned.contains(attribute))
+}

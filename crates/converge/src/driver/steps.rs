@@ -1,0 +1,94 @@
+//! One write to one grant, under its lock, with the ledger and the journal kept in step.
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::{Grant, Link};
+use steadyiam_terraform::{Cause, Diagnostic, Result};
+
+use crate::journal::{Addition, Debt, Entry};
+use crate::ledger::{Party, Release, State};
+use crate::run::Decision;
+use crate::{Backend, Refusal};
+
+/// Whether `grant` is known not to be there. Only then may a later run remove it as this one's.
+async fn is_absent(backend: &dyn Backend, grant: &Grant) -> bool {
+    let (connection, set) = (backend.connection(), grant.set());
+    let listing = {
+        let mut book = connection.book();
+        if book.ledger.state(grant) == State::Removed || grant.objects().any(|end| book.ledger.is_created(&end)) {
+            return true;
+        }
+        book.listings.entry(set.clone()).or_default().clone()
+    };
+    if matches!(grant.link, Link::Document { .. }) {
+        return backend.has(grant).await.is_ok_and(|has| !has);
+    }
+    let list = || async { Some(BTreeSet::from_iter(backend.list(&set).await.ok()?.iter().flatten().map(|name| set.grant(name)))) };
+    listing.get_or_init(list).await.as_ref().is_some_and(|before| !before.contains(grant))
+}
+
+/// `content` is the digest of what `document` means.
+pub(super) async fn add(
+    backend: &dyn Backend,
+    party: &Party,
+    grant: &Grant,
+    (document, content): (&str, Option<String>),
+) -> std::result::Result<(), Refusal> {
+    let connection = backend.connection();
+    let _lock = connection.lock(grant).await;
+    let is_journalled = {
+        let book = connection.book();
+        book.journal.is_some() && !book.has_holder_here(grant)
+    };
+    let entry = |is_proved| Entry::Addition(Addition { grant: grant.clone(), content: content.clone(), is_proved });
+    let was_absent = is_journalled && is_absent(backend, grant).await;
+    if is_journalled {
+        connection.book().record(entry(false), false).map_err(Refusal::Other)?;
+    }
+    let result = backend.add(grant, document).await;
+    let mut book = connection.book();
+    match &result {
+        Ok(()) => {
+            book.added(party, grant);
+            // Without this line, a later run only names the grant.
+            let _ = was_absent.then(|| book.record(entry(true), false));
+        }
+        Err(Refusal::Full(error) | Refusal::Other(error)) if is_journalled && error.cause != Cause::Other => book.void(&entry(false)),
+        Err(_) => {}
+    }
+    result
+}
+
+/// `prior` is named as a prior state has it. Gives a warning if it stays, since something else may hold it too.
+pub(super) async fn release(backend: &dyn Backend, party: &Party, prior: &Grant, restricts: bool) -> Result<Option<Diagnostic>> {
+    let connection = backend.connection();
+    let _names = connection.hold_names().await;
+    let grant = connection.book().ledger.current(prior);
+    release_current(backend, party, grant, restricts).await
+}
+
+/// For a grant that is named as the service has it now.
+pub(super) async fn release_current(backend: &dyn Backend, party: &Party, grant: Grant, restricts: bool) -> Result<Option<Diagnostic>> {
+    let connection = backend.connection();
+    let _lock = connection.lock(&grant).await;
+    let debt = Debt { grant: grant.clone(), site: connection.site().clone(), restricts, resource: None };
+    let decision = connection.book().release(party, debt)?;
+    match decision {
+        Decision::Keep(warning) => Ok(warning),
+        Decision::Remove => backend.remove(&grant).await.map(|()| connection.removed(&grant)).map(|()| None),
+    }
+}
+
+/// Stops owning `prior`, and leaves it in place, unless another resource had to leave its removal to `party`.
+pub(super) async fn leave(backend: &dyn Backend, party: &Party, prior: &Grant) -> Result<()> {
+    let connection = backend.connection();
+    let _names = connection.hold_names().await;
+    let grant = connection.book().ledger.current(prior);
+    let _lock = connection.lock(&grant).await;
+    // What only stock can remove stays a debt until the apply ends.
+    if connection.book().leave(party, &grant) == Release::Remove && grant.link.is_native() {
+        backend.remove(&grant).await?;
+        connection.removed(&grant);
+    }
+    Ok(())
+}

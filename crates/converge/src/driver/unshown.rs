@@ -1,0 +1,89 @@
+//! What is already on the service, and a resource's first apply would remove or overwrite. Its diff shows neither.
+
+use std::time::Duration;
+
+use steadyiam_catalog::{Grant, GrantSet, Ownership, Relation, Scope, Style, TypeSpec};
+use steadyiam_plugin::Change;
+use steadyiam_terraform::{Diagnostic, Object, Result};
+
+use crate::ledger::State;
+use crate::run::Connection;
+use crate::{Backend, PolicyText};
+
+/// Stock can wait minutes for an object that is not there.
+const LOOK_UP_LIMIT: Duration = Duration::from_secs(10);
+
+/// Stands for a set whose owner is known only after apply.
+pub(super) fn any_owner(relation: Relation, scope: &Scope) -> GrantSet {
+    relation.of("*", scope.clone())
+}
+
+/// Whether this is the plan that the user will see, and the first to look at `set`.
+///
+/// Core plans again during the apply, and what is found only then was never approved.
+fn may_announce(connection: &Connection, set: &GrantSet) -> bool {
+    let (mut book, home) = (connection.book(), &connection.site().home);
+    let was_blind = book.blind.iter().any(|(other, number)| other == home && *number != connection.number);
+    book.searched.insert(set.grant("*")) && !was_blind && book.recalled.is_none()
+}
+
+/// Whether no resource has written `grant`, and no plan has looked at it yet.
+fn is_news(connection: &Connection, grant: &Grant) -> bool {
+    let mut book = connection.book();
+    !book.has_sure_holder(grant) && book.ledger.state(grant) == State::InUse && book.searched.insert(grant.clone())
+}
+
+/// The strays that the apply will remove, and the warnings that name it all.
+pub(super) async fn look(
+    backend: &dyn Backend,
+    (spec, ownership): (&TypeSpec, &Ownership),
+    change: Change<'_>,
+    planned: &Object,
+) -> Result<(Vec<Grant>, Vec<Diagnostic>)> {
+    let (connection, mut strays, mut warnings) = (backend.connection(), Vec::new(), Vec::new());
+    let site = connection.site();
+    let Some(set) = ownership.set(planned, site).filter(|_| site.scope().is_resolved()) else {
+        connection.book().blind.extend(ownership.owns_whole_set().then(|| (site.home.clone(), connection.number)));
+        return Ok((strays, warnings));
+    };
+    let (owner, wanted) = (set.owner_id(), ownership.members(planned));
+    let (stored, is_new) = {
+        let book = connection.book();
+        (GrantSet { owner: book.ledger.name_before_plan(&owner).clone(), ..set.clone() }, book.ledger.is_created(&owner))
+    };
+    if is_new {
+        return Ok((strays, warnings));
+    }
+    if ownership.owns_whole_set() && owner.entity.kind.is_native() && may_announce(connection, &set) {
+        let wanted = ownership.grants(planned, site);
+        strays.extend(backend.list(&stored).await?.iter().flatten().map(|member| set.grant(member)));
+        strays.retain(|grant| !wanted.contains_key(grant));
+        strays.iter().for_each(|stray| connection.book().note.announce(stray));
+        warnings.extend(will_remove(change.subject, &strays, ownership.is_complete(planned, site)));
+    }
+    let meaning = PolicyText::of_members(spec, ownership).filter(|_| ownership.style != Style::Allowlist);
+    for (meaning, (member, document)) in meaning.into_iter().cycle().zip(&wanted) {
+        let grant = set.grant(member);
+        let existing = match change.stock {
+            _ if !is_news(connection, &grant) => None,
+            _ if grant.link.is_native() => backend.document(&stored.grant(member)).await?,
+            None => None,
+            Some(stock) => {
+                let Some(id) = ownership.import_id(planned, site, backend.realm().unwrap_or_default()) else { continue };
+                let found = tokio::time::timeout(LOOK_UP_LIMIT, stock.import(change.type_name, &id)).await;
+                // Stock has no one way to say that the object is yet to be made.
+                found.ok().and_then(Result::ok).flatten().and_then(|found| ownership.members(&found).remove(member))
+            }
+        };
+        let existing = existing.filter(|text| !text.is_empty());
+        warnings.extend(existing.and_then(|existing| meaning.overwriting(change.subject, &grant, &existing, document)));
+    }
+    Ok((strays, warnings))
+}
+
+fn will_remove(subject: &str, strays: &[Grant], is_complete: bool) -> Option<Diagnostic> {
+    let list: String = strays.iter().map(|stray| format!("- {stray}\n")).collect();
+    let unless = if is_complete { "" } else { ", unless they are among the values that are known only after apply" };
+    let detail = format!("The apply removes these{unless}:\n{list}\nTo keep one, list it.");
+    (!strays.is_empty()).then(|| Diagnostic::warning(format!("{subject} will remove what it does not list"), detail))
+}

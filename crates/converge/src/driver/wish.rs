@@ -1,0 +1,22 @@
+//! What a resource's configuration wants of one set, with `ignore_changes` seen through.
+
+use steadyiam_catalog::{Ownership, TypeSpec};
+use steadyiam_terraform::Object;
+
+use crate::inventory::party;
+use crate::run::{Connection, Ignored, Wish};
+
+/// `None` if it gives the resource no say there. `prior` is `None` for a create, which ignores nothing.
+pub(super) fn wish(
+    connection: &Connection,
+    (spec, ownership): (&TypeSpec, &Ownership),
+    prior: Option<&Object>,
+    planned: &Object,
+    config: &Object,
+) -> Option<Wish> {
+    let book = connection.book();
+    // An ignored value never changes.
+    let unchanged = prior.zip(ownership.refreshed_attribute()).filter(|(prior, name)| prior.value(name) == planned.value(name));
+    let ignored = unchanged.map_or(Ignored::No, |(prior, attribute)| book.ignored(&party(spec, prior), attribute));
+    book.as_written.wish((&spec.name, ownership, connection.site()), planned, config, ignored)
+}

@@ -1,0 +1,217 @@
+//! Taking a resource's sets from what its plan saw to what it promised.
+//!
+//! Only what the plan showed is removed, and additions come first, so that access never lapses in between.
+
+use steadyiam_catalog::{Grant, GrantSet, Listing, Members, Ownership, Presence, Style, TypeSpec, spec};
+use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result, StringSet};
+
+use super::read::is_mirror;
+use super::steps;
+use super::unshown::any_owner;
+use super::wish::wish;
+use crate::inventory::{OWNED_NOTE, party};
+use crate::ledger::Party;
+use crate::{Backend, PolicyText, Refusal, denies};
+
+/// One set's way from `held` to `wanted`. `held` is kept true after every step, so on failure it says how far the work got.
+struct Task<'a> {
+    backend: &'a dyn Backend,
+    party: Party,
+    ownership: &'static Ownership,
+    meaning: Option<PolicyText>,
+    set: GrantSet,
+    /// Where the prior state has the members. `None` if they were listed just now.
+    prior_set: Option<GrantSet>,
+    held: Members,
+    wanted: Members,
+    /// The documents as the user wrote them, which are sent in place of the plan's re-spelling.
+    written: Members,
+}
+
+/// Creates, updates or deletes every grant that the catalog gives the resource in `apply`. An object calls it once it
+/// exists, and not for its deletion.
+pub async fn write(backend: &dyn Backend, apply: &mut Apply) -> Result<()> {
+    let Some(spec) = spec(&apply.type_name) else { return Ok(()) };
+    let (mut tasks, mut owned) = (Vec::new(), StringSet::new());
+    for ownership in &spec.owns {
+        let task = begin(backend, spec, ownership, apply).await?;
+        owned.extend(task.as_ref().filter(|_| ownership.presence == Presence::Mirrored).map(|_| ownership.attribute().to_owned()));
+        tasks.extend(task);
+    }
+    if owned.is_empty() { apply.private.remove(OWNED_NOTE) } else { apply.private.set(OWNED_NOTE, &owned) }
+    tasks.iter().for_each(|task| task.report(apply));
+    let result = reconcile(&mut tasks, &mut apply.warnings).await;
+    tasks.iter().for_each(|task| task.report(apply));
+    result
+}
+
+/// Every addition to any of the sets comes before the removals from all of them.
+async fn reconcile(tasks: &mut [Task<'_>], warnings: &mut Vec<Diagnostic>) -> Result<()> {
+    for task in tasks.iter_mut() {
+        task.add_missing(warnings).await?;
+    }
+    for task in tasks {
+        for member in task.unwanted() {
+            task.remove(&member, warnings).await?;
+        }
+    }
+    Ok(())
+}
+
+/// `None` if the resource has no say in the set, or gives it up.
+async fn begin<'a>(
+    backend: &'a dyn Backend,
+    spec: &TypeSpec,
+    ownership: &'static Ownership,
+    apply: &mut Apply,
+) -> Result<Option<Task<'a>>> {
+    let (connection, attribute, nothing) = (backend.connection(), ownership.attribute(), Object::default());
+    let [prior, planned] = [apply.prior(), apply.planned()].map(|object| Some(object).filter(|object| **object != nothing));
+    let (party, site) = (party(spec, apply.prior()), connection.site());
+    let prior_set = ownership.set(apply.prior(), site);
+    let Some(set) = ownership.set(apply.planned(), site).or_else(|| prior_set.clone()) else { return Ok(None) };
+    let is_new_owner = prior.is_none() && ownership.presence != Presence::Always;
+    if is_new_owner {
+        connection.book().ledger.created(set.owner_id());
+    }
+    let wish = planned.and_then(|planned| wish(connection, (spec, ownership), prior, planned, apply.config()));
+    let gives_up = if planned.is_some() { wish.is_none() } else { ownership.is_left_by_destroy(apply.prior()) };
+    if gives_up {
+        for grant in ownership.grants(apply.prior(), site).keys().filter(|_| !is_mirror(&spec.name, attribute, &apply.private)) {
+            steps::leave(backend, &party, grant).await?;
+        }
+        return Ok(None);
+    }
+    let (held, wanted) = (ownership.members(apply.prior()), ownership.members(apply.planned()));
+    let mut written = ownership.members(apply.config());
+    match (ownership.presence, ownership.document) {
+        (Presence::WrittenOnChange, _) if held == wanted => return Ok(None),
+        (Presence::WrittenOnChange, _) => written.clear(),
+        (_, Some(document)) => {
+            let document = apply.config().value(document).as_str().unwrap_or_default();
+            written = wanted.keys().map(|member| (member.clone(), document.to_owned())).collect();
+        }
+        _ => {}
+    }
+    let is_first = planned.is_some() && ownership.owns_whole_set() && !is_new_owner && apply.prior().value(attribute).is_null();
+    let meaning = PolicyText::of_members(spec, ownership);
+    let mut task = Task { backend, party, ownership, meaning, set, prior_set, held, wanted, written };
+    if is_first && ownership.presence != Presence::Mirrored {
+        task.start_from_service(&mut apply.warnings).await?;
+    }
+    // Another resource has removed it while this one was not known to want it.
+    for member in wish.iter().flat_map(|wish| wish.members.keys()).filter(|_| ownership.style != Style::Allowlist) {
+        if connection.was_removed(&task.set.grant(member)) {
+            task.held.remove(member);
+        }
+    }
+    Ok(Some(task))
+}
+
+impl Task<'_> {
+    /// For the apply in which the resource first owns the whole set. It holds the strays that the plan named, so as to
+    /// remove them, and adds all that it wants, since a listing can be stale.
+    async fn start_from_service(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+        let found = self.backend.list(&self.set).await?.unwrap_or_default();
+        let (book, anywhere) = (self.backend.connection().book(), any_owner(self.set.relation, &self.set.scope));
+        (self.held, self.prior_set) = (Members::new(), None);
+        for member in found {
+            let grant = self.set.grant(&member);
+            if self.is_wanted(&grant) {
+                continue;
+            }
+            if book.has_announced(&grant) || book.has_announced(&anywhere.grant(&member)) {
+                self.held.insert(member, String::new());
+            } else {
+                let detail = "The plan did not name it, so it was left. The next plan will show its removal.";
+                warnings.push(Diagnostic::warning(format!("Found {grant}"), detail));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_wanted(&self, grant: &Grant) -> bool {
+        self.wanted.keys().any(|member| self.set.grant(member) == *grant)
+    }
+
+    fn unwanted(&self) -> Vec<String> {
+        self.held.keys().filter(|member| !self.wanted.contains_key(*member)).cloned().collect()
+    }
+
+    async fn add_missing(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+        let mut missing = self.wanted.clone();
+        missing.retain(|member, document| self.held.get(member) != Some(document));
+        let mut unwanted = self.unwanted();
+        // IAM keeps the first spelling of an inline policy's name, so the old one has to go before the new one comes.
+        if matches!(self.ownership.listing, Listing::Blocks(_)) {
+            for old in Vec::from_iter(unwanted.extract_if(.., |old| self.is_wanted(&self.set.grant(old)))) {
+                let _lock = self.backend.connection().lock(&self.set.grant(&old)).await;
+                self.backend.remove(&self.set.grant(&old)).await?;
+                self.held.remove(&old);
+            }
+        }
+        for (member, document) in missing {
+            while let Err(refusal) = self.add(&member, &document).await {
+                match (refusal, unwanted.pop()) {
+                    (Refusal::Full(_), Some(old)) => self.remove(&old, warnings).await?,
+                    (refusal, _) => return Err(refusal.into()),
+                }
+            }
+            self.held.insert(member, document);
+        }
+        Ok(())
+    }
+
+    async fn add(&self, member: &str, planned: &str) -> std::result::Result<(), Refusal> {
+        let grant = self.set.grant(member);
+        if self.ownership.style == Style::Allowlist {
+            return self.expect(&grant).await.map_err(Refusal::Other);
+        }
+        let document = self.written.get(member).filter(|text| !text.is_empty()).map_or(planned, String::as_str);
+        let content = self.meaning.map(|meaning| meaning.digest(document, self.backend.realm()));
+        steps::add(self.backend, &self.party, &grant, (document, content)).await
+    }
+
+    /// The document of a member that is only listed belongs to another resource, so a missing one cannot be added.
+    async fn expect(&self, grant: &Grant) -> Result<()> {
+        let is_coming = self.backend.connection().is_being_added(grant);
+        if is_coming || self.backend.document(grant).await?.is_some() {
+            return Ok(());
+        }
+        let (attribute, noun) = (self.ownership.attribute(), self.set.relation.owner_kind().noun());
+        let detail = format!(
+            "{attribute} can only list it. Create it with aws_iam_{noun}_policy and refer to that resource's name, or take it off the list."
+        );
+        Err(Diagnostic::error(format!("Cannot find {grant}"), detail))
+    }
+
+    async fn remove(&mut self, member: &str, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+        let restricts = self.ownership.is_guardrail || self.held.get(member).is_some_and(|text| !text.is_empty() && denies(text));
+        let (backend, party) = (self.backend, &self.party);
+        warnings.extend(match self.prior_set.as_ref().map(|set| set.grant(member)) {
+            // It has been renamed, or is spelled in another case now.
+            Some(prior) if self.is_wanted(&backend.connection().book().ledger.current(&prior)) => None,
+            Some(prior) => steps::release(backend, party, &prior, restricts).await?,
+            None => steps::release_current(backend, party, self.set.grant(member), restricts).await?,
+        });
+        self.held.remove(member);
+        Ok(())
+    }
+
+    /// Puts what is held into the state that a failure would leave.
+    fn report(&self, apply: &mut Apply) {
+        // A create that fails half-way has granted something, and the state must say so.
+        if !self.held.is_empty() && !self.ownership.outlasts_destroy && *apply.planned() != Object::default() {
+            apply.created();
+        }
+        match self.ownership.listing {
+            Listing::Many(attribute) => apply.passed(Field::<StringSet>::new(attribute), self.held.keys().cloned().collect()),
+            Listing::Blocks(attribute) => {
+                let (name, policy) = (Field::<String>::new("name"), Field::<String>::new("policy"));
+                let block = |(member, document): (&String, &String)| Object::default().with(name, member).with(policy, document);
+                apply.passed(Field::<Vec<Object>>::new(attribute), self.held.iter().map(block).collect());
+            }
+            Listing::One(_) | Listing::Document(_) => {}
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! What a state holds: each resource's site, and its hold on each grant that it lists. Pure.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use steadyiam_catalog::type_names::{CALLER_IDENTITY, is_iam};
+use steadyiam_catalog::{Grant, Home, Ownership, Presence, Scope, Site, Style, TypeSpec, spec};
+use steadyiam_policy::Arn;
+use steadyiam_terraform::address::without_keys;
+use steadyiam_terraform::configuration::{Configuration, Declared};
+use steadyiam_terraform::state::{StateFile, Stored};
+use steadyiam_terraform::{Mode, Object, StringSet};
+
+use crate::ledger::{Hold, Holder, Ledger, Party, Row, Standing};
+
+/// The account, as a JSON string. An attachment of one of AWS's own policies has nothing else that shows it.
+pub(crate) const ACCOUNT_NOTE: &str = "steadyiam.account";
+/// A [`Site`], where an account's id does not say it all.
+pub(crate) const SITE_NOTE: &str = "steadyiam.site";
+/// The names of the attributes that a role's configuration set at its last apply, as a JSON list. Its state cannot tell.
+pub const OWNED_NOTE: &str = "steadyiam.owned";
+
+/// The account that a stored IAM object shows itself to be in. A customer's policy can be attached only in its own.
+pub fn account_of_iam_object(state: &Object, identity: &Object) -> Option<String> {
+    let in_arn = |attribute: &str| Arn::parse(state.value(attribute).as_str()?)?.account_id();
+    let in_identity = identity.value("account_id").as_str().filter(|id| !id.is_empty());
+    in_arn("arn").or(in_identity).or_else(|| in_arn("policy_arn")).map(str::to_owned)
+}
+
+pub(crate) fn party(spec: &TypeSpec, state: &Object) -> Party {
+    Party { type_name: spec.name.clone(), id: spec.id_of(state) }
+}
+
+/// What is known of the sites, besides the accounts that the state shows.
+#[derive(Clone, Copy)]
+pub(crate) enum Evidence<'a> {
+    /// Before the first call. A site note is passed over, since a server can have moved to another address.
+    Accounts,
+    /// With the site notes, and the site at which this run has seen each provider configuration.
+    All { seen: &'a BTreeMap<String, Site>, has_one_provider: bool },
+}
+
+/// A resource in the state whose type has a row.
+pub struct Instance<'a> {
+    pub spec: &'static TypeSpec,
+    /// With its instance keys.
+    module: &'a str,
+    pub stored: Stored,
+    pub site: Site,
+}
+
+fn own_account(type_name: &str, stored: &Stored) -> Option<String> {
+    let shown = || account_of_iam_object(&stored.attributes, &stored.identity).filter(|_| is_iam(type_name));
+    stored.private.get(ACCOUNT_NOTE).or_else(shown)
+}
+
+/// The account of each provider configuration, from any object that shows it.
+fn accounts(state: &StateFile) -> HashMap<String, String> {
+    let mut accounts = HashMap::new();
+    for resource in &state.resources {
+        let is_caller = resource.type_name == CALLER_IDENTITY;
+        let tells = is_caller || (resource.mode() == Mode::Resource && is_iam(&resource.type_name));
+        let shown = |stored: Stored| {
+            let of_caller = stored.attributes.value("account_id").as_str().map(str::to_owned);
+            let account = if is_caller { of_caller } else { own_account(&resource.type_name, &stored) };
+            Some((stored.provider, account?))
+        };
+        let found = resource.instances_under(|provider| tells && !accounts.contains_key(provider)).filter_map(shown);
+        accounts.extend(Vec::from_iter(found));
+    }
+    accounts
+}
+
+fn site_of(type_name: &str, stored: &Stored, accounts: &HashMap<String, String>, evidence: Evidence<'_>) -> Site {
+    let at = |account: Option<String>| Site::new(account.map_or(Home::Unresolved(stored.provider.clone()), Home::Account));
+    let (own, siblings) = (own_account(type_name, stored), accounts.get(&stored.provider).cloned());
+    let Evidence::All { seen, has_one_provider } = evidence else { return at(own.or(siblings)) };
+    // A resource can change to another alias, and so make that of its state look like the wrong one.
+    let agrees = |site: &&Site| {
+        has_one_provider || !matches!((&site.home, &own), (Home::Account(seen), Some(own)) if seen != own)
+    };
+    let seen = seen.get(&stored.provider).filter(agrees).cloned();
+    let noted = stored.private.get(SITE_NOTE);
+    if has_one_provider { seen.or(noted) } else { noted.or(seen) }.unwrap_or_else(|| at(own.or(siblings)))
+}
+
+/// One at a time, so that the whole state is never unpacked at once.
+fn instances_by<'a>(state: &'a StateFile, evidence: Evidence<'a>) -> impl Iterator<Item = Instance<'a>> {
+    let accounts = accounts(state);
+    let known = state.managed().filter_map(|resource| Some((spec(&resource.type_name)?, resource)));
+    let all = known.flat_map(|(spec, resource)| resource.instances().map(move |stored| (spec, resource, stored)));
+    all.map(move |(spec, resource, stored)| Instance {
+        spec,
+        module: &resource.module,
+        site: site_of(&spec.name, &stored, &accounts, evidence),
+        stored,
+    })
+}
+
+pub fn instances(state: &StateFile) -> impl Iterator<Item = Instance<'_>> {
+    instances_by(state, Evidence::Accounts)
+}
+
+/// The configuration's blocks by address, parsed only for the types that are asked about.
+pub(crate) struct Blocks<'a> {
+    configuration: Option<&'a Configuration>,
+    by_type: HashMap<&'static str, HashMap<&'a str, Vec<&'a Declared>>>,
+}
+
+impl<'a> Blocks<'a> {
+    /// More than one if an override file adds to it.
+    fn of(&mut self, instance: &Instance<'_>) -> &[&'a Declared] {
+        let (configuration, type_name) = (self.configuration, instance.spec.name.as_str());
+        let by_address = self.by_type.entry(type_name).or_insert_with(|| {
+            let mut by_address = HashMap::<_, Vec<_>>::new();
+            for block in configuration.iter().flat_map(|all| all.declared(type_name)) {
+                by_address.entry(block.address.as_str()).or_default().push(block);
+            }
+            by_address
+        });
+        by_address.get(without_keys(&instance.stored.address).as_str()).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// The grants and the objects of one state.
+#[derive(Default)]
+pub(crate) struct Inventory {
+    pub(crate) ledger: Ledger,
+    /// The resources that a call about each party can mean.
+    pub(crate) rows: HashMap<Party, Vec<Row>>,
+    pub(crate) providers: BTreeSet<String>,
+    /// By type and name, in lower case.
+    names: HashMap<(String, String), Vec<Scope>>,
+}
+
+impl Inventory {
+    pub(crate) fn of(state: &StateFile, configuration: Option<&Configuration>, evidence: Evidence<'_>) -> Self {
+        let mut reader = Reader::new(state, configuration);
+        let (mut inventory, mut holdings) = (Self::default(), Vec::new());
+        for instance in instances_by(state, evidence) {
+            let (Instance { spec, stored, site, .. }, party) = (&instance, party(instance.spec, &instance.stored.attributes));
+            let name = stored.attributes.value(spec.name_attribute()).as_str().unwrap_or_default().to_lowercase();
+            inventory.names.entry((spec.name.clone(), name)).or_default().push(site.scope());
+            inventory.providers.insert(stored.provider.clone());
+            let is_forgotten = reader.has_removed_blocks && configuration.is_some_and(|all| all.is_removed(&stored.address));
+            let standing = if is_forgotten { Standing::Forgotten } else { Standing::Declared };
+            let rows = inventory.rows.entry(party.clone()).or_default();
+            let held = Vec::from_iter(spec.owns.iter().flat_map(|ownership| reader.holds(&instance, ownership)));
+            holdings.push((party, rows.len(), held));
+            rows.push(Row { address: stored.address.clone(), provider: stored.provider.clone(), standing });
+        }
+        if let Some(configuration) = configuration {
+            inventory.tell_twins_apart(configuration);
+        }
+        for (party, at, held) in holdings {
+            for (grant, hold) in held {
+                inventory.ledger.insert(grant, Holder::stored(party.clone(), hold, inventory.rows[&party][at].clone()));
+            }
+        }
+        inventory
+    }
+
+    /// Two attachments of one policy to one role have the same id, and a message must name the one that stays.
+    fn tell_twins_apart(&mut self, configuration: &Configuration) {
+        let mut declared: HashMap<String, BTreeSet<&str>> = HashMap::new();
+        for (party, rows) in self.rows.iter_mut().filter(|(_, rows)| rows.len() > 1) {
+            let addresses = || configuration.declared(&party.type_name).map(|block| block.address.as_str()).collect();
+            let declared = declared.entry(party.type_name.clone()).or_insert_with(addresses);
+            for row in rows.iter_mut().filter(|row| row.standing == Standing::Declared) {
+                if !declared.contains(without_keys(&row.address).as_str()) {
+                    row.standing = Standing::Undeclared;
+                }
+            }
+        }
+    }
+
+    /// Whether a resource of this type and name is in `scope`, or could be.
+    pub(crate) fn may_have(&self, type_name: &str, name: &str, scope: &Scope) -> bool {
+        let scopes = self.names.get(&(type_name.to_owned(), name.to_lowercase()));
+        scopes.into_iter().flatten().any(|other| other.may_be(scope))
+    }
+}
+
+/// Tells a member that a resource holds from one that a refresh has put into its state.
+struct Reader<'a> {
+    state: &'a StateFile,
+    blocks: Blocks<'a>,
+    /// Without these words, most files need not be parsed.
+    has_ignore_changes: bool,
+    has_removed_blocks: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn new(state: &'a StateFile, configuration: Option<&'a Configuration>) -> Self {
+        let has = |word: &str| configuration.is_some_and(|all| all.texts().any(|text| text.contains(word)));
+        Self {
+            state,
+            blocks: Blocks { configuration, by_type: HashMap::new() },
+            has_ignore_changes: has("ignore_changes"),
+            has_removed_blocks: has("removed"),
+        }
+    }
+
+    fn holds(&mut self, instance: &Instance<'_>, ownership: &Ownership) -> Vec<(Grant, Hold)> {
+        let grants = ownership.grants(&instance.stored.attributes, &instance.site);
+        if grants.is_empty() || ownership.style == Style::Allowlist {
+            return Vec::new();
+        }
+        let listed = self.listed(instance, ownership);
+        let hold = |grant: Grant| {
+            let is_held = listed.as_ref().is_none_or(|listed| listed.contains(&grant));
+            (grant, if is_held { Hold::Holds } else { Hold::Mirrors })
+        };
+        grants.into_keys().map(hold).collect()
+    }
+
+    /// The only members that the resource holds. `None` if it holds all that its state lists.
+    fn listed(&mut self, instance: &Instance<'_>, ownership: &Ownership) -> Option<BTreeSet<Grant>> {
+        let (attribute, is_mirrored) = (ownership.attribute(), ownership.presence == Presence::Mirrored);
+        let is_noted = || instance.stored.private.get::<StringSet>(OWNED_NOTE).is_some_and(|owned| owned.contains(attribute));
+        match ownership.presence {
+            Presence::WrittenOnChange => return Some(BTreeSet::new()),
+            _ if !ownership.can_mirror() => return None,
+            _ if !self.has_ignore_changes && !is_mirrored => return None,
+            _ => {}
+        }
+        let Some(configuration) = self.blocks.configuration else { return is_mirrored.then(BTreeSet::new) };
+        let blocks = self.blocks.of(instance);
+        let is_ignored = blocks.iter().any(|block| block.ignores(attribute));
+        // A role that has no block is about to be destroyed, or to be moved to a block that may ignore its set.
+        let is_set = || blocks.iter().any(|block| block.sets(attribute));
+        if !is_ignored && (!is_mirrored || (is_set() && is_noted())) {
+            return None;
+        }
+        let set = ownership.set(&instance.stored.attributes, &instance.site)?;
+        let listed = match blocks {
+            [block] => configuration.listed(block, attribute, instance.module, self.state).members,
+            _ => StringSet::new(),
+        };
+        Some(listed.iter().map(|member| set.grant(member)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_set_holds_only_what_its_configuration_can_be_told_to_list() {
+        let role = ("aws_iam_role", json!({"id": "r", "name": "r", "managed_policy_arns": ["a", "b"]}));
+        let members = ("aws_iam_group_membership", json!({"id": "m", "group": "g", "users": ["a", "b"]}));
+        let ignoring = |list: &str| format!("{list}\nlifecycle {{ ignore_changes = all }}");
+        for ((type_name, attributes), body, held) in [
+            (&role, String::new(), ""),
+            (&role, r#"managed_policy_arns = ["a"]"#.to_owned(), "a"),
+            (&role, ignoring(""), ""),
+            (&role, ignoring(r#"managed_policy_arns = ["b", "c"]"#), "b"),
+            (&members, "users = var.users".to_owned(), "ab"),
+            (&members, ignoring("users = var.users"), ""),
+            (&members, ignoring(r#"users = ["a", var.other]"#), "a"),
+        ] {
+            let resource = json!({"mode": "managed", "type": type_name, "name": "x", "instances": [{"attributes": attributes}]});
+            let state = StateFile::parse(json!({"version": 4, "resources": [resource]}).to_string().as_bytes()).unwrap();
+            let mut configuration = Configuration::default();
+            configuration.add("", "a.tf", format!("resource {type_name:?} \"x\" {{\n{body}\n}}").as_bytes());
+            let inventory = Inventory::of(&state, Some(&configuration), Evidence::Accounts);
+            let relation = spec(type_name).unwrap().owns.last().unwrap().relation;
+            let sure = inventory.ledger.all_holders().filter(|(_, holder)| holder.is_sure());
+            assert_eq!(String::from_iter(sure.map(|(grant, _)| relation.member_in(&grant.link))), held, "{body}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! A resource's relation to one grant.
+
+/// As much as a call shows of which resource it is about. The id is empty before a create, and need not be unique.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Party {
+    pub type_name: String,
+    pub id: String,
+}
+
+/// From the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hold {
+    /// Its state only shows what the service has, as a role's unset `managed_policy_arns` does. That holds nothing.
+    Mirrors,
+    /// Its state lists the grant, and its new list is not known yet.
+    May,
+    /// Its plan adds the grant.
+    Planned,
+    /// Its state and its configuration both list the grant.
+    Holds,
+    /// This apply has added the grant for it.
+    Wrote,
+}
+
+/// What the configuration does with a resource. Of two that calls cannot tell apart, the lesser lets go first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Undeclared,
+    Declared,
+    /// A `removed` block names it, so it can leave the state without a call.
+    Forgotten,
+}
+
+/// Where a resource is in the state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub address: String,
+    /// The provider configuration, with its alias.
+    pub provider: String,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    pub party: Party,
+    pub hold: Hold,
+    /// `None` if the state did not list the grant when the run began.
+    pub row: Option<Row>,
+    /// The grant has moved to a renamed user or group, and the resource may still give the old name.
+    pub was_carried: bool,
+}
+
+impl Holder {
+    pub fn stored(party: Party, hold: Hold, row: Row) -> Self {
+        Self { party, hold, row: Some(row), was_carried: false }
+    }
+
+    /// Whether a state has the grant for it, or is about to.
+    pub fn is_sure(&self) -> bool {
+        self.hold >= Hold::Holds
+    }
+
+    pub fn is_forgotten(&self) -> bool {
+        self.is_sure() && self.row.as_ref().is_some_and(|row| row.standing == Standing::Forgotten)
+    }
+}

@@ -1,0 +1,59 @@
+//! The marks of format 1: digests of an account and a sentence. Saved plans hold them, so no word here may change.
+
+use steadyiam_catalog::{Entity, Grant, Home, Link, ObjectId, ObjectKind};
+use steadyiam_terraform::stable::quoted;
+
+use crate::digest;
+
+fn account(home: &Home) -> &str {
+    match home {
+        Home::Account(name) | Home::Server(name) => name,
+        Home::Global | Home::Block(_) | Home::Unresolved(_) => "",
+    }
+}
+
+fn entity(Entity { kind, name }: &Entity) -> String {
+    let noun = match kind {
+        ObjectKind::User => "user",
+        ObjectKind::Group => "group",
+        ObjectKind::Role => "role",
+        ObjectKind::MinioUser => "MinIO user",
+        ObjectKind::MinioGroup => "MinIO group",
+        ObjectKind::MinioPolicy => "MinIO policy",
+        ObjectKind::MinioBucket => "MinIO bucket",
+        ObjectKind::Other(noun) => noun,
+        ObjectKind::Policy | ObjectKind::InstanceProfile | ObjectKind::MinioKey => "",
+    };
+    format!("{noun} {}", quoted(name.as_str()))
+}
+
+/// Several where the region was part of the name for some types, and not for others.
+fn sentences(grant: &Grant) -> Vec<String> {
+    let name = |end: &Entity| quoted(end.name.as_str());
+    vec![match &grant.link {
+        Link::Attached { to, policy } if policy.kind == ObjectKind::MinioPolicy => {
+            format!("the policy {} of {}", name(policy), entity(to))
+        }
+        Link::Attached { to, policy } => format!("the attached policy {} of {}", name(policy), entity(to)).to_lowercase(),
+        Link::Member { user, group } if user.kind == ObjectKind::MinioUser => {
+            format!("the member {} of {}", name(user), entity(group))
+        }
+        Link::Member { user, group } => format!("the membership in {} of {}", entity(group), entity(user)).to_lowercase(),
+        Link::Inline { on, name } => format!("the inline policy {} of {}", quoted(name.as_str()), entity(on)).to_lowercase(),
+        Link::Document { on } if on.kind == ObjectKind::MinioPolicy => format!("the {}", entity(on)),
+        Link::Document { on } => {
+            let in_region = grant.scope.region.iter().map(|region| on.kind.named(&format!("{} in {region}", on.name.as_str())));
+            return in_region.chain([on.clone()]).map(|on| format!("the policy of {}", entity(&on))).collect();
+        }
+    }]
+}
+
+/// With the account and without, which is how a name that is unique everywhere was stored.
+pub(super) fn marks(grant: &Grant) -> Vec<String> {
+    let both = |sentence: String| [account(&grant.scope.home), ""].map(|account| digest(&format!("{account}\n{sentence}")));
+    sentences(grant).into_iter().flat_map(both).collect()
+}
+
+pub(super) fn object_mark(object: &ObjectId) -> String {
+    digest(&format!("{}\n{}", account(&object.scope.home), entity(&object.entity)))
+}

@@ -1,0 +1,298 @@
+//! All that one run knows, and the steps that must change several parts of it together.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use steadyiam_catalog::{Grant, GrantSet, Home, Link, Name, ObjectId, Scope, Site};
+use steadyiam_terraform::address::without_keys;
+use steadyiam_terraform::configuration::Configuration;
+use steadyiam_terraform::{Diagnostic, Result};
+use tokio::sync::{OnceCell, RwLock};
+
+use super::as_written::{AsWritten, Ignored};
+use crate::Locks;
+use crate::conflicts::Conflicts;
+use crate::journal::{Addition, Debt, Entry, Journal, Stamp};
+use crate::ledger::{Fate, Hold, Holder, Ledger, Party, Release, Row};
+use crate::plan_note::PlanNote;
+use crate::settle::Removals;
+
+/// How much of the state the run can see.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) enum Sight {
+    /// Core started the provider, which sees one resource at a time.
+    #[default]
+    Alone,
+    Whole,
+    /// The state could not be read, for this reason.
+    Unreadable(String),
+}
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub(crate) book: Mutex<Book>,
+    /// Orders the writes to one grant, so that a removal cannot land after the addition that should have prevented it.
+    pub(crate) grants: Locks<Link>,
+    /// A rename writes, and a removal reads, so that none is sent under a name that has just been given up.
+    /// It is taken before any lock in `grants`.
+    pub(crate) names: RwLock<()>,
+}
+
+#[derive(Default)]
+pub(crate) struct Book {
+    pub(crate) sight: Sight,
+    /// Core makes an ordinary plan before a destroy, which will never be applied.
+    pub(crate) is_destroying: bool,
+    pub(crate) has_applied: bool,
+    /// The state as the run found it.
+    pub(crate) began: Stamp,
+    pub(crate) configuration: Option<Arc<Configuration>>,
+    pub(crate) as_written: AsWritten,
+    pub(crate) ledger: Ledger,
+    pub(crate) conflicts: Conflicts,
+    /// The resources that a call about each party can mean.
+    pub(crate) rows: HashMap<Party, Vec<Row>>,
+    /// The state's provider configurations, and the site at which each has been seen.
+    pub(crate) providers: BTreeSet<String>,
+    pub(crate) seen: BTreeMap<String, Site>,
+    pub(crate) connections: usize,
+    /// What this run's plans have shown, and what those of a saved plan did.
+    pub(crate) note: PlanNote,
+    pub(crate) recalled: Option<PlanNote>,
+    pub(crate) journal: Option<Journal>,
+    pub(crate) debts: BTreeMap<Grant, Debt>,
+    pub(crate) removals: Removals,
+    pub(crate) removals_file: Option<PathBuf>,
+    /// The sets and grants that a plan has looked at on the service.
+    pub(crate) searched: BTreeSet<Grant>,
+    /// The homes and connections in whose plan the owner of a whole set was not known.
+    pub(crate) blind: BTreeSet<(Home, usize)>,
+    /// What each set had before this run first added to it. `None` if that could not be read.
+    pub(crate) listings: BTreeMap<GrantSet, Arc<OnceCell<Option<BTreeSet<Grant>>>>>,
+    /// A read has left out what another resource holds.
+    pub(crate) was_filtered: bool,
+    /// For the first provider block to show.
+    pub(crate) notice: Option<Diagnostic>,
+}
+
+/// The answer to a resource that lets go of a grant.
+pub(crate) enum Decision {
+    Remove,
+    /// With a warning that says who else holds it.
+    Keep(Option<Diagnostic>),
+}
+
+/// A MinIO server's reads show its writes at once.
+fn reads_can_lag(scope: &Scope) -> bool {
+    !matches!(scope.home, Home::Server(_))
+}
+
+/// Questions.
+impl Book {
+    pub(crate) fn fate(&self, object: &ObjectId) -> Option<Fate> {
+        self.ledger.fate(object).cloned().or_else(|| self.recalled.as_ref()?.fate(object))
+    }
+
+    pub(crate) fn has_sure_holder(&self, grant: &Grant) -> bool {
+        self.ledger.possible_holders(grant).any(Holder::is_sure)
+    }
+
+    /// Whether one is known to be in the grant's own scope. A twin in another must never hide a grant.
+    pub(crate) fn has_holder_here(&self, grant: &Grant) -> bool {
+        self.ledger.holders(grant).iter().any(Holder::is_sure)
+    }
+
+    /// Whether this run adds `grant`, or has.
+    pub(crate) fn is_being_added(&mut self, grant: &Grant) -> bool {
+        self.recall(grant);
+        self.ledger.holders(grant).iter().any(|holder| matches!(holder.hold, Hold::Planned | Hold::Wrote))
+    }
+
+    pub(crate) fn has_announced(&self, stray: &Grant) -> bool {
+        self.recalled.as_ref().unwrap_or(&self.note).has_announced(stray)
+    }
+
+    /// By the blocks at the addresses that `party` can mean, or else by all of its type.
+    pub(crate) fn ignored(&self, party: &Party, attribute: &str) -> Ignored {
+        let Some(configuration) = &self.configuration else { return Ignored::Perhaps };
+        if !configuration.is_understood("ignore_changes") {
+            return Ignored::Perhaps;
+        }
+        let of_type = || configuration.declared("ignore_changes").filter(|block| block.type_name == party.type_name);
+        let ignoring = BTreeSet::from_iter(of_type().filter(|block| block.ignores(attribute)).map(|block| &block.address));
+        if ignoring.is_empty() {
+            return Ignored::No;
+        }
+        let is_declared = |address: &String| configuration.declared(&party.type_name).any(|block| block.address == *address);
+        let addresses = Vec::from_iter(self.rows.get(party).into_iter().flatten().map(|row| without_keys(&row.address)));
+        match addresses.iter().filter(|address| ignoring.contains(address)).count() {
+            0 if !addresses.is_empty() && addresses.iter().all(is_declared) => Ignored::No,
+            count if count > 0 && count == addresses.len() => Ignored::Yes,
+            _ => Ignored::Perhaps,
+        }
+    }
+
+    /// The addresses that `party` can have.
+    pub(crate) fn addresses(&self, party: &Party, grant: &Grant) -> Vec<String> {
+        let holders = self.ledger.possible_holders(grant).filter(|holder| holder.party == *party);
+        let mut rows = Vec::from_iter(holders.filter_map(|holder| holder.row.as_ref()));
+        if rows.is_empty() {
+            rows.extend(self.rows.get(party).into_iter().flatten());
+        }
+        if !rows.is_empty() {
+            return rows.into_iter().map(|row| row.address.clone()).collect();
+        }
+        let blocks = self.configuration.iter().flat_map(|all| all.declared(&party.type_name));
+        blocks.filter(|block| block.type_name == party.type_name).map(|block| block.address.clone()).collect()
+    }
+
+    fn stays(&self, grant: &Grant) -> Diagnostic {
+        let holders = self.ledger.possible_holders(grant).filter(|holder| holder.hold > Hold::Mirrors);
+        let addresses = BTreeSet::from_iter(holders.filter_map(|holder| Some(holder.row.as_ref()?.address.as_str())));
+        let by = if addresses.is_empty() { "another resource in this plan".to_owned() } else { Vec::from_iter(addresses).join(", ") };
+        let detail = format!("{grant} is also held by {by}. It is removed when the last holder lets go.");
+        Diagnostic::warning("A grant stays in place", detail)
+    }
+}
+
+/// Events.
+impl Book {
+    /// A call about `party` has come in at `site`. That shows where its provider is, unless it has a twin under another.
+    pub(crate) fn observe(&mut self, party: &Party, site: &Site) {
+        let providers = self.rows.get(party).into_iter().flatten().map(|row| &row.provider);
+        let mut candidates = BTreeSet::from_iter(providers.filter(|one| self.seen.get(*one).is_none_or(|seen| seen == site)));
+        if let (Some(provider), true) = (candidates.pop_first(), candidates.is_empty() && site.scope().is_resolved())
+            && !self.seen.contains_key(provider)
+        {
+            self.ledger.resolve(provider, site);
+            self.seen.insert(provider.clone(), site.clone());
+        }
+    }
+
+    /// From a plan. Gives the hold that `party` had. Without the state, a removal that waited would never be made up for.
+    pub(crate) fn raise(&mut self, party: &Party, grant: &Grant, hold: Hold) -> Option<Hold> {
+        if self.sight == Sight::Alone {
+            return None;
+        }
+        let had = self.ledger.raise(party, grant, hold);
+        if hold == Hold::Planned || had < Some(hold) {
+            self.note.raised(&party.type_name, grant, hold);
+        }
+        had
+    }
+
+    pub(crate) fn expect(&mut self, object: ObjectId, fate: Fate) {
+        self.note.expect(&object, &fate);
+        self.ledger.expect(object, fate);
+    }
+
+    /// Tells the ledger what the plans in a saved plan said about `grant`.
+    pub(crate) fn recall(&mut self, grant: &Grant) {
+        let Some(note) = &self.recalled else { return };
+        let mirrors = self.ledger.possible_holders(grant).filter(|holder| holder.hold == Hold::Mirrors);
+        let mut holds = Vec::from_iter(mirrors.map(|one| (one.party.clone(), note.hold_of(&one.party.type_name, grant))));
+        holds.extend(note.keeps(grant).then(|| (Party::default(), Hold::Planned)));
+        for (party, hold) in holds {
+            self.ledger.raise(&party, grant, hold);
+        }
+        for (fate, object) in grant.objects().filter_map(|object| Some((note.fate(&object)?, object))) {
+            self.ledger.expect(object, fate);
+        }
+    }
+
+    pub(crate) fn record(&mut self, entry: Entry, durably: bool) -> Result<()> {
+        let Some(journal) = &mut self.journal else { return Ok(()) };
+        let what = entry.to_string();
+        journal.record(entry, durably).map_err(|error| {
+            let folder = journal.folder().display();
+            let detail = format!("Writing to {folder} failed: {error}. Nothing was sent for {what}. Mend that, and run again.");
+            Diagnostic::error("Cannot write the journal", detail)
+        })
+    }
+
+    pub(crate) fn void(&mut self, entry: &Entry) {
+        self.journal.iter_mut().for_each(|journal| journal.void(&entry.key()));
+    }
+
+    /// `party` wants the grant of `debt` gone. After [`Decision::Remove`], call [`Self::removed`] once it is.
+    pub(crate) fn release(&mut self, party: &Party, debt: Debt) -> Result<Decision> {
+        let grant = debt.grant.clone();
+        if let Sight::Unreadable(why) = &self.sight {
+            let detail = format!(
+                "Another resource may still hold it, and steadyiam cannot tell: {why}\n\nNothing was removed. Mend that, and run again."
+            );
+            return Err(Diagnostic::error(format!("Refusing to remove {grant}"), detail));
+        }
+        self.recall(&grant);
+        if self.ledger.release(party, &grant) == Release::Remove {
+            return Ok(Decision::Remove);
+        }
+        // A `removed` block asks for the grant to stay when its holder leaves the state.
+        if !self.ledger.holders(&grant).iter().any(Holder::is_forgotten) {
+            self.record(Entry::Debt(debt.clone()), true)?;
+            self.debts.insert(grant.clone(), debt);
+        }
+        Ok(Decision::Keep((!self.is_destroying).then(|| self.stays(&grant))))
+    }
+
+    pub(crate) fn leave(&mut self, party: &Party, grant: &Grant) -> Release {
+        self.recall(grant);
+        self.ledger.leave(party, grant)
+    }
+
+    pub(crate) fn added(&mut self, party: &Party, grant: &Grant) {
+        self.ledger.added(party, grant);
+        self.removals.added(grant);
+    }
+
+    pub(crate) fn removed(&mut self, grant: &Grant) {
+        self.ledger.removed(grant);
+        if let Some(debt) = self.debts.remove(grant) {
+            self.void(&Entry::Debt(debt));
+        }
+        if reads_can_lag(&grant.scope) {
+            self.removals.removed(grant);
+        }
+    }
+
+    pub(crate) fn deleted(&mut self, object: &ObjectId) {
+        self.ledger.deleted(object);
+        self.take_entries_of(object);
+        self.listings.retain(|set, _| set.owner_id() != *object);
+        if reads_can_lag(&object.scope) {
+            self.removals.deleted(object);
+        }
+    }
+
+    pub(crate) fn renamed(&mut self, object: &ObjectId, name: &Name) -> Result<()> {
+        self.ledger.renamed(object, name);
+        self.listings.clear();
+        for mut entry in self.take_entries_of(object) {
+            if let Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) = &mut entry {
+                *grant = grant.renamed(object, name);
+            }
+            if let Entry::Debt(debt) = &entry {
+                self.debts.insert(debt.grant.clone(), debt.clone());
+            }
+            self.record(entry, true)?;
+        }
+        Ok(())
+    }
+
+    /// If this fails, the next refresh only believes the service sooner.
+    pub(crate) fn save_removals(&self) {
+        if let Some(Err(error)) = self.removals_file.as_ref().map(|file| self.removals.save(file)) {
+            tracing::warn!("cannot note what was removed: {error}");
+        }
+    }
+
+    /// Voids this run's debts and additions that have `object` at one end.
+    fn take_entries_of(&mut self, object: &ObjectId) -> Vec<Entry> {
+        let is_added = |entry: &&Entry| matches!(entry, Entry::Addition(addition) if addition.grant.involves(object));
+        let mut entries = Vec::from_iter(self.journal.iter().flat_map(Journal::own).filter(is_added).cloned());
+        entries.extend(self.debts.extract_if(.., |grant, _| grant.involves(object)).map(|(_, debt)| Entry::Debt(debt)));
+        entries.iter().for_each(|entry| self.void(entry));
+        entries
+    }
+}

@@ -1,0 +1,113 @@
+//! Telling the user what dead runs left, before anything is approved. Pure.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use steadyiam_catalog::{Presence, ownerships};
+use steadyiam_terraform::{Diagnostic, printable};
+
+use crate::inventory::Inventory;
+use crate::journal::{Addition, Creation, Debt, Entry, Leftover};
+use crate::ledger::Holder;
+use crate::plan_note::PlanNote;
+
+/// What a full apply does about a leftover that no resource takes up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prospect {
+    Removed,
+    /// It need not be this state's, so it is left.
+    Left,
+}
+
+/// A leftover that no resource in the state holds.
+#[derive(Clone, Debug)]
+pub struct Named {
+    pub entry: Entry,
+    pub prospect: Prospect,
+    pub file: PathBuf,
+}
+
+impl Prospect {
+    /// A name that the user chose can be anybody's, and a format 1 entry, which has no content, proves nothing.
+    pub(crate) fn of(leftover: &Leftover) -> Self {
+        let is_proved = match &leftover.entry {
+            Entry::Creation(Creation { generated_for, content, .. }) => generated_for.is_some() && content.is_some(),
+            Entry::Addition(addition) => addition.is_proved,
+            Entry::Debt(_) => true,
+        };
+        if is_proved && leftover.is_ours { Self::Removed } else { Self::Left }
+    }
+}
+
+pub(crate) fn how_to_dismiss(file: &Path) -> String {
+    format!("To dismiss this, delete {}.", printable(&file.display().to_string()))
+}
+
+/// Whether a resource in `stored` has what `entry` is about.
+pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
+    match entry {
+        Entry::Creation(Creation { type_name, name, scope, .. }) => stored.may_have(type_name, name, scope),
+        Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => {
+            let is_only_site = stored.providers.len() == 1 || !grant.scope.is_resolved();
+            // A state that has such a value shows that it was written, though not that it is still there.
+            let has_written = |holder: &Holder| ownerships(&holder.party.type_name).iter().any(|one| one.presence == Presence::WrittenOnChange);
+            let holds = |holder: &Holder| holder.is_sure() || (matches!(entry, Entry::Addition(_)) && has_written(holder));
+            stored.ledger.holders(grant).iter().any(holds) || (is_only_site && stored.ledger.possible_holders(grant).any(holds))
+        }
+    }
+}
+
+/// Marks those that `stored` does not hold as named. The apply of a saved plan can name only what that plan did.
+pub(super) fn name(
+    leftovers: &mut [Leftover],
+    stored: &Inventory,
+    recalled: Option<&PlanNote>,
+    note: &mut PlanNote,
+) -> Vec<Named> {
+    let mut named = Vec::<Named>::new();
+    for leftover in leftovers {
+        leftover.was_held = is_held(&leftover.entry, stored);
+        let key = leftover.entry.key();
+        leftover.is_named = !leftover.was_held && recalled.is_none_or(|recalled| recalled.has_named(&key));
+        // A generated name that makes only a grant has an entry for that grant too.
+        let is_told_twice = matches!(&leftover.entry, Entry::Creation(creation) if creation.kind().is_none());
+        if leftover.is_named {
+            note.name(&key);
+        }
+        if leftover.is_named && !is_told_twice {
+            named.retain(|other| other.entry.key() != key || other.prospect == Prospect::Removed);
+            if named.iter().all(|other| other.entry.key() != key) {
+                named.push(Named { entry: leftover.entry.clone(), prospect: Prospect::of(leftover), file: leftover.file.clone() });
+            }
+        }
+    }
+    named
+}
+
+impl fmt::Display for Named {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (past, future) = match (&self.entry, self.prospect) {
+            (Entry::Creation(_), Prospect::Removed) => ("was being created", "takes it over if it is still configured, and otherwise deletes it"),
+            (Entry::Creation(_), Prospect::Left) => ("was being created", "takes it over if it is still configured and is as it was sent, and otherwise leaves it"),
+            (Entry::Addition(_), Prospect::Removed) => ("was being added", "removes it unless it is still configured"),
+            (Entry::Addition(_), Prospect::Left) => ("was being added", "leaves it, since it may have been there before"),
+            (Entry::Debt(_), Prospect::Removed) => ("was still to be removed", "removes it unless it is configured"),
+            (Entry::Debt(_), Prospect::Left) => ("was still to be removed", "leaves it, since the state has been written or moved since"),
+        };
+        write!(f, "{} {past}. A full apply {future}.", self.entry)
+    }
+}
+
+impl Named {
+    /// One line for each, and how to dismiss them.
+    pub fn list(all: &[Self]) -> String {
+        let mut files = Vec::from_iter(all.iter().map(|named| how_to_dismiss(&named.file)));
+        files.dedup();
+        all.iter().map(|named| format!("- {}", printable(&named.to_string()))).chain(files).collect::<Vec<_>>().join("\n")
+    }
+}
+
+pub(super) fn notice(named: &[Named]) -> Option<Diagnostic> {
+    let detail = || format!("No resource in the state holds these:\n{}", Named::list(named));
+    (!named.is_empty()).then(|| Diagnostic::warning("An earlier apply left work unfinished", detail()))
+}

@@ -1,0 +1,101 @@
+//! The state of one run of the CLI. A session owns it, and hands each provider block a [`Connection`] to it.
+
+mod as_written;
+mod book;
+mod connection;
+mod leftovers;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, MutexGuard};
+
+use steadyiam_catalog::Site;
+use steadyiam_plugin::locked;
+use steadyiam_terraform::configuration::Configuration;
+use steadyiam_terraform::state::StateFile;
+
+use crate::inventory::{Evidence, Inventory};
+use crate::journal::{Journal, Stamp};
+use crate::plan_note::PlanNote;
+use crate::settle::Removals;
+pub(crate) use as_written::{Ignored, Wish};
+use book::Shared;
+pub(crate) use book::{Book, Decision, Sight};
+pub use connection::Connection;
+pub use leftovers::{Named, Prospect};
+pub(crate) use leftovers::{how_to_dismiss, is_held};
+
+/// What `run` knows before the CLI's first call.
+pub struct Opening<'a> {
+    /// Or why it cannot be read.
+    pub state: Result<&'a StateFile, String>,
+    pub configuration: Option<Arc<Configuration>>,
+    pub is_destroying: bool,
+    /// The note of the saved plan that this run applies.
+    pub recalled: Option<PlanNote>,
+    /// `None` for a command that makes no plan.
+    pub journal: Option<Journal>,
+    pub removals_file: PathBuf,
+}
+
+/// Clones are the same run. One that is never opened stands for a provider that core has started.
+#[derive(Clone, Default)]
+pub struct RunState(Arc<Shared>);
+
+impl RunState {
+    pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
+        locked(&self.0.book)
+    }
+
+    /// Gives what dead runs left that the user is to be told of. Writes nothing.
+    pub fn open(&self, opening: Opening<'_>) -> Vec<Named> {
+        let Opening { state, configuration, is_destroying, recalled, mut journal, removals_file } = opening;
+        let (mut book, mut named) = (self.book(), Vec::new());
+        match state {
+            Err(why) => book.sight = Sight::Unreadable(why),
+            Ok(state) => {
+                let Inventory { ledger, rows, providers, .. } = Inventory::of(state, configuration.as_deref(), Evidence::Accounts);
+                if let Some(journal) = journal.as_mut().filter(|journal| !journal.leftovers.is_empty()) {
+                    let evidence = Evidence::All { seen: &BTreeMap::new(), has_one_provider: providers.len() == 1 };
+                    let stored = Inventory::of(state, configuration.as_deref(), evidence);
+                    named = leftovers::name(&mut journal.leftovers, &stored, recalled.as_ref(), &mut book.note);
+                }
+                book.began = Stamp::of(state);
+                (book.sight, book.ledger, book.rows, book.providers) = (Sight::Whole, ledger, rows, providers);
+            }
+        }
+        (book.configuration, book.is_destroying, book.recalled) = (configuration, is_destroying, recalled);
+        (book.journal, book.notice) = (journal, leftovers::notice(&named));
+        (book.removals, book.removals_file) = (Removals::load(&removals_file), Some(removals_file));
+        named
+    }
+
+    /// Without the state, provider blocks share nothing: one process can serve many runs, as in `terraform test`.
+    pub fn connect(&self, site: Site) -> Connection {
+        let mut book = self.book();
+        book.connections += 1;
+        let shared = if book.sight == Sight::Alone { Arc::default() } else { self.0.clone() };
+        Connection { shared, site, number: book.connections }
+    }
+
+    /// Whether the state lists no grant.
+    pub fn holds_nothing(&self) -> bool {
+        self.book().ledger.all_holders().next().is_none()
+    }
+
+    /// For a saved plan that has no note of its own.
+    pub fn recall(&self, note: PlanNote) {
+        self.book().recalled = Some(note);
+    }
+
+    /// For a plan that is being saved.
+    pub fn note(&self) -> PlanNote {
+        self.book().note.clone()
+    }
+
+    /// Whether stock, applying this run's plan, would remove a grant that we would keep.
+    pub fn is_needed_to_apply(&self) -> bool {
+        let book = self.book();
+        book.conflicts.need_us(&book.ledger, book.was_filtered)
+    }
+}

@@ -1,0 +1,61 @@
+//! What the last applies removed, so that a refresh can doubt an answer that still shows it.
+//!
+//! A destroyed resource has no private data left to say so. Like a [`super::Written`] note, this only ever delays an answer.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use steadyiam_catalog::{Grant, ObjectId};
+
+use super::written::{left, now};
+use crate::digest;
+
+/// No window is longer.
+const KEPT_FOR: Duration = Duration::from_secs(3600);
+
+/// For the digest of each grant and object, when it was removed, in Unix milliseconds.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Removals(BTreeMap<String, i64>);
+
+impl Removals {
+    /// A file that cannot be read has none.
+    pub fn load(path: &Path) -> Self {
+        let mut all: Self = fs::read(path).ok().and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default();
+        all.0.retain(|_, at| !left(*at, KEPT_FOR).is_zero());
+        all
+    }
+
+    pub(crate) fn save(&self, path: &Path) -> io::Result<()> {
+        if self.0.is_empty() && !path.exists() {
+            return Ok(());
+        }
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(path, serde_json::to_vec(self)?)
+    }
+
+    pub(crate) fn removed(&mut self, grant: &Grant) {
+        self.0.insert(digest(&grant.stable_key()), now());
+    }
+
+    pub(crate) fn deleted(&mut self, object: &ObjectId) {
+        self.0.insert(digest(&object.stable_key()), now());
+    }
+
+    fn keys(grant: &Grant) -> impl Iterator<Item = String> {
+        grant.objects().map(|object| object.stable_key()).chain([grant.stable_key()]).map(|key| digest(&key))
+    }
+
+    pub(crate) fn added(&mut self, grant: &Grant) {
+        if !self.0.is_empty() {
+            Self::keys(grant).for_each(|key| _ = self.0.remove(&key));
+        }
+    }
+
+    /// For how much longer a listing that shows `grant` may be stale.
+    pub(crate) fn doubt(&self, grant: &Grant, window: Duration) -> Duration {
+        Self::keys(grant).filter_map(|key| self.0.get(&key)).map(|at| left(*at, window)).max().unwrap_or_default()
+    }
+}

@@ -1,0 +1,110 @@
+//! One decided step, on the service.
+
+use steadyiam_catalog::{Grant, Home, Link, Relation};
+use steadyiam_terraform::{Diagnostic, Object, Result, Value};
+
+use super::decide::{Item, Step};
+use super::service::{Found, Service};
+use crate::journal::{Addition, Debt, Entry};
+use crate::{Backend, Objects, PolicyText, denies};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Removed,
+    /// It was not there.
+    Absent,
+    /// It is there, and need not be this state's.
+    Left,
+    /// For a later run, with a reason if the user is to be told.
+    Kept(Option<String>),
+}
+
+/// The provider block through which `entry` can be reached.
+pub(super) fn service_for<'a>(entry: &Entry, services: &'a [Box<dyn Service>]) -> Option<(&'a dyn Service, &'a dyn Objects)> {
+    let reaches = |objects: &dyn Objects| {
+        let site = objects.connection().site();
+        match (entry, &entry.scope().home) {
+            (Entry::Debt(debt), _) if !debt.grant.link.is_native() => debt.site == *site,
+            // Only format 1 has these, which was AWS's alone and is never acted on.
+            (_, Home::Unresolved(_)) => matches!(site.home, Home::Block(_)),
+            (_, home) => site.home == *home,
+        }
+    };
+    services.iter().filter_map(|service| Some((&**service, service.objects()?))).find(|(_, objects)| reaches(*objects))
+}
+
+pub(super) async fn carry_out(item: &Item, services: &[Box<dyn Service>]) -> Outcome {
+    if let Step::Keep(why) = &item.step {
+        return Outcome::Kept(why.clone());
+    }
+    match (service_for(&item.entry, services), &item.step) {
+        (Some((service, objects)), _) => {
+            attempt(item, service, objects).await.unwrap_or_else(|error| Outcome::Kept(Some(error.to_string())))
+        }
+        (None, Step::Name) => Outcome::Left,
+        (None, _) => Outcome::Kept(Some("no provider block in the configuration reaches it".to_owned())),
+    }
+}
+
+async fn attempt(item: &Item, service: &dyn Service, objects: &dyn Objects) -> Result<Outcome> {
+    let (may_remove, backend): (_, &dyn Backend) = (item.step != Step::Name, objects);
+    match &item.entry {
+        Entry::Creation(creation) => Ok(match service.inspect(creation, may_remove).await? {
+            Found::Nothing => Outcome::Absent,
+            Found::Created(found) if may_remove => objects.delete(creation, &found).await.map(|()| Outcome::Removed)?,
+            Found::Created(_) | Found::Namesake => Outcome::Left,
+        }),
+        Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) if !may_remove => {
+            Ok(if !grant.link.is_native() || backend.has(grant).await? { Outcome::Left } else { Outcome::Absent })
+        }
+        Entry::Addition(Addition { grant, content, .. }) => {
+            if let Some((content, meaning)) = content.as_ref().zip(PolicyText::of_link(&grant.link)) {
+                let has = backend.document(grant).await?.map(|text| meaning.digest(&text, backend.realm()));
+                if has.is_some_and(|has| has != *content) {
+                    return Ok(Outcome::Left);
+                }
+            }
+            remove(backend, grant).await
+        }
+        Entry::Debt(debt) if item.step == Step::RemoveUnlessGuardrail && restricts(backend, debt).await => Ok(Outcome::Kept(Some(
+            "it restricts access, and the resource that was to hold it has failed. The configuration still wants it".to_owned(),
+        ))),
+        Entry::Debt(Debt { grant, resource: Some((type_name, attributes)), .. }) => {
+            let unreadable = || Diagnostic::error("Cannot read the journal", format!("Its entry for {grant} is damaged."));
+            let state = Object::from_value(Value::from(attributes.clone())).ok_or_else(unreadable)?;
+            service.stock().await?.destroy(type_name, &state).await?;
+            backend.connection().removed(grant);
+            Ok(Outcome::Removed)
+        }
+        Entry::Debt(debt) => remove(backend, &debt.grant).await,
+    }
+}
+
+async fn remove(backend: &dyn Backend, grant: &Grant) -> Result<Outcome> {
+    backend.remove(grant).await?;
+    backend.connection().removed(grant);
+    Ok(Outcome::Removed)
+}
+
+/// Whether removing it could widen access. So it could if that cannot be read.
+async fn restricts(backend: &dyn Backend, debt: &Debt) -> bool {
+    debt.restricts || (debt.grant.link.is_native() && has_deny(backend, &debt.grant).await.unwrap_or(true))
+}
+
+async fn has_deny(backend: &dyn Backend, grant: &Grant) -> Result<bool> {
+    let mut grants = vec![grant.clone()];
+    if let Link::Member { group, .. } = &grant.link {
+        grants.clear();
+        for relation in Relation::all_of(group.kind).into_iter().filter(|one| !matches!(one, Relation::UsersOfGroup(..))) {
+            let set = relation.of(group.name.as_str(), grant.scope.clone());
+            grants.extend(backend.list(&set).await?.iter().flatten().map(|member| set.grant(member)));
+        }
+    }
+    for Grant { link, scope } in grants {
+        let link = if let Link::Attached { policy, .. } = link { Link::Document { on: policy } } else { link };
+        if backend.document(&Grant { link, scope }).await?.is_some_and(|text| denies(&text)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

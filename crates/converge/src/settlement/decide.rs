@@ -1,0 +1,132 @@
+//! What to do about each debt and each journal entry, given the state that the apply saved. Pure.
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::{Grant, ObjectKind};
+
+use crate::inventory::Inventory;
+use crate::journal::{Addition, Creation, Debt, Entry, Journal, Leftover};
+use crate::ledger::{Fate, Hold, Holder, State};
+use crate::run::{Book, Prospect, is_held};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Remove,
+    /// The configuration still wants it, and the resource that was to hold it has failed.
+    RemoveUnlessGuardrail,
+    /// It need not be this state's. If it is there, tell the user, once or (for a debt) until it is dismissed.
+    Name,
+    /// Leave it to a later run, with a reason if the user is to be told.
+    Keep(Option<String>),
+}
+
+pub(super) struct Item {
+    pub(super) entry: Entry,
+    pub(super) step: Step,
+    /// It is this run's, and not a dead one's.
+    pub(super) is_own: bool,
+    /// A later run may act on it.
+    pub(super) is_ours: bool,
+}
+
+enum Holding {
+    Held,
+    Free,
+    Unknown(String),
+}
+
+fn address(holder: &Holder) -> &str {
+    holder.row.as_ref().map_or(&holder.party.type_name, |row| &row.address)
+}
+
+fn holding(grant: &Grant, saved: &Inventory, book: &mut Book) -> Holding {
+    book.recall(grant);
+    let (rows, expected) = (saved.ledger.holders(grant), book.ledger.holders(grant));
+    // A state cannot tell what a role mirrors from what it lists, but this run's plans could.
+    let is_confirmed = |row: &Holder| expected.iter().any(|one| one.is_sure() && one.party.type_name == row.party.type_name);
+    if rows.iter().any(|row| row.is_sure() || is_confirmed(row)) || expected.iter().any(Holder::is_forgotten) {
+        return Holding::Held;
+    }
+    if let Some(row) = saved.ledger.possible_holders(grant).find(|row| row.is_sure()) {
+        return Holding::Unknown(format!("{} may hold it, and nothing shows which account or server that is in", address(row)));
+    }
+    match expected.iter().find(|one| one.is_sure() && !one.was_carried) {
+        Some(holder) => Holding::Unknown(format!("{} held it, and has left the state without being destroyed", address(holder))),
+        None => Holding::Free,
+    }
+}
+
+fn own_debt(debt: &Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> Option<Step> {
+    let is_wanted = |book: &Book| book.ledger.holders(&debt.grant).iter().any(|one| matches!(one.hold, Hold::Planned | Hold::May));
+    match holding(&debt.grant, saved, book) {
+        Holding::Held => None,
+        Holding::Unknown(why) => Some(Step::Keep(Some(why))),
+        Holding::Free if !succeeded && is_wanted(book) => Some(Step::RemoveUnlessGuardrail),
+        Holding::Free => Some(Step::Remove),
+    }
+}
+
+/// `may_act` if the apply covered everything and succeeded.
+fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, may_act: bool) -> Option<(Entry, Step)> {
+    let mut entry = leftover.entry.clone();
+    if let Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) = &mut entry {
+        let is_gone = grant.objects().any(|end| book.ledger.fate(&end) == Some(&Fate::Deleted));
+        *grant = book.ledger.current(grant);
+        match holding(grant, saved, book) {
+            _ if leftover.was_held || is_gone || book.ledger.state(grant) == State::Removed => return None,
+            Holding::Held => return None,
+            Holding::Unknown(why) if grant.scope.is_resolved() => return Some((entry, Step::Keep(may_act.then_some(why)))),
+            Holding::Unknown(_) | Holding::Free => {}
+        }
+    }
+    let step = match (&entry, Prospect::of(leftover)) {
+        _ if leftover.was_held || is_held(&entry, saved) => return None,
+        _ if !may_act || !leftover.is_named => Step::Keep(None),
+        (Entry::Creation(creation), _) if creation.kind().is_none() => return None,
+        (_, Prospect::Removed) => Step::Remove,
+        (_, Prospect::Left) => Step::Name,
+    };
+    Some((entry, step))
+}
+
+/// Links first, then documents, then profiles, which hold roles, and policies last, which can be boundaries.
+fn rank(entry: &Entry) -> u8 {
+    match entry {
+        Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => u8::from(grant.link.ends().count() == 1),
+        Entry::Creation(creation) => match Creation::kind(creation) {
+            Some(ObjectKind::InstanceProfile) => 2,
+            Some(ObjectKind::Policy) => 4,
+            _ => 3,
+        },
+    }
+}
+
+/// In the order in which to carry them out. What needs nothing more is left out.
+pub(super) fn decide(saved: &Inventory, book: &mut Book, succeeded: bool, is_full: bool) -> Vec<Item> {
+    let mut items = Vec::new();
+    for debt in Vec::from_iter(book.debts.values().cloned()) {
+        let step = own_debt(&debt, saved, book, succeeded);
+        items.extend(step.map(|step| Item { entry: Entry::Debt(debt), step, is_own: true, is_ours: true }));
+    }
+    for entry in Vec::from_iter(book.journal.iter().flat_map(Journal::own).filter(|_| !succeeded).cloned()) {
+        let is_in_doubt = match &entry {
+            Entry::Creation(_) => !is_held(&entry, saved),
+            Entry::Addition(addition) => !matches!(holding(&addition.grant, saved, book), Holding::Held),
+            Entry::Debt(_) => false,
+        };
+        items.extend(is_in_doubt.then_some(Item { entry, step: Step::Keep(None), is_own: true, is_ours: true }));
+    }
+    for leftover in book.journal.as_ref().map(|journal| journal.leftovers.clone()).unwrap_or_default() {
+        let decided = dead_runs(&leftover, saved, book, succeeded && is_full);
+        items.extend(decided.map(|(entry, step)| Item { entry, step, is_own: false, is_ours: leftover.is_ours }));
+    }
+    items.sort_by_key(|item| (rank(&item.entry), item.step != Step::Remove));
+    items
+}
+
+/// The grants that a renamed user or group took along, and that no resource holds under its new name.
+pub(super) fn carried_off(saved: &Inventory, book: &Book) -> BTreeSet<Grant> {
+    let carried = book.ledger.all_holders().filter(|(_, holder)| holder.was_carried && holder.is_sure());
+    let is_loose = |grant: &&Grant| book.ledger.state(grant) == State::InUse && saved.ledger.possible_holders(grant).next().is_none();
+    carried.map(|(grant, _)| grant).filter(is_loose).cloned().collect()
+}

@@ -1,0 +1,108 @@
+//! The end of an approved apply: settling its debts, and finishing what dead runs left, against the state that it saved.
+
+mod carry_out;
+mod decide;
+mod report;
+mod service;
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::Grant;
+use steadyiam_terraform::state::StateFile;
+
+use crate::inventory::{Evidence, Inventory};
+use crate::journal::{Entry, Journal, Stamp};
+use crate::run::{RunState, Sight};
+use carry_out::{Outcome, carry_out, service_for};
+use decide::{Item, Step};
+pub use report::Report;
+pub use service::{Block, Found, Service};
+
+/// How the CLI ended.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    pub succeeded: bool,
+    /// It was neither targeted nor refresh-only.
+    pub is_full: bool,
+}
+
+pub struct Settlement {
+    run: RunState,
+    items: Vec<Item>,
+    carried_off: BTreeSet<Grant>,
+    stamp: Stamp,
+}
+
+/// Whether an apply that ended so was approved, and has anything to settle or to clear away.
+pub fn is_due(run: &RunState, ending: Ending) -> bool {
+    let book = run.book();
+    book.sight != Sight::Alone && (book.has_applied || ending.succeeded)
+}
+
+/// Whether [`Settlement::decide`] needs the saved state. Most applies owe nothing, and reading it costs time.
+pub fn needs_state(run: &RunState, ending: Ending) -> bool {
+    let book = run.book();
+    let is_open = |journal: &Journal| !journal.leftovers.is_empty() || (!ending.succeeded && journal.own().next().is_some());
+    let has_carried = || book.ledger.all_holders().any(|(_, holder)| holder.was_carried && holder.is_sure());
+    !book.debts.is_empty() || book.journal.as_ref().is_some_and(is_open) || has_carried()
+}
+
+/// For an apply whose saved state cannot be relied on, for the reason `why`. Removes nothing, and keeps the journal.
+pub fn give_up(run: &RunState, why: &str) -> Report {
+    let book = run.book();
+    book.save_removals();
+    let debts = Vec::from_iter(book.debts.values().map(|debt| (Entry::Debt(debt.clone()), why.to_owned())));
+    Report::unsettled(&debts, book.journal.as_ref().and_then(Journal::own_file))
+}
+
+impl Settlement {
+    /// `saved` is `None` unless [`needs_state`]. Fails, with the reason, if it is not the state that this apply saved.
+    pub fn decide(run: &RunState, ending: Ending, saved: Option<&StateFile>) -> Result<Self, String> {
+        let mut book = run.book();
+        if let Sight::Unreadable(why) = &book.sight {
+            return Err(why.clone());
+        }
+        let mut settlement = Self { run: run.clone(), items: Vec::new(), carried_off: BTreeSet::new(), stamp: Stamp::default() };
+        let Some(saved) = saved else { return Ok(settlement) };
+        settlement.stamp = Stamp::of(saved);
+        if !settlement.stamp.follows(&book.began) {
+            return Err("another writer has replaced the state".to_owned());
+        }
+        if settlement.stamp == book.began && !book.debts.is_empty() {
+            return Err("the apply did not save its state".to_owned());
+        }
+        let evidence = Evidence::All { seen: &book.seen, has_one_provider: book.providers.len() == 1 };
+        let saved = Inventory::of(saved, book.configuration.as_deref(), evidence);
+        let is_full = ending.is_full && book.recalled.as_ref().is_none_or(|note| note.is_full || note.is_format_1);
+        settlement.items = decide::decide(&saved, &mut book, ending.succeeded, is_full);
+        settlement.carried_off = if ending.succeeded { decide::carried_off(&saved, &book) } else { BTreeSet::new() };
+        Ok(settlement)
+    }
+
+    /// Whether some step needs a provider block that is not among `services`.
+    pub fn lacks_service(&self, services: &[Box<dyn Service>]) -> bool {
+        self.items.iter().any(|item| !matches!(item.step, Step::Keep(_)) && service_for(&item.entry, services).is_none())
+    }
+
+    pub async fn carry_out(self, services: &[Box<dyn Service>]) -> Report {
+        let (mut done, mut removed) = (Vec::new(), BTreeSet::new());
+        for item in self.items {
+            // Several runs can have an entry about one thing.
+            if !removed.contains(&item.entry.key()) {
+                let outcome = carry_out(&item, services).await;
+                removed.extend((outcome == Outcome::Removed).then(|| item.entry.key()));
+                done.push((item, outcome));
+            }
+        }
+        let stays = |(item, outcome): &&(Item, Outcome)| match outcome {
+            Outcome::Kept(_) => true,
+            Outcome::Left => matches!(item.entry, Entry::Debt(_)),
+            Outcome::Removed | Outcome::Absent => false,
+        };
+        let remaining = Vec::from_iter(done.iter().filter(stays).map(|(item, _)| (item.entry.clone(), item.is_ours)));
+        let mut book = self.run.book();
+        book.save_removals();
+        let closed = book.journal.take().map_or(Ok(None), |journal| journal.close(&remaining, self.stamp));
+        Report::of(&done, &self.carried_off, closed)
+    }
+}

@@ -1,0 +1,161 @@
+//! MinIO's grants and objects, for the ownership driver and the journal.
+
+use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectKind, Relation, spec};
+use steadyiam_converge::journal::Creation;
+use steadyiam_converge::ledger::Fate;
+use steadyiam_converge::names::unique;
+use steadyiam_converge::proof::{is_as_new_as, strangers};
+use steadyiam_converge::run::Connection;
+use steadyiam_converge::{Backend, Objects, Prepared, Refusal};
+use steadyiam_plugin::async_trait;
+use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result};
+
+use crate::admin::Holder;
+use crate::fields::{ACCESS_KEY, BUCKET, BUCKET_PREFIX, NAME, NAME_PREFIX, SECRET};
+use crate::{Client, secret};
+
+fn holder(kind: ObjectKind) -> Holder {
+    if kind == ObjectKind::MinioUser { Holder::User } else { Holder::Group }
+}
+
+/// The user whose key `object` is, under either type's name for it.
+fn key_owner(object: &Object) -> String {
+    ["target_user", "user"].into_iter().find_map(|name| object.given(Field::new(name))).unwrap_or_default()
+}
+
+impl Client {
+    async fn detach(&self, from: &Entity, policy: &str) -> Result<()> {
+        let (server, name) = (self.server()?, from.name.as_str());
+        let user = self.connection.object(from.kind, name);
+        // MinIO cannot detach from a disabled user, nor delete a policy that one has. So the user goes first.
+        let goes_too = from.kind == ObjectKind::MinioUser && self.connection.fate(&user) == Some(Fate::ToDelete);
+        if goes_too && server.user(name).await?.is_some_and(|user| user.is_disabled()) {
+            server.remove_user(name).await?;
+            self.connection.deleted(&user);
+            return Ok(());
+        }
+        server.set_attached(holder(from.kind), name, policy, false).await
+    }
+
+    async fn remove_policy(&self, policy: &Entity) -> Result<()> {
+        let (server, name) = (self.server()?, policy.name.as_str());
+        // An exclusive set that this apply has destroyed still has it attached, and MinIO would refuse.
+        let holders = if self.connection.has_abandoned_any() { server.holders_of(name).await? } else { Vec::new() };
+        for (holder, owner) in holders {
+            let to = if holder == Holder::User { ObjectKind::MinioUser } else { ObjectKind::MinioGroup }.named(&owner);
+            let link = Link::Attached { to: to.clone(), policy: policy.clone() };
+            let grant = Grant { link, scope: self.connection.site().scope() };
+            if self.connection.is_abandoned(&grant) {
+                self.detach(&to, name).await?;
+                self.connection.removed(&grant);
+            }
+        }
+        Ok(server.remove_policy(name).await?)
+    }
+
+    /// `document` is `None` for a removal.
+    async fn write(&self, link: &Link, document: Option<&str>) -> Result<()> {
+        let server = self.server()?;
+        match (link, document) {
+            (Link::Attached { to, policy }, None) => self.detach(to, policy.name.as_str()).await,
+            (Link::Attached { to, policy }, Some(_)) => server.set_attached(holder(to.kind), to.name.as_str(), policy.name.as_str(), true).await,
+            (Link::Member { user, group }, None) => Ok(server.leave(user.name.as_str(), group.name.as_str()).await?),
+            (Link::Member { user, group }, Some(_)) => Ok(server.join(user.name.as_str(), group.name.as_str()).await?),
+            (Link::Document { on } | Link::Inline { on, .. }, _) if on.kind == ObjectKind::MinioBucket => {
+                let _lock = server.turns.buckets.lock(on.name.as_str().to_owned()).await;
+                Ok(server.set_bucket_policy(on.name.as_str(), document).await?)
+            }
+            (Link::Document { on } | Link::Inline { on, .. }, None) => self.remove_policy(on).await,
+            (Link::Document { on } | Link::Inline { on, .. }, Some(text)) => Ok(server.put_policy(on.name.as_str(), text).await?),
+        }
+    }
+
+    /// Whether the user or key has the secret that `creation` sent. If the server cannot say, its answer then has to do.
+    async fn has_secret(&self, creation: &Creation, planned: Option<&Object>) -> Result<bool> {
+        let server = self.server()?;
+        let names = ["secret", "secret_wo", "secret_key", "secret_key_wo"];
+        let given = || names.into_iter().find_map(|name| planned?.given(Field::<String>::new(name)));
+        let receipt = creation.receipt.clone().or_else(|| server.receipt(&creation.name, given()?.trim()));
+        let verdict = match receipt {
+            Some(receipt) => server.honours(&receipt).await,
+            None => None,
+        };
+        Ok(verdict.unwrap_or(creation.is_made))
+    }
+}
+
+#[async_trait]
+impl Backend for Client {
+    fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    async fn list(&self, set: &GrantSet) -> Result<Option<Vec<String>>> {
+        let (server, owner) = (self.server()?, set.owner.as_str());
+        Ok(match set.relation {
+            Relation::AttachedPolicies(kind, _) => server.attached(holder(kind), owner).await?,
+            Relation::UsersOfGroup(..) => server.group(owner).await?.map(|group| group.members.unwrap_or_default()),
+            Relation::GroupsOfUser(..) => server.user(owner).await?.map(|user| user.member_of.unwrap_or_default()),
+            Relation::Grantees(..) | Relation::InlinePolicies(_) | Relation::Document(_) => None,
+        })
+    }
+
+    async fn document(&self, grant: &Grant) -> Result<Option<String>> {
+        Ok(match &grant.link {
+            Link::Document { on } if on.kind == ObjectKind::MinioBucket => self.server()?.bucket_policy(on.name.as_str()).await?,
+            Link::Document { on } => self.server()?.policy(on.name.as_str()).await?,
+            _ => None,
+        })
+    }
+
+    async fn add(&self, grant: &Grant, document: &str) -> std::result::Result<(), Refusal> {
+        self.write(&grant.link, Some(document)).await.map_err(Refusal::Other)
+    }
+
+    async fn remove(&self, grant: &Grant) -> Result<()> {
+        self.write(&grant.link, None).await
+    }
+}
+
+#[async_trait]
+impl Objects for Client {
+    async fn prepare(&self, apply: &mut Apply) -> Result<Prepared> {
+        let mut prepared = Prepared::default();
+        match spec(&apply.type_name).and_then(|spec| spec.object).map(|object| object.kind) {
+            Some(ObjectKind::MinioPolicy) => apply.fill(NAME, unique(apply.planned().given(NAME_PREFIX).as_deref())),
+            Some(ObjectKind::MinioBucket) => apply.fill(BUCKET, unique(apply.planned().given(BUCKET_PREFIX).as_deref())),
+            Some(ObjectKind::MinioKey) => {
+                // Made here, not by the server, so that a request whose reply is lost leaves no unknown key behind.
+                apply.fill(ACCESS_KEY, secret::generate_id());
+                prepared.label = Some(format!("a key of MinIO user {:?}", key_owner(apply.planned())));
+            }
+            Some(ObjectKind::MinioUser) if !apply.planned().is_known(SECRET) => {
+                apply.fill(SECRET, secret::generate::<40>());
+                prepared.receipt = self.server()?.receipt(&apply.planned().get(NAME), &apply.planned().get(SECRET));
+            }
+            _ => {}
+        }
+        Ok(prepared)
+    }
+
+    async fn is_from(&self, creation: &Creation, _: &Object, planned: Option<&Object>, skew: i64) -> Result<bool> {
+        match creation.kind() {
+            _ if creation.generated_for.is_some() => Ok(true),
+            Some(ObjectKind::MinioBucket) => Ok(is_as_new_as(creation, self.server()?.bucket_date(&creation.name).await?, skew)),
+            Some(ObjectKind::MinioUser | ObjectKind::MinioKey) => self.has_secret(creation, planned).await,
+            _ => Ok(creation.is_made),
+        }
+    }
+
+    /// Only keys and buckets have generated names. The server refuses to delete a bucket that has objects.
+    async fn delete(&self, creation: &Creation, found: &Object) -> Result<()> {
+        if creation.kind() == Some(ObjectKind::MinioKey) {
+            return Ok(self.server()?.remove_key(&creation.name, &key_owner(found)).await?);
+        }
+        if !strangers(self, &self.connection.object(ObjectKind::MinioBucket, &creation.name)).await?.is_empty() {
+            let detail = "Something has given it a policy. Import it, or delete it by hand.";
+            return Err(Diagnostic::error(format!("Cannot delete bucket {:?}", creation.name), detail));
+        }
+        Ok(self.server()?.remove_bucket(&creation.name).await?)
+    }
+}

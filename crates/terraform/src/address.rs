@@ -1,0 +1,47 @@
+//! The addresses of modules and resources, such as `module.a["x"].aws_iam_role.b[0]`.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    Resource,
+    Data,
+}
+
+/// Cuts an address at the dots that are outside brackets, into names and their keys.
+pub fn steps(address: &str) -> Vec<(&str, &str)> {
+    let (mut steps, mut start, mut bracket, mut quoted, mut escaped) = (Vec::new(), 0, None, false, false);
+    for (at, c) in address.char_indices().chain([(address.len(), '.')]) {
+        match c {
+            _ if escaped => escaped = false,
+            '\\' => escaped = true,
+            '"' => quoted = !quoted,
+            '[' if !quoted => bracket = bracket.or(Some(at)),
+            '.' if !quoted && at > start => {
+                steps.push((&address[start..bracket.unwrap_or(at)], &address[bracket.unwrap_or(at)..at]));
+                (start, bracket) = (at + 1, None);
+            }
+            _ => {}
+        }
+    }
+    steps
+}
+
+pub fn without_key(address: &str) -> &str {
+    &address[..address.len() - steps(address).last().map_or(0, |(_, key)| key.len())]
+}
+
+pub fn within(module: &str, address: &str) -> String {
+    if module.is_empty() { address.to_owned() } else { format!("{module}.{address}") }
+}
+
+/// The address of the block that an instance comes from.
+pub fn without_keys(address: &str) -> String {
+    Vec::from_iter(steps(address).into_iter().map(|(name, _)| name)).join(".")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_may_hold_dots_brackets_and_quotes() {
+        assert_eq!(super::without_keys(r#"module.a["x.\"]"].t.b[0]"#), "module.a.t.b");
+    }
+}

@@ -1,0 +1,66 @@
+//! An error or warning for the user: what happened, to which object, and what to do next.
+
+use std::fmt;
+
+pub type Result<T> = std::result::Result<T, Diagnostic>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub is_error: bool,
+    pub summary: String,
+    pub detail: String,
+    /// The top-level attribute that core should point at.
+    pub attribute: Option<String>,
+    pub cause: Cause,
+}
+
+/// What kind of error it is, where a caller can do something about that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    #[default]
+    Other,
+    /// A setting is valid, but this provider cannot honour it. The one that it stands in for may.
+    Unsupported,
+    /// A create found its name taken.
+    Taken {
+        /// An earlier attempt got no answer, and so may be what took it.
+        in_doubt: bool,
+        /// How many seconds the service's clock is ahead of ours.
+        skew: i64,
+    },
+    /// The service said no to every attempt, so nothing was changed.
+    Refused,
+}
+
+impl Diagnostic {
+    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { is_error: true, summary: summary.into(), detail: detail.into(), attribute: None, cause: Cause::Other }
+    }
+
+    /// Core folds warnings that share a summary into one, so put the object's name in it.
+    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { is_error: false, ..Self::error(summary, detail) }
+    }
+
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
+    pub fn at(self, attribute: &str) -> Self {
+        Self { attribute: Some(attribute.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}. {}", printable(&self.summary), printable(&self.detail))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// Core prints a diagnostic as it is, and a service's message can quote anything that a user wrote.
+pub fn printable(text: &str) -> String {
+    let escape = |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(escape).collect()
+}

@@ -1,0 +1,114 @@
+//! An apply in progress. It always knows what the state should be if the operation stops here, by error or by panic.
+
+use crate::{Private, Block, Diagnostic, Field, FieldType, Object, Value};
+
+#[derive(Clone)]
+pub struct Apply {
+    pub type_name: String,
+    prior: Object,
+    planned: Object,
+    config: Object,
+    /// What the service is known to hold. `None` while there is no object.
+    reached: Option<Object>,
+    /// Each value given to [`Apply::passed`].
+    history: Vec<(&'static str, Value)>,
+    pub private: Private,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Apply {
+    pub fn new(
+        type_name: String,
+        prior: Option<Object>,
+        planned: Option<Object>,
+        config: Option<Object>,
+        private: Private,
+    ) -> Self {
+        Self {
+            type_name,
+            reached: prior.clone(),
+            prior: prior.unwrap_or_default(),
+            planned: planned.unwrap_or_default(),
+            config: config.unwrap_or_default(),
+            history: Vec::new(),
+            private,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Empty during a create.
+    pub fn prior(&self) -> &Object {
+        &self.prior
+    }
+
+    /// Empty during a delete.
+    pub fn planned(&self) -> &Object {
+        &self.planned
+    }
+
+    /// What the user wrote, where the plan holds it re-spelled.
+    pub fn config(&self) -> &Object {
+        &self.config
+    }
+
+    pub fn changes<T>(&self, field: Field<T>) -> bool {
+        let (before, after) = (self.prior.value(field.name), self.planned.value(field.name));
+        before != after && !(before.is_empty() && after.is_empty())
+    }
+
+    /// Gives an unknown its value. What the plan promised cannot be changed, so anything else is left as it is.
+    pub fn fill<T: FieldType>(&mut self, field: Field<T>, value: impl Into<T>) {
+        if !self.planned.is_known(field) {
+            self.planned.set(field, value);
+            self.wrote(field);
+        }
+    }
+
+    /// The object now exists: as planned, if it did not before.
+    pub fn created(&mut self) {
+        self.reached.get_or_insert_with(|| self.planned.clone());
+    }
+
+    /// The service now holds the planned value of `field`.
+    pub fn wrote<T>(&mut self, field: Field<T>) {
+        if let Some(reached) = &mut self.reached {
+            reached.set_value(field.name, self.planned.value(field.name).clone());
+        }
+    }
+
+    /// The service now holds `value`, on the way to the planned one. It is stored only if the operation fails.
+    pub fn passed<T: FieldType>(&mut self, field: Field<T>, value: T) {
+        let value = value.into_value();
+        if let Some(reached) = &mut self.reached {
+            reached.set_value(field.name, value.clone());
+        }
+        self.history.push((field.name, value));
+    }
+
+    /// The values that `attribute` has passed through.
+    pub fn history(&self, attribute: &str) -> impl Iterator<Item = &Value> {
+        self.history.iter().filter(move |(name, _)| *name == attribute).map(|(_, value)| value)
+    }
+
+    /// Turns a create into an update of `found`, an object that an earlier attempt made.
+    /// What a read does not give, such as a secret, counts as not written yet.
+    pub fn take_over(&mut self, block: &Block, found: &Object, realm: Option<&str>) {
+        let known = block.map(|attribute| match found.value(attribute.name) {
+            Value::Null => Value::Null,
+            _ => self.planned.value(attribute.name).clone().without_unknowns(),
+        });
+        self.prior = block.refreshed(&known, found, realm);
+        self.planned = block.map(|attribute| match (self.planned.value(attribute.name), self.prior.value(attribute.name)) {
+            (Value::Unknown, found) if !found.is_null() => found.clone(),
+            (planned, _) => planned.clone(),
+        });
+        self.reached = Some(self.prior.clone());
+    }
+
+    /// The state to store.
+    pub fn outcome(&self, succeeded: bool) -> Option<Object> {
+        let deleting = self.planned == Object::default();
+        let state = if succeeded { (!deleting).then(|| self.planned.clone()) } else { self.reached.clone() };
+        Object::from_value(state.map_or(Value::Null, Object::into_value).without_unknowns())
+    }
+}

@@ -1,0 +1,107 @@
+//! Core's state file, format 4. Attributes stay unparsed until they are asked for.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::address::within;
+use crate::{Diagnostic, Mode, Object, Private, Result, Value};
+
+#[derive(Default, Deserialize)]
+pub struct StateFile {
+    version: u64,
+    /// The same for all versions of one state. Empty if none has been written.
+    #[serde(default)]
+    pub lineage: String,
+    /// Grows with each write.
+    #[serde(default)]
+    pub serial: u64,
+    #[serde(default)]
+    pub resources: Vec<StoredResource>,
+}
+
+#[derive(Deserialize)]
+pub struct StoredResource {
+    /// With its instance keys. Empty for the root.
+    #[serde(default)]
+    pub module: String,
+    mode: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub(crate) name: String,
+    #[serde(default)]
+    provider: String,
+    instances: Vec<RawInstance>,
+}
+
+#[derive(Deserialize)]
+struct RawInstance {
+    index_key: Option<serde_json::Value>,
+    /// OpenTofu puts it here if the instances differ in it.
+    provider: Option<String>,
+    attributes: Option<Box<RawValue>>,
+    identity: Option<Box<RawValue>>,
+    #[serde(default)]
+    private: String,
+}
+
+/// A current, tainted or deposed object.
+pub struct Stored {
+    pub address: String,
+    /// The provider configuration, with its alias.
+    pub provider: String,
+    pub attributes: Object,
+    pub identity: Object,
+    pub private: Private,
+}
+
+impl StateFile {
+    /// An empty text is an empty state.
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        if text.trim_ascii().is_empty() {
+            return Ok(Self::default());
+        }
+        // serde's message can quote a value, and a state holds secrets.
+        serde_json::from_slice(text).ok().filter(|state: &Self| state.version == 4).ok_or_else(|| {
+            Diagnostic::error("The state is not in format 4", "It may be encrypted, damaged, or from a newer CLI.")
+        })
+    }
+
+    /// The resources, without the data sources.
+    pub fn managed(&self) -> impl Iterator<Item = &StoredResource> {
+        self.resources.iter().filter(|resource| resource.mode() == Mode::Resource)
+    }
+}
+
+impl StoredResource {
+    pub fn mode(&self) -> Mode {
+        if self.mode == "data" { Mode::Data } else { Mode::Resource }
+    }
+
+    /// Without an instance's key.
+    pub fn address(&self) -> String {
+        let mode = if self.mode() == Mode::Data { "data." } else { "" };
+        within(&self.module, &format!("{mode}{}.{}", self.type_name, self.name))
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = Stored> {
+        self.instances_under(|_| true)
+    }
+
+    /// Unpacks only those whose provider configuration is `wanted`.
+    pub fn instances_under(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Stored> {
+        let object =
+            |json: &Option<Box<RawValue>>| Object::from_value(Value::from_json(json.as_ref()?.get().as_bytes()).ok()?);
+        let address = self.address();
+        let instances =
+            self.instances.iter().map(|instance| (instance, instance.provider.as_ref().unwrap_or(&self.provider)));
+        instances.filter(move |(_, provider)| wanted(provider)).map(move |(instance, provider)| Stored {
+            address: instance.index_key.as_ref().map_or(address.clone(), |key| format!("{address}[{key}]")),
+            provider: provider.clone(),
+            attributes: object(&instance.attributes).unwrap_or_default(),
+            identity: object(&instance.identity).unwrap_or_default(),
+            private: Private::decode(&STANDARD.decode(&instance.private).unwrap_or_default()),
+        })
+    }
+}
