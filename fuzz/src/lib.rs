@@ -1,11 +1,11 @@
 //! What must hold for any input to the parsers that we wrote. Each function panics if it does not.
 
-use steadyiam_converge::journal::entries;
+use steadyiam_converge::journal::parse;
 use steadyiam_minio::envelope::{Scheme, open, seal};
-use steadyiam_terraform::Value;
-use steadyiam_plugin::proto::DynamicValue;
+use steadyiam_plugin::proto::{self, DynamicValue};
 use steadyiam_policy::access::{allows, compare};
 use steadyiam_policy::{Policy, Quota, Service, changes, check, fingerprint, plain, respell, same, split};
+use steadyiam_terraform::Value;
 
 /// Two policies, with a line of `---` between them. The input's length picks the service.
 pub fn policy(input: &[u8]) {
@@ -36,12 +36,12 @@ pub fn policy(input: &[u8]) {
 pub fn wire(input: &[u8]) {
     let packed = proto::decode(Some(&DynamicValue { msgpack: input.to_vec(), json: Vec::new() }));
     if let Ok(value) = &packed {
-        assert_eq!(proto::decode(Some(&value.encode())).as_ref().ok(), Some(value));
+        assert_eq!(proto::decode(Some(&proto::encode(value))).as_ref().ok(), Some(value));
     }
     // A number that no machine type holds comes back as text, but nothing changes after that.
     if let Ok(value) = Value::from_json(input) {
-        let again = proto::decode(Some(&value.encode())).expect("what we write decodes");
-        assert_eq!(proto::decode(Some(&again.encode())).ok(), Some(again));
+        let again = proto::decode(Some(&proto::encode(&value))).expect("what we write decodes");
+        assert_eq!(proto::decode(Some(&proto::encode(&again))).ok(), Some(again));
     }
 }
 
@@ -69,6 +69,6 @@ pub fn envelope(input: &[u8]) {
 /// However the lines before it are torn, a whole one is read.
 pub fn journal(input: &[u8]) {
     let line = br#"{"format":1,"account":"1","kind":"last","names":[],"at":1}"#;
-    let (before, after) = (entries(input), entries(&[input, b"\n", line].concat()));
-    assert_eq!(before.map(|all| all.len() + 1), after.map(|all| all.len()));
+    let (before, after) = (parse(input), parse(&[input, b"\n", line].concat()));
+    assert_eq!(before.map(|all| all.entries.len() + 1), after.map(|all| all.entries.len()));
 }

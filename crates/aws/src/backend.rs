@@ -14,7 +14,8 @@ use crate::iam::{Holding, Kind, Subject, Tolerant};
 use crate::{Client, names};
 
 fn kind(of: ObjectKind) -> Result<Kind> {
-    let not_ours = || Diagnostic::error(format!("IAM has no {}", of.noun()), "This is a fault in steadyiam. Please report it.");
+    let not_ours =
+        || Diagnostic::error(format!("IAM has no {}", of.noun()), "This is a fault in steadyiam. Please report it.");
     Kind::ALL.into_iter().find(|kind| kind.in_catalog() == of).ok_or_else(not_ours)
 }
 
@@ -50,14 +51,18 @@ impl Backend for Client {
                 iam.holders_of(owner).await.map(|all| kind.among(&all))
             }
             Relation::GroupsOfUser(..) => iam.groups_of(owner).await,
-            Relation::UsersOfGroup(..) => iam.members(owner).await.map(|all| all.into_iter().map(|user| user.name).collect()),
+            Relation::UsersOfGroup(..) => {
+                iam.members(owner).await.map(|all| all.into_iter().map(|user| user.name).collect())
+            }
         };
         Ok(names.found()?)
     }
 
     async fn document(&self, grant: &Grant) -> Result<Option<String>> {
         match &grant.link {
-            Link::Inline { on, name } => Ok(self.iam()?.inline_policy(kind(on.kind)?, on.name.as_str(), name.as_str()).await?),
+            Link::Inline { on, name } => {
+                Ok(self.iam()?.inline_policy(kind(on.kind)?, on.name.as_str(), name.as_str()).await?)
+            }
             Link::Document { on } => Ok(self.iam()?.policy(on.name.as_str()).await?.map(|(_, document)| document)),
             Link::Attached { .. } | Link::Member { .. } => Ok(None),
         }
@@ -115,7 +120,9 @@ impl Objects for Client {
             Some(ObjectKind::InstanceProfile) => Subject::Profile(&creation.name),
             other => kind(other.unwrap_or(ObjectKind::Policy))?.named(&creation.name),
         };
-        let is_part = |holding: &Holding| matches!((about, holding), (_, Holding::Version(_)) | (Subject::Profile(_), Holding::UsedBy(..)));
+        let is_part = |holding: &Holding| {
+            matches!((about, holding), (_, Holding::Version(_)) | (Subject::Profile(_), Holding::UsedBy(..)))
+        };
         self.iam()?.delete(about, &is_part, "Something has started to use it. Import it, or delete it by hand.").await
     }
 }

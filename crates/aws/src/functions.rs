@@ -1,7 +1,7 @@
 //! The functions that stock has.
 
-use steadyiam_terraform::{Field, Object, Type, Value};
 use steadyiam_plugin::{Function, Signature};
+use steadyiam_terraform::{Field, Object, Type, Value};
 
 use steadyiam_policy::Arn;
 

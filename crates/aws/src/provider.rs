@@ -5,7 +5,8 @@ use steadyiam_converge::run::RunState;
 use steadyiam_converge::{driver, policy_texts};
 use steadyiam_plugin::stand_in::{Permit, StandsIn, Text};
 use steadyiam_plugin::{
-    Applied, CHECKS_VARIABLE, Change, DataSource, Function, Provider, Read, ReadOutcome, Resource, Stock, Stop, async_trait,
+    Applied, CHECKS_VARIABLE, Change, DataSource, Function, Provider, Read, ReadOutcome, Resource, Stock, Stop,
+    async_trait,
 };
 use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result};
 
@@ -23,7 +24,8 @@ pub struct AwsProvider {
 
 impl AwsProvider {
     pub fn new(environment: Environment, run: RunState) -> Self {
-        let surroundings = Surroundings { environment, run, accounts: Accounts::default(), outlook: Outlook::default() };
+        let surroundings =
+            Surroundings { environment, run, accounts: Accounts::default(), outlook: Outlook::default() };
         Self { surroundings, explainer: None }
     }
 

@@ -9,8 +9,8 @@ use steadyiam_terraform::state::StateFile;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
 use crate::Client;
-use steadyiam_policy::Arn;
 use crate::fields::{ACCOUNT_ID, ARN, ID};
+use steadyiam_policy::Arn;
 
 fn in_arn(object: &Object) -> Option<String> {
     Arn::parse(object.value(ARN.name).as_str()?)?.account_id().map(str::to_owned)

@@ -28,7 +28,10 @@ fn only_in<'a>(pattern: &Regex, text: &'a str, other: &str) -> BTreeSet<&'a str>
 }
 
 /// Asks for another read while a new principal is being waited out.
-pub(crate) async fn explain_unique_ids(client: &Client, Read { type_name, prior, found, since }: Read<'_>) -> ReadOutcome {
+pub(crate) async fn explain_unique_ids(
+    client: &Client,
+    Read { type_name, prior, found, since }: Read<'_>,
+) -> ReadOutcome {
     static ID: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""(AROA|AIDA)[A-Z0-9]{12,}""#).expect("a valid pattern"));
     static ARN: LazyLock<Regex> =

@@ -7,11 +7,22 @@ use crate::{Entity, Name, ObjectId, ObjectKind, Scope};
 /// A grant, without its scope.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Link {
-    Attached { to: Entity, policy: Entity },
-    Member { user: Entity, group: Entity },
-    Inline { on: Entity, name: Name },
+    Attached {
+        to: Entity,
+        policy: Entity,
+    },
+    Member {
+        user: Entity,
+        group: Entity,
+    },
+    Inline {
+        on: Entity,
+        name: Name,
+    },
     /// An object's one policy.
-    Document { on: Entity },
+    Document {
+        on: Entity,
+    },
 }
 
 /// Sorts by its link first, so that one link in all scopes stands together.
@@ -151,7 +162,10 @@ impl Relation {
 
 impl GrantSet {
     pub fn owner_id(&self) -> ObjectId {
-        ObjectId { entity: Entity { kind: self.relation.owner_kind(), name: self.owner.clone() }, scope: self.scope.clone() }
+        ObjectId {
+            entity: Entity { kind: self.relation.owner_kind(), name: self.owner.clone() },
+            scope: self.scope.clone(),
+        }
     }
 
     pub fn grant(&self, member: &str) -> Grant {

@@ -168,7 +168,8 @@ impl Ownership {
         let name = name_at(object, self.owner)?;
         let account = self.account.and_then(|attribute| text_at(object, attribute));
         let home = account.map_or_else(|| site.home.clone(), Home::Account);
-        let arn = Arn::parse(&name).and_then(|arn| Some((arn.account_id()?, arn.region, arn.resource.split_once('/')?.1)));
+        let arn =
+            Arn::parse(&name).and_then(|arn| Some((arn.account_id()?, arn.region, arn.resource.split_once('/')?.1)));
         let (name, scope) = match (self.reach, arn) {
             (Reach::Global, _) => (name.as_str(), Scope::GLOBAL),
             (Reach::Account, _) => (name.as_str(), Scope { home, region: None }),
@@ -249,8 +250,9 @@ impl Ownership {
         };
         // Every second piece stands between braces.
         let pieces = self.import_id?.split(['{', '}']).enumerate();
-        let id: String =
-            pieces.map(|(at, piece)| if at % 2 == 0 { Some(piece.to_owned()) } else { fill(piece) }).collect::<Option<_>>()?;
+        let id: String = pieces
+            .map(|(at, piece)| if at % 2 == 0 { Some(piece.to_owned()) } else { fill(piece) })
+            .collect::<Option<_>>()?;
         Some(if region == site.region { id } else { format!("{id}@{region}") })
     }
 

@@ -77,7 +77,8 @@ impl PolicySlot {
 
     pub(crate) fn values(&self, object: &Object) -> Vec<PolicyValue> {
         let Self { capacity, service, attribute, .. } = *self;
-        let at = |path: String, value: Value| PolicyValue { path, attribute: self.top_level(), capacity, service, value };
+        let at =
+            |path: String, value: Value| PolicyValue { path, attribute: self.top_level(), capacity, service, value };
         let Some(block) = self.block else { return vec![at(attribute.to_owned(), self.effective(object))] };
         let in_item = |item: &Value| {
             let name = item.member("name").as_str().filter(|_| capacity == Capacity::Identity);

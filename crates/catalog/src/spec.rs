@@ -110,6 +110,10 @@ impl TypeSpec {
     /// `state` without its documents.
     pub fn without_policies(&self, state: &Object) -> Object {
         let is_policy = |name: &str| self.policies.iter().any(|slot| slot.top_level() == name);
-        state.iter().filter(|(name, _)| !is_policy(name)).map(|(name, value)| (name.to_owned(), value.clone())).collect()
+        state
+            .iter()
+            .filter(|(name, _)| !is_policy(name))
+            .map(|(name, value)| (name.to_owned(), value.clone()))
+            .collect()
     }
 }

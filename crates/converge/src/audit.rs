@@ -33,9 +33,11 @@ fn listings(state: &StateFile) -> Vec<Listing> {
     for instance in instances(state) {
         let (object, site) = (&instance.stored.attributes, &instance.site);
         for ownership in &instance.spec.owns {
-            let is_configured = matches!(ownership.presence, Presence::Always | Presence::IfSet) && ownership.is_set_in(object);
+            let is_configured =
+                matches!(ownership.presence, Presence::Always | Presence::IfSet) && ownership.is_set_in(object);
             let Some(set) = ownership.set(object, site).filter(|_| is_configured) else { continue };
-            let (address, meaning) = (instance.stored.address.clone(), PolicyText::of_members(instance.spec, ownership));
+            let (address, meaning) =
+                (instance.stored.address.clone(), PolicyText::of_members(instance.spec, ownership));
             all.push(Listing { address, style: ownership.style, meaning, set, grants: ownership.grants(object, site) });
         }
     }
@@ -48,7 +50,8 @@ fn addresses(listings: &[&Listing]) -> String {
 
 pub fn audit(state: &StateFile) -> Audit {
     let (listings, mut audit) = (listings(state), Audit::default());
-    let (mut holders, mut owners) = (BTreeMap::<&Grant, Vec<&Listing>>::new(), BTreeMap::<&GrantSet, Vec<&Listing>>::new());
+    let (mut holders, mut owners) =
+        (BTreeMap::<&Grant, Vec<&Listing>>::new(), BTreeMap::<&GrantSet, Vec<&Listing>>::new());
     for listing in &listings {
         for grant in listing.grants.keys().filter(|_| listing.style != Style::Allowlist) {
             holders.entry(grant).or_default().push(listing);
@@ -59,11 +62,17 @@ pub fn audit(state: &StateFile) -> Audit {
     }
     for (&grant, all) in &holders {
         // An exclusive set is meant to list what other resources hold.
-        let all = Vec::from_iter(all.iter().copied().filter(|one| one.style != Style::Exclusive || one.meaning.is_some()));
+        let all =
+            Vec::from_iter(all.iter().copied().filter(|one| one.style != Style::Exclusive || one.meaning.is_some()));
         let [first, _, ..] = all[..] else { continue };
-        let differs = |other: &&Listing| first.meaning.is_some_and(|meaning| !meaning.is_same(&first.grants[grant], &other.grants[grant]));
+        let differs = |other: &&Listing| {
+            first.meaning.is_some_and(|meaning| !meaning.is_same(&first.grants[grant], &other.grants[grant]))
+        };
         if all.iter().any(differs) {
-            audit.conflicts.push(format!("{} hold {grant}, with different documents. Merge them, or rename one.", addresses(&all)));
+            audit.conflicts.push(format!(
+                "{} hold {grant}, with different documents. Merge them, or rename one.",
+                addresses(&all)
+            ));
         } else {
             audit.shared.push(format!("{grant}, by {}", addresses(&all)));
         }
@@ -74,7 +83,9 @@ pub fn audit(state: &StateFile) -> Audit {
             audit.shared.push(format!("{}, by {}", set.owner.as_str(), addresses(&sharing)));
         }
         for Listing { address, grants, .. } in whole {
-            for (grant, others) in holders.iter().filter(|(grant, _)| set.contains(grant) && !grants.contains_key(grant)) {
+            for (grant, others) in
+                holders.iter().filter(|(grant, _)| set.contains(grant) && !grants.contains_key(grant))
+            {
                 audit.conflicts.extend(others.iter().map(|Listing { address: other, .. }| {
                     format!("{other} holds {grant}, which {address} does not list and so would remove. List it there, or remove {other}.")
                 }));
@@ -91,9 +102,12 @@ pub async fn stray_inline_policies(backend: &dyn Backend, state: &StateFile) -> 
     let (site, mut sets, mut held) = (backend.connection().site(), BTreeSet::new(), BTreeSet::new());
     for instance in instances(state).filter(|instance| instance.site.scope().may_be(&site.scope())) {
         for ownership in &instance.spec.owns {
-            let (Relation::InlinePolicies(kind) | Relation::AttachedPolicies(kind, _)) = ownership.relation else { continue };
+            let (Relation::InlinePolicies(kind) | Relation::AttachedPolicies(kind, _)) = ownership.relation else {
+                continue;
+            };
             let inline = Relation::InlinePolicies(kind);
-            let set = ownership.set(&instance.stored.attributes, site).filter(|_| Relation::all_of(kind).contains(&inline));
+            let set =
+                ownership.set(&instance.stored.attributes, site).filter(|_| Relation::all_of(kind).contains(&inline));
             sets.extend(set.map(|set| GrantSet { relation: inline, ..set }));
             if ownership.presence != Presence::Mirrored && ownership.style != Style::Allowlist {
                 held.extend(ownership.grants(&instance.stored.attributes, site).into_keys());

@@ -82,7 +82,8 @@ impl Conflicts {
     /// Whether stock, applying these plans, would remove a grant that we would keep, or muddle a shared set.
     /// `reads_were_filtered` if a refresh has left out what another resource holds.
     pub(crate) fn need_us(&self, ledger: &Ledger, reads_were_filtered: bool) -> bool {
-        let rows = |grant| ledger.possible_holders(grant).filter(|holder| holder.is_sure() && holder.row.is_some()).count();
+        let rows =
+            |grant| ledger.possible_holders(grant).filter(|holder| holder.is_sure() && holder.row.is_some()).count();
         let would_stay = |(grant, removals): (_, &Vec<Removal>)| {
             let is_shared = reads_were_filtered && removals.iter().any(|removal| removal.style == Style::Shared);
             self.claims.contains_key(grant) || rows(grant) > removals.len() || is_shared
@@ -117,7 +118,9 @@ fn clash(grant: &Grant, removal: &Removal, claim: &Claim, context: &Context<'_>)
         }
         (Style::Additive, false) => (
             true,
-            format!("Take the first out of the state with a removed block or `state rm`, which leaves the grant. {RUN}"),
+            format!(
+                "Take the first out of the state with a removed block or `state rm`, which leaves the grant. {RUN}"
+            ),
         ),
         (Style::Shared, true) if !claim.shows_in_state => {
             (false, "It will stay. List it in both, so that it stops showing as a change.".to_owned())

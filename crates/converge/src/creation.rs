@@ -6,7 +6,9 @@
 use async_trait::async_trait;
 use steadyiam_catalog::{TypeSpec, spec};
 use steadyiam_plugin::Resource;
-use steadyiam_terraform::{Apply, Attribute, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, stable};
+use steadyiam_terraform::{
+    Apply, Attribute, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, stable,
+};
 
 use crate::journal::{Creation, Entry};
 use crate::proof::{content, find, strangers};
@@ -25,8 +27,11 @@ impl<C: Objects> Journalled<C> {
 
     /// Tells one resource with a generated name from another. The journal stores it, so no secret goes in.
     fn configuration_digest(&self, config: &Object) -> String {
-        let is_secret = |name: &str| self.declaration.block.attributes.iter().any(|one| one.name == name && (one.sensitive || one.write_only));
-        let entries = config.iter().filter(|(name, _)| !is_secret(name)).map(|(name, value)| (name, stable::value(value)));
+        let is_secret = |name: &str| {
+            self.declaration.block.attributes.iter().any(|one| one.name == name && (one.sensitive || one.write_only))
+        };
+        let entries =
+            config.iter().filter(|(name, _)| !is_secret(name)).map(|(name, value)| (name, stable::value(value)));
         digest(&format!("Object({})", stable::map(entries)))
     }
 
@@ -42,11 +47,14 @@ impl<C: Objects> Journalled<C> {
             return self.inner.create(client, apply).await;
         }
         let is_twin = |other: &Creation| {
-            let has_name = || spec.object.is_some_and(|one| one.kind.name(&other.name) == one.kind.name(&apply.planned().get(name)));
+            let has_name = || {
+                spec.object.is_some_and(|one| one.kind.name(&other.name) == one.kind.name(&apply.planned().get(name)))
+            };
             let is_same = if generated_for.is_some() { other.generated_for == generated_for } else { has_name() };
             is_same && other.type_name == spec.name && other.scope.may_be(&scope)
         };
-        let earlier = client.connection().book().journal.as_mut().map(|journal| journal.claim(is_twin)).unwrap_or_default();
+        let earlier =
+            client.connection().book().journal.as_mut().map(|journal| journal.claim(is_twin)).unwrap_or_default();
         let Some(first) = earlier.first().filter(|_| generated_for.is_some()) else {
             return self.attempt(spec, client, apply, generated_for, &earlier).await;
         };
@@ -76,7 +84,14 @@ impl<C: Objects> Journalled<C> {
         Ok(false)
     }
 
-    async fn attempt(&self, spec: &TypeSpec, client: &C, apply: &mut Apply, generated_for: Option<String>, earlier: &[Creation]) -> Result<()> {
+    async fn attempt(
+        &self,
+        spec: &TypeSpec,
+        client: &C,
+        apply: &mut Apply,
+        generated_for: Option<String>,
+        earlier: &[Creation],
+    ) -> Result<()> {
         let (connection, Prepared { receipt, label }) = (client.connection(), client.prepare(apply).await?);
         let ours = Creation {
             type_name: spec.name.clone(),
@@ -103,7 +118,8 @@ impl<C: Objects> Journalled<C> {
         };
         if let Cause::Taken { in_doubt, skew } = error.cause {
             let id = client.import_id(&ours, Some(adopted.planned())).await?;
-            let candidates = Vec::from_iter(earlier.iter().map(|one| (one, true)).chain(in_doubt.then_some((&ours, false))));
+            let candidates =
+                Vec::from_iter(earlier.iter().map(|one| (one, true)).chain(in_doubt.then_some((&ours, false))));
             let proved = match id.as_deref().filter(|_| !candidates.is_empty()) {
                 Some(id) => self.prove(spec, client, &mut adopted, id, (&candidates, skew)).await?,
                 None => None,
@@ -151,7 +167,9 @@ impl<C: Objects> Journalled<C> {
             return Ok(None);
         }
         for &(creation, is_a_dead_runs) in candidates {
-            if *creation.content.as_ref().unwrap_or(&wanted) != has || !client.is_from(creation, &found, Some(&planned), skew).await? {
+            if *creation.content.as_ref().unwrap_or(&wanted) != has
+                || !client.is_from(creation, &found, Some(&planned), skew).await?
+            {
                 continue;
             }
             let object = spec.object_id(apply.prior(), client.connection().site()).filter(|_| is_a_dead_runs);

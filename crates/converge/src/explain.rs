@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use steadyiam_terraform::{Diagnostic, Value};
-use steadyiam_plugin::{Change, locked};
-use steadyiam_policy::access::{Answer, ContextValue, compare};
-use steadyiam_policy::Policy;
 use steadyiam_catalog::{PolicyValue, spec};
+use steadyiam_plugin::{Change, locked};
+use steadyiam_policy::Policy;
+use steadyiam_policy::access::{Answer, ContextValue, compare};
+use steadyiam_terraform::{Diagnostic, Value};
 
 use crate::{digest, verdict};
 
@@ -18,7 +18,8 @@ pub struct Explainer(Arc<Mutex<HashSet<String>>>);
 impl Explainer {
     pub fn explain(&self, change: Change<'_>) -> Vec<Diagnostic> {
         let Some(spec) = spec(change.type_name) else { return Vec::new() };
-        let [before, after] = [change.prior, change.planned].map(|object| object.map_or(Vec::new(), |object| spec.policies_in(object)));
+        let [before, after] =
+            [change.prior, change.planned].map(|object| object.map_or(Vec::new(), |object| spec.policies_in(object)));
         let text = |all: &[PolicyValue], path: &str| {
             all.iter().find(|policy| policy.path == path).map_or(Value::Null, |policy| policy.value.clone())
         };
@@ -28,7 +29,13 @@ impl Explainer {
             let parse = |value: &Value| {
                 if value.is_empty() { Some(Policy::empty()) } else { Policy::parse(value.as_str()?).ok() }
             };
-            let is_new = || locked(&self.0).insert(digest(&format!("{} {path} {}", change.subject, new.as_str().unwrap_or_default())));
+            let is_new = || {
+                locked(&self.0).insert(digest(&format!(
+                    "{} {path} {}",
+                    change.subject,
+                    new.as_str().unwrap_or_default()
+                )))
+            };
             let Some((old, new)) = parse(&old).zip(parse(&new)).filter(|_| old != new && is_new()) else { continue };
             let mut comparison = compare(&old, &new, *service);
             // A provider is not told what is sensitive, and a condition is where a policy holds a secret.

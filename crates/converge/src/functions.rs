@@ -1,9 +1,9 @@
 //! The provider functions that work on any policy. Core does not defer a function, as it does a data source.
 
-use steadyiam_terraform::{Field, Object, Type, Value};
 use steadyiam_plugin::{Function, Signature};
 use steadyiam_policy::access::{self, ContextValue, Request};
 use steadyiam_policy::{Policy, Service, same, split};
+use steadyiam_terraform::{Field, Object, Type, Value};
 
 use crate::verdict;
 

@@ -71,7 +71,8 @@ fn accounts(state: &StateFile) -> HashMap<String, String> {
 }
 
 fn site_of(type_name: &str, stored: &Stored, accounts: &HashMap<String, String>, evidence: Evidence<'_>) -> Site {
-    let at = |account: Option<String>| Site::new(account.map_or(Home::Unresolved(stored.provider.clone()), Home::Account));
+    let at =
+        |account: Option<String>| Site::new(account.map_or(Home::Unresolved(stored.provider.clone()), Home::Account));
     let (own, siblings) = (own_account(type_name, stored), accounts.get(&stored.provider).cloned());
     let Evidence::All { seen, has_one_provider } = evidence else { return at(own.or(siblings)) };
     // A resource can change to another alias, and so make that of its state look like the wrong one.
@@ -137,11 +138,13 @@ impl Inventory {
         let mut reader = Reader::new(state, configuration);
         let (mut inventory, mut holdings) = (Self::default(), Vec::new());
         for instance in instances_by(state, evidence) {
-            let (Instance { spec, stored, site, .. }, party) = (&instance, party(instance.spec, &instance.stored.attributes));
+            let (Instance { spec, stored, site, .. }, party) =
+                (&instance, party(instance.spec, &instance.stored.attributes));
             let name = stored.attributes.value(spec.name_attribute()).as_str().unwrap_or_default().to_lowercase();
             inventory.names.entry((spec.name.clone(), name)).or_default().push(site.scope());
             inventory.providers.insert(stored.provider.clone());
-            let is_forgotten = reader.has_removed_blocks && configuration.is_some_and(|all| all.is_removed(&stored.address));
+            let is_forgotten =
+                reader.has_removed_blocks && configuration.is_some_and(|all| all.is_removed(&stored.address));
             let standing = if is_forgotten { Standing::Forgotten } else { Standing::Declared };
             let rows = inventory.rows.entry(party.clone()).or_default();
             let held = Vec::from_iter(spec.owns.iter().flat_map(|ownership| reader.holds(&instance, ownership)));
@@ -216,7 +219,8 @@ impl<'a> Reader<'a> {
     /// The only members that the resource holds. `None` if it holds all that its state lists.
     fn listed(&mut self, instance: &Instance<'_>, ownership: &Ownership) -> Option<BTreeSet<Grant>> {
         let (attribute, is_mirrored) = (ownership.attribute(), ownership.presence == Presence::Mirrored);
-        let is_noted = || instance.stored.private.get::<StringSet>(OWNED_NOTE).is_some_and(|owned| owned.contains(attribute));
+        let is_noted =
+            || instance.stored.private.get::<StringSet>(OWNED_NOTE).is_some_and(|owned| owned.contains(attribute));
         match ownership.presence {
             Presence::WrittenOnChange => return Some(BTreeSet::new()),
             _ if !ownership.can_mirror() => return None,
@@ -260,8 +264,10 @@ mod tests {
             (&members, ignoring("users = var.users"), ""),
             (&members, ignoring(r#"users = ["a", var.other]"#), "a"),
         ] {
-            let resource = json!({"mode": "managed", "type": type_name, "name": "x", "instances": [{"attributes": attributes}]});
-            let state = StateFile::parse(json!({"version": 4, "resources": [resource]}).to_string().as_bytes()).unwrap();
+            let resource =
+                json!({"mode": "managed", "type": type_name, "name": "x", "instances": [{"attributes": attributes}]});
+            let state =
+                StateFile::parse(json!({"version": 4, "resources": [resource]}).to_string().as_bytes()).unwrap();
             let mut configuration = Configuration::default();
             configuration.add("", "a.tf", format!("resource {type_name:?} \"x\" {{\n{body}\n}}").as_bytes());
             let inventory = Inventory::of(&state, Some(&configuration), Evidence::Accounts);

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use steadyiam_plugin::stand_in::{Relayed, Text};
-use steadyiam_terraform::{Diagnostic, Meaning, Object};
 use steadyiam_policy::{
     Dialect, Finding, Policy, Quota, Service, Severity, changes, check, fingerprint, plain, respell,
 };
+use steadyiam_terraform::{Diagnostic, Meaning, Object};
 
 use steadyiam_catalog::{Grant, Link, ObjectKind, Ownership, PolicySlot, TypeSpec, is_blank, spec};
 
@@ -142,7 +142,11 @@ impl Relayed for PolicyText {
 /// The policies of a type that stock serves. `object` is its configuration or its state.
 pub fn policy_texts(type_name: &str, object: &Object) -> Vec<Text> {
     let slots = spec(type_name).into_iter().flat_map(|spec| &spec.policies);
-    let text = |slot: &PolicySlot| Text { block: slot.block, attribute: slot.attribute, meaning: Arc::new(PolicyText::of(slot)) };
+    let text = |slot: &PolicySlot| Text {
+        block: slot.block,
+        attribute: slot.attribute,
+        meaning: Arc::new(PolicyText::of(slot)),
+    };
     slots.filter(|slot| slot.applies_to(object) && !slot.is_canned).map(text).collect()
 }
 

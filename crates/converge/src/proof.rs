@@ -28,9 +28,18 @@ pub(crate) fn content(declaration: &Declaration, object: &Object, realm: Option<
 }
 
 /// One read, by itself.
-pub async fn read_once<C>(resource: &dyn Resource<C>, type_name: &str, client: &C, prior: &Object) -> Result<Option<Object>> {
-    let mut refresh =
-        Refresh { type_name: type_name.to_owned(), prior: prior.clone(), private: Private::default(), warnings: Vec::new() };
+pub async fn read_once<C>(
+    resource: &dyn Resource<C>,
+    type_name: &str,
+    client: &C,
+    prior: &Object,
+) -> Result<Option<Object>> {
+    let mut refresh = Refresh {
+        type_name: type_name.to_owned(),
+        prior: prior.clone(),
+        private: Private::default(),
+        warnings: Vec::new(),
+    };
     resource.read(client, &mut refresh).await
 }
 
@@ -43,7 +52,12 @@ pub(crate) async fn find<C: Objects>(
 ) -> Result<Option<Object>> {
     let Some(named) = resource.parse_import_id(id) else { return Ok(None) };
     let with = |under: &Object, over: &Object| -> Object {
-        under.iter().filter(|(_, value)| value.is_known()).chain(over.iter()).map(|(name, value)| (name.to_owned(), value.clone())).collect()
+        under
+            .iter()
+            .filter(|(_, value)| value.is_known())
+            .chain(over.iter())
+            .map(|(name, value)| (name.to_owned(), value.clone()))
+            .collect()
     };
     // A read leaves out the sets that its prior state does not own.
     let known = with(planned, &named);
@@ -66,10 +80,9 @@ pub async fn strangers(backend: &dyn Backend, object: &ObjectId) -> Result<Vec<G
             // Another resource may be adding it just now.
             let _lock = backend.connection().lock(&grant).await;
             let book = backend.connection().book();
-            let is_it = |entry: &Entry| {
-                matches!(entry, Entry::Addition(added) if added.grant.link == grant.link && added.grant.scope.may_be(&grant.scope))
-            };
-            let mut journalled = book.journal.iter().flat_map(|all| all.own().chain(all.leftovers.iter().map(|one| &one.entry)));
+            let is_it = |entry: &Entry| matches!(entry, Entry::Addition(added) if added.grant.link == grant.link && added.grant.scope.may_be(&grant.scope));
+            let mut journalled =
+                book.journal.iter().flat_map(|all| all.own().chain(all.leftovers.iter().map(|one| &one.entry)));
             if !book.has_sure_holder(&grant) && !journalled.any(is_it) {
                 strangers.push(grant);
             }

@@ -58,7 +58,9 @@ impl Client {
         let server = self.server()?;
         match (link, document) {
             (Link::Attached { to, policy }, None) => self.detach(to, policy.name.as_str()).await,
-            (Link::Attached { to, policy }, Some(_)) => server.set_attached(holder(to.kind), to.name.as_str(), policy.name.as_str(), true).await,
+            (Link::Attached { to, policy }, Some(_)) => {
+                server.set_attached(holder(to.kind), to.name.as_str(), policy.name.as_str(), true).await
+            }
             (Link::Member { user, group }, None) => Ok(server.leave(user.name.as_str(), group.name.as_str()).await?),
             (Link::Member { user, group }, Some(_)) => Ok(server.join(user.name.as_str(), group.name.as_str()).await?),
             (Link::Document { on } | Link::Inline { on, .. }, _) if on.kind == ObjectKind::MinioBucket => {
@@ -66,7 +68,9 @@ impl Client {
                 Ok(server.set_bucket_policy(on.name.as_str(), document).await?)
             }
             (Link::Document { on } | Link::Inline { on, .. }, None) => self.remove_policy(on).await,
-            (Link::Document { on } | Link::Inline { on, .. }, Some(text)) => Ok(server.put_policy(on.name.as_str(), text).await?),
+            (Link::Document { on } | Link::Inline { on, .. }, Some(text)) => {
+                Ok(server.put_policy(on.name.as_str(), text).await?)
+            }
         }
     }
 
@@ -102,7 +106,9 @@ impl Backend for Client {
 
     async fn document(&self, grant: &Grant) -> Result<Option<String>> {
         Ok(match &grant.link {
-            Link::Document { on } if on.kind == ObjectKind::MinioBucket => self.server()?.bucket_policy(on.name.as_str()).await?,
+            Link::Document { on } if on.kind == ObjectKind::MinioBucket => {
+                self.server()?.bucket_policy(on.name.as_str()).await?
+            }
             Link::Document { on } => self.server()?.policy(on.name.as_str()).await?,
             _ => None,
         })
@@ -123,7 +129,9 @@ impl Objects for Client {
         let mut prepared = Prepared::default();
         match spec(&apply.type_name).and_then(|spec| spec.object).map(|object| object.kind) {
             Some(ObjectKind::MinioPolicy) => apply.fill(NAME, unique(apply.planned().given(NAME_PREFIX).as_deref())),
-            Some(ObjectKind::MinioBucket) => apply.fill(BUCKET, unique(apply.planned().given(BUCKET_PREFIX).as_deref())),
+            Some(ObjectKind::MinioBucket) => {
+                apply.fill(BUCKET, unique(apply.planned().given(BUCKET_PREFIX).as_deref()))
+            }
             Some(ObjectKind::MinioKey) => {
                 // Made here, not by the server, so that a request whose reply is lost leaves no unknown key behind.
                 apply.fill(ACCESS_KEY, secret::generate_id());
@@ -141,7 +149,9 @@ impl Objects for Client {
     async fn is_from(&self, creation: &Creation, _: &Object, planned: Option<&Object>, skew: i64) -> Result<bool> {
         match creation.kind() {
             _ if creation.generated_for.is_some() => Ok(true),
-            Some(ObjectKind::MinioBucket) => Ok(is_as_new_as(creation, self.server()?.bucket_date(&creation.name).await?, skew)),
+            Some(ObjectKind::MinioBucket) => {
+                Ok(is_as_new_as(creation, self.server()?.bucket_date(&creation.name).await?, skew))
+            }
             Some(ObjectKind::MinioUser | ObjectKind::MinioKey) => self.has_secret(creation, planned).await,
             _ => Ok(creation.is_made),
         }

@@ -35,7 +35,8 @@ impl Server {
     /// When it was created, in Unix seconds.
     pub(crate) async fn bucket_date(&self, bucket: &str) -> Answer<Option<i64>> {
         let all = self.send(Request::new("list the buckets".to_owned(), Method::GET, "/".to_owned())).await?;
-        let listed = elements(&all, "Bucket").into_iter().find(|one| one.get("Name").is_some_and(|name| name == bucket));
+        let listed =
+            elements(&all, "Bucket").into_iter().find(|one| one.get("Name").is_some_and(|name| name == bucket));
         Ok(listed.and_then(|one| one.get("CreationDate")?.parse::<jiff::Timestamp>().ok()).map(|time| time.as_second()))
     }
 

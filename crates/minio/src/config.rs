@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use reqwest::{Certificate, Identity, Url};
 use steadyiam_converge::settle::{Limits, Pace, Settle};
+use steadyiam_plugin::Stop;
 use steadyiam_terraform::{Block, Cause, Diagnostic, Field, Object, Result};
-use steadyiam_plugin::{Stop};
 
-use crate::fields::POLICY;
-use crate::server::{Keys, Login, Server};
 use crate::Client;
+use crate::fields::POLICY;
 use crate::server::Turns;
+use crate::server::{Keys, Login, Server};
 use std::sync::Arc;
 use steadyiam_catalog::{Home, Site};
 use steadyiam_converge::run::RunState;
@@ -128,7 +128,12 @@ fn unusable(field: Field<String>, cause: &str) -> Diagnostic {
     Diagnostic::error(format!("Cannot use {}", field.name), format!("{cause}. Correct it, or its MINIO_ variable."))
 }
 
-pub(crate) fn configure(block: &Object, environment: &HashMap<String, String>, (run, turns): (&RunState, Arc<Turns>), stop: Stop) -> Result<Client> {
+pub(crate) fn configure(
+    block: &Object,
+    environment: &HashMap<String, String>,
+    (run, turns): (&RunState, Arc<Turns>),
+    stop: Stop,
+) -> Result<Client> {
     let settings = Settings { block, environment };
     let server = match block.iter().find(|(_, value)| !value.is_known()) {
         Some((name, _)) => Err(Diagnostic::error(
@@ -137,7 +142,9 @@ pub(crate) fn configure(block: &Object, environment: &HashMap<String, String>, (
         )),
         None => Ok(server(&settings, stop, turns)?),
     };
-    let home = server.as_ref().map_or(Home::Unresolved(String::new()), |server| Home::Server(server.url.authority().to_owned()));
+    let home = server
+        .as_ref()
+        .map_or(Home::Unresolved(String::new()), |server| Home::Server(server.url.authority().to_owned()));
     Ok(Client {
         connection: run.connect(Site::new(home)),
         compatible: settings.flag(COMPAT_MODE, "S3_COMPAT_MODE")?,
@@ -166,7 +173,14 @@ fn server(settings: &Settings<'_>, stop: Stop, turns: Arc<Turns>) -> Result<Serv
         first_pause: settings.number(RETRY_DELAY, "RETRY_DELAY_MS")?.map(|pause| Duration::from_millis(pause.into())),
     };
     let region = settings.block.given(REGION).unwrap_or("us-east-1".to_owned());
-    Ok(Server::new(http(settings, &url)?, url, region, login(settings)?, Settle::new(stop, limits, Pace::default()), turns))
+    Ok(Server::new(
+        http(settings, &url)?,
+        url,
+        region,
+        login(settings)?,
+        Settle::new(stop, limits, Pace::default()),
+        turns,
+    ))
 }
 
 fn http(settings: &Settings<'_>, url: &Url) -> Result<reqwest::Client> {

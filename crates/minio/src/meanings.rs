@@ -1,11 +1,11 @@
 //! The texts that MinIO writes back in its own way.
 
 use serde_json::{Value as Json, json};
-use steadyiam_converge::PolicyText;
 use steadyiam_catalog::{Capacity, PolicySlot};
+use steadyiam_converge::PolicyText;
 use steadyiam_plugin::stand_in::Relayed;
-use steadyiam_terraform::{Diagnostic, Meaning};
 use steadyiam_policy::{Quota, Service};
+use steadyiam_terraform::{Diagnostic, Meaning};
 
 /// The realm under `s3_compat_mode`.
 pub(crate) const OTHER_SERVER: &str = "s3";

@@ -9,7 +9,9 @@ use steadyiam_converge::driver;
 use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::run::RunState;
 use steadyiam_plugin::stand_in::{Permit, StandsIn, Text};
-use steadyiam_plugin::{Applied, CHECKS_VARIABLE, Change, DataSource, Function, Provider, Read, ReadOutcome, Resource, Stop, async_trait};
+use steadyiam_plugin::{
+    Applied, CHECKS_VARIABLE, Change, DataSource, Function, Provider, Read, ReadOutcome, Resource, Stop, async_trait,
+};
 use steadyiam_policy::Service;
 use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result};
 
@@ -107,7 +109,9 @@ impl Provider for MinioProvider {
 impl StandsIn for MinioProvider {
     fn policy_texts(&self, type_name: &str, _: &Object) -> Vec<Text> {
         let slots = spec(type_name).into_iter().flat_map(|spec| &spec.policies).filter(|slot| !slot.is_canned);
-        slots.map(|slot| Text { block: slot.block, attribute: slot.attribute, meaning: Arc::new(Stored::of(slot)) }).collect()
+        slots
+            .map(|slot| Text { block: slot.block, attribute: slot.attribute, meaning: Arc::new(Stored::of(slot)) })
+            .collect()
     }
 
     async fn before_stock_apply(&self, client: &Client, change: Change<'_>) -> Result<Permit> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use steadyiam_minio::{Client, MinioProvider};
-use steadyiam_terraform::{Apply, Block, Declaration, Diagnostic, Field, Object, Refresh, Result};
 use steadyiam_plugin::{DataSource, Instance, Provider, Resource, Stop, async_trait, serve};
+use steadyiam_terraform::{Apply, Block, Declaration, Diagnostic, Field, Object, Refresh, Result};
 
 const ID: Field<String> = Field::new("id");
 

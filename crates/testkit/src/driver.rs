@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use prost::Message;
 use serde_json::{Value as Json, json};
+use steadyiam_plugin::proto;
 use steadyiam_plugin::serve::{Handler, Reply};
-use steadyiam_terraform::{Value};
-use steadyiam_plugin::{proto};
+use steadyiam_terraform::Value;
 
 use crate::{block_on, notes};
 
@@ -233,7 +233,7 @@ impl Driver {
 }
 
 fn encode(json: &Json) -> Option<proto::DynamicValue> {
-    Some(from_json(json).encode())
+    Some(proto::encode(&from_json(json)))
 }
 
 fn from_json(json: &Json) -> Value {

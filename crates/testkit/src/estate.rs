@@ -74,7 +74,8 @@ impl Estate {
 
     /// Creates it, and writes its configuration and state. The CLI would write the whole state again for each resource.
     pub fn plant(&self, cloud: &Cloud, stack: &Stack) {
-        let driver = Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect())));
+        let driver =
+            Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect(), Default::default())));
         driver.configure(json!({})).ok();
         let mut made: Vec<Value> = Vec::new();
         for block in &self.0 {

@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 pub use driver::{Driver, Outcome, State};
 pub use minio::Minio;
 pub use proxy::{Cloud, Faults};
-pub use steadyiam_respeller as respeller;
 pub use stack::{Cli, Output, Source, Stack};
+pub use steadyiam_respeller as respeller;
 
 /// Runs a future on the one runtime that all proxies and drivers share.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {

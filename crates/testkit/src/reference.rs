@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use steadyiam_aws::AwsProvider;
 use steadyiam_minio::MinioProvider;
-use steadyiam_terraform::{Attribute, Block, Declaration, Type};
 use steadyiam_plugin::{Provider, Signature};
+use steadyiam_terraform::{Attribute, Block, Declaration, Type};
 
 /// Within the project.
 pub const FOLDER: &str = "docs/providers";
@@ -14,7 +14,7 @@ const LONGEST_LISTED: usize = 60;
 
 /// Each page's text, by its path in [`FOLDER`].
 pub fn pages() -> BTreeMap<String, String> {
-    let aws = of("aws", &AwsProvider::new(std::iter::empty().collect()));
+    let aws = of("aws", &AwsProvider::new(std::iter::empty().collect(), Default::default()));
     aws.into_iter().chain(of("minio", &MinioProvider::new([], Default::default()))).collect()
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use steadyiam_aws::{AwsProvider, snapshot_gaps};
+use steadyiam_aws::AwsProvider;
 use steadyiam_converge::settle::{WINDOW_VARIABLE, window};
 use steadyiam_plugin::Instance;
 use steadyiam_policy::{Policy, Service, same};
@@ -150,7 +150,7 @@ impl Trial<'_> {
         make("aws_iam_user_group_membership", json!({"user": name, "groups": [name]}))?;
         let (client, began) = (self.provider.configured().ok_or("the provider is not configured")?, Instant::now());
         loop {
-            let gaps = block_on(snapshot_gaps(client, name)).map_err(|error| error.to_string())?;
+            let gaps = block_on(client.snapshot_gaps(name)).map_err(|error| error.to_string())?;
             if gaps.is_empty() {
                 return Ok(());
             }
@@ -179,7 +179,7 @@ pub fn verify(
     let window = window(setting.map(|(_, text)| text.as_str())).map_err(|error| error.to_string())?;
     // Writes and the clean-up keep the default window, however short the one that is tried.
     let environment = environment.into_iter().filter(|(name, _)| name != WINDOW_VARIABLE);
-    let provider = Arc::new(Instance::new(AwsProvider::new(environment.collect())));
+    let provider = Arc::new(Instance::new(AwsProvider::new(environment.collect(), Default::default())));
     let driver = Driver::sharing(provider.clone());
     checked(driver.configure(json!({"allowed_account_ids": [account]})))?;
     let partition = checked(driver.read_data("aws_partition", &json!({})))?;

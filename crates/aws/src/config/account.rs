@@ -5,12 +5,14 @@ use steadyiam_converge::digest;
 use steadyiam_terraform::{Diagnostic, Field, Object, Result};
 
 use super::schema::{
-    ACCESS_KEY, ASSUME_ROLE, ENDPOINTS, PROFILE, ROLE_ARN, SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES, WEB_IDENTITY, ALLOWED_ACCOUNT_IDS, FORBIDDEN_ACCOUNT_IDS, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID,
+    ACCESS_KEY, ALLOWED_ACCOUNT_IDS, ASSUME_ROLE, ENDPOINTS, FORBIDDEN_ACCOUNT_IDS, PROFILE, ROLE_ARN,
+    SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID,
+    WEB_IDENTITY,
 };
-use steadyiam_policy::Arn;
 use crate::client::Session;
 use crate::iam::Iam;
 use crate::regions::partition_of;
+use steadyiam_policy::Arn;
 
 pub(super) async fn identify(iam: Iam, block: &Object, region: &str) -> Result<Session> {
     let validates = !block.get(SKIP_CREDENTIALS_VALIDATION);
@@ -33,7 +35,8 @@ pub(super) async fn identify(iam: Iam, block: &Object, region: &str) -> Result<S
 
 /// Stands for the account of a block that does not let us ask. Blocks that choose their credentials alike get the same.
 pub(super) fn unnamed(block: &Object) -> Home {
-    let roles = [ASSUME_ROLE, WEB_IDENTITY].into_iter().flat_map(|field| block.get(field)).map(|role| role.get(ROLE_ARN));
+    let roles =
+        [ASSUME_ROLE, WEB_IDENTITY].into_iter().flat_map(|field| block.get(field)).map(|role| role.get(ROLE_ARN));
     let endpoints = block.get(ENDPOINTS).into_iter().map(|all| all.get(Field::<String>::new("iam")));
     let files = [SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES].into_iter().flat_map(|field| block.get(field));
     let choices = [block.get(PROFILE), block.get(ACCESS_KEY)].into_iter().chain(roles).chain(endpoints).chain(files);

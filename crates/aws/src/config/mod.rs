@@ -15,13 +15,13 @@ use aws_smithy_async::rt::sleep::default_async_sleep as sleep;
 use steadyiam_catalog::{Home, Site};
 use steadyiam_converge::run::RunState;
 use steadyiam_converge::settle::{Limits, Pace, Settle, WINDOW_VARIABLE, window};
+use steadyiam_plugin::Stop;
 use steadyiam_terraform::{Cause, Diagnostic, Field, Object, Result, StringSet};
-use steadyiam_plugin::{Stop};
 
+use crate::client::Session;
 use crate::fields::REGION;
 use crate::iam::{Accounts, Iam, Outlook, SNAPSHOT_VARIABLE, Sharing};
 use crate::tags::{TAGS, TagRules};
-use crate::client::Session;
 use crate::{Client, regions};
 use schema::{
     DEFAULT_TAGS, IGNORE_TAGS, INSECURE, KEY_PREFIXES, KEYS, MAX_RETRIES, RETRY_TOKENS, SKIP_REGION_VALIDATION,

@@ -1,7 +1,7 @@
 //! The data sources `aws_iam_user`, `aws_iam_group` and `aws_iam_role`.
 
-use steadyiam_terraform::{Attribute, Declaration, Diagnostic, Field, Object, Result};
 use steadyiam_plugin::{DataSource, async_trait};
+use steadyiam_terraform::{Attribute, Declaration, Diagnostic, Field, Object, Result};
 
 use crate::Client;
 use crate::fields::{

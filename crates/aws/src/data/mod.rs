@@ -5,8 +5,8 @@ mod place;
 mod policy;
 pub(crate) mod policy_document;
 
-use steadyiam_terraform::{Declaration, Diagnostic, Object, Result};
 use steadyiam_plugin::{DataSource, async_trait};
+use steadyiam_terraform::{Declaration, Diagnostic, Object, Result};
 
 use crate::Client;
 use crate::iam::Kind;

@@ -1,7 +1,7 @@
 //! The data sources that say where the provider works: account, partition, region and service principals.
 
-use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result};
 use steadyiam_plugin::{DataSource, async_trait};
+use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result};
 
 use crate::Client;
 use crate::fields::{self, ACCOUNT_ID, ARN, DESCRIPTION, ID, NAME, REGION};

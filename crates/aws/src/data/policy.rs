@@ -1,7 +1,7 @@
 //! The data source `aws_iam_policy`.
 
-use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result};
 use steadyiam_plugin::{DataSource, async_trait};
+use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result};
 
 use crate::Client;
 use crate::arn::must_be_arn;

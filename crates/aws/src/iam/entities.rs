@@ -1,7 +1,7 @@
 //! Users, groups and roles themselves.
 
 use aws_sdk_iam::types::{AttachedPermissionsBoundary, Group, Role, User};
-use steadyiam_terraform::{StringMap};
+use steadyiam_terraform::StringMap;
 
 use super::tagging::{from_sdk, to_sdk};
 use super::{Answer, Iam, Kind, Tolerant, decoded, timestamp};

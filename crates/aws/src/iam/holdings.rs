@@ -137,7 +137,8 @@ impl Iam {
     /// Always sends the removal, and succeeds if it is already gone.
     pub(crate) async fn release(&self, about: Subject<'_>, holding: &Holding) -> Answer<()> {
         let (about, holding) = from_the_holder(about, holding);
-        let in_renamed_group = matches!(&holding, Holding::InGroup(group) if self.was_just_renamed(Kind::Group.named(group)));
+        let in_renamed_group =
+            matches!(&holding, Holding::InGroup(group) if self.was_just_renamed(Kind::Group.named(group)));
         let send = Box::pin(self.send_release(about, &holding));
         if self.just_released(about, &holding) {
             after_write(Duration::ZERO, send).await

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use steadyiam_catalog::ObjectKind;
-use steadyiam_terraform::{Field, StringSet};
 use steadyiam_policy::Quota;
+use steadyiam_terraform::{Field, StringSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {

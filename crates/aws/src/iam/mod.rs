@@ -99,12 +99,7 @@ struct Call<'a> {
 type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync + 'a;
 
 impl Iam {
-    pub(crate) fn new(
-        sdk: aws_sdk_iam::Client,
-        sts: aws_sdk_sts::Client,
-        settle: Settle,
-        sharing: Sharing,
-    ) -> Self {
+    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Settle, sharing: Sharing) -> Self {
         Self { sdk, sts, settle, recent: Recent::default(), new_arns: Recent::default(), sharing }
     }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use aws_sdk_iam::types::{Policy, PolicyScopeType, PolicyUsageType, PolicyVersion};
 use steadyiam_converge::PolicyText;
-use steadyiam_terraform::{Diagnostic, Meaning, Result, StringMap};
 use steadyiam_policy::Service;
+use steadyiam_terraform::{Diagnostic, Meaning, Result, StringMap};
 
 use super::sharing::directly;
 use super::tagging::{from_sdk, to_sdk};

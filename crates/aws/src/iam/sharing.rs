@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use steadyiam_plugin::locked;
 use steadyiam_terraform::{Diagnostic, Result};
-use steadyiam_plugin::{locked};
 use tokio::sync::OnceCell;
 
 use super::snapshot::{AccountSize, Snapshot};

@@ -1,8 +1,8 @@
 //! `aws_iam_{user,group,role}_policy_attachment`: one managed policy on one holder.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Object, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Object, Refresh, Result};
 
 use crate::arn::must_be_arn;
 use crate::fields::{self, ID, POLICY_ARN};

@@ -1,8 +1,8 @@
 //! The `_exclusive` resources: the whole of one set of a user, group or role. Destroying one leaves the set as it is.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
 
 use crate::arn::must_be_arn;
 use crate::fields::{GROUP_NAMES, POLICY_ARNS, POLICY_NAMES};
@@ -36,8 +36,11 @@ impl Resource<Client> for Exclusive {
         let (word, owner) = (self.kind.word(), self.kind.name_field());
         let members = self.members.required("The whole set. Anything else shows as drift, and is removed.");
         let members = if self.members.name == POLICY_ARNS.name { members.each_text(must_be_arn) } else { members };
-        let what =
-            if self.members.name == POLICY_NAMES.name { "inline policies".to_owned() } else { self.what.replace('_', " ") };
+        let what = if self.members.name == POLICY_NAMES.name {
+            "inline policies".to_owned()
+        } else {
+            self.what.replace('_', " ")
+        };
         let attributes = vec![owner.required(format!("The name of the {word}.")).replaces(), members];
         Declaration::new(
             format!("aws_iam_{word}_{}_exclusive", self.what),

@@ -1,8 +1,8 @@
 //! `aws_iam_group_membership`: all the members of one group.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
 
 use crate::Client;
 use crate::fields::{self, ID, NAME};

@@ -2,9 +2,9 @@
 
 use steadyiam_converge::PolicyText;
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Object, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_policy::Service;
+use steadyiam_terraform::{Apply, Declaration, Object, Refresh, Result};
 
 use crate::fields::{self, ID, NAME, POLICY};
 use crate::iam::Kind;

@@ -1,7 +1,7 @@
 //! `aws_iam_instance_profile`.
 
-use steadyiam_terraform::{Apply, Declaration, Field, Object, Plan, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Plan, Refresh, Result};
 
 use crate::fields::{self, ARN, CREATE_DATE, ID, NAME, PATH, UNIQUE_ID};
 use crate::iam::{Holding, Kind, Subject, Tagged};

@@ -12,7 +12,7 @@ mod settled;
 mod user_group_membership;
 
 use steadyiam_converge::Journalled;
-use steadyiam_plugin::{Resource};
+use steadyiam_plugin::Resource;
 
 use crate::Client;
 use crate::iam::Kind;

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use steadyiam_converge::{PolicyText, for_sending};
-use steadyiam_terraform::{Apply, Declaration, Field, Identity, Object, Plan, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_policy::{Quota, Service};
+use steadyiam_terraform::{Apply, Declaration, Field, Identity, Object, Plan, Refresh, Result};
 
-use steadyiam_policy::Arn;
 use crate::fields::{self, ARN, ATTACHMENT_COUNT, CREATE_DATE, DESCRIPTION, ID, NAME, PATH, POLICY, POLICY_ID};
 use crate::iam::{Holding, NewPolicy, Subject, Tagged};
 use crate::{Client, names, tags};
+use steadyiam_policy::Arn;
 
 const DELAY: Field<i64> = Field::new("delay_after_policy_creation_in_ms");
 

@@ -1,14 +1,14 @@
 //! `aws_iam_policy_attachment`: everyone that one managed policy is attached to.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Plan, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Plan, Refresh, Result};
 
 use crate::Client;
-use steadyiam_policy::Arn;
 use crate::arn::must_be_arn;
 use crate::fields::{self, ID, NAME, POLICY_ARN};
 use crate::iam::Kind;
+use steadyiam_policy::Arn;
 
 pub(super) struct PolicyAttachment;
 

@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use steadyiam_converge::driver::{is_mirror, lingering};
 use steadyiam_converge::proof::read_once;
 use steadyiam_converge::settle::{Lens, Written};
-use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait, locked};
+use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
 
 use crate::Client;
 use crate::fields::{ATTACHMENT_COUNT, ID};

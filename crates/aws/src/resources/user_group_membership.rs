@@ -1,8 +1,8 @@
 //! `aws_iam_user_group_membership`: some of the groups of one user.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
 
 use crate::fields::{self, ID};
 use crate::{Client, names};

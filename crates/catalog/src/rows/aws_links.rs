@@ -41,7 +41,8 @@ fn guardrail(ownership: Ownership) -> Ownership {
 fn granting() -> Vec<(&'static str, Ownership)> {
     use Reach::{Global, Region};
     let set: Paths = &["permission_set_arn"];
-    let customer_managed: Paths = &["customer_managed_policy_reference.name", "customer_managed_policy_reference.path=/"];
+    let customer_managed: Paths =
+        &["customer_managed_policy_reference.name", "customer_managed_policy_reference.path=/"];
     let managed = AttachedPolicies(PERMISSION_SET, Policy);
     let all_managed = Ownership::new(managed, set, Many("managed_policy_arns"), Style::Exclusive);
     vec![

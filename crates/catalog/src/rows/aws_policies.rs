@@ -84,26 +84,49 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         Row::new("aws_api_gateway_rest_api", resource("policy")).in_region("REST API", &["id"]).mirrored(),
         Row::new("aws_api_gateway_rest_api_policy", resource("policy")).in_region("REST API", &["rest_api_id"]),
         Row::new("aws_backup_vault_policy", resource("policy")).in_region("backup vault", &["backup_vault_name"]),
-        Row::new("aws_cloudsearch_domain_service_access_policy", resource("access_policy")).in_region("CloudSearch domain", &["domain_name"]),
-        Row::new("aws_cloudwatch_event_bus_policy", resource("policy")).in_region("event bus", &["event_bus_name=default"]),
-        Row::new("aws_cloudwatch_log_delivery_destination_policy", resource("delivery_destination_policy")).in_region("log delivery destination", &["delivery_destination_name"]),
-        Row::new("aws_cloudwatch_log_destination_policy", resource("access_policy")).in_region("log destination", &["destination_name"]),
-        Row::new("aws_cloudwatch_log_resource_policy", resource("policy_document")).in_region("log resource", &["policy_name=", "resource_arn="]),
-        Row::new("aws_codeartifact_domain_permissions_policy", resource("policy_document").within(Quota::CODEARTIFACT)).in_region("CodeArtifact domain", &["domain"]).account_in("domain_owner").imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:domain/{domain}")),
-        Row::new("aws_codeartifact_repository_permissions_policy", resource("policy_document").within(Quota::CODEARTIFACT)).in_region("CodeArtifact repository", &["repository", "domain"]).account_in("domain_owner").imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:repository/{domain}/{repository}")),
+        Row::new("aws_cloudsearch_domain_service_access_policy", resource("access_policy"))
+            .in_region("CloudSearch domain", &["domain_name"]),
+        Row::new("aws_cloudwatch_event_bus_policy", resource("policy"))
+            .in_region("event bus", &["event_bus_name=default"]),
+        Row::new("aws_cloudwatch_log_delivery_destination_policy", resource("delivery_destination_policy"))
+            .in_region("log delivery destination", &["delivery_destination_name"]),
+        Row::new("aws_cloudwatch_log_destination_policy", resource("access_policy"))
+            .in_region("log destination", &["destination_name"]),
+        Row::new("aws_cloudwatch_log_resource_policy", resource("policy_document"))
+            .in_region("log resource", &["policy_name=", "resource_arn="]),
+        Row::new("aws_codeartifact_domain_permissions_policy", resource("policy_document").within(Quota::CODEARTIFACT))
+            .in_region("CodeArtifact domain", &["domain"])
+            .account_in("domain_owner")
+            .imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:domain/{domain}")),
+        Row::new(
+            "aws_codeartifact_repository_permissions_policy",
+            resource("policy_document").within(Quota::CODEARTIFACT),
+        )
+        .in_region("CodeArtifact repository", &["repository", "domain"])
+        .account_in("domain_owner")
+        .imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:repository/{domain}/{repository}")),
         Row::new("aws_codebuild_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_dynamodb_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
-        Row::new("aws_ecr_registry_policy", resource("policy")).in_region("ECR", &["=registry"]).imported_by(Some("{account}")),
+        Row::new("aws_ecr_registry_policy", resource("policy"))
+            .in_region("ECR", &["=registry"])
+            .imported_by(Some("{account}")),
         Row::new("aws_ecr_repository_creation_template", resource("repository_policy")),
         Row::new("aws_ecr_repository_policy", on("policy", Service::Ecr)).in_region("ECR repository", &["repository"]),
-        Row::new("aws_ecrpublic_repository_policy", resource("policy")).in_account("public ECR repository", &["repository_name"]),
+        Row::new("aws_ecrpublic_repository_policy", resource("policy"))
+            .in_account("public ECR repository", &["repository_name"]),
         Row::new("aws_efs_file_system_policy", resource("policy")).in_region("file system", &["file_system_id"]),
-        Row::new("aws_elasticsearch_domain", resource("access_policies")).in_region("search domain", &["domain_name"]).mirrored(),
-        Row::new("aws_elasticsearch_domain_policy", resource("access_policies")).in_region("search domain", &["domain_name"]).imported_by(None),
+        Row::new("aws_elasticsearch_domain", resource("access_policies"))
+            .in_region("search domain", &["domain_name"])
+            .mirrored(),
+        Row::new("aws_elasticsearch_domain_policy", resource("access_policies"))
+            .in_region("search domain", &["domain_name"])
+            .imported_by(None),
         Row::new("aws_fsx_s3_access_point_attachment", resource("s3_access_point.policy")),
         Row::new("aws_glacier_vault", resource("access_policy")),
         Row::new("aws_glacier_vault_lock", resource("policy")),
-        Row::new("aws_glue_resource_policy", resource("policy")).in_region("Glue", &["=catalog"]).imported_by(Some("{region}")),
+        Row::new("aws_glue_resource_policy", resource("policy"))
+            .in_region("Glue", &["=catalog"])
+            .imported_by(Some("{region}")),
         Row::new("aws_iot_policy", resource("policy")),
         Row::new("aws_kinesis_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_kms_external_key", on("policy", Service::Kms)).in_region("KMS key", &["id"]).mirrored(),
@@ -111,47 +134,83 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         Row::new("aws_kms_key_policy", on("policy", Service::Kms)).in_region("KMS key", &["key_id"]),
         Row::new("aws_kms_replica_external_key", on("policy", Service::Kms)).in_region("KMS key", &["id"]).mirrored(),
         Row::new("aws_kms_replica_key", on("policy", Service::Kms)).in_region("KMS key", &["id"]).mirrored(),
-        Row::new("aws_media_store_container_policy", resource("policy")).in_region("MediaStore container", &["container_name"]),
+        Row::new("aws_media_store_container_policy", resource("policy"))
+            .in_region("MediaStore container", &["container_name"]),
         Row::new("aws_msk_cluster_policy", resource("policy")).by_arn(&["cluster_arn"]),
         Row::new("aws_networkfirewall_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_oam_sink_policy", resource("policy")).in_region("OAM sink", &["sink_identifier"]),
-        Row::new("aws_odb_network", resource("kms_policy_document")).and(resource("s3_policy_document")).and(resource("sts_policy_document")),
-        Row::new("aws_opensearch_domain", resource("access_policies")).in_region("search domain", &["domain_name"]).mirrored(),
-        Row::new("aws_opensearch_domain_policy", resource("access_policies")).in_region("search domain", &["domain_name"]).imported_by(None),
+        Row::new("aws_odb_network", resource("kms_policy_document"))
+            .and(resource("s3_policy_document"))
+            .and(resource("sts_policy_document")),
+        Row::new("aws_opensearch_domain", resource("access_policies"))
+            .in_region("search domain", &["domain_name"])
+            .mirrored(),
+        Row::new("aws_opensearch_domain_policy", resource("access_policies"))
+            .in_region("search domain", &["domain_name"])
+            .imported_by(None),
         Row::new("aws_organizations_policy", PolicySlot::new("content", Capacity::Control, Service::Resource)),
-        Row::new("aws_organizations_resource_policy", resource("content")).in_account("Organizations", &["=delegation"]).imported_by(None),
-        Row::new("aws_prometheus_resource_policy", resource("policy_document")).in_region("Prometheus workspace", &["workspace_id"]),
+        Row::new("aws_organizations_resource_policy", resource("content"))
+            .in_account("Organizations", &["=delegation"])
+            .imported_by(None),
+        Row::new("aws_prometheus_resource_policy", resource("policy_document"))
+            .in_region("Prometheus workspace", &["workspace_id"]),
         Row::new("aws_redshift_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_redshiftserverless_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_rolesanywhere_profile", PolicySlot::new("session_policy", Capacity::Session, Service::Resource)),
         Row::new("aws_s3_access_point", resource("policy")).by_arn(&["arn"]).mirrored(),
         Row::new("aws_s3_bucket", on("policy", Service::S3)).in_account("bucket", &["bucket"]).mirrored(),
         Row::new("aws_s3_bucket_policy", on("policy", Service::S3)).in_account("bucket", &["bucket"]),
-        Row::new("aws_s3control_access_grants_instance_resource_policy", resource("policy")).in_region("S3 Access Grants", &["=instance"]).account_in("account_id").imported_by(Some("{account}")),
+        Row::new("aws_s3control_access_grants_instance_resource_policy", resource("policy"))
+            .in_region("S3 Access Grants", &["=instance"])
+            .account_in("account_id")
+            .imported_by(Some("{account}")),
         Row::new("aws_s3control_access_point_policy", resource("policy")).by_arn(&["access_point_arn"]),
         Row::new("aws_s3control_bucket_policy", resource("policy")).by_arn(&["bucket"]),
-        Row::new("aws_s3control_multi_region_access_point_policy", resource("details.policy")).in_account("multi-region access point", &["details.name"]).account_in("account_id").imported_by(None),
-        Row::new("aws_s3control_object_lambda_access_point_policy", resource("policy")).in_region("Object Lambda access point", &["name"]).account_in("account_id").imported_by(Some("{account}:{name}")),
+        Row::new("aws_s3control_multi_region_access_point_policy", resource("details.policy"))
+            .in_account("multi-region access point", &["details.name"])
+            .account_in("account_id")
+            .imported_by(None),
+        Row::new("aws_s3control_object_lambda_access_point_policy", resource("policy"))
+            .in_region("Object Lambda access point", &["name"])
+            .account_in("account_id")
+            .imported_by(Some("{account}:{name}")),
         Row::new("aws_s3files_file_system_policy", resource("policy")).in_region("S3 file system", &["file_system_id"]),
         Row::new("aws_s3tables_table_bucket_policy", resource("resource_policy")).by_arn(&["table_bucket_arn"]),
-        Row::new("aws_s3tables_table_policy", resource("resource_policy")).anywhere("table", &["name", "namespace", "table_bucket_arn"]).imported_by(Some("{table_bucket_arn};{namespace};{name}")),
+        Row::new("aws_s3tables_table_policy", resource("resource_policy"))
+            .anywhere("table", &["name", "namespace", "table_bucket_arn"])
+            .imported_by(Some("{table_bucket_arn};{namespace};{name}")),
         Row::new("aws_s3vectors_vector_bucket_policy", resource("policy")).by_arn(&["vector_bucket_arn"]),
-        Row::new("aws_sagemaker_model_package_group_policy", resource("resource_policy")).in_region("model package group", &["model_package_group_name"]),
+        Row::new("aws_sagemaker_model_package_group_policy", resource("resource_policy"))
+            .in_region("model package group", &["model_package_group_name"]),
         Row::new("aws_schemas_registry_policy", resource("policy")).in_region("schema registry", &["registry_name"]),
         Row::new("aws_secretsmanager_secret", resource("policy").within(Quota::SECRET)).by_arn(&["arn"]).mirrored(),
         Row::new("aws_secretsmanager_secret_policy", resource("policy").within(Quota::SECRET)).by_arn(&["secret_arn"]),
-        Row::new("aws_ses_identity_policy", resource("policy")).in_region("SES identity", &["identity"]).named_by(&["name"]).imported_by(Some("{identity}|{name}")),
-        Row::new("aws_sesv2_email_identity_policy", resource("policy")).in_region("SES identity", &["email_identity"]).named_by(&["policy_name"]).imported_by(Some("{email_identity}|{policy_name}")),
+        Row::new("aws_ses_identity_policy", resource("policy"))
+            .in_region("SES identity", &["identity"])
+            .named_by(&["name"])
+            .imported_by(Some("{identity}|{name}")),
+        Row::new("aws_sesv2_email_identity_policy", resource("policy"))
+            .in_region("SES identity", &["email_identity"])
+            .named_by(&["policy_name"])
+            .imported_by(Some("{email_identity}|{policy_name}")),
         Row::new("aws_sns_topic", on("policy", Service::Sns)).by_arn(&["arn"]).mirrored(),
         Row::new("aws_sns_topic_policy", on("policy", Service::Sns)).by_arn(&["arn"]),
         Row::new("aws_sqs_queue", on("policy", Service::Sqs)).by_arn(&["url"]).mirrored(),
         Row::new("aws_sqs_queue_policy", on("policy", Service::Sqs)).by_arn(&["queue_url"]),
-        Row::new("aws_ssoadmin_permission_set_inline_policy", PolicySlot::new("inline_policy", Capacity::Identity, Service::Resource)).anywhere("permission set", &["permission_set_arn"]).imported_by(Some("{permission_set_arn},{instance_arn}")),
+        Row::new(
+            "aws_ssoadmin_permission_set_inline_policy",
+            PolicySlot::new("inline_policy", Capacity::Identity, Service::Resource),
+        )
+        .anywhere("permission set", &["permission_set_arn"])
+        .imported_by(Some("{permission_set_arn},{instance_arn}")),
         Row::new("aws_transfer_access", PolicySlot::new("policy", Capacity::Session, Service::Resource)),
         Row::new("aws_transfer_user", PolicySlot::new("policy", Capacity::Session, Service::Resource)),
         Row::new("aws_vpc_endpoint", resource("policy")).in_region("VPC endpoint", &["id"]).mirrored(),
-        Row::new("aws_vpc_endpoint_policy", PolicySlot::new("policy", Capacity::Session, Service::Resource)).in_region("VPC endpoint", &["vpc_endpoint_id"]).imported_by(None),
-        Row::new("aws_vpclattice_auth_policy", resource("policy")).in_region("VPC Lattice service", &["resource_identifier"]),
+        Row::new("aws_vpc_endpoint_policy", PolicySlot::new("policy", Capacity::Session, Service::Resource))
+            .in_region("VPC endpoint", &["vpc_endpoint_id"])
+            .imported_by(None),
+        Row::new("aws_vpclattice_auth_policy", resource("policy"))
+            .in_region("VPC Lattice service", &["resource_identifier"]),
         Row::new("aws_vpclattice_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_xray_resource_policy", resource("policy_document")).in_region("X-Ray resource", &["policy_name"]),
     ];

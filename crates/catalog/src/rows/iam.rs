@@ -60,7 +60,8 @@ impl Principal {
     fn itself(&self) -> TypeSpec {
         let Self { kind, inline_quota, content, .. } = *self;
         let presence = if kind == Role { Presence::Mirrored } else { Presence::IfSet };
-        let whole = |relation, listing| Ownership { presence, ..Ownership::new(relation, &["name"], listing, Exclusive) };
+        let whole =
+            |relation, listing| Ownership { presence, ..Ownership::new(relation, &["name"], listing, Exclusive) };
         let mut row = TypeSpec { boundary: (kind != Group).then_some(BOUNDARY), ..self.row("") };
         if kind == Role {
             row = row.with(PolicySlot::new("assume_role_policy", Capacity::Trust, Service::Trust));
@@ -81,11 +82,24 @@ impl Principal {
             self.row("_policy")
                 .with(identity("policy", self.inline_quota))
                 .owning(Ownership { document: Some("policy"), ..one_inline }),
-            self.row("_policy_attachment").owning(Ownership::new(attached, self.named_by, One(&["policy_arn"]), Additive)),
-            self.row("_policies_exclusive")
-                .owning(outlasting(Ownership::new(inline, self.exclusively_named_by, Many("policy_names"), Allowlist))),
-            self.row("_policy_attachments_exclusive")
-                .owning(outlasting(Ownership::new(attached, self.exclusively_named_by, Many("policy_arns"), Exclusive))),
+            self.row("_policy_attachment").owning(Ownership::new(
+                attached,
+                self.named_by,
+                One(&["policy_arn"]),
+                Additive,
+            )),
+            self.row("_policies_exclusive").owning(outlasting(Ownership::new(
+                inline,
+                self.exclusively_named_by,
+                Many("policy_names"),
+                Allowlist,
+            ))),
+            self.row("_policy_attachments_exclusive").owning(outlasting(Ownership::new(
+                attached,
+                self.exclusively_named_by,
+                Many("policy_arns"),
+                Exclusive,
+            ))),
         ]
     }
 }
@@ -102,11 +116,24 @@ pub(super) fn rows() -> Vec<TypeSpec> {
             .owning(grantees(User, "users"))
             .owning(grantees(Group, "groups"))
             .owning(grantees(Role, "roles")),
-        TypeSpec::new("aws_iam_group_membership")
-            .owning(Ownership::new(UsersOfGroup(Group, User), &["group"], Many("users"), Shared)),
-        TypeSpec::new("aws_iam_user_group_membership").owning(Ownership::new(groups, &["user"], Many("groups"), Additive)),
-        TypeSpec::new("aws_iam_user_group_memberships_exclusive")
-            .owning(outlasting(Ownership::new(groups, &["user_name"], Many("group_names"), Exclusive))),
+        TypeSpec::new("aws_iam_group_membership").owning(Ownership::new(
+            UsersOfGroup(Group, User),
+            &["group"],
+            Many("users"),
+            Shared,
+        )),
+        TypeSpec::new("aws_iam_user_group_membership").owning(Ownership::new(
+            groups,
+            &["user"],
+            Many("groups"),
+            Additive,
+        )),
+        TypeSpec::new("aws_iam_user_group_memberships_exclusive").owning(outlasting(Ownership::new(
+            groups,
+            &["user_name"],
+            Many("group_names"),
+            Exclusive,
+        ))),
     ];
     PRINCIPALS.iter().flat_map(Principal::rows).chain(others).collect()
 }

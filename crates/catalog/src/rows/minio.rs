@@ -62,11 +62,19 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         attachment("minio_iam_group_policy_attachment", MinioGroup, &["group_name"]),
         all_attachments("minio_iam_user_policy_attachments_exclusive", MinioUser, &["user_name"]),
         all_attachments("minio_iam_group_policy_attachments_exclusive", MinioGroup, &["group_name"]),
-        TypeSpec::new("minio_iam_group_user_attachment")
-            .owning(Ownership::new(members, &["group_name"], One(&["user_name"]), Additive)),
+        TypeSpec::new("minio_iam_group_user_attachment").owning(Ownership::new(
+            members,
+            &["group_name"],
+            One(&["user_name"]),
+            Additive,
+        )),
         TypeSpec::new("minio_iam_group_membership").owning(Ownership::new(members, &["group"], Many("users"), Shared)),
-        TypeSpec::new("minio_iam_user_group_membership")
-            .owning(Ownership::new(GroupsOfUser(MinioUser, MinioGroup), &["user"], Many("groups"), Exclusive)),
+        TypeSpec::new("minio_iam_user_group_membership").owning(Ownership::new(
+            GroupsOfUser(MinioUser, MinioGroup),
+            &["user"],
+            Many("groups"),
+            Exclusive,
+        )),
         // These two are passed through.
         attachment("minio_iam_ldap_user_policy_attachment", Other("LDAP user"), &["user_dn"]).effect(Effect::Grants),
         attachment("minio_iam_ldap_group_policy_attachment", Other("LDAP group"), &["group_dn"]).effect(Effect::Grants),

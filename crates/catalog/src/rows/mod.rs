@@ -14,7 +14,8 @@ use crate::{Ownership, TypeSpec};
 /// Sorted by name.
 pub fn all() -> &'static [TypeSpec] {
     static ALL: LazyLock<Vec<TypeSpec>> = LazyLock::new(|| {
-        let mut all = Vec::from_iter([iam::rows(), aws_policies::rows(), aws_links::rows(), minio::rows()].into_iter().flatten());
+        let mut all =
+            Vec::from_iter([iam::rows(), aws_policies::rows(), aws_links::rows(), minio::rows()].into_iter().flatten());
         all.sort_by(|a, b| a.name.cmp(&b.name));
         all
     });

@@ -60,7 +60,8 @@ pub fn after_apply(connection: &Connection, applied: Applied<'_>, private: &mut 
     let (Applied { change, state, succeeded }, site) = (applied, connection.site());
     let Some(spec) = spec(change.type_name) else { return };
     // A canned policy is only a grant, which can outlast its resource.
-    let object = |state: &Object| spec.object_id(state, site).filter(|_| spec.makes_new_object() || spec.object.is_none());
+    let object =
+        |state: &Object| spec.object_id(state, site).filter(|_| spec.makes_new_object() || spec.object.is_none());
     match (change.prior.and_then(object), state.and_then(object)) {
         (None, Some(new)) if change.prior.is_none() => connection.book().ledger.created(new),
         (Some(old), None) if succeeded && state.is_none() => {
@@ -92,8 +93,12 @@ fn after_stock_apply(connection: &Connection, spec: &TypeSpec, change: Change<'_
         let had = change.prior.map(|prior| ownership.grants(prior, site)).unwrap_or_default();
         let Some(state) = state else {
             let mut book = connection.book();
-            if ownership.presence == Presence::Always && change.prior.is_some_and(|prior| !ownership.is_left_by_destroy(prior)) {
-                let gone = Vec::from_iter(had.keys().map(|grant| book.ledger.current(grant)).filter(|grant| !book.ledger.is_wanted(grant)));
+            if ownership.presence == Presence::Always
+                && change.prior.is_some_and(|prior| !ownership.is_left_by_destroy(prior))
+            {
+                let gone = Vec::from_iter(
+                    had.keys().map(|grant| book.ledger.current(grant)).filter(|grant| !book.ledger.is_wanted(grant)),
+                );
                 gone.iter().for_each(|grant| book.removed(grant));
             }
             continue;
@@ -101,10 +106,19 @@ fn after_stock_apply(connection: &Connection, spec: &TypeSpec, change: Change<'_
         let wish = wish(connection, (spec, ownership), change.prior, state, change.config);
         let (has, party, mut book) = (ownership.grants(state, site), party(spec, state), connection.book());
         let is_written = wish.is_some_and(|wish| wish.is_as_planned);
-        for grant in has.iter().filter(|(grant, document)| is_written && had.get(grant) != Some(document)).map(|(grant, _)| grant) {
+        for grant in has
+            .iter()
+            .filter(|(grant, document)| is_written && had.get(grant) != Some(document))
+            .map(|(grant, _)| grant)
+        {
             book.added(&party, grant);
         }
-        for grant in had.keys().map(|grant| book.ledger.current(grant)).filter(|grant| !has.contains_key(grant)).collect::<Vec<_>>() {
+        for grant in had
+            .keys()
+            .map(|grant| book.ledger.current(grant))
+            .filter(|grant| !has.contains_key(grant))
+            .collect::<Vec<_>>()
+        {
             book.ledger.forget(&party, &grant);
             if is_written {
                 book.removed(&grant);

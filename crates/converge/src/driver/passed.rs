@@ -23,18 +23,23 @@ pub async fn before_stock_apply(backend: &dyn Backend, change: Change<'_>) -> Re
             None => Ok(permit),
         };
     };
-    let grants = |object| spec.owns.iter().flat_map(move |ownership| ownership.grants(object, connection.site()).into_keys());
-    for grant in BTreeSet::from_iter(change.prior.into_iter().chain([planned]).flat_map(grants).map(|grant| grant.link)) {
+    let grants =
+        |object| spec.owns.iter().flat_map(move |ownership| ownership.grants(object, connection.site()).into_keys());
+    for grant in BTreeSet::from_iter(change.prior.into_iter().chain([planned]).flat_map(grants).map(|grant| grant.link))
+    {
         permit.locks.push(connection.lock_link(grant).await);
     }
     let repeats = spec.owns.iter().any(|ownership| ownership.refuses_repeats) && change.prior.is_none();
     let id = grants(planned).next().filter(|_| repeats).and_then(|grant| id_in_place(connection, spec, &grant));
     if let Some((stock, id)) = change.stock.zip(id) {
-        let known = Object::from_value(planned.clone().into_value().without_unknowns()).unwrap_or_default().with(ID, id);
+        let known =
+            Object::from_value(planned.clone().into_value().without_unknowns()).unwrap_or_default().with(ID, id);
         if let Some(found) = stock.read(change.type_name, &known).await? {
             // What the plan promised cannot be changed.
-            let value = |name: &str, value: &Value| if value.is_known() { value.clone() } else { found.value(name).clone() };
-            permit.action = Action::Adopt(planned.iter().map(|(name, planned)| (name.to_owned(), value(name, planned))).collect());
+            let value =
+                |name: &str, value: &Value| if value.is_known() { value.clone() } else { found.value(name).clone() };
+            permit.action =
+                Action::Adopt(planned.iter().map(|(name, planned)| (name.to_owned(), value(name, planned))).collect());
         }
     }
     Ok(permit)
@@ -43,7 +48,8 @@ pub async fn before_stock_apply(backend: &dyn Backend, change: Change<'_>) -> Re
 /// The id of a resource that has put `grant` in place, and holds it or has had to leave it there.
 fn id_in_place(connection: &Connection, spec: &TypeSpec, grant: &Grant) -> Option<String> {
     let book = connection.book();
-    let holders = book.ledger.holders(grant).iter().filter(|holder| holder.is_sure() && holder.party.type_name == spec.name);
+    let holders =
+        book.ledger.holders(grant).iter().filter(|holder| holder.is_sure() && holder.party.type_name == spec.name);
     let held = holders.map(|holder| holder.party.id.clone()).find(|id| !id.is_empty());
     let owed = || Some(book.debts.get(grant)?.resource.as_ref()?.1.get(ID.name)?.as_str()?.to_owned());
     held.or_else(owed).filter(|_| book.ledger.state(grant) != State::Removed)
@@ -52,7 +58,8 @@ fn id_in_place(connection: &Connection, spec: &TypeSpec, grant: &Grant) -> Optio
 async fn destroy(backend: &dyn Backend, spec: &TypeSpec, subject: &str, prior: &Object) -> Result<Permit> {
     let (connection, party, mut permit) = (backend.connection(), party(spec, prior), Permit::default());
     let own = |ownership: &&Ownership| ownership.presence == Presence::Always;
-    let (left, removed): (Vec<&Ownership>, Vec<_>) = spec.owns.iter().filter(own).partition(|ownership| ownership.is_left_by_destroy(prior));
+    let (left, removed): (Vec<&Ownership>, Vec<_>) =
+        spec.owns.iter().filter(own).partition(|ownership| ownership.is_left_by_destroy(prior));
     for grant in left.iter().flat_map(|ownership| ownership.grants(prior, connection.site()).into_keys()) {
         steps::leave(backend, &party, &grant).await?;
     }
@@ -61,7 +68,8 @@ async fn destroy(backend: &dyn Backend, spec: &TypeSpec, subject: &str, prior: &
     for ownership in removed {
         for (stored, document) in ownership.grants(prior, connection.site()) {
             let grant = connection.book().ledger.current(&stored);
-            let attributes = || (spec.name.clone(), serde_json::Value::from(&spec.without_policies(prior).into_value()));
+            let attributes =
+                || (spec.name.clone(), serde_json::Value::from(&spec.without_policies(prior).into_value()));
             let (resource, site) = ((!grant.link.is_native()).then(attributes), connection.site().clone());
             let restricts = ownership.is_guardrail || (!document.is_empty() && denies(&document));
             is_as_stock_knows_it &= grant == stored;

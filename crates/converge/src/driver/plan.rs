@@ -67,7 +67,9 @@ impl SetPlan<'_> {
     /// For a create, an update, or no change.
     async fn write(&self, backend: &dyn Backend, planned: &Object) -> Vec<Diagnostic> {
         let (&Self { connection, ownership, change, .. }, site) = (self, self.connection.site());
-        let Some(wish) = wish(connection, (self.spec, ownership), change.prior, planned, change.config) else { return Vec::new() };
+        let Some(wish) = wish(connection, (self.spec, ownership), change.prior, planned, change.config) else {
+            return Vec::new();
+        };
         // Core asks once for a plan that keeps a generated name, even when it is about to replace the resource.
         if ownership.is_generated_in(change.config) {
             return Vec::new();
@@ -88,12 +90,16 @@ impl SetPlan<'_> {
                     found.extend(warnings);
                 }
                 Err(error) => {
-                    found.push(Diagnostic::warning(format!("Cannot tell what {} would replace", change.subject), error.to_string()));
+                    found.push(Diagnostic::warning(
+                        format!("Cannot tell what {} would replace", change.subject),
+                        error.to_string(),
+                    ));
                 }
             }
         }
         // Stock gives no heed to the ledger, so a set that it serves is its alone.
-        let style = if ownership.style == Style::Shared && change.stock.is_some() { Style::Exclusive } else { ownership.style };
+        let style =
+            if ownership.style == Style::Shared && change.stock.is_some() { Style::Exclusive } else { ownership.style };
         dropped.retain(|grant| !after.contains_key(grant));
         found.extend(dropped.iter().filter_map(|grant| self.remove(grant, style, is_complete)));
         if ownership.style != Style::Allowlist {
@@ -110,7 +116,9 @@ impl SetPlan<'_> {
         let (ownership, site) = (self.ownership, self.connection.site());
         match (ownership.presence, self.change.prior) {
             (Presence::Always, None) => true,
-            (Presence::Always, Some(_)) if matches!(ownership.listing, Listing::One(_)) => !after.keys().eq(self.had.keys()),
+            (Presence::Always, Some(_)) if matches!(ownership.listing, Listing::One(_)) => {
+                !after.keys().eq(self.had.keys())
+            }
             (Presence::Always, Some(prior)) => ownership.set(prior, site) != ownership.set(planned, site),
             (Presence::IfSet, Some(prior)) => prior.value(ownership.attribute()).is_null(),
             _ => false,
@@ -128,7 +136,9 @@ impl SetPlan<'_> {
         // The diff shows these members going, and a renamed owner takes them along.
         let set = set.unwrap_or_else(|| any_owner(ownership.relation, &site.scope()));
         let kept = ownership.members(planned);
-        let going = Vec::from_iter(ownership.members(prior).keys().filter(|name| !kept.contains_key(*name)).map(|name| set.grant(name)));
+        let going = Vec::from_iter(
+            ownership.members(prior).keys().filter(|name| !kept.contains_key(*name)).map(|name| set.grant(name)),
+        );
         if ownership.presence == Presence::Always {
             going.iter().for_each(|grant| self.connection.book().note.announce(grant));
             return Vec::new();
@@ -146,11 +156,13 @@ impl SetPlan<'_> {
             let had = book.raise(&self.by.party, &grant, if is_unchanged { Hold::Holds } else { Hold::Planned });
             // No call follows for a resource that seems unchanged, and a plan must not write.
             if self.change.prior == Some(planned) && book.ledger.state(&grant) == State::Removed {
-                let detail = format!("{} wants it, which was not known in time. Apply again to put it back.", self.by.subject);
+                let detail =
+                    format!("{} wants it, which was not known in time. Apply again to put it back.", self.by.subject);
                 found.push(Diagnostic::warning(format!("This apply has removed {grant}"), detail));
             }
             let document = meaning.zip(Some(document.clone()).filter(|text| !text.is_empty()));
-            let claim = Claim { by: self.by.clone(), document, is_new, shows_in_state: is_new || had >= Some(Hold::Holds) };
+            let claim =
+                Claim { by: self.by.clone(), document, is_new, shows_in_state: is_new || had >= Some(Hold::Holds) };
             found.extend(with_conflicts(&mut book, |conflicts, context| conflicts.claim(&grant, claim, context)));
         }
         found

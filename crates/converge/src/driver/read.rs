@@ -24,7 +24,9 @@ fn spelled_like(set: &GrantSet, names: Vec<String>, known: &StringSet) -> String
 pub async fn members(backend: &dyn Backend, refresh: &Refresh, attribute: &str) -> Result<Option<StringSet>> {
     let (connection, Refresh { type_name, prior, .. }) = (backend.connection(), refresh);
     let ownership = ownerships(type_name).iter().find(|ownership| ownership.attribute() == attribute);
-    let Some((ownership, set)) = ownership.and_then(|one| Some((one, one.set(prior, connection.site())?))) else { return Ok(None) };
+    let Some((ownership, set)) = ownership.and_then(|one| Some((one, one.set(prior, connection.site())?))) else {
+        return Ok(None);
+    };
     let Some(found) = backend.list(&set).await? else { return Ok(None) };
     let own = StringSet::from_iter(ownership.members(prior).into_keys());
     let (mut found, mut book) = (spelled_like(&set, found, &own), connection.book());
@@ -44,16 +46,23 @@ pub async fn members(backend: &dyn Backend, refresh: &Refresh, attribute: &str) 
 /// For how much longer `found` may be from before a removal by another resource, which has left no note behind.
 pub fn lingering(connection: &Connection, refresh: &Refresh, found: &Object, window: Duration) -> Duration {
     let is_owned = |ownership: &&Ownership| !is_mirror(&refresh.type_name, ownership.attribute(), &refresh.private);
-    let gained = ownerships(&refresh.type_name).iter().filter(|one| one.can_mirror()).filter(is_owned).flat_map(|ownership| {
-        let Some(set) = ownership.set(&refresh.prior, connection.site()) else { return Vec::new() };
-        let had = ownership.members(&refresh.prior);
-        ownership.members(found).keys().filter(|member| !had.contains_key(*member)).map(|member| set.grant(member)).collect()
-    });
+    let gained =
+        ownerships(&refresh.type_name).iter().filter(|one| one.can_mirror()).filter(is_owned).flat_map(|ownership| {
+            let Some(set) = ownership.set(&refresh.prior, connection.site()) else { return Vec::new() };
+            let had = ownership.members(&refresh.prior);
+            ownership
+                .members(found)
+                .keys()
+                .filter(|member| !had.contains_key(*member))
+                .map(|member| set.grant(member))
+                .collect()
+        });
     gained.map(|grant| connection.book().removals.doubt(&grant, window)).max().unwrap_or_default()
 }
 
 /// Whether `attribute` shows what the service has, and is not known to be configured.
 pub fn is_mirror(type_name: &str, attribute: &str, private: &Private) -> bool {
-    let is_it = ownerships(type_name).iter().any(|one| one.presence == Presence::Mirrored && one.attribute() == attribute);
+    let is_it =
+        ownerships(type_name).iter().any(|one| one.presence == Presence::Mirrored && one.attribute() == attribute);
     is_it && !private.get::<StringSet>(OWNED_NOTE).is_some_and(|owned| owned.contains(attribute))
 }

@@ -23,7 +23,9 @@ async fn is_absent(backend: &dyn Backend, grant: &Grant) -> bool {
     if matches!(grant.link, Link::Document { .. }) {
         return backend.has(grant).await.is_ok_and(|has| !has);
     }
-    let list = || async { Some(BTreeSet::from_iter(backend.list(&set).await.ok()?.iter().flatten().map(|name| set.grant(name)))) };
+    let list = || async {
+        Some(BTreeSet::from_iter(backend.list(&set).await.ok()?.iter().flatten().map(|name| set.grant(name))))
+    };
     listing.get_or_init(list).await.as_ref().is_some_and(|before| !before.contains(grant))
 }
 
@@ -53,14 +55,21 @@ pub(super) async fn add(
             // Without this line, a later run only names the grant.
             let _ = was_absent.then(|| book.record(entry(true), false));
         }
-        Err(Refusal::Full(error) | Refusal::Other(error)) if is_journalled && error.cause != Cause::Other => book.void(&entry(false)),
+        Err(Refusal::Full(error) | Refusal::Other(error)) if is_journalled && error.cause != Cause::Other => {
+            book.void(&entry(false))
+        }
         Err(_) => {}
     }
     result
 }
 
 /// `prior` is named as a prior state has it. Gives a warning if it stays, since something else may hold it too.
-pub(super) async fn release(backend: &dyn Backend, party: &Party, prior: &Grant, restricts: bool) -> Result<Option<Diagnostic>> {
+pub(super) async fn release(
+    backend: &dyn Backend,
+    party: &Party,
+    prior: &Grant,
+    restricts: bool,
+) -> Result<Option<Diagnostic>> {
     let connection = backend.connection();
     let _names = connection.hold_names().await;
     let grant = connection.book().ledger.current(prior);
@@ -68,7 +77,12 @@ pub(super) async fn release(backend: &dyn Backend, party: &Party, prior: &Grant,
 }
 
 /// For a grant that is named as the service has it now.
-pub(super) async fn release_current(backend: &dyn Backend, party: &Party, grant: Grant, restricts: bool) -> Result<Option<Diagnostic>> {
+pub(super) async fn release_current(
+    backend: &dyn Backend,
+    party: &Party,
+    grant: Grant,
+    restricts: bool,
+) -> Result<Option<Diagnostic>> {
     let connection = backend.connection();
     let _lock = connection.lock(&grant).await;
     let debt = Debt { grant: grant.clone(), site: connection.site().clone(), restricts, resource: None };

@@ -49,7 +49,10 @@ pub(super) async fn look(
     let (owner, wanted) = (set.owner_id(), ownership.members(planned));
     let (stored, is_new) = {
         let book = connection.book();
-        (GrantSet { owner: book.ledger.name_before_plan(&owner).clone(), ..set.clone() }, book.ledger.is_created(&owner))
+        (
+            GrantSet { owner: book.ledger.name_before_plan(&owner).clone(), ..set.clone() },
+            book.ledger.is_created(&owner),
+        )
     };
     if is_new {
         return Ok((strays, warnings));
@@ -69,7 +72,9 @@ pub(super) async fn look(
             _ if grant.link.is_native() => backend.document(&stored.grant(member)).await?,
             None => None,
             Some(stock) => {
-                let Some(id) = ownership.import_id(planned, site, backend.realm().unwrap_or_default()) else { continue };
+                let Some(id) = ownership.import_id(planned, site, backend.realm().unwrap_or_default()) else {
+                    continue;
+                };
                 let found = tokio::time::timeout(LOOK_UP_LIMIT, stock.import(change.type_name, &id)).await;
                 // Stock has no one way to say that the object is yet to be made.
                 found.ok().and_then(Result::ok).flatten().and_then(|found| ownership.members(&found).remove(member))

@@ -16,7 +16,8 @@ pub(super) fn wish(
 ) -> Option<Wish> {
     let book = connection.book();
     // An ignored value never changes.
-    let unchanged = prior.zip(ownership.refreshed_attribute()).filter(|(prior, name)| prior.value(name) == planned.value(name));
+    let unchanged =
+        prior.zip(ownership.refreshed_attribute()).filter(|(prior, name)| prior.value(name) == planned.value(name));
     let ignored = unchanged.map_or(Ignored::No, |(prior, attribute)| book.ignored(&party(spec, prior), attribute));
     book.as_written.wish((&spec.name, ownership, connection.site()), planned, config, ignored)
 }

@@ -35,10 +35,18 @@ pub async fn write(backend: &dyn Backend, apply: &mut Apply) -> Result<()> {
     let (mut tasks, mut owned) = (Vec::new(), StringSet::new());
     for ownership in &spec.owns {
         let task = begin(backend, spec, ownership, apply).await?;
-        owned.extend(task.as_ref().filter(|_| ownership.presence == Presence::Mirrored).map(|_| ownership.attribute().to_owned()));
+        owned.extend(
+            task.as_ref()
+                .filter(|_| ownership.presence == Presence::Mirrored)
+                .map(|_| ownership.attribute().to_owned()),
+        );
         tasks.extend(task);
     }
-    if owned.is_empty() { apply.private.remove(OWNED_NOTE) } else { apply.private.set(OWNED_NOTE, &owned) }
+    if owned.is_empty() {
+        apply.private.remove(OWNED_NOTE)
+    } else {
+        apply.private.set(OWNED_NOTE, &owned)
+    }
     tasks.iter().for_each(|task| task.report(apply));
     let result = reconcile(&mut tasks, &mut apply.warnings).await;
     tasks.iter().for_each(|task| task.report(apply));
@@ -66,7 +74,8 @@ async fn begin<'a>(
     apply: &mut Apply,
 ) -> Result<Option<Task<'a>>> {
     let (connection, attribute, nothing) = (backend.connection(), ownership.attribute(), Object::default());
-    let [prior, planned] = [apply.prior(), apply.planned()].map(|object| Some(object).filter(|object| **object != nothing));
+    let [prior, planned] =
+        [apply.prior(), apply.planned()].map(|object| Some(object).filter(|object| **object != nothing));
     let (party, site) = (party(spec, apply.prior()), connection.site());
     let prior_set = ownership.set(apply.prior(), site);
     let Some(set) = ownership.set(apply.planned(), site).or_else(|| prior_set.clone()) else { return Ok(None) };
@@ -77,7 +86,9 @@ async fn begin<'a>(
     let wish = planned.and_then(|planned| wish(connection, (spec, ownership), prior, planned, apply.config()));
     let gives_up = if planned.is_some() { wish.is_none() } else { ownership.is_left_by_destroy(apply.prior()) };
     if gives_up {
-        for grant in ownership.grants(apply.prior(), site).keys().filter(|_| !is_mirror(&spec.name, attribute, &apply.private)) {
+        for grant in
+            ownership.grants(apply.prior(), site).keys().filter(|_| !is_mirror(&spec.name, attribute, &apply.private))
+        {
             steps::leave(backend, &party, grant).await?;
         }
         return Ok(None);
@@ -93,7 +104,8 @@ async fn begin<'a>(
         }
         _ => {}
     }
-    let is_first = planned.is_some() && ownership.owns_whole_set() && !is_new_owner && apply.prior().value(attribute).is_null();
+    let is_first =
+        planned.is_some() && ownership.owns_whole_set() && !is_new_owner && apply.prior().value(attribute).is_null();
     let meaning = PolicyText::of_members(spec, ownership);
     let mut task = Task { backend, party, ownership, meaning, set, prior_set, held, wanted, written };
     if is_first && ownership.presence != Presence::Mirrored {
@@ -186,7 +198,8 @@ impl Task<'_> {
     }
 
     async fn remove(&mut self, member: &str, warnings: &mut Vec<Diagnostic>) -> Result<()> {
-        let restricts = self.ownership.is_guardrail || self.held.get(member).is_some_and(|text| !text.is_empty() && denies(text));
+        let restricts =
+            self.ownership.is_guardrail || self.held.get(member).is_some_and(|text| !text.is_empty() && denies(text));
         let (backend, party) = (self.backend, &self.party);
         warnings.extend(match self.prior_set.as_ref().map(|set| set.grant(member)) {
             // It has been renamed, or is spelled in another case now.
@@ -205,10 +218,14 @@ impl Task<'_> {
             apply.created();
         }
         match self.ownership.listing {
-            Listing::Many(attribute) => apply.passed(Field::<StringSet>::new(attribute), self.held.keys().cloned().collect()),
+            Listing::Many(attribute) => {
+                apply.passed(Field::<StringSet>::new(attribute), self.held.keys().cloned().collect())
+            }
             Listing::Blocks(attribute) => {
                 let (name, policy) = (Field::<String>::new("name"), Field::<String>::new("policy"));
-                let block = |(member, document): (&String, &String)| Object::default().with(name, member).with(policy, document);
+                let block = |(member, document): (&String, &String)| {
+                    Object::default().with(name, member).with(policy, document)
+                };
                 apply.passed(Field::<Vec<Object>>::new(attribute), self.held.iter().map(block).collect());
             }
             Listing::One(_) | Listing::Document(_) => {}

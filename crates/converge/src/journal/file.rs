@@ -110,11 +110,18 @@ impl Writer {
         file.lock()?;
         (&file).write_all(heartbeat()?.as_bytes())?;
         let writer = Self { path, file: Arc::new(file) };
-        writer.append(Line { folder: Some(here.folder.clone()), began: Some(here.stamp.clone()), ..Line::default() })?;
+        writer.append(Line {
+            folder: Some(here.folder.clone()),
+            began: Some(here.stamp.clone()),
+            ..Line::default()
+        })?;
         // After `kill -9`, this is what tells the run's own writes of a local state from later ones.
         let file = Arc::downgrade(&writer.file);
         std::thread::Builder::new().spawn(move || {
-            while file.upgrade().is_some_and(|file| heartbeat().and_then(|line| file.write_all_at(line.as_bytes(), 0)).is_ok()) {
+            while file
+                .upgrade()
+                .is_some_and(|file| heartbeat().and_then(|line| file.write_all_at(line.as_bytes(), 0)).is_ok())
+            {
                 std::thread::sleep(HEARTBEAT);
             }
         })?;
@@ -165,7 +172,10 @@ mod tests {
             assert_eq!(serde_json::from_str::<Line>(line).unwrap().text().unwrap(), format!("{line}\n"));
         }
         let Contents { provenance, entries } = parse(lines.join("\n").as_bytes()).unwrap();
-        assert_eq!((provenance.alive, provenance.began.serial, provenance.ended.unwrap().serial), (1_800_000_000_000, 3, 4));
+        assert_eq!(
+            (provenance.alive, provenance.began.serial, provenance.ended.unwrap().serial),
+            (1_800_000_000_000, 3, 4)
+        );
         assert_eq!(entries[0].0.key(), r#"create ["aws_iam_role","a",{"home":{"account":"1"}}]"#);
         assert_eq!(Vec::from_iter(entries.iter().map(|(_, disowned)| *disowned)), [false, true, false]);
     }

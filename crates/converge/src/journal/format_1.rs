@@ -30,11 +30,16 @@ struct Line {
 
 pub(super) fn entry(line: &[u8]) -> Option<Entry> {
     let Line { account, kind, names, generated_for, at } = serde_json::from_slice(line).ok()?;
-    let scope = Scope { home: if account.is_empty() { Home::Unresolved(account) } else { Home::Account(account) }, region: None };
+    let scope = Scope {
+        home: if account.is_empty() { Home::Unresolved(account) } else { Home::Account(account) },
+        region: None,
+    };
     Some(match (LINKS.iter().find(|(name, _)| *name == kind), &names[..]) {
-        (Some((_, relation)), [owner, member]) => {
-            Entry::Addition(Addition { grant: relation.of(owner, scope).grant(member), content: None, is_proved: false })
-        }
+        (Some((_, relation)), [owner, member]) => Entry::Addition(Addition {
+            grant: relation.of(owner, scope).grant(member),
+            content: None,
+            is_proved: false,
+        }),
         _ => Entry::Creation(Creation {
             type_name: kind,
             name: names.concat(),

@@ -84,7 +84,14 @@ impl Journal {
                     addition.is_proved |= has_generated_name(&addition.grant, &generated);
                 }
                 let is_ours = is_last_writer && !is_disowned;
-                leftovers.push(Leftover { entry, file: path.clone(), is_ours, was_held: false, is_named: false, is_claimed: false });
+                leftovers.push(Leftover {
+                    entry,
+                    file: path.clone(),
+                    is_ours,
+                    was_held: false,
+                    is_named: false,
+                    is_claimed: false,
+                });
             }
             dead_files.push((path, file));
         }

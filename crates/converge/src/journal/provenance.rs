@@ -29,7 +29,9 @@ pub enum Storage {
     /// A backend that does not say when the state was written.
     Remote,
     /// When the file was written, in Unix milliseconds.
-    File { modified: i64 },
+    File {
+        modified: i64,
+    },
     NoFile,
 }
 

@@ -65,7 +65,9 @@ impl Ledger {
     /// The grant itself, and those that could turn out to be it.
     fn alike<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = (&'a Grant, &'a Entry)> {
         let same_link = self.grants.range(Grant { link: grant.link.clone(), scope: Scope::GLOBAL }..);
-        same_link.take_while(|(other, _)| other.link == grant.link).filter(|(other, _)| other.scope.may_be(&grant.scope))
+        same_link
+            .take_while(|(other, _)| other.link == grant.link)
+            .filter(|(other, _)| other.scope.may_be(&grant.scope))
     }
 
     /// Those that are known to be in the grant's scope.
@@ -129,9 +131,11 @@ impl Ledger {
 
     /// Where the holder is that a call about `party` most likely means.
     fn position(&self, party: &Party, grant: &Grant) -> Option<(Grant, usize)> {
-        let all = self.alike(grant).flat_map(|(key, entry)| entry.holders.iter().enumerate().map(move |one| (key, one)));
+        let all =
+            self.alike(grant).flat_map(|(key, entry)| entry.holders.iter().enumerate().map(move |one| (key, one)));
         let own = all.filter(|(_, (_, holder))| holder.party == *party);
-        let likeliest = own.min_by_key(|(key, (_, holder))| (*key != grant, holder.row.as_ref().map(|row| row.standing)));
+        let likeliest =
+            own.min_by_key(|(key, (_, holder))| (*key != grant, holder.row.as_ref().map(|row| row.standing)));
         likeliest.map(|(key, (at, _))| (key.clone(), at))
     }
 }
@@ -165,7 +169,9 @@ impl Ledger {
         let resolved = |grant: &Grant| Grant { link: grant.link.clone(), scope: grant.scope.resolved_by(site) };
         let mut moved = Vec::new();
         for (grant, entry) in self.grants.iter_mut().filter(|(grant, _)| grant.scope.resolved_by(site) != grant.scope) {
-            moved.extend(entry.holders.extract_if(.., |holder| is_there(holder)).map(|holder| (resolved(grant), holder)));
+            moved.extend(
+                entry.holders.extract_if(.., |holder| is_there(holder)).map(|holder| (resolved(grant), holder)),
+            );
         }
         moved.into_iter().for_each(|(grant, holder)| self.insert(grant, holder));
     }

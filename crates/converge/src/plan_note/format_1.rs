@@ -34,15 +34,22 @@ fn sentences(grant: &Grant) -> Vec<String> {
         Link::Attached { to, policy } if policy.kind == ObjectKind::MinioPolicy => {
             format!("the policy {} of {}", name(policy), entity(to))
         }
-        Link::Attached { to, policy } => format!("the attached policy {} of {}", name(policy), entity(to)).to_lowercase(),
+        Link::Attached { to, policy } => {
+            format!("the attached policy {} of {}", name(policy), entity(to)).to_lowercase()
+        }
         Link::Member { user, group } if user.kind == ObjectKind::MinioUser => {
             format!("the member {} of {}", name(user), entity(group))
         }
-        Link::Member { user, group } => format!("the membership in {} of {}", entity(group), entity(user)).to_lowercase(),
-        Link::Inline { on, name } => format!("the inline policy {} of {}", quoted(name.as_str()), entity(on)).to_lowercase(),
+        Link::Member { user, group } => {
+            format!("the membership in {} of {}", entity(group), entity(user)).to_lowercase()
+        }
+        Link::Inline { on, name } => {
+            format!("the inline policy {} of {}", quoted(name.as_str()), entity(on)).to_lowercase()
+        }
         Link::Document { on } if on.kind == ObjectKind::MinioPolicy => format!("the {}", entity(on)),
         Link::Document { on } => {
-            let in_region = grant.scope.region.iter().map(|region| on.kind.named(&format!("{} in {region}", on.name.as_str())));
+            let in_region =
+                grant.scope.region.iter().map(|region| on.kind.named(&format!("{} in {region}", on.name.as_str())));
             return in_region.chain([on.clone()]).map(|on| format!("the policy of {}", entity(&on))).collect();
         }
     }]
@@ -50,7 +57,8 @@ fn sentences(grant: &Grant) -> Vec<String> {
 
 /// With the account and without, which is how a name that is unique everywhere was stored.
 pub(super) fn marks(grant: &Grant) -> Vec<String> {
-    let both = |sentence: String| [account(&grant.scope.home), ""].map(|account| digest(&format!("{account}\n{sentence}")));
+    let both =
+        |sentence: String| [account(&grant.scope.home), ""].map(|account| digest(&format!("{account}\n{sentence}")));
     sentences(grant).into_iter().flat_map(both).collect()
 }
 

@@ -14,7 +14,9 @@ impl PlanNote {
             let before = resource.change.before().filter(|_| !resource.change.does("create")).unwrap_or_default();
             for ownership in ownerships(&resource.type_name).iter().filter(|one| one.style != Style::Allowlist) {
                 let had = ownership.grants(&before, &site);
-                for (grant, _) in ownership.grants(&after, &site).iter().filter(|(grant, document)| had.get(grant) != Some(document)) {
+                for (grant, _) in
+                    ownership.grants(&after, &site).iter().filter(|(grant, document)| had.get(grant) != Some(document))
+                {
                     note.raised(&resource.type_name, grant, Hold::Planned);
                 }
                 for grant in had.keys().filter(|_| !ownership.is_complete(&after, &site)) {

@@ -41,7 +41,8 @@ fn digests(ownership: &Ownership, config: &Object) -> Members {
 impl AsWritten {
     pub(crate) fn record(&mut self, type_name: &str, ownership: &Ownership, config: &Object, site: &Site) {
         if ownership.refreshed_attribute().is_some() && ownership.is_set_in(config) {
-            let all = self.0.entry((type_name.to_owned(), ownership.attribute(), ownership.set(config, site))).or_default();
+            let all =
+                self.0.entry((type_name.to_owned(), ownership.attribute(), ownership.set(config, site))).or_default();
             let members = digests(ownership, config);
             if !all.contains(&members) {
                 all.push(members);
@@ -68,7 +69,9 @@ impl AsWritten {
         members.values_mut().for_each(String::clear);
         if ownership.can_mirror() {
             let set = ownership.set(planned, site).filter(|_| !written.is_empty())?;
-            members.retain(|member, _| written.iter().flat_map(Members::keys).any(|name| set.grant(name) == set.grant(member)));
+            members.retain(|member, _| {
+                written.iter().flat_map(Members::keys).any(|name| set.grant(name) == set.grant(member))
+            });
         }
         Some(Wish { members, is_as_planned: false })
     }
@@ -85,7 +88,8 @@ mod tests {
     #[test]
     fn a_value_that_core_put_in_place_of_the_written_one_is_not_wanted() {
         let (site, ownership) = (Site::new(Home::Account("1".to_owned())), &ownerships("aws_iam_role")[1]);
-        let role = |name, arns| Object::from_value(Value::from(json!({"name": name, "managed_policy_arns": arns}))).unwrap();
+        let role =
+            |name, arns| Object::from_value(Value::from(json!({"name": name, "managed_policy_arns": arns}))).unwrap();
         let planned = role("r", json!(["a", "b"]));
         for (written, ignored, wanted) in [
             (role("r", json!(null)), Ignored::Perhaps, None),

@@ -120,12 +120,15 @@ impl Book {
             return Ignored::Perhaps;
         }
         let of_type = || configuration.declared("ignore_changes").filter(|block| block.type_name == party.type_name);
-        let ignoring = BTreeSet::from_iter(of_type().filter(|block| block.ignores(attribute)).map(|block| &block.address));
+        let ignoring =
+            BTreeSet::from_iter(of_type().filter(|block| block.ignores(attribute)).map(|block| &block.address));
         if ignoring.is_empty() {
             return Ignored::No;
         }
-        let is_declared = |address: &String| configuration.declared(&party.type_name).any(|block| block.address == *address);
-        let addresses = Vec::from_iter(self.rows.get(party).into_iter().flatten().map(|row| without_keys(&row.address)));
+        let is_declared =
+            |address: &String| configuration.declared(&party.type_name).any(|block| block.address == *address);
+        let addresses =
+            Vec::from_iter(self.rows.get(party).into_iter().flatten().map(|row| without_keys(&row.address)));
         match addresses.iter().filter(|address| ignoring.contains(address)).count() {
             0 if !addresses.is_empty() && addresses.iter().all(is_declared) => Ignored::No,
             count if count > 0 && count == addresses.len() => Ignored::Yes,
@@ -150,7 +153,11 @@ impl Book {
     fn stays(&self, grant: &Grant) -> Diagnostic {
         let holders = self.ledger.possible_holders(grant).filter(|holder| holder.hold > Hold::Mirrors);
         let addresses = BTreeSet::from_iter(holders.filter_map(|holder| Some(holder.row.as_ref()?.address.as_str())));
-        let by = if addresses.is_empty() { "another resource in this plan".to_owned() } else { Vec::from_iter(addresses).join(", ") };
+        let by = if addresses.is_empty() {
+            "another resource in this plan".to_owned()
+        } else {
+            Vec::from_iter(addresses).join(", ")
+        };
         let detail = format!("{grant} is also held by {by}. It is removed when the last holder lets go.");
         Diagnostic::warning("A grant stays in place", detail)
     }
@@ -161,7 +168,8 @@ impl Book {
     /// A call about `party` has come in at `site`. That shows where its provider is, unless it has a twin under another.
     pub(crate) fn observe(&mut self, party: &Party, site: &Site) {
         let providers = self.rows.get(party).into_iter().flatten().map(|row| &row.provider);
-        let mut candidates = BTreeSet::from_iter(providers.filter(|one| self.seen.get(*one).is_none_or(|seen| seen == site)));
+        let mut candidates =
+            BTreeSet::from_iter(providers.filter(|one| self.seen.get(*one).is_none_or(|seen| seen == site)));
         if let (Some(provider), true) = (candidates.pop_first(), candidates.is_empty() && site.scope().is_resolved())
             && !self.seen.contains_key(provider)
         {
@@ -191,7 +199,8 @@ impl Book {
     pub(crate) fn recall(&mut self, grant: &Grant) {
         let Some(note) = &self.recalled else { return };
         let mirrors = self.ledger.possible_holders(grant).filter(|holder| holder.hold == Hold::Mirrors);
-        let mut holds = Vec::from_iter(mirrors.map(|one| (one.party.clone(), note.hold_of(&one.party.type_name, grant))));
+        let mut holds =
+            Vec::from_iter(mirrors.map(|one| (one.party.clone(), note.hold_of(&one.party.type_name, grant))));
         holds.extend(note.keeps(grant).then(|| (Party::default(), Hold::Planned)));
         for (party, hold) in holds {
             self.ledger.raise(&party, grant, hold);
@@ -206,7 +215,8 @@ impl Book {
         let what = entry.to_string();
         journal.record(entry, durably).map_err(|error| {
             let folder = journal.folder().display();
-            let detail = format!("Writing to {folder} failed: {error}. Nothing was sent for {what}. Mend that, and run again.");
+            let detail =
+                format!("Writing to {folder} failed: {error}. Nothing was sent for {what}. Mend that, and run again.");
             Diagnostic::error("Cannot write the journal", detail)
         })
     }

@@ -50,9 +50,13 @@ pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => {
             let is_only_site = stored.providers.len() == 1 || !grant.scope.is_resolved();
             // A state that has such a value shows that it was written, though not that it is still there.
-            let has_written = |holder: &Holder| ownerships(&holder.party.type_name).iter().any(|one| one.presence == Presence::WrittenOnChange);
-            let holds = |holder: &Holder| holder.is_sure() || (matches!(entry, Entry::Addition(_)) && has_written(holder));
-            stored.ledger.holders(grant).iter().any(holds) || (is_only_site && stored.ledger.possible_holders(grant).any(holds))
+            let has_written = |holder: &Holder| {
+                ownerships(&holder.party.type_name).iter().any(|one| one.presence == Presence::WrittenOnChange)
+            };
+            let holds =
+                |holder: &Holder| holder.is_sure() || (matches!(entry, Entry::Addition(_)) && has_written(holder));
+            stored.ledger.holders(grant).iter().any(holds)
+                || (is_only_site && stored.ledger.possible_holders(grant).any(holds))
         }
     }
 }
@@ -77,7 +81,11 @@ pub(super) fn name(
         if leftover.is_named && !is_told_twice {
             named.retain(|other| other.entry.key() != key || other.prospect == Prospect::Removed);
             if named.iter().all(|other| other.entry.key() != key) {
-                named.push(Named { entry: leftover.entry.clone(), prospect: Prospect::of(leftover), file: leftover.file.clone() });
+                named.push(Named {
+                    entry: leftover.entry.clone(),
+                    prospect: Prospect::of(leftover),
+                    file: leftover.file.clone(),
+                });
             }
         }
     }
@@ -87,12 +95,21 @@ pub(super) fn name(
 impl fmt::Display for Named {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (past, future) = match (&self.entry, self.prospect) {
-            (Entry::Creation(_), Prospect::Removed) => ("was being created", "takes it over if it is still configured, and otherwise deletes it"),
-            (Entry::Creation(_), Prospect::Left) => ("was being created", "takes it over if it is still configured and is as it was sent, and otherwise leaves it"),
+            (Entry::Creation(_), Prospect::Removed) => {
+                ("was being created", "takes it over if it is still configured, and otherwise deletes it")
+            }
+            (Entry::Creation(_), Prospect::Left) => (
+                "was being created",
+                "takes it over if it is still configured and is as it was sent, and otherwise leaves it",
+            ),
             (Entry::Addition(_), Prospect::Removed) => ("was being added", "removes it unless it is still configured"),
-            (Entry::Addition(_), Prospect::Left) => ("was being added", "leaves it, since it may have been there before"),
+            (Entry::Addition(_), Prospect::Left) => {
+                ("was being added", "leaves it, since it may have been there before")
+            }
             (Entry::Debt(_), Prospect::Removed) => ("was still to be removed", "removes it unless it is configured"),
-            (Entry::Debt(_), Prospect::Left) => ("was still to be removed", "leaves it, since the state has been written or moved since"),
+            (Entry::Debt(_), Prospect::Left) => {
+                ("was still to be removed", "leaves it, since the state has been written or moved since")
+            }
         };
         write!(f, "{} {past}. A full apply {future}.", self.entry)
     }
@@ -103,7 +120,11 @@ impl Named {
     pub fn list(all: &[Self]) -> String {
         let mut files = Vec::from_iter(all.iter().map(|named| how_to_dismiss(&named.file)));
         files.dedup();
-        all.iter().map(|named| format!("- {}", printable(&named.to_string()))).chain(files).collect::<Vec<_>>().join("\n")
+        all.iter()
+            .map(|named| format!("- {}", printable(&named.to_string())))
+            .chain(files)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 

@@ -54,7 +54,8 @@ impl RunState {
         match state {
             Err(why) => book.sight = Sight::Unreadable(why),
             Ok(state) => {
-                let Inventory { ledger, rows, providers, .. } = Inventory::of(state, configuration.as_deref(), Evidence::Accounts);
+                let Inventory { ledger, rows, providers, .. } =
+                    Inventory::of(state, configuration.as_deref(), Evidence::Accounts);
                 if let Some(journal) = journal.as_mut().filter(|journal| !journal.leftovers.is_empty()) {
                     let evidence = Evidence::All { seen: &BTreeMap::new(), has_one_provider: providers.len() == 1 };
                     let stored = Inventory::of(state, configuration.as_deref(), evidence);

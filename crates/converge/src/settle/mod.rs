@@ -8,8 +8,8 @@ mod written;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use steadyiam_terraform::{Diagnostic};
 use steadyiam_plugin::{Stop, locked};
+use steadyiam_terraform::Diagnostic;
 use tokio::time::{Instant, sleep};
 
 pub use pace::Pace;

@@ -20,7 +20,10 @@ pub(super) enum Outcome {
 }
 
 /// The provider block through which `entry` can be reached.
-pub(super) fn service_for<'a>(entry: &Entry, services: &'a [Box<dyn Service>]) -> Option<(&'a dyn Service, &'a dyn Objects)> {
+pub(super) fn service_for<'a>(
+    entry: &Entry,
+    services: &'a [Box<dyn Service>],
+) -> Option<(&'a dyn Service, &'a dyn Objects)> {
     let reaches = |objects: &dyn Objects| {
         let site = objects.connection().site();
         match (entry, &entry.scope().home) {
@@ -95,7 +98,9 @@ async fn has_deny(backend: &dyn Backend, grant: &Grant) -> Result<bool> {
     let mut grants = vec![grant.clone()];
     if let Link::Member { group, .. } = &grant.link {
         grants.clear();
-        for relation in Relation::all_of(group.kind).into_iter().filter(|one| !matches!(one, Relation::UsersOfGroup(..))) {
+        for relation in
+            Relation::all_of(group.kind).into_iter().filter(|one| !matches!(one, Relation::UsersOfGroup(..)))
+        {
             let set = relation.of(group.name.as_str(), grant.scope.clone());
             grants.extend(backend.list(&set).await?.iter().flatten().map(|member| set.grant(member)));
         }

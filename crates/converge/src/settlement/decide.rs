@@ -43,21 +43,28 @@ fn holding(grant: &Grant, saved: &Inventory, book: &mut Book) -> Holding {
     book.recall(grant);
     let (rows, expected) = (saved.ledger.holders(grant), book.ledger.holders(grant));
     // A state cannot tell what a role mirrors from what it lists, but this run's plans could.
-    let is_confirmed = |row: &Holder| expected.iter().any(|one| one.is_sure() && one.party.type_name == row.party.type_name);
+    let is_confirmed =
+        |row: &Holder| expected.iter().any(|one| one.is_sure() && one.party.type_name == row.party.type_name);
     if rows.iter().any(|row| row.is_sure() || is_confirmed(row)) || expected.iter().any(Holder::is_forgotten) {
         return Holding::Held;
     }
     if let Some(row) = saved.ledger.possible_holders(grant).find(|row| row.is_sure()) {
-        return Holding::Unknown(format!("{} may hold it, and nothing shows which account or server that is in", address(row)));
+        return Holding::Unknown(format!(
+            "{} may hold it, and nothing shows which account or server that is in",
+            address(row)
+        ));
     }
     match expected.iter().find(|one| one.is_sure() && !one.was_carried) {
-        Some(holder) => Holding::Unknown(format!("{} held it, and has left the state without being destroyed", address(holder))),
+        Some(holder) => {
+            Holding::Unknown(format!("{} held it, and has left the state without being destroyed", address(holder)))
+        }
         None => Holding::Free,
     }
 }
 
 fn own_debt(debt: &Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> Option<Step> {
-    let is_wanted = |book: &Book| book.ledger.holders(&debt.grant).iter().any(|one| matches!(one.hold, Hold::Planned | Hold::May));
+    let is_wanted =
+        |book: &Book| book.ledger.holders(&debt.grant).iter().any(|one| matches!(one.hold, Hold::Planned | Hold::May));
     match holding(&debt.grant, saved, book) {
         Holding::Held => None,
         Holding::Unknown(why) => Some(Step::Keep(Some(why))),
@@ -75,7 +82,9 @@ fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, may_act: b
         match holding(grant, saved, book) {
             _ if leftover.was_held || is_gone || book.ledger.state(grant) == State::Removed => return None,
             Holding::Held => return None,
-            Holding::Unknown(why) if grant.scope.is_resolved() => return Some((entry, Step::Keep(may_act.then_some(why)))),
+            Holding::Unknown(why) if grant.scope.is_resolved() => {
+                return Some((entry, Step::Keep(may_act.then_some(why))));
+            }
             Holding::Unknown(_) | Holding::Free => {}
         }
     }
@@ -92,7 +101,9 @@ fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, may_act: b
 /// Links first, then documents, then profiles, which hold roles, and policies last, which can be boundaries.
 fn rank(entry: &Entry) -> u8 {
     match entry {
-        Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => u8::from(grant.link.ends().count() == 1),
+        Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => {
+            u8::from(grant.link.ends().count() == 1)
+        }
         Entry::Creation(creation) => match Creation::kind(creation) {
             Some(ObjectKind::InstanceProfile) => 2,
             Some(ObjectKind::Policy) => 4,
@@ -127,6 +138,8 @@ pub(super) fn decide(saved: &Inventory, book: &mut Book, succeeded: bool, is_ful
 /// The grants that a renamed user or group took along, and that no resource holds under its new name.
 pub(super) fn carried_off(saved: &Inventory, book: &Book) -> BTreeSet<Grant> {
     let carried = book.ledger.all_holders().filter(|(_, holder)| holder.was_carried && holder.is_sure());
-    let is_loose = |grant: &&Grant| book.ledger.state(grant) == State::InUse && saved.ledger.possible_holders(grant).next().is_none();
+    let is_loose = |grant: &&Grant| {
+        book.ledger.state(grant) == State::InUse && saved.ledger.possible_holders(grant).next().is_none()
+    };
     carried.map(|(grant, _)| grant).filter(is_loose).cloned().collect()
 }

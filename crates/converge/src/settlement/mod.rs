@@ -42,7 +42,8 @@ pub fn is_due(run: &RunState, ending: Ending) -> bool {
 /// Whether [`Settlement::decide`] needs the saved state. Most applies owe nothing, and reading it costs time.
 pub fn needs_state(run: &RunState, ending: Ending) -> bool {
     let book = run.book();
-    let is_open = |journal: &Journal| !journal.leftovers.is_empty() || (!ending.succeeded && journal.own().next().is_some());
+    let is_open =
+        |journal: &Journal| !journal.leftovers.is_empty() || (!ending.succeeded && journal.own().next().is_some());
     let has_carried = || book.ledger.all_holders().any(|(_, holder)| holder.was_carried && holder.is_sure());
     !book.debts.is_empty() || book.journal.as_ref().is_some_and(is_open) || has_carried()
 }
@@ -62,7 +63,8 @@ impl Settlement {
         if let Sight::Unreadable(why) = &book.sight {
             return Err(why.clone());
         }
-        let mut settlement = Self { run: run.clone(), items: Vec::new(), carried_off: BTreeSet::new(), stamp: Stamp::default() };
+        let mut settlement =
+            Self { run: run.clone(), items: Vec::new(), carried_off: BTreeSet::new(), stamp: Stamp::default() };
         let Some(saved) = saved else { return Ok(settlement) };
         settlement.stamp = Stamp::of(saved);
         if !settlement.stamp.follows(&book.began) {
@@ -81,7 +83,9 @@ impl Settlement {
 
     /// Whether some step needs a provider block that is not among `services`.
     pub fn lacks_service(&self, services: &[Box<dyn Service>]) -> bool {
-        self.items.iter().any(|item| !matches!(item.step, Step::Keep(_)) && service_for(&item.entry, services).is_none())
+        self.items
+            .iter()
+            .any(|item| !matches!(item.step, Step::Keep(_)) && service_for(&item.entry, services).is_none())
     }
 
     pub async fn carry_out(self, services: &[Box<dyn Service>]) -> Report {

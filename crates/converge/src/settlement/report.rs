@@ -35,18 +35,27 @@ impl Report {
 
     pub(super) fn unsettled(debts: &[(Entry, String)], file: Option<&Path>) -> Self {
         let mut report = Self { paragraphs: Vec::new(), has_unsettled_debt: !debts.is_empty() };
-        let advice = format!("The next plan names them. Apply it, or remove them by hand. {}", file.map(how_to_dismiss).unwrap_or_default());
+        let advice = format!(
+            "The next plan names them. Apply it, or remove them by hand. {}",
+            file.map(how_to_dismiss).unwrap_or_default()
+        );
         let lines = debts.iter().map(|(entry, why)| with_reason(entry, why));
         report.list("this apply was to remove these, and they are still in place", lines, &advice);
         report
     }
 
     /// `closed` is the journal's new file, if anything remains.
-    pub(super) fn of(done: &[(Item, Outcome)], carried_off: &BTreeSet<Grant>, closed: io::Result<Option<PathBuf>>) -> Self {
+    pub(super) fn of(
+        done: &[(Item, Outcome)],
+        carried_off: &BTreeSet<Grant>,
+        closed: io::Result<Option<PathBuf>>,
+    ) -> Self {
         let file = closed.as_ref().ok().and_then(Option::as_deref);
         let dismissal = file.map(how_to_dismiss).unwrap_or_default();
         let with = |is_own, wanted: Outcome| {
-            done.iter().filter(move |(item, outcome)| item.is_own == is_own && *outcome == wanted).map(|(item, _)| &item.entry)
+            done.iter()
+                .filter(move |(item, outcome)| item.is_own == is_own && *outcome == wanted)
+                .map(|(item, _)| &item.entry)
         };
         let kept = |is_own| {
             done.iter().filter(move |(item, _)| item.is_own == is_own).filter_map(|(item, outcome)| match outcome {
@@ -54,19 +63,32 @@ impl Report {
                 _ => None,
             })
         };
-        let (owed, made): (Vec<_>, Vec<_>) = with(false, Outcome::Left).partition(|entry| matches!(entry, Entry::Debt(_)));
+        let (owed, made): (Vec<_>, Vec<_>) =
+            with(false, Outcome::Left).partition(|entry| matches!(entry, Entry::Debt(_)));
         let mut report = Self::default();
         report.list("no resource holds these any more, so they were removed", with(true, Outcome::Removed), "");
         report.list("deleted what an interrupted apply left, and no resource wants", with(false, Outcome::Removed), "");
-        report.list("no resource holds these, and they were left", made, "If an interrupted apply made them, import or delete them.");
-        let advice = format!("The state has been written or moved since, so they were left. Remove them by hand if nothing wants them. {dismissal}");
+        report.list(
+            "no resource holds these, and they were left",
+            made,
+            "If an interrupted apply made them, import or delete them.",
+        );
+        let advice = format!(
+            "The state has been written or moved since, so they were left. Remove them by hand if nothing wants them. {dismissal}"
+        );
         report.list("an earlier apply was to remove these, and no resource holds them", owed, &advice);
         let lines = kept(false).map(|(entry, why)| with_reason(&entry, &why));
-        report.list("a leftover of an interrupted apply remains", lines, &format!("The next full apply tries again. {dismissal}"));
+        report.list(
+            "a leftover of an interrupted apply remains",
+            lines,
+            &format!("The next full apply tries again. {dismissal}"),
+        );
         let advice = "Their resources still give the old name. Correct that, or remove these by hand.";
         report.list("a renamed user or group took these along, and no resource holds them", carried_off, advice);
         if let Err(error) = &closed {
-            report.paragraphs.push(format!("the journal in the data folder cannot be cleared, so the next run may name finished work: {error}"));
+            report.paragraphs.push(format!(
+                "the journal in the data folder cannot be cleared, so the next run may name finished work: {error}"
+            ));
         }
         let unsettled = Self::unsettled(&Vec::from_iter(kept(true)), file);
         report.paragraphs.extend(unsettled.paragraphs);

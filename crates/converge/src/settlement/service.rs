@@ -7,9 +7,9 @@ use steadyiam_plugin::stand_in::{StandIn, StandsIn};
 use steadyiam_plugin::{Instance, Stock};
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
-use crate::{Backend, Objects};
 use crate::journal::Creation;
 use crate::proof::{content, find};
+use crate::{Backend, Objects};
 
 pub enum Found {
     Nothing,
@@ -53,6 +53,10 @@ impl<P: StandsIn<Client: Objects>> Service for Block<P> {
         let found = find((&*resource, &creation.type_name), client, (&id, &Object::default()), made).await?;
         let Some(found) = found else { return Ok(Found::Nothing) };
         let is_as_sent = creation.content == Some(content(&resource.declaration(), &found, client.realm()));
-        Ok(if is_as_sent && client.is_from(creation, &found, None, 0).await? { Found::Created(found) } else { Found::Namesake })
+        Ok(if is_as_sent && client.is_from(creation, &found, None, 0).await? {
+            Found::Created(found)
+        } else {
+            Found::Namesake
+        })
     }
 }

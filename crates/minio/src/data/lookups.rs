@@ -1,7 +1,7 @@
 //! The data sources `minio_iam_user`, `minio_iam_group` and `minio_iam_policy`.
 
-use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringMap};
 use steadyiam_plugin::{DataSource, async_trait};
+use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringMap};
 
 use crate::Client;
 use crate::admin::Holder;

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value as Json, json};
 use steadyiam_converge::as_go_writes;
-use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringSet};
 use steadyiam_plugin::{DataSource, async_trait};
 use steadyiam_policy::Policy;
+use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringSet};
 
 use crate::Client;
 use crate::fields::{self, ID};

@@ -1,12 +1,12 @@
 //! `minio_s3_bucket`.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, StringMap};
 use steadyiam_plugin::{Change, Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, StringMap};
 
+use crate::Client;
 use crate::fields::{self, BUCKET, BUCKET_PREFIX, FORCE_DESTROY, ID, TAGS};
 use crate::server::Tolerant;
-use crate::Client;
 use steadyiam_catalog::canned_access;
 
 const ACL: Field<String> = Field::new("acl");
@@ -87,11 +87,9 @@ impl Resource<Client> for Bucket {
             return Err(super::exists(&format!("bucket {name:?}")));
         }
         apply.created();
-        for (field, value) in [
-            (ID, name.clone()),
-            (ARN, format!("arn:aws:s3:::{name}")),
-            (DOMAIN_NAME, format!("{}{name}", server.url)),
-        ] {
+        for (field, value) in
+            [(ID, name.clone()), (ARN, format!("arn:aws:s3:::{name}")), (DOMAIN_NAME, format!("{}{name}", server.url))]
+        {
             apply.fill(field, value);
         }
         apply.fill(BUCKET_PREFIX, "");

@@ -1,12 +1,12 @@
 //! `minio_s3_bucket_policy` and `minio_s3_bucket_anonymous_access`: a bucket's one policy.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Meaning, Object, Plan, Refresh, Result, Value};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Meaning, Object, Plan, Refresh, Result, Value};
 
+use crate::Client;
 use crate::fields::{self, BUCKET, ID, POLICY};
 use crate::meanings::Stored;
-use crate::Client;
 use steadyiam_catalog::canned_access;
 
 const ACCESS_TYPE: Field<String> = Field::new("access_type");

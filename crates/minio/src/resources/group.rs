@@ -3,8 +3,8 @@
 use steadyiam_catalog::ObjectKind::{MinioGroup, MinioUser};
 use steadyiam_catalog::{Grant, Link, Relation};
 use steadyiam_converge::proof::strangers;
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Refresh, Result};
 
 use crate::Client;
 use crate::fields::{self, FORCE_DESTROY, GROUP_NAME, ID, NAME};
@@ -31,7 +31,8 @@ impl Resource<Client> for Group {
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (server, name) = (client.server()?, apply.planned().get(NAME));
         // Adding a member creates a group, so one that is there may be this stack's own doing.
-        let is_coming = |grant: &Grant| matches!(grant.link, Link::Member { .. }) && client.connection.is_being_added(grant);
+        let is_coming =
+            |grant: &Grant| matches!(grant.link, Link::Member { .. }) && client.connection.is_being_added(grant);
         if !strangers(client, &client.connection.object(MinioGroup, &name)).await?.iter().all(is_coming) {
             return Err(super::exists(&format!("group {name:?}")));
         }
@@ -62,7 +63,8 @@ impl Resource<Client> for Group {
         let (server, name) = (client.server()?, apply.prior().get(ID));
         let set = Relation::UsersOfGroup(MinioGroup, MinioUser).of(&name, client.connection.site().scope());
         let members = server.group(&name).await?.and_then(|group| group.members).unwrap_or_default();
-        let stays = |member: &&String| !apply.prior().get(FORCE_DESTROY) && !client.connection.is_abandoned(&set.grant(member));
+        let stays =
+            |member: &&String| !apply.prior().get(FORCE_DESTROY) && !client.connection.is_abandoned(&set.grant(member));
         if let Some(member) = members.iter().find(stays) {
             let detail = format!(
                 "It still has members, such as {member:?}. Nothing was removed. Take them out, or apply force_destroy = true first."

@@ -1,14 +1,14 @@
 //! `minio_iam_service_account` and `minio_accesskey`: the same thing on the server, under two sets of arguments.
 
 use steadyiam_plugin::stand_in::Relayed;
-use steadyiam_terraform::{Apply, Attribute, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, Value};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Attribute, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, Value};
 
-use crate::secret::{self, WriteOnly};
 use crate::Client;
 use crate::admin::KeyInfo;
 use crate::fields::{self, ACCESS_KEY, DISABLE_USER, ID, NAME, POLICY, STATUS, UPDATE_SECRET};
 use crate::meanings::{Moment, Stored, has_statements, has_version};
+use crate::secret::{self, WriteOnly};
 
 const SECRET_KEY: Field<String> = Field::new("secret_key");
 const SECRET_KEY_VERSION: Field<String> = Field::new("secret_key_version");
@@ -167,8 +167,7 @@ impl Resource<Client> for Key {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, key, id) =
-            (client.server()?, self.wanted(apply), apply.planned().get(ACCESS_KEY));
+        let (server, key, id) = (client.server()?, self.wanted(apply), apply.planned().get(ACCESS_KEY));
         let secret = self.new_secret(apply).unwrap_or_else(secret::generate::<30>);
         if let Err(error) = server.add_key(&id, &secret, &key).await {
             if error.is("IAMServiceAccountNotAllowed") && server.key(&id, &key.user).await?.is_some() {
@@ -217,7 +216,8 @@ impl Resource<Client> for Key {
         // What the plan does not change is sent as it is now, which the state may not know.
         if let Some(now) = server.key(&id, &key.user).await? {
             key.policy = if apply.changes(POLICY) { key.policy } else { now.policy };
-            key.disabled = if apply.changes(STATUS) || apply.changes(DISABLE_USER) { key.disabled } else { now.disabled };
+            key.disabled =
+                if apply.changes(STATUS) || apply.changes(DISABLE_USER) { key.disabled } else { now.disabled };
         }
         // A new secret reaches the state only if the server takes it.
         let mut done = apply.clone();

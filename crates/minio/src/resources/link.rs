@@ -2,10 +2,10 @@
 
 use steadyiam_catalog::type_names::{Provider, provider_of};
 use steadyiam_catalog::{ObjectKind, Ownership, Relation, Style, all};
-use steadyiam_converge::names::unique;
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
+use steadyiam_converge::names::unique;
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Refresh, Result, StringSet};
 
 use crate::Client;
 use crate::fields::{self, ID, NAME};
@@ -18,7 +18,8 @@ pub(super) struct Link {
 impl Link {
     /// One for each row of MinIO's that is only a native link.
     pub(super) fn all() -> impl Iterator<Item = Self> {
-        let of_minio = all().iter().filter(|spec| provider_of(&spec.name) == Some(Provider::Minio) && spec.object.is_none());
+        let of_minio =
+            all().iter().filter(|spec| provider_of(&spec.name) == Some(Provider::Minio) && spec.object.is_none());
         let links = of_minio.filter_map(|spec| Some(Self { type_name: &spec.name, ownership: spec.owns.first()? }));
         links.filter(|link| link.ownership.document.is_none() && link.ownership.relation.owner_kind().is_native())
     }
@@ -49,7 +50,7 @@ impl Resource<Client> for Link {
         let (type_name, owner, members) = (self.type_name, self.owner().name, self.ownership.attribute());
         let (whose, what) = match relation {
             Relation::AttachedPolicies(ObjectKind::MinioUser, _) => ("user", "policies"),
- Relation::AttachedPolicies(..) => ("group", "policies"),
+            Relation::AttachedPolicies(..) => ("group", "policies"),
             Relation::UsersOfGroup(..) => ("group", "members"),
             _ => ("user", "groups"),
         };
@@ -107,7 +108,11 @@ impl Resource<Client> for Link {
             (Style::Shared, parts) => parts.unwrap_or((id, id)),
             _ => (id, id),
         };
-        let other = Field::<String>::new(if self.ownership.style == Style::Additive { self.ownership.attribute() } else { NAME.name });
+        let other = Field::<String>::new(if self.ownership.style == Style::Additive {
+            self.ownership.attribute()
+        } else {
+            NAME.name
+        });
         let known = Object::default().with(self.owner(), owner).with(other, rest);
         (!owner.is_empty() && !rest.is_empty()).then(|| known.clone().with(ID, self.new_id(&known)))
     }

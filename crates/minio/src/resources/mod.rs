@@ -10,8 +10,8 @@ mod user;
 
 use steadyiam_catalog::{ObjectKind, spec};
 use steadyiam_converge::Journalled;
-use steadyiam_terraform::{Cause, Diagnostic};
 use steadyiam_plugin::{Change, Resource};
+use steadyiam_terraform::{Cause, Diagnostic};
 
 use crate::Client;
 
@@ -42,5 +42,6 @@ pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Option<Diagn
 
 /// The error for a create that would take over, and so alter, what somebody else may have made.
 fn exists(what: &str) -> Diagnostic {
-    Diagnostic::error(format!("The {what} exists already"), "Choose another name, or import it.").because(Cause::Taken { in_doubt: false, skew: 0 })
+    Diagnostic::error(format!("The {what} exists already"), "Choose another name, or import it.")
+        .because(Cause::Taken { in_doubt: false, skew: 0 })
 }

@@ -1,8 +1,8 @@
 //! `minio_iam_policy` and `minio_iam_group_policy`: a canned policy. The second only names a group, and attaches nothing.
 
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Refresh, Result};
 use steadyiam_plugin::{Change, Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Refresh, Result};
 
 use crate::Client;
 use crate::admin::Holder;

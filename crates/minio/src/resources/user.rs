@@ -2,12 +2,12 @@
 
 use steadyiam_catalog::ObjectKind;
 use steadyiam_converge::ledger::Fate;
-use steadyiam_terraform::{Apply, Declaration, Field, Object, Plan, Refresh, Result, Value};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Field, Object, Plan, Refresh, Result, Value};
 
-use crate::secret::{self, WriteOnly};
 use crate::Client;
 use crate::fields::{self, DISABLE_USER, FORCE_DESTROY, ID, NAME, SECRET, STATUS, TAGS, UPDATE_SECRET};
+use crate::secret::{self, WriteOnly};
 
 const WRITE_ONLY: WriteOnly = WriteOnly { secret: Field::new("secret_wo"), version: Field::new("secret_wo_version") };
 

@@ -67,7 +67,14 @@ impl Request {
 }
 
 impl Server {
-    pub(crate) fn new(http: reqwest::Client, url: Url, region: String, login: Login, settle: Settle, turns: Arc<Turns>) -> Self {
+    pub(crate) fn new(
+        http: reqwest::Client,
+        url: Url,
+        region: String,
+        login: Login,
+        settle: Settle,
+        turns: Arc<Turns>,
+    ) -> Self {
         Self { http, url, region, login, session: Default::default(), settle, turns }
     }
 

@@ -15,7 +15,8 @@ const PATH: &str = "/steadyiam-receipt-of-no-bucket";
 /// The most that the server takes.
 const VALID_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 const SIGNATURE: &str = "X-Amz-Signature";
-const PARAMETERS: [&str; 6] = ["X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-SignedHeaders", SIGNATURE];
+const PARAMETERS: [&str; 6] =
+    ["X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-SignedHeaders", SIGNATURE];
 
 impl Server {
     /// Sends nothing. A guess at a weak secret can be tested against it, so store it only for a generated one.
@@ -23,20 +24,28 @@ impl Server {
         let mut settings = SigningSettings::default();
         (settings.signature_location, settings.expires_in) = (SignatureLocation::QueryParams, Some(VALID_FOR));
         let identity = Credentials::new(id, secret, None, None, "minio").into();
-        let params = SigningParams::builder().identity(&identity).region(&self.region).name("s3").time(SystemTime::now());
+        let params =
+            SigningParams::builder().identity(&identity).region(&self.region).name("s3").time(SystemTime::now());
         let url = self.url.join(&format!("{PATH}?location=")).ok()?;
-        let request = SignableRequest::new("GET", url.as_str(), std::iter::empty(), SignableBody::UnsignedPayload).ok()?;
+        let request =
+            SignableRequest::new("GET", url.as_str(), std::iter::empty(), SignableBody::UnsignedPayload).ok()?;
         let (instructions, _) = sign(request, &params.settings(settings).build().ok()?.into()).ok()?.into_parts();
-        let value = |name: &str| instructions.params().iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_ref());
+        let value = |name: &str| {
+            instructions.params().iter().find(|(other, _)| *other == name).map(|(_, value)| value.as_ref())
+        };
         Some(PARAMETERS.into_iter().map(value).collect::<Option<Vec<_>>>()?.join("\n"))
     }
 
     /// `None` if the server does not come as far as the signature, as for a disabled user or an old receipt.
     pub(crate) async fn honours(&self, receipt: &str) -> Option<bool> {
         let is_refused = async |is_forged: bool| {
-            let mut request = Request::new("check a secret".to_owned(), Method::GET, PATH.to_owned()).query("location", "");
+            let mut request =
+                Request::new("check a secret".to_owned(), Method::GET, PATH.to_owned()).query("location", "");
             for (name, value) in PARAMETERS.into_iter().zip(receipt.lines()) {
-                request = request.query(name, &if is_forged && name == SIGNATURE { "0".repeat(value.len()) } else { value.to_owned() });
+                request = request.query(
+                    name,
+                    &if is_forged && name == SIGNATURE { "0".repeat(value.len()) } else { value.to_owned() },
+                );
             }
             match self.send_as(&request, None, "s3").await {
                 Err(error) if error.is("SignatureDoesNotMatch") => Some(true),

@@ -4,8 +4,8 @@ use tokio::time::Instant;
 
 use super::guard::catching_panics;
 use super::{Instance, decode, encode, report};
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Plan, Private, Refresh, Result};
 use crate::{Applied, CHECKS_VARIABLE, Change, Provider, Read, ReadOutcome, proto};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Plan, Private, Refresh, Result};
 
 impl<P: Provider> Instance<P> {
     pub(super) fn identity(&self, declaration: &Declaration, state: Option<&Object>) -> Option<proto::IdentityData> {

@@ -7,9 +7,9 @@ use futures_util::{FutureExt, TryFutureExt};
 use prost::Message;
 use tonic::Status;
 
+use crate::proto;
 use crate::serve::Reply;
 use steadyiam_terraform::{Diagnostic, Result};
-use crate::{proto};
 
 /// A request, and the response that reports its failure while leaving state as it was.
 pub(crate) trait Request: Message + Default {

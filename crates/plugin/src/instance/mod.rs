@@ -1,9 +1,9 @@
 //! One provider instance: a configuration, and the calls that core makes on it.
 
-mod registry;
 mod change;
 mod guard;
 mod queries;
+mod registry;
 mod state;
 
 use std::sync::{Arc, OnceLock};
@@ -14,10 +14,10 @@ use prost::Message;
 use tonic::Status;
 
 use crate::serve::{Handler, Reply};
-use steadyiam_terraform::{Block, Diagnostic, Object, Result, Value};
 use crate::{Provider, Stop, proto};
-pub(crate) use registry::Registry;
 pub(crate) use guard::{Request, answer_encoded};
+pub(crate) use registry::Registry;
+use steadyiam_terraform::{Block, Diagnostic, Object, Result, Value};
 
 pub struct Instance<P: Provider> {
     registry: Arc<Registry<P>>,
@@ -74,7 +74,8 @@ impl<P: Provider> Instance<P> {
     pub(crate) async fn set_up(&self, request: &proto::ConfigureRequest) -> Result<Vec<Diagnostic>> {
         let config = decode(&self.registry.schema, request.config.as_ref())?.unwrap_or_default();
         let mut diagnostics = Vec::new();
-        match self.unless_stopped(self.registry.provider.configure(&config, self.stop.clone(), &mut diagnostics)).await {
+        match self.unless_stopped(self.registry.provider.configure(&config, self.stop.clone(), &mut diagnostics)).await
+        {
             Ok(client) => diagnostics.extend(self.client.set(client).err().map(|_| {
                 Diagnostic::error(
                     "The provider was configured twice",

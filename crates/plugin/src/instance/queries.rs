@@ -1,8 +1,8 @@
 //! The calls that store nothing: data sources and functions.
 
 use super::{Instance, decode, encode, report};
-use steadyiam_terraform::{Result, Value};
 use crate::{Provider, proto};
+use steadyiam_terraform::{Result, Value};
 
 impl<P: Provider> Instance<P> {
     pub(super) async fn validate_data_source(

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use steadyiam_terraform::{Block, Declaration, Diagnostic, Result};
 use crate::{DataSource, Function, Provider, Resource, proto};
+use steadyiam_terraform::{Block, Declaration, Diagnostic, Result};
 
 pub(super) struct Declared<T: ?Sized> {
     pub(super) declaration: Declaration,

@@ -2,8 +2,8 @@
 
 use super::guard::Request;
 use super::{Instance, encode};
-use steadyiam_terraform::{Declaration, Diagnostic, Object, Result, Value};
 use crate::{Provider, proto};
+use steadyiam_terraform::{Declaration, Diagnostic, Object, Result, Value};
 
 impl<P: Provider> Instance<P> {
     pub(super) async fn upgrade_state(&self, request: proto::UpgradeRequest) -> Result<proto::UpgradeStateResponse> {

@@ -6,8 +6,8 @@ use super::{
     FunctionSchema, IdentityAttribute, IdentitySchema, NestedBlock, Parameter, Return, Schema, SchemaAttribute,
     SchemaBlock,
 };
+use crate::Signature;
 use steadyiam_terraform::{Attribute, Block, Declaration, Identity, Type};
-use crate::{Signature};
 
 fn type_json(kind: &Type) -> serde_json::Value {
     match kind {

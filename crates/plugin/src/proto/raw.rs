@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use steadyiam_terraform::Mode;
 use prost::Message;
+use steadyiam_terraform::Mode;
 
 use super::{Diagnostic, ServerCapabilities};
 

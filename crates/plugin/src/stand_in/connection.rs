@@ -12,13 +12,13 @@ use tokio::sync::OnceCell;
 use tonic::Status;
 
 use super::{StandIn, StandsIn};
-use crate::stock::{Stock, first_error};
-use steadyiam_terraform::Mode;
 use crate::instance::{Request, answer_encoded, not_configured, report};
 use crate::serve::{Handler, Reply};
+use crate::stock::{Stock, first_error};
 use crate::upstream::Child;
-use steadyiam_terraform::{Cause, Diagnostic, Result, Value};
 use crate::{Instance, locked, proto};
+use steadyiam_terraform::Mode;
+use steadyiam_terraform::{Cause, Diagnostic, Result, Value};
 
 pub(super) struct Connection<P: StandsIn> {
     pub(super) shared: Arc<StandIn<P>>,

@@ -16,11 +16,11 @@ use async_trait::async_trait;
 use crate::instance::{Registry, not_configured};
 use crate::serve::Handler;
 use crate::upstream::Upstream;
-use steadyiam_terraform::{Diagnostic, Object, Result};
 use crate::{Change, Instance, Provider, Read, Stock, locked};
 use connection::{Connection, ProviderBlock};
-use steadyiam_terraform::Mode;
 use routes::Routes;
+use steadyiam_terraform::Mode;
+use steadyiam_terraform::{Diagnostic, Object, Result};
 pub use texts::{Relayed, Text};
 
 /// What a provider adds to the types that it passes on.
@@ -120,7 +120,8 @@ impl<P: StandsIn> StandIn<P> {
     /// Stock with the provider block of `instance`, also after core has closed that connection.
     pub async fn stock_for(&self, instance: &Arc<Instance<P>>) -> Result<Stock> {
         let is_it = |configured: &Configured<P>| configured.as_ref().is_ok_and(|other| Arc::ptr_eq(other, instance));
-        let block = locked(&self.configured).iter().find(|(configured, _)| is_it(configured)).map(|(_, block)| block.clone());
+        let block =
+            locked(&self.configured).iter().find(|(configured, _)| is_it(configured)).map(|(_, block)| block.clone());
         block.ok_or_else(not_configured)?.stock(self, instance).await
     }
 }

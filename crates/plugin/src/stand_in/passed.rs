@@ -8,8 +8,8 @@ use super::connection::Connection;
 use super::texts::Texts;
 use super::{Action, Permit, StandsIn, noise};
 use crate::instance::report;
-use steadyiam_terraform::{Mode, Object, Private, Result, Value};
 use crate::{Applied, Change, Read, ReadOutcome, Stock, locked, proto};
+use steadyiam_terraform::{Mode, Object, Private, Result, Value};
 
 /// `message` with the fields of `changes` laid over it. Protobuf merges the two, so fields that we do not know survive.
 fn amended(message: &[u8], changes: &impl Message) -> Bytes {
@@ -157,7 +157,8 @@ impl<P: StandsIn> Connection<P> {
 
     pub(super) async fn apply_by_stock(&self, request: proto::ApplyRequest, body: Bytes) -> Result<Bytes> {
         let (stock, type_name) = (self.stock().await?, &request.type_name);
-        let (prior, planned) = (proto::decode_object(request.prior.as_ref())?, proto::decode_object(request.planned.as_ref())?);
+        let (prior, planned) =
+            (proto::decode_object(request.prior.as_ref())?, proto::decode_object(request.planned.as_ref())?);
         let config = proto::decode_object(request.config.as_ref())?.unwrap_or_default();
         let subject = &subject(type_name, prior.as_ref().unwrap_or(&config));
         let change = Change {
@@ -195,7 +196,10 @@ impl<P: StandsIn> Connection<P> {
         let private = noted(&response.private, |private| {
             client.iter().for_each(|client| provider.after_apply(client, applied, private));
         });
-        Ok(amended(&reply, &proto::ApplyResponse { private, diagnostics: report(permit.warnings), ..Default::default() }))
+        Ok(amended(
+            &reply,
+            &proto::ApplyResponse { private, diagnostics: report(permit.warnings), ..Default::default() },
+        ))
     }
 
     async fn write_by_stock(

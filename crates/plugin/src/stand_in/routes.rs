@@ -7,12 +7,12 @@ use prost::Message;
 
 use super::Needs;
 use super::fit::{Shapes, fit, shapes, unknown_setting};
+use crate::Provider;
 use crate::instance::Registry;
 use crate::proto::{RawIndex, RawSchemas, Schema, ServerCapabilities, decoded};
-use steadyiam_terraform::Mode;
 use crate::upstream::Upstream;
+use steadyiam_terraform::Mode;
 use steadyiam_terraform::{Declaration, Value};
-use crate::{Provider};
 
 pub(super) struct Routes {
     /// The replies to the calls that describe the provider.

@@ -20,9 +20,9 @@ use tonic::body::Body;
 use tonic::{Code, Status, Streaming};
 
 use super::child_log;
+use crate::Stop;
 use crate::serve::{COOKIE, MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO, Tether, private_folder};
 use steadyiam_terraform::{Diagnostic, Result};
-use crate::{Stop};
 
 /// The same as core allows.
 const TIME_TO_START: Duration = Duration::from_secs(60);

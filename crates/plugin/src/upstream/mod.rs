@@ -12,15 +12,15 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use prost::Message;
 
+use crate::proto;
 use crate::proto::{RawIndex, RawSchemas};
-use steadyiam_terraform::Mode;
-use steadyiam_terraform::{Diagnostic, Result};
-use crate::{proto};
 use cache::Cache;
 pub(crate) use child::Child;
 pub use lock::{Locked, read_lock_file};
 pub use package::{Package, platform};
 pub(crate) use pool::Pool;
+use steadyiam_terraform::Mode;
+use steadyiam_terraform::{Diagnostic, Result};
 
 pub struct Upstream {
     pub(crate) schemas: RawSchemas,

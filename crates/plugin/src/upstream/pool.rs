@@ -11,8 +11,8 @@ use bytes::Bytes;
 use tokio::sync::OnceCell;
 
 use super::Child;
-use steadyiam_terraform::{Result, Value};
 use crate::{locked, proto};
+use steadyiam_terraform::{Result, Value};
 
 /// An apply that waited longer than this for approval gets a new child, which reads the credentials afresh.
 const FRESH_FOR: Duration = Duration::from_secs(60);

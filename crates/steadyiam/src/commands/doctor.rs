@@ -10,8 +10,8 @@ use anyhow::Result;
 use steadyiam_aws::accounts_in;
 use steadyiam_catalog::type_names::Provider;
 use steadyiam_converge::audit::{Audit, audit, stray_inline_policies};
-use steadyiam_terraform::Mode;
 use steadyiam_plugin::stand_in::{StandIn, StandsIn};
+use steadyiam_terraform::Mode;
 use steadyiam_terraform::state::StateFile;
 
 use super::Passing;
@@ -107,7 +107,9 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
         !locked.is_empty(),
         "No lock file here names hashicorp/aws or aminueza/minio, so `run` has nothing to stand in for. Go to the stack's folder, and run `{name} init`."
     );
-    let session = Session::open(invocation, Options { by_stock: passing.stock, names_leftovers: true, ..Options::default() }).await?;
+    let session =
+        Session::open(invocation, Options { by_stock: passing.stock, names_leftovers: true, ..Options::default() })
+            .await?;
     match session.check().await {
         Ok(()) => examine_session(&session, report).await,
         Err(error) => report.problem(format!("{error:#}")),
@@ -200,8 +202,11 @@ fn accounts(session: &Session, reasons: BTreeSet<String>, survey: &Survey, repor
 }
 
 fn types<P: StandsIn>(session: &Session, survey: &Survey, prefix: &str, stand_in: &StandIn<P>, report: &mut Report) {
-    let declared =
-        survey.configuration.iter().flat_map(|all| all.declared(prefix)).map(|block| (block.mode, block.type_name.clone()));
+    let declared = survey
+        .configuration
+        .iter()
+        .flat_map(|all| all.declared(prefix))
+        .map(|block| (block.mode, block.type_name.clone()));
     let stored = survey
         .state
         .iter()

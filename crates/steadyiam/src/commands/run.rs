@@ -69,7 +69,11 @@ pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Argu
     let log = env::var_os("TF_LOG_PATH").and_then(|path| OpenOptions::new().create(true).append(true).open(path).ok());
     init_logging("steadyiam", log);
     crate::block_on(async {
-        let session = Session::open(invocation, Options { by_stock: passing.stock, explain, no_snapshot, names_leftovers: false }).await?;
+        let session = Session::open(
+            invocation,
+            Options { by_stock: passing.stock, explain, no_snapshot, names_leftovers: false },
+        )
+        .await?;
         let result = stand_by(&session).await;
         session.close().await;
         result

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use steadyiam_catalog::{self as catalog, Home, Presence, Site, Style, ownerships};
 use steadyiam_terraform::{Object, Value};
 
-use steadyiam_terraform::plan::{Plan, ResourceChange};
 use super::predict::Predictor;
+use steadyiam_terraform::plan::{Plan, ResourceChange};
 
 /// The attributes that can name either end of a link, besides the one that lists it.
 const NAMING: [&str; 8] = ["user", "group", "role", "name", "policy_arn", "user_name", "group_name", "role_name"];
@@ -38,15 +38,24 @@ fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
     let (site, mut all) = (Site::new(Home::Unresolved(String::new())), Vec::new());
     for ownership in ownerships(type_name) {
         let is_added = ownership.style != Style::Allowlist;
-        for link in ownership.grants(object, &site).into_keys().map(|grant| grant.link).filter(catalog::Link::is_native) {
+        for link in ownership.grants(object, &site).into_keys().map(|grant| grant.link).filter(catalog::Link::is_native)
+        {
             let (holder, grant) = match link {
                 catalog::Link::Attached { to, policy } => (to, format!("policy {:?}", policy.name.as_str())),
-                catalog::Link::Member { user, group } => (user, format!("membership of group {:?}", group.name.as_str())),
+                catalog::Link::Member { user, group } => {
+                    (user, format!("membership of group {:?}", group.name.as_str()))
+                }
                 // Any other inline policy comes with its document.
                 catalog::Link::Inline { on, name } if !is_added => (on, format!("inline policy {:?}", name.as_str())),
                 catalog::Link::Inline { .. } | catalog::Link::Document { .. } => continue,
             };
-            all.push(Listed { holder: holder.to_string(), grant, attribute: ownership.attribute(), outlasts: ownership.outlasts_destroy, is_added });
+            all.push(Listed {
+                holder: holder.to_string(),
+                grant,
+                attribute: ownership.attribute(),
+                outlasts: ownership.outlasts_destroy,
+                is_added,
+            });
         }
     }
     all
@@ -152,7 +161,8 @@ pub(super) fn review<'p>(plan: &Plan, predictor: &'p Predictor<'p>) -> Vec<Link>
     if !strays.is_empty() {
         // A role's list also mirrors what other resources attach.
         let holders = resources.filter(|one| {
-            ownerships(&one.type_name).iter().all(|ownership| ownership.presence != Presence::Mirrored) || predictor.is_configured(one, "managed_policy_arns") == Some(true)
+            ownerships(&one.type_name).iter().all(|ownership| ownership.presence != Presence::Mirrored)
+                || predictor.is_configured(one, "managed_policy_arns") == Some(true)
         });
         let mut held: HashSet<Key> =
             holders.flat_map(|one| linker.listed(one, one.change.after()).into_keys()).collect();

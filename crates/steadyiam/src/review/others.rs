@@ -3,9 +3,9 @@
 use steadyiam_catalog::{Effect, spec};
 use steadyiam_terraform::Value;
 
-use steadyiam_terraform::plan::{Plan, ResourceChange};
-use super::predict::Predictor;
 use super::gravity::FailOn;
+use super::predict::Predictor;
+use steadyiam_terraform::plan::{Plan, ResourceChange};
 
 pub(super) struct Other {
     pub(super) address: String,

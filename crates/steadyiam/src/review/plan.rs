@@ -22,7 +22,10 @@ pub(crate) fn read_plan(path: &Path, cli: Option<OsString>) -> Result<(Plan, Vec
     let saved = || -> Result<_> {
         anyhow::ensure!(!is_stdin(path), "a saved plan cannot come from standard input. Give its path.");
         let (json, leftovers) = show(path, cli.clone())?;
-        Ok((Plan::parse(&json).ok().with_context(|| format!("the CLI's JSON for {name} has an unknown form"))?, leftovers))
+        Ok((
+            Plan::parse(&json).ok().with_context(|| format!("the CLI's JSON for {name} has an unknown form"))?,
+            leftovers,
+        ))
     };
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(crate::stack::PLAN_PREFIX) {
         return saved();
@@ -75,6 +78,8 @@ fn show(path: &Path, cli: Option<OsString>) -> Result<(Vec<u8>, Vec<Named>)> {
         let shown = session.shared.invocation.ask(&["show", "-json"], &[&readable], &session.reattach).await;
         let leftovers = session.shared.leftovers().await.to_vec();
         session.close().await;
-        shown.map(|json| (json, leftovers)).context("cannot read the saved plan; go to its initialised stack, or give the output of `show -json`")
+        shown
+            .map(|json| (json, leftovers))
+            .context("cannot read the saved plan; go to its initialised stack, or give the output of `show -json`")
     })
 }

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use steadyiam_catalog::type_names::CALLER_IDENTITY;
 use steadyiam_catalog::{Capacity, PolicyValue, TypeSpec, spec};
-use steadyiam_terraform::{Object, Value};
 use steadyiam_policy::access::{Answer, Callers, Comparison, compare, gained_by};
 use steadyiam_policy::{Change, Policy, Service, changes, fingerprint};
+use steadyiam_terraform::{Object, Value};
 
-use steadyiam_terraform::plan::{Plan, ResourceChange, StoredModule};
-use super::predict::Predictor;
 use super::gravity::FailOn;
+use super::predict::Predictor;
+use steadyiam_terraform::plan::{Plan, ResourceChange, StoredModule};
 
 /// A replacement for any other reason puts the policy on something else.
 const LABELS: [&str; 5] = ["name", "name_prefix", "description", "path", "policy"];
@@ -122,7 +122,9 @@ impl Reviewer<'_> {
     fn resource(&self, resource: &ResourceChange, is_drift: bool) -> Vec<Reviewed> {
         let (before, after) = (resource.change.before(), resource.change.after());
         // What a policy narrows, such as an endpoint, outlasts it, and goes back to allowing everything.
-        let narrows = |spec: &TypeSpec| spec.is_only_a_policy() && spec.policies.iter().any(|slot| slot.capacity == Capacity::Session);
+        let narrows = |spec: &TypeSpec| {
+            spec.is_only_a_policy() && spec.policies.iter().any(|slot| slot.capacity == Capacity::Session)
+        };
         let after = after.or_else(|| spec(&resource.type_name).is_some_and(narrows).then(Object::default));
         let [mut old, mut new] = [&before, &after].map(|object| policies_in(&resource.type_name, object.as_ref()));
         let is_unset = |policy: &PolicyValue| self.predictor.is_configured(resource, policy.attribute) == Some(false);
@@ -168,8 +170,9 @@ impl Reviewer<'_> {
             .replace_paths
             .iter()
             .any(|path| path.first().and_then(|name| name.as_str()).is_some_and(|name| !LABELS.contains(&name)));
-        let partner =
-            |all: &'_ [PolicyValue], policy: &PolicyValue| all.iter().position(|other| other.path == policy.path && !has_moved);
+        let partner = |all: &'_ [PolicyValue], policy: &PolicyValue| {
+            all.iter().position(|other| other.path == policy.path && !has_moved)
+        };
         let pairs = new.iter().map(|policy| (partner(&old, policy).map(|at| &old[at]), Some(policy)));
         let removed = old.iter().filter(|policy| partner(&new, policy).is_none()).map(|policy| (Some(policy), None));
         let own =

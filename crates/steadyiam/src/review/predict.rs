@@ -192,7 +192,8 @@ impl<'p> Predictor<'p> {
                 )
             }
             [("data", _), (kind, _), _, ..]
-                if policy_document_of(kind).is_some() && parts.get(3).is_none_or(|(name, _)| name.ends_with("json")) =>
+                if policy_document_of(kind).is_some()
+                    && parts.get(3).is_none_or(|(name, _)| name.ends_with("json")) =>
             {
                 self.document(self.instance(place, &first(3), is_keyed).ok_or_else(unresolved)?, depth)
             }

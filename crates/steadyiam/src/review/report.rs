@@ -6,10 +6,10 @@ use steadyiam_converge::run::Prospect;
 use steadyiam_converge::verdict;
 
 use super::Review;
+use super::gravity::FailOn;
 use super::links::Link;
 use super::others::Other;
 use super::policies::{Exposure, Reviewed};
-use super::gravity::FailOn;
 use crate::render::{Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines};
 
 const SCOPE: &str =
@@ -109,7 +109,10 @@ impl Review {
         [
             ("Attachments and memberships", self.links.iter().map(Link::line).collect()),
             ("Other changes to access", self.others.iter().map(other).collect()),
-            ("Left by an earlier apply", self.leftovers.iter().map(|one| (AnsiColor::Yellow.on_default(), format!("! {one}"))).collect()),
+            (
+                "Left by an earlier apply",
+                self.leftovers.iter().map(|one| (AnsiColor::Yellow.on_default(), format!("! {one}"))).collect(),
+            ),
             ("Predictions", self.predicted_unchanged().map(unchanged).collect()),
         ]
     }

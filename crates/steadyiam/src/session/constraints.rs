@@ -7,13 +7,13 @@ use anyhow::{Result, bail};
 use regex::Regex;
 use steadyiam_plugin::upstream::Locked;
 
-use crate::stack::{Configuration, Invocation};
+use crate::stack::{Invocation, read_configuration};
 
 /// The files are only searched. If one looks unmet, the CLI says which constraints are really in force.
 pub(super) async fn check(invocation: &Invocation, locked: &Locked, reattach: &str) -> Result<()> {
     static WRITTEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"\bversion"?\s*[=:]\s*"([^"]+)""#).expect("a valid pattern"));
-    let configuration = Configuration::read(&invocation.folder(), &invocation.data_folder()).unwrap_or_default();
+    let configuration = read_configuration(&invocation.folder(), &invocation.data_folder()).unwrap_or_default();
     let name = locked.source().rsplit('/').next().unwrap_or_default();
     let about_it = |text: &&str| text.contains("required_providers") && text.contains(name);
     // Each piece ends where a provider's entry does.

@@ -37,7 +37,8 @@ impl Session {
             return Settlement::decide(run, ending, None);
         }
         let as_left = invocation.storage();
-        let saved = self.shared.current_state().await.map_err(|error| format!("the state cannot be read: {error:#}"))?;
+        let saved =
+            self.shared.current_state().await.map_err(|error| format!("the state cannot be read: {error:#}"))?;
         if invocation.storage() != as_left {
             return Err("another writer has changed the state".to_owned());
         }

@@ -6,25 +6,25 @@ mod plans;
 mod served;
 pub(crate) mod signals;
 
-use std::{env, fs};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use serde_json::{Map, Value as Json};
 use steadyiam_aws::{AwsProvider, Outlook, SNAPSHOT_VARIABLE};
-use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::digest;
+use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::journal::{Here, Journal, Stamp};
 use steadyiam_converge::run::{Named, Opening, RunState};
 use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::Instance;
 use steadyiam_plugin::serve::{Listener, REATTACH_VARIABLE};
-use steadyiam_terraform::Mode;
 use steadyiam_plugin::stand_in::{Needs, StandsIn};
-use steadyiam_terraform::state::StateFile;
 use steadyiam_plugin::upstream::{Locked, Package, Upstream};
+use steadyiam_terraform::Mode;
+use steadyiam_terraform::state::StateFile;
 use tempfile::NamedTempFile;
 use tokio::sync::OnceCell;
 
@@ -149,15 +149,22 @@ impl Shared {
         if let Some(state) = state.as_ref().ok().filter(|_| !invocation.is_targeted()) {
             self.outlook.expect(state);
         }
-        let own_folder = |name: &str| invocation.data_folder().join("steadyiam").join(name).join(invocation.state_name());
+        let own_folder =
+            |name: &str| invocation.data_folder().join("steadyiam").join(name).join(invocation.state_name());
         let journal = (invocation.makes_a_plan() || self.names_leftovers).then(|| {
             let folder = digest(&fs::canonicalize(invocation.folder()).unwrap_or_default().to_string_lossy());
-            let here = Here { folder, stamp: state.as_ref().map(Stamp::of).unwrap_or_default(), storage: invocation.storage() };
+            let here = Here {
+                folder,
+                stamp: state.as_ref().map(Stamp::of).unwrap_or_default(),
+                storage: invocation.storage(),
+            };
             Journal::open(own_folder("journal"), here)
         });
         let journal = journal.transpose().unwrap_or_else(|error| {
             let folder = own_folder("journal");
-            anstream::eprintln!("steadyiam: cannot use the journal in {folder:?}, so a crash cannot be recovered from: {error}");
+            anstream::eprintln!(
+                "steadyiam: cannot use the journal in {folder:?}, so a crash cannot be recovered from: {error}"
+            );
             None
         });
         let leftovers = self.run.open(Opening {
@@ -170,7 +177,9 @@ impl Shared {
         });
         if !leftovers.is_empty() && !self.names_leftovers {
             let list = Named::list(&leftovers);
-            anstream::eprintln!("steadyiam: an apply was cut off or failed, and left these, which no resource holds:\n{list}");
+            anstream::eprintln!(
+                "steadyiam: an apply was cut off or failed, and left these, which no resource holds:\n{list}"
+            );
         }
         leftovers
     }
@@ -189,7 +198,8 @@ impl Session {
         plan_copy.iter().for_each(|copy| invocation.use_plan_file(copy.path()));
         let explainer = explain.then(Explainer::default);
         let snapshot_off = no_snapshot.then(|| (SNAPSHOT_VARIABLE.to_owned(), "off".to_owned()));
-        let provider = AwsProvider::new(variables().chain(snapshot_off).collect(), run.clone()).explaining(explainer.clone());
+        let provider =
+            AwsProvider::new(variables().chain(snapshot_off).collect(), run.clone()).explaining(explainer.clone());
         let minio = MinioProvider::new(variables(), run.clone()).explaining(explainer);
         let shared = Arc::new(Shared {
             invocation,

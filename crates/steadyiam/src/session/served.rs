@@ -73,7 +73,8 @@ impl<P: StandsIn + Clone> Served<P> {
     where
         P::Client: Objects,
     {
-        let block = |instance| Block { provider: self.provider.clone(), instance, stand_in: self.stand_in.get().cloned() };
+        let block =
+            |instance| Block { provider: self.provider.clone(), instance, stand_in: self.stand_in.get().cloned() };
         // The last connections are the apply's, whose settings are all known.
         self.instances().into_iter().rev().map(|instance| Box::new(block(instance)) as _).collect()
     }

@@ -5,9 +5,9 @@ use std::{env, fs, io};
 
 use std::time::UNIX_EPOCH;
 
-use steadyiam_converge::journal::Storage;
 use anyhow::{Context, Result, anyhow};
 use steadyiam_converge::digest;
+use steadyiam_converge::journal::Storage;
 use steadyiam_plugin::upstream::{Locked, read_lock_file};
 
 use super::Invocation;

@@ -6,6 +6,7 @@ mod invocation;
 mod saved_plan;
 mod survey;
 
+pub(crate) use files::read_configuration;
 pub(crate) use initialised::usual_cli;
 pub(crate) use invocation::{CLIS, Invocation, cli_named};
 pub(crate) use saved_plan::{PREFIX as PLAN_PREFIX, SavedPlan};

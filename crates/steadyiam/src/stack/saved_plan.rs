@@ -17,7 +17,6 @@ use tempfile::NamedTempFile;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-
 const NOTE_ENTRY: &str = "steadyiam.json";
 const LOCK_ENTRY: &str = ".terraform.lock.hcl";
 const GUARD: &str = "\nprovider \"terraform.local/steadyiam/apply-with-steadyiam-run\" {\n  version = \"1.0.0\"\n}\n";

@@ -5,8 +5,8 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use steadyiam_catalog::TypeSpec;
+use steadyiam_plugin::stand_in::Needs;
 use steadyiam_terraform::Mode;
-use steadyiam_plugin::stand_in::{Needs};
 use steadyiam_terraform::configuration::{Configuration, words_in};
 use steadyiam_terraform::state::StateFile;
 
@@ -34,7 +34,8 @@ impl Survey {
     }
 
     pub(crate) fn needs(&self, invocation: &Invocation, by_stock: &[String]) -> Needs {
-        let is_used = |spec: &&TypeSpec| spec.extra_arguments.iter().any(|argument| self.uses(invocation, &spec.name, argument));
+        let is_used =
+            |spec: &&TypeSpec| spec.extra_arguments.iter().any(|argument| self.uses(invocation, &spec.name, argument));
         Needs {
             words: self.words(invocation),
             extras: steadyiam_catalog::all().iter().filter(is_used).map(|spec| spec.name.clone()).collect(),

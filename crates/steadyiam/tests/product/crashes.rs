@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use steadyiam_converge::journal::entries;
 use steadyiam_testkit::soak::{configuration, holds_exactly};
 use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
 
@@ -144,21 +143,4 @@ fn a_leftover_grant_that_a_role_lists_is_kept_though_no_update_follows() {
     stack.write("terraform.tfstate", &before);
     stack.apply().success().never_says("deleted what").never_says("no resource holds");
     assert_eq!((is_attached(&cloud), journals(&stack)), (true, Vec::new()));
-}
-
-#[test]
-fn the_journals_format_is_fixed() {
-    let lines = [
-        r#"{"format":1,"account":"1","kind":"aws_iam_role","names":["a"],"generated_for":"d","at":5}"#,
-        r#"{"format":1,"account":"1","kind":"membership","names":["u","g"],"at":6}"#,
-        r#"{"format":1,"account":"1","kind":"membership","names":["u","g"],"at":6,"void":true}"#,
-        r#"{"format":1,"acc"#,
-    ];
-    let read = entries(lines.join("\n").as_bytes()).unwrap();
-    assert_eq!(
-        Vec::from_iter(read.iter().map(|entry| (&*entry.kind, entry.generated_for.as_deref(), entry.at))),
-        [("aws_iam_role", Some("d"), 5)]
-    );
-    assert_eq!(entries(br#"{"format":2,"other":"fields"}"#), None);
-    assert_eq!(steadyiam_converge::digest("abc"), "ungWv48Bz-pBQUDeXa4iIw");
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use steadyiam_aws::EXTRAS;
 use steadyiam_plugin::proto;
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
@@ -137,7 +136,7 @@ fn stock_and_we_carry_on_from_each_others_state(cli: Cli) {
     stack.apply().success().says("0 added, 0 changed, 0 destroyed");
     for (address, mut ours) in stored(&stack) {
         if let Some(attributes) = ours.get_mut(0).and_then(Value::as_object_mut) {
-            attributes.retain(|name, value| !(EXTRAS.1.contains(&name.as_str()) && value.is_null()));
+            attributes.retain(|name, value| !(extras().any(|(_, extra)| extra == name) && value.is_null()));
         }
         assert_eq!(ours, by_stock[&address], "{address}");
     }
@@ -178,7 +177,7 @@ fn our_schema_is_stocks() {
     });
     assert_eq!(shape(&ours["provider"]["block"]), shape(&stock["provider"]["block"]));
     ours["resource_schemas"].as_object_mut().unwrap().remove("aws_iam_user_group_memberships_exclusive").unwrap();
-    for (type_name, extra) in EXTRAS.0.into_iter().flat_map(|type_name| EXTRAS.1.map(|extra| (type_name, extra))) {
+    for (type_name, extra) in extras() {
         ours["resource_schemas"][type_name]["block"]["attributes"].as_object_mut().unwrap().remove(extra).unwrap();
     }
     for section in ["resource_schemas", "data_source_schemas"] {
@@ -198,4 +197,11 @@ fn our_schema_is_stocks() {
         };
         assert_eq!(identity(&ours), identity(&stock), "{name}");
     }
+}
+
+/// The arguments that stock lacks, each with its type.
+fn extras() -> impl Iterator<Item = (&'static str, &'static str)> {
+    steadyiam_catalog::all()
+        .iter()
+        .flat_map(|spec| spec.extra_arguments.iter().map(|extra| (spec.name.as_str(), *extra)))
 }

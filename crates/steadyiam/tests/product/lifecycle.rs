@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use steadyiam_plugin::*;
+use steadyiam_terraform::*;
 use steadyiam_testkit::{Driver, State};
 
 const ID: Field<String> = Field::new("id");
@@ -177,7 +178,8 @@ fn stop_ends_a_read_and_an_unconfigured_instance_answers_none() {
 #[test]
 fn stored_state_is_fitted_to_the_schema_unless_it_is_newer_or_of_another_type() {
     let (driver, raw) = (driver(), Some(proto::RawState { json: br#"{"name":"a","size":3,"dropped":true}"#.to_vec() }));
-    let expected = Some(Value::from(json!({"id": null, "name": "a", "note": null, "size": 3, "zone": null})).encode());
+    let expected =
+        Some(proto::encode(&Value::from(json!({"id": null, "name": "a", "note": null, "size": 3, "zone": null}))));
     for (version, source, fits) in [(0, "toy", true), (1, "toy", false), (0, "other", false)] {
         let request = proto::MoveRequest {
             source_type_name: source.into(),
@@ -198,7 +200,7 @@ fn stored_state_is_fitted_to_the_schema_unless_it_is_newer_or_of_another_type() 
 fn values_cross_the_wire_whole() {
     let value =
         Value::List(vec![Value::Unknown, Value::Bytes(vec![1]), json!({"a": [null, true, -3, 0.1, "é"]}).into()]);
-    assert_eq!(proto::decode(Some(&value.encode())), Ok(value));
+    assert_eq!(proto::decode(Some(&proto::encode(&value))), Ok(value));
     let decode =
         |msgpack: &[u8]| proto::decode(Some(&proto::DynamicValue { msgpack: msgpack.to_vec(), json: Vec::new() }));
     assert_eq!(decode(&[0xd4, 12, 0x80]), Ok(Value::Unknown), "a refined unknown");

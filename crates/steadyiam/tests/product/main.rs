@@ -18,6 +18,7 @@ macro_rules! under_both {
 }
 
 mod bulk;
+mod catalog;
 mod commands;
 mod coverage;
 mod crashes;
@@ -30,10 +31,11 @@ mod exclusive;
 mod faults;
 mod functions;
 mod fuzzed;
-mod ledger_model;
+mod lifecycle;
 mod manual;
 mod minio;
 mod model;
+mod orders;
 mod passed_through;
 mod plans;
 mod released;
@@ -46,6 +48,7 @@ mod sharing;
 mod shims;
 mod standing_in;
 mod steps;
+mod structure;
 mod support;
 mod tags;
 mod takeovers;

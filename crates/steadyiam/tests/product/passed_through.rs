@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use steadyiam_aws::{AwsProvider, Environment};
-use steadyiam_terraform::Object;
 use steadyiam_plugin::stand_in::StandsIn;
+use steadyiam_terraform::Object;
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
 
@@ -208,7 +208,7 @@ resource "aws_iam_role" "listed" {
     stack.run(&["query", "-no-color"]).success().says("name=listed");
 }
 
-fn schema_of(stack: &Stack) -> Value {
+pub(crate) fn schema_of(stack: &Stack) -> Value {
     let dump: Value = serde_json::from_str(&stack.run(&["providers", "schema", "-json"]).success().stdout).unwrap();
     dump["provider_schemas"].as_object().unwrap().values().next().unwrap().clone()
 }
@@ -216,10 +216,10 @@ fn schema_of(stack: &Stack) -> Value {
 #[test]
 fn the_table_names_strings_that_stock_has_and_nothing_else_is_touched() {
     let schema = schema_of(&standing_in(Cli::Terraform, &Cloud::start(Faults::default()), ""));
-    let provider = AwsProvider::new(Environment::default());
+    let provider = AwsProvider::new(Environment::default(), Default::default());
     let mut count = 0;
     for (name, resource) in schema["resource_schemas"].as_object().unwrap() {
-        for text in provider.texts(name, &Object::default()) {
+        for text in provider.policy_texts(name, &Object::default()) {
             let block =
                 text.block.map_or(&resource["block"], |block| &resource["block"]["block_types"][block]["block"]);
             assert_eq!(block["attributes"][text.attribute]["type"], "string", "{name}");
@@ -229,11 +229,11 @@ fn the_table_names_strings_that_stock_has_and_nothing_else_is_touched() {
     }
     assert_eq!(count, 83);
     let of_type = |kind: &str| {
-        provider.texts("aws_organizations_policy", &Object::from_value(json!({"type": kind}).into()).unwrap())
+        provider.policy_texts("aws_organizations_policy", &Object::from_value(json!({"type": kind}).into()).unwrap())
     };
     assert_eq!(
         ["SERVICE_CONTROL_POLICY", "RESOURCE_CONTROL_POLICY", "TAG_POLICY"].map(|kind| of_type(kind).len()),
         [1, 1, 0]
     );
-    assert!(provider.texts("aws_ecr_lifecycle_policy", &Object::default()).is_empty());
+    assert!(provider.policy_texts("aws_ecr_lifecycle_policy", &Object::default()).is_empty());
 }

@@ -100,7 +100,10 @@ pub(crate) fn provider(cloud: &Cloud, variables: &[(&str, &str)]) -> Driver {
         .iter()
         .chain(variables)
         .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
-    Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().chain(variables).collect())))
+    Driver::new(Instance::new(AwsProvider::new(
+        cloud.environment().into_iter().chain(variables).collect(),
+        Default::default(),
+    )))
 }
 
 pub(crate) fn configured(cloud: &Cloud, block: Value) -> Driver {

@@ -71,7 +71,13 @@ impl Contents {
                 let lifecycles = block.body.get_blocks("lifecycle");
                 let lists = lifecycles.filter_map(|lifecycle| lifecycle.body.get_attribute("ignore_changes"));
                 let ignored = lists.flat_map(|list| first_names(&list.value)).collect();
-                contents.blocks.push(Declared::new(module, mode, [type_name, name], hcl_arguments(&block.body), ignored));
+                contents.blocks.push(Declared::new(
+                    module,
+                    mode,
+                    [type_name, name],
+                    hcl_arguments(&block.body),
+                    ignored,
+                ));
             }
         }
         contents.locals = file.get_blocks("locals").flat_map(|block| hcl_arguments(&block.body)).collect();
@@ -93,8 +99,10 @@ impl Contents {
                 }
             }
         }
-        contents.locals = within_key(file, "locals").map(|(name, value)| (name.to_owned(), listing::of_json(value))).collect();
-        let removed = within_key(file, "removed").filter(|(key, _)| *key == "from").filter_map(|(_, from)| from.as_str());
+        contents.locals =
+            within_key(file, "locals").map(|(name, value)| (name.to_owned(), listing::of_json(value))).collect();
+        let removed =
+            within_key(file, "removed").filter(|(key, _)| *key == "from").filter_map(|(_, from)| from.as_str());
         contents.removed = removed.map(|from| within(module, &without_keys(from))).collect();
         contents
     }

@@ -21,7 +21,10 @@ pub struct Listed {
 pub(super) enum Term {
     Literal(String),
     /// An attribute of one instance in the same module.
-    Reference { address: String, attribute: String },
+    Reference {
+        address: String,
+        attribute: String,
+    },
     Local(String),
     Opaque,
 }
@@ -32,7 +35,9 @@ pub(super) fn of_hcl(expression: &Expression) -> Vec<Term> {
         Expression::String(text) => vec![Term::Literal(text.as_str().to_owned())],
         Expression::Array(items) => items.iter().flat_map(of_hcl).collect(),
         Expression::Parenthesis(inner) => of_hcl(inner.inner()),
-        Expression::FuncCall(call) if REGROUPING.contains(&call.name.name.as_str()) && call.name.namespace.is_empty() => {
+        Expression::FuncCall(call)
+            if REGROUPING.contains(&call.name.name.as_str()) && call.name.namespace.is_empty() =>
+        {
             call.args.iter().flat_map(of_hcl).collect()
         }
         Expression::StringTemplate(template) => of_interpolation(template.as_single_element()),
@@ -82,7 +87,8 @@ fn reference(traversal: &Traversal) -> Option<Term> {
 
 pub(super) fn stored(state: &StateFile, address: &str, attribute: &str) -> Option<String> {
     let block = without_key(address);
-    let resource = state.resources.iter().find(|resource| block.ends_with(&resource.name) && resource.address() == block)?;
+    let resource =
+        state.resources.iter().find(|resource| block.ends_with(&resource.name) && resource.address() == block)?;
     let instance = resource.instances().find(|instance| instance.address == address)?;
     instance.attributes.value(attribute).as_str().map(str::to_owned)
 }

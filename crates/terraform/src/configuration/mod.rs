@@ -80,7 +80,8 @@ impl Configuration {
     /// Whether a resource of this type sets `argument`. A file that cannot be parsed does, if it has both words.
     pub fn sets(&self, type_name: &str, argument: &str) -> bool {
         let has = |file: &File, wanted: &str| words_in(&file.text).any(|word| word == wanted);
-        let sets = |block: &Declared| block.mode == Mode::Resource && block.type_name == type_name && block.sets(argument);
+        let sets =
+            |block: &Declared| block.mode == Mode::Resource && block.type_name == type_name && block.sets(argument);
         let mut candidates = self.mentioning(argument).filter(|file| has(file, argument) && has(file, type_name));
         candidates.any(|file| file.contents().is_none_or(|contents| contents.blocks.iter().any(sets)))
     }
@@ -135,9 +136,13 @@ mod tests {
 
     #[test]
     fn ignore_changes_is_read_in_every_form() {
-        let hcl = |list: &str| ("a.tf", format!("resource \"t\" \"r\" {{\n lifecycle {{ ignore_changes = {list} }}\n}}"));
+        let hcl =
+            |list: &str| ("a.tf", format!("resource \"t\" \"r\" {{\n lifecycle {{ ignore_changes = {list} }}\n}}"));
         let json = |list: &str| {
-            ("a.tf.json", format!(r#"{{"resource": {{"t": {{"r": {{"lifecycle": [{{"ignore_changes": {list}}}]}}}}}}}}"#))
+            (
+                "a.tf.json",
+                format!(r#"{{"resource": {{"t": {{"r": {{"lifecycle": [{{"ignore_changes": {list}}}]}}}}}}}}"#),
+            )
         };
         for ((name, text), ignores) in [
             (hcl("all"), true),
@@ -156,7 +161,8 @@ mod tests {
 
     #[test]
     fn a_list_is_told_as_far_as_literals_and_references_go() {
-        let state = br#"{"version": 4, "resources": [{"module": "module.m[0]", "mode": "managed", "type": "t", "name": "u",
+        let state =
+            br#"{"version": 4, "resources": [{"module": "module.m[0]", "mode": "managed", "type": "t", "name": "u",
             "instances": [{"index_key": "k", "attributes": {"name": "stored"}}]}]}"#;
         let state = StateFile::parse(state).unwrap();
         for (expression, members, is_complete) in [
@@ -171,7 +177,8 @@ mod tests {
                 "locals {{\n some = [\"b\"]\n circular = local.circular\n}}\nresource \"t\" \"r\" {{ users = {expression} }}"
             );
             let configuration = configuration("m", "a.tf", &text);
-            let listed = configuration.listed(configuration.declared("").next().unwrap(), "users", "module.m[0]", &state);
+            let listed =
+                configuration.listed(configuration.declared("").next().unwrap(), "users", "module.m[0]", &state);
             assert_eq!((Vec::from_iter(listed.members).join(" ").as_str(), listed.is_complete), (members, is_complete));
         }
     }

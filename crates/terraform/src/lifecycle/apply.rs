@@ -1,6 +1,6 @@
 //! An apply in progress. It always knows what the state should be if the operation stops here, by error or by panic.
 
-use crate::{Private, Block, Diagnostic, Field, FieldType, Object, Value};
+use crate::{Block, Diagnostic, Field, FieldType, Object, Private, Value};
 
 #[derive(Clone)]
 pub struct Apply {
@@ -98,10 +98,11 @@ impl Apply {
             _ => self.planned.value(attribute.name).clone().without_unknowns(),
         });
         self.prior = block.refreshed(&known, found, realm);
-        self.planned = block.map(|attribute| match (self.planned.value(attribute.name), self.prior.value(attribute.name)) {
-            (Value::Unknown, found) if !found.is_null() => found.clone(),
-            (planned, _) => planned.clone(),
-        });
+        self.planned =
+            block.map(|attribute| match (self.planned.value(attribute.name), self.prior.value(attribute.name)) {
+                (Value::Unknown, found) if !found.is_null() => found.clone(),
+                (planned, _) => planned.clone(),
+            });
         self.reached = Some(self.prior.clone());
     }
 

@@ -1,7 +1,7 @@
 //! Planning: a pure function of the prior state and the configuration.
 
 use super::blend::{is_blank, partner};
-use crate::{Private, Attribute, Declaration, Diagnostic, Object, Type, Value};
+use crate::{Attribute, Declaration, Diagnostic, Object, Private, Type, Value};
 
 pub struct Plan {
     /// `None` for a create.

@@ -1,6 +1,6 @@
 //! Refresh: what the service has, in the spelling of the prior state.
 
-use crate::{Private, Block, Diagnostic, Object, Value};
+use crate::{Block, Diagnostic, Object, Private, Value};
 
 pub struct Refresh {
     pub type_name: String,

@@ -12,7 +12,9 @@ const AT_ONCE: usize = 6;
 
 fn ours(faults: Faults) -> Verdict {
     let cloud = Cloud::start(faults);
-    in_process(&cloud, || Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect()))))
+    in_process(&cloud, || {
+        Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect(), Default::default())))
+    })
 }
 
 fn stock(faults: Faults) -> Verdict {

@@ -1,7 +1,7 @@
 //! `policy_document` and `policy_merge`: the data source as functions, which core never defers.
 
-use steadyiam_terraform::{Attribute, Block, Object, Type, Value};
 use steadyiam_plugin::{DataSource, Function, Signature};
+use steadyiam_terraform::{Attribute, Block, Object, Type, Value};
 
 use super::blocks::Order;
 use super::{OVERRIDES, PolicyDocument, write};

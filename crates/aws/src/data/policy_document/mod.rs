@@ -8,8 +8,8 @@ pub(crate) mod functions;
 mod set_order;
 mod source;
 
-use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringSet};
 use steadyiam_plugin::{DataSource, async_trait};
+use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringSet};
 
 use crate::Client;
 use crate::fields::{self, ID};

@@ -4,8 +4,8 @@
 //! `"*"`. Each of those can widen access unseen, so here they are kept, for the checks on the policy to judge.
 
 use serde_json::{Map, Value as Json, json};
-use steadyiam_terraform::{Diagnostic, Field, Object, Result};
 use steadyiam_policy::{Policy, Service, same};
+use steadyiam_terraform::{Diagnostic, Field, Object, Result};
 
 use super::document::{Document, STATEMENT_KEYS, Statement, descending, one_or_many};
 

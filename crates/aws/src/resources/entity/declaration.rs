@@ -1,8 +1,8 @@
 //! The arguments of users, groups and roles.
 
 use steadyiam_converge::PolicyText;
-use steadyiam_terraform::{Attribute, Declaration, Field};
 use steadyiam_policy::Service;
+use steadyiam_terraform::{Attribute, Declaration, Field};
 
 use super::policies;
 use crate::arn::must_be_arn;

@@ -4,10 +4,9 @@ mod declaration;
 mod policies;
 
 use steadyiam_converge::for_sending;
-use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
 use steadyiam_plugin::{Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
 
-use steadyiam_policy::Arn;
 use crate::fields::{
     ARN, ASSUME_ROLE_POLICY, CREATE_DATE, DESCRIPTION, ID, MAX_SESSION_DURATION, NAME, PATH, PERMISSIONS_BOUNDARY,
     UNIQUE_ID,
@@ -15,6 +14,7 @@ use crate::fields::{
 use crate::iam::{Holding, Kind, NewEntity, Tagged};
 use crate::{Client, names, tags};
 use declaration::{FORCE_DESTROY, FORCE_DETACH_POLICIES};
+use steadyiam_policy::Arn;
 
 /// A kind's schema decides which attributes it has. The others read as empty here, and are dropped from results.
 pub(super) struct EntityResource(pub(super) Kind);

@@ -4,10 +4,10 @@
 
 use steadyiam_catalog::{Members, Ownership, ownerships};
 use steadyiam_converge::PolicyText;
-use steadyiam_converge::inventory::OWNED_NOTE;
 use steadyiam_converge::driver;
-use steadyiam_terraform::{Apply, Attribute, Diagnostic, Object, Plan, Refresh, Result, StringSet, Value};
+use steadyiam_converge::inventory::OWNED_NOTE;
 use steadyiam_policy::Service;
+use steadyiam_terraform::{Apply, Attribute, Diagnostic, Object, Plan, Refresh, Result, StringSet, Value};
 
 use crate::Client;
 use crate::arn::must_be_arn;
@@ -85,7 +85,9 @@ pub(super) fn plan(kind: Kind, plan: &mut Plan) {
 /// Adds the two attributes to the result of a read. `None` if the entity has gone meanwhile.
 pub(super) async fn read(client: &Client, kind: Kind, refresh: &Refresh, mut result: Object) -> Result<Option<Object>> {
     let holder = refresh.prior.get(NAME);
-    for attribute in BOTH.into_iter().filter(|attribute| kind == Kind::Role || !refresh.prior.value(attribute).is_null()) {
+    for attribute in
+        BOTH.into_iter().filter(|attribute| kind == Kind::Role || !refresh.prior.value(attribute).is_null())
+    {
         let Some(names) = driver::members(client, refresh, attribute).await? else { return Ok(None) };
         if attribute == MANAGED_POLICY_ARNS.name {
             result.set(MANAGED_POLICY_ARNS, names);
@@ -109,6 +111,7 @@ pub(super) async fn write(client: &Client, apply: &mut Apply) -> Result<()> {
 /// Whether a plan that destroys `state` shows this policy.
 pub(super) fn lists(client: &Client, kind: Kind, state: &Object, holding: &Holding) -> bool {
     let link = kind.named(&state.get(NAME)).link(holding);
-    let mut listed = owned_sets(kind).iter().flat_map(|ownership| ownership.grants(state, client.connection.site()).into_keys());
+    let mut listed =
+        owned_sets(kind).iter().flat_map(|ownership| ownership.grants(state, client.connection.site()).into_keys());
     listed.any(|grant| Some(grant.link) == link)
 }

@@ -1,11 +1,12 @@
 //! Random holders, edits by hand and apply orders, against what the configuration wants.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use steadyiam_aws::{AwsProvider, holders};
-use steadyiam_converge::ledger::Opening;
+use steadyiam_aws::AwsProvider;
+use steadyiam_converge::run::{Opening, RunState};
 use steadyiam_plugin::Instance;
 use steadyiam_terraform::state::StateFile;
 use steadyiam_testkit::{Cloud, Driver, Faults, State};
@@ -40,9 +41,17 @@ fn users_in<'a>(values: impl Iterator<Item = &'a Value>) -> BTreeSet<String> {
 fn connections(cloud: &Cloud, state: &Resources<State>) -> [Driver; 2] {
     let resource = |((kind, index), state): (&(&str, usize), &State)| json!({"mode": "managed", "type": kind, "name": format!("r{index}"), "instances": [{"attributes": state.value}]});
     let file = json!({"version": 4, "resources": state.iter().map(resource).collect::<Vec<_>>()});
-    let rows = holders(&StateFile::parse(file.to_string().as_bytes()).unwrap());
-    let provider = AwsProvider::new(cloud.environment().into_iter().collect());
-    provider.ledger().open(Opening { holders: Ok(rows), destroying: false, blocks: Box::new(|_| Vec::new()) });
+    let (state, run) = (StateFile::parse(file.to_string().as_bytes()).unwrap(), RunState::default());
+    let removals_file = PathBuf::new();
+    run.open(Opening {
+        state: Ok(&state),
+        configuration: None,
+        is_destroying: false,
+        recalled: None,
+        journal: None,
+        removals_file,
+    });
+    let provider = AwsProvider::new(cloud.environment().into_iter().collect(), run);
     [(); 2].map(|()| {
         let driver = Driver::new(Instance::new(provider.clone()));
         driver.configure(json!({})).ok();
