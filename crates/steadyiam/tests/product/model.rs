@@ -1,4 +1,6 @@
 //! A few seeds of the model-based test of ownership. `cargo xtask model` runs many, and shrinks those that fail.
+//!
+//! The first release fails each of these seeds. After a change to the generator, choose them again with `--binary`.
 
 use steadyiam_testkit::model::{Platform, Worker};
 
@@ -17,10 +19,10 @@ fn passes(platform: Platform, seeds: &[u64]) {
 
 #[test]
 fn edited_stacks_leave_what_they_declare_on_aws() {
-    passes(Platform::Aws, &[0, 1, 2, 3]);
+    passes(Platform::Aws, &[6, 8, 15, 21, 24, 27]);
 }
 
 #[test]
 fn edited_stacks_leave_what_they_declare_on_minio() {
-    passes(Platform::Minio, &[0, 1, 2, 3]);
+    passes(Platform::Minio, &[3, 5, 6, 14]);
 }
