@@ -46,7 +46,7 @@ pub(super) struct Edit {
 pub(super) enum Change {
     Add,
     HoldTwice,
-    ChangeWay,
+    SwitchWay,
     Rewrite,
     DropGrant,
     /// Drops a grant whose holders an interrupted apply was changing, if there is one.
@@ -70,7 +70,7 @@ pub(super) enum Change {
 pub(super) const CHANGES: [(u32, Change); 16] = [
     (2, Change::Add),
     (1, Change::HoldTwice),
-    (4, Change::ChangeWay),
+    (4, Change::SwitchWay),
     (1, Change::Rewrite),
     (2, Change::DropGrant),
     (3, Change::DropUnsettled),

@@ -34,7 +34,7 @@ impl Editor<'_> {
             Change::HoldTwice => {
                 self.first(self.with_ways(wanted), |config, (grant, set, way)| hold(config, grant, set, way, false))
             }
-            Change::ChangeWay => {
+            Change::SwitchWay => {
                 let mut choices = self.with_ways(wanted);
                 choices.retain(|&(grant, _, way)| config.holders_of(grant).all(|holder| holder.way != way));
                 self.first(choices, |config, (grant, set, way)| {
