@@ -59,6 +59,11 @@ pub struct Debt {
 }
 
 impl Creation {
+    /// If so, the grant has an entry of its own, and this one only keeps its generated name.
+    pub(crate) fn makes_only_a_grant(&self) -> bool {
+        spec(&self.type_name).is_some_and(|spec| !spec.makes_new_object())
+    }
+
     /// `None` for a type that this release does not know, or that makes only a grant.
     pub fn kind(&self) -> Option<ObjectKind> {
         Some(spec(&self.type_name).filter(|spec| spec.makes_new_object())?.object?.kind)

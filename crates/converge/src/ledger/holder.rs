@@ -22,6 +22,13 @@ pub enum Hold {
     Wrote,
 }
 
+impl Hold {
+    /// Whether it comes from this run's adding the grant. No resource lets go of that in the same run.
+    pub(super) fn is_addition(self) -> bool {
+        matches!(self, Self::Planned | Self::Wrote)
+    }
+}
+
 /// What the configuration does with a resource. Of two that calls cannot tell apart, the lesser lets go first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {

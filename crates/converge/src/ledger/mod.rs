@@ -129,13 +129,13 @@ impl Ledger {
         })
     }
 
-    /// Where the holder is that a call about `party` most likely means.
+    /// Where the holder is that a call about `party` most likely means. Of several, the weakest is the safest to lose.
     fn position(&self, party: &Party, grant: &Grant) -> Option<(Grant, usize)> {
         let all =
             self.alike(grant).flat_map(|(key, entry)| entry.holders.iter().enumerate().map(move |one| (key, one)));
-        let own = all.filter(|(_, (_, holder))| holder.party == *party);
-        let likeliest =
-            own.min_by_key(|(key, (_, holder))| (*key != grant, holder.row.as_ref().map(|row| row.standing)));
+        let own = all.filter(|(_, (_, holder))| holder.party == *party && !holder.hold.is_addition());
+        let likeliest = own
+            .min_by_key(|(key, (_, holder))| (*key != grant, holder.row.as_ref().map(|row| row.standing), holder.hold));
         likeliest.map(|(key, (at, _))| (key.clone(), at))
     }
 }
@@ -153,8 +153,12 @@ impl Ledger {
 
     /// Makes the hold of `party` at least `hold`, and gives the one that it had.
     pub fn raise(&mut self, party: &Party, grant: &Grant, hold: Hold) -> Option<Hold> {
-        // A resource that is yet to be created has no row, so one in a scope that is not known is another's.
-        let own = self.position(party, grant).filter(|(key, _)| key == grant || !party.id.is_empty());
+        // An id need not be unique, so an addition stands apart from the row of a twin that is about to let go.
+        let is_own_addition = |holder: &Holder| holder.party == *party && holder.hold.is_addition();
+        let own = match hold.is_addition() {
+            true => self.holders(grant).iter().position(is_own_addition).map(|at| (grant.clone(), at)),
+            false => self.position(party, grant),
+        };
         let Some((key, at)) = own else {
             self.insert(grant.clone(), Holder { party: party.clone(), hold, row: None, was_carried: false });
             return None;

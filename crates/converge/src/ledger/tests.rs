@@ -25,9 +25,10 @@ enum Step {
 struct World {
     ledger: Ledger,
     on_service: BTreeSet<Slot>,
-    /// By resource, what it lists or has written, and what it has planned.
+    /// By id, which a resource that adds a grant can share with one that lists it.
     held: BTreeSet<(u8, Slot)>,
     planned: BTreeSet<(u8, Slot)>,
+    written: BTreeSet<(u8, Slot)>,
     /// What somebody wanted removed, and is still there.
     dropped: BTreeSet<Slot>,
     /// Each user that has been renamed or deleted, with whether it still exists.
@@ -67,12 +68,11 @@ impl World {
     }
 
     fn is_wanted(&self, slot: Slot) -> bool {
-        self.held.iter().chain(&self.planned).any(|(_, other)| *other == slot)
+        self.held.iter().chain(&self.planned).chain(&self.written).any(|(_, other)| *other == slot)
     }
 
     fn let_go(&mut self, id: u8, slot: Slot, release: Release, wants_it_gone: bool) {
         self.held.remove(&(id, slot));
-        self.planned.remove(&(id, slot));
         assert_eq!(release == Release::Remove, wants_it_gone && !self.is_wanted(slot));
         if release == Release::Remove {
             self.ledger.removed(&self.ledger.current(&stored(slot)));
@@ -92,13 +92,12 @@ impl World {
                 if self.changed.contains_key(&(account, name)) => {}
             Step::Plan(id, slot) => {
                 self.ledger.raise(&party(id), &now(slot), Hold::Planned);
-                self.planned.extend((!self.held.contains(&(id, slot))).then_some((id, slot)));
+                self.planned.insert((id, slot));
             }
             Step::Add(id, slot) => {
                 self.ledger.added(&party(id), &now(slot));
                 self.on_service.insert(slot);
-                self.planned.remove(&(id, slot));
-                self.held.insert((id, slot));
+                self.written.insert((id, slot));
             }
             Step::Release(id, slot) => {
                 let release = self.ledger.release(&party(id), &now(slot));
@@ -153,7 +152,7 @@ proptest! {
             world.take(step);
             let owed = BTreeSet::from_iter(world.dropped.iter().map(|slot| world.ledger.current(&stored(*slot))));
             prop_assert_eq!(BTreeSet::from_iter(world.ledger.grants_in(State::Owed).cloned()), owed);
-            prop_assert!(world.held.iter().all(|(_, slot)| world.on_service.contains(slot)));
+            prop_assert!(world.held.iter().chain(&world.written).all(|(_, slot)| world.on_service.contains(slot)));
         }
     }
 }

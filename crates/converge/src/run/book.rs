@@ -62,6 +62,8 @@ pub(crate) struct Book {
     pub(crate) recalled: Option<PlanNote>,
     pub(crate) journal: Option<Journal>,
     pub(crate) debts: BTreeMap<Grant, Debt>,
+    /// The resources whose removals have been put off, by the link.
+    pub(crate) debtors: BTreeMap<Link, BTreeSet<Party>>,
     pub(crate) removals: Removals,
     pub(crate) removals_file: Option<PathBuf>,
     /// The sets and grants that a plan has looked at on the service.
@@ -242,6 +244,7 @@ impl Book {
         if !self.ledger.holders(&grant).iter().any(Holder::is_forgotten) {
             self.record(Entry::Debt(debt.clone()), true)?;
             self.debts.insert(grant.clone(), debt);
+            self.debtors.entry(grant.link.clone()).or_default().insert(party.clone());
         }
         Ok(Decision::Keep((!self.is_destroying).then(|| self.stays(&grant))))
     }

@@ -73,8 +73,7 @@ pub(super) fn name(
         leftover.was_held = is_held(&leftover.entry, stored);
         let key = leftover.entry.key();
         leftover.is_named = !leftover.was_held && recalled.is_none_or(|recalled| recalled.has_named(&key));
-        // A generated name that makes only a grant has an entry for that grant too.
-        let is_told_twice = matches!(&leftover.entry, Entry::Creation(creation) if creation.kind().is_none());
+        let is_told_twice = matches!(&leftover.entry, Entry::Creation(creation) if creation.makes_only_a_grant());
         if leftover.is_named {
             note.name(&key);
         }

@@ -6,7 +6,7 @@ use steadyiam_catalog::{Grant, ObjectKind};
 
 use crate::inventory::Inventory;
 use crate::journal::{Addition, Creation, Debt, Entry, Journal, Leftover};
-use crate::ledger::{Fate, Hold, Holder, State};
+use crate::ledger::{Fate, Hold, Holder, Row, State};
 use crate::run::{Book, Prospect, is_held};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,10 +33,20 @@ enum Holding {
     Held,
     Free,
     Unknown(String),
+    /// Its holder may have been handed to another state, so no later run may remove it either.
+    Departed(String),
 }
 
 fn address(holder: &Holder) -> &str {
     holder.row.as_ref().map_or(&holder.party.type_name, |row| &row.address)
+}
+
+/// The provider blocks of the resources that let go of `grant` in this run. Their twins in `still_holding` did not.
+fn debtors_providers<'a>(grant: &Grant, still_holding: &[&Row], book: &'a Book) -> BTreeSet<&'a str> {
+    let rows = book.debtors.get(&grant.link).into_iter().flatten().filter_map(|party| book.rows.get(party)).flatten();
+    rows.filter(|row| still_holding.iter().all(|other| other.address != row.address))
+        .map(|row| row.provider.as_str())
+        .collect()
 }
 
 fn holding(grant: &Grant, saved: &Inventory, book: &mut Book) -> Holding {
@@ -48,29 +58,40 @@ fn holding(grant: &Grant, saved: &Inventory, book: &mut Book) -> Holding {
     if rows.iter().any(|row| row.is_sure() || is_confirmed(row)) || expected.iter().any(Holder::is_forgotten) {
         return Holding::Held;
     }
-    if let Some(row) = saved.ledger.possible_holders(grant).find(|row| row.is_sure()) {
-        return Holding::Unknown(format!(
-            "{} may hold it, and nothing shows which account or server that is in",
-            address(row)
-        ));
+    let unplaced = Vec::from_iter(
+        saved.ledger.possible_holders(grant).filter(|one| one.is_sure()).filter_map(|one| one.row.as_ref()),
+    );
+    let debtors = debtors_providers(grant, &unplaced, book);
+    // A scope that is not known equals no other, but one provider block has one scope.
+    match unplaced.iter().find(|row| debtors.is_empty() || debtors.contains(row.provider.as_str())) {
+        Some(_) if debtors.len() == 1 => return Holding::Held,
+        Some(row) => {
+            return Holding::Unknown(format!(
+                "{} may hold it, and nothing shows which account or server that is in",
+                row.address
+            ));
+        }
+        None => {}
     }
     match expected.iter().find(|one| one.is_sure() && !one.was_carried) {
         Some(holder) => {
-            Holding::Unknown(format!("{} held it, and has left the state without being destroyed", address(holder)))
+            Holding::Departed(format!("{} held it, and has left the state without being destroyed", address(holder)))
         }
         None => Holding::Free,
     }
 }
 
-fn own_debt(debt: &Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> Option<Step> {
+fn own_debt(debt: Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> Option<Item> {
     let is_wanted =
         |book: &Book| book.ledger.holders(&debt.grant).iter().any(|one| matches!(one.hold, Hold::Planned | Hold::May));
-    match holding(&debt.grant, saved, book) {
-        Holding::Held => None,
-        Holding::Unknown(why) => Some(Step::Keep(Some(why))),
-        Holding::Free if !succeeded && is_wanted(book) => Some(Step::RemoveUnlessGuardrail),
-        Holding::Free => Some(Step::Remove),
-    }
+    let (step, is_ours) = match holding(&debt.grant, saved, book) {
+        Holding::Held => return None,
+        Holding::Unknown(why) => (Step::Keep(Some(why)), true),
+        Holding::Departed(why) => (Step::Keep(Some(why)), false),
+        Holding::Free if !succeeded && is_wanted(book) => (Step::RemoveUnlessGuardrail, true),
+        Holding::Free => (Step::Remove, true),
+    };
+    Some(Item { entry: Entry::Debt(debt), step, is_own: true, is_ours })
 }
 
 /// `may_act` if the apply covered everything and succeeded.
@@ -85,13 +106,14 @@ fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, may_act: b
             Holding::Unknown(why) if grant.scope.is_resolved() => {
                 return Some((entry, Step::Keep(may_act.then_some(why))));
             }
+            Holding::Departed(_) => return Some((entry, Step::Keep(None))),
             Holding::Unknown(_) | Holding::Free => {}
         }
     }
     let step = match (&entry, Prospect::of(leftover)) {
         _ if leftover.was_held || is_held(&entry, saved) => return None,
         _ if !may_act || !leftover.is_named => Step::Keep(None),
-        (Entry::Creation(creation), _) if creation.kind().is_none() => return None,
+        (Entry::Creation(creation), _) if creation.makes_only_a_grant() => return None,
         (_, Prospect::Removed) => Step::Remove,
         (_, Prospect::Left) => Step::Name,
     };
@@ -116,8 +138,7 @@ fn rank(entry: &Entry) -> u8 {
 pub(super) fn decide(saved: &Inventory, book: &mut Book, succeeded: bool, is_full: bool) -> Vec<Item> {
     let mut items = Vec::new();
     for debt in Vec::from_iter(book.debts.values().cloned()) {
-        let step = own_debt(&debt, saved, book, succeeded);
-        items.extend(step.map(|step| Item { entry: Entry::Debt(debt), step, is_own: true, is_ours: true }));
+        items.extend(own_debt(debt, saved, book, succeeded));
     }
     for entry in Vec::from_iter(book.journal.iter().flat_map(Journal::own).filter(|_| !succeeded).cloned()) {
         let is_in_doubt = match &entry {

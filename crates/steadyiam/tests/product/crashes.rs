@@ -39,8 +39,9 @@ fn one_more_apply_gives_exactly_the_stack(cli: Cli) {
     let cloud = slow_cloud();
     let stack = standing_in(cli, &cloud, "");
     stack.write("main.tf.json", &configuration());
+    // Only the first run begins without a state, so only its loss does not look like another writer.
     for (writes, signal, lose_state) in
-        [(3, Signal::KILL, false), (28, Signal::KILL, false), (52, Signal::KILL, true), (28, Signal::INT, false)]
+        [(52, Signal::KILL, true), (3, Signal::KILL, false), (28, Signal::KILL, false), (28, Signal::INT, false)]
     {
         cut_off(&cloud, &stack, writes, signal);
         if lose_state {
@@ -52,10 +53,10 @@ fn one_more_apply_gives_exactly_the_stack(cli: Cli) {
             fs::write(journal, text + r#"{"format":1,"account":"1"#).unwrap();
         }
         let applied = stack.apply().success();
+        assert_eq!(holds_exactly(&cloud, &stack), Ok(()), "after {writes} writes: {}", applied.stderr);
         if signal == Signal::KILL {
             applied.says("an apply was cut off").says("Took over what an interrupted apply made");
         }
-        assert_eq!(holds_exactly(&cloud, &stack), Ok(()), "after {writes} writes");
         assert_eq!(stack.plan().success().stderr, "");
         assert_eq!(journals(&stack), Vec::<PathBuf>::new());
         stack.destroy().success();
@@ -141,6 +142,6 @@ fn a_leftover_grant_that_a_role_lists_is_kept_though_no_update_follows() {
     stack.write("role.tf", &(role("managed_policy_arns = [aws_iam_policy.p.arn]") + GENERATED_POLICY));
     cut_off(&cloud, &stack, 2, Signal::KILL);
     stack.write("terraform.tfstate", &before);
-    stack.apply().success().never_says("deleted what").never_says("no resource holds");
+    stack.apply().success().never_says("deleted what").never_says("were left");
     assert_eq!((is_attached(&cloud), journals(&stack)), (true, Vec::new()));
 }

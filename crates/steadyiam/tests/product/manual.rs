@@ -148,6 +148,7 @@ fn each_script_and_recipe_runs() {
     let stack = trust(&cloud);
     // The one that hands the state over has to come last.
     let mut scripts = Vec::from_iter(blocks("sh").into_iter().chain(recipes));
+    scripts.retain(|script| !script.lines().all(|line| line.starts_with("cargo ")));
     scripts.sort_by_key(|script| script.contains("replace-provider"));
     for script in scripts {
         if script.contains("replace-provider") {

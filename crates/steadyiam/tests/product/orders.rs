@@ -65,7 +65,8 @@ fn plan_and_apply(cloud: &Cloud, state: &mut Resources<State>, config: &Resource
     random.shuffle(&mut keys);
     let mut work = Vec::new();
     for key in keys {
-        let prior = state.remove(&key).map_or(State::none(key.0), |stored| planner.refresh(&stored).ok());
+        let prior =
+            state.remove(&key).map_or(State::none(key.0), |stored| planner.refresh(&stored.an_hour_later()).ok());
         let wanted = config.get(&key).cloned().unwrap_or_default();
         let plan = planner.plan(&prior, &wanted);
         let replaced = !plan.replacing.is_empty();

@@ -176,7 +176,10 @@ fn two_accounts_are_counted_apart(cli: Cli) {
 
     stack.apply().success();
     forget_accounts(&stack);
-    destroy_one().exits(1).says("Refusing to remove").says("its account is not known");
+    destroy_one().success();
+    assert_eq!(counts(), [0, 1]);
+
+    stack.apply().success();
     forget_accounts(&stack);
     stack.edit(&attachment(1), "");
     stack.apply().success();
