@@ -2,8 +2,7 @@
 
 use steadyiam_terraform::{Apply, Attribute, Field, Object, Plan, Result, StringMap, StringSet, Value};
 
-use crate::Client;
-use crate::iam::Tagged;
+use crate::iam::{Iam, Tagged};
 
 pub(crate) const TAGS: Field<StringMap> = Field::new("tags");
 const TAGS_ALL: Field<StringMap> = Field::new("tags_all");
@@ -71,8 +70,7 @@ fn is_reserved(key: &str) -> bool {
     key.starts_with("aws:")
 }
 
-pub(crate) async fn update(client: &Client, apply: &mut Apply, target: Tagged, name: &str) -> Result<()> {
-    let (iam, rules) = (client.iam()?, &client.tags);
+pub(crate) async fn update(iam: &Iam, rules: &TagRules, apply: &mut Apply, target: Tagged, name: &str) -> Result<()> {
     let held = |object: &Object| -> StringMap {
         let ignored = object.get(TAGS).into_iter().filter(|(key, _)| rules.ignores(key) && !is_reserved(key));
         object.get(TAGS_ALL).into_iter().chain(ignored).collect()

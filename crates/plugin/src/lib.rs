@@ -3,6 +3,7 @@
 //! A resource gives a declaration and four operations. Validation, planning, import and state upgrade are derived from
 //! the declaration, by the rules in the `terraform` crate.
 
+mod function;
 mod instance;
 pub mod proto;
 mod provider;
@@ -12,10 +13,9 @@ mod stock;
 pub mod upstream;
 
 pub use async_trait::async_trait;
+pub use function::{Function, Signature};
 pub use instance::Instance;
-pub use provider::{
-    Applied, CHECKS_VARIABLE, Change, DataSource, Function, Provider, Read, ReadOutcome, Resource, Signature,
-};
+pub use provider::{Applied, CHECKS_VARIABLE, Change, DataSource, Provider, Read, ReadOutcome, Resource};
 pub use stock::Stock;
 pub use tokio_util::sync::CancellationToken as Stop;
 

@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 use tokio::time::Instant;
 
-use steadyiam_terraform::{Apply, Block, Declaration, Diagnostic, Object, Plan, Private, Refresh, Result, Type, Value};
+use steadyiam_terraform::{Apply, Block, Declaration, Diagnostic, Object, Plan, Private, Refresh, Result};
 
-use crate::{Stock, Stop};
+use crate::{Function, Stock, Stop};
 
 /// Set to `warn`, it asks for [`Provider::checks_only_warn`].
 pub const CHECKS_VARIABLE: &str = "STEADYIAM_CHECKS";
@@ -148,20 +148,4 @@ pub trait DataSource<C>: Send + Sync {
 
     /// `config` has its defaults filled in. Attributes left out of the result keep their configured value.
     async fn read(&self, client: &C, config: &Object, warnings: &mut Vec<Diagnostic>) -> Result<Object>;
-}
-
-#[derive(Clone)]
-pub struct Signature {
-    pub name: &'static str,
-    pub description: &'static str,
-    /// Name, type and description.
-    pub parameters: Vec<(&'static str, Type, &'static str)>,
-    pub returns: Type,
-}
-
-/// A pure function. Core calls it without configuring the provider, and never with a null or unknown argument.
-pub trait Function: Send + Sync {
-    fn signature(&self) -> Signature;
-
-    fn call(&self, arguments: &[Value]) -> std::result::Result<Value, String>;
 }

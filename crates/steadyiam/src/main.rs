@@ -67,7 +67,7 @@ fn main() -> ExitCode {
 fn for_forgotten_run() -> Option<String> {
     let first = std::env::args_os().nth(1)?;
     let word = commands::run::CLI_COMMANDS.into_iter().find(|word| first == *word);
-    let command = word.or(stack::cli_named(&first).and(Some("plan")))?;
+    let command = word.or(shim::cli_named(&first).and(Some("plan")))?;
     Some(format!("the CLI's commands go after `run --`, as in: steadyiam run -- terraform {command}"))
 }
 

@@ -7,7 +7,12 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::stack::{CLIS, cli_named};
+pub(crate) const CLIS: [&str; 2] = ["terraform", "tofu"];
+
+/// The CLI whose name `program` ends in.
+pub(crate) fn cli_named(program: &OsStr) -> Option<&'static str> {
+    CLIS.into_iter().find(|name| Path::new(program).file_name() == Some(OsStr::new(name)))
+}
 
 /// The CLI's name, if this process was started through a shim.
 pub(crate) fn started_as() -> Option<&'static str> {

@@ -9,20 +9,15 @@ use aws_sdk_sts::types::{PolicyDescriptorType, Tag};
 use steadyiam_converge::settle::Failure;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
-use super::credentials::Source;
 use super::schema::{
     DURATION, EXTERNAL_ID, ROLE_ARN, SESSION_NAME, SESSION_TAGS, SOURCE_IDENTITY, TRANSITIVE_TAG_KEYS,
-    WEB_IDENTITY_TOKEN, WEB_IDENTITY_TOKEN_FILE,
+    WEB_IDENTITY_TOKEN, WEB_IDENTITY_TOKEN_FILE, parse_duration,
 };
 use super::sdk::Sdk;
+use super::source::Source;
 use crate::fields::{POLICY, POLICY_ARNS};
 use crate::iam::classify;
 use crate::names;
-
-/// Seconds, from a text such as `1h30m`.
-pub(super) fn parse_duration(text: &str) -> Option<i32> {
-    text.parse::<jiff::SignedDuration>().ok()?.as_secs().try_into().ok()
-}
 
 fn retries() -> RetryConfig {
     RetryConfig::standard().with_max_attempts(6).with_initial_backoff(Duration::from_millis(100))

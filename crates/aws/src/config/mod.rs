@@ -9,6 +9,7 @@ mod profile;
 pub(crate) mod schema;
 mod sdk;
 mod settings;
+mod source;
 
 use aws_config::retry::RetryConfig;
 use aws_smithy_async::rt::sleep::default_async_sleep as sleep;

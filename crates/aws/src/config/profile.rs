@@ -5,10 +5,10 @@ use aws_config::profile::{Profile, ProfileFileCredentialsProvider};
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 use steadyiam_terraform::{Cause, Diagnostic, Object, Result};
 
-use super::credentials::Source;
 use super::schema::{DURATION, EXTERNAL_ID, ROLE_ARN, SESSION_NAME, WEB_IDENTITY_TOKEN_FILE};
 use super::sdk::Sdk;
 use super::settings::no_such_profile;
+use super::source::Source;
 
 impl Sdk<'_> {
     /// `through` lists the profiles whose `source_profile` led here.

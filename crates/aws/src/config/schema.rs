@@ -2,7 +2,6 @@
 
 use steadyiam_terraform::{Attribute, Block, Field, Object, StringMap, StringSet};
 
-use super::assume::parse_duration;
 use crate::arn::must_be_arn;
 use crate::fields::{POLICY, POLICY_ARNS, REGION};
 use crate::tags::TAGS;
@@ -145,4 +144,9 @@ fn web_identity() -> Vec<Attribute> {
         WEB_IDENTITY_TOKEN.optional("The token.").conflicts_with(WEB_IDENTITY_TOKEN_FILE),
         WEB_IDENTITY_TOKEN_FILE.optional("A file that holds the token."),
     ])
+}
+
+/// Seconds, from a text such as `1h30m`.
+pub(super) fn parse_duration(text: &str) -> Option<i32> {
+    text.parse::<jiff::SignedDuration>().ok()?.as_secs().try_into().ok()
 }

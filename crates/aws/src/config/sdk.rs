@@ -10,9 +10,9 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_sdk_iam::config::{IdentityCache, SharedHttpClient};
 use steadyiam_terraform::{Diagnostic, Result};
 
-use super::credentials::Source;
 use super::schema::{STS_REGION, USE_DUALSTACK, USE_FIPS};
 use super::settings::Settings;
+use super::source::Source;
 
 /// After this long without a reply, a request's outcome counts as unknown.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);

@@ -83,7 +83,7 @@ impl Resource<Client> for InstanceProfile {
         if apply.changes(ROLE) {
             change_role(client, apply, &name).await?;
         }
-        tags::update(client, apply, Tagged::Profile, &name).await
+        tags::update(client.iam()?, &client.tags, apply, Tagged::Profile, &name).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {

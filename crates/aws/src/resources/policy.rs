@@ -84,7 +84,7 @@ impl Resource<Client> for Policy {
             client.iam()?.publish(&arn, &for_sending(&apply.config().get(POLICY)), delay).await?;
             apply.wrote(POLICY);
         }
-        tags::update(client, apply, Tagged::Policy, &arn).await
+        tags::update(client.iam()?, &client.tags, apply, Tagged::Policy, &arn).await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {

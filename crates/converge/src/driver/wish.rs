@@ -14,7 +14,7 @@ pub(super) fn wish(
     planned: &Object,
     config: &Object,
 ) -> Option<Wish> {
-    let book = connection.book();
+    let mut book = connection.book();
     // An ignored value never changes.
     let unchanged =
         prior.zip(ownership.refreshed_attribute()).filter(|(prior, name)| prior.value(name) == planned.value(name));

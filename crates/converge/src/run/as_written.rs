@@ -8,15 +8,8 @@ use std::collections::BTreeMap;
 use steadyiam_catalog::{GrantSet, Members, Ownership, Site};
 use steadyiam_terraform::Object;
 
+use super::ignoring::Ignored;
 use crate::digest;
-
-/// Whether a resource's block has `ignore_changes` for an attribute.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ignored {
-    No,
-    Perhaps,
-    Yes,
-}
 
 /// What one resource's configuration wants of one set.
 #[derive(Debug, PartialEq, Eq)]

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use steadyiam_catalog::{Grant, GrantSet, Home, Link, Name, ObjectId, Scope, Site};
-use steadyiam_terraform::address::without_keys;
 use steadyiam_terraform::configuration::Configuration;
 use steadyiam_terraform::{Diagnostic, Result};
 use tokio::sync::{OnceCell, RwLock};
 
-use super::as_written::{AsWritten, Ignored};
+use super::as_written::AsWritten;
+use super::ignoring::{Ignored, Ignoring};
 use crate::Locks;
 use crate::conflicts::Conflicts;
 use crate::journal::{Addition, Debt, Entry, Journal, Stamp};
@@ -49,6 +49,7 @@ pub(crate) struct Book {
     pub(crate) began: Stamp,
     pub(crate) configuration: Option<Arc<Configuration>>,
     pub(crate) as_written: AsWritten,
+    pub(super) ignoring: Ignoring,
     pub(crate) ledger: Ledger,
     pub(crate) conflicts: Conflicts,
     /// The resources that a call about each party can mean.
@@ -115,27 +116,9 @@ impl Book {
         self.recalled.as_ref().unwrap_or(&self.note).has_announced(stray)
     }
 
-    /// By the blocks at the addresses that `party` can mean, or else by all of its type.
-    pub(crate) fn ignored(&self, party: &Party, attribute: &str) -> Ignored {
+    pub(crate) fn ignored(&mut self, party: &Party, attribute: &'static str) -> Ignored {
         let Some(configuration) = &self.configuration else { return Ignored::Perhaps };
-        if !configuration.is_understood("ignore_changes") {
-            return Ignored::Perhaps;
-        }
-        let of_type = || configuration.declared("ignore_changes").filter(|block| block.type_name == party.type_name);
-        let ignoring =
-            BTreeSet::from_iter(of_type().filter(|block| block.ignores(attribute)).map(|block| &block.address));
-        if ignoring.is_empty() {
-            return Ignored::No;
-        }
-        let is_declared =
-            |address: &String| configuration.declared(&party.type_name).any(|block| block.address == *address);
-        let addresses =
-            Vec::from_iter(self.rows.get(party).into_iter().flatten().map(|row| without_keys(&row.address)));
-        match addresses.iter().filter(|address| ignoring.contains(address)).count() {
-            0 if !addresses.is_empty() && addresses.iter().all(is_declared) => Ignored::No,
-            count if count > 0 && count == addresses.len() => Ignored::Yes,
-            _ => Ignored::Perhaps,
-        }
+        self.ignoring.of(configuration, &party.type_name, attribute, self.rows.get(party).map_or(&[], Vec::as_slice))
     }
 
     /// The addresses that `party` can have.

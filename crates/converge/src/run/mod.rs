@@ -3,6 +3,7 @@
 mod as_written;
 mod book;
 mod connection;
+mod ignoring;
 mod leftovers;
 
 use std::collections::BTreeMap;
@@ -18,10 +19,11 @@ use crate::inventory::{Evidence, Inventory};
 use crate::journal::{Journal, Stamp};
 use crate::plan_note::PlanNote;
 use crate::settle::Removals;
-pub(crate) use as_written::{Ignored, Wish};
+pub(crate) use as_written::Wish;
 use book::Shared;
 pub(crate) use book::{Book, Decision, Sight};
 pub use connection::Connection;
+pub(crate) use ignoring::Ignored;
 pub use leftovers::{Named, Prospect};
 pub(crate) use leftovers::{how_to_dismiss, is_held};
 

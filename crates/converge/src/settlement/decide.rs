@@ -164,3 +164,57 @@ pub(super) fn carried_off(saved: &Inventory, book: &Book) -> BTreeSet<Grant> {
     };
     carried.map(|(grant, _)| grant).filter(is_loose).cloned().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+    use steadyiam_catalog::{Home, Relation, Site};
+    use steadyiam_terraform::state::StateFile;
+
+    use super::*;
+    use crate::inventory::Evidence;
+    use crate::ledger::Party;
+
+    const ATTACHMENT: &str = "aws_iam_role_policy_attachment";
+    const POLICY: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
+
+    fn row(type_name: &str, name: &str, provider: &str, account: Option<&str>) -> Json {
+        let attributes =
+            json!({"id": "same", "role": "app", "policy_arn": POLICY, "name": "app", "managed_policy_arns": [POLICY]});
+        let instance = json!({"attributes": attributes, "identity": {"account_id": account}});
+        json!({"mode": "managed", "type": type_name, "name": name, "provider": provider, "instances": [instance]})
+    }
+
+    fn inventory(rows: &[Json]) -> Inventory {
+        let state = StateFile::parse(json!({"version": 4, "resources": rows}).to_string().as_bytes()).unwrap();
+        Inventory::of(&state, None, Evidence::Accounts)
+    }
+
+    /// An attachment under provider `a` in account 1 lets go while `others` are in the state, and `saved` are afterwards.
+    fn step(others: &[Json], expected: Hold, saved: &[Json], succeeded: bool) -> Option<(Step, bool)> {
+        let Inventory { ledger, rows, .. } = inventory(&[&[row(ATTACHMENT, "old", "a", None)], others].concat());
+        let (mut book, site) = (Book::default(), Site::new(Home::Account("1".to_owned())));
+        (book.ledger, book.rows) = (ledger, rows);
+        let grant =
+            Relation::AttachedPolicies(ObjectKind::Role, ObjectKind::Policy).of("app", site.scope()).grant(POLICY);
+        book.ledger.raise(&Party { type_name: ATTACHMENT.to_owned(), id: String::new() }, &grant, expected);
+        let party = Party { type_name: ATTACHMENT.to_owned(), id: "same".to_owned() };
+        book.release(&party, Debt { grant, site, restricts: false, resource: None }).unwrap();
+        decide(&inventory(saved), &mut book, succeeded, true).pop().map(|item| (item.step, item.is_ours))
+    }
+
+    #[test]
+    fn a_debt_is_settled_by_what_the_saved_state_holds() {
+        let here = [row(ATTACHMENT, "new", "a", Some("1"))];
+        let elsewhere = [row(ATTACHMENT, "twin", "b", Some("2"))];
+        let mirror = [row("aws_iam_role", "app", "a", Some("1"))];
+        let [beside, unplaced] = ["a", "b"].map(|provider| [row(ATTACHMENT, "twin", provider, None)]);
+        assert_eq!(step(&[], Hold::Wrote, &here, true), None);
+        assert_eq!(step(&beside, Hold::Planned, &beside, true), None);
+        for others in [&elsewhere, &mirror, &unplaced] {
+            assert_eq!(step(others, Hold::Planned, others, true), Some((Step::Remove, true)), "{others:?}");
+        }
+        assert_eq!(step(&[], Hold::Planned, &[], false), Some((Step::RemoveUnlessGuardrail, true)));
+        assert!(matches!(step(&[], Hold::Wrote, &[], true), Some((Step::Keep(Some(_)), false))));
+    }
+}

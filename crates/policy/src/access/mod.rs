@@ -14,8 +14,7 @@ mod witness;
 use std::collections::BTreeMap;
 
 use crate::{Dialect, Policy, quoted};
-use compile::Compiler;
-use model::Dimension;
+use model::{Compiler, Dimension};
 use search::Question;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::compile::Compiler;
 use super::glob::Glob;
-use crate::Service;
+use crate::grammar::Rules;
+use crate::{Policy, Service};
 
 /// Numbers and times are whole multiples of this, so that no digit is lost.
 pub(super) const UNIT: i128 = 1_000_000_000;
@@ -281,4 +281,21 @@ impl Model<'_> {
             (allowed, denied) => Ok(allowed? && !denied?),
         }
     }
+}
+
+/// The `nth` plausible value of a key.
+pub(super) fn example_for(key: &str, nth: usize) -> String {
+    match key.to_ascii_lowercase() {
+        key if key.ends_with("account") => (111_122_223_333 + nth).to_string(),
+        key if key.ends_with("arn") => format!("arn:aws:iam::111122223333:role/example{}", "2".repeat(nth)),
+        _ if nth == 0 => "example".to_owned(),
+        _ => format!("example{}", nth + 1),
+    }
+}
+
+/// What a model is compiled from.
+#[derive(Clone, Copy)]
+pub(super) struct Compiler<'a> {
+    pub(super) rules: Rules<'a>,
+    pub(super) policies: [&'a Policy; 2],
 }

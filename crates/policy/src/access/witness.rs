@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::compile::S3;
 use super::compile::ties::{PRINCIPAL_ACCOUNT, PRINCIPAL_ARN, RESOURCE_ACCOUNT};
-use super::model::{Keys, Model, Point, account_of, is_of_aws};
+use super::model::{Keys, Model, Point, account_of, example_for, is_of_aws};
 use super::search::{Question, search};
 use super::solve::COMMON_ACTIONS;
 use super::{Answer, ContextValue, Request};
@@ -12,16 +12,6 @@ use crate::grammar::Kind;
 
 /// How many requests that fail their replay are looked at before giving up on a better one.
 const PATIENCE: usize = 40;
-
-/// The `nth` plausible value of a key.
-pub(super) fn example_for(key: &str, nth: usize) -> String {
-    match key.to_ascii_lowercase() {
-        key if key.ends_with("account") => (111_122_223_333 + nth).to_string(),
-        key if key.ends_with("arn") => format!("arn:aws:iam::111122223333:role/example{}", "2".repeat(nth)),
-        _ if nth == 0 => "example".to_owned(),
-        _ => format!("example{}", nth + 1),
-    }
-}
 
 pub(super) fn decide(model: &Model<'_>, question: Question<'_>) -> Answer {
     let [old, new] = &model.sides;

@@ -16,7 +16,8 @@ use steadyiam_terraform::state::StateFile;
 
 use super::Passing;
 use crate::session::{NAMESPACE, Options, Session, is_served};
-use crate::stack::{Invocation, Survey, cli_named, usual_cli};
+use crate::shim::cli_named;
+use crate::stack::{Invocation, Survey, usual_cli};
 
 /// Say what `run` would do for this stack, and what is in its way
 ///

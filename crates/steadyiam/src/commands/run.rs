@@ -13,7 +13,8 @@ use steadyiam_plugin::serve::{REATTACH_VARIABLE, init_logging};
 use super::Passing;
 use crate::session::signals::{Signals, exit_code};
 use crate::session::{Options, Session, is_served};
-use crate::stack::{CLIS, Invocation};
+use crate::shim::CLIS;
+use crate::stack::Invocation;
 
 /// By then, a CLI that plans here has called its providers.
 const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);

@@ -1,6 +1,6 @@
 //! A command line of terraform or tofu, and starting it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
@@ -59,13 +59,6 @@ pub(crate) struct Invocation {
     /// With those from `TF_CLI_ARGS`. An option that has no value has "true".
     pub(crate) options: Vec<(String, String)>,
     pub(crate) operands: Vec<String>,
-}
-
-pub(crate) const CLIS: [&str; 2] = ["terraform", "tofu"];
-
-/// The CLI whose name `program` ends in.
-pub(crate) fn cli_named(program: &OsStr) -> Option<&'static str> {
-    CLIS.into_iter().find(|name| Path::new(program).file_name() == Some(OsStr::new(name)))
 }
 
 impl Invocation {

@@ -109,7 +109,14 @@ impl Resource<Client> for EntityResource {
             apply.wrote(PERMISSIONS_BOUNDARY);
         }
         policies::write(client, apply).await?;
-        tags::update(client, apply, if self.0 == Kind::User { Tagged::User } else { Tagged::Role }, &name).await
+        tags::update(
+            client.iam()?,
+            &client.tags,
+            apply,
+            if self.0 == Kind::User { Tagged::User } else { Tagged::Role },
+            &name,
+        )
+        .await
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {

@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Request;
 use super::glob::{Glob, Token};
-use super::model::{ANONYMOUS, Dimension, Keys, Matcher, Model, Point, Side, Statement, Test, Texts, Who, account_of};
+use super::model::{
+    ANONYMOUS, Compiler, Dimension, Keys, Matcher, Model, Point, Side, Statement, Test, Texts, Who, account_of,
+};
 use crate::grammar::{Kind, Rules, Slot};
 use crate::json::Node;
 use crate::{Dialect, Policy, Service, quoted};
@@ -40,12 +42,6 @@ const ON_BUCKETS: &[&str] = &[
     "PutBucketPolicy",
     "DeleteBucketPolicy",
 ];
-
-#[derive(Clone, Copy)]
-pub(super) struct Compiler<'a> {
-    pub(super) rules: Rules<'a>,
-    pub(super) policies: [&'a Policy; 2],
-}
 
 struct Builder<'a, 'k> {
     model: Model<'a>,

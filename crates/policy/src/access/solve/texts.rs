@@ -69,7 +69,7 @@ fn filler(before: &str, dimension: &Dimension, action: &str) -> String {
             };
         }
         (false, 0) if before.is_empty() => match dimension {
-            Dimension::Key(name) => return crate::access::witness::example_for(name, 0),
+            Dimension::Key(name) => return crate::access::model::example_for(name, 0),
             _ => "example",
         },
         _ => "example",
