@@ -19,6 +19,10 @@ fn kind(of: ObjectKind) -> Result<Kind> {
     Kind::ALL.into_iter().find(|kind| kind.in_catalog() == of).ok_or_else(not_ours)
 }
 
+fn seconds(date: &str) -> Option<i64> {
+    date.parse::<jiff::Timestamp>().ok().map(|time| time.as_second())
+}
+
 /// The user, group or role that IAM's calls name for `link`, and what it has.
 fn as_iam_has_it(link: &Link) -> Result<(Kind, &str, Holding)> {
     let name = |entity: &Entity| entity.name.as_str().to_owned();
@@ -80,6 +84,12 @@ impl Backend for Client {
         }?)
     }
 
+    /// Only of a user, a group or a role.
+    async fn date(&self, object: &Entity) -> Result<Option<i64>> {
+        let Ok(kind) = kind(object.kind) else { return Ok(None) };
+        Ok(self.iam()?.entity(kind, object.name.as_str()).await?.and_then(|entity| seconds(&entity.created)))
+    }
+
     async fn remove(&self, grant: &Grant) -> Result<()> {
         let (kind, holder, holding) = as_iam_has_it(&grant.link)?;
         Ok(self.iam()?.release(kind.named(holder), &holding).await?)
@@ -106,11 +116,15 @@ impl Objects for Client {
     }
 
     async fn is_from(&self, creation: &Creation, found: &Object, planned: Option<&Object>, skew: i64) -> Result<bool> {
-        let created = found.get(CREATE_DATE).parse::<jiff::Timestamp>().ok().map(|time| time.as_second());
+        let created = seconds(&found.get(CREATE_DATE));
         // An instance profile gets its role in a second step.
         let role = |object: &Object| object.given(Kind::Role.field()).map(|name| name.to_ascii_lowercase());
         let has_other_role = planned.is_some_and(|planned| role(found).is_some() && role(found) != role(planned));
-        Ok(is_as_new_as(creation, created, skew) && !has_other_role)
+        if !is_as_new_as(creation, created, skew) || has_other_role {
+            return Ok(false);
+        }
+        // Whoever has a user's key or password would get all that this stack grants it.
+        Ok(creation.kind() != Some(ObjectKind::User) || self.iam()?.credentials(&creation.name).await?.is_empty())
     }
 
     async fn delete(&self, creation: &Creation, found: &Object) -> Result<()> {

@@ -1,5 +1,7 @@
 //! A configured provider.
 
+use std::sync::Arc;
+
 use steadyiam_catalog::Grant;
 use steadyiam_converge::run::Connection;
 use steadyiam_terraform::Result;
@@ -11,10 +13,11 @@ pub struct Client {
     /// An error while a setting is unknown. New resources can then be planned, but nothing is read with the wrong credentials.
     pub(crate) session: Result<Session>,
     pub(crate) region: Result<String>,
-    pub(crate) tags: TagRules,
+    pub(crate) tags: Arc<TagRules>,
     pub(crate) connection: Connection,
 }
 
+#[derive(Clone)]
 pub(crate) struct Session {
     pub(crate) iam: Iam,
     /// Known unless the configuration skips asking.
@@ -49,6 +52,12 @@ impl Client {
             return Ok(Some(format!("arn:{partition}:iam::{account}:policy{path}{name}")));
         }
         self.iam()?.own_policy_named(name).await.map_err(Into::into)
+    }
+
+    /// The same client, with its calls going through `iam`.
+    pub(crate) fn through(&self, iam: Iam) -> Self {
+        let session = self.session.clone().map(|session| Session { iam, ..session });
+        Self { session, region: self.region.clone(), tags: self.tags.clone(), connection: self.connection.clone() }
     }
 
     pub(crate) fn iam(&self) -> Result<&Iam> {

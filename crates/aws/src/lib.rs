@@ -19,6 +19,6 @@ mod unique_ids;
 pub use client::Client;
 pub use config::Environment;
 pub use data::policy_document::policy_document;
-pub use iam::{Outlook, SNAPSHOT_VARIABLE};
+pub use iam::{RefreshHints, SNAPSHOT_VARIABLE};
 pub use provider::AwsProvider;
 pub use same_account::accounts_in;

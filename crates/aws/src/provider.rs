@@ -11,7 +11,7 @@ use steadyiam_plugin::{
 use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result};
 
 use crate::config::{self, Environment, Surroundings};
-use crate::iam::{Accounts, Outlook};
+use crate::iam::{Accounts, RefreshHints};
 use crate::unique_ids::explain_unique_ids;
 use crate::{Client, data, functions, resources, same_account};
 
@@ -25,7 +25,7 @@ pub struct AwsProvider {
 impl AwsProvider {
     pub fn new(environment: Environment, run: RunState) -> Self {
         let surroundings =
-            Surroundings { environment, run, accounts: Accounts::default(), outlook: Outlook::default() };
+            Surroundings { environment, run, accounts: Accounts::default(), hints: RefreshHints::default() };
         Self { surroundings, explainer: None }
     }
 
@@ -34,8 +34,8 @@ impl AwsProvider {
         Self { explainer, ..self }
     }
 
-    pub fn outlook(&self) -> &Outlook {
-        &self.surroundings.outlook
+    pub fn hints(&self) -> &RefreshHints {
+        &self.surroundings.hints
     }
 }
 
@@ -114,7 +114,7 @@ impl Provider for AwsProvider {
     }
 
     fn before_apply(&self, client: &Client, change: Change<'_>) {
-        self.outlook().end_sharing();
+        self.hints().stop_caching();
         driver::before_apply(&client.connection, change);
     }
 

@@ -48,7 +48,7 @@ pub(crate) async fn explain_unique_ids(
                 (Some(_), Ok(iam))
                     if since.elapsed() < iam.settle().window() && iam.settle().sleep(BETWEEN_READS).await =>
                 {
-                    iam.end_sharing();
+                    iam.stop_caching();
                     return ReadOutcome::ReadAgain;
                 }
                 (Some(arn), _) => format!(

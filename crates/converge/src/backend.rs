@@ -1,7 +1,7 @@
 //! What a service supplies, so that one driver can keep its grants.
 
 use async_trait::async_trait;
-use steadyiam_catalog::{Grant, GrantSet, Link};
+use steadyiam_catalog::{Entity, Grant, GrantSet, Link};
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::journal::Creation;
@@ -41,6 +41,11 @@ pub trait Backend: Send + Sync {
 
     /// Always sends the removal, and succeeds if the grant is not there.
     async fn remove(&self, grant: &Grant) -> Result<()>;
+
+    /// When the object was created, in Unix seconds, if it is there and the service says.
+    async fn date(&self, _object: &Entity) -> Result<Option<i64>> {
+        Ok(None)
+    }
 
     async fn has(&self, grant: &Grant) -> Result<bool> {
         if matches!(grant.link, Link::Document { .. }) {

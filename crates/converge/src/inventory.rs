@@ -129,6 +129,8 @@ pub(crate) struct Inventory {
     /// The resources that a call about each party can mean.
     pub(crate) rows: HashMap<Party, Vec<Row>>,
     pub(crate) providers: BTreeSet<String>,
+    /// A site that some resource under each provider has noted.
+    pub(crate) noted: BTreeMap<String, Site>,
     /// By type and name, in lower case.
     names: HashMap<(String, String), Vec<Scope>>,
 }
@@ -143,6 +145,7 @@ impl Inventory {
             let name = stored.attributes.value(spec.name_attribute()).as_str().unwrap_or_default().to_lowercase();
             inventory.names.entry((spec.name.clone(), name)).or_default().push(site.scope());
             inventory.providers.insert(stored.provider.clone());
+            inventory.noted.extend(stored.private.get(SITE_NOTE).map(|site| (stored.provider.clone(), site)));
             let is_forgotten =
                 reader.has_removed_blocks && configuration.is_some_and(|all| all.is_removed(&stored.address));
             let standing = if is_forgotten { Standing::Forgotten } else { Standing::Declared };

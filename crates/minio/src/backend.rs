@@ -10,12 +10,12 @@ use steadyiam_converge::{Backend, Objects, Prepared, Refusal};
 use steadyiam_plugin::async_trait;
 use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result};
 
-use crate::admin::Holder;
+use crate::admin::Grantee;
 use crate::fields::{ACCESS_KEY, BUCKET, BUCKET_PREFIX, NAME, NAME_PREFIX, SECRET};
 use crate::{Client, secret};
 
-fn holder(kind: ObjectKind) -> Holder {
-    if kind == ObjectKind::MinioUser { Holder::User } else { Holder::Group }
+fn holder(kind: ObjectKind) -> Grantee {
+    if kind == ObjectKind::MinioUser { Grantee::User } else { Grantee::Group }
 }
 
 /// The user whose key `object` is, under either type's name for it.
@@ -42,7 +42,7 @@ impl Client {
         // An exclusive set that this apply has destroyed still has it attached, and MinIO would refuse.
         let holders = if self.connection.has_abandoned_any() { server.holders_of(name).await? } else { Vec::new() };
         for (holder, owner) in holders {
-            let to = if holder == Holder::User { ObjectKind::MinioUser } else { ObjectKind::MinioGroup }.named(&owner);
+            let to = if holder == Grantee::User { ObjectKind::MinioUser } else { ObjectKind::MinioGroup }.named(&owner);
             let link = Link::Attached { to: to.clone(), policy: policy.clone() };
             let grant = Grant { link, scope: self.connection.site().scope() };
             if self.connection.is_abandoned(&grant) {
@@ -116,6 +116,14 @@ impl Backend for Client {
 
     async fn add(&self, grant: &Grant, document: &str) -> std::result::Result<(), Refusal> {
         self.write(&grant.link, Some(document)).await.map_err(Refusal::Other)
+    }
+
+    async fn date(&self, object: &Entity) -> Result<Option<i64>> {
+        Ok(if object.kind == ObjectKind::MinioBucket {
+            self.server()?.bucket_date(object.name.as_str()).await?
+        } else {
+            None
+        })
     }
 
     async fn remove(&self, grant: &Grant) -> Result<()> {

@@ -9,7 +9,7 @@ use steadyiam_converge::for_sending;
 use steadyiam_terraform::{Diagnostic, Result, StringMap};
 
 use crate::admin::call;
-use crate::server::{Answer, Request, Server, Tolerant, elements};
+use crate::server::{Request, Server, ServerResult, Tolerant, elements};
 
 fn on(bucket: &str, verb: &str, method: Method) -> Request {
     Request::new(format!("{verb} bucket {bucket:?}"), method, format!("/{bucket}"))
@@ -28,19 +28,19 @@ fn with_xml(request: Request, xml: String) -> Request {
 }
 
 impl Server {
-    pub(crate) async fn has_bucket(&self, bucket: &str) -> Answer<bool> {
+    pub(crate) async fn has_bucket(&self, bucket: &str) -> ServerResult<bool> {
         Ok(self.send(on(bucket, "read", Method::GET).query("location", "")).await.unless(&["NoSuchBucket"])?.is_some())
     }
 
     /// When it was created, in Unix seconds.
-    pub(crate) async fn bucket_date(&self, bucket: &str) -> Answer<Option<i64>> {
+    pub(crate) async fn bucket_date(&self, bucket: &str) -> ServerResult<Option<i64>> {
         let all = self.send(Request::new("list the buckets".to_owned(), Method::GET, "/".to_owned())).await?;
         let listed =
             elements(&all, "Bucket").into_iter().find(|one| one.get("Name").is_some_and(|name| name == bucket));
         Ok(listed.and_then(|one| one.get("CreationDate")?.parse::<jiff::Timestamp>().ok()).map(|time| time.as_second()))
     }
 
-    pub(crate) async fn create_bucket(&self, bucket: &str, object_locking: bool) -> Answer<()> {
+    pub(crate) async fn create_bucket(&self, bucket: &str, object_locking: bool) -> ServerResult<()> {
         let mut request = on(bucket, "create", Method::PUT);
         if object_locking {
             request = request.header("x-amz-bucket-object-lock-enabled", "true");
@@ -57,12 +57,12 @@ impl Server {
         }
     }
 
-    pub(crate) async fn has_object_locking(&self, bucket: &str) -> Answer<bool> {
+    pub(crate) async fn has_object_locking(&self, bucket: &str) -> ServerResult<bool> {
         let reply = self.send(on(bucket, "read the locking of", Method::GET).query("object-lock", "")).await;
         Ok(reply.unless(&["ObjectLockConfigurationNotFoundError", "NotImplemented"])?.is_some())
     }
 
-    pub(crate) async fn remove_bucket(&self, bucket: &str) -> Answer<()> {
+    pub(crate) async fn remove_bucket(&self, bucket: &str) -> ServerResult<()> {
         self.send(on(bucket, "delete", Method::DELETE)).await.unless(&["NoSuchBucket"]).map(drop)
     }
 
@@ -104,14 +104,14 @@ impl Server {
     }
 
     /// `None` if it has none, or is gone.
-    pub(crate) async fn bucket_policy(&self, bucket: &str) -> Answer<Option<String>> {
+    pub(crate) async fn bucket_policy(&self, bucket: &str) -> ServerResult<Option<String>> {
         let reply = self.send(on(bucket, "read the policy of", Method::GET).query("policy", "")).await;
         Ok(reply
             .unless(&["NoSuchBucketPolicy", "NoSuchBucket"])?
             .map(|text| String::from_utf8_lossy(&text).into_owned()))
     }
 
-    pub(crate) async fn set_bucket_policy(&self, bucket: &str, document: Option<&str>) -> Answer<()> {
+    pub(crate) async fn set_bucket_policy(&self, bucket: &str, document: Option<&str>) -> ServerResult<()> {
         match document {
             Some(document) => self
                 .send(on(bucket, "write the policy of", Method::PUT).query("policy", "").body(for_sending(document)))
@@ -126,7 +126,7 @@ impl Server {
     }
 
     /// `None` if the server has no tags at all.
-    pub(crate) async fn tags(&self, bucket: &str) -> Answer<Option<StringMap>> {
+    pub(crate) async fn tags(&self, bucket: &str) -> ServerResult<Option<StringMap>> {
         let reply =
             self.send(on(bucket, "read the tags of", Method::GET).query("tagging", "")).await.unless(&["NoSuchTagSet"]);
         let tags = |xml: Option<Vec<u8>>| {
@@ -138,7 +138,7 @@ impl Server {
         Ok(reply.unless(&["NotImplemented"])?.map(tags))
     }
 
-    pub(crate) async fn set_tags(&self, bucket: &str, tags: &StringMap) -> Answer<()> {
+    pub(crate) async fn set_tags(&self, bucket: &str, tags: &StringMap) -> ServerResult<()> {
         let request = |method| on(bucket, "write the tags of", method).query("tagging", "");
         let set: String = tags
             .iter()
@@ -153,7 +153,7 @@ impl Server {
     }
 
     /// In bytes, and 0 for none.
-    pub(crate) async fn quota(&self, bucket: &str) -> Answer<i64> {
+    pub(crate) async fn quota(&self, bucket: &str) -> ServerResult<i64> {
         let quota: Json = self
             .ask(
                 call(format!("read the quota of bucket {bucket:?}"), Method::GET, "get-bucket-quota")
@@ -163,7 +163,7 @@ impl Server {
         Ok(["size", "quota"].iter().filter_map(|name| quota[name].as_i64()).max().unwrap_or(0))
     }
 
-    pub(crate) async fn set_quota(&self, bucket: &str, size: i64) -> Answer<()> {
+    pub(crate) async fn set_quota(&self, bucket: &str, size: i64) -> ServerResult<()> {
         let request = call(format!("write the quota of bucket {bucket:?}"), Method::PUT, "set-bucket-quota")
             .query("bucket", bucket);
         self.send(request.body(json!({"size": size, "quota": size, "quotatype": "hard"}).to_string())).await.map(drop)

@@ -11,6 +11,8 @@ mod sdk;
 mod settings;
 mod source;
 
+use std::sync::Arc;
+
 use aws_config::retry::RetryConfig;
 use aws_smithy_async::rt::sleep::default_async_sleep as sleep;
 use steadyiam_catalog::{Home, Site};
@@ -21,7 +23,7 @@ use steadyiam_terraform::{Cause, Diagnostic, Field, Object, Result, StringSet};
 
 use crate::client::Session;
 use crate::fields::REGION;
-use crate::iam::{Accounts, Iam, Outlook, SNAPSHOT_VARIABLE, Sharing};
+use crate::iam::{Accounts, Iam, ReadCache, RefreshHints, SNAPSHOT_VARIABLE};
 use crate::tags::{TAGS, TagRules};
 use crate::{Client, regions};
 use schema::{
@@ -40,17 +42,17 @@ pub(crate) struct Surroundings {
     pub(crate) environment: Environment,
     pub(crate) run: RunState,
     pub(crate) accounts: Accounts,
-    pub(crate) outlook: Outlook,
+    pub(crate) hints: RefreshHints,
 }
 
 pub(crate) async fn configure(
-    Surroundings { environment, run, accounts, outlook }: &Surroundings,
+    Surroundings { environment, run, accounts, hints }: &Surroundings,
     block: &Object,
     stop: Stop,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Client> {
     refuse_unsupported(block, environment)?;
-    let tags = tag_rules(block, environment);
+    let tags = Arc::new(tag_rules(block, environment));
     if let Some(pending) = unknown_setting(block) {
         let region = block
             .given(REGION)
@@ -71,7 +73,7 @@ pub(crate) async fn configure(
         sdk.iam(&credentials)?,
         sdk.sts(Some(&credentials), RetryConfig::disabled())?,
         settle,
-        Sharing::new(outlook.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
+        ReadCache::new(hints.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
     );
     let session = account::identify(iam, block, &region).await?;
     let home = session.account.clone().map_or_else(|| account::unnamed(block), Home::Account);

@@ -21,6 +21,6 @@ impl Iam {
     /// Once a first call has told the account.
     pub(crate) fn within(self, accounts: &Accounts, home: &Home) -> Self {
         let (pace, recent) = locked(&accounts.each).entry(home.clone()).or_default().clone();
-        Self { settle: self.settle.at_pace(pace), recent, new_arns: accounts.new_arns.clone(), ..self }
+        Self { settle: Arc::new(self.settle.at_pace(pace)), recent, new_arns: accounts.new_arns.clone(), ..self }
     }
 }

@@ -2,7 +2,7 @@
 
 use steadyiam_terraform::{Diagnostic, Result};
 
-use super::{Answer, Holding, Iam, Kind, Subject, Tolerant};
+use super::{Holding, Iam, IamResult, Kind, Subject, Tolerant};
 
 impl Iam {
     /// If the object holds anything that `may_take` rejects, nothing is removed, and the error names it with `remedy`.
@@ -58,7 +58,7 @@ impl Iam {
         Ok(())
     }
 
-    async fn delete_if_empty(&self, about: Subject<'_>) -> Answer<()> {
+    async fn delete_if_empty(&self, about: Subject<'_>) -> IamResult<()> {
         match about {
             Subject::Entity(Kind::User, name) => send!(self, about, delete_user(user_name = name)).map(drop),
             Subject::Entity(Kind::Group, name) => send!(self, about, delete_group(group_name = name)).map(drop),

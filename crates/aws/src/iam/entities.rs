@@ -4,7 +4,7 @@ use aws_sdk_iam::types::{AttachedPermissionsBoundary, Group, Role, User};
 use steadyiam_terraform::StringMap;
 
 use super::tagging::{from_sdk, to_sdk};
-use super::{Answer, Iam, Kind, Tolerant, decoded, timestamp};
+use super::{Iam, IamResult, Kind, Tolerant, decoded, timestamp};
 
 /// What a kind lacks is empty.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -89,7 +89,7 @@ impl From<Role> for Entity {
 }
 
 impl Iam {
-    pub(crate) async fn entity(&self, kind: Kind, name: &str) -> Answer<Option<Entity>> {
+    pub(crate) async fn entity(&self, kind: Kind, name: &str) -> IamResult<Option<Entity>> {
         if let Some(entity) = self.recall(|snapshot| snapshot.entity(kind, name)) {
             return Ok(Some(entity));
         }
@@ -108,7 +108,7 @@ impl Iam {
         })
     }
 
-    pub(crate) async fn create_entity(&self, kind: Kind, new: &NewEntity) -> Answer<Entity> {
+    pub(crate) async fn create_entity(&self, kind: Kind, new: &NewEntity) -> IamResult<Entity> {
         let NewEntity { name, path, boundary, .. } = new;
         let (about, tags) = (kind.named(name), to_sdk(&new.tags));
         let relies_on = format!("{}\"{}", new.trust_policy, boundary.as_deref().unwrap_or_default());
@@ -152,7 +152,7 @@ impl Iam {
     }
 
     /// Users and groups only. `old` is the name and the unique id.
-    pub(crate) async fn rename(&self, kind: Kind, old: (&str, &str), new_name: &str, new_path: &str) -> Answer<()> {
+    pub(crate) async fn rename(&self, kind: Kind, old: (&str, &str), new_name: &str, new_path: &str) -> IamResult<()> {
         let (name, unique_id) = old;
         let (about, renamed) = (kind.named(name), (name != new_name).then(|| new_name.to_owned()));
         // After a lost reply the old name is gone, so the request cannot just be repeated.
@@ -183,7 +183,7 @@ impl Iam {
     }
 
     /// Users and roles only.
-    pub(crate) async fn set_boundary(&self, kind: Kind, name: &str, boundary: Option<&str>) -> Answer<()> {
+    pub(crate) async fn set_boundary(&self, kind: Kind, name: &str, boundary: Option<&str>) -> IamResult<()> {
         let about = kind.named(name);
         match (kind, boundary) {
             (Kind::User, Some(arn)) => {
@@ -201,7 +201,7 @@ impl Iam {
         }
     }
 
-    pub(crate) async fn set_trust_policy(&self, role: &str, document: &str) -> Answer<()> {
+    pub(crate) async fn set_trust_policy(&self, role: &str, document: &str) -> IamResult<()> {
         send!(
             self,
             Kind::Role.named(role),
@@ -217,7 +217,7 @@ impl Iam {
         role: &str,
         description: &str,
         max_session_duration: i64,
-    ) -> Answer<()> {
+    ) -> IamResult<()> {
         let seconds = max_session_duration.try_into().ok();
         send!(
             self,

@@ -12,7 +12,7 @@ use steadyiam_terraform::{Cause, Diagnostic};
 
 use super::Subject;
 
-pub(crate) type Answer<T> = Result<T, ApiError>;
+pub(crate) type IamResult<T> = Result<T, ApiError>;
 
 const THROTTLING: &[&str] =
     &["Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "RequestThrottled"];
@@ -136,11 +136,11 @@ impl From<ApiError> for Refusal {
 
 pub(crate) trait Tolerant<T> {
     /// `None` if IAM says that there is no such thing. No other error, AccessDenied least of all, reads as "gone".
-    fn found(self) -> Answer<Option<T>>;
+    fn found(self) -> IamResult<Option<T>>;
 }
 
-impl<T> Tolerant<T> for Answer<T> {
-    fn found(self) -> Answer<Option<T>> {
+impl<T> Tolerant<T> for IamResult<T> {
+    fn found(self) -> IamResult<Option<T>> {
         match self {
             Err(error) if error.is("NoSuchEntity") => Ok(None),
             other => other.map(Some),

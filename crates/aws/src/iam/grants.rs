@@ -2,10 +2,10 @@
 //!
 //! Each listing fails with `NoSuchEntity` if its holder is gone. Removals are in `holdings`.
 
-use super::{Answer, Entity, Iam, Kind, Tolerant, decoded};
+use super::{Entity, Iam, IamResult, Kind, Tolerant, decoded};
 
 impl Iam {
-    pub(crate) async fn inline_names(&self, kind: Kind, holder: &str) -> Answer<Vec<String>> {
+    pub(crate) async fn inline_names(&self, kind: Kind, holder: &str) -> IamResult<Vec<String>> {
         if let Some(known) = self.recall(|snapshot| {
             Some(snapshot.holder(kind, holder)?.inline.iter().map(|(name, _)| name.clone()).collect())
         }) {
@@ -19,7 +19,7 @@ impl Iam {
         }
     }
 
-    pub(crate) async fn inline_policy(&self, kind: Kind, holder: &str, name: &str) -> Answer<Option<String>> {
+    pub(crate) async fn inline_policy(&self, kind: Kind, holder: &str, name: &str) -> IamResult<Option<String>> {
         if let Some(known) = self
             .recall(|snapshot| snapshot.holder(kind, holder)?.inline.iter().find(|(other, _)| other == name).cloned())
         {
@@ -37,7 +37,13 @@ impl Iam {
         Ok(document.found()?.as_deref().map(decoded))
     }
 
-    pub(crate) async fn put_inline_policy(&self, kind: Kind, holder: &str, name: &str, document: &str) -> Answer<()> {
+    pub(crate) async fn put_inline_policy(
+        &self,
+        kind: Kind,
+        holder: &str,
+        name: &str,
+        document: &str,
+    ) -> IamResult<()> {
         let about = kind.named(holder);
         match kind {
             Kind::User => {
@@ -57,7 +63,7 @@ impl Iam {
         }
     }
 
-    pub(crate) async fn attached(&self, kind: Kind, holder: &str) -> Answer<Vec<String>> {
+    pub(crate) async fn attached(&self, kind: Kind, holder: &str) -> IamResult<Vec<String>> {
         if let Some(known) = self.recall(|snapshot| Some(snapshot.holder(kind, holder)?.attached.clone())) {
             return Ok(known);
         }
@@ -76,7 +82,7 @@ impl Iam {
         Ok(pages?.into_iter().flatten().filter_map(|policy| policy.policy_arn).collect())
     }
 
-    pub(crate) async fn attach(&self, kind: Kind, holder: &str, arn: &str) -> Answer<()> {
+    pub(crate) async fn attach(&self, kind: Kind, holder: &str, arn: &str) -> IamResult<()> {
         let about = kind.named(holder);
         match kind {
             Kind::User => send!(self, about, [arn], attach_user_policy(user_name = holder, policy_arn = arn)).map(drop),
@@ -87,7 +93,7 @@ impl Iam {
         }
     }
 
-    pub(crate) async fn members(&self, group: &str) -> Answer<Vec<Entity>> {
+    pub(crate) async fn members(&self, group: &str) -> IamResult<Vec<Entity>> {
         if let Some(known) = self.recall(|snapshot| {
             snapshot.having(group)?.iter().map(|(kind, name)| snapshot.entity(*kind, name)).collect()
         }) {
@@ -99,7 +105,7 @@ impl Iam {
             .map(Entity::from))
     }
 
-    pub(crate) async fn groups_of(&self, user: &str) -> Answer<Vec<String>> {
+    pub(crate) async fn groups_of(&self, user: &str) -> IamResult<Vec<String>> {
         if let Some(known) = self.recall(|snapshot| Some(snapshot.holder(Kind::User, user)?.groups.clone())) {
             return Ok(known);
         }
@@ -109,7 +115,7 @@ impl Iam {
             .map(|group| group.group_name))
     }
 
-    pub(crate) async fn join(&self, user: &str, group: &str) -> Answer<()> {
+    pub(crate) async fn join(&self, user: &str, group: &str) -> IamResult<()> {
         send!(self, Kind::Group.named(group), [user], add_user_to_group(group_name = group, user_name = user)).map(drop)
     }
 }

@@ -6,8 +6,7 @@ use std::time::Duration;
 use aws_sdk_iam::types::PolicyUsageType;
 use steadyiam_catalog::{Link, ObjectKind};
 
-use super::patience::after_write;
-use super::{Answer, Iam, Kind, Subject, Tolerant};
+use super::{Iam, IamResult, Kind, Subject, Tolerant};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Holding {
@@ -54,7 +53,7 @@ impl fmt::Display for Holding {
 }
 
 /// A listing that is refused names nothing. IAM still refuses the delete, with its own message.
-fn listed<T>(listing: Answer<Vec<T>>, holding: impl Fn(T) -> Holding) -> Answer<Vec<Holding>> {
+fn listed<T>(listing: IamResult<Vec<T>>, holding: impl Fn(T) -> Holding) -> IamResult<Vec<Holding>> {
     match listing {
         Err(error) if error.is("AccessDenied") => Ok(Vec::new()),
         listing => Ok(listing.found()?.into_iter().flatten().map(holding).collect()),
@@ -62,7 +61,7 @@ fn listed<T>(listing: Answer<Vec<T>>, holding: impl Fn(T) -> Holding) -> Answer<
 }
 
 impl Iam {
-    pub(super) async fn holdings(&self, about: Subject<'_>) -> Answer<Vec<Holding>> {
+    pub(super) async fn holdings(&self, about: Subject<'_>) -> IamResult<Vec<Holding>> {
         let name = about.name();
         let parts = match about {
             Subject::Entity(kind, _) => {
@@ -108,7 +107,7 @@ impl Iam {
         Ok(parts.concat())
     }
 
-    async fn credentials(&self, user: &str) -> Answer<Vec<Holding>> {
+    pub(crate) async fn credentials(&self, user: &str) -> IamResult<Vec<Holding>> {
         let about = Kind::User.named(user);
         let keys = pages!(self, about, list_access_keys(user_name = user), |page| page.access_key_metadata);
         let ssh_keys = pages!(self, about, list_ssh_public_keys(user_name = user), |page| page
@@ -128,28 +127,28 @@ impl Iam {
     }
 
     /// Apart from the rest, since few users have any and not every IAM-compatible server has the call.
-    pub(super) async fn service_credentials(&self, user: &str) -> Answer<Vec<Holding>> {
+    pub(super) async fn service_credentials(&self, user: &str) -> IamResult<Vec<Holding>> {
         let reply = send!(self, Kind::User.named(user), list_service_specific_credentials(user_name = user));
         let credentials = reply.map(|reply| reply.service_specific_credentials.unwrap_or_default());
         listed(credentials, |credential| Holding::ServiceCredential(credential.service_specific_credential_id))
     }
 
     /// Always sends the removal, and succeeds if it is already gone.
-    pub(crate) async fn release(&self, about: Subject<'_>, holding: &Holding) -> Answer<()> {
+    pub(crate) async fn release(&self, about: Subject<'_>, holding: &Holding) -> IamResult<()> {
         let (about, holding) = from_the_holder(about, holding);
         let in_renamed_group =
             matches!(&holding, Holding::InGroup(group) if self.was_just_renamed(Kind::Group.named(group)));
-        let send = Box::pin(self.send_release(about, &holding));
-        if self.just_released(about, &holding) {
-            after_write(Duration::ZERO, send).await
+        let iam = if self.just_released(about, &holding) {
+            &self.after_write(Duration::ZERO)
         } else if self.was_just_renamed(about) || in_renamed_group {
-            after_write(self.settle.window(), send).await
+            &self.after_write(self.settle.window())
         } else {
-            send.await
-        }
+            self
+        };
+        iam.send_release(about, &holding).await
     }
 
-    async fn send_release(&self, about: Subject<'_>, holding: &Holding) -> Answer<()> {
+    async fn send_release(&self, about: Subject<'_>, holding: &Holding) -> IamResult<()> {
         let name = about.name();
         let kind = if let Subject::Entity(kind, _) = about { Some(kind) } else { None };
         let reply = match (kind, holding) {
@@ -206,7 +205,7 @@ impl Iam {
         Ok(())
     }
 
-    async fn remove_mfa_device(&self, user: &str, serial: &str) -> Answer<()> {
+    async fn remove_mfa_device(&self, user: &str, serial: &str) -> IamResult<()> {
         let about = Kind::User.named(user);
         send!(self, about, deactivate_mfa_device(user_name = user, serial_number = serial)).found()?;
         // Only a virtual device has such an ARN, and only it is an object to delete.

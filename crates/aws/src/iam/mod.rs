@@ -1,6 +1,6 @@
 //! IAM's API in the provider's terms. Every call goes through `settle`, and every write is safe to repeat.
 
-/// Sends one SDK request, retried as `patience` says. `about` is what it concerns; brackets hold what else it relies on.
+/// Sends one SDK request, retried as `retry_rule` says. `about` is what it concerns; brackets hold what else it relies on.
 /// With `landed`, see [`Settle::call_checking`]; the reply is then what `keep` makes of it.
 macro_rules! send {
     ($iam:expr, $about:expr, $([$names:expr],)? $operation:ident($($setter:ident = $value:expr),*)) => {
@@ -42,40 +42,47 @@ mod gaps;
 mod grants;
 mod holdings;
 mod kind;
-mod outlook;
-mod patience;
 mod policies;
 mod profiles;
-mod sharing;
+mod read_cache;
+mod refresh_hints;
+mod retry_rules;
 mod snapshot;
 mod tagging;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use steadyiam_converge::settle::{Class, Failure, Recent, Settle};
+use tokio::time::Instant;
 
 pub(crate) use accounts::Accounts;
 pub(crate) use entities::{Entity, NewEntity};
-pub(crate) use error::{Answer, ApiError, Tolerant, classify};
+pub(crate) use error::{ApiError, IamResult, Tolerant, classify};
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
-pub use outlook::Outlook;
-pub(crate) use patience::after_write;
 pub(crate) use policies::NewPolicy;
-pub use sharing::SNAPSHOT_VARIABLE;
-pub(crate) use sharing::Sharing;
+pub(crate) use read_cache::ReadCache;
+pub use read_cache::SNAPSHOT_VARIABLE;
+use read_cache::Source;
+pub use refresh_hints::RefreshHints;
 pub(crate) use steadyiam_converge::causes;
 pub(crate) use tagging::Tagged;
 
+/// A clone is the same client. [`Iam::after_write`] and [`Iam::refreshing`] give ones that treat their calls otherwise.
+#[derive(Clone)]
 pub(crate) struct Iam {
     sdk: aws_sdk_iam::Client,
     sts: aws_sdk_sts::Client,
-    settle: Settle,
+    settle: Arc<Settle>,
     recent: Recent,
     new_arns: Recent,
-    sharing: Sharing,
+    cache: Arc<ReadCache>,
+    source: Source,
+    /// Until when IAM may not know of an earlier write to what these calls remove.
+    settled_at: Option<Instant>,
 }
 
 #[derive(Clone)]
@@ -99,8 +106,17 @@ struct Call<'a> {
 type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync + 'a;
 
 impl Iam {
-    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Settle, sharing: Sharing) -> Self {
-        Self { sdk, sts, settle, recent: Recent::default(), new_arns: Recent::default(), sharing }
+    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Settle, cache: ReadCache) -> Self {
+        Self {
+            sdk,
+            sts,
+            settle: Arc::new(settle),
+            recent: Recent::default(),
+            new_arns: Recent::default(),
+            cache: Arc::new(cache),
+            source: Source::Direct,
+            settled_at: None,
+        }
     }
 
     pub(crate) fn settle(&self) -> &Settle {
@@ -112,9 +128,9 @@ impl Iam {
         call: Call<'_>,
         attempt: &Attempt<'_, T>,
         landed: &(dyn Fn() -> BoxFuture<'a, Option<T>> + Sync),
-    ) -> Answer<T> {
+    ) -> IamResult<T> {
         if !["get_", "list_"].iter().any(|start| call.operation.starts_with(start)) {
-            self.end_sharing();
+            self.stop_caching();
         }
         let faults = &AtomicU32::new(0);
         // The single reads can take the snapshot's place, so a server that fails on it is not waited for.
@@ -128,13 +144,13 @@ impl Iam {
         let attempt = || attempt().map_err(give_up_soon);
         let send = Box::pin(async {
             tracing::debug!("{} for {}", call.operation, call.about);
-            let result = self.settle.call_checking(|failure| self.patience(call, failure), attempt, landed).await;
+            let result = self.settle.call_checking(|failure| self.retry_rule(call, failure), attempt, landed).await;
             result.map_err(|gave_up| ApiError::new(call.operation, call.about, gave_up))
         });
-        self.sharing.read(call.request, send).await
+        self.read_cached(call.request, send).await
     }
 
-    pub(crate) async fn caller(&self) -> Answer<Caller> {
+    pub(crate) async fn caller(&self) -> IamResult<Caller> {
         let call = Call { operation: "get_caller_identity", about: Subject::Caller, names: &[], request: &String::new };
         let reply = self
             .call(call, &|| Box::pin(self.sts.get_caller_identity().send().map_err(classify)), &|| {
@@ -145,7 +161,7 @@ impl Iam {
         Ok(Caller { account: text(reply.account), arn: text(reply.arn), user_id: text(reply.user_id) })
     }
 
-    pub(crate) async fn own_arn(&self) -> Answer<String> {
+    pub(crate) async fn own_arn(&self) -> IamResult<String> {
         Ok(send!(self, Subject::Caller, get_user())?.user.map(|user| user.arn).unwrap_or_default())
     }
 }

@@ -7,9 +7,8 @@ use steadyiam_converge::PolicyText;
 use steadyiam_policy::Service;
 use steadyiam_terraform::{Diagnostic, Meaning, Result, StringMap};
 
-use super::sharing::directly;
 use super::tagging::{from_sdk, to_sdk};
-use super::{Answer, Holding, Iam, Kind, Subject, Tolerant, decoded, timestamp};
+use super::{Holding, Iam, IamResult, Kind, Subject, Tolerant, decoded, timestamp};
 
 const MAX_VERSIONS: usize = 5;
 
@@ -57,12 +56,12 @@ impl Iam {
         let (mut pauses, mut found) = (self.settle.pauses(), self.policy_once(arn).await);
         // The version changed between the two calls, or is too new to be read. The policy itself is not gone.
         while found.as_ref().is_err_and(|error| error.is("NoSuchEntity")) && pauses.within(self.settle.window()).await {
-            found = directly(self.policy_once(arn)).await;
+            found = self.directly().policy_once(arn).await;
         }
         Ok(found?)
     }
 
-    async fn policy_once(&self, arn: &str) -> Answer<Option<(ManagedPolicy, String)>> {
+    async fn policy_once(&self, arn: &str) -> IamResult<Option<(ManagedPolicy, String)>> {
         let about = Subject::Policy(arn);
         // The snapshot lacks a policy's tags.
         let Some(policy) = send!(self, about, get_policy(policy_arn = arn)).found()?.and_then(|reply| reply.policy)
@@ -79,19 +78,19 @@ impl Iam {
     }
 
     /// Without descriptions and tags, which the listing lacks.
-    pub(crate) async fn policies(&self, path_prefix: Option<String>) -> Answer<Vec<ManagedPolicy>> {
+    pub(crate) async fn policies(&self, path_prefix: Option<String>) -> IamResult<Vec<ManagedPolicy>> {
         let pages =
             pages!(self, Subject::Caller, list_policies(set_path_prefix = path_prefix.clone()), |page| page.policies)?;
         Ok(pages.into_iter().flatten().map(ManagedPolicy::from).collect())
     }
 
     /// The ARN of one of the account's own policies, whatever its path.
-    pub(crate) async fn own_policy_named(&self, name: &str) -> Answer<Option<String>> {
+    pub(crate) async fn own_policy_named(&self, name: &str) -> IamResult<Option<String>> {
         let pages = pages!(self, Subject::Caller, list_policies(scope = PolicyScopeType::Local), |page| page.policies)?;
         Ok(pages.into_iter().flatten().find(|policy| policy.policy_name() == Some(name)).and_then(|policy| policy.arn))
     }
 
-    pub(crate) async fn create_policy(&self, new: &NewPolicy) -> Answer<ManagedPolicy> {
+    pub(crate) async fn create_policy(&self, new: &NewPolicy) -> IamResult<ManagedPolicy> {
         let reply = send!(
             self,
             Subject::Policy(&new.name),
@@ -109,7 +108,7 @@ impl Iam {
     }
 
     /// Oldest first.
-    pub(super) async fn versions(&self, arn: &str) -> Answer<Vec<PolicyVersion>> {
+    pub(super) async fn versions(&self, arn: &str) -> IamResult<Vec<PolicyVersion>> {
         let pages = pages!(self, Subject::Policy(arn), list_policy_versions(policy_arn = arn), |page| page.versions)?;
         let mut versions: Vec<PolicyVersion> = pages.into_iter().flatten().collect();
         versions.sort_by_key(|version| {
@@ -131,7 +130,7 @@ impl Iam {
     }
 
     /// An old version goes only once IAM asks for room, so a refused document costs no history.
-    async fn add_version(&self, arn: &str, document: &str, as_default: bool) -> Answer<String> {
+    async fn add_version(&self, arn: &str, document: &str, as_default: bool) -> IamResult<String> {
         let (mut pauses, mut made_room) = (self.settle.pauses(), false);
         loop {
             let reply = send!(
@@ -173,7 +172,7 @@ impl Iam {
         (PolicyText::on(Service::Identity).respell(&stored, document, None) == document).then_some(newest)
     }
 
-    pub(crate) async fn holders_of(&self, arn: &str) -> Answer<Vec<(Kind, String)>> {
+    pub(crate) async fn holders_of(&self, arn: &str) -> IamResult<Vec<(Kind, String)>> {
         if let Some(known) = self.recall(|snapshot| snapshot.having(arn).map(<[_]>::to_vec)) {
             return Ok(known);
         }
@@ -181,7 +180,7 @@ impl Iam {
     }
 
     /// Who has the policy attached, or as a permissions boundary.
-    pub(super) async fn users_of(&self, arn: &str, usage: PolicyUsageType) -> Answer<Vec<(Kind, String)>> {
+    pub(super) async fn users_of(&self, arn: &str, usage: PolicyUsageType) -> IamResult<Vec<(Kind, String)>> {
         pages!(
             self,
             Subject::Policy(arn),

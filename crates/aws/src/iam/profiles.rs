@@ -4,7 +4,7 @@ use aws_sdk_iam::types::InstanceProfile;
 use steadyiam_terraform::StringMap;
 
 use super::tagging::{from_sdk, to_sdk};
-use super::{Answer, Entity, Holding, Iam, Kind, Subject, Tolerant, timestamp};
+use super::{Entity, Holding, Iam, IamResult, Kind, Subject, Tolerant, timestamp};
 
 fn describe(profile: InstanceProfile) -> (Entity, Option<String>) {
     let entity = Entity {
@@ -21,12 +21,12 @@ fn describe(profile: InstanceProfile) -> (Entity, Option<String>) {
 
 impl Iam {
     /// The profile, with its role if it has one.
-    pub(crate) async fn profile(&self, name: &str) -> Answer<Option<(Entity, Option<String>)>> {
+    pub(crate) async fn profile(&self, name: &str) -> IamResult<Option<(Entity, Option<String>)>> {
         let reply = send!(self, Subject::Profile(name), get_instance_profile(instance_profile_name = name));
         Ok(reply.found()?.and_then(|reply| reply.instance_profile).map(describe))
     }
 
-    pub(crate) async fn create_profile(&self, name: &str, path: &str, tags: &StringMap) -> Answer<Entity> {
+    pub(crate) async fn create_profile(&self, name: &str, path: &str, tags: &StringMap) -> IamResult<Entity> {
         let reply = send!(
             self,
             Subject::Profile(name),
@@ -41,7 +41,7 @@ impl Iam {
         self.just_released(Kind::Role.named(role), &Holding::InProfile(profile.to_owned()))
     }
 
-    pub(crate) async fn add_role(&self, profile: &str, role: &str) -> Answer<()> {
+    pub(crate) async fn add_role(&self, profile: &str, role: &str) -> IamResult<()> {
         self.regained(Kind::Role.named(role), &Holding::InProfile(profile.to_owned()));
         match send!(
             self,
@@ -51,7 +51,7 @@ impl Iam {
         ) {
             // A profile has room for one role, so adding the same one again is refused too.
             Err(error) if error.is("LimitExceeded") || error.is("EntityAlreadyExists") => {
-                let held = async || Answer::Ok(self.profile(profile).await?.and_then(|(_, held)| held));
+                let held = async || IamResult::Ok(self.profile(profile).await?.and_then(|(_, held)| held));
                 // The refusal says that there is a role, so a read that shows none is stale.
                 let stale = |held: &Option<String>| {
                     self.settle.window() * u32::from(held.as_ref().is_none_or(|held| self.just_left(held, profile)))

@@ -8,7 +8,7 @@ use aws_sdk_iam::types::{
 
 use super::entities::boundary_arn;
 use super::tagging::from_sdk;
-use super::{Answer, Entity, Iam, Kind, Subject, decoded, timestamp};
+use super::{Entity, Iam, IamResult, Kind, Subject, decoded, timestamp};
 
 pub(super) const OPERATIONS: [&str; 3] = ["get_account_summary", "get_account_authorization_details", "list_roles"];
 
@@ -24,7 +24,7 @@ impl AccountSize {
     }
 }
 
-pub(super) struct Holder {
+pub(super) struct Listings {
     kind: Kind,
     entity: Entity,
     pub(super) inline: Vec<(String, String)>,
@@ -41,7 +41,7 @@ struct DefaultVersion {
 
 #[derive(Default)]
 pub(super) struct Snapshot {
-    holders: HashMap<(Kind, String), Holder>,
+    holders: HashMap<(Kind, String), Listings>,
     /// By ARN.
     policies: HashMap<String, DefaultVersion>,
     /// A role's description and session duration, by its unique id.
@@ -50,7 +50,7 @@ pub(super) struct Snapshot {
     having: HashMap<String, Vec<(Kind, String)>>,
 }
 
-impl Holder {
+impl Listings {
     fn new(
         kind: Kind,
         entity: Entity,
@@ -72,7 +72,7 @@ fn entity(texts: [Option<String>; 4], created: Option<aws_smithy_types::DateTime
     Entity { name, path, arn, unique_id, created: text(created.as_ref().map(timestamp)), ..Entity::default() }
 }
 
-impl From<UserDetail> for Holder {
+impl From<UserDetail> for Listings {
     fn from(user: UserDetail) -> Self {
         let entity = Entity {
             boundary: boundary_arn(user.permissions_boundary),
@@ -84,14 +84,14 @@ impl From<UserDetail> for Holder {
     }
 }
 
-impl From<GroupDetail> for Holder {
+impl From<GroupDetail> for Listings {
     fn from(group: GroupDetail) -> Self {
         let entity = entity([group.group_name, group.path, group.arn, group.group_id], group.create_date);
         Self::new(Kind::Group, entity, group.group_policy_list, group.attached_managed_policies)
     }
 }
 
-impl From<RoleDetail> for Holder {
+impl From<RoleDetail> for Listings {
     fn from(role: RoleDetail) -> Self {
         let entity = Entity {
             boundary: boundary_arn(role.permissions_boundary),
@@ -110,7 +110,7 @@ fn default_version(policy: ManagedPolicyDetail) -> Option<(String, DefaultVersio
 }
 
 impl Snapshot {
-    pub(super) fn holder(&self, kind: Kind, name: &str) -> Option<&Holder> {
+    pub(super) fn holder(&self, kind: Kind, name: &str) -> Option<&Listings> {
         self.holders.get(&(kind, name.to_owned()))
     }
 
@@ -134,22 +134,22 @@ impl Snapshot {
 }
 
 impl Iam {
-    pub(super) async fn account_size(&self) -> Answer<AccountSize> {
+    pub(super) async fn account_size(&self) -> IamResult<AccountSize> {
         let summary = send!(self, Subject::Caller, get_account_summary())?.summary_map.unwrap_or_default();
         let count =
             |key: &str| summary.get(&SummaryKeyType::from(key)).map_or(0, |count| count.unsigned_abs() as usize);
         Ok(AccountSize { entities: count("Users") + count("Groups") + count("Roles"), policies: count("Policies") })
     }
 
-    pub(super) async fn take_snapshot(&self, size: AccountSize) -> Answer<Snapshot> {
+    pub(super) async fn take_snapshot(&self, size: AccountSize) -> IamResult<Snapshot> {
         let kinds = vec![EntityType::User, EntityType::Group, EntityType::Role, EntityType::LocalManagedPolicy];
         let mut policies = HashMap::new();
         let holders = async {
             pages!(self, Subject::Caller, get_account_authorization_details(set_filter = Some(kinds.clone())), |page| {
                 policies.extend(page.policies.into_iter().flatten().filter_map(default_version));
-                let users = page.user_detail_list.into_iter().flatten().map(Holder::from);
-                let groups = page.group_detail_list.into_iter().flatten().map(Holder::from);
-                users.chain(groups).chain(page.role_detail_list.into_iter().flatten().map(Holder::from))
+                let users = page.user_detail_list.into_iter().flatten().map(Listings::from);
+                let groups = page.group_detail_list.into_iter().flatten().map(Listings::from);
+                users.chain(groups).chain(page.role_detail_list.into_iter().flatten().map(Listings::from))
             })
         };
         let details = |role: Entity| (role.unique_id, (role.description, role.max_session_duration));

@@ -3,7 +3,7 @@
 use aws_sdk_iam::types::Tag;
 use steadyiam_terraform::StringMap;
 
-use super::{Answer, Iam, Kind, Subject};
+use super::{Iam, IamResult, Kind, Subject};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Tagged {
@@ -24,7 +24,7 @@ pub(super) fn to_sdk(tags: &StringMap) -> Option<Vec<Tag>> {
 }
 
 impl Iam {
-    pub(crate) async fn tag(&self, target: Tagged, name: &str, tags: &StringMap) -> Answer<()> {
+    pub(crate) async fn tag(&self, target: Tagged, name: &str, tags: &StringMap) -> IamResult<()> {
         let tags = to_sdk(tags);
         match target {
             Tagged::User => send!(self, Kind::User.named(name), tag_user(user_name = name, set_tags = tags)).map(drop),
@@ -39,7 +39,7 @@ impl Iam {
         }
     }
 
-    pub(crate) async fn untag(&self, target: Tagged, name: &str, keys: &[String]) -> Answer<()> {
+    pub(crate) async fn untag(&self, target: Tagged, name: &str, keys: &[String]) -> IamResult<()> {
         let keys = Some(keys.to_vec());
         match target {
             Tagged::User => {

@@ -11,7 +11,6 @@ use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
 
 use crate::Client;
 use crate::fields::{ATTACHMENT_COUNT, ID};
-use crate::iam::after_write;
 
 pub(super) struct Settled {
     inner: Box<dyn Resource<Client>>,
@@ -30,7 +29,14 @@ impl Settled {
     }
 }
 
-/// Whether a departure from the state is what other resources' writes leave in it after every apply.
+/// A client that allows for IAM not knowing yet what the resource last wrote.
+fn after_last_write(client: &Client, apply: &Apply) -> Result<Client> {
+    let iam = client.iam()?;
+    Ok(client.through(iam.after_write(Written::of(&apply.private).unsettled_for(iam.settle().window()))))
+}
+
+/// Whether an attribute differs from the state only as it does after every apply: for example, a role's unset
+/// `managed_policy_arns` has gained what an attachment resource attached.
 fn is_mirroring(refresh: &Refresh, (attribute, only_grew): (&str, bool)) -> bool {
     attribute == ATTACHMENT_COUNT.name || (only_grew && is_mirror(&refresh.type_name, attribute, &refresh.private))
 }
@@ -66,11 +72,12 @@ impl Resource<Client> for Settled {
             }
             _ => false,
         };
-        let (iam, look) = (client.iam()?, || read_once(&*self.inner, &refresh.type_name, client, prior));
+        let iam = client.iam()?;
+        let look = |iam| async move { read_once(&*self.inner, &refresh.type_name, &client.through(iam), prior).await };
         match iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await? {
             found if doubt(&found).is_zero() => Ok(found),
             _ => {
-                let believed = iam.settle().until_believed(look, doubt).await;
+                let believed = iam.settle().until_believed(|| look(iam.clone()), doubt).await;
                 iam.forget_replies();
                 believed
             }
@@ -79,8 +86,7 @@ impl Resource<Client> for Settled {
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let (lens, earlier) = (self.lens(client)?, apply.prior().clone());
-        let result =
-            after_write(Written::of(&apply.private).unsettled_for(lens.window), self.inner.update(client, apply)).await;
+        let result = self.inner.update(&after_last_write(client, apply)?, apply).await;
         // Under a new name, it was not there before.
         let renamed = apply.changes(ID);
         Written::note(apply, lens, Some(&earlier), renamed, result.is_ok());
@@ -88,8 +94,7 @@ impl Resource<Client> for Settled {
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let unsettled = Written::of(&apply.private).unsettled_for(self.lens(client)?.window);
-        after_write(unsettled, self.inner.delete(client, apply)).await?;
+        self.inner.delete(&after_last_write(client, apply)?, apply).await?;
         locked(&self.deleted).extend(apply.prior().given(ID).map(|id| (id, apply.prior().clone())));
         Ok(())
     }

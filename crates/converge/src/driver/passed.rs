@@ -8,11 +8,11 @@ use steadyiam_plugin::stand_in::{Action, Permit};
 use steadyiam_terraform::{Diagnostic, ID, Object, Result, Value};
 
 use super::steps;
+use crate::Backend;
 use crate::inventory::party;
 use crate::journal::Debt;
 use crate::ledger::State;
 use crate::run::{Connection, Decision};
-use crate::{Backend, denies};
 
 pub async fn before_stock_apply(backend: &dyn Backend, change: Change<'_>) -> Result<Permit> {
     let (connection, mut permit) = (backend.connection(), Permit::default());
@@ -70,10 +70,12 @@ async fn destroy(backend: &dyn Backend, spec: &TypeSpec, subject: &str, prior: &
             let grant = connection.book().ledger.current(&stored);
             let attributes =
                 || (spec.name.clone(), serde_json::Value::from(&spec.without_policies(prior).into_value()));
-            let (resource, site) = ((!grant.link.is_native()).then(attributes), connection.site().clone());
-            let restricts = ownership.is_guardrail || (!document.is_empty() && denies(&document));
+            let resource = (!grant.link.is_native()).then(attributes);
             is_as_stock_knows_it &= grant == stored;
-            debts.insert(grant.link.clone(), Debt { grant, site, restricts, resource });
+            debts.insert(
+                grant.link.clone(),
+                Debt { resource, ..steps::debt(backend, spec, ownership, grant, &document) },
+            );
         }
     }
     let mut going = Vec::new();

@@ -9,7 +9,7 @@ use super::wish::wish;
 use crate::conflicts::{Claim, Conflicts, Context, Planner, Removal};
 use crate::inventory::party;
 use crate::ledger::{Fate, Hold, State};
-use crate::run::{Book, Connection, Sight, Wish};
+use crate::run::{Book, Connection, Ignored, Sight, Wish};
 use crate::{Backend, PolicyText};
 
 /// With more candidates than this, addresses do not help to find a resource.
@@ -160,7 +160,11 @@ impl SetPlan<'_> {
                     format!("{} wants it, which was not known in time. Apply again to put it back.", self.by.subject);
                 found.push(Diagnostic::warning(format!("This apply has removed {grant}"), detail));
             }
-            let document = meaning.zip(Some(document.clone()).filter(|text| !text.is_empty()));
+            // Under `ignore_changes`, a create's document is only a first value, which another resource may overwrite.
+            let is_first_value = self.change.prior.is_none()
+                && book.sight != Sight::Alone
+                && self.ownership.refreshed_attribute().is_some_and(|name| book.ignored(&self.by.party, name) != Ignored::No);
+            let document = meaning.zip(Some(document.clone()).filter(|text| !text.is_empty() && !is_first_value));
             let claim =
                 Claim { by: self.by.clone(), document, is_new, shows_in_state: is_new || had >= Some(Hold::Holds) };
             found.extend(with_conflicts(&mut book, |conflicts, context| conflicts.claim(&grant, claim, context)));

@@ -2,13 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use steadyiam_catalog::{Grant, Link};
+use steadyiam_catalog::{Grant, Link, Ownership, TypeSpec};
 use steadyiam_terraform::{Cause, Diagnostic, Result};
 
 use crate::journal::{Addition, Debt, Entry};
 use crate::ledger::{Party, Release, State};
 use crate::run::Decision;
-use crate::{Backend, Refusal};
+use crate::{Backend, PolicyText, Refusal, denies};
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+/// What the journal would keep if the removal of `grant` had to wait. `document` is what its resource last knew it to have.
+pub(super) fn debt(
+    backend: &dyn Backend,
+    spec: &TypeSpec,
+    ownership: &Ownership,
+    grant: Grant,
+    document: &str,
+) -> Debt {
+    let meaning = PolicyText::of_members(spec, ownership).filter(|_| !document.is_empty());
+    Debt {
+        grant,
+        at: now(),
+        content: meaning.map(|meaning| meaning.digest(document, backend.realm())),
+        site: backend.connection().site().clone(),
+        restricts: ownership.is_guardrail || (meaning.is_some() && denies(document)),
+        resource: None,
+    }
+}
 
 /// Whether `grant` is known not to be there. Only then may a later run remove it as this one's.
 async fn is_absent(backend: &dyn Backend, grant: &Grant) -> bool {
@@ -42,7 +65,8 @@ pub(super) async fn add(
         let book = connection.book();
         book.journal.is_some() && !book.has_holder_here(grant)
     };
-    let entry = |is_proved| Entry::Addition(Addition { grant: grant.clone(), content: content.clone(), is_proved });
+    let entry =
+        |is_proved| Entry::Addition(Addition { grant: grant.clone(), at: now(), content: content.clone(), is_proved });
     let was_absent = is_journalled && is_absent(backend, grant).await;
     if is_journalled {
         connection.book().record(entry(false), false).map_err(Refusal::Other)?;
@@ -63,29 +87,11 @@ pub(super) async fn add(
     result
 }
 
-/// `prior` is named as a prior state has it. Gives a warning if it stays, since something else may hold it too.
-pub(super) async fn release(
-    backend: &dyn Backend,
-    party: &Party,
-    prior: &Grant,
-    restricts: bool,
-) -> Result<Option<Diagnostic>> {
+/// Gives a warning if the grant stays, since something else may hold it too. The caller holds the names still.
+pub(super) async fn release(backend: &dyn Backend, party: &Party, debt: Debt) -> Result<Option<Diagnostic>> {
     let connection = backend.connection();
-    let _names = connection.hold_names().await;
-    let grant = connection.book().ledger.current(prior);
-    release_current(backend, party, grant, restricts).await
-}
-
-/// For a grant that is named as the service has it now.
-pub(super) async fn release_current(
-    backend: &dyn Backend,
-    party: &Party,
-    grant: Grant,
-    restricts: bool,
-) -> Result<Option<Diagnostic>> {
-    let connection = backend.connection();
+    let grant = debt.grant.clone();
     let _lock = connection.lock(&grant).await;
-    let debt = Debt { grant: grant.clone(), site: connection.site().clone(), restricts, resource: None };
     let decision = connection.book().release(party, debt)?;
     match decision {
         Decision::Keep(warning) => Ok(warning),

@@ -27,8 +27,8 @@ fn may_announce(connection: &Connection, set: &GrantSet) -> bool {
     book.searched.insert(set.grant("*")) && !was_blind && book.recalled.is_none()
 }
 
-/// Whether no resource has written `grant`, and no plan has looked at it yet.
-fn is_news(connection: &Connection, grant: &Grant) -> bool {
+/// True once for each grant that no resource has written.
+fn take_first_look(connection: &Connection, grant: &Grant) -> bool {
     let mut book = connection.book();
     !book.has_sure_holder(grant) && book.ledger.state(grant) == State::InUse && book.searched.insert(grant.clone())
 }
@@ -68,7 +68,7 @@ pub(super) async fn look(
     for (meaning, (member, document)) in meaning.into_iter().cycle().zip(&wanted) {
         let grant = set.grant(member);
         let existing = match change.stock {
-            _ if !is_news(connection, &grant) => None,
+            _ if !take_first_look(connection, &grant) => None,
             _ if grant.link.is_native() => backend.document(&stored.grant(member)).await?,
             None => None,
             Some(stock) => {

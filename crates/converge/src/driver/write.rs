@@ -11,14 +11,15 @@ use super::unshown::any_owner;
 use super::wish::wish;
 use crate::inventory::{OWNED_NOTE, party};
 use crate::ledger::Party;
-use crate::{Backend, PolicyText, Refusal, denies};
+use crate::{Backend, PolicyText, Refusal};
 
 /// One set's way from `held` to `wanted`. `held` is kept true after every step, so on failure it says how far the work got.
 struct Task<'a> {
     backend: &'a dyn Backend,
     party: Party,
     ownership: &'static Ownership,
-    meaning: Option<PolicyText>,
+    spec: &'static TypeSpec,
+    is_destroy: bool,
     set: GrantSet,
     /// Where the prior state has the members. `None` if they were listed just now.
     prior_set: Option<GrantSet>,
@@ -69,7 +70,7 @@ async fn reconcile(tasks: &mut [Task<'_>], warnings: &mut Vec<Diagnostic>) -> Re
 /// `None` if the resource has no say in the set, or gives it up.
 async fn begin<'a>(
     backend: &'a dyn Backend,
-    spec: &TypeSpec,
+    spec: &'static TypeSpec,
     ownership: &'static Ownership,
     apply: &mut Apply,
 ) -> Result<Option<Task<'a>>> {
@@ -106,8 +107,8 @@ async fn begin<'a>(
     }
     let is_first =
         planned.is_some() && ownership.owns_whole_set() && !is_new_owner && apply.prior().value(attribute).is_null();
-    let meaning = PolicyText::of_members(spec, ownership);
-    let mut task = Task { backend, party, ownership, meaning, set, prior_set, held, wanted, written };
+    let is_destroy = planned.is_none();
+    let mut task = Task { backend, party, ownership, spec, is_destroy, set, prior_set, held, wanted, written };
     if is_first && ownership.presence != Presence::Mirrored {
         task.start_from_service(&mut apply.warnings).await?;
     }
@@ -180,7 +181,8 @@ impl Task<'_> {
             return self.expect(&grant).await.map_err(Refusal::Other);
         }
         let document = self.written.get(member).filter(|text| !text.is_empty()).map_or(planned, String::as_str);
-        let content = self.meaning.map(|meaning| meaning.digest(document, self.backend.realm()));
+        let content = PolicyText::of_members(self.spec, self.ownership)
+            .map(|meaning| meaning.digest(document, self.backend.realm()));
         steps::add(self.backend, &self.party, &grant, (document, content)).await
     }
 
@@ -198,15 +200,21 @@ impl Task<'_> {
     }
 
     async fn remove(&mut self, member: &str, warnings: &mut Vec<Diagnostic>) -> Result<()> {
-        let restricts =
-            self.ownership.is_guardrail || self.held.get(member).is_some_and(|text| !text.is_empty() && denies(text));
-        let (backend, party) = (self.backend, &self.party);
-        warnings.extend(match self.prior_set.as_ref().map(|set| set.grant(member)) {
-            // It has been renamed, or is spelled in another case now.
-            Some(prior) if self.is_wanted(&backend.connection().book().ledger.current(&prior)) => None,
-            Some(prior) => steps::release(backend, party, &prior, restricts).await?,
-            None => steps::release_current(backend, party, self.set.grant(member), restricts).await?,
-        });
+        let connection = self.backend.connection();
+        let _names = connection.hold_names().await;
+        let grant = match &self.prior_set {
+            Some(set) => connection.book().ledger.current(&set.grant(member)),
+            None => self.set.grant(member),
+        };
+        // A wanted one has only been renamed, or is spelled in another case now.
+        if !self.is_wanted(&grant) {
+            // A set's owner would find a forgotten holder's grant again in its next plan.
+            if self.ownership.style != Style::Additive && !self.is_destroy {
+                connection.book().ledger.overrule_forgotten(&grant);
+            }
+            let debt = steps::debt(self.backend, self.spec, self.ownership, grant, &self.held[member]);
+            warnings.extend(steps::release(self.backend, &self.party, debt).await?);
+        }
         self.held.remove(member);
         Ok(())
     }

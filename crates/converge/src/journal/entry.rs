@@ -40,6 +40,8 @@ pub struct Creation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Addition {
     pub grant: Grant,
+    /// In Unix seconds.
+    pub at: i64,
     /// The digest of its document's meaning, if it has one.
     pub content: Option<String>,
     /// The grant was not there before, and the service said that it added it.
@@ -50,6 +52,10 @@ pub struct Addition {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Debt {
     pub grant: Grant,
+    /// In Unix seconds.
+    pub at: i64,
+    /// The digest of what its document means, if it has one.
+    pub content: Option<String>,
     /// The provider block through which to remove it.
     pub site: Site,
     /// It is known to be a guardrail.
@@ -80,6 +86,21 @@ impl Entry {
             Self::Addition(addition) => format!("add {}", addition.grant.stable_key()),
             Self::Debt(debt) => format!("debt {}", debt.grant.stable_key()),
         }
+    }
+
+    /// The same for an addition and a debt of one grant.
+    pub(crate) fn subject(&self) -> String {
+        match self {
+            Self::Creation(_) => self.key(),
+            Self::Addition(Addition { grant, .. }) | Self::Debt(Debt { grant, .. }) => grant.stable_key(),
+        }
+    }
+
+    pub(crate) fn content(&self) -> Option<&str> {
+        let (Self::Creation(Creation { content, .. })
+        | Self::Addition(Addition { content, .. })
+        | Self::Debt(Debt { content, .. })) = self;
+        content.as_deref()
     }
 
     pub fn scope(&self) -> &Scope {

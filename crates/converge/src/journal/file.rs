@@ -164,8 +164,8 @@ mod tests {
             r#"{"format":2,"alive":1800000000000}"#,
             r#"{"format":2,"folder":"f","began":{"lineage":"l","serial":3}}"#,
             r#"{"format":2,"entry":{"create":{"type":"aws_iam_role","name":"a","scope":{"home":{"account":"1"}},"at":5,"generated_for":"g","content":"c","receipt":null,"is_made":true,"label":null}}}"#,
-            r#"{"format":2,"entry":{"add":{"grant":{"link":["inline","iam:role","a","p"],"scope":{"home":{"block":"b"}}},"content":"c","is_proved":true}},"disowned":true}"#,
-            r#"{"format":2,"entry":{"debt":{"grant":{"link":["document","resource","arn"],"scope":{"home":"global"}},"site":{"home":{"account":"1"},"region":"r"},"restricts":false,"resource":["t",{"id":"i"}]}}}"#,
+            r#"{"format":2,"entry":{"add":{"grant":{"link":["inline","iam:role","a","p"],"scope":{"home":{"block":"b"}}},"at":6,"content":"c","is_proved":true}},"disowned":true}"#,
+            r#"{"format":2,"entry":{"debt":{"grant":{"link":["document","resource","arn"],"scope":{"home":"global"}},"at":7,"content":"c","site":{"home":{"account":"1"},"region":"r"},"restricts":false,"resource":["t",{"id":"i"}]}}}"#,
             r#"{"format":2,"ended":{"lineage":"l","serial":4}}"#,
         ];
         for line in lines {

@@ -37,6 +37,7 @@ pub(super) fn entry(line: &[u8]) -> Option<Entry> {
     Some(match (LINKS.iter().find(|(name, _)| *name == kind), &names[..]) {
         (Some((_, relation)), [owner, member]) => Entry::Addition(Addition {
             grant: relation.of(owner, scope).grant(member),
+            at,
             content: None,
             is_proved: false,
         }),

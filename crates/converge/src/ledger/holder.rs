@@ -14,7 +14,7 @@ pub enum Hold {
     Mirrors,
     /// Its state lists the grant, and its new list is not known yet.
     May,
-    /// Its plan adds the grant.
+    /// Its plan has the grant.
     Planned,
     /// Its state and its configuration both list the grant.
     Holds,
@@ -23,8 +23,8 @@ pub enum Hold {
 }
 
 impl Hold {
-    /// Whether it comes from this run's adding the grant. No resource lets go of that in the same run.
-    pub(super) fn is_addition(self) -> bool {
+    /// Whether it comes from this run's planning or adding the grant. No resource lets go of that in the same run.
+    pub(crate) fn is_addition(self) -> bool {
         matches!(self, Self::Planned | Self::Wrote)
     }
 }

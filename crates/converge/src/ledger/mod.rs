@@ -187,6 +187,11 @@ impl Ledger {
         }
     }
 
+    /// The holders that `removed` blocks name no longer count.
+    pub fn overrule_forgotten(&mut self, grant: &Grant) {
+        self.entry(grant).holders.retain(|holder| !holder.is_forgotten());
+    }
+
     /// `party` wants `grant` gone. After [`Release::Remove`], call [`Self::removed`] once it is.
     pub fn release(&mut self, party: &Party, grant: &Grant) -> Release {
         self.forget(party, grant);

@@ -57,6 +57,8 @@ pub(crate) struct Book {
     /// The state's provider configurations, and the site at which each has been seen.
     pub(crate) providers: BTreeSet<String>,
     pub(crate) seen: BTreeMap<String, Site>,
+    /// The site that the state has noted for each. It counts once a provider block turns out to be there.
+    pub(crate) noted: BTreeMap<String, Site>,
     pub(crate) connections: usize,
     /// What this run's plans have shown, and what those of a saved plan did.
     pub(crate) note: PlanNote,
@@ -106,10 +108,10 @@ impl Book {
         self.ledger.holders(grant).iter().any(Holder::is_sure)
     }
 
-    /// Whether this run adds `grant`, or has.
-    pub(crate) fn is_being_added(&mut self, grant: &Grant) -> bool {
-        self.recall(grant);
-        self.ledger.holders(grant).iter().any(|holder| matches!(holder.hold, Hold::Planned | Hold::Wrote))
+    /// Whether this run plans `grant`, or has added it.
+    pub(crate) fn is_being_added(&self, grant: &Grant) -> bool {
+        self.recalled.as_ref().is_some_and(|note| note.keeps(grant))
+            || self.ledger.holders(grant).iter().any(|holder| holder.hold.is_addition())
     }
 
     pub(crate) fn has_announced(&self, stray: &Grant) -> bool {
@@ -143,7 +145,12 @@ impl Book {
         } else {
             Vec::from_iter(addresses).join(", ")
         };
-        let detail = format!("{grant} is also held by {by}. It is removed when the last holder lets go.");
+        let future = if self.ledger.holders(grant).iter().any(Holder::is_forgotten) {
+            "If its removed block forgets that resource, the grant stays for good, and nothing here manages it."
+        } else {
+            "It is removed when the last holder lets go."
+        };
+        let detail = format!("{grant} is also held by {by}. {future}");
         Diagnostic::warning("A grant stays in place", detail)
     }
 }
@@ -163,12 +170,26 @@ impl Book {
         }
     }
 
+    /// A provider block has been configured for `site`. Gives the number of its connection.
+    pub(crate) fn connect(&mut self, site: &Site) -> usize {
+        for (provider, _) in self.noted.extract_if(.., |_, noted| noted == site) {
+            self.ledger.resolve(&provider, site);
+            self.seen.entry(provider).or_insert_with(|| site.clone());
+        }
+        self.connections += 1;
+        self.connections
+    }
+
     /// From a plan. Gives the hold that `party` had. Without the state, a removal that waited would never be made up for.
     pub(crate) fn raise(&mut self, party: &Party, grant: &Grant, hold: Hold) -> Option<Hold> {
         if self.sight == Sight::Alone {
             return None;
         }
         let had = self.ledger.raise(party, grant, hold);
+        // A resource that this plan imports has no row, and can have the id of one that is about to let go.
+        if hold == Hold::Holds {
+            self.ledger.raise(party, grant, Hold::Planned);
+        }
         if hold == Hold::Planned || had < Some(hold) {
             self.note.raised(&party.type_name, grant, hold);
         }

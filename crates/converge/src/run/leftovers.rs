@@ -78,8 +78,10 @@ pub(super) fn name(
             note.name(&key);
         }
         if leftover.is_named && !is_told_twice {
-            named.retain(|other| other.entry.key() != key || other.prospect == Prospect::Removed);
-            if named.iter().all(|other| other.entry.key() != key) {
+            named.retain(|other| {
+                other.entry.subject() != leftover.entry.subject() || other.prospect == Prospect::Removed
+            });
+            if named.iter().all(|other| other.entry.subject() != leftover.entry.subject()) {
                 named.push(Named {
                     entry: leftover.entry.clone(),
                     prospect: Prospect::of(leftover),
@@ -101,11 +103,15 @@ impl fmt::Display for Named {
                 "was being created",
                 "takes it over if it is still configured and is as it was sent, and otherwise leaves it",
             ),
-            (Entry::Addition(_), Prospect::Removed) => ("was being added", "removes it unless it is still configured"),
+            (Entry::Addition(_), Prospect::Removed) => {
+                ("was being added", "removes it unless it is still configured or has been changed")
+            }
             (Entry::Addition(_), Prospect::Left) => {
                 ("was being added", "leaves it, since it may have been there before")
             }
-            (Entry::Debt(_), Prospect::Removed) => ("was still to be removed", "removes it unless it is configured"),
+            (Entry::Debt(_), Prospect::Removed) => {
+                ("was still to be removed", "removes it unless it is configured or has been changed")
+            }
             (Entry::Debt(_), Prospect::Left) => {
                 ("was still to be removed", "leaves it, since the state has been written or moved since")
             }

@@ -56,13 +56,14 @@ impl RunState {
         match state {
             Err(why) => book.sight = Sight::Unreadable(why),
             Ok(state) => {
-                let Inventory { ledger, rows, providers, .. } =
+                let Inventory { ledger, rows, providers, noted, .. } =
                     Inventory::of(state, configuration.as_deref(), Evidence::Accounts);
                 if let Some(journal) = journal.as_mut().filter(|journal| !journal.leftovers.is_empty()) {
                     let evidence = Evidence::All { seen: &BTreeMap::new(), has_one_provider: providers.len() == 1 };
                     let stored = Inventory::of(state, configuration.as_deref(), evidence);
                     named = leftovers::name(&mut journal.leftovers, &stored, recalled.as_ref(), &mut book.note);
                 }
+                book.noted = noted;
                 book.began = Stamp::of(state);
                 (book.sight, book.ledger, book.rows, book.providers) = (Sight::Whole, ledger, rows, providers);
             }
@@ -76,9 +77,9 @@ impl RunState {
     /// Without the state, provider blocks share nothing: one process can serve many runs, as in `terraform test`.
     pub fn connect(&self, site: Site) -> Connection {
         let mut book = self.book();
-        book.connections += 1;
+        let number = book.connect(&site);
         let shared = if book.sight == Sight::Alone { Arc::default() } else { self.0.clone() };
-        Connection { shared, site, number: book.connections }
+        Connection { shared, site, number }
     }
 
     /// Whether the state lists no grant.

@@ -63,6 +63,7 @@ pub struct GaveUp {
     pub interrupted: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Limits {
     /// For throttling, lost replies and server errors.
     pub attempts: u32,
@@ -96,9 +97,9 @@ impl Settle {
         Self { stop, limits, pace, tokens_spent: Mutex::new(0) }
     }
 
-    /// From now on it keeps the pace of an account, which a first call had to tell.
-    pub fn at_pace(self, pace: Pace) -> Self {
-        Self { pace, ..self }
+    /// One that keeps the pace of an account, which a first call had to tell.
+    pub fn at_pace(&self, pace: Pace) -> Self {
+        Self::new(self.stop.clone(), self.limits, pace)
     }
 
     pub fn window(&self) -> Duration {

@@ -1,12 +1,13 @@
 //! One decided step, on the service.
 
 use steadyiam_catalog::{Grant, Home, Link, Relation};
-use steadyiam_terraform::{Diagnostic, Object, Result, Value};
+use steadyiam_terraform::Result;
 
 use super::decide::{Item, Step};
 use super::service::{Found, Service};
+use super::unchanged::{is_unchanged, stored_resource};
 use crate::journal::{Addition, Debt, Entry};
-use crate::{Backend, Objects, PolicyText, denies};
+use crate::{Backend, Objects, denies};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -15,6 +16,8 @@ pub(super) enum Outcome {
     Absent,
     /// It is there, and need not be this state's.
     Left,
+    /// Somebody has replaced it since.
+    Changed,
     /// For a later run, with a reason if the user is to be told.
     Kept(Option<String>),
 }
@@ -36,20 +39,21 @@ pub(super) fn service_for<'a>(
     services.iter().filter_map(|service| Some((&**service, service.objects()?))).find(|(_, objects)| reaches(*objects))
 }
 
-pub(super) async fn carry_out(item: &Item, services: &[Box<dyn Service>]) -> Outcome {
+/// `sent` has the content of every entry about the same thing.
+pub(super) async fn carry_out(item: &Item, sent: &[&str], services: &[Box<dyn Service>]) -> Outcome {
     if let Step::Keep(why) = &item.step {
         return Outcome::Kept(why.clone());
     }
     match (service_for(&item.entry, services), &item.step) {
         (Some((service, objects)), _) => {
-            attempt(item, service, objects).await.unwrap_or_else(|error| Outcome::Kept(Some(error.to_string())))
+            attempt(item, sent, service, objects).await.unwrap_or_else(|error| Outcome::Kept(Some(error.to_string())))
         }
         (None, Step::Name) => Outcome::Left,
         (None, _) => Outcome::Kept(Some("no provider block in the configuration reaches it".to_owned())),
     }
 }
 
-async fn attempt(item: &Item, service: &dyn Service, objects: &dyn Objects) -> Result<Outcome> {
+async fn attempt(item: &Item, sent: &[&str], service: &dyn Service, objects: &dyn Objects) -> Result<Outcome> {
     let (may_remove, backend): (_, &dyn Backend) = (item.step != Step::Name, objects);
     match &item.entry {
         Entry::Creation(creation) => Ok(match service.inspect(creation, may_remove).await? {
@@ -60,26 +64,19 @@ async fn attempt(item: &Item, service: &dyn Service, objects: &dyn Objects) -> R
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) if !may_remove => {
             Ok(if !grant.link.is_native() || backend.has(grant).await? { Outcome::Left } else { Outcome::Absent })
         }
-        Entry::Addition(Addition { grant, content, .. }) => {
-            if let Some((content, meaning)) = content.as_ref().zip(PolicyText::of_link(&grant.link)) {
-                let has = backend.document(grant).await?.map(|text| meaning.digest(&text, backend.realm()));
-                if has.is_some_and(|has| has != *content) {
-                    return Ok(Outcome::Left);
-                }
-            }
-            remove(backend, grant).await
-        }
+        entry if !item.is_own && !is_unchanged(entry, sent, service, backend).await? => Ok(Outcome::Changed),
+        Entry::Addition(addition) => remove(backend, &addition.grant).await,
         Entry::Debt(debt) if item.step == Step::RemoveUnlessGuardrail && restricts(backend, debt).await => Ok(Outcome::Kept(Some(
             "it restricts access, and the resource that was to hold it has failed. The configuration still wants it".to_owned(),
         ))),
-        Entry::Debt(Debt { grant, resource: Some((type_name, attributes)), .. }) => {
-            let unreadable = || Diagnostic::error("Cannot read the journal", format!("Its entry for {grant} is damaged."));
-            let state = Object::from_value(Value::from(attributes.clone())).ok_or_else(unreadable)?;
-            service.stock().await?.destroy(type_name, &state).await?;
-            backend.connection().removed(grant);
-            Ok(Outcome::Removed)
-        }
-        Entry::Debt(debt) => remove(backend, &debt.grant).await,
+        Entry::Debt(debt) => match stored_resource(debt)? {
+            Some((type_name, state)) => {
+                service.stock().await?.destroy(type_name, &state).await?;
+                backend.connection().removed(&debt.grant);
+                Ok(Outcome::Removed)
+            }
+            None => remove(backend, &debt.grant).await,
+        },
     }
 }
 

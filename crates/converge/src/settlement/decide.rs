@@ -9,6 +9,18 @@ use crate::journal::{Addition, Creation, Debt, Entry, Journal, Leftover};
 use crate::ledger::{Fate, Hold, Holder, Row, State};
 use crate::run::{Book, Prospect, is_held};
 
+const NOT_ASKED: &str = "with no other change, the apply asked for no approval. Give -auto-approve, or apply a saved plan";
+
+/// How the CLI ended.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    pub succeeded: bool,
+    /// It was neither targeted nor refresh-only.
+    pub is_full: bool,
+    /// It was approved beforehand, by a flag or as a saved plan. Otherwise the CLI asks, but only if there is a change.
+    pub is_preapproved: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Step {
     Remove,
@@ -94,8 +106,8 @@ fn own_debt(debt: Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> 
     Some(Item { entry: Entry::Debt(debt), step, is_own: true, is_ours })
 }
 
-/// `may_act` if the apply covered everything and succeeded.
-fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, may_act: bool) -> Option<(Entry, Step)> {
+fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, ending: Ending) -> Option<(Entry, Step)> {
+    let may_act = ending.succeeded && ending.is_full;
     let mut entry = leftover.entry.clone();
     if let Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) = &mut entry {
         let is_gone = grant.objects().any(|end| book.ledger.fate(&end) == Some(&Fate::Deleted));
@@ -114,6 +126,7 @@ fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, may_act: b
         _ if leftover.was_held || is_held(&entry, saved) => return None,
         _ if !may_act || !leftover.is_named => Step::Keep(None),
         (Entry::Creation(creation), _) if creation.makes_only_a_grant() => return None,
+        (_, Prospect::Removed) if !ending.is_preapproved && !book.has_applied => Step::Keep(Some(NOT_ASKED.to_owned())),
         (_, Prospect::Removed) => Step::Remove,
         (_, Prospect::Left) => Step::Name,
     };
@@ -135,7 +148,8 @@ fn rank(entry: &Entry) -> u8 {
 }
 
 /// In the order in which to carry them out. What needs nothing more is left out.
-pub(super) fn decide(saved: &Inventory, book: &mut Book, succeeded: bool, is_full: bool) -> Vec<Item> {
+pub(super) fn decide(saved: &Inventory, book: &mut Book, ending: Ending) -> Vec<Item> {
+    let succeeded = ending.succeeded;
     let mut items = Vec::new();
     for debt in Vec::from_iter(book.debts.values().cloned()) {
         items.extend(own_debt(debt, saved, book, succeeded));
@@ -149,10 +163,10 @@ pub(super) fn decide(saved: &Inventory, book: &mut Book, succeeded: bool, is_ful
         items.extend(is_in_doubt.then_some(Item { entry, step: Step::Keep(None), is_own: true, is_ours: true }));
     }
     for leftover in book.journal.as_ref().map(|journal| journal.leftovers.clone()).unwrap_or_default() {
-        let decided = dead_runs(&leftover, saved, book, succeeded && is_full);
+        let decided = dead_runs(&leftover, saved, book, ending);
         items.extend(decided.map(|(entry, step)| Item { entry, step, is_own: false, is_ours: leftover.is_ours }));
     }
-    items.sort_by_key(|item| (rank(&item.entry), item.step != Step::Remove));
+    items.sort_by_key(|item| (rank(&item.entry), !matches!(item.step, Step::Remove | Step::RemoveUnlessGuardrail)));
     items
 }
 
@@ -199,8 +213,8 @@ mod tests {
             Relation::AttachedPolicies(ObjectKind::Role, ObjectKind::Policy).of("app", site.scope()).grant(POLICY);
         book.ledger.raise(&Party { type_name: ATTACHMENT.to_owned(), id: String::new() }, &grant, expected);
         let party = Party { type_name: ATTACHMENT.to_owned(), id: "same".to_owned() };
-        book.release(&party, Debt { grant, site, restricts: false, resource: None }).unwrap();
-        decide(&inventory(saved), &mut book, succeeded, true).pop().map(|item| (item.step, item.is_ours))
+        book.release(&party, Debt { grant, at: 0, content: None, site, restricts: false, resource: None }).unwrap();
+        decide(&inventory(saved), &mut book, Ending { succeeded, is_full: true, is_preapproved: true }).pop().map(|item| (item.step, item.is_ours))
     }
 
     #[test]

@@ -4,8 +4,9 @@ mod carry_out;
 mod decide;
 mod report;
 mod service;
+mod unchanged;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use steadyiam_catalog::Grant;
 use steadyiam_terraform::state::StateFile;
@@ -14,17 +15,10 @@ use crate::inventory::{Evidence, Inventory};
 use crate::journal::{Entry, Journal, Stamp};
 use crate::run::{RunState, Sight};
 use carry_out::{Outcome, carry_out, service_for};
+pub use decide::Ending;
 use decide::{Item, Step};
 pub use report::Report;
 pub use service::{Block, Found, Service};
-
-/// How the CLI ended.
-#[derive(Clone, Copy)]
-pub struct Ending {
-    pub succeeded: bool,
-    /// It was neither targeted nor refresh-only.
-    pub is_full: bool,
-}
 
 pub struct Settlement {
     run: RunState,
@@ -76,7 +70,7 @@ impl Settlement {
         let evidence = Evidence::All { seen: &book.seen, has_one_provider: book.providers.len() == 1 };
         let saved = Inventory::of(saved, book.configuration.as_deref(), evidence);
         let is_full = ending.is_full && book.recalled.as_ref().is_none_or(|note| note.is_full || note.is_format_1);
-        settlement.items = decide::decide(&saved, &mut book, ending.succeeded, is_full);
+        settlement.items = decide::decide(&saved, &mut book, Ending { is_full, ..ending });
         settlement.carried_off = if ending.succeeded { decide::carried_off(&saved, &book) } else { BTreeSet::new() };
         Ok(settlement)
     }
@@ -89,19 +83,25 @@ impl Settlement {
     }
 
     pub async fn carry_out(self, services: &[Box<dyn Service>]) -> Report {
-        let (mut done, mut removed) = (Vec::new(), BTreeSet::new());
-        for item in self.items {
-            // Several runs can have an entry about one thing.
-            if !removed.contains(&item.entry.key()) {
-                let outcome = carry_out(&item, services).await;
-                removed.extend((outcome == Outcome::Removed).then(|| item.entry.key()));
+        let mut sent = BTreeMap::<String, Vec<&str>>::new();
+        for Item { entry, .. } in &self.items {
+            sent.entry(entry.subject()).or_default().extend(entry.content());
+        }
+        let mut done = Vec::new();
+        let mut finished = BTreeSet::new();
+        // Several entries can be about one thing, and those that remove it come first.
+        for item in &self.items {
+            let subject = item.entry.subject();
+            if !finished.contains(&subject) {
+                let outcome = carry_out(item, &sent[&subject], services).await;
+                finished.extend(matches!(outcome, Outcome::Removed | Outcome::Changed).then_some(subject));
                 done.push((item, outcome));
             }
         }
-        let stays = |(item, outcome): &&(Item, Outcome)| match outcome {
+        let stays = |(item, outcome): &&(&Item, Outcome)| match outcome {
             Outcome::Kept(_) => true,
             Outcome::Left => matches!(item.entry, Entry::Debt(_)),
-            Outcome::Removed | Outcome::Absent => false,
+            Outcome::Removed | Outcome::Absent | Outcome::Changed => false,
         };
         let remaining = Vec::from_iter(done.iter().filter(stays).map(|(item, _)| (item.entry.clone(), item.is_ours)));
         let mut book = self.run.book();

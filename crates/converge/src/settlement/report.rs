@@ -36,7 +36,7 @@ impl Report {
     pub(super) fn unsettled(debts: &[(Entry, String)], file: Option<&Path>) -> Self {
         let mut report = Self { paragraphs: Vec::new(), has_unsettled_debt: !debts.is_empty() };
         let advice = format!(
-            "The next plan names them. Apply it, or remove them by hand. {}",
+            "The next plan names them again, and says what its apply will do. {}",
             file.map(how_to_dismiss).unwrap_or_default()
         );
         let lines = debts.iter().map(|(entry, why)| with_reason(entry, why));
@@ -46,7 +46,7 @@ impl Report {
 
     /// `closed` is the journal's new file, if anything remains.
     pub(super) fn of(
-        done: &[(Item, Outcome)],
+        done: &[(&Item, Outcome)],
         carried_off: &BTreeSet<Grant>,
         closed: io::Result<Option<PathBuf>>,
     ) -> Self {
@@ -77,6 +77,11 @@ impl Report {
             "The state has been written or moved since, so they were left. Remove them by hand if nothing wants them. {dismissal}"
         );
         report.list("an earlier apply was to remove these, and no resource holds them", owed, &advice);
+        report.list(
+            "these have been changed since an apply was interrupted, so they were left",
+            with(false, Outcome::Changed),
+            "No resource here holds them. Remove them by hand if nothing wants them.",
+        );
         let lines = kept(false).map(|(entry, why)| with_reason(&entry, &why));
         report.list(
             "a leftover of an interrupted apply remains",

@@ -5,15 +5,15 @@ use serde_json::{Value as Json, json};
 use steadyiam_terraform::{Diagnostic, Result};
 
 use super::{call, split};
-use crate::server::{Answer, Server, Tolerant};
+use crate::server::{Server, ServerResult, Tolerant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Holder {
+pub(crate) enum Grantee {
     User,
     Group,
 }
 
-impl Holder {
+impl Grantee {
     pub(crate) fn word(self) -> &'static str {
         if self == Self::User { "user" } else { "group" }
     }
@@ -21,8 +21,8 @@ impl Holder {
 
 impl Server {
     /// `None` if the holder is gone.
-    pub(crate) async fn attached(&self, holder: Holder, name: &str) -> Answer<Option<Vec<String>>> {
-        if holder == Holder::User {
+    pub(crate) async fn attached(&self, holder: Grantee, name: &str) -> ServerResult<Option<Vec<String>>> {
+        if holder == Grantee::User {
             return Ok(self.user(name).await?.map(|user| user.policies()));
         }
         match self.group(name).await? {
@@ -44,18 +44,18 @@ impl Server {
         }
     }
 
-    pub(crate) async fn holders_of(&self, policy: &str) -> Answer<Vec<(Holder, String)>> {
+    pub(crate) async fn holders_of(&self, policy: &str) -> ServerResult<Vec<(Grantee, String)>> {
         let request = call(format!("read who has policy {policy:?}"), Method::GET, "idp/builtin/policy-entities");
         let entities: Json = self.ask_sealed(request.query("policy", policy)).await?;
-        let named = |(holder, list): (Holder, &str)| {
+        let named = |(holder, list): (Grantee, &str)| {
             let names = entities["policyMappings"][0][list].as_array().into_iter().flatten().filter_map(Json::as_str);
             names.map(move |name| (holder, name.to_owned()))
         };
-        Ok([(Holder::User, "users"), (Holder::Group, "groups")].into_iter().flat_map(named).collect())
+        Ok([(Grantee::User, "users"), (Grantee::Group, "groups")].into_iter().flat_map(named).collect())
     }
 
     /// Attaches or detaches one policy, and leaves the others alone.
-    pub(crate) async fn set_attached(&self, holder: Holder, name: &str, policy: &str, attach: bool) -> Result<()> {
+    pub(crate) async fn set_attached(&self, holder: Grantee, name: &str, policy: &str, attach: bool) -> Result<()> {
         let (verb, word) = (if attach { "attach" } else { "detach" }, holder.word());
         let doing = format!("{verb} policy {policy:?} of {word} {name:?}");
         let request = call(doing.clone(), Method::POST, &format!("idp/builtin/policy/{verb}"));
@@ -68,8 +68,8 @@ impl Server {
         };
         // The call says that a disabled user does not exist, and fails outright for a disabled group.
         let disabled = match holder {
-            Holder::User if error.is("NoSuchUser") => self.user(name).await?.map(|user| user.is_disabled()),
-            Holder::Group if error.is("InternalError") || error.is("NoSuchGroup") => {
+            Grantee::User if error.is("NoSuchUser") => self.user(name).await?.map(|user| user.is_disabled()),
+            Grantee::Group if error.is("InternalError") || error.is("NoSuchGroup") => {
                 self.group(name).await?.map(|group| group.is_disabled())
             }
             _ => Some(false),
@@ -83,8 +83,8 @@ impl Server {
         if policies.iter().any(|held| held == policy) == attach {
             return Ok(());
         }
-        if holder == Holder::User {
-            let detail = "The user is disabled, and MinIO does not change a disabled user's policies. Enable it for one apply. To destroy the user too, use `steadyiam run`, or first take this resource out of the state with `state rm`: a user's attachments go with it.";
+        if holder == Grantee::User {
+            let detail = "The user is disabled, and MinIO does not change a disabled user's policies. Enable it first, in an apply of its own. To destroy the user too, do that in the same apply under `steadyiam run`, or first take this resource out of the state with `state rm`: a user's attachments go with it.";
             return Err(Diagnostic::error(format!("Cannot {doing}"), detail));
         }
         policies.retain(|held| held != policy);

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use steadyiam_converge::for_sending;
 
 use super::call;
-use crate::server::{Answer, Server, Tolerant};
+use crate::server::{Server, ServerResult, Tolerant};
 
 /// How the API says "never expires".
 const NEVER: &str = "1970-01-01T00:00:00Z";
@@ -47,7 +47,7 @@ fn as_object(policy: &str) -> Json {
 
 impl Server {
     /// A key's id is half a credential, so messages name its user instead.
-    pub(crate) async fn key(&self, id: &str, user: &str) -> Answer<Option<KeyInfo>> {
+    pub(crate) async fn key(&self, id: &str, user: &str) -> ServerResult<Option<KeyInfo>> {
         let request =
             call(format!("read a key of user {user:?}"), Method::GET, "info-service-account").query("accessKey", id);
         Ok(self.ask_sealed::<Reply>(request).await.unless(GONE)?.map(|reply| KeyInfo {
@@ -61,7 +61,7 @@ impl Server {
     }
 
     /// The key starts enabled, and with its policy, so it never has more than it should.
-    pub(crate) async fn add_key(&self, id: &str, secret: &str, key: &KeyInfo) -> Answer<()> {
+    pub(crate) async fn add_key(&self, id: &str, secret: &str, key: &KeyInfo) -> ServerResult<()> {
         let mut body = json!({"targetUser": key.user, "accessKey": id, "secretKey": secret, "name": key.name, "description": key.description});
         if !key.policy.is_empty() {
             body["policy"] = as_object(&key.policy);
@@ -90,7 +90,7 @@ impl Server {
         key: &KeyInfo,
         secret: Option<&str>,
         expiration: Option<&str>,
-    ) -> Answer<()> {
+    ) -> ServerResult<()> {
         let status = if key.disabled { "off" } else { "on" };
         let mut body = json!({"newPolicy": as_object(&key.policy), "newStatus": status, "newName": key.name, "newDescription": key.description});
         let expiration = expiration.map(|time| if time.is_empty() { NEVER } else { time });
@@ -101,7 +101,7 @@ impl Server {
         self.send_sealed(request.query("accessKey", id), &body).await
     }
 
-    pub(crate) async fn remove_key(&self, id: &str, user: &str) -> Answer<()> {
+    pub(crate) async fn remove_key(&self, id: &str, user: &str) -> ServerResult<()> {
         let request = call(format!("delete a key of user {user:?}"), Method::DELETE, "delete-service-account");
         self.send(request.query("accessKey", id)).await.unless(GONE).map(drop)
     }

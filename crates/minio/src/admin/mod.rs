@@ -9,8 +9,8 @@ use reqwest::Method;
 use serde::de::DeserializeOwned;
 
 use crate::envelope::{self, Scheme, random};
-use crate::server::{Answer, Request, Server, ServerError};
-pub(crate) use attachments::Holder;
+use crate::server::{Request, Server, ServerError, ServerResult};
+pub(crate) use attachments::Grantee;
 pub(crate) use keys::KeyInfo;
 
 pub(crate) fn call(doing: String, method: Method, name: &str) -> Request {
@@ -23,12 +23,12 @@ fn split(joined: &str) -> Vec<String> {
 }
 
 impl Server {
-    pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Request) -> Answer<T> {
+    pub(crate) async fn ask<T: DeserializeOwned>(&self, request: Request) -> ServerResult<T> {
         let doing = request.doing.clone();
         serde_json::from_slice(&self.send(request).await?).map_err(|_| ServerError::unreadable(&doing))
     }
 
-    async fn ask_sealed<T: DeserializeOwned>(&self, request: Request) -> Answer<T> {
+    async fn ask_sealed<T: DeserializeOwned>(&self, request: Request) -> ServerResult<T> {
         let keys = self.keys().await?;
         let sealed = self.send_as(&request, Some(&keys), "s3").await?;
         let _turn = self.turns.derivations.acquire().await;
@@ -40,7 +40,7 @@ impl Server {
 
     /// Sealed with PBKDF2, which every server takes and which costs it a twentieth of Argon2. Argon2 would add no
     /// protection: whoever captures the request can test guesses against its signature, which is cheaper still.
-    async fn send_sealed(&self, request: Request, body: &serde_json::Value) -> Answer<()> {
+    async fn send_sealed(&self, request: Request, body: &serde_json::Value) -> ServerResult<()> {
         let keys = self.keys().await?;
         let sealed = envelope::seal(Scheme::Pbkdf2Aes, &keys.secret, random(), random(), body.to_string().as_bytes());
         let sealed = sealed.ok_or_else(|| ServerError::unreadable(&request.doing))?;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{call, split};
-use crate::server::{Answer, Server, Tolerant};
+use crate::server::{Server, ServerResult, Tolerant};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,62 +46,62 @@ fn status(disabled: bool) -> &'static str {
 }
 
 impl Server {
-    pub(crate) async fn user(&self, name: &str) -> Answer<Option<User>> {
+    pub(crate) async fn user(&self, name: &str) -> ServerResult<Option<User>> {
         self.ask(call(format!("read user {name:?}"), Method::GET, "user-info").query("accessKey", name))
             .await
             .unless(&["NoSuchUser"])
     }
 
     /// Creates it, or changes its secret. The status is set too, since the call would otherwise disable it.
-    pub(crate) async fn put_user(&self, name: &str, secret: &str, disabled: bool) -> Answer<()> {
+    pub(crate) async fn put_user(&self, name: &str, secret: &str, disabled: bool) -> ServerResult<()> {
         let request = call(format!("write user {name:?}"), Method::PUT, "add-user").query("accessKey", name);
         self.send_sealed(request, &json!({"secretKey": secret, "status": status(disabled)})).await
     }
 
-    pub(crate) async fn disable_user(&self, name: &str, disabled: bool) -> Answer<()> {
+    pub(crate) async fn disable_user(&self, name: &str, disabled: bool) -> ServerResult<()> {
         let request = call(format!("set the status of user {name:?}"), Method::PUT, "set-user-status");
         self.send(request.query("accessKey", name).query("status", status(disabled))).await.map(drop)
     }
 
     /// Its keys, memberships and attachments go with it.
-    pub(crate) async fn remove_user(&self, name: &str) -> Answer<()> {
+    pub(crate) async fn remove_user(&self, name: &str) -> ServerResult<()> {
         self.send(call(format!("delete user {name:?}"), Method::DELETE, "remove-user").query("accessKey", name))
             .await
             .unless(&["NoSuchUser"])
             .map(drop)
     }
 
-    pub(crate) async fn group(&self, name: &str) -> Answer<Option<Group>> {
+    pub(crate) async fn group(&self, name: &str) -> ServerResult<Option<Group>> {
         self.ask(call(format!("read group {name:?}"), Method::GET, "group").query("group", name))
             .await
             .unless(&["NoSuchGroup"])
     }
 
-    async fn change_members(&self, doing: String, group: &str, user: Option<&str>, remove: bool) -> Answer<()> {
+    async fn change_members(&self, doing: String, group: &str, user: Option<&str>, remove: bool) -> ServerResult<()> {
         let body = json!({"group": group, "members": Vec::from_iter(user), "isRemove": remove});
         self.send(call(doing, Method::PUT, "update-group-members").body(body.to_string())).await.map(drop)
     }
 
-    pub(crate) async fn create_group(&self, name: &str) -> Answer<()> {
+    pub(crate) async fn create_group(&self, name: &str) -> ServerResult<()> {
         self.change_members(format!("create group {name:?}"), name, None, false).await
     }
 
     /// Removing nobody is how the API deletes a group.
-    pub(crate) async fn remove_group(&self, name: &str) -> Answer<()> {
+    pub(crate) async fn remove_group(&self, name: &str) -> ServerResult<()> {
         self.change_members(format!("delete group {name:?}"), name, None, true).await.unless(&["NoSuchGroup"]).map(drop)
     }
 
-    pub(crate) async fn join(&self, user: &str, group: &str) -> Answer<()> {
+    pub(crate) async fn join(&self, user: &str, group: &str) -> ServerResult<()> {
         self.change_members(format!("add user {user:?} to group {group:?}"), group, Some(user), false).await
     }
 
-    pub(crate) async fn leave(&self, user: &str, group: &str) -> Answer<()> {
+    pub(crate) async fn leave(&self, user: &str, group: &str) -> ServerResult<()> {
         let removal =
             self.change_members(format!("remove user {user:?} from group {group:?}"), group, Some(user), true);
         removal.await.unless(&["NoSuchUser", "NoSuchGroup"]).map(drop)
     }
 
-    pub(crate) async fn disable_group(&self, name: &str, disabled: bool) -> Answer<()> {
+    pub(crate) async fn disable_group(&self, name: &str, disabled: bool) -> ServerResult<()> {
         let request = call(format!("set the status of group {name:?}"), Method::PUT, "set-group-status");
         self.send(request.query("group", name).query("status", status(disabled))).await.map(drop)
     }

@@ -4,7 +4,7 @@ use steadyiam_plugin::{DataSource, async_trait};
 use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result, StringMap};
 
 use crate::Client;
-use crate::admin::Holder;
+use crate::admin::Grantee;
 use crate::fields::{self, ID, NAME, POLICY, STATUS, TAGS};
 
 const POLICY_NAMES: Field<Vec<String>> = Field::new("policy_names");
@@ -63,7 +63,7 @@ impl DataSource<Client> for Lookup {
                     .with(MEMBER_OF, sorted(user.member_of))
                     .with(STATUS, user.status)
             }),
-            Self::Group => (server.group(&name).await?.zip(server.attached(Holder::Group, &name).await?)).map(
+            Self::Group => (server.group(&name).await?.zip(server.attached(Grantee::Group, &name).await?)).map(
                 |(group, policies)| {
                     result
                         .with(POLICY, sorted(Some(policies)).join(","))

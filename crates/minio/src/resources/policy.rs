@@ -5,7 +5,7 @@ use steadyiam_plugin::{Change, Resource, async_trait};
 use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Refresh, Result};
 
 use crate::Client;
-use crate::admin::Holder;
+use crate::admin::Grantee;
 use crate::fields::{self, GROUP, ID, NAME, NAME_PREFIX, POLICY};
 use crate::meanings::Stored;
 
@@ -17,7 +17,7 @@ pub(super) struct Policy {
 pub(super) async fn unless_attached(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let planned = change.planned.filter(|planned| !planned.value(GROUP.name).is_null())?;
     if let (Some(group), Some(name), Ok(server)) = (planned.given(GROUP), planned.given(NAME), client.server())
-        && server.attached(Holder::Group, &group).await.ok().flatten().is_some_and(|policies| policies.contains(&name))
+        && server.attached(Grantee::Group, &group).await.ok().flatten().is_some_and(|policies| policies.contains(&name))
     {
         return None;
     }

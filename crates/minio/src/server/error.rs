@@ -5,7 +5,7 @@ use steadyiam_converge::causes;
 use steadyiam_converge::settle::{Class, Failure, GaveUp};
 use steadyiam_terraform::{Cause, Diagnostic};
 
-pub(crate) type Answer<T> = Result<T, ServerError>;
+pub(crate) type ServerResult<T> = Result<T, ServerError>;
 
 const SPEAKS_HTTPS: &str = "the server speaks https";
 
@@ -107,11 +107,11 @@ impl From<ServerError> for Diagnostic {
 
 pub(crate) trait Tolerant<T> {
     /// `None` for an error with one of these codes.
-    fn unless(self, codes: &[&str]) -> Answer<Option<T>>;
+    fn unless(self, codes: &[&str]) -> ServerResult<Option<T>>;
 }
 
-impl<T> Tolerant<T> for Answer<T> {
-    fn unless(self, codes: &[&str]) -> Answer<Option<T>> {
+impl<T> Tolerant<T> for ServerResult<T> {
+    fn unless(self, codes: &[&str]) -> ServerResult<Option<T>> {
         match self {
             Err(error) if codes.iter().any(|code| error.is(code)) => Ok(None),
             other => other.map(Some),

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use reqwest::Method;
 
-use super::{Answer, Request, Server, ServerError, elements};
+use super::{Request, Server, ServerError, ServerResult, elements};
 
 const RENEWED_BEFORE: Duration = Duration::from_secs(120);
 
@@ -22,7 +22,7 @@ pub(crate) struct Login {
 }
 
 impl Server {
-    pub(crate) async fn keys(&self) -> Answer<Keys> {
+    pub(crate) async fn keys(&self) -> ServerResult<Keys> {
         const DOING: &str = "get temporary credentials";
         if let Some(keys) = self.login.keys.as_ref().filter(|_| self.login.exchange.is_empty()) {
             return Ok(keys.clone());

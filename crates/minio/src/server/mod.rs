@@ -18,7 +18,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, Url};
 use steadyiam_converge::settle::{Failure, Settle};
 
-pub(crate) use error::{Answer, ServerError, Tolerant};
+pub(crate) use error::{ServerError, ServerResult, Tolerant};
 pub(crate) use login::{Keys, Login};
 pub(crate) use turns::Turns;
 
@@ -79,11 +79,11 @@ impl Server {
     }
 
     /// The body of a successful reply.
-    pub(crate) async fn send(&self, request: Request) -> Answer<Vec<u8>> {
+    pub(crate) async fn send(&self, request: Request) -> ServerResult<Vec<u8>> {
         self.send_as(&request, Some(&self.keys().await?), "s3").await
     }
 
-    pub(crate) async fn send_as(&self, request: &Request, keys: Option<&Keys>, service: &str) -> Answer<Vec<u8>> {
+    pub(crate) async fn send_as(&self, request: &Request, keys: Option<&Keys>, service: &str) -> ServerResult<Vec<u8>> {
         tracing::debug!("{}", request.doing);
         let result = self.settle.call(|_| None, || self.attempt(request, keys, service)).await;
         result.map_err(|gave_up| ServerError::new(&request.doing, &self.url, gave_up))

@@ -58,7 +58,7 @@ struct Named {
     name: String,
 }
 
-type Answer = std::result::Result<Reply, Status>;
+type CallResult = std::result::Result<Reply, Status>;
 
 fn parse<Q: Message + Default>(body: &Bytes) -> std::result::Result<Q, Status> {
     Q::decode(body.clone()).map_err(|error| Status::invalid_argument(error.to_string()))
@@ -120,11 +120,11 @@ impl<P: StandsIn> Connection<P> {
     }
 
     /// Passes a call on as it is. If stock cannot answer, the reply is the one that `Q` gives for a failure.
-    async fn forward<Q: Request>(&self, method: &str, body: Bytes) -> Answer {
+    async fn forward<Q: Request>(&self, method: &str, body: Bytes) -> CallResult {
         answer_encoded::<Q, _>(body.clone(), async |_| self.any_child().await?.call(method, body).await).await
     }
 
-    async fn about_resource(&self, method: &str, type_name: &str, body: Bytes) -> Answer {
+    async fn about_resource(&self, method: &str, type_name: &str, body: Bytes) -> CallResult {
         if self.serves(Mode::Resource, type_name) {
             return self.native.call(method, body).await;
         }
@@ -150,7 +150,7 @@ impl<P: StandsIn> Connection<P> {
     }
 
     /// Ephemeral resources, lists, actions, and whatever the protocol gains next.
-    async fn stream(&self, method: &str, body: Bytes) -> Answer {
+    async fn stream(&self, method: &str, body: Bytes) -> CallResult {
         let child = if method.starts_with("Validate") || method.starts_with("Get") {
             self.any_child().await
         } else {
@@ -165,7 +165,7 @@ impl<P: StandsIn> Connection<P> {
 
 #[async_trait]
 impl<P: StandsIn> Handler for Connection<P> {
-    async fn call(&self, method: &str, body: Bytes) -> Answer {
+    async fn call(&self, method: &str, body: Bytes) -> CallResult {
         let StandIn { routes, registry, upstream, used, .. } = &*self.shared;
         used.fetch_or(!method.starts_with("Get"), Ordering::Relaxed);
         let name = || parse::<Named>(&body).map(|named| named.name);

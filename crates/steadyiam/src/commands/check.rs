@@ -27,14 +27,14 @@ pub(crate) struct Arguments {
     service: Option<Service>,
     /// Hold identity policies to the quota for this kind's inline policies, not to a managed policy's
     #[arg(long, value_enum, value_name = "KIND")]
-    inline: Option<Holder>,
+    inline: Option<PolicyKind>,
     /// The form of the output
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Holder {
+enum PolicyKind {
     User,
     Group,
     Role,

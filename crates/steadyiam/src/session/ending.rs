@@ -10,7 +10,8 @@ impl Session {
     /// Gives false if a removal that the plan showed has not been made.
     pub(crate) async fn settle(&self, status: ExitStatus) -> bool {
         let (invocation, run) = (&self.shared.invocation, &self.shared.run);
-        let ending = Ending { succeeded: status.success(), is_full: invocation.covers_everything() };
+        let is_preapproved = invocation.is_on("auto-approve") || invocation.plan_file().is_some();
+        let ending = Ending { succeeded: status.success(), is_full: invocation.covers_everything(), is_preapproved };
         if !matches!(invocation.subcommand.as_str(), "apply" | "destroy") || !settlement::is_due(run, ending) {
             return true;
         }

@@ -13,7 +13,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use serde_json::{Map, Value as Json};
-use steadyiam_aws::{AwsProvider, Outlook, SNAPSHOT_VARIABLE};
+use steadyiam_aws::{AwsProvider, RefreshHints, SNAPSHOT_VARIABLE};
 use steadyiam_converge::digest;
 use steadyiam_converge::explain::Explainer;
 use steadyiam_converge::journal::{Here, Journal, Stamp};
@@ -59,7 +59,7 @@ pub(crate) struct Shared {
     by_stock: Vec<String>,
     names_leftovers: bool,
     run: RunState,
-    outlook: Outlook,
+    hints: RefreshHints,
     /// Names our providers, but leads nowhere: the survey must not wait on itself.
     dead_end: OnceLock<String>,
     plan: Option<SavedPlan>,
@@ -144,10 +144,10 @@ impl Shared {
             return Vec::new();
         }
         if matches!(invocation.subcommand.as_str(), "plan" | "refresh") {
-            self.outlook.only_plans();
+            self.hints.only_plans();
         }
         if let Some(state) = state.as_ref().ok().filter(|_| !invocation.is_targeted()) {
-            self.outlook.expect(state);
+            self.hints.expect(state);
         }
         let own_folder =
             |name: &str| invocation.data_folder().join("steadyiam").join(name).join(invocation.state_name());
@@ -206,7 +206,7 @@ impl Session {
             by_stock,
             names_leftovers,
             run,
-            outlook: provider.outlook().clone(),
+            hints: provider.hints().clone(),
             dead_end: OnceLock::new(),
             plan,
             opened: OnceCell::new(),

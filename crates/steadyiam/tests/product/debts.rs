@@ -7,10 +7,10 @@ use rustix::process::Signal;
 use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack};
 
 use crate::steps::{
-    GATE, NOTHING, at_the_gate, declare, declared, dismiss_leftovers, faultless, from_another_checkout, grants,
+    ADMIN, GATE, NOTHING, at_the_gate, declare, declared, dismiss_leftovers, faultless, from_another_checkout, grants,
     leftovers_in_review, stop_at_the_gate, try_to_stop_apply,
 };
-use crate::support::{STEADYIAM, removals};
+use crate::support::{STEADYIAM, allow, removals, trust_ec2};
 
 const PRINCIPALS: &str = r#"
     aws_iam_role.it: name = "worker"; assume_role_policy = local.trust
@@ -319,4 +319,78 @@ fn a_dead_runs_debt_is_cancelled_when_the_other_holder_is_forgotten() {
     stack.apply().success();
     assert_eq!(stack.apply().success().stderr, "");
     assert_eq!(grants(&cloud), ATTACHED);
+}
+
+#[test]
+fn a_dead_runs_debt_waits_for_an_apply_that_is_approved() {
+    let (cloud, stack) = killed_in_debt();
+    declare(&stack, "links.tf", "");
+    stack.run(&["apply", "-auto-approve", "-target=terraform_data.gate"]).success();
+    stack.run(&["apply", "-no-color"]).success().says("No changes").says("asked for no approval");
+    assert_eq!(grants(&cloud), ATTACHED);
+    stack.apply().success();
+    assert_eq!(grants(&cloud), NOTHING);
+}
+
+#[test]
+fn a_dead_runs_debt_takes_nothing_that_somebody_has_replaced() {
+    let links = r#"
+        aws_iam_role_policy_attachment.HOLDER: role = "theirs"; policy_arn = local.admin
+        aws_iam_user_policy.HOLDER: user = aws_iam_user.it.name; name = "edited"; policy = local.allow
+        aws_iam_user_policy.HOLDER_2: user = aws_iam_user.it.name; name = "untouched"; policy = local.allow
+        aws_s3_bucket_policy.HOLDER: bucket = aws_s3_bucket.it[0].id; policy = local.open
+        aws_s3_bucket_policy.HOLDER_2: bucket = aws_s3_bucket.it[1].id; policy = local.open
+    "#;
+    let statement = |effect: &str| {
+        format!(r#"{{"Version":"2012-10-17","Statement":[{{"Effect":"{effect}","Principal":"*","Action":"s3:GetObject","Resource":"*"}}]}}"#)
+    };
+    let cloud = faultless();
+    let make_role = || cloud.iam("CreateRole", &[("RoleName", "theirs"), ("AssumeRolePolicyDocument", &trust_ec2())]);
+    let of_role = [("RoleName", "theirs"), ("PolicyArn", ADMIN)];
+    make_role();
+    let buckets = r#"aws_s3_bucket.it: count = 2; bucket = "${terraform_data.prefix.input}-${count.index}""#;
+    let prefix = format!("terraform_data.prefix: input = \"replaced-{}\"", cloud.account);
+    let stack = declared(Cli::Terraform, &cloud, &format!("{PRINCIPALS}\n{buckets}\n{prefix}\nlocals {{ open = {:?} }}", statement("Allow")));
+    hold(&stack, links, &["old"]);
+    stack.apply().success();
+    hold(&stack, links, &["new"]);
+    stop_at_the_gate(&stack, Signal::KILL);
+
+    // IAM's dates are in whole seconds.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    cloud.iam("DetachRolePolicy", &of_role);
+    cloud.iam("DeleteRole", &of_role[..1]);
+    make_role();
+    cloud.iam("AttachRolePolicy", &of_role);
+    cloud.iam("PutUserPolicy", &[("UserName", "ci"), ("PolicyName", "edited"), ("PolicyDocument", &allow("iam:GetUser"))]);
+    let theirs = format!("aws_s3_bucket_policy.it: bucket = \"replaced-{}-0\"; policy = {:?}", cloud.account, statement("Deny"));
+    let theirs = declared(Cli::Tofu, &cloud, &theirs);
+    theirs.apply().success();
+
+    hold(&stack, links, &[]);
+    cloud.take_calls();
+    let applied = stack.apply().success().says("have been changed since");
+    assert_eq!(grants(&cloud), ["ci has edited", "theirs has AdministratorAccess"]);
+    theirs.run(&["plan", "-detailed-exitcode"]).success();
+    let deleted = applied.stderr.split("deleted what").nth(1).unwrap().split("steadyiam:").next().unwrap();
+    assert!(deleted.contains(&format!("replaced-{}-1", cloud.account)), "{applied}");
+    assert_eq!(stack.plan().success().stderr, "");
+}
+
+#[test]
+fn a_holder_that_the_same_plan_imports_keeps_the_grant() {
+    let (cloud, stack) = readdressed(Cli::Terraform, ATTACHMENT);
+    stack.write("import.tf", &format!("import {{\n to = aws_iam_role_policy_attachment.new\n id = \"worker/{ADMIN}\"\n}}\n"));
+    stack.apply().success().says("1 imported");
+    assert_eq!(grants(&cloud), ATTACHED);
+}
+
+#[test]
+fn a_forgotten_holder_does_not_keep_a_grant_from_the_owner_of_the_whole_set() {
+    let (cloud, stack) = applied(Cli::Terraform, ATTACHMENT, &["old"]);
+    let forgotten = "removed {\n from = aws_iam_role_policy_attachment.old\n lifecycle { destroy = false }\n}";
+    let owner = "aws_iam_role_policy_attachments_exclusive.it: role_name = aws_iam_role.it.name; policy_arns = []";
+    declare(&stack, "links.tf", &format!("{forgotten}\n{owner}"));
+    stack.apply().success().says("will remove what it does not list");
+    assert_eq!(grants(&cloud), NOTHING);
 }

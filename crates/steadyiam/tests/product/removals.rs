@@ -327,3 +327,23 @@ fn an_exclusive_set_drops_a_member_while_its_owner_is_known_only_after_apply() {
     assert_eq!(grants(&cloud), ["app has AmazonS3ReadOnlyAccess", "app inlines kept"]);
     stack.plan().success();
 }
+
+#[test]
+fn an_ignored_document_is_only_a_first_value() {
+    let resources = r#"
+        resource "aws_iam_role" "it" {
+          assume_role_policy = local.trust
+          name               = "app"
+          inline_policy {
+            name   = "own"
+            policy = local.deny
+          }
+          lifecycle { ignore_changes = [inline_policy] }
+        }
+        aws_iam_role_policy.it: role = aws_iam_role.it.name; name = "own"; policy = local.allow
+    "#;
+    let cloud = faultless();
+    let stack = declared(Cli::Terraform, &cloud, resources);
+    stack.apply().success();
+    stack.run(&["plan", "-detailed-exitcode"]).success();
+}

@@ -73,7 +73,7 @@ pub(super) fn plan(kind: Kind, plan: &mut Plan) {
         let empty = if kind == Kind::Role && attribute == INLINE_POLICY.name { " {}" } else { " = []" };
         plan.diagnostics.push(Diagnostic::warning(
             format!("{attribute} of {entity} is no longer owned"),
-            format!("These stay in place, and nothing here watches them any more:\n{staying}\nTo remove them, write {attribute}{empty}. A dynamic block with no elements counts as not set."),
+            format!("These stay in place unless another resource removes them, and this one no longer watches them:\n{staying}\nTo remove them, write {attribute}{empty}. A dynamic block with no elements counts as not set."),
         ));
         // Only an update can drop the note, and so end the warning.
         if kind == Kind::Role {

@@ -12,7 +12,7 @@ use super::{Call, Iam, Subject};
 /// For something that this process has just created. Anything else gets the shorter window, as it is probably a typo.
 const AFTER_OUR_CREATE: Duration = Duration::from_secs(120);
 
-struct Passing {
+struct RetryRule {
     /// Whole names, or their starts if they end in an underscore.
     operations: &'static [&'static str],
     code: &'static str,
@@ -31,70 +31,61 @@ enum When {
     JustWritten,
 }
 
-tokio::task_local! {
-    static SETTLED_AT: Instant;
-}
-
-/// Runs the removals of an object that an earlier run wrote, and that IAM may not know for another `time`.
-pub(crate) async fn after_write<T>(time: Duration, work: impl Future<Output = T>) -> T {
-    SETTLED_AT.scope(Instant::now() + time, work).await
-}
-
 const WRITES: &[&str] = &["create_", "put_", "attach_", "add_", "update_", "set_", "tag_", "untag_"];
 const REMOVALS: &[&str] = &["delete_", "detach_", "remove_"];
 const ANY: &[&str] = &[];
 
-const PASSING: &[Passing] = &[
-    Passing {
+const RULES: &[RetryRule] = &[
+    RetryRule {
         operations: &["create_role", "update_assume_role_policy"],
         code: "MalformedPolicyDocument",
         message: "Invalid principal in policy",
         awaited: "IAM to know every principal in the trust policy",
         when: When::Always,
     },
-    Passing {
+    RetryRule {
         operations: WRITES,
         code: "NoSuchEntity",
         message: "",
         awaited: "IAM to know what the request names",
         when: When::Always,
     },
-    Passing {
+    RetryRule {
         operations: &["add_role_to_instance_profile"],
         code: "InvalidParameterValue",
         message: "Invalid IAM Instance Profile name",
         awaited: "IAM to know the instance profile",
         when: When::Always,
     },
-    Passing {
+    RetryRule {
         operations: REMOVALS,
         code: "NoSuchEntity",
         message: "",
         awaited: "IAM to know what was just written",
         when: When::JustWritten,
     },
-    Passing {
+    RetryRule {
         operations: &["get_user", "get_group", "get_role", "get_policy"],
         code: "NoSuchEntity",
         message: "",
         awaited: "IAM to show what was just created",
         when: When::JustCreated,
     },
-    Passing {
+    RetryRule {
         operations: &["create_"],
         code: "EntityAlreadyExists",
         message: "",
         awaited: "IAM to forget what was just deleted",
         when: When::JustDeleted,
     },
-    Passing {
+    RetryRule {
         operations: ANY,
         code: "ConcurrentModification",
         message: "",
         awaited: "another change to it to end",
         when: When::Always,
     },
-    Passing {
+    RetryRule {
         operations: ANY,
         code: "EntityTemporarilyUnmodifiable",
         message: "",
@@ -104,15 +95,20 @@ const PASSING: &[Passing] = &[
 ];
 
 impl Iam {
-    pub(super) fn patience(&self, call: Call<'_>, failure: &Failure) -> Option<Wait> {
+    /// For the removals from an object that was written earlier, and that IAM may not know for another `time`.
+    pub(crate) fn after_write(&self, time: Duration) -> Self {
+        Self { settled_at: Some(Instant::now() + time), ..self.clone() }
+    }
+
+    pub(super) fn retry_rule(&self, call: Call<'_>, failure: &Failure) -> Option<Wait> {
         let is_named =
             |name: &&str| call.operation == *name || (name.ends_with('_') && call.operation.starts_with(name));
-        let applies = |row: &&Passing| {
+        let applies = |row: &&RetryRule| {
             row.code == failure.code
                 && failure.message.contains(row.message)
                 && (row.operations.is_empty() || row.operations.iter().any(is_named))
         };
-        let (row, window, name) = (PASSING.iter().find(applies)?, self.settle.window(), call.about.name());
+        let (row, window, name) = (RULES.iter().find(applies)?, self.settle.window(), call.about.name());
         let limit = match row.when {
             // AWS's own policies are never new, so a missing one is a typo.
             When::Always if failure.message.contains(":iam::aws:policy/") => None,
@@ -120,7 +116,7 @@ impl Iam {
             When::Always => Some(window),
             When::JustCreated => self.recent.has(&call.about.to_string(), window).then_some(window),
             When::JustDeleted => self.recent.has(&deleted(name), window).then_some(window),
-            When::JustWritten => SETTLED_AT.try_with(|at| Instant::now() < *at).unwrap_or(false).then_some(window),
+            When::JustWritten => self.settled_at.is_some_and(|at| Instant::now() < at).then_some(window),
         };
         limit.map(|limit| Wait { awaited: row.awaited, limit })
     }

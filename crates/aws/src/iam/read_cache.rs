@@ -1,11 +1,10 @@
 //! Reads that cost no call of their own: an identical one's answer, or the snapshot's.
 //!
-//! A read is direct unless it runs inside [`Iam::refreshing`] or [`Iam::looking_up`], and nothing has been written yet.
+//! A read is direct unless its client comes from [`Iam::refreshing`] or [`Iam::looking_up`], and nothing has been written yet.
 
 use std::any::Any;
-use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use steadyiam_plugin::locked;
@@ -13,7 +12,7 @@ use steadyiam_terraform::{Diagnostic, Result};
 use tokio::sync::OnceCell;
 
 use super::snapshot::{AccountSize, Snapshot};
-use super::{Answer, Iam, Outlook};
+use super::{Iam, IamResult, RefreshHints};
 
 pub const SNAPSHOT_VARIABLE: &str = "STEADYIAM_SNAPSHOT";
 /// Below this many resources, even asking for the account's size is not worth a call.
@@ -21,23 +20,20 @@ const SMALLEST_STACK: usize = 30;
 /// A page of a hundred objects takes about as long as the single reads for ten resources.
 const OBJECTS_PER_RESOURCE: usize = 10;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Source {
+/// Where one [`Iam`]'s reads may come from.
+#[derive(Clone)]
+pub(super) enum Source {
     Direct,
-    Shared,
-    Snapshot { was_used: bool },
-}
-
-tokio::task_local! {
-    static SOURCE: Cell<Source>;
+    Cache,
+    Snapshot { was_used: Arc<AtomicBool> },
 }
 
 type Reply = Arc<OnceCell<Box<dyn Any + Send + Sync>>>;
 
 /// What one connection has read. Core makes a new one for the apply.
 #[derive(Default)]
-pub(crate) struct Sharing {
-    outlook: Outlook,
+pub(crate) struct ReadCache {
+    hints: RefreshHints,
     snapshot_is_off: bool,
     refreshes: AtomicUsize,
     replies: Mutex<HashMap<String, Reply>>,
@@ -45,79 +41,78 @@ pub(crate) struct Sharing {
     snapshot: OnceCell<Option<Snapshot>>,
 }
 
-impl Sharing {
+impl ReadCache {
     /// `setting` is the value of [`SNAPSHOT_VARIABLE`].
-    pub(crate) fn new(outlook: Outlook, setting: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(hints: RefreshHints, setting: Option<&str>) -> Result<Self> {
         if let Some(text) = setting.filter(|text| !["on", "off"].contains(text)) {
             let detail = format!("{text:?} is neither on nor off. Correct it, or unset it.");
             return Err(Diagnostic::error(format!("Invalid {SNAPSHOT_VARIABLE}"), detail));
         }
-        Ok(Self { outlook, snapshot_is_off: setting == Some("off"), ..Self::default() })
+        Ok(Self { hints, snapshot_is_off: setting == Some("off"), ..Self::default() })
     }
-
-    fn source(&self) -> Source {
-        SOURCE.try_with(Cell::get).ok().filter(|_| self.outlook.may_share()).unwrap_or(Source::Direct)
-    }
-
-    /// A failure is not shared, so "not found" is always a direct answer.
-    pub(super) async fn read<T: Clone + Send + Sync + 'static>(
-        &self,
-        request: &(dyn Fn() -> String + Sync),
-        send: impl Future<Output = Answer<T>>,
-    ) -> Answer<T> {
-        if self.source() == Source::Direct {
-            return send.await;
-        }
-        let reply = locked(&self.replies).entry(request()).or_default().clone();
-        let reply = reply.get_or_try_init(async || send.await.map(|reply| Box::new(reply) as _)).await?;
-        Ok(reply.downcast_ref::<T>().expect("one request has one type of reply").clone())
-    }
-}
-
-/// With no sharing, whatever it is called from.
-pub(super) async fn directly<T>(read: impl Future<Output = T>) -> T {
-    SOURCE.scope(Cell::new(Source::Direct), read).await
 }
 
 impl Iam {
-    pub(crate) fn end_sharing(&self) {
-        self.sharing.outlook.end_sharing();
+    fn reading_from(&self, source: Source) -> Self {
+        Self { source, ..self.clone() }
+    }
+
+    pub(super) fn directly(&self) -> Self {
+        self.reading_from(Source::Direct)
+    }
+
+    /// A failure is not shared, so "not found" is always a direct answer.
+    pub(super) async fn read_cached<T: Clone + Send + Sync + 'static>(
+        &self,
+        request: &(dyn Fn() -> String + Sync),
+        send: impl Future<Output = IamResult<T>>,
+    ) -> IamResult<T> {
+        if matches!(self.source, Source::Direct) || !self.cache.hints.may_cache() {
+            return send.await;
+        }
+        let reply = locked(&self.cache.replies).entry(request()).or_default().clone();
+        let reply = reply.get_or_try_init(async || send.await.map(|reply| Box::new(reply) as _)).await?;
+        Ok(reply.downcast_ref::<T>().expect("one request has one type of reply").clone())
+    }
+
+    pub(crate) fn stop_caching(&self) {
+        self.cache.hints.stop_caching();
     }
 
     /// One of them was stale, and nobody else may be given it.
     pub(crate) fn forget_replies(&self) {
-        locked(&self.sharing.replies).clear();
+        locked(&self.cache.replies).clear();
     }
 
     /// Reads one resource. What comes from the snapshot stands only if it `is_expected`; otherwise it is read again.
     pub(crate) async fn refreshing<T, F: Future<Output = T>>(
         &self,
         (type_name, id): (&str, &str),
-        read: impl Fn() -> F,
+        read: impl Fn(Self) -> F,
         is_expected: impl Fn(&T) -> bool,
     ) -> T {
         // Without the state, the refreshes so far are what is known of the stack's size.
-        let so_far = self.sharing.refreshes.fetch_add(1, Ordering::Relaxed) + 1;
-        if self.takes_snapshot(so_far.max(self.sharing.outlook.size_around(type_name, id))).await {
-            let noting = async { (read().await, SOURCE.with(Cell::get)) };
-            let (found, source) = SOURCE.scope(Cell::new(Source::Snapshot { was_used: false }), noting).await;
-            if source == (Source::Snapshot { was_used: false }) || is_expected(&found) {
+        let so_far = self.cache.refreshes.fetch_add(1, Ordering::Relaxed) + 1;
+        if self.takes_snapshot(so_far.max(self.cache.hints.size_around(type_name, id))).await {
+            let was_used = Arc::new(AtomicBool::new(false));
+            let found = read(self.reading_from(Source::Snapshot { was_used: was_used.clone() })).await;
+            if !was_used.load(Ordering::Relaxed) || is_expected(&found) {
                 return found;
             }
         }
-        SOURCE.scope(Cell::new(Source::Shared), read()).await
+        read(self.reading_from(Source::Cache)).await
     }
 
-    /// Reads a data source. In an apply another provider may have written, and only a refresh shows that this is none.
-    pub(crate) async fn looking_up<T>(&self, read: impl Future<Output = T>) -> T {
-        let is_planning = self.sharing.outlook.is_only_planning() || self.sharing.refreshes.load(Ordering::Relaxed) > 0;
-        SOURCE.scope(Cell::new(if is_planning { Source::Shared } else { Source::Direct }), read).await
+    /// For a data source. In an apply another provider may have written, and only a refresh shows that this is none.
+    pub(crate) fn looking_up(&self) -> Self {
+        let is_planning = self.cache.hints.is_only_planning() || self.cache.refreshes.load(Ordering::Relaxed) > 0;
+        self.reading_from(if is_planning { Source::Cache } else { Source::Direct })
     }
 
     /// Any failure, such as a missing permission, leaves the single reads.
     async fn takes_snapshot(&self, stack_size: usize) -> bool {
-        let Sharing { outlook, snapshot_is_off, account_size, snapshot, .. } = &self.sharing;
-        if *snapshot_is_off || stack_size < SMALLEST_STACK || !outlook.may_share() {
+        let ReadCache { hints, snapshot_is_off, account_size, snapshot, .. } = &*self.cache;
+        if *snapshot_is_off || stack_size < SMALLEST_STACK || !hints.may_cache() {
             return false;
         }
         let give_up =
@@ -132,9 +127,9 @@ impl Iam {
 
     /// What `pick` finds in the snapshot, if this read may use it.
     pub(super) fn recall<T>(&self, pick: impl FnOnce(&Snapshot) -> Option<T>) -> Option<T> {
-        let may_use = matches!(self.sharing.source(), Source::Snapshot { .. });
-        let found = pick(self.sharing.snapshot.get()?.as_ref().filter(|_| may_use)?)?;
-        SOURCE.with(|source| source.set(Source::Snapshot { was_used: true }));
+        let Source::Snapshot { was_used } = &self.source else { return None };
+        let found = pick(self.cache.snapshot.get()?.as_ref().filter(|_| self.cache.hints.may_cache())?)?;
+        was_used.store(true, Ordering::Relaxed);
         Some(found)
     }
 }

@@ -9,9 +9,9 @@ use steadyiam_terraform::state::StateFile;
 
 use crate::fields::ID;
 
-/// Clones are the same outlook.
+/// Clones are the same hints.
 #[derive(Clone, Default)]
-pub struct Outlook(Arc<Known>);
+pub struct RefreshHints(Arc<Known>);
 
 #[derive(Default)]
 struct Known {
@@ -21,7 +21,7 @@ struct Known {
     sizes: OnceLock<HashMap<(String, String), usize>>,
 }
 
-impl Outlook {
+impl RefreshHints {
     /// The command applies nothing, so no other provider can write between two of our reads.
     pub fn only_plans(&self) {
         self.0.only_plans.store(true, Ordering::Relaxed);
@@ -59,11 +59,11 @@ impl Outlook {
     }
 
     /// From now on, every read is made afresh.
-    pub(crate) fn end_sharing(&self) {
+    pub(crate) fn stop_caching(&self) {
         self.0.written.store(true, Ordering::SeqCst);
     }
 
-    pub(super) fn may_share(&self) -> bool {
+    pub(super) fn may_cache(&self) -> bool {
         !self.0.written.load(Ordering::SeqCst)
     }
 }
