@@ -46,7 +46,8 @@ impl Backend for Client {
     }
 
     async fn list(&self, set: &GrantSet) -> Result<Option<Vec<String>>> {
-        let (iam, owner) = (self.iam()?, set.owner.as_str());
+        let iam = self.iam()?;
+        let owner = set.owner.as_str();
         let names = match set.relation {
             Relation::InlinePolicies(of) | Relation::Document(of) => iam.inline_names(kind(of)?, owner).await,
             Relation::AttachedPolicies(of, _) => iam.attached(kind(of)?, owner).await,

@@ -82,7 +82,9 @@ fn trim_iam_role_path(arguments: &[&str]) -> Result<Value, String> {
 }
 
 fn user_agent(arguments: &[&str]) -> Result<Value, String> {
-    let (name, version, comment) = (arguments[0], arguments[1], arguments[2]);
+    let name = arguments[0];
+    let version = arguments[1];
+    let comment = arguments[2];
     if name.is_empty() {
         return Err("product_name must not be empty".to_owned());
     }

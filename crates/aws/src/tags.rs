@@ -53,7 +53,9 @@ impl TagRules {
 
     /// Adds `tags` and `tags_all` to the result of a read.
     pub(crate) fn read(&self, prior: &Object, remote: StringMap, result: Object) -> Object {
-        let (had, had_all, all) = (prior.get(TAGS), prior.get(TAGS_ALL), self.visible(remote));
+        let had = prior.get(TAGS);
+        let had_all = prior.get(TAGS_ALL);
+        let all = self.visible(remote);
         // A tag that came from default_tags stays out of `tags`, also when the default or the tag has changed since.
         let is_inherited = |key: &String, value: &String| {
             !had.contains_key(key) && (had_all.contains_key(key) || self.defaults.get(key) == Some(value))
@@ -75,7 +77,8 @@ pub(crate) async fn update(iam: &Iam, rules: &TagRules, apply: &mut Apply, targe
         let ignored = object.get(TAGS).into_iter().filter(|(key, _)| rules.ignores(key) && !is_reserved(key));
         object.get(TAGS_ALL).into_iter().chain(ignored).collect()
     };
-    let (had, mut wanted) = (held(apply.prior()), held(apply.planned()));
+    let had = held(apply.prior());
+    let mut wanted = held(apply.planned());
     let removed: Vec<String> =
         had.keys().filter(|key| !wanted.contains_key(*key) && !rules.ignores(key)).cloned().collect();
     wanted.retain(|key, value| had.get(key) != Some(value));

@@ -39,7 +39,8 @@ pub enum Effect {
 
 impl TypeSpec {
     pub(crate) fn new(name: impl Into<String>) -> Self {
-        let (policies, owns) = (Vec::new(), Vec::new());
+        let policies = Vec::new();
+        let owns = Vec::new();
         Self { name: name.into(), object: None, policies, owns, effect: None, boundary: None, extra_arguments: &[] }
     }
 

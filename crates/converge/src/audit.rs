@@ -31,13 +31,14 @@ struct Listing {
 fn listings(state: &StateFile) -> Vec<Listing> {
     let mut all = Vec::new();
     for instance in instances(state) {
-        let (object, site) = (&instance.stored.attributes, &instance.site);
+        let object = &instance.stored.attributes;
+        let site = &instance.site;
         for ownership in &instance.spec.owns {
             let is_configured =
                 matches!(ownership.presence, Presence::Always | Presence::IfSet) && ownership.is_set_in(object);
             let Some(set) = ownership.set(object, site).filter(|_| is_configured) else { continue };
-            let (address, meaning) =
-                (instance.stored.address.clone(), PolicyText::of_members(instance.spec, ownership));
+            let address = instance.stored.address.clone();
+            let meaning = PolicyText::of_members(instance.spec, ownership);
             all.push(Listing { address, style: ownership.style, meaning, set, grants: ownership.grants(object, site) });
         }
     }
@@ -49,7 +50,8 @@ fn addresses(listings: &[&Listing]) -> String {
 }
 
 pub fn audit(state: &StateFile) -> Audit {
-    let (listings, mut audit) = (listings(state), Audit::default());
+    let listings = listings(state);
+    let mut audit = Audit::default();
     let (mut holders, mut owners) =
         (BTreeMap::<&Grant, Vec<&Listing>>::new(), BTreeMap::<&GrantSet, Vec<&Listing>>::new());
     for listing in &listings {
@@ -99,7 +101,9 @@ pub fn audit(state: &StateFile) -> Audit {
 /// The inline policies with generated names that no resource holds, on the users, groups and roles that the state names.
 /// Each is a live grant, left by an apply that lost track of it.
 pub async fn stray_inline_policies(backend: &dyn Backend, state: &StateFile) -> Result<Vec<String>> {
-    let (site, mut sets, mut held) = (backend.connection().site(), BTreeSet::new(), BTreeSet::new());
+    let site = backend.connection().site();
+    let mut sets = BTreeSet::new();
+    let mut held = BTreeSet::new();
     for instance in instances(state).filter(|instance| instance.site.scope().may_be(&site.scope())) {
         for ownership in &instance.spec.owns {
             let (Relation::InlinePolicies(kind) | Relation::AttachedPolicies(kind, _)) = ownership.relation else {
@@ -116,7 +120,8 @@ pub async fn stray_inline_policies(backend: &dyn Backend, state: &StateFile) -> 
     }
     let mut strays = Vec::new();
     for set in sets {
-        let (noun, owner) = (set.relation.owner_kind().noun(), set.owner.as_str());
+        let noun = set.relation.owner_kind().noun();
+        let owner = set.owner.as_str();
         for name in backend.list(&set).await?.iter().flatten().filter(|name| name.starts_with(DEFAULT_PREFIX)) {
             let grant = set.grant(name);
             strays.extend((!held.contains(&grant)).then(|| {

@@ -60,7 +60,8 @@ impl Conflicts {
             documents.is_some_and(|((meaning, ours), (_, theirs))| !meaning.is_same(ours, theirs))
         };
         if let Some(other) = claims.iter().find(differs) {
-            let (one, other) = ((context.name)(&claim.by, grant), (context.name)(&other.by, grant));
+            let one = (context.name)(&claim.by, grant);
+            let other = (context.name)(&other.by, grant);
             found = Some(Diagnostic::error(
                 format!("Two resources want different documents as {grant}"),
                 format!(
@@ -127,7 +128,8 @@ fn clash(grant: &Grant, removal: &Removal, claim: &Claim, context: &Context<'_>)
         }
         (Style::Additive | Style::Shared, true) => return None,
     };
-    let (remover, holder) = ((context.name)(&removal.by, grant), (context.name)(&claim.by, grant));
+    let remover = (context.name)(&removal.by, grant);
+    let holder = (context.name)(&claim.by, grant);
     let detail = format!("{remover} would remove it, but {holder} wants it. {remedy}");
     Some(Diagnostic { is_error, ..Diagnostic::error(format!("Two resources disagree about {grant}"), detail) })
 }

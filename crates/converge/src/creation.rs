@@ -92,7 +92,8 @@ impl<C: Objects> Journalled<C> {
         generated_for: Option<String>,
         earlier: &[Creation],
     ) -> Result<()> {
-        let (connection, Prepared { receipt, label }) = (client.connection(), client.prepare(apply).await?);
+        let connection = client.connection();
+        let Prepared { receipt, label } = client.prepare(apply).await?;
         let ours = Creation {
             type_name: spec.name.clone(),
             name: apply.planned().get(Field::new(spec.name_attribute())),
@@ -148,7 +149,9 @@ impl<C: Objects> Journalled<C> {
         id: &str,
         (candidates, skew): (&[(&Creation, bool)], i64),
     ) -> Result<Option<bool>> {
-        let (mut planned, realm, now) = (apply.planned().clone(), client.realm(), jiff::Timestamp::now().as_second());
+        let mut planned = apply.planned().clone();
+        let realm = client.realm();
+        let now = jiff::Timestamp::now().as_second();
         // A secret that stays out of the plan can still prove whose the object is.
         for secret in self.declaration.block.attributes.iter().filter(|one| one.write_only || one.sensitive) {
             if !apply.config().value(secret.name).is_empty() {
@@ -160,7 +163,8 @@ impl<C: Objects> Journalled<C> {
         let [has, wanted] = [&found, &planned].map(|object| content(&self.declaration, object, realm));
         apply.take_over(&self.declaration.block, &found, realm);
         let needs_replacing = |one: &Attribute| {
-            let (has, wanted) = (apply.prior().value(one.name), apply.planned().value(one.name));
+            let has = apply.prior().value(one.name);
+            let wanted = apply.planned().value(one.name);
             one.replaces && has != wanted && !has.is_null()
         };
         if self.declaration.block.attributes.iter().any(needs_replacing) {

@@ -74,7 +74,8 @@ fn parse(name: &str, value: &Value) -> Result<Policy, String> {
 }
 
 fn compare(arguments: &[Value], guess: Guess) -> Outcome {
-    let (old, new) = (parse("old", &arguments[0])?, parse("new", &arguments[1])?);
+    let old = parse("old", &arguments[0])?;
+    let new = parse("new", &arguments[1])?;
     let service = guess(&[&old, &new]);
     let mut result = verdict::json(same(&old, &new, service), &access::compare(&old, &new, service));
     for witness in
@@ -86,8 +87,8 @@ fn compare(arguments: &[Value], guess: Guess) -> Outcome {
 }
 
 fn allows(arguments: &[Value], guess: Guess) -> Outcome {
-    let (policy, given) =
-        (parse("policy", &arguments[0])?, Object::from_value(arguments[1].clone()).ok_or("request must be an object")?);
+    let policy = parse("policy", &arguments[0])?;
+    let given = Object::from_value(arguments[1].clone()).ok_or("request must be an object")?;
     if let Some((name, _)) =
         given.iter().find(|(name, _)| !["action", "resource", "principal", "context"].contains(name))
     {

@@ -73,7 +73,8 @@ fn accounts(state: &StateFile) -> HashMap<String, String> {
 fn site_of(type_name: &str, stored: &Stored, accounts: &HashMap<String, String>, evidence: Evidence<'_>) -> Site {
     let at =
         |account: Option<String>| Site::new(account.map_or(Home::Unresolved(stored.provider.clone()), Home::Account));
-    let (own, siblings) = (own_account(type_name, stored), accounts.get(&stored.provider).cloned());
+    let own = own_account(type_name, stored);
+    let siblings = accounts.get(&stored.provider).cloned();
     let Evidence::All { seen, has_one_provider } = evidence else { return at(own.or(siblings)) };
     // A resource can change to another alias, and so make that of its state look like the wrong one.
     let agrees = |site: &&Site| {
@@ -110,7 +111,8 @@ pub(crate) struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     /// More than one if an override file adds to it.
     fn of(&mut self, instance: &Instance<'_>) -> &[&'a Declared] {
-        let (configuration, type_name) = (self.configuration, instance.spec.name.as_str());
+        let configuration = self.configuration;
+        let type_name = instance.spec.name.as_str();
         let by_address = self.by_type.entry(type_name).or_insert_with(|| {
             let mut by_address = HashMap::<_, Vec<_>>::new();
             for block in configuration.iter().flat_map(|all| all.declared(type_name)) {
@@ -138,10 +140,11 @@ pub(crate) struct Inventory {
 impl Inventory {
     pub(crate) fn of(state: &StateFile, configuration: Option<&Configuration>, evidence: Evidence<'_>) -> Self {
         let mut reader = Reader::new(state, configuration);
-        let (mut inventory, mut holdings) = (Self::default(), Vec::new());
+        let mut inventory = Self::default();
+        let mut holdings = Vec::new();
         for instance in instances_by(state, evidence) {
-            let (Instance { spec, stored, site, .. }, party) =
-                (&instance, party(instance.spec, &instance.stored.attributes));
+            let Instance { spec, stored, site, .. } = &instance;
+            let party = party(instance.spec, &instance.stored.attributes);
             let name = stored.attributes.value(spec.name_attribute()).as_str().unwrap_or_default().to_lowercase();
             inventory.names.entry((spec.name.clone(), name)).or_default().push(site.scope());
             inventory.providers.insert(stored.provider.clone());
@@ -150,7 +153,9 @@ impl Inventory {
                 reader.has_removed_blocks && configuration.is_some_and(|all| all.is_removed(&stored.address));
             let standing = if is_forgotten { Standing::Forgotten } else { Standing::Declared };
             let rows = inventory.rows.entry(party.clone()).or_default();
-            let held = Vec::from_iter(spec.owns.iter().flat_map(|ownership| reader.holds(&instance, ownership)));
+            // To forget a resource whose destroy leaves its set is to destroy it, and that keeps nothing from removal.
+            let counted = spec.owns.iter().filter(|ownership| !(is_forgotten && ownership.outlasts_destroy));
+            let held = Vec::from_iter(counted.flat_map(|ownership| reader.holds(&instance, ownership)));
             holdings.push((party, rows.len(), held));
             rows.push(Row { address: stored.address.clone(), provider: stored.provider.clone(), standing });
         }
@@ -221,7 +226,8 @@ impl<'a> Reader<'a> {
 
     /// The only members that the resource holds. `None` if it holds all that its state lists.
     fn listed(&mut self, instance: &Instance<'_>, ownership: &Ownership) -> Option<BTreeSet<Grant>> {
-        let (attribute, is_mirrored) = (ownership.attribute(), ownership.presence == Presence::Mirrored);
+        let attribute = ownership.attribute();
+        let is_mirrored = ownership.presence == Presence::Mirrored;
         let is_noted =
             || instance.stored.private.get::<StringSet>(OWNED_NOTE).is_some_and(|owned| owned.contains(attribute));
         match ownership.presence {

@@ -25,7 +25,8 @@ fn key_owner(object: &Object) -> String {
 
 impl Client {
     async fn detach(&self, from: &Entity, policy: &str) -> Result<()> {
-        let (server, name) = (self.server()?, from.name.as_str());
+        let server = self.server()?;
+        let name = from.name.as_str();
         let user = self.connection.object(from.kind, name);
         // MinIO cannot detach from a disabled user, nor delete a policy that one has. So the user goes first.
         let goes_too = from.kind == ObjectKind::MinioUser && self.connection.fate(&user) == Some(Fate::ToDelete);
@@ -38,7 +39,8 @@ impl Client {
     }
 
     async fn remove_policy(&self, policy: &Entity) -> Result<()> {
-        let (server, name) = (self.server()?, policy.name.as_str());
+        let server = self.server()?;
+        let name = policy.name.as_str();
         // An exclusive set that this apply has destroyed still has it attached, and MinIO would refuse.
         let holders = if self.connection.has_abandoned_any() { server.holders_of(name).await? } else { Vec::new() };
         for (holder, owner) in holders {
@@ -95,7 +97,8 @@ impl Backend for Client {
     }
 
     async fn list(&self, set: &GrantSet) -> Result<Option<Vec<String>>> {
-        let (server, owner) = (self.server()?, set.owner.as_str());
+        let server = self.server()?;
+        let owner = set.owner.as_str();
         Ok(match set.relation {
             Relation::AttachedPolicies(kind, _) => server.attached(holder(kind), owner).await?,
             Relation::UsersOfGroup(..) => server.group(owner).await?.map(|group| group.members.unwrap_or_default()),

@@ -41,7 +41,8 @@ impl Stock {
 
     /// Destroys a resource that has the attributes in `state`.
     pub async fn destroy(&self, type_name: &str, state: &Object) -> Result<()> {
-        let (prior, null) = (self.conformed(type_name, state).await?, Some(proto::encode(&Value::Null)));
+        let prior = self.conformed(type_name, state).await?;
+        let null = Some(proto::encode(&Value::Null));
         let request = proto::ApplyRequest {
             type_name: type_name.to_owned(),
             prior,

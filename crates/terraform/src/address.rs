@@ -8,7 +8,11 @@ pub enum Mode {
 
 /// Cuts an address at the dots that are outside brackets, into names and their keys.
 pub fn steps(address: &str) -> Vec<(&str, &str)> {
-    let (mut steps, mut start, mut bracket, mut quoted, mut escaped) = (Vec::new(), 0, None, false, false);
+    let mut steps = Vec::new();
+    let mut start = 0;
+    let mut bracket = None;
+    let mut quoted = false;
+    let mut escaped = false;
     for (at, c) in address.char_indices().chain([(address.len(), '.')]) {
         match c {
             _ if escaped => escaped = false,

@@ -26,7 +26,9 @@ pub struct Identity {
 
 impl Declaration {
     pub fn new(name: impl Into<String>, description: impl Into<String>, attributes: Vec<Attribute>) -> Self {
-        let (name, description, block) = (name.into(), description.into(), attributes.into());
+        let name = name.into();
+        let description = description.into();
+        let block = attributes.into();
         Self { name, description, block, version: 0, identity: None, import_id: None, named_by: Vec::new() }
     }
 

@@ -36,9 +36,12 @@ impl Sdk<'_> {
             .set_source_identity(role.given(SOURCE_IDENTITY))
             .set_tags(role.given(SESSION_TAGS).map(|tags| tags.into_iter().filter_map(tag).collect()))
             .set_transitive_tag_keys(role.given(TRANSITIVE_TAG_KEYS).map(Vec::from_iter));
-        let (arn, source) = (Arc::new(role.get(ROLE_ARN)), source.clone());
+        let arn = Arc::new(role.get(ROLE_ARN));
+        let source = source.clone();
         Ok(Source::new(move || {
-            let (request, arn, source) = (request.clone(), arn.clone(), source.clone());
+            let request = request.clone();
+            let arn = arn.clone();
+            let source = source.clone();
             async move {
                 // Asked first, so that a fault further up the chain is reported as itself.
                 source.get().await?;
@@ -60,7 +63,8 @@ impl Sdk<'_> {
         for (field, variable) in fallbacks {
             role.set(field, role.given(field).or_else(|| environment.get(&[variable])).unwrap_or_default());
         }
-        let (token, file) = (role.given(WEB_IDENTITY_TOKEN), role.given(WEB_IDENTITY_TOKEN_FILE));
+        let token = role.given(WEB_IDENTITY_TOKEN);
+        let file = role.given(WEB_IDENTITY_TOKEN_FILE);
         let Some(arn) = role.given(ROLE_ARN).filter(|_| token.is_some() || file.is_some()) else {
             let detail = "It needs role_arn, and web_identity_token or web_identity_token_file.";
             return Err(Diagnostic::error("assume_role_with_web_identity is incomplete", detail));
@@ -77,7 +81,8 @@ impl Sdk<'_> {
             let token = token.clone().map_or_else(|| std::fs::read_to_string(&file), Ok).map_err(|error| {
                 Diagnostic::error("Cannot read web_identity_token_file", format!("{file:?}: {error}. Check the path."))
             });
-            let (request, arn) = (request.clone(), arn.clone());
+            let request = request.clone();
+            let arn = arn.clone();
             async move {
                 let reply = request.web_identity_token(token?.trim()).send().await;
                 session(&arn, reply.map(|reply| reply.credentials).map_err(classify))

@@ -40,7 +40,8 @@ impl Sdk<'_> {
     }
 
     fn first_credentials(&self) -> Result<Source> {
-        let (block, environment) = (self.settings.block, self.settings.environment);
+        let block = self.settings.block;
+        let environment = self.settings.environment;
         match (block.given(ACCESS_KEY), block.given(SECRET_KEY), block.given(TOKEN)) {
             (Some(id), Some(secret), token) => return Ok(Source::keys(&id, &secret, token)),
             (None, None, None) => {}

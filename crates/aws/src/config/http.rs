@@ -23,7 +23,8 @@ use super::settings::Settings;
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
 
 pub(super) fn client(settings: &Settings<'_>) -> Result<SharedHttpClient> {
-    let (block, environment) = (settings.block, settings.environment);
+    let block = settings.block;
+    let environment = settings.environment;
     // An empty string in the block turns the environment's proxy off.
     let for_http = block.present(HTTP_PROXY).or_else(|| environment.get(&["HTTP_PROXY", "http_proxy"]));
     let for_https = block

@@ -31,7 +31,8 @@ impl Sdk<'_> {
         credentials: Option<&Source>,
         retries: RetryConfig,
     ) -> Result<SdkConfig> {
-        let (settings, endpoint) = (self.settings, self.settings.endpoint(service));
+        let settings = self.settings;
+        let endpoint = self.settings.endpoint(service);
         let is_url =
             |url: &str| url.parse::<http::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")));
         if endpoint.as_deref().is_some_and(|url| !is_url(url)) {

@@ -37,7 +37,8 @@ impl Source {
     pub(super) fn of_sdk(provider: impl ProvideCredentials + 'static, origin: String, advice: &'static str) -> Self {
         let provider = Arc::new(provider);
         Self::new(move || {
-            let (provider, summary) = (provider.clone(), format!("Cannot get AWS credentials from {origin}"));
+            let provider = provider.clone();
+            let summary = format!("Cannot get AWS credentials from {origin}");
             async move {
                 provider
                     .provide_credentials()

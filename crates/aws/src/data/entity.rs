@@ -61,7 +61,8 @@ fn member(user: Entity) -> Object {
 #[async_trait]
 impl DataSource<Client> for EntityLookup {
     fn declaration(&self) -> Declaration {
-        let (word, (name, unique_id)) = (self.0.word(), self.fields());
+        let word = self.0.word();
+        let (name, unique_id) = self.fields();
         let shared = vec![
             fields::id(if self.0 == Kind::Role { "The name." } else { "The unique id." }),
             name.required(format!("The name of the {word}.")),
@@ -77,7 +78,8 @@ impl DataSource<Client> for EntityLookup {
     }
 
     async fn read(&self, client: &Client, config: &Object, _: &mut Vec<Diagnostic>) -> Result<Object> {
-        let (iam, (name, unique_id)) = (client.iam()?, self.fields());
+        let iam = client.iam()?;
+        let (name, unique_id) = self.fields();
         let name = config.get(name);
         let missing = || {
             Diagnostic::error(

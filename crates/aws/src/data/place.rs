@@ -132,7 +132,8 @@ impl DataSource<Client> for ServicePrincipal {
     }
 
     async fn read(&self, client: &Client, config: &Object, _: &mut Vec<Diagnostic>) -> Result<Object> {
-        let (service, region) = (config.get(SERVICE_NAME), chosen_region(client, config.given(REGION))?);
+        let service = config.get(SERVICE_NAME);
+        let region = chosen_region(client, config.given(REGION))?;
         let partition = partition_of(&region);
         let suffix =
             if partition.local_principals.contains(&service.as_str()) { partition.dns_suffix } else { "amazonaws.com" };

@@ -39,8 +39,9 @@ pub(super) fn boundary_arn(boundary: Option<AttachedPermissionsBoundary>) -> Str
 
 impl From<User> for Entity {
     fn from(user: User) -> Self {
-        let (created, boundary, tags) =
-            (timestamp(&user.create_date), boundary_arn(user.permissions_boundary), from_sdk(user.tags));
+        let created = timestamp(&user.create_date);
+        let boundary = boundary_arn(user.permissions_boundary);
+        let tags = from_sdk(user.tags);
         Self {
             name: user.user_name,
             path: user.path,
@@ -110,7 +111,8 @@ impl Iam {
 
     pub(crate) async fn create_entity(&self, kind: Kind, new: &NewEntity) -> IamResult<Entity> {
         let NewEntity { name, path, boundary, .. } = new;
-        let (about, tags) = (kind.named(name), to_sdk(&new.tags));
+        let about = kind.named(name);
+        let tags = to_sdk(&new.tags);
         let relies_on = format!("{}\"{}", new.trust_policy, boundary.as_deref().unwrap_or_default());
         let created = match kind {
             Kind::Group => send!(self, about, create_group(group_name = name, path = path))?.group.map(Entity::from),
@@ -154,7 +156,8 @@ impl Iam {
     /// Users and groups only. `old` is the name and the unique id.
     pub(crate) async fn rename(&self, kind: Kind, old: (&str, &str), new_name: &str, new_path: &str) -> IamResult<()> {
         let (name, unique_id) = old;
-        let (about, renamed) = (kind.named(name), (name != new_name).then(|| new_name.to_owned()));
+        let about = kind.named(name);
+        let renamed = (name != new_name).then(|| new_name.to_owned());
         // After a lost reply the old name is gone, so the request cannot just be repeated.
         let landed = async || {
             let found = self.entity(kind, new_name).await.ok()??;

@@ -9,7 +9,8 @@ use super::{Entity, Iam, Kind};
 impl Iam {
     /// What the snapshot has otherwise of the user, the group and the role that are all called `name`.
     pub(crate) async fn snapshot_gaps(&self, name: &str) -> Result<Vec<String>> {
-        let (snapshot, mut gaps) = (self.take_snapshot(self.account_size().await?).await?, Vec::new());
+        let snapshot = self.take_snapshot(self.account_size().await?).await?;
+        let mut gaps = Vec::new();
         for kind in Kind::ALL {
             let groups = if kind == Kind::User { self.groups_of(name).await? } else { Vec::new() };
             let inline = BTreeSet::from_iter(self.inline_names(kind, name).await?);

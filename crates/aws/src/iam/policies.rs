@@ -53,7 +53,8 @@ impl From<Policy> for ManagedPolicy {
 impl Iam {
     /// The policy, with the document of its default version.
     pub(crate) async fn policy(&self, arn: &str) -> Result<Option<(ManagedPolicy, String)>> {
-        let (mut pauses, mut found) = (self.settle.pauses(), self.policy_once(arn).await);
+        let mut pauses = self.settle.pauses();
+        let mut found = self.policy_once(arn).await;
         // The version changed between the two calls, or is too new to be read. The policy itself is not gone.
         while found.as_ref().is_err_and(|error| error.is("NoSuchEntity")) && pauses.within(self.settle.window()).await {
             found = self.directly().policy_once(arn).await;
@@ -131,7 +132,8 @@ impl Iam {
 
     /// An old version goes only once IAM asks for room, so a refused document costs no history.
     async fn add_version(&self, arn: &str, document: &str, as_default: bool) -> IamResult<String> {
-        let (mut pauses, mut made_room) = (self.settle.pauses(), false);
+        let mut pauses = self.settle.pauses();
+        let mut made_room = false;
         loop {
             let reply = send!(
                 self,

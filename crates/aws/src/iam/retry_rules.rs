@@ -108,7 +108,9 @@ impl Iam {
                 && failure.message.contains(row.message)
                 && (row.operations.is_empty() || row.operations.iter().any(is_named))
         };
-        let (row, window, name) = (RULES.iter().find(applies)?, self.settle.window(), call.about.name());
+        let row = RULES.iter().find(applies)?;
+        let window = self.settle.window();
+        let name = call.about.name();
         let limit = match row.when {
             // AWS's own policies are never new, so a missing one is a typo.
             When::Always if failure.message.contains(":iam::aws:policy/") => None,

@@ -105,7 +105,8 @@ impl From<RoleDetail> for Listings {
 
 fn default_version(policy: ManagedPolicyDetail) -> Option<(String, DefaultVersion)> {
     let version = policy.policy_version_list?.into_iter().find(|version| version.is_default_version)?;
-    let (created, document) = (timestamp(&policy.create_date?), decoded(&version.document?));
+    let created = timestamp(&policy.create_date?);
+    let document = decoded(&version.document?);
     Some((policy.arn?, DefaultVersion { created, id: version.version_id?, document }))
 }
 

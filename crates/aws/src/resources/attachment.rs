@@ -20,7 +20,8 @@ impl Attachment {
 #[async_trait]
 impl Resource<Client> for Attachment {
     fn declaration(&self) -> Declaration {
-        let (word, holder) = (self.0.word(), self.0.field());
+        let word = self.0.word();
+        let holder = self.0.field();
         let attributes = vec![
             fields::id("An id for the attachment, which IAM itself does not have."),
             holder.required(format!("The name of the {word}.")).replaces(),
@@ -37,14 +38,16 @@ impl Resource<Client> for Attachment {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (holder, arn) = (apply.planned().get(self.0.field()), apply.planned().get(POLICY_ARN));
+        let holder = apply.planned().get(self.0.field());
+        let arn = apply.planned().get(POLICY_ARN);
         driver::write(client, apply).await?;
         apply.fill(ID, self.new_id(&holder, &arn));
         Ok(())
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (holder, arn) = (refresh.prior.get(self.0.field()), refresh.prior.get(POLICY_ARN));
+        let holder = refresh.prior.get(self.0.field());
+        let arn = refresh.prior.get(POLICY_ARN);
         let attached = client.iam()?.attached(self.0, &holder).await.found()?.unwrap_or_default();
         let id = || refresh.prior.given(ID).unwrap_or_else(|| self.new_id(&holder, &arn));
         // IAM is reported to attach a policy whose ARN is given in another case.

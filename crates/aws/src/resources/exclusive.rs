@@ -33,7 +33,8 @@ impl Exclusive {
 #[async_trait]
 impl Resource<Client> for Exclusive {
     fn declaration(&self) -> Declaration {
-        let (word, owner) = (self.kind.word(), self.kind.name_field());
+        let word = self.kind.word();
+        let owner = self.kind.name_field();
         let members = self.members.required("The whole set. Anything else shows as drift, and is removed.");
         let members = if self.members.name == POLICY_ARNS.name { members.each_text(must_be_arn) } else { members };
         let what = if self.members.name == POLICY_NAMES.name {

@@ -15,7 +15,8 @@ pub(super) struct InlinePolicy(pub(super) Kind);
 #[async_trait]
 impl Resource<Client> for InlinePolicy {
     fn declaration(&self) -> Declaration {
-        let (word, holder) = (self.0.word(), self.0.field());
+        let word = self.0.word();
+        let holder = self.0.field();
         let mut attributes = vec![
             fields::id("The holder's name and the policy's, joined by a colon."),
             holder.required(format!("The name of the {word}.")).replaces().each_text(names::name_rule(128)),
@@ -37,7 +38,8 @@ impl Resource<Client> for InlinePolicy {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (holder, name) = (refresh.prior.get(self.0.field()), refresh.prior.get(NAME));
+        let holder = refresh.prior.get(self.0.field());
+        let name = refresh.prior.get(NAME);
         let document = client.iam()?.inline_policy(self.0, &holder, &name).await?;
         Ok(document.map(|document| names::named(&name).with(ID, format!("{holder}:{name}")).with(POLICY, document)))
     }

@@ -67,7 +67,8 @@ impl Resource<Client> for InstanceProfile {
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
         let Some((profile, role)) = client.iam()?.profile(&refresh.prior.get(NAME)).await? else { return Ok(None) };
-        let (role, known) = (role.unwrap_or_default(), refresh.prior.get(ROLE));
+        let role = role.unwrap_or_default();
+        let known = refresh.prior.get(ROLE);
         let result = names::named(&profile.name)
             .with(ID, &profile.name)
             .with(ARN, profile.arn)

@@ -52,7 +52,8 @@ impl Resource<Client> for Settled {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (lens, result) = (self.lens(client)?, self.inner.create(client, apply).await);
+        let lens = self.lens(client)?;
+        let result = self.inner.create(client, apply).await;
         let earlier = locked(&self.deleted).remove(&apply.planned().get(ID));
         Written::note(apply, lens, earlier.as_ref(), true, result.is_ok());
         result
@@ -60,7 +61,9 @@ impl Resource<Client> for Settled {
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
         let refresh = &*refresh;
-        let (lens, written, prior) = (self.lens(client)?, Written::of(&refresh.private), &refresh.prior);
+        let lens = self.lens(client)?;
+        let written = Written::of(&refresh.private);
+        let prior = &refresh.prior;
         let doubt = |found: &Option<Object>| {
             let of_others = found.as_ref().map(|found| lingering(&client.connection, refresh, found, lens.window));
             written.doubt(lens, prior, found.as_ref()).max(of_others.unwrap_or_default())
@@ -85,7 +88,8 @@ impl Resource<Client> for Settled {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (lens, earlier) = (self.lens(client)?, apply.prior().clone());
+        let lens = self.lens(client)?;
+        let earlier = apply.prior().clone();
         let result = self.inner.update(&after_last_write(client, apply)?, apply).await;
         // Under a new name, it was not there before.
         let renamed = apply.changes(ID);

@@ -75,7 +75,8 @@ impl Principal {
     }
 
     fn rows(&self) -> [TypeSpec; 5] {
-        let (inline, attached) = (InlinePolicies(self.kind), AttachedPolicies(self.kind, Policy));
+        let inline = InlinePolicies(self.kind);
+        let attached = AttachedPolicies(self.kind, Policy);
         let one_inline = Ownership::new(inline, self.named_by, One(&["name"]), Additive);
         [
             self.itself(),

@@ -57,7 +57,8 @@ pub fn before_apply(connection: &Connection, change: Change<'_>) {
 }
 
 pub fn after_apply(connection: &Connection, applied: Applied<'_>, private: &mut Private) {
-    let (Applied { change, state, succeeded }, site) = (applied, connection.site());
+    let Applied { change, state, succeeded } = applied;
+    let site = connection.site();
     let Some(spec) = spec(change.type_name) else { return };
     // A canned policy is only a grant, which can outlast its resource.
     let object =
@@ -104,7 +105,9 @@ fn after_stock_apply(connection: &Connection, spec: &TypeSpec, change: Change<'_
             continue;
         };
         let wish = wish(connection, (spec, ownership), change.prior, state, change.config);
-        let (has, party, mut book) = (ownership.grants(state, site), party(spec, state), connection.book());
+        let has = ownership.grants(state, site);
+        let party = party(spec, state);
+        let mut book = connection.book();
         let is_written = wish.is_some_and(|wish| wish.is_as_planned);
         for grant in has
             .iter()

@@ -15,7 +15,8 @@ use crate::ledger::State;
 use crate::run::{Connection, Decision};
 
 pub async fn before_stock_apply(backend: &dyn Backend, change: Change<'_>) -> Result<Permit> {
-    let (connection, mut permit) = (backend.connection(), Permit::default());
+    let connection = backend.connection();
+    let mut permit = Permit::default();
     let Some(spec) = spec(change.type_name) else { return Ok(permit) };
     let Some(planned) = change.planned else {
         return match change.prior {
@@ -56,7 +57,9 @@ fn id_in_place(connection: &Connection, spec: &TypeSpec, grant: &Grant) -> Optio
 }
 
 async fn destroy(backend: &dyn Backend, spec: &TypeSpec, subject: &str, prior: &Object) -> Result<Permit> {
-    let (connection, party, mut permit) = (backend.connection(), party(spec, prior), Permit::default());
+    let connection = backend.connection();
+    let party = party(spec, prior);
+    let mut permit = Permit::default();
     let own = |ownership: &&Ownership| ownership.presence == Presence::Always;
     let (left, removed): (Vec<&Ownership>, Vec<_>) =
         spec.owns.iter().filter(own).partition(|ownership| ownership.is_left_by_destroy(prior));
@@ -64,7 +67,8 @@ async fn destroy(backend: &dyn Backend, spec: &TypeSpec, subject: &str, prior: &
         steps::leave(backend, &party, &grant).await?;
     }
     let _names = connection.hold_names().await;
-    let (mut debts, mut is_as_stock_knows_it) = (BTreeMap::new(), true);
+    let mut debts = BTreeMap::new();
+    let mut is_as_stock_knows_it = true;
     for ownership in removed {
         for (stored, document) in ownership.grants(prior, connection.site()) {
             let grant = connection.book().ledger.current(&stored);

@@ -27,7 +27,9 @@ struct SetPlan<'a> {
 }
 
 pub async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnostic> {
-    let (connection, nothing, mut found) = (backend.connection(), Object::default(), Vec::new());
+    let connection = backend.connection();
+    let nothing = Object::default();
+    let mut found = Vec::new();
     let Some(spec) = spec(change.type_name) else { return found };
     let prior = change.prior.unwrap_or(&nothing);
     let by = Planner { party: party(spec, prior), subject: change.subject.to_owned() };
@@ -66,7 +68,8 @@ fn expect_fate(connection: &Connection, spec: &TypeSpec, change: Change<'_>) {
 impl SetPlan<'_> {
     /// For a create, an update, or no change.
     async fn write(&self, backend: &dyn Backend, planned: &Object) -> Vec<Diagnostic> {
-        let (&Self { connection, ownership, change, .. }, site) = (self, self.connection.site());
+        let &Self { connection, ownership, change, .. } = self;
+        let site = self.connection.site();
         let Some(wish) = wish(connection, (self.spec, ownership), change.prior, planned, change.config) else {
             return Vec::new();
         };
@@ -74,14 +77,16 @@ impl SetPlan<'_> {
         if ownership.is_generated_in(change.config) {
             return Vec::new();
         }
-        let (after, is_complete) = (ownership.grants(planned, site), ownership.is_complete(planned, site));
+        let after = ownership.grants(planned, site);
+        let is_complete = ownership.is_complete(planned, site);
         if ownership.presence == Presence::WrittenOnChange {
             for grant in after.keys().filter(|_| after != self.had) {
                 connection.book().raise(&self.by.party, grant, Hold::Planned);
             }
             return Vec::new();
         }
-        let (mut found, mut dropped) = (Vec::new(), self.dropped(planned));
+        let mut found = Vec::new();
+        let mut dropped = self.dropped(planned);
         // Core drops the warnings of a replacement's second plan, so its create is looked at in the first.
         if self.starts_afresh(planned, &after) {
             match unshown::look(backend, (self.spec, ownership), change, planned).await {
@@ -113,7 +118,8 @@ impl SetPlan<'_> {
 
     /// Whether the resource is about to write where its state says nothing of what is there.
     fn starts_afresh(&self, planned: &Object, after: &Grants) -> bool {
-        let (ownership, site) = (self.ownership, self.connection.site());
+        let ownership = self.ownership;
+        let site = self.connection.site();
         match (ownership.presence, self.change.prior) {
             (Presence::Always, None) => true,
             (Presence::Always, Some(_)) if matches!(ownership.listing, Listing::One(_)) => {
@@ -127,7 +133,8 @@ impl SetPlan<'_> {
 
     /// What the apply removes unless it is planned again.
     fn dropped(&self, planned: &Object) -> Vec<Grant> {
-        let (ownership, site) = (self.ownership, self.connection.site());
+        let ownership = self.ownership;
+        let site = self.connection.site();
         let Some(prior) = self.change.prior else { return Vec::new() };
         let set = ownership.set(planned, site);
         if !ownership.owns_whole_set() || set == ownership.set(prior, site) {
@@ -148,9 +155,11 @@ impl SetPlan<'_> {
 
     fn claim(&self, planned: &Object, wish: &Wish, after: &Grants) -> Vec<Diagnostic> {
         let Some(set) = self.ownership.set(planned, self.connection.site()) else { return Vec::new() };
-        let (meaning, mut found) = (PolicyText::of_members(self.spec, self.ownership), Vec::new());
+        let meaning = PolicyText::of_members(self.spec, self.ownership);
+        let mut found = Vec::new();
         for (member, document) in &wish.members {
-            let (grant, mut book) = (set.grant(member), self.connection.book());
+            let grant = set.grant(member);
+            let mut book = self.connection.book();
             let is_new = !self.had.contains_key(&grant);
             let is_unchanged = self.had.get(&grant) == after.get(&grant);
             let had = book.raise(&self.by.party, &grant, if is_unchanged { Hold::Holds } else { Hold::Planned });
@@ -163,7 +172,10 @@ impl SetPlan<'_> {
             // Under `ignore_changes`, a create's document is only a first value, which another resource may overwrite.
             let is_first_value = self.change.prior.is_none()
                 && book.sight != Sight::Alone
-                && self.ownership.refreshed_attribute().is_some_and(|name| book.ignored(&self.by.party, name) != Ignored::No);
+                && self
+                    .ownership
+                    .refreshed_attribute()
+                    .is_some_and(|name| book.ignored(&self.by.party, name) != Ignored::No);
             let document = meaning.zip(Some(document.clone()).filter(|text| !text.is_empty() && !is_first_value));
             let claim =
                 Claim { by: self.by.clone(), document, is_new, shows_in_state: is_new || had >= Some(Hold::Holds) };
@@ -173,7 +185,8 @@ impl SetPlan<'_> {
     }
 
     fn remove(&self, grant: &Grant, style: Style, is_certain: bool) -> Option<Diagnostic> {
-        let (mut book, removal) = (self.connection.book(), Removal { by: self.by.clone(), style, is_certain });
+        let mut book = self.connection.book();
+        let removal = Removal { by: self.by.clone(), style, is_certain };
         let conflict = with_conflicts(&mut book, |conflicts, context| conflicts.remove(grant, removal, context));
         let Sight::Unreadable(why) = &book.sight else { return conflict };
         let detail = format!("steadyiam cannot tell who else holds {grant}: {why}");

@@ -22,14 +22,16 @@ fn spelled_like(set: &GrantSet, names: Vec<String>, known: &StringSet) -> String
 
 /// What `attribute` should list now. `None` if the set's owner is gone.
 pub async fn members(backend: &dyn Backend, refresh: &Refresh, attribute: &str) -> Result<Option<StringSet>> {
-    let (connection, Refresh { type_name, prior, .. }) = (backend.connection(), refresh);
+    let connection = backend.connection();
+    let Refresh { type_name, prior, .. } = refresh;
     let ownership = ownerships(type_name).iter().find(|ownership| ownership.attribute() == attribute);
     let Some((ownership, set)) = ownership.and_then(|one| Some((one, one.set(prior, connection.site())?))) else {
         return Ok(None);
     };
     let Some(found) = backend.list(&set).await? else { return Ok(None) };
     let own = StringSet::from_iter(ownership.members(prior).into_keys());
-    let (mut found, mut book) = (spelled_like(&set, found, &own), connection.book());
+    let mut found = spelled_like(&set, found, &own);
+    let mut book = connection.book();
     found.retain(|member| match ownership.style {
         _ if own.contains(member) => true,
         Style::Additive => false,

@@ -35,7 +35,8 @@ pub(super) fn debt(
 
 /// Whether `grant` is known not to be there. Only then may a later run remove it as this one's.
 async fn is_absent(backend: &dyn Backend, grant: &Grant) -> bool {
-    let (connection, set) = (backend.connection(), grant.set());
+    let connection = backend.connection();
+    let set = grant.set();
     let listing = {
         let mut book = connection.book();
         if book.ledger.state(grant) == State::Removed || grant.objects().any(|end| book.ledger.is_created(&end)) {

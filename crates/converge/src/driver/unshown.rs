@@ -22,7 +22,8 @@ pub(super) fn any_owner(relation: Relation, scope: &Scope) -> GrantSet {
 ///
 /// Core plans again during the apply, and what is found only then was never approved.
 fn may_announce(connection: &Connection, set: &GrantSet) -> bool {
-    let (mut book, home) = (connection.book(), &connection.site().home);
+    let mut book = connection.book();
+    let home = &connection.site().home;
     let was_blind = book.blind.iter().any(|(other, number)| other == home && *number != connection.number);
     book.searched.insert(set.grant("*")) && !was_blind && book.recalled.is_none()
 }
@@ -40,13 +41,16 @@ pub(super) async fn look(
     change: Change<'_>,
     planned: &Object,
 ) -> Result<(Vec<Grant>, Vec<Diagnostic>)> {
-    let (connection, mut strays, mut warnings) = (backend.connection(), Vec::new(), Vec::new());
+    let connection = backend.connection();
+    let mut strays = Vec::new();
+    let mut warnings = Vec::new();
     let site = connection.site();
     let Some(set) = ownership.set(planned, site).filter(|_| site.scope().is_resolved()) else {
         connection.book().blind.extend(ownership.owns_whole_set().then(|| (site.home.clone(), connection.number)));
         return Ok((strays, warnings));
     };
-    let (owner, wanted) = (set.owner_id(), ownership.members(planned));
+    let owner = set.owner_id();
+    let wanted = ownership.members(planned);
     let (stored, is_new) = {
         let book = connection.book();
         (

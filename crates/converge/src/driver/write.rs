@@ -33,7 +33,8 @@ struct Task<'a> {
 /// exists, and not for its deletion.
 pub async fn write(backend: &dyn Backend, apply: &mut Apply) -> Result<()> {
     let Some(spec) = spec(&apply.type_name) else { return Ok(()) };
-    let (mut tasks, mut owned) = (Vec::new(), StringSet::new());
+    let mut tasks = Vec::new();
+    let mut owned = StringSet::new();
     for ownership in &spec.owns {
         let task = begin(backend, spec, ownership, apply).await?;
         owned.extend(
@@ -74,10 +75,13 @@ async fn begin<'a>(
     ownership: &'static Ownership,
     apply: &mut Apply,
 ) -> Result<Option<Task<'a>>> {
-    let (connection, attribute, nothing) = (backend.connection(), ownership.attribute(), Object::default());
+    let connection = backend.connection();
+    let attribute = ownership.attribute();
+    let nothing = Object::default();
     let [prior, planned] =
         [apply.prior(), apply.planned()].map(|object| Some(object).filter(|object| **object != nothing));
-    let (party, site) = (party(spec, apply.prior()), connection.site());
+    let party = party(spec, apply.prior());
+    let site = connection.site();
     let prior_set = ownership.set(apply.prior(), site);
     let Some(set) = ownership.set(apply.planned(), site).or_else(|| prior_set.clone()) else { return Ok(None) };
     let is_new_owner = prior.is_none() && ownership.presence != Presence::Always;
@@ -94,7 +98,8 @@ async fn begin<'a>(
         }
         return Ok(None);
     }
-    let (held, wanted) = (ownership.members(apply.prior()), ownership.members(apply.planned()));
+    let held = ownership.members(apply.prior());
+    let wanted = ownership.members(apply.planned());
     let mut written = ownership.members(apply.config());
     match (ownership.presence, ownership.document) {
         (Presence::WrittenOnChange, _) if held == wanted => return Ok(None),
@@ -126,7 +131,8 @@ impl Task<'_> {
     /// remove them, and adds all that it wants, since a listing can be stale.
     async fn start_from_service(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<()> {
         let found = self.backend.list(&self.set).await?.unwrap_or_default();
-        let (book, anywhere) = (self.backend.connection().book(), any_owner(self.set.relation, &self.set.scope));
+        let book = self.backend.connection().book();
+        let anywhere = any_owner(self.set.relation, &self.set.scope);
         (self.held, self.prior_set) = (Members::new(), None);
         for member in found {
             let grant = self.set.grant(&member);
@@ -192,7 +198,8 @@ impl Task<'_> {
         if is_coming || self.backend.document(grant).await?.is_some() {
             return Ok(());
         }
-        let (attribute, noun) = (self.ownership.attribute(), self.set.relation.owner_kind().noun());
+        let attribute = self.ownership.attribute();
+        let noun = self.set.relation.owner_kind().noun();
         let detail = format!(
             "{attribute} can only list it. Create it with aws_iam_{noun}_policy and refer to that resource's name, or take it off the list."
         );

@@ -69,7 +69,8 @@ struct Versioned {
 
 /// A line that a crash tore is passed over. `None` if one is of a later format.
 pub fn parse(text: &[u8]) -> Option<Contents> {
-    let (mut provenance, mut entries) = (Provenance::default(), Vec::new());
+    let mut provenance = Provenance::default();
+    let mut entries = Vec::new();
     let mut places = std::collections::HashMap::new();
     for bytes in text.split(|byte| *byte == b'\n') {
         let Ok(Versioned { format }) = serde_json::from_slice(bytes) else { continue };

@@ -65,7 +65,8 @@ fn has_generated_name(grant: &Grant, generated: &BTreeSet<String>) -> bool {
 impl Journal {
     /// Reads what dead runs left in `folder`.
     pub fn open(folder: PathBuf, here: Here) -> io::Result<Self> {
-        let (mut dead_files, mut leftovers) = (Vec::new(), Vec::new());
+        let mut dead_files = Vec::new();
+        let mut leftovers = Vec::new();
         for path in files_in(&folder) {
             let file = File::open(&path)?;
             if file.try_lock().is_err() {

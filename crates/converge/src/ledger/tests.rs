@@ -159,7 +159,8 @@ proptest! {
 
 #[test]
 fn a_holder_in_an_unknown_account_delays_a_removal_until_it_is_seen_elsewhere() {
-    let (grant, mut ledger) = (stored((0, 0, 0)), Ledger::default());
+    let grant = stored((0, 0, 0));
+    let mut ledger = Ledger::default();
     let somewhere = Grant { scope: Scope { home: Home::Unresolved("p".to_owned()), region: None }, ..grant.clone() };
     let row = Row { address: "t.r".to_owned(), provider: "p".to_owned(), standing: Standing::Declared };
     ledger.insert(somewhere, Holder::stored(party(1), Hold::Holds, row));
@@ -170,7 +171,8 @@ fn a_holder_in_an_unknown_account_delays_a_removal_until_it_is_seen_elsewhere() 
 
 #[test]
 fn a_plan_for_a_name_that_is_being_given_up_keeps_nothing_for_its_old_user() {
-    let (grant, mut ledger) = (stored((0, 0, 0)), Ledger::default());
+    let grant = stored((0, 0, 0));
+    let mut ledger = Ledger::default();
     ledger.raise(&Party::default(), &grant, Hold::Planned);
     ledger.expect(user(0, "user0"), Fate::ToRename(None));
     assert_eq!(ledger.release(&party(1), &grant), Release::Remove);

@@ -8,7 +8,8 @@ use crate::ledger::Hold;
 
 impl PlanNote {
     pub fn of_plan(plan: &Plan) -> Self {
-        let (mut note, site) = (Self::default(), Site::new(Home::Unresolved(String::new())));
+        let mut note = Self::default();
+        let site = Site::new(Home::Unresolved(String::new()));
         for resource in plan.resource_changes.iter().filter(|one| one.is_changed()) {
             let Some(after) = resource.change.after() else { continue };
             let before = resource.change.before().filter(|_| !resource.change.does("create")).unwrap_or_default();

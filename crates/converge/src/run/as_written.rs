@@ -80,7 +80,8 @@ mod tests {
 
     #[test]
     fn a_value_that_core_put_in_place_of_the_written_one_is_not_wanted() {
-        let (site, ownership) = (Site::new(Home::Account("1".to_owned())), &ownerships("aws_iam_role")[1]);
+        let site = Site::new(Home::Account("1".to_owned()));
+        let ownership = &ownerships("aws_iam_role")[1];
         let role =
             |name, arns| Object::from_value(Value::from(json!({"name": name, "managed_policy_arns": arns}))).unwrap();
         let planned = role("r", json!(["a", "b"]));

@@ -52,7 +52,8 @@ impl RunState {
     /// Gives what dead runs left that the user is to be told of. Writes nothing.
     pub fn open(&self, opening: Opening<'_>) -> Vec<Named> {
         let Opening { state, configuration, is_destroying, recalled, mut journal, removals_file } = opening;
-        let (mut book, mut named) = (self.book(), Vec::new());
+        let mut book = self.book();
+        let mut named = Vec::new();
         match state {
             Err(why) => book.sight = Sight::Unreadable(why),
             Ok(state) => {

@@ -127,7 +127,9 @@ impl Settle {
         landed: impl Fn() -> L,
     ) -> Result<T, GaveUp> {
         let mut pauses = self.pauses();
-        let (mut attempts, mut faults, mut in_doubt) = (0, 0, false);
+        let mut attempts = 0;
+        let mut faults = 0;
+        let mut in_doubt = false;
         loop {
             let ticket = self.pace.admit(&self.stop).await;
             let failure = match attempt().await {

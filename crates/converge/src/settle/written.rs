@@ -56,7 +56,8 @@ impl Lens<'_> {
     /// The attributes in which `found` departs from `prior`, each with whether it only has more members.
     pub fn departing<'o>(&'o self, prior: &'o Object, found: &'o Object) -> impl Iterator<Item = (&'static str, bool)> {
         self.block.attributes.iter().filter_map(|attribute| {
-            let (had, has) = (prior.value(attribute.name), found.value(attribute.name));
+            let had = prior.value(attribute.name);
+            let has = found.value(attribute.name);
             let [had, has] =
                 (!has.is_null() && had != has).then(|| [had, has].map(|value| attribute.parts(value, self.realm)))?;
             (had != has).then(|| (attribute.name, had.iter().all(|(name, part)| has.get(name) == Some(part))))

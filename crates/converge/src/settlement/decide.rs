@@ -9,7 +9,8 @@ use crate::journal::{Addition, Creation, Debt, Entry, Journal, Leftover};
 use crate::ledger::{Fate, Hold, Holder, Row, State};
 use crate::run::{Book, Prospect, is_held};
 
-const NOT_ASKED: &str = "with no other change, the apply asked for no approval. Give -auto-approve, or apply a saved plan";
+const NOT_ASKED: &str =
+    "with no other change, the apply asked for no approval. Give -auto-approve, or apply a saved plan";
 
 /// How the CLI ended.
 #[derive(Clone, Copy)]
@@ -63,7 +64,8 @@ fn debtors_providers<'a>(grant: &Grant, still_holding: &[&Row], book: &'a Book) 
 
 fn holding(grant: &Grant, saved: &Inventory, book: &mut Book) -> Holding {
     book.recall(grant);
-    let (rows, expected) = (saved.ledger.holders(grant), book.ledger.holders(grant));
+    let rows = saved.ledger.holders(grant);
+    let expected = book.ledger.holders(grant);
     // A state cannot tell what a role mirrors from what it lists, but this run's plans could.
     let is_confirmed =
         |row: &Holder| expected.iter().any(|one| one.is_sure() && one.party.type_name == row.party.type_name);
@@ -207,14 +209,17 @@ mod tests {
     /// An attachment under provider `a` in account 1 lets go while `others` are in the state, and `saved` are afterwards.
     fn step(others: &[Json], expected: Hold, saved: &[Json], succeeded: bool) -> Option<(Step, bool)> {
         let Inventory { ledger, rows, .. } = inventory(&[&[row(ATTACHMENT, "old", "a", None)], others].concat());
-        let (mut book, site) = (Book::default(), Site::new(Home::Account("1".to_owned())));
+        let mut book = Book::default();
+        let site = Site::new(Home::Account("1".to_owned()));
         (book.ledger, book.rows) = (ledger, rows);
         let grant =
             Relation::AttachedPolicies(ObjectKind::Role, ObjectKind::Policy).of("app", site.scope()).grant(POLICY);
         book.ledger.raise(&Party { type_name: ATTACHMENT.to_owned(), id: String::new() }, &grant, expected);
         let party = Party { type_name: ATTACHMENT.to_owned(), id: "same".to_owned() };
         book.release(&party, Debt { grant, at: 0, content: None, site, restricts: false, resource: None }).unwrap();
-        decide(&inventory(saved), &mut book, Ending { succeeded, is_full: true, is_preapproved: true }).pop().map(|item| (item.step, item.is_ours))
+        decide(&inventory(saved), &mut book, Ending { succeeded, is_full: true, is_preapproved: true })
+            .pop()
+            .map(|item| (item.step, item.is_ours))
     }
 
     #[test]

@@ -56,7 +56,8 @@ impl Server {
 
     /// Attaches or detaches one policy, and leaves the others alone.
     pub(crate) async fn set_attached(&self, holder: Grantee, name: &str, policy: &str, attach: bool) -> Result<()> {
-        let (verb, word) = (if attach { "attach" } else { "detach" }, holder.word());
+        let verb = if attach { "attach" } else { "detach" };
+        let word = holder.word();
         let doing = format!("{verb} policy {policy:?} of {word} {name:?}");
         let request = call(doing.clone(), Method::POST, &format!("idp/builtin/policy/{verb}"));
         let Err(error) = self

@@ -49,12 +49,14 @@ impl DataSource<Client> for Lookup {
             ],
             Self::Policy => vec![POLICY.computed("The document, with its lists sorted.")],
         };
-        let (word, shared) = (self.word(), vec![fields::id("The name."), NAME.required("The name.")]);
+        let word = self.word();
+        let shared = vec![fields::id("The name."), NAME.required("The name.")];
         Declaration::new(format!("minio_iam_{word}"), format!("Looks up a {word} by name."), [shared, own].concat())
     }
 
     async fn read(&self, client: &Client, config: &Object, _: &mut Vec<Diagnostic>) -> Result<Object> {
-        let (server, name) = (client.server()?, config.get(NAME));
+        let server = client.server()?;
+        let name = config.get(NAME);
         let result = Object::default().with(ID, &name).with(TAGS, StringMap::new());
         let found = match self {
             Self::User => (server.user(&name).await?).map(|user| {

@@ -160,7 +160,9 @@ impl DataSource<Client> for PolicyDocument {
 /// What the data source gives for these arguments.
 pub fn policy_document(config: &Object) -> Result<String> {
     let config = PolicyDocument.declaration().block.with_defaults(config);
-    let (blocks, version, mut sids) = (config.get(STATEMENT), config.get(VERSION), StringSet::new());
+    let blocks = config.get(STATEMENT);
+    let version = config.get(VERSION);
+    let mut sids = StringSet::new();
     if let Some(sid) = blocks.iter().filter_map(|block| block.given(SID)).find(|sid| !sids.insert(sid.clone())) {
         return Err(Diagnostic::error(format!("Duplicate Sid {sid:?}"), "Give each statement block its own, or none."));
     }

@@ -76,7 +76,8 @@ impl Resource<Client> for Bucket {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, planned) = (client.server()?, apply.planned());
+        let server = client.server()?;
+        let planned = apply.planned();
         let name = planned.get(BUCKET);
         if server
             .create_bucket(&name, planned.get(OBJECT_LOCKING))
@@ -98,7 +99,9 @@ impl Resource<Client> for Bucket {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (server, prior, name) = (client.server()?, &refresh.prior, refresh.prior.get(BUCKET));
+        let server = client.server()?;
+        let prior = &refresh.prior;
+        let name = refresh.prior.get(BUCKET);
         if !server.has_bucket(&name).await? {
             return Ok(None);
         }
@@ -123,7 +126,8 @@ impl Resource<Client> for Bucket {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, name) = (client.server()?, apply.planned().get(BUCKET));
+        let server = client.server()?;
+        let name = apply.planned().get(BUCKET);
         driver::write(client, apply).await?;
         apply.wrote(ACL);
         let _lock = server.turns.buckets.lock(name.clone()).await;
@@ -138,7 +142,8 @@ impl Resource<Client> for Bucket {
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, name) = (client.server()?, apply.prior().get(BUCKET));
+        let server = client.server()?;
+        let name = apply.prior().get(BUCKET);
         if apply.prior().get(FORCE_DESTROY) {
             server.empty_bucket(&name).await?;
         }

@@ -29,7 +29,8 @@ impl Resource<Client> for Group {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, name) = (client.server()?, apply.planned().get(NAME));
+        let server = client.server()?;
+        let name = apply.planned().get(NAME);
         // Adding a member creates a group, so one that is there may be this stack's own doing.
         let is_coming =
             |grant: &Grant| matches!(grant.link, Link::Member { .. }) && client.connection.is_being_added(grant);
@@ -60,7 +61,8 @@ impl Resource<Client> for Group {
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, name) = (client.server()?, apply.prior().get(ID));
+        let server = client.server()?;
+        let name = apply.prior().get(ID);
         let set = Relation::UsersOfGroup(MinioGroup, MinioUser).of(&name, client.connection.site().scope());
         let members = server.group(&name).await?.and_then(|group| group.members).unwrap_or_default();
         let stays =

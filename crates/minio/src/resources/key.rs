@@ -93,8 +93,8 @@ impl Key {
     }
 
     fn caution(self, plan: &mut Plan) {
-        let (key, prior) =
-            (format!("a key of user {:?}", plan.planned.get(self.user())), plan.prior.clone().unwrap_or_default());
+        let key = format!("a key of user {:?}", plan.planned.get(self.user()));
+        let prior = plan.prior.clone().unwrap_or_default();
         for field in [NAME, DESCRIPTION]
             .into_iter()
             .filter(|field| plan.config.value(field.name).is_empty() && prior.given(*field).is_some())
@@ -167,7 +167,9 @@ impl Resource<Client> for Key {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, key, id) = (client.server()?, self.wanted(apply), apply.planned().get(ACCESS_KEY));
+        let server = client.server()?;
+        let key = self.wanted(apply);
+        let id = apply.planned().get(ACCESS_KEY);
         let secret = self.new_secret(apply).unwrap_or_else(secret::generate::<30>);
         if let Err(error) = server.add_key(&id, &secret, &key).await {
             if error.is("IAMServiceAccountNotAllowed") && server.key(&id, &key.user).await?.is_some() {
@@ -190,7 +192,8 @@ impl Resource<Client> for Key {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (id, user) = (refresh.prior.get(ID), refresh.prior.get(self.user()));
+        let id = refresh.prior.get(ID);
+        let user = refresh.prior.get(self.user());
         let Some(key) = client.server()?.key(&id, &user).await? else { return Ok(None) };
         let words = if *self == Self::ServiceAccount { ["on", "off"] } else { ["enabled", "disabled"] };
         let result = Object::default()
@@ -212,7 +215,9 @@ impl Resource<Client> for Key {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, id, mut key) = (client.server()?, apply.prior().get(ID), self.wanted(apply));
+        let server = client.server()?;
+        let id = apply.prior().get(ID);
+        let mut key = self.wanted(apply);
         // What the plan does not change is sent as it is now, which the state may not know.
         if let Some(now) = server.key(&id, &key.user).await? {
             key.policy = if apply.changes(POLICY) { key.policy } else { now.policy };

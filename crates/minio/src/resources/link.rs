@@ -47,7 +47,9 @@ impl Link {
 impl Resource<Client> for Link {
     fn declaration(&self) -> Declaration {
         let Ownership { style, relation, .. } = *self.ownership;
-        let (type_name, owner, members) = (self.type_name, self.owner().name, self.ownership.attribute());
+        let type_name = self.type_name;
+        let owner = self.owner().name;
+        let members = self.ownership.attribute();
         let (whose, what) = match relation {
             Relation::AttachedPolicies(ObjectKind::MinioUser, _) => ("user", "policies"),
             Relation::AttachedPolicies(..) => ("group", "policies"),

@@ -61,7 +61,9 @@ impl Resource<Client> for User {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (server, name, disabled) = (client.server()?, apply.planned().get(NAME), apply.planned().get(DISABLE_USER));
+        let server = client.server()?;
+        let name = apply.planned().get(NAME);
+        let disabled = apply.planned().get(DISABLE_USER);
         let generated = (!apply.planned().is_known(SECRET)).then(secret::generate::<40>);
         let given = apply.planned().given(SECRET).filter(|_| apply.changes(SECRET));
         match WRITE_ONLY.to_send(apply).or(given).or(generated) {

@@ -109,7 +109,8 @@ impl Server {
             .send()
             .await
             .map_err(error::of_transport)?;
-        let (status, body) = (response.status(), response.bytes().await.map_err(error::of_transport)?);
+        let status = response.status();
+        let body = response.bytes().await.map_err(error::of_transport)?;
         if status.is_success() { Ok(body.into()) } else { Err(error::of_reply(status, &body)) }
     }
 

@@ -56,7 +56,8 @@ impl<P: Provider> Instance<P> {
         let mut private = Private::decode(&request.private);
         self.registry.provider.before_read(self.client()?, &request.type_name, &prior, &mut private);
         let mut refresh = Refresh { type_name: request.type_name, prior, private, warnings: Vec::new() };
-        let (client, since) = (self.client()?, Instant::now());
+        let client = self.client()?;
+        let since = Instant::now();
         let read = async {
             loop {
                 let remote = resource.operations.read(client, &mut refresh).await?;
@@ -111,7 +112,9 @@ impl<P: Provider> Instance<P> {
         prior: Option<&Object>,
         plan: Option<&Plan>,
     ) -> Result<Vec<Diagnostic>> {
-        let (client, nothing, planned) = (self.client()?, Object::default(), plan.map(|plan| &plan.planned));
+        let client = self.client()?;
+        let nothing = Object::default();
+        let planned = plan.map(|plan| &plan.planned);
         let subject = &declaration.subject(planned.or(prior).unwrap_or(&nothing));
         let config = plan.map_or(&nothing, |plan| &plan.config);
         let change = Change { type_name: &declaration.name, subject, prior, planned, config, stock: None };
@@ -120,8 +123,10 @@ impl<P: Provider> Instance<P> {
 
     pub(super) async fn apply(&self, request: proto::ApplyRequest) -> Result<proto::ApplyResponse> {
         let resource = self.registry.resource(&request.type_name)?;
-        let (block, client) = (&resource.declaration.block, self.client()?);
-        let (prior, planned) = (decode(block, request.prior.as_ref())?, decode(block, request.planned.as_ref())?);
+        let block = &resource.declaration.block;
+        let client = self.client()?;
+        let prior = decode(block, request.prior.as_ref())?;
+        let planned = decode(block, request.planned.as_ref())?;
         prior.iter().try_for_each(|prior| self.check_stored(prior, request.identity.as_ref()))?;
         let config = decode(block, request.config.as_ref())?.unwrap_or_default();
         let change = Change {

@@ -48,7 +48,8 @@ pub async fn as_plugin(handler: Arc<dyn Handler>) -> io::Result<()> {
     let certificate = tls.as_ref().map_or("", |tls| &tls.announced);
     writeln!(io::stdout(), "1|5|unix|{}|grpc|{certificate}", path.display())?;
 
-    let (shutdown, parent) = (Stop::new(), parent_id());
+    let shutdown = Stop::new();
+    let parent = parent_id();
     let mut connections = JoinSet::new();
     let mut watch = tokio::time::interval(Duration::from_secs(1));
     loop {
@@ -57,8 +58,9 @@ pub async fn as_plugin(handler: Arc<dyn Handler>) -> io::Result<()> {
             () = shutdown.cancelled() => break,
             _ = watch.tick() => if parent_id() == parent { continue } else { break },
         };
-        let (handler, shutdown, acceptor) =
-            (handler.clone(), shutdown.clone(), tls.as_ref().map(|tls| tls.acceptor.clone()));
+        let handler = handler.clone();
+        let shutdown = shutdown.clone();
+        let acceptor = tls.as_ref().map(|tls| tls.acceptor.clone());
         connections.spawn(async move {
             let Some(acceptor) = acceptor else { return serve_connection(socket, handler, shutdown).await };
             match acceptor.accept(socket).await {

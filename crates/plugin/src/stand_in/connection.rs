@@ -97,7 +97,8 @@ impl<P: StandsIn> Connection<P> {
             None => self.native.set_up(&request).await?,
         };
         if let Some(reason) = diagnostics.pop_if(|last| last.cause == Cause::Unsupported) {
-            let (name, (_, theirs)) = (&self.shared.upstream.name, children.configured(&config, &body).await?);
+            let name = &self.shared.upstream.name;
+            let (_, theirs) = children.configured(&config, &body).await?;
             let detail = format!(
                 "{reason}\n\nPolicies still get quiet and minimal diffs, but grants are handled as {name} handles them."
             );

@@ -35,7 +35,8 @@ pub(super) fn fit(
     if stock.version != ours.version {
         return Err(format!("its schema version is {}, and steadyiam knows {}", stock.version, ours.version));
     }
-    let (known, theirs) = (shapes(Schema::from(&*ours).block.as_ref()), shapes(stock.block.as_ref()));
+    let known = shapes(Schema::from(&*ours).block.as_ref());
+    let theirs = shapes(stock.block.as_ref());
     if let Some((name, _)) = theirs.iter().find(|(name, shape)| known.get(*name) != Some(shape)) {
         return Err(format!("steadyiam does not know its argument {name:?} in this form"));
     }

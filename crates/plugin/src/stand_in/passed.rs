@@ -64,11 +64,14 @@ impl<P: StandsIn> Connection<P> {
     }
 
     pub(super) async fn read_by_stock(&self, request: proto::ReadRequest, body: Bytes) -> Result<Bytes> {
-        let (stock, type_name) = (self.stock().await?, request.type_name.as_str());
+        let stock = self.stock().await?;
+        let type_name = request.type_name.as_str();
         let Some(prior) = proto::decode_object(request.state.as_ref())? else {
             return stock.child.call("ReadResource", body).await;
         };
-        let (provider, client, since) = (&self.shared.registry.provider, self.native.configured(), Instant::now());
+        let provider = &self.shared.registry.provider;
+        let client = self.native.configured();
+        let since = Instant::now();
         let texts = self.texts(type_name, &prior);
         let shown = proto::ReadRequest {
             state: if_changed(&texts.decoyed(&prior), &prior),
@@ -96,16 +99,19 @@ impl<P: StandsIn> Connection<P> {
         if !locked(&self.just_imported).remove(&(type_name.to_owned(), prior.value("id").clone())) {
             state = noise::quieten(&stock.schema(Mode::Resource, type_name).block.unwrap_or_default(), &prior, &state);
         }
-        let (state, diagnostics) = (if_changed(&state, &stocks), report(warnings));
+        let state = if_changed(&state, &stocks);
+        let diagnostics = report(warnings);
         Ok(amended(&reply, &proto::ReadResponse { state, diagnostics, ..Default::default() }))
     }
 
     pub(super) async fn plan_by_stock(&self, request: proto::PlanRequest, body: Bytes) -> Result<Bytes> {
-        let (stock, existing) = (self.stock().await?, proto::decode_object(request.prior.as_ref())?);
-        let (prior, config) =
-            (existing.clone().unwrap_or_default(), proto::decode_object(request.config.as_ref())?.unwrap_or_default());
+        let stock = self.stock().await?;
+        let existing = proto::decode_object(request.prior.as_ref())?;
+        let prior = existing.clone().unwrap_or_default();
+        let config = proto::decode_object(request.config.as_ref())?.unwrap_or_default();
         let proposed = proto::decode_object(request.proposed.as_ref())?;
-        let (type_name, child) = (&request.type_name, &stock.child);
+        let type_name = &request.type_name;
+        let child = &stock.child;
         let subject = &subject(type_name, proposed.as_ref().unwrap_or(&prior));
         let change = Change {
             type_name,
@@ -156,9 +162,10 @@ impl<P: StandsIn> Connection<P> {
     }
 
     pub(super) async fn apply_by_stock(&self, request: proto::ApplyRequest, body: Bytes) -> Result<Bytes> {
-        let (stock, type_name) = (self.stock().await?, &request.type_name);
-        let (prior, planned) =
-            (proto::decode_object(request.prior.as_ref())?, proto::decode_object(request.planned.as_ref())?);
+        let stock = self.stock().await?;
+        let type_name = &request.type_name;
+        let prior = proto::decode_object(request.prior.as_ref())?;
+        let planned = proto::decode_object(request.planned.as_ref())?;
         let config = proto::decode_object(request.config.as_ref())?.unwrap_or_default();
         let subject = &subject(type_name, prior.as_ref().unwrap_or(&config));
         let change = Change {
@@ -169,7 +176,8 @@ impl<P: StandsIn> Connection<P> {
             config: &config,
             stock: Some(&stock),
         };
-        let (provider, client) = (&self.shared.registry.provider, self.native.configured());
+        let provider = &self.shared.registry.provider;
+        let client = self.native.configured();
         let mut permit = Permit::default();
         if let Some(client) = client {
             provider.before_apply(client, change);
@@ -209,7 +217,8 @@ impl<P: StandsIn> Connection<P> {
         [prior, config, planned]: [&Object; 3],
         body: Bytes,
     ) -> Result<Bytes> {
-        let (child, texts) = (&stock.child, self.texts(type_name, config));
+        let child = &stock.child;
+        let texts = self.texts(type_name, config);
         let shown = texts.show(prior, config, planned);
         let shown = proto::ApplyRequest {
             prior: if_changed(&shown.prior, prior),

@@ -30,7 +30,8 @@ pub(super) struct Routes {
 impl Routes {
     /// Leaves in `registry` only what is served natively.
     pub(super) fn new<P: Provider>(registry: &mut Registry<P>, upstream: &Upstream, needs: &Needs) -> Self {
-        let (mut implemented, mut beyond_stock) = (BTreeMap::new(), BTreeSet::new());
+        let mut implemented = BTreeMap::new();
+        let mut beyond_stock = BTreeSet::new();
         let mut serves = |mode: Mode, ours: &mut Declaration| {
             let name = ours.name.clone();
             let stock: Option<Schema> = decoded(upstream.schemas.of(mode).get(&name));
@@ -79,7 +80,8 @@ fn merged<P: Provider>(registry: &Registry<P>, upstream: &Upstream, needs: &Need
     fn add<M: Message>(all: &mut BTreeMap<String, Bytes>, ours: BTreeMap<String, M>) {
         all.extend(ours.into_iter().map(|(name, schema)| (name, schema.encode_to_vec().into())));
     }
-    let (ours, mut all) = (registry.schemas(), upstream.schemas.clone());
+    let ours = registry.schemas();
+    let mut all = upstream.schemas.clone();
     add(&mut all.resources, ours.resources);
     add(&mut all.data_sources, ours.data_sources);
     add(&mut all.functions, ours.functions);

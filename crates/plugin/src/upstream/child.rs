@@ -140,7 +140,8 @@ fn spawn(program: &Path, name: &str) -> std::io::Result<(Life, ChildStdout)> {
 }
 
 async fn connect(stdout: ChildStdout) -> std::result::Result<Connection, Box<dyn std::error::Error + Send + Sync>> {
-    let (mut stdout, mut line) = (BufReader::new(stdout), String::new());
+    let mut stdout = BufReader::new(stdout);
+    let mut line = String::new();
     stdout.read_line(&mut line).await?;
     let ["1", "5", "unix", socket, "grpc", ..] = line.trim_end().split('|').collect::<Vec<_>>()[..] else {
         return Err("It does not speak plugin protocol 5.".into());

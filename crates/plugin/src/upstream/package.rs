@@ -92,7 +92,8 @@ fn hash(folder: &Path, files: &[String], cache: &Cache) -> io::Result<String> {
 }
 
 fn hash_file(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash) = (BufReader::with_capacity(1 << 20, File::open(path)?), Context::new(&SHA256));
+    let mut file = BufReader::with_capacity(1 << 20, File::open(path)?);
+    let mut hash = Context::new(&SHA256);
     while let chunk @ [_, ..] = file.fill_buf()? {
         hash.update(chunk);
         let length = chunk.len();

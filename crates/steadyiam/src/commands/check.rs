@@ -50,7 +50,8 @@ struct Checked {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     ensure!(arguments.files.iter().filter(|path| is_stdin(path)).count() < 2, "only one FILE can be -");
-    let (mut checked, mut trouble) = (Vec::new(), false);
+    let mut checked = Vec::new();
+    let mut trouble = false;
     for path in &arguments.files {
         match Checked::new(path, arguments) {
             Ok(one) => checked.push(one),

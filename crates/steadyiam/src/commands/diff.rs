@@ -35,7 +35,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
         !(is_stdin(&arguments.old) && is_stdin(&arguments.new)),
         "only one of OLD and NEW can be -; give a file for the other"
     );
-    let (old, new) = (read_policy(&arguments.old)?, read_policy(&arguments.new)?);
+    let old = read_policy(&arguments.old)?;
+    let new = read_policy(&arguments.new)?;
     let service = arguments.service.unwrap_or_else(|| Service::guess(&[&old, &new]));
     let changes = changes(&old, &new, service);
     // Equal texts need no search, and may hold what the search does not understand.

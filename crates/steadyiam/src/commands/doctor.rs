@@ -120,7 +120,8 @@ async fn examine(invocation: Invocation, passing: Passing, report: &mut Report) 
 }
 
 async fn examine_session(session: &Session, report: &mut Report) {
-    let (invocation, survey) = (&session.shared.invocation, &session.shared.survey().await);
+    let invocation = &session.shared.invocation;
+    let survey = &session.shared.survey().await;
     if let Err(error) = &survey.state {
         report.problem(format!("The state cannot be read: {error:#}"));
     }
@@ -168,7 +169,8 @@ fn explain_failed_plan(said: &str, cli: &str, report: &mut Report) {
 }
 
 async fn strays(session: &Session, state: &StateFile, report: &mut Report) {
-    let (configured, mut accounts) = (session.instances(), BTreeSet::new());
+    let configured = session.instances();
+    let mut accounts = BTreeSet::new();
     let clients = configured.iter().filter_map(|instance| instance.configured());
     for client in clients.filter(|client| accounts.insert(client.account())) {
         match stray_inline_policies(client, state).await {
@@ -214,7 +216,8 @@ fn types<P: StandsIn>(session: &Session, survey: &Survey, prefix: &str, stand_in
         .flat_map(|state| &state.resources)
         .map(|resource| (resource.mode(), resource.type_name.clone()));
     let configured = stand_in.configured();
-    let (mut rows, all_left) = (BTreeSet::new(), !configured.is_empty() && configured.iter().all(Result::is_err));
+    let mut rows = BTreeSet::new();
+    let all_left = !configured.is_empty() && configured.iter().all(Result::is_err);
     for (mode, type_name) in declared.chain(stored).filter(|(_, name)| name.starts_with(prefix)) {
         let name = format!("{}{type_name}", if mode == Mode::Data { "data." } else { "" });
         rows.extend(

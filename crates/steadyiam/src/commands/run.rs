@@ -84,7 +84,8 @@ pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Argu
 async fn stand_by(session: &Session) -> Result<ExitCode> {
     session.check().await?;
     session.recall_plan().await?;
-    let (invocation, saved_before) = (&session.shared.invocation, session.plan_saved_at());
+    let invocation = &session.shared.invocation;
+    let saved_before = session.plan_saved_at();
     let mut command = invocation.command();
     command.env(REATTACH_VARIABLE, &session.reattach);
     let mut running = Box::pin(Signals::catch()?.run(command));

@@ -35,7 +35,8 @@ struct Listed {
 }
 
 fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
-    let (site, mut all) = (Site::new(Home::Unresolved(String::new())), Vec::new());
+    let site = Site::new(Home::Unresolved(String::new()));
+    let mut all = Vec::new();
     for ownership in ownerships(type_name) {
         let is_added = ownership.style != Style::Allowlist;
         for link in ownership.grants(object, &site).into_keys().map(|grant| grant.link).filter(catalog::Link::is_native)
@@ -113,7 +114,8 @@ impl Linker<'_> {
     }
 
     fn changed(&self, resource: &ResourceChange, drifted: bool) -> Vec<(Key, Link)> {
-        let (change, after) = (&resource.change, resource.change.after());
+        let change = &resource.change;
+        let after = resource.change.after();
         // A set that is left unset says nothing of its members.
         let is_unowned = after
             .as_ref()
@@ -121,7 +123,8 @@ impl Linker<'_> {
         let stays = |one: &Listed| {
             if change.does("delete") { one.outlasts } else { is_unowned && one.attribute == "managed_policy_arns" }
         };
-        let (had, has) = (self.listed(resource, change.before()), self.listed(resource, after));
+        let had = self.listed(resource, change.before());
+        let has = self.listed(resource, after);
         let gained = has.iter().filter(|(key, one)| (one.is_added || drifted) && !had.contains_key(*key));
         let lost = had.iter().filter(|(key, one)| !stays(one) && !has.contains_key(*key));
         let is_secret = change.is_sensitive(None);
@@ -146,8 +149,10 @@ pub(super) fn review<'p>(plan: &Plan, predictor: &'p Predictor<'p>) -> Vec<Link>
     let mut names = HashSet::new();
     let has_aliases =
         providers.into_iter().any(|one| one.get("alias").is_some() || !names.insert(one["name"].to_string()));
-    let (linker, resources) = (Linker { predictor, has_aliases }, plan.resource_changes.iter().filter(holds_grants));
-    let (mut seen, mut links) = (HashSet::new(), Vec::new());
+    let linker = Linker { predictor, has_aliases };
+    let resources = plan.resource_changes.iter().filter(holds_grants);
+    let mut seen = HashSet::new();
+    let mut links = Vec::new();
     for resource in resources.clone().filter(|one| !one.change.does("no-op")) {
         links.extend(
             linker.changed(resource, false).into_iter().filter(|(key, link)| seen.insert((key.clone(), link.gains))),

@@ -15,7 +15,8 @@ pub(super) struct Other {
 }
 
 fn judge(resource: &ResourceChange, predictor: &Predictor<'_>) -> Option<(&'static str, Option<FailOn>)> {
-    let (change, spec) = (&resource.change, spec(&resource.type_name)?);
+    let change = &resource.change;
+    let spec = spec(&resource.type_name)?;
     if spec.effect == Some(Effect::Grants) {
         return Some(match change.after() {
             Some(_) => ("makes a grant, which is not evaluated", Some(FailOn::More)),
@@ -25,7 +26,8 @@ fn judge(resource: &ResourceChange, predictor: &Predictor<'_>) -> Option<(&'stat
     if spec.effect == Some(Effect::Shapes) {
         return Some(("bears on access, and is not evaluated", Some(FailOn::Unknown)));
     }
-    let (boundary, after) = (spec.boundary?, change.after()?);
+    let boundary = spec.boundary?;
+    let after = change.after()?;
     let Some(before) = change.before() else {
         // An unset one looks the same in a plan.
         let may_hide = *after.value("inline_policy") == Value::Unknown

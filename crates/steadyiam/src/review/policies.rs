@@ -120,7 +120,8 @@ fn account_in(text: &str) -> impl Iterator<Item = String> {
 
 impl Reviewer<'_> {
     fn resource(&self, resource: &ResourceChange, is_drift: bool) -> Vec<Reviewed> {
-        let (before, after) = (resource.change.before(), resource.change.after());
+        let before = resource.change.before();
+        let after = resource.change.after();
         // What a policy narrows, such as an endpoint, outlasts it, and goes back to allowing everything.
         let narrows = |spec: &TypeSpec| {
             spec.is_only_a_policy() && spec.policies.iter().any(|slot| slot.capacity == Capacity::Session)

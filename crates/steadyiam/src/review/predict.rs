@@ -245,7 +245,8 @@ impl<'p> Predictor<'p> {
     }
 
     fn deferred(&self, document: &ResourceChange, depth: usize) -> Outcome {
-        let (place, mut sensitive) = (self.place_of(document), document.change.is_sensitive(None));
+        let place = self.place_of(document);
+        let mut sensitive = document.change.is_sensitive(None);
         let after = document.change.after().unwrap_or_default();
         let mut arguments: Object = after
             .iter()

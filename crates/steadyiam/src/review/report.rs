@@ -160,7 +160,8 @@ impl Review {
             )
         });
         let (mild, grave): (Vec<_>, Vec<_>) = self.shown().partition(|one| one.gravity() == Some(FailOn::Change));
-        let (mut text, mut left_out) = (format!("### Access review\n\n{}\n\n", self.summary()), 0);
+        let mut text = format!("### Access review\n\n{}\n\n", self.summary());
+        let mut left_out = 0;
         // The gravest come first, since the last may not fit.
         for section in grave
             .into_iter()

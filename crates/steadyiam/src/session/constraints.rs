@@ -23,7 +23,8 @@ pub(super) async fn check(invocation: &Invocation, locked: &Locked, reattach: &s
         return Ok(());
     }
     let Ok(tree) = invocation.ask(&["providers"], &[], reattach).await else { return Ok(()) };
-    let (tree, label) = (String::from_utf8_lossy(&tree).into_owned(), format!("provider[{}] ", locked.address));
+    let tree = String::from_utf8_lossy(&tree).into_owned();
+    let label = format!("provider[{}] ", locked.address);
     match tree
         .lines()
         .filter_map(|line| Some(line.split_once(&label)?.1))

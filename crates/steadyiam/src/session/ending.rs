@@ -9,7 +9,8 @@ use super::Session;
 impl Session {
     /// Gives false if a removal that the plan showed has not been made.
     pub(crate) async fn settle(&self, status: ExitStatus) -> bool {
-        let (invocation, run) = (&self.shared.invocation, &self.shared.run);
+        let invocation = &self.shared.invocation;
+        let run = &self.shared.run;
         let is_preapproved = invocation.is_on("auto-approve") || invocation.plan_file().is_some();
         let ending = Ending { succeeded: status.success(), is_full: invocation.covers_everything(), is_preapproved };
         if !matches!(invocation.subcommand.as_str(), "apply" | "destroy") || !settlement::is_due(run, ending) {
@@ -30,7 +31,8 @@ impl Session {
     }
 
     async fn decide(&self, status: ExitStatus, ending: Ending) -> Result<Settlement, String> {
-        let (invocation, run) = (&self.shared.invocation, &self.shared.run);
+        let invocation = &self.shared.invocation;
+        let run = &self.shared.run;
         if status.code().is_none() {
             return Err(format!("{} was killed, and may not have saved its state", invocation.name()));
         }

@@ -90,7 +90,8 @@ impl Shared {
             } else {
                 Some(Arc::new(Upstream::open(package, cache_folder(&self.invocation)).await?))
             };
-            let (address, served) = (locked.address.clone(), Arc::new(Served::new(locked, provider.clone(), upstream)));
+            let address = locked.address.clone();
+            let served = Arc::new(Served::new(locked, provider.clone(), upstream));
             let both = (served.clone(), self.clone());
             let connect = move || {
                 let (served, shared) = both.clone();
@@ -218,7 +219,8 @@ impl Session {
             let ours = listeners.iter().map(|(address, listener)| (address.clone(), entry(listener)));
             Ok(Json::Object(inherited()?.into_iter().chain(ours).collect()).to_string())
         };
-        let (reattach, dead_end) = (variable(Listener::entry)?, variable(Listener::dead_end)?);
+        let reattach = variable(Listener::entry)?;
+        let dead_end = variable(Listener::dead_end)?;
         shared.dead_end.get_or_init(|| dead_end);
         Ok(Self { shared, aws, minio, reattach, _listeners: listeners, plan_copy })
     }

@@ -13,7 +13,8 @@ use crate::stack::SavedPlan;
 impl Session {
     /// Before the apply of a saved plan, in which core does not ask about the creates until it comes to them.
     pub(crate) async fn recall_plan(&self) -> Result<()> {
-        let (invocation, run) = (&self.shared.invocation, &self.shared.run);
+        let invocation = &self.shared.invocation;
+        let run = &self.shared.run;
         let saved = invocation.plan_file().zip(self.shared.plan.as_ref()).filter(|_| invocation.subcommand == "apply");
         let Some((path, plan)) = saved else { return Ok(()) };
         self.shared.needs().await;
@@ -41,9 +42,11 @@ impl Session {
 
     /// After the CLI has saved a plan.
     pub(crate) fn annotate_plan(&self) -> Result<()> {
-        let (invocation, run) = (&self.shared.invocation, &self.shared.run);
+        let invocation = &self.shared.invocation;
+        let run = &self.shared.run;
         let Some(name) = invocation.option("out").filter(|_| self.was_used()) else { return Ok(()) };
-        let (path, mut note) = (invocation.folder().join(name), run.note());
+        let path = invocation.folder().join(name);
+        let mut note = run.note();
         note.is_full = invocation.covers_everything();
         match SavedPlan::annotate(&path, note, run.is_needed_to_apply()) {
             Ok(true) => anstream::eprintln!(

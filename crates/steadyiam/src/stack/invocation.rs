@@ -72,7 +72,8 @@ impl Invocation {
         let variables = [format!("TF_CLI_ARGS_{subcommand}"), "TF_CLI_ARGS".to_owned()];
         let implied = variables.into_iter().filter_map(|name| shlex::split(&env::var(name).ok()?)).flatten();
         let mut words = global.iter().cloned().chain(implied).chain(rest.iter().skip(1).cloned());
-        let (mut options, mut operands) = (Vec::new(), Vec::new());
+        let mut options = Vec::new();
+        let mut operands = Vec::new();
         while let Some(word) = words.next() {
             let option = word.trim_start_matches('-');
             match option.split_once('=') {

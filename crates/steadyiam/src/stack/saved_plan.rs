@@ -115,7 +115,8 @@ impl SavedPlan {
 
     /// The configuration as it was when the plan was made.
     pub(super) fn configuration(&self) -> Option<Configuration> {
-        let (mut zip, mut configuration) = (archive(&self.content)?, Configuration::default());
+        let mut zip = archive(&self.content)?;
+        let mut configuration = Configuration::default();
         for path in zip.file_names().map(str::to_owned).collect::<Vec<_>>() {
             if let Some((key, name)) = path.strip_prefix("tfconfig/m-").and_then(|rest| rest.split_once('/')) {
                 configuration.add(key, name, &entry(&mut zip, &path)?);
@@ -127,7 +128,8 @@ impl SavedPlan {
     /// Leaves `note` in the plan at `path`. Gives whether only `steadyiam run` can now apply it.
     pub(crate) fn annotate(path: &Path, note: PlanNote, guard: bool) -> Result<bool> {
         ensure!(path.is_file(), "{path:?} is not a regular file");
-        let (content, needed) = (fs::read(path)?, guard || note.promises_removals());
+        let content = fs::read(path)?;
+        let needed = guard || note.promises_removals();
         let note = serde_json::to_vec(&Envelope { format: FORMAT, note })?;
         let (annotated, guarded) = match archive(&content) {
             Some(mut zip) => {

@@ -342,7 +342,9 @@ fn a_dead_runs_debt_takes_nothing_that_somebody_has_replaced() {
         aws_s3_bucket_policy.HOLDER_2: bucket = aws_s3_bucket.it[1].id; policy = local.open
     "#;
     let statement = |effect: &str| {
-        format!(r#"{{"Version":"2012-10-17","Statement":[{{"Effect":"{effect}","Principal":"*","Action":"s3:GetObject","Resource":"*"}}]}}"#)
+        format!(
+            r#"{{"Version":"2012-10-17","Statement":[{{"Effect":"{effect}","Principal":"*","Action":"s3:GetObject","Resource":"*"}}]}}"#
+        )
     };
     let cloud = faultless();
     let make_role = || cloud.iam("CreateRole", &[("RoleName", "theirs"), ("AssumeRolePolicyDocument", &trust_ec2())]);
@@ -350,7 +352,11 @@ fn a_dead_runs_debt_takes_nothing_that_somebody_has_replaced() {
     make_role();
     let buckets = r#"aws_s3_bucket.it: count = 2; bucket = "${terraform_data.prefix.input}-${count.index}""#;
     let prefix = format!("terraform_data.prefix: input = \"replaced-{}\"", cloud.account);
-    let stack = declared(Cli::Terraform, &cloud, &format!("{PRINCIPALS}\n{buckets}\n{prefix}\nlocals {{ open = {:?} }}", statement("Allow")));
+    let stack = declared(
+        Cli::Terraform,
+        &cloud,
+        &format!("{PRINCIPALS}\n{buckets}\n{prefix}\nlocals {{ open = {:?} }}", statement("Allow")),
+    );
     hold(&stack, links, &["old"]);
     stack.apply().success();
     hold(&stack, links, &["new"]);
@@ -362,8 +368,12 @@ fn a_dead_runs_debt_takes_nothing_that_somebody_has_replaced() {
     cloud.iam("DeleteRole", &of_role[..1]);
     make_role();
     cloud.iam("AttachRolePolicy", &of_role);
-    cloud.iam("PutUserPolicy", &[("UserName", "ci"), ("PolicyName", "edited"), ("PolicyDocument", &allow("iam:GetUser"))]);
-    let theirs = format!("aws_s3_bucket_policy.it: bucket = \"replaced-{}-0\"; policy = {:?}", cloud.account, statement("Deny"));
+    cloud.iam(
+        "PutUserPolicy",
+        &[("UserName", "ci"), ("PolicyName", "edited"), ("PolicyDocument", &allow("iam:GetUser"))],
+    );
+    let theirs =
+        format!("aws_s3_bucket_policy.it: bucket = \"replaced-{}-0\"; policy = {:?}", cloud.account, statement("Deny"));
     let theirs = declared(Cli::Tofu, &cloud, &theirs);
     theirs.apply().success();
 
@@ -380,7 +390,10 @@ fn a_dead_runs_debt_takes_nothing_that_somebody_has_replaced() {
 #[test]
 fn a_holder_that_the_same_plan_imports_keeps_the_grant() {
     let (cloud, stack) = readdressed(Cli::Terraform, ATTACHMENT);
-    stack.write("import.tf", &format!("import {{\n to = aws_iam_role_policy_attachment.new\n id = \"worker/{ADMIN}\"\n}}\n"));
+    stack.write(
+        "import.tf",
+        &format!("import {{\n to = aws_iam_role_policy_attachment.new\n id = \"worker/{ADMIN}\"\n}}\n"),
+    );
     stack.apply().success().says("1 imported");
     assert_eq!(grants(&cloud), ATTACHED);
 }
@@ -392,5 +405,16 @@ fn a_forgotten_holder_does_not_keep_a_grant_from_the_owner_of_the_whole_set() {
     let owner = "aws_iam_role_policy_attachments_exclusive.it: role_name = aws_iam_role.it.name; policy_arns = []";
     declare(&stack, "links.tf", &format!("{forgotten}\n{owner}"));
     stack.apply().success().says("will remove what it does not list");
+    assert_eq!(grants(&cloud), NOTHING);
+}
+
+#[test]
+fn a_forgotten_exclusive_set_keeps_no_more_than_a_destroyed_one() {
+    let owner = "aws_iam_role_policy_attachments_exclusive.HOLDER: role_name = aws_iam_role.it.name; policy_arns = [local.admin]";
+    let (cloud, stack) = applied(Cli::Terraform, &format!("{ATTACHMENT}\n{owner}"), &["old"]);
+    let forgotten =
+        "removed {\n from = aws_iam_role_policy_attachments_exclusive.old\n lifecycle { destroy = false }\n}";
+    declare(&stack, "links.tf", forgotten);
+    stack.apply().success();
     assert_eq!(grants(&cloud), NOTHING);
 }

@@ -1,6 +1,6 @@
 //! A few seeds of the model-based test of ownership. `cargo xtask model` runs many, and shrinks those that fail.
 //!
-//! The first release fails each of these seeds. After a change to the generator, choose them again with `--binary`.
+//! Each of these seeds has found a fault. After a change to the generator, choose them again with `--binary`.
 
 use steadyiam_testkit::model::{Platform, Worker};
 
@@ -24,5 +24,5 @@ fn edited_stacks_leave_what_they_declare_on_aws() {
 
 #[test]
 fn edited_stacks_leave_what_they_declare_on_minio() {
-    passes(Platform::Minio, &[3, 5, 6, 14]);
+    passes(Platform::Minio, &[3, 5, 6, 14, 23]);
 }

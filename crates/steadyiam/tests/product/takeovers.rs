@@ -212,3 +212,19 @@ fn an_object_that_has_moved_to_another_state_is_not_deleted() {
         assert_eq!(roles(&cloud), before);
     }
 }
+
+#[test]
+fn a_namesake_that_somebody_can_sign_in_to_is_left_alone() {
+    let cloud = faultless();
+    let resources = r#"
+        aws_iam_user.it: name = "deploy"
+        aws_iam_user_policy_attachment.it: user = aws_iam_user.it.name; policy_arn = local.admin
+    "#;
+    let stack = declared(Cli::Terraform, &cloud, resources);
+    kill_at(&cloud, &stack, &["CreateUser"], Moment::BeforeEffect);
+    for action in ["CreateUser", "CreateAccessKey"] {
+        cloud.iam(action, &[("UserName", "deploy")]);
+    }
+    stack.apply().exits(1).says("import").never_says(TOOK_OVER);
+    assert_eq!(grants(&cloud), NOTHING);
+}

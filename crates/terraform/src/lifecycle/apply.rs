@@ -52,7 +52,8 @@ impl Apply {
     }
 
     pub fn changes<T>(&self, field: Field<T>) -> bool {
-        let (before, after) = (self.prior.value(field.name), self.planned.value(field.name));
+        let before = self.prior.value(field.name);
+        let after = self.planned.value(field.name);
         before != after && !(before.is_empty() && after.is_empty())
     }
 

@@ -14,7 +14,8 @@ impl Block {
 
 impl Attribute {
     fn validate(&self, config: &Object) -> Vec<Diagnostic> {
-        let (name, value) = (self.name, config.value(self.name));
+        let name = self.name;
+        let value = config.value(self.name);
         if matches!(value, Value::Null | Value::Unknown) || (self.is_block && value.is_empty()) {
             return Vec::new();
         }

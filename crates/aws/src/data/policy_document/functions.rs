@@ -49,7 +49,8 @@ fn as_attribute(attribute: &Attribute, value: &Value, place: &str) -> Result<Val
 
 fn document(arguments: &Value) -> Result<Value, String> {
     let block = PolicyDocument.declaration().block;
-    let (config, mut problems) = (block.with_defaults(&as_block(&block, arguments, "the document")?), Vec::new());
+    let config = block.with_defaults(&as_block(&block, arguments, "the document")?);
+    let mut problems = Vec::new();
     problems.extend(block.validate(&config));
     let (_, minified) = write(&config, Order::Authors, &mut problems).map_err(|error| error.to_string())?;
     // A function cannot warn.

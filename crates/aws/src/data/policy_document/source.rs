@@ -49,7 +49,8 @@ fn read(text: &str, place: &str, warnings: &mut Vec<Diagnostic>) -> std::result:
         Some(Json::String(text)) => Ok(text),
         Some(_) => Err(format!("{key} is not a string")),
     };
-    let (version, id) = (text_of("Version")?, text_of("Id")?);
+    let version = text_of("Version")?;
+    let id = text_of("Id")?;
     Ok(Document {
         version,
         id,

@@ -21,8 +21,12 @@ pub(super) struct EntityResource(pub(super) Kind);
 
 impl EntityResource {
     async fn rename(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (name, path, old_arn) = (apply.planned().get(NAME), apply.planned().get(PATH), apply.prior().get(ARN));
-        let (kind, old, unique_id) = (self.0.in_catalog(), apply.prior().get(NAME), apply.prior().get(UNIQUE_ID));
+        let name = apply.planned().get(NAME);
+        let path = apply.planned().get(PATH);
+        let old_arn = apply.prior().get(ARN);
+        let kind = self.0.in_catalog();
+        let old = apply.prior().get(NAME);
+        let unique_id = apply.prior().get(UNIQUE_ID);
         let call = async { Ok(client.iam()?.rename(self.0, (&old, &unique_id), &name, &path).await?) };
         client.connection.rename(&client.connection.object(kind, &old), &kind.name(&name), call).await?;
         apply.wrote(NAME);
@@ -50,7 +54,9 @@ impl Resource<Client> for EntityResource {
     }
 
     async fn create(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (iam, name, planned) = (client.iam()?, names::choose(apply), apply.planned());
+        let iam = client.iam()?;
+        let name = names::choose(apply);
+        let planned = apply.planned();
         let new = NewEntity {
             name,
             path: planned.get(PATH),
@@ -70,7 +76,8 @@ impl Resource<Client> for EntityResource {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let (iam, prior) = (client.iam()?, &refresh.prior);
+        let iam = client.iam()?;
+        let prior = &refresh.prior;
         let Some(entity) = iam.entity(self.0, &prior.get(NAME)).await? else { return Ok(None) };
         let mut result = names::named(&entity.name)
             .with(ID, &entity.name)
@@ -90,7 +97,8 @@ impl Resource<Client> for EntityResource {
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let (iam, name) = (client.iam()?, apply.planned().get(NAME));
+        let iam = client.iam()?;
+        let name = apply.planned().get(NAME);
         if apply.changes(NAME) || apply.changes(PATH) {
             self.rename(client, apply).await?;
         }
