@@ -380,7 +380,7 @@ fn a_dead_runs_debt_takes_nothing_that_somebody_has_replaced() {
     hold(&stack, links, &[]);
     cloud.take_calls();
     let applied = stack.apply().success().says("have been changed since");
-    assert_eq!(grants(&cloud), ["ci has edited", "theirs has AdministratorAccess"]);
+    assert_eq!(grants(&cloud), ["ci inlines edited", "theirs has AdministratorAccess"]);
     theirs.run(&["plan", "-detailed-exitcode"]).success();
     let deleted = applied.stderr.split("deleted what").nth(1).unwrap().split("steadyiam:").next().unwrap();
     assert!(deleted.contains(&format!("replaced-{}-1", cloud.account)), "{applied}");
