@@ -10,7 +10,7 @@ use steadyiam_plugin::async_trait;
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::fields::{ARN, CREATE_DATE, PATH};
-use crate::iam::{Holding, Kind, Subject, Tolerant};
+use crate::iam::{Holding, IamResult, Kind, Subject, Tolerant};
 use crate::{Client, names};
 
 fn kind(of: ObjectKind) -> Result<Kind> {
@@ -124,8 +124,12 @@ impl Objects for Client {
         if !is_as_new_as(creation, created, skew) || has_other_role {
             return Ok(false);
         }
+        if creation.kind() != Some(ObjectKind::User) {
+            return Ok(true);
+        }
         // Whoever has a user's key or password would get all that this stack grants it.
-        Ok(creation.kind() != Some(ObjectKind::User) || self.iam()?.credentials(&creation.name).await?.is_empty())
+        let listings = self.iam()?.credentials(&creation.name).await.into_iter().collect::<IamResult<Vec<_>>>()?;
+        Ok(listings.concat().is_empty())
     }
 
     async fn delete(&self, creation: &Creation, found: &Object) -> Result<()> {

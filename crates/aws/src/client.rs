@@ -2,31 +2,44 @@
 
 use std::sync::Arc;
 
-use steadyiam_catalog::Grant;
-use steadyiam_converge::run::Connection;
-use steadyiam_terraform::Result;
+use steadyiam_catalog::{Grant, Home, Site};
+use steadyiam_converge::run::{Connection, RunState};
+use steadyiam_terraform::{Diagnostic, Refresh, Result};
 
-use crate::iam::{Caller, Holding, Iam, Subject};
+use crate::iam::{Holding, Iam, Session, Subject};
+use crate::provisional::Provisional;
 use crate::tags::TagRules;
 
 pub struct Client {
     /// An error while a setting is unknown. New resources can then be planned, but nothing is read with the wrong credentials.
     pub(crate) session: Result<Session>,
+    pub(crate) provisional: Option<Provisional>,
     pub(crate) region: Result<String>,
     pub(crate) tags: Arc<TagRules>,
     pub(crate) connection: Connection,
 }
 
-#[derive(Clone)]
-pub(crate) struct Session {
-    pub(crate) iam: Iam,
-    /// Known unless the configuration skips asking.
-    pub(crate) account: Option<String>,
-    pub(crate) caller: Option<Caller>,
-    pub(crate) partition: String,
-}
-
 impl Client {
+    /// One that can only plan. `why` is the error of every call.
+    pub(crate) fn unconnected(why: Diagnostic, run: &RunState) -> Self {
+        Self {
+            session: Err(why.clone()),
+            provisional: None,
+            region: Err(why),
+            tags: Arc::default(),
+            connection: run.connect(Site::new(Home::Unresolved(String::new()))),
+        }
+    }
+
+    /// The client to refresh a stored resource with.
+    pub(crate) async fn for_refresh(&self, refresh: &Refresh) -> Self {
+        let provisional = match &self.provisional {
+            Some(provisional) => provisional.session_for(refresh).await,
+            None => None,
+        };
+        self.with_session(provisional.map_or_else(|| self.session.clone(), Ok))
+    }
+
     pub(crate) fn session(&self) -> Result<&Session> {
         self.session.as_ref().map_err(Clone::clone)
     }
@@ -56,8 +69,12 @@ impl Client {
 
     /// The same client, with its calls going through `iam`.
     pub(crate) fn through(&self, iam: Iam) -> Self {
-        let session = self.session.clone().map(|session| Session { iam, ..session });
-        Self { session, region: self.region.clone(), tags: self.tags.clone(), connection: self.connection.clone() }
+        self.with_session(self.session.clone().map(|session| Session { iam, ..session }))
+    }
+
+    fn with_session(&self, session: Result<Session>) -> Self {
+        let region = self.region.clone();
+        Self { session, provisional: None, region, tags: self.tags.clone(), connection: self.connection.clone() }
     }
 
     pub(crate) fn iam(&self) -> Result<&Iam> {

@@ -10,6 +10,7 @@ mod functions;
 mod iam;
 mod names;
 mod provider;
+mod provisional;
 mod regions;
 mod resources;
 mod same_account;

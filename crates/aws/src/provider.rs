@@ -129,6 +129,10 @@ impl StandsIn for AwsProvider {
         policy_texts(type_name, object)
     }
 
+    fn onlooker(&self, reason: &Diagnostic) -> Option<Client> {
+        Some(Client::unconnected(reason.clone(), &RunState::default()))
+    }
+
     async fn check_stock(&self, client: &Client, stock: &Stock) -> Result<()> {
         same_account::as_stock(client, stock).await
     }

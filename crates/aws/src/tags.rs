@@ -14,6 +14,7 @@ pub(crate) fn attributes() -> [Attribute; 2] {
     ]
 }
 
+#[derive(Default)]
 pub(crate) struct TagRules {
     pub(crate) defaults: StringMap,
     pub(crate) ignored_keys: StringSet,

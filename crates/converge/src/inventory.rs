@@ -8,7 +8,7 @@ use steadyiam_policy::Arn;
 use steadyiam_terraform::address::without_keys;
 use steadyiam_terraform::configuration::{Configuration, Declared};
 use steadyiam_terraform::state::{StateFile, Stored};
-use steadyiam_terraform::{Mode, Object, StringSet};
+use steadyiam_terraform::{Mode, Object, Private, StringSet};
 
 use crate::ledger::{Hold, Holder, Ledger, Party, Row, Standing};
 
@@ -24,6 +24,11 @@ pub fn account_of_iam_object(state: &Object, identity: &Object) -> Option<String
     let in_arn = |attribute: &str| Arn::parse(state.value(attribute).as_str()?)?.account_id();
     let in_identity = identity.value("account_id").as_str().filter(|id| !id.is_empty());
     in_arn("arn").or(in_identity).or_else(|| in_arn("policy_arn")).map(str::to_owned)
+}
+
+/// The same without its identity, and with the note that we leave.
+pub fn account_of_stored(state: &Object, private: &Private) -> Option<String> {
+    private.get(ACCOUNT_NOTE).or_else(|| account_of_iam_object(state, &Object::default()))
 }
 
 pub(crate) fn party(spec: &TypeSpec, state: &Object) -> Party {

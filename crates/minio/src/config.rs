@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use reqwest::{Certificate, Identity, Url};
-use steadyiam_converge::settle::{Limits, Pace, Settle};
+use steadyiam_converge::settle::{Backoff, Limits, Pace, Settle};
 use steadyiam_plugin::Stop;
 use steadyiam_terraform::{Block, Cause, Diagnostic, Field, Object, Result};
 
@@ -170,7 +170,9 @@ fn server(settings: &Settings<'_>, stop: Stop, turns: Arc<Turns>) -> Result<Serv
         attempts: settings.number(MAX_RETRIES, "MAX_RETRIES")?.unwrap_or(6),
         window: Duration::ZERO,
         retry_tokens: None,
-        first_pause: settings.number(RETRY_DELAY, "RETRY_DELAY_MS")?.map(|pause| Duration::from_millis(pause.into())),
+        backoff: Backoff::Brief {
+ first_pause: settings.number(RETRY_DELAY, "RETRY_DELAY_MS")?.map(|pause| Duration::from_millis(pause.into())),
+},
     };
     let region = settings.block.given(REGION).unwrap_or("us-east-1".to_owned());
     Ok(Server::new(

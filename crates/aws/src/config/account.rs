@@ -2,15 +2,14 @@
 
 use steadyiam_catalog::Home;
 use steadyiam_converge::digest;
-use steadyiam_terraform::{Diagnostic, Field, Object, Result};
+use steadyiam_terraform::{Cause, Diagnostic, Field, Object, Result};
 
 use super::schema::{
     ACCESS_KEY, ALLOWED_ACCOUNT_IDS, ASSUME_ROLE, ENDPOINTS, FORBIDDEN_ACCOUNT_IDS, PROFILE, ROLE_ARN,
     SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID,
     WEB_IDENTITY,
 };
-use crate::client::Session;
-use crate::iam::Iam;
+use crate::iam::{Iam, Session};
 use crate::regions::partition_of;
 use steadyiam_policy::Arn;
 
@@ -29,7 +28,6 @@ pub(super) async fn identify(iam: Iam, block: &Object, region: &str) -> Result<S
     let arn = arn.as_deref().and_then(Arn::parse);
     let account = arn.as_ref().map(|arn| arn.account.to_owned());
     let partition = arn.map_or(partition_of(region).id, |arn| arn.partition).to_owned();
-    permit(block, account.as_deref())?;
     Ok(Session { iam, account, caller, partition })
 }
 
@@ -43,13 +41,13 @@ pub(super) fn unnamed(block: &Object) -> Home {
     Home::Block(digest(&Vec::from_iter(choices).join("\n")))
 }
 
-fn permit(block: &Object, account: Option<&str>) -> Result<()> {
+pub(super) fn permit(block: &Object, account: Option<&str>) -> Result<()> {
     for (field, must_be_listed) in [(ALLOWED_ACCOUNT_IDS, true), (FORBIDDEN_ACCOUNT_IDS, false)] {
         let (Some(listed), name) = (block.given(field), field.name) else { continue };
         let Some(account) = account else {
             let detail =
                 "The account is not known, because of skip_requesting_account_id. Remove one of the two settings.";
-            return Err(Diagnostic::error(format!("Cannot honour {name}"), detail));
+            return Err(Diagnostic::error(format!("Cannot honour {name}"), detail).because(Cause::Unsupported));
         };
         if listed.contains(account) != must_be_listed {
             let detail = format!(

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use aws_config::retry::RetryConfig;
 use aws_credential_types::Credentials;
 use aws_sdk_sts::types::{PolicyDescriptorType, Tag};
-use steadyiam_converge::settle::Failure;
+use futures_util::TryFutureExt;
+use steadyiam_converge::settle::{Failure, GaveUp, Wait};
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
 use super::schema::{
@@ -19,14 +19,17 @@ use crate::fields::{POLICY, POLICY_ARNS};
 use crate::iam::classify;
 use crate::names;
 
-fn retries() -> RetryConfig {
-    RetryConfig::standard().with_max_attempts(6).with_initial_backoff(Duration::from_millis(100))
+/// STS can fail to reach an identity provider for a moment, and then calls its token invalid.
+fn token_rule(failure: &Failure) -> Option<Wait> {
+    ["IDPCommunicationError", "InvalidIdentityToken"]
+        .contains(&failure.code.as_str())
+        .then_some(Wait { awaited: "STS to accept the token", limit: Duration::from_secs(6) })
 }
 
 impl Sdk<'_> {
     pub(super) fn assume_role(&self, source: &Source, role: Object) -> Result<Source> {
         let tag = |(key, value)| Tag::builder().key(key).value(value).build().ok();
-        let request = (self.sts(Some(source), retries())?.assume_role())
+        let request = (self.sts(Some(source))?.assume_role())
             .role_arn(role.get(ROLE_ARN))
             .role_session_name(session_name(&role))
             .set_duration_seconds(parse_duration(&role.get(DURATION)))
@@ -38,14 +41,17 @@ impl Sdk<'_> {
             .set_transitive_tag_keys(role.given(TRANSITIVE_TAG_KEYS).map(Vec::from_iter));
         let arn = Arc::new(role.get(ROLE_ARN));
         let source = source.clone();
+        let settle = self.settle.clone();
         Ok(Source::new(move || {
+            let settle = settle.clone();
             let request = request.clone();
             let arn = arn.clone();
             let source = source.clone();
             async move {
                 // Asked first, so that a fault further up the chain is reported as itself.
                 source.get().await?;
-                session(&arn, request.send().await.map(|reply| reply.credentials).map_err(classify))
+                let reply = settle.call(|_| None, || request.clone().send().map_err(classify)).await;
+                session(&arn, reply.map(|reply| reply.credentials))
             }
         }))
     }
@@ -70,13 +76,15 @@ impl Sdk<'_> {
             return Err(Diagnostic::error("assume_role_with_web_identity is incomplete", detail));
         };
         let file = environment.path(&file.unwrap_or_default());
-        let request = (self.sts(None, retries())?.assume_role_with_web_identity())
+        let request = (self.sts(None)?.assume_role_with_web_identity())
             .role_arn(&arn)
             .role_session_name(session_name(&role))
             .set_duration_seconds(parse_duration(&role.get(DURATION)))
             .set_policy(role.given(POLICY))
             .set_policy_arns(policy_arns(&role));
+        let settle = self.settle.clone();
         Ok(Source::new(move || {
+            let settle = settle.clone();
             // Read each time, since whoever issues the token also replaces it.
             let token = token.clone().map_or_else(|| std::fs::read_to_string(&file), Ok).map_err(|error| {
                 Diagnostic::error("Cannot read web_identity_token_file", format!("{file:?}: {error}. Check the path."))
@@ -84,8 +92,9 @@ impl Sdk<'_> {
             let request = request.clone();
             let arn = arn.clone();
             async move {
-                let reply = request.web_identity_token(token?.trim()).send().await;
-                session(&arn, reply.map(|reply| reply.credentials).map_err(classify))
+                let request = request.web_identity_token(token?.trim());
+                let reply = settle.call(token_rule, || request.clone().send().map_err(classify)).await;
+                session(&arn, reply.map(|reply| reply.credentials))
             }
         }))
     }
@@ -101,14 +110,14 @@ fn policy_arns(role: &Object) -> Option<Vec<PolicyDescriptorType>> {
 
 fn session(
     arn: &str,
-    reply: std::result::Result<Option<aws_sdk_sts::types::Credentials>, Failure>,
+    reply: std::result::Result<Option<aws_sdk_sts::types::Credentials>, GaveUp>,
 ) -> Result<Credentials> {
     let failed = |cause: String| {
         let advice =
             "Check that the role exists, that its trust policy names the caller, and that the caller may assume it.";
         Diagnostic::error(format!("Cannot assume the role {arn:?}"), format!("{cause}\n\n{advice}"))
     };
-    let keys = reply.map_err(|failure| failed(format!("{}: {}", failure.code, failure.message)))?;
+    let keys = reply.map_err(|GaveUp { failure, .. }| failed(format!("{}: {}", failure.code, failure.message)))?;
     let keys = keys.ok_or_else(|| failed("STS sent no credentials.".to_owned()))?;
     let expiry = SystemTime::try_from(keys.expiration).ok();
     Ok(Credentials::new(keys.access_key_id, keys.secret_access_key, Some(keys.session_token), expiry, "role"))

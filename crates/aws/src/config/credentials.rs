@@ -52,7 +52,8 @@ impl Sdk<'_> {
                 ));
             }
         }
-        if let Some(role) = block.get(WEB_IDENTITY).pop() {
+        // Stock does not see a block that sets nothing.
+        if let Some(role) = block.get(WEB_IDENTITY).pop().filter(|role| role.iter().any(|(_, value)| !value.is_null())) {
             return self.web_identity(role);
         }
         if block.given(PROFILE).is_none() {
@@ -63,7 +64,7 @@ impl Sdk<'_> {
                 return self.web_identity(Object::default());
             }
         }
-        self.profile_credentials(self.settings.profiles.selected_profile(), &[])
+        self.profile_credentials(self.settings.files.selected(), &[])
     }
 
     pub(super) fn environment_keys(&self) -> Option<Source> {

@@ -12,26 +12,18 @@ use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpClient, SharedHttpConnector, http_client_fn,
 };
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_runtime_api::client::result::ConnectorError;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use steadyiam_terraform::{Diagnostic, Result};
 
-use super::schema::{CUSTOM_CA_BUNDLE, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, USER_AGENT};
+use super::proxy::Proxies;
+use super::schema::{CUSTOM_CA_BUNDLE, USER_AGENT};
 use super::settings::Settings;
 
-/// As in stock, these never go through a proxy.
-const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
-
-pub(super) fn client(settings: &Settings<'_>) -> Result<SharedHttpClient> {
+pub(super) fn client(settings: &Settings<'_>, proxies: Arc<Proxies>) -> Result<SharedHttpClient> {
     let block = settings.block;
     let environment = settings.environment;
-    // An empty string in the block turns the environment's proxy off.
-    let for_http = block.present(HTTP_PROXY).or_else(|| environment.get(&["HTTP_PROXY", "http_proxy"]));
-    let for_https = block
-        .present(HTTPS_PROXY)
-        .or_else(|| environment.get(&["HTTPS_PROXY", "https_proxy"]))
-        .or(block.given(HTTP_PROXY));
-    let direct = block.given(NO_PROXY).or_else(|| environment.get(&["NO_PROXY", "no_proxy"])).unwrap_or_default();
     let products = block.get(USER_AGENT).into_iter().chain(environment.get(&["TF_APPEND_USER_AGENT"]));
     let user_agent =
         products.fold(format!("steadyiam/{}", env!("CARGO_PKG_VERSION")), |all, product| format!("{all} {product}"));
@@ -41,32 +33,13 @@ pub(super) fn client(settings: &Settings<'_>) -> Result<SharedHttpClient> {
             "It goes into an HTTP header, so remove its control characters.",
         ));
     }
-    let routes = SharedHttpConnector::new(Routes(Arc::new(Inner {
-        http: Route::new(proxy(HTTP_PROXY.name, for_http, &direct)?),
-        https: Route::new(proxy(HTTPS_PROXY.name, for_https, &direct)?),
-        trust: trust(settings)?,
-        user_agent,
-    })));
+    let routes = Inner { proxies, connectors: Default::default(), trust: trust(settings)?, user_agent };
+    let routes = SharedHttpConnector::new(Routes(Arc::new(routes)));
     Ok(http_client_fn(move |_, _| routes.clone()))
 }
 
-fn proxy(setting: &str, url: Option<String>, direct: &str) -> Result<ProxyConfig> {
-    let Some(url) = url.filter(|url| !url.is_empty() && direct.trim() != "*") else {
-        return Ok(ProxyConfig::disabled());
-    };
-    let url = if url.contains("://") { url } else { format!("http://{url}") };
-    // The URL can hold a password, so neither it nor the library's message is shown.
-    let invalid = |_| {
-        Diagnostic::error(
-            format!("Cannot use {setting}"),
-            "It, or its environment variable, must be an http:// or https:// URL.",
-        )
-    };
-    Ok(ProxyConfig::all(url).map_err(invalid)?.no_proxy(format!("{LOOPBACK},{direct}")))
-}
-
 fn trust(settings: &Settings<'_>) -> Result<TlsContext> {
-    let Some(path) = settings.text(CUSTOM_CA_BUNDLE, &["AWS_CA_BUNDLE"], "ca_bundle") else {
+    let Some(path) = settings.text(CUSTOM_CA_BUNDLE, &["AWS_CA_BUNDLE"], "ca_bundle")? else {
         return Ok(TlsContext::default());
     };
     let unusable = |cause: &dyn fmt::Display| {
@@ -90,37 +63,32 @@ fn trust(settings: &Settings<'_>) -> Result<TlsContext> {
         .map_err(|error| unusable(&error))
 }
 
-/// The SDK's connector takes one proxy, so there is one for each scheme. Each is made at first use, as loading roots is slow.
 struct Routes(Arc<Inner>);
 
 struct Inner {
-    http: Route,
-    https: Route,
+    proxies: Arc<Proxies>,
+    /// The SDK's connector takes one proxy, so there is one for each scheme, direct and not. Each is made at first use,
+    /// as loading roots is slow.
+    connectors: [[OnceLock<Connector>; 2]; 2],
     trust: TlsContext,
     user_agent: String,
 }
 
-struct Route {
-    proxy: ProxyConfig,
-    connector: OnceLock<Connector>,
-}
-
-impl Route {
-    fn new(proxy: ProxyConfig) -> Self {
-        Self { proxy, connector: OnceLock::new() }
-    }
-}
-
 impl HttpConnector for Routes {
     fn call(&self, mut request: HttpRequest) -> HttpConnectorFuture {
-        let Inner { http, https, trust, user_agent } = &*self.0;
-        let secure = request.uri().starts_with("https:");
-        let route = if secure { https } else { http };
-        let connector = route.connector.get_or_init(|| {
+        let Inner { proxies, connectors, trust, user_agent } = &*self.0;
+        let is_secure = request.uri().starts_with("https:");
+        let proxy = match request.uri().parse().map_or(Ok(None), |url| proxies.to(&url)) {
+            Ok(proxy) => proxy,
+            Err(error) => return HttpConnectorFuture::ready(Err(ConnectorError::user(error.into()))),
+        };
+        let connector = connectors[usize::from(is_secure)][usize::from(proxy.is_some())].get_or_init(|| {
             let timeouts = HttpConnectorSettings::builder().connect_timeout(Duration::from_secs(10)).build();
-            let mut builder = Connector::builder().connector_settings(timeouts).proxy_config(route.proxy.clone());
+            let needs_tls = is_secure || proxy.is_some();
+            let proxy = proxy.unwrap_or_else(ProxyConfig::disabled);
+            let mut builder = Connector::builder().connector_settings(timeouts).proxy_config(proxy);
             builder.set_sleep_impl(super::sleep());
-            if secure || !route.proxy.is_disabled() {
+            if needs_tls {
                 builder.tls_provider(tls::Provider::Rustls(CryptoMode::AwsLc)).tls_context(trust.clone()).build()
             } else {
                 builder.build_http()

@@ -1,29 +1,34 @@
 //! From a provider block to a client.
 
 mod account;
+mod ambiguity;
 mod assume;
 mod credentials;
+mod environment;
 mod http;
 mod metadata;
 mod profile;
+mod proxy;
 pub(crate) mod schema;
 mod sdk;
 mod settings;
+mod shared_files;
 mod source;
+mod unknown;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use aws_config::retry::RetryConfig;
 use aws_smithy_async::rt::sleep::default_async_sleep as sleep;
 use steadyiam_catalog::{Home, Site};
 use steadyiam_converge::run::RunState;
-use steadyiam_converge::settle::{Limits, Pace, Settle, WINDOW_VARIABLE, window};
+use steadyiam_converge::settle::{Backoff, Limits, Pace, Settle, WINDOW_VARIABLE, window};
 use steadyiam_plugin::Stop;
 use steadyiam_terraform::{Cause, Diagnostic, Field, Object, Result, StringSet};
 
-use crate::client::Session;
 use crate::fields::REGION;
-use crate::iam::{Accounts, Iam, ReadCache, RefreshHints, SNAPSHOT_VARIABLE};
+use crate::iam::{Accounts, Iam, ReadCache, RefreshHints, SNAPSHOT_VARIABLE, Session};
+use crate::provisional::Provisional;
 use crate::tags::{TAGS, TagRules};
 use crate::{Client, regions};
 use schema::{
@@ -31,7 +36,8 @@ use schema::{
     TAG_POLICY_COMPLIANCE,
 };
 use sdk::Sdk;
-pub use settings::Environment;
+pub use environment::Environment;
+use proxy::Proxies;
 use settings::Settings;
 
 const DEFAULT_ATTEMPTS: u32 = 25;
@@ -45,41 +51,76 @@ pub(crate) struct Surroundings {
     pub(crate) hints: RefreshHints,
 }
 
+/// An error is [`Cause::Unsupported`] if stock may get further with the same block.
 pub(crate) async fn configure(
-    Surroundings { environment, run, accounts, hints }: &Surroundings,
+    surroundings: &Surroundings,
     block: &Object,
     stop: Stop,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Client> {
+    let Surroundings { environment, run, hints, .. } = surroundings;
     refuse_unsupported(block, environment)?;
     let tags = Arc::new(tag_rules(block, environment));
-    if let Some(pending) = unknown_setting(block) {
-        let region = block
-            .given(REGION)
-            .or_else(|| environment.get(&["AWS_REGION", "AWS_DEFAULT_REGION"]).filter(|_| block.is_known(REGION)));
-        return Ok(Client {
-            region: region.ok_or_else(|| pending.clone()),
-            session: Err(pending),
-            tags,
-            connection: run.connect(Site::new(Home::Unresolved(String::new()))),
-        });
+    let connecting = Connecting {
+        surroundings: surroundings.clone(),
+        block: unknown::as_not_set(block),
+        stop,
+        window: window(environment.get(&[WINDOW_VARIABLE]).as_deref())?,
+        cache: ReadCache::new(hints.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
+    };
+    let unknown_region = (!block.is_known(REGION)).then(|| unknown::not_known_yet(REGION.name));
+    let pending = |setting: &str, provisional: Option<Provisional>| {
+        let pending = unknown::not_known_yet(setting);
+        let region = block.given(REGION).or_else(|| environment.get(&["AWS_REGION", "AWS_DEFAULT_REGION"]));
+        Client {
+            region: unknown_region.clone().map_or_else(|| region.ok_or_else(|| pending.clone()), Err),
+            provisional,
+            tags: tags.clone(),
+            ..Client::unconnected(pending, run)
+        }
+    };
+    if let Some(setting) = unknown::choosing_setting(block) {
+        let session = async move { Some(connecting.connect(&mut Vec::new()).await.ok()?.0) };
+        return Ok(pending(setting, Some(Provisional::new(session))));
     }
-    let settings = Settings::load(block, environment).await?;
-    let region = region(&settings).await?;
-    let sdk = Sdk { settings: &settings, region: &region, http: http::client(&settings)? };
-    let credentials = sdk.credentials(warnings).await?;
-    let settle = Settle::new(stop, limits(&settings)?, Pace::default());
-    let iam = Iam::new(
-        sdk.iam(&credentials)?,
-        sdk.sts(Some(&credentials), RetryConfig::disabled())?,
-        settle,
-        ReadCache::new(hints.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
-    );
-    let session = account::identify(iam, block, &region).await?;
-    let home = session.account.clone().map_or_else(|| account::unnamed(block), Home::Account);
-    let session = Session { iam: session.iam.within(accounts, &home), ..session };
-    let connection = run.connect(Site { home, region: region.clone() });
-    Ok(Client { session: Ok(session), region: Ok(region), tags, connection })
+    match (connecting.connect(warnings).await, unknown::any_setting(block)) {
+        (Ok((session, site)), _) => {
+            account::permit(&unknown::as_not_set(block), session.account.as_deref())?;
+            let region = unknown_region.clone().map_or(Ok(site.region.clone()), Err);
+            Ok(Client { session: Ok(session), provisional: None, region, tags, connection: run.connect(site) })
+        }
+        // The unknown value may be what is missing.
+        (Err(error), Some(setting)) if error.cause != Cause::Unsupported => Ok(pending(setting, None)),
+        (Err(error), _) => Err(error.because(Cause::Unsupported)),
+    }
+}
+
+/// All that it takes to reach an account.
+struct Connecting {
+    surroundings: Surroundings,
+    /// Without unknown values.
+    block: Object,
+    stop: Stop,
+    window: Duration,
+    cache: ReadCache,
+}
+
+impl Connecting {
+    async fn connect(self, warnings: &mut Vec<Diagnostic>) -> Result<(Session, Site)> {
+        let Self { surroundings, block, stop, window, cache } = self;
+        let settings = Settings::load(&block, &surroundings.environment).await?;
+        let region = region(&settings).await?;
+        let proxies = Arc::new(Proxies::new(&settings));
+        let settle = Arc::new(Settle::new(stop, limits(&settings, window), Pace::default()));
+        let http = http::client(&settings, proxies.clone())?;
+        let sdk = Sdk { settings: &settings, region: &region, proxies, http, settle: settle.clone() };
+        let credentials = sdk.credentials(warnings).await?;
+        let iam = Iam::new(sdk.iam(&credentials)?, sdk.sts(Some(&credentials))?, settle, cache);
+        let session = account::identify(iam, &block, &region).await?;
+        let home = session.account.clone().map_or_else(|| account::unnamed(&block), Home::Account);
+        let session = Session { iam: session.iam.within(&surroundings.accounts, &home), ..session };
+        Ok((session, Site { home, region }))
+    }
 }
 
 fn refuse_unsupported(block: &Object, environment: &Environment) -> Result<()> {
@@ -102,18 +143,8 @@ fn refuse_unsupported(block: &Object, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-/// Stock takes an unknown setting as not set, and so can read with the wrong credentials.
-fn unknown_setting(block: &Object) -> Option<Diagnostic> {
-    let about_tags = |name: &str| name == DEFAULT_TAGS.name || name == IGNORE_TAGS.name;
-    let (name, _) = block.iter().find(|(name, value)| !value.is_known() && !about_tags(name))?;
-    Some(Diagnostic::error(
-        format!("The provider's {name} is not known yet"),
-        "It depends on a value that is known only after apply, so nothing can be read with this provider. Apply what it depends on first, with -target.",
-    ))
-}
-
 async fn region(settings: &Settings<'_>) -> Result<String> {
-    let region = match settings.text(REGION, &["AWS_REGION", "AWS_DEFAULT_REGION"], "region") {
+    let region = match settings.text(REGION, &["AWS_REGION", "AWS_DEFAULT_REGION"], "region")? {
         Some(region) => region,
         None => (metadata::region(settings).await?).ok_or_else(|| {
             Diagnostic::error("No AWS region is set", "Set region in the provider block or the profile, or AWS_REGION.")
@@ -128,16 +159,17 @@ async fn region(settings: &Settings<'_>) -> Result<String> {
     Ok(region)
 }
 
-fn limits(settings: &Settings<'_>) -> Result<Limits> {
+fn limits(settings: &Settings<'_>, window: Duration) -> Limits {
     let count = |field: Field<i64>| settings.block.given(field).and_then(|count| u32::try_from(count).ok());
-    let attempts = count(MAX_RETRIES).or_else(|| settings.ambient(&["AWS_MAX_ATTEMPTS"], "max_attempts")?.parse().ok());
-    let window = window(settings.environment.get(&[WINDOW_VARIABLE]).as_deref())?;
-    Ok(Limits {
-        attempts: attempts.unwrap_or(DEFAULT_ATTEMPTS),
+    // Stock passes over these two, so they can only add attempts.
+    let ambient = settings.ambient(&["AWS_MAX_ATTEMPTS"], "max_attempts").ok().flatten();
+    let ambient = ambient.and_then(|text| text.parse::<u32>().ok()).unwrap_or_default();
+    Limits {
+        attempts: count(MAX_RETRIES).unwrap_or(ambient.max(DEFAULT_ATTEMPTS)),
         window,
         retry_tokens: count(RETRY_TOKENS),
-        first_pause: None,
-    })
+        backoff: Backoff::AsLongAsStock,
+    }
 }
 
 fn tag_rules(block: &Object, environment: &Environment) -> TagRules {

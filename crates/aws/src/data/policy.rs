@@ -6,23 +6,45 @@ use steadyiam_terraform::{Declaration, Diagnostic, Field, Object, Result};
 use crate::Client;
 use crate::arn::must_be_arn;
 use crate::fields::{self, ARN, ATTACHMENT_COUNT, DESCRIPTION, ID, NAME, PATH, POLICY, POLICY_ID};
-use crate::iam::Iam;
+use crate::iam::{Iam, ManagedPolicy};
 use crate::tags::TAGS;
 
 const PATH_PREFIX: Field<String> = Field::new("path_prefix");
 
 pub(super) struct PolicyLookup;
 
-async fn search(iam: &Iam, config: &Object) -> Result<String> {
+/// `None` if there is none.
+async fn search(iam: &Iam, config: &Object) -> Result<Option<String>> {
     let name = config.given(NAME);
     let all = iam.policies(config.given(PATH_PREFIX)).await?.into_iter();
     let mut arns: Vec<String> =
         all.filter(|policy| name.as_ref().is_none_or(|name| *name == policy.name)).map(|policy| policy.arn).collect();
-    let sought = format!("name {:?} and path_prefix {:?}", config.get(NAME), config.get(PATH_PREFIX));
     match arns.len() {
-        1 => Ok(arns.remove(0)),
-        0 => Err(Diagnostic::error(format!("No policy matches {sought}"), "Check them and the provider's account.")),
-        count => Err(Diagnostic::error(format!("{count} policies match {sought}"), "Narrow the search, or give arn.")),
+        0 | 1 => Ok(arns.pop()),
+        count => {
+            Err(Diagnostic::error(format!("{count} policies match {}", sought(config)), "Narrow the search, or give arn."))
+        }
+    }
+}
+
+fn sought(config: &Object) -> String {
+    format!("name {:?} and path_prefix {:?}", config.get(NAME), config.get(PATH_PREFIX))
+}
+
+async fn find(iam: &Iam, config: &Object) -> Result<Option<(ManagedPolicy, String)>> {
+    match config.given(ARN) {
+        Some(arn) => iam.policy(&arn).await,
+        None => match search(iam, config).await? {
+            Some(arn) => iam.policy(&arn).await,
+            None => Ok(None),
+        },
+    }
+}
+
+fn missing(config: &Object) -> Diagnostic {
+    match config.given(ARN) {
+        Some(arn) => Diagnostic::error(format!("There is no policy {arn:?}"), "Check the ARN, with its path and partition."),
+        None => Diagnostic::error(format!("No policy matches {}", sought(config)), "Check them and the provider's account."),
     }
 }
 
@@ -49,13 +71,14 @@ impl DataSource<Client> for PolicyLookup {
 
     async fn read(&self, client: &Client, config: &Object, _: &mut Vec<Diagnostic>) -> Result<Object> {
         let iam = client.iam()?;
-        let arn = match config.given(ARN) {
-            Some(arn) => arn,
-            None => search(iam, config).await?,
-        };
-        let missing =
-            || Diagnostic::error(format!("There is no policy {arn:?}"), "Check the ARN, with its path and partition.");
-        let (policy, document) = iam.policy(&arn).await?.ok_or_else(missing)?;
+        // As in stock, a policy that is missing may be new. AWS's own never are.
+        let may_be_new = !config.get(ARN).contains(":iam::aws:policy/");
+        let mut pauses = iam.settle().pauses();
+        let mut found = find(iam, config).await?;
+        while found.is_none() && may_be_new && pauses.within(iam.settle().propagation()).await {
+            found = find(&iam.directly(), config).await?;
+        }
+        let (policy, document) = found.ok_or_else(|| missing(config))?;
         Ok(Object::default()
             .with(ID, &policy.arn)
             .with(ARN, policy.arn)

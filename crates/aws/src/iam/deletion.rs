@@ -25,7 +25,7 @@ impl Iam {
                 Err(error) if error.is("DeleteConflict") => error,
                 other => return Ok(other.map(|_| self.note_deleted(about))?),
             };
-            if cleared && !pauses.within(self.settle.window()).await {
+            if cleared && !pauses.within(self.settle.propagation()).await {
                 return Err(conflict.into());
             }
             let mut holdings = self.holdings(about).await?;

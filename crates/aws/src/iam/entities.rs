@@ -214,6 +214,17 @@ impl Iam {
         .map(drop)
     }
 
+    /// Stock's call comes first. A deployer's policy that was written for us allows only UpdateRole.
+    pub(crate) async fn set_description(&self, role: &str, description: &str, max_session_duration: i64) -> IamResult<()> {
+        match send!(self, Kind::Role.named(role), update_role_description(role_name = role, description = description)) {
+            Err(denied) if denied.is_denied() => {
+                let second = self.set_role_details(role, description, max_session_duration).await;
+                second.map_err(|error| if error.is_denied() { denied } else { error })
+            }
+            reply => reply.map(drop),
+        }
+    }
+
     /// Both go in each time, since a server may reset the one that is left out.
     pub(crate) async fn set_role_details(
         &self,

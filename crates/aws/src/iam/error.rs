@@ -2,6 +2,7 @@
 
 use std::error::Error;
 
+use aws_runtime::retries::classifiers::{THROTTLING_ERRORS, TRANSIENT_ERRORS};
 use aws_sdk_iam::config::http::HttpResponse;
 use aws_sdk_iam::error::{ProvideErrorMetadata, SdkError};
 use aws_smithy_types::date_time::{DateTime, Format};
@@ -13,9 +14,6 @@ use steadyiam_terraform::{Cause, Diagnostic};
 use super::Subject;
 
 pub(crate) type IamResult<T> = Result<T, ApiError>;
-
-const THROTTLING: &[&str] =
-    &["Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "RequestThrottled"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct ApiError(Box<Details>);
@@ -31,7 +29,8 @@ struct Details {
 pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E, HttpResponse>) -> Failure {
     let status = error.raw_response().map(|response| response.status().as_u16());
     let class = match (&error, status) {
-        _ if status == Some(429) || error.code().is_some_and(|code| THROTTLING.contains(&code)) => Class::Throttled,
+        _ if status == Some(429) || error.code().is_some_and(|code| THROTTLING_ERRORS.contains(&code)) => Class::Throttled,
+        _ if error.code().is_some_and(|code| TRANSIENT_ERRORS.contains(&code)) => Class::Unknown,
         (SdkError::ServiceError(_), Some(300..500)) | (SdkError::ConstructionFailure(_), _) => Class::Refused,
         (SdkError::DispatchFailure(_), _) if never_left(&error) => Class::Unreachable,
         _ => Class::Unknown,
@@ -73,6 +72,10 @@ impl ApiError {
 
     pub(crate) fn is(&self, code: &str) -> bool {
         self.0.gave_up.failure.code == code
+    }
+
+    pub(crate) fn is_denied(&self) -> bool {
+        self.is("AccessDenied") || self.is("AccessDeniedException")
     }
 
     pub(crate) fn mentions(&self, words: &str) -> bool {

@@ -52,12 +52,17 @@ impl fmt::Display for Holding {
     }
 }
 
-/// A listing that is refused names nothing. IAM still refuses the delete, with its own message.
+fn seen<T>(listing: IamResult<Vec<T>>, holding: impl Fn(T) -> Holding) -> IamResult<Vec<Holding>> {
+    Ok(listing.found()?.into_iter().flatten().map(holding).collect())
+}
+
+/// Before a delete, a listing that is refused names nothing. IAM still refuses the delete, with its own message.
+fn unless_denied(holdings: IamResult<Vec<Holding>>) -> IamResult<Vec<Holding>> {
+    holdings.or_else(|error| if error.is_denied() { Ok(Vec::new()) } else { Err(error) })
+}
+
 fn listed<T>(listing: IamResult<Vec<T>>, holding: impl Fn(T) -> Holding) -> IamResult<Vec<Holding>> {
-    match listing {
-        Err(error) if error.is("AccessDenied") => Ok(Vec::new()),
-        listing => Ok(listing.found()?.into_iter().flatten().map(holding).collect()),
-    }
+    unless_denied(seen(listing, holding))
 }
 
 impl Iam {
@@ -69,7 +74,8 @@ impl Iam {
                 let attached = listed(self.attached(kind, name).await, Holding::Attached)?;
                 let own = match kind {
                     Kind::User => {
-                        [listed(self.groups_of(name).await, Holding::InGroup)?, self.credentials(name).await?].concat()
+                        let keys = self.credentials(name).await.into_iter().map(unless_denied);
+                        [listed(self.groups_of(name).await, Holding::InGroup)?, keys.collect::<IamResult<Vec<_>>>()?.concat()].concat()
                     }
                     Kind::Group => listed(self.members(name).await, |user| Holding::Member(user.name))?,
                     Kind::Role => {
@@ -107,7 +113,8 @@ impl Iam {
         Ok(parts.concat())
     }
 
-    pub(crate) async fn credentials(&self, user: &str) -> IamResult<Vec<Holding>> {
+    /// One listing for each way of signing in.
+    pub(crate) async fn credentials(&self, user: &str) -> [IamResult<Vec<Holding>>; 5] {
         let about = Kind::User.named(user);
         let keys = pages!(self, about, list_access_keys(user_name = user), |page| page.access_key_metadata);
         let ssh_keys = pages!(self, about, list_ssh_public_keys(user_name = user), |page| page
@@ -116,14 +123,13 @@ impl Iam {
             .flatten());
         let certificates = pages!(self, about, list_signing_certificates(user_name = user), |page| page.certificates);
         let devices = pages!(self, about, list_mfa_devices(user_name = user), |page| page.mfa_devices);
-        Ok([
-            listed(send!(self, about, get_login_profile(user_name = user)).map(|_| vec![()]), |()| Holding::Password)?,
-            listed(keys, |key| Holding::AccessKey(key.access_key_id.unwrap_or_default()))?,
-            listed(ssh_keys, |key| Holding::SshKey(key.ssh_public_key_id))?,
-            listed(certificates, |certificate| Holding::Certificate(certificate.certificate_id))?,
-            listed(devices, |device| Holding::MfaDevice(device.serial_number))?,
+        [
+            seen(send!(self, about, get_login_profile(user_name = user)).map(|_| vec![()]), |()| Holding::Password),
+            seen(keys, |key| Holding::AccessKey(key.access_key_id.unwrap_or_default())),
+            seen(ssh_keys, |key| Holding::SshKey(key.ssh_public_key_id)),
+            seen(certificates, |certificate| Holding::Certificate(certificate.certificate_id)),
+            seen(devices, |device| Holding::MfaDevice(device.serial_number)),
         ]
-        .concat())
     }
 
     /// Apart from the rest, since few users have any and not every IAM-compatible server has the call.

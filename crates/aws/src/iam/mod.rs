@@ -47,6 +47,7 @@ mod profiles;
 mod read_cache;
 mod refresh_hints;
 mod retry_rules;
+mod session;
 mod snapshot;
 mod tagging;
 
@@ -63,11 +64,12 @@ pub(crate) use entities::{Entity, NewEntity};
 pub(crate) use error::{ApiError, IamResult, Tolerant, classify};
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
-pub(crate) use policies::NewPolicy;
+pub(crate) use policies::{ManagedPolicy, NewPolicy};
 pub(crate) use read_cache::ReadCache;
 pub use read_cache::SNAPSHOT_VARIABLE;
 use read_cache::Source;
 pub use refresh_hints::RefreshHints;
+pub(crate) use session::Session;
 pub(crate) use steadyiam_converge::causes;
 pub(crate) use tagging::Tagged;
 
@@ -106,11 +108,11 @@ struct Call<'a> {
 type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync + 'a;
 
 impl Iam {
-    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Settle, cache: ReadCache) -> Self {
+    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Arc<Settle>, cache: ReadCache) -> Self {
         Self {
             sdk,
             sts,
-            settle: Arc::new(settle),
+            settle,
             recent: Recent::default(),
             new_arns: Recent::default(),
             cache: Arc::new(cache),
@@ -133,10 +135,13 @@ impl Iam {
             self.stop_caching();
         }
         let faults = &AtomicU32::new(0);
-        // The single reads can take the snapshot's place, so a server that fails on it is not waited for.
+        // The single reads can take the snapshot's place, so it is not waited for, and its throttling does not slow them.
         let give_up_soon = move |mut failure: Failure| {
-            let is_fault = failure.class == Class::Unknown && snapshot::OPERATIONS.contains(&call.operation);
-            if is_fault && faults.fetch_add(1, Ordering::Relaxed) >= 2 {
+            let is_given_up = || match failure.class {
+                Class::Throttled => true,
+                _ => faults.fetch_add(1, Ordering::Relaxed) >= 2,
+            };
+            if snapshot::OPERATIONS.contains(&call.operation) && is_given_up() {
                 failure.class = Class::Refused;
             }
             failure

@@ -39,6 +39,8 @@ pub(crate) struct ReadCache {
     replies: Mutex<HashMap<String, Reply>>,
     account_size: OnceCell<Option<AccountSize>>,
     snapshot: OnceCell<Option<Snapshot>>,
+    /// The first page of the account's details has come.
+    pub(super) is_snapshot_under_way: AtomicBool,
 }
 
 impl ReadCache {
@@ -57,7 +59,7 @@ impl Iam {
         Self { source, ..self.clone() }
     }
 
-    pub(super) fn directly(&self) -> Self {
+    pub(crate) fn directly(&self) -> Self {
         self.reading_from(Source::Direct)
     }
 

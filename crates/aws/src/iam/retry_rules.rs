@@ -1,16 +1,20 @@
 //! Which of IAM's refusals may pass with time. The table is drawn from users' reports, not from a recording of AWS.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use aws_runtime::retries::classifiers::THROTTLING_ERRORS;
 use steadyiam_converge::settle::{Failure, Wait};
 
 use steadyiam_policy::Arn;
 use tokio::time::Instant;
 
-use super::{Call, Iam, Subject};
+use super::{Call, Iam, Subject, snapshot};
 
-/// For something that this process has just created. Anything else gets the shorter window, as it is probably a typo.
+/// For something that this process has just created, however short the window.
 const AFTER_OUR_CREATE: Duration = Duration::from_secs(120);
+/// A large account's pages can use up the rate by themselves, and giving up then would cost thousands of calls.
+const BETWEEN_PAGES: Wait = Wait { awaited: "the next page of the account", limit: Duration::from_secs(2) };
 
 struct RetryRule {
     /// Whole names, or their starts if they end in an underscore.
@@ -24,7 +28,10 @@ struct RetryRule {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum When {
+    /// For as long as stock waits.
     Always,
+    /// Stock does not wait at all, and it is probably a typo.
+    Briefly,
     /// Otherwise the refusal is the answer.
     JustCreated,
     JustDeleted,
@@ -44,11 +51,18 @@ const RULES: &[RetryRule] = &[
         when: When::Always,
     },
     RetryRule {
-        operations: WRITES,
+        operations: &["add_role_to_instance_profile"],
         code: "NoSuchEntity",
         message: "",
         awaited: "IAM to know what the request names",
         when: When::Always,
+    },
+    RetryRule {
+        operations: WRITES,
+        code: "NoSuchEntity",
+        message: "",
+        awaited: "IAM to know what the request names",
+        when: When::Briefly,
     },
     RetryRule {
         operations: &["add_role_to_instance_profile"],
@@ -101,6 +115,10 @@ impl Iam {
     }
 
     pub(super) fn retry_rule(&self, call: Call<'_>, failure: &Failure) -> Option<Wait> {
+        if snapshot::OPERATIONS.contains(&call.operation) {
+            let is_under_way = self.cache.is_snapshot_under_way.load(Ordering::Relaxed);
+            return (is_under_way && THROTTLING_ERRORS.contains(&failure.code.as_str())).then_some(BETWEEN_PAGES);
+        }
         let is_named =
             |name: &&str| call.operation == *name || (name.ends_with('_') && call.operation.starts_with(name));
         let applies = |row: &&RetryRule| {
@@ -110,14 +128,17 @@ impl Iam {
         };
         let row = RULES.iter().find(applies)?;
         let window = self.settle.window();
+        let propagation = self.settle.propagation();
         let name = call.about.name();
         let limit = match row.when {
             // AWS's own policies are never new, so a missing one is a typo.
-            When::Always if failure.message.contains(":iam::aws:policy/") => None,
+            When::Briefly if failure.message.contains(":iam::aws:policy/") => None,
             When::Always if self.names_something_new(call) => Some(window.max(AFTER_OUR_CREATE)),
-            When::Always => Some(window),
-            When::JustCreated => self.recent.has(&call.about.to_string(), window).then_some(window),
-            When::JustDeleted => self.recent.has(&deleted(name), window).then_some(window),
+            When::Always => Some(propagation),
+            When::Briefly if self.names_something_new(call) => Some(window.max(AFTER_OUR_CREATE)),
+            When::Briefly => Some(window),
+            When::JustCreated => self.recent.has(&call.about.to_string(), propagation).then_some(propagation),
+            When::JustDeleted => self.recent.has(&deleted(name), window).then_some(propagation),
             When::JustWritten => self.settled_at.is_some_and(|at| Instant::now() < at).then_some(window),
         };
         limit.map(|limit| Wait { awaited: row.awaited, limit })

@@ -9,6 +9,7 @@ use steadyiam_converge::settle::{Lens, Written};
 use steadyiam_plugin::{Resource, async_trait, locked};
 use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
 
+use super::blanks;
 use crate::Client;
 use crate::fields::{ATTACHMENT_COUNT, ID};
 
@@ -41,6 +42,12 @@ fn is_mirroring(refresh: &Refresh, (attribute, only_grew): (&str, bool)) -> bool
     attribute == ATTACHMENT_COUNT.name || (only_grew && is_mirror(&refresh.type_name, attribute, &refresh.private))
 }
 
+/// Other resources fill those, so they can rightly be as they were before this one was replaced.
+fn without_mirrors(refresh: &Refresh, found: &Object) -> Object {
+    let own = found.iter().filter(|(attribute, _)| !is_mirroring(refresh, (attribute, true)));
+    own.map(|(attribute, value)| (attribute.to_owned(), value.clone())).collect()
+}
+
 #[async_trait]
 impl Resource<Client> for Settled {
     fn declaration(&self) -> Declaration {
@@ -48,6 +55,7 @@ impl Resource<Client> for Settled {
     }
 
     fn plan(&self, client: &Client, plan: &mut Plan) {
+        blanks::plan(&self.declaration.name, plan);
         self.inner.plan(client, plan);
     }
 
@@ -61,12 +69,14 @@ impl Resource<Client> for Settled {
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
         let refresh = &*refresh;
+        let client = &client.for_refresh(refresh).await;
         let lens = self.lens(client)?;
         let written = Written::of(&refresh.private);
         let prior = &refresh.prior;
         let doubt = |found: &Option<Object>| {
             let of_others = found.as_ref().map(|found| lingering(&client.connection, refresh, found, lens.window));
-            written.doubt(lens, prior, found.as_ref()).max(of_others.unwrap_or_default())
+            let own = found.as_ref().map(|found| without_mirrors(refresh, found));
+            written.doubt(lens, prior, own.as_ref()).max(of_others.unwrap_or_default())
         };
         let is_expected = |found: &Result<Option<Object>>| match found {
             Ok(found @ Some(object)) => {
@@ -76,7 +86,10 @@ impl Resource<Client> for Settled {
             _ => false,
         };
         let iam = client.iam()?;
-        let look = |iam| async move { read_once(&*self.inner, &refresh.type_name, &client.through(iam), prior).await };
+        let look = |iam| async move {
+            let found = read_once(&*self.inner, &refresh.type_name, &client.through(iam), prior).await?;
+            Ok(found.map(|found| blanks::keep(&refresh.type_name, prior, found)))
+        };
         match iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await? {
             found if doubt(&found).is_zero() => Ok(found),
             _ => {

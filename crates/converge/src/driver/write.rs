@@ -195,7 +195,7 @@ impl Task<'_> {
     /// The document of a member that is only listed belongs to another resource, so a missing one cannot be added.
     async fn expect(&self, grant: &Grant) -> Result<()> {
         let is_coming = self.backend.connection().is_being_added(grant);
-        if is_coming || self.backend.document(grant).await?.is_some() {
+        if is_coming || self.backend.has(grant).await? {
             return Ok(());
         }
         let attribute = self.ownership.attribute();

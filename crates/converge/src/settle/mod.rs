@@ -1,24 +1,31 @@
 //! All waiting and retrying. Nothing else sleeps.
 
+mod backoff;
 mod pace;
 mod recent;
 mod removals;
 mod written;
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use steadyiam_plugin::{Stop, locked};
 use steadyiam_terraform::Diagnostic;
 use tokio::time::{Instant, sleep};
 
+pub use backoff::Backoff;
 pub use pace::Pace;
 pub use recent::Recent;
 pub use removals::Removals;
 pub use written::{Lens, Written};
 
-/// How many times to try a server that cannot be reached at all. That is usually a wrong address, which will not pass.
+/// How many times to try a server that has never been reached. That is usually a wrong address, which will not pass.
 const ATTEMPTS_TO_CONNECT: u32 = 4;
+/// For one that has answered before. hashicorp/aws makes as many.
+const ATTEMPTS_TO_RECONNECT: u32 = 9;
+/// How long hashicorp/aws waits for a write to reach all of IAM.
+const STOCKS_PROPAGATION: Duration = Duration::from_secs(120);
 pub const WINDOW_VARIABLE: &str = "STEADYIAM_SETTLE_SECONDS";
 const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -71,7 +78,7 @@ pub struct Limits {
     pub window: Duration,
     /// Shared by all calls: a retry costs 5, and a success gives 1 back.
     pub retry_tokens: Option<u32>,
-    pub first_pause: Option<Duration>,
+    pub backoff: Backoff,
 }
 
 pub struct Settle {
@@ -79,6 +86,7 @@ pub struct Settle {
     limits: Limits,
     pace: Pace,
     tokens_spent: Mutex<u32>,
+    has_answered: Arc<AtomicBool>,
 }
 
 /// The window from the text of `STEADYIAM_SETTLE_SECONDS`.
@@ -94,16 +102,21 @@ pub fn window(setting: Option<&str>) -> steadyiam_terraform::Result<Duration> {
 
 impl Settle {
     pub fn new(stop: Stop, limits: Limits, pace: Pace) -> Self {
-        Self { stop, limits, pace, tokens_spent: Mutex::new(0) }
+        Self { stop, limits, pace, tokens_spent: Mutex::new(0), has_answered: Arc::default() }
     }
 
     /// One that keeps the pace of an account, which a first call had to tell.
     pub fn at_pace(&self, pace: Pace) -> Self {
-        Self::new(self.stop.clone(), self.limits, pace)
+        Self { has_answered: self.has_answered.clone(), ..Self::new(self.stop.clone(), self.limits, pace) }
     }
 
     pub fn window(&self) -> Duration {
         self.limits.window
+    }
+
+    /// How long to wait for something that others may have just written. A window below the default shortens this too.
+    pub fn propagation(&self) -> Duration {
+        if self.window() < DEFAULT_WINDOW { self.window() } else { self.window().max(STOCKS_PROPAGATION) }
     }
 
     /// Repeats `attempt` until it succeeds, fails for good, or the user interrupts.
@@ -136,6 +149,7 @@ impl Settle {
                 Ok(answer) => {
                     self.pace.succeeded();
                     self.refund();
+                    self.has_answered.store(true, Ordering::Relaxed);
                     return Ok(answer);
                 }
                 Err(failure) => failure,
@@ -147,12 +161,13 @@ impl Settle {
                 self.pace.throttled(ticket);
             }
             let waited = retry_rule(&failure).filter(|_| failure.class == Class::Refused);
+            let allowed = self.attempts_after(failure.class);
             let again = match failure.class {
                 Class::Refused => waited.is_some_and(|wait| pauses.started.elapsed() < wait.limit),
-                Class::Unreachable => faults < ATTEMPTS_TO_CONNECT.min(self.limits.attempts),
-                Class::Throttled | Class::Unknown => faults < self.limits.attempts && self.spend(),
+                Class::Unreachable => faults < allowed,
+                Class::Throttled | Class::Unknown => faults < allowed && self.spend(),
             };
-            if !again || !pauses.pause().await {
+            if !again || !pauses.pause(self.limits.backoff.earliest(failure.class, faults, allowed)).await {
                 return Err(GaveUp { failure, attempts, in_doubt, waited, interrupted: again });
             }
             if in_doubt && let Some(answer) = landed().await {
@@ -181,12 +196,22 @@ impl Settle {
 
     /// Pauses for a loop that polls.
     pub fn pauses(&self) -> Pauses<'_> {
-        Pauses { settle: self, started: Instant::now(), next: self.limits.first_pause.unwrap_or(FIRST_PAUSE) }
+        let next = if let Backoff::Brief { first_pause: Some(pause) } = self.limits.backoff { pause } else { FIRST_PAUSE };
+        Pauses { settle: self, started: Instant::now(), next }
     }
 
     /// False if the user interrupted.
     pub async fn sleep(&self, time: Duration) -> bool {
         self.stop.run_until_cancelled(sleep(time)).await.is_some()
+    }
+
+    fn attempts_after(&self, class: Class) -> u32 {
+        match class {
+            Class::Unreachable if self.has_answered.load(Ordering::Relaxed) => ATTEMPTS_TO_RECONNECT,
+            Class::Unreachable => ATTEMPTS_TO_CONNECT,
+            _ => u32::MAX,
+        }
+        .min(self.limits.attempts)
     }
 
     fn spend(&self) -> bool {
@@ -211,8 +236,9 @@ pub struct Pauses<'a> {
 }
 
 impl Pauses<'_> {
-    async fn pause(&mut self) -> bool {
-        let time = self.next.mul_f64(0.5 + fastrand::f64() / 2.0);
+    /// It ends no sooner than `earliest` after the loop began.
+    async fn pause(&mut self, earliest: Duration) -> bool {
+        let time = self.next.mul_f64(0.5 + fastrand::f64() / 2.0).max(earliest.saturating_sub(self.started.elapsed()));
         self.next = (self.next * 2).min(LONGEST_PAUSE.max(self.next));
         self.settle.sleep(time).await
     }
@@ -221,6 +247,6 @@ impl Pauses<'_> {
     pub async fn within(&mut self, limit: Duration) -> bool {
         let left = limit.saturating_sub(self.started.elapsed());
         self.next = self.next.min((left * 2).max(FIRST_PAUSE));
-        !left.is_zero() && self.pause().await
+        !left.is_zero() && self.pause(Duration::ZERO).await
     }
 }

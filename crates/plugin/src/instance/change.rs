@@ -30,7 +30,7 @@ impl<P: Provider> Instance<P> {
         self.registry.provider.check_stored(self.client()?, state, &identity.unwrap_or_default())
     }
 
-    pub(crate) fn on_validate(&self, type_name: &str, config: &Object) {
+    fn on_validate(&self, type_name: &str, config: &Object) {
         if let Some(client) = self.configured() {
             self.registry.provider.on_validate(client, type_name, config);
         }

@@ -25,7 +25,8 @@ pub(super) struct Connection<P: StandsIn> {
     pub(super) native: Arc<Instance<P>>,
     block: OnceLock<Arc<ProviderBlock>>,
     /// Why stock serves every type here, if it does.
-    left_to_stock: OnceLock<Diagnostic>,
+    pub(super) left_to_stock: OnceLock<Diagnostic>,
+    onlooker: OnceLock<Option<P::Client>>,
     /// The type and id of each object that stock has imported and not yet read.
     pub(super) just_imported: Mutex<BTreeSet<(String, Value)>>,
 }
@@ -67,8 +68,8 @@ fn parse<Q: Message + Default>(body: &Bytes) -> std::result::Result<Q, Status> {
 impl<P: StandsIn> Connection<P> {
     pub(super) fn new(shared: Arc<StandIn<P>>) -> Self {
         let native = Arc::new(Instance::sharing(shared.registry.clone()));
-        let (block, left_to_stock, just_imported) = Default::default();
-        Self { shared, native, block, left_to_stock, just_imported }
+        let (block, left_to_stock, onlooker, just_imported) = Default::default();
+        Self { shared, native, block, left_to_stock, onlooker, just_imported }
     }
 
     /// Stock with this connection's provider block. It never borrows another's.
@@ -97,15 +98,9 @@ impl<P: StandsIn> Connection<P> {
             None => self.native.set_up(&request).await?,
         };
         if let Some(reason) = diagnostics.pop_if(|last| last.cause == Cause::Unsupported) {
-            let name = &self.shared.upstream.name;
-            let (_, theirs) = children.configured(&config, &body).await?;
-            let detail = format!(
-                "{reason}\n\nPolicies still get quiet and minimal diffs, but grants are handled as {name} handles them."
-            );
-            diagnostics
-                .push(Diagnostic::warning(format!("Every type of this provider block is passed to {name}"), detail));
-            diagnostics.extend(theirs.into_iter().map(Diagnostic::from));
-            let _ = self.left_to_stock.set(reason);
+            diagnostics = self.hand_over(reason, &config, &body).await?;
+        } else if self.native.configured().is_some() {
+            self.shared.hand_overs.note_served(&config);
         }
         if !diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
             let block = Arc::new(ProviderBlock { config, request: body, checked: OnceCell::new() });
@@ -114,6 +109,25 @@ impl<P: StandsIn> Connection<P> {
             locked(&self.shared.configured).push((configured, block));
         }
         Ok(proto::DiagnosticsResponse { diagnostics: report(diagnostics) }.encode_to_vec().into())
+    }
+
+    /// Gives what to tell the user. If stock cannot use the block either, that is both sides' errors.
+    async fn hand_over(&self, reason: Diagnostic, config: &Value, request: &Bytes) -> Result<Vec<Diagnostic>> {
+        let StandIn { hand_overs, upstream, registry, .. } = &*self.shared;
+        if let Some(refusal) = hand_overs.refusal(config, &reason, &upstream.name) {
+            return Err(refusal);
+        }
+        let (_, theirs) = upstream.children.configured(config, request).await?;
+        let failed = theirs.iter().any(proto::Diagnostic::is_error);
+        let ours = if failed { Some(reason.clone()) } else { hand_overs.announcement(&reason, &upstream.name) };
+        self.onlooker.get_or_init(|| registry.provider.onlooker(&reason));
+        self.left_to_stock.get_or_init(|| reason);
+        Ok(ours.into_iter().chain(theirs.into_iter().map(Diagnostic::from)).collect())
+    }
+
+    /// The client for the hooks of a plan.
+    pub(super) fn planner(&self) -> Option<&P::Client> {
+        self.native.configured().or_else(|| self.onlooker.get()?.as_ref())
     }
 
     fn serves(&self, mode: Mode, type_name: &str) -> bool {
@@ -143,7 +157,9 @@ impl<P: StandsIn> Connection<P> {
             "MoveResourceState" => self.forward::<proto::MoveRequest>(method, body).await,
             "ValidateResourceTypeConfig" => {
                 let config = proto::decode_object(parse::<proto::ValidateRequest>(&body)?.config.as_ref());
-                self.native.on_validate(type_name, &config.ok().flatten().unwrap_or_default());
+                if let Some(client) = self.planner() {
+                    self.shared.registry.provider.on_validate(client, type_name, &config.ok().flatten().unwrap_or_default());
+                }
                 self.forward::<proto::ValidateRequest>(method, body).await
             }
             _ => self.forward::<proto::UpgradeRequest>(method, body).await,

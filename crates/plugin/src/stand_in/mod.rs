@@ -2,6 +2,7 @@
 
 mod connection;
 mod fit;
+mod hand_over;
 mod noise;
 mod passed;
 mod routes;
@@ -18,6 +19,7 @@ use crate::serve::Handler;
 use crate::upstream::Upstream;
 use crate::{Change, Instance, Provider, Read, Stock, locked};
 use connection::{Connection, ProviderBlock};
+use hand_over::HandOvers;
 use routes::Routes;
 use steadyiam_terraform::Mode;
 use steadyiam_terraform::{Diagnostic, Object, Result};
@@ -28,6 +30,12 @@ pub use texts::{Relayed, Text};
 pub trait StandsIn: Provider {
     /// The attributes of a passed-through type whose text has a meaning. `object` is its configuration or state.
     fn policy_texts(&self, type_name: &str, object: &Object) -> Vec<Text>;
+
+    /// For a provider block that is left to stock for `reason`: a client that reaches nothing, and gets only
+    /// [`Provider::on_validate`] and [`Provider::on_plan`]. Its errors stop the plans that stock would carry out wrongly.
+    fn onlooker(&self, _reason: &Diagnostic) -> Option<Self::Client> {
+        None
+    }
 
     /// Once for each provider block, before the first call is passed on. Fails unless stock, given the same block, acts
     /// for the same account as `client`. May read from the service.
@@ -72,6 +80,8 @@ pub struct Needs {
     pub extras: BTreeSet<String>,
     /// The types that the user wants passed through.
     pub by_stock: BTreeSet<String>,
+    /// The command applies a saved plan that stock would carry out wrongly.
+    pub plan_needs_us: bool,
 }
 
 pub struct StandIn<P: StandsIn> {
@@ -79,6 +89,7 @@ pub struct StandIn<P: StandsIn> {
     upstream: Arc<Upstream>,
     routes: Routes,
     configured: Mutex<Vec<(Configured<P>, Arc<ProviderBlock>)>>,
+    hand_overs: HandOvers,
     used: AtomicBool,
 }
 
@@ -94,6 +105,7 @@ impl<P: StandsIn> StandIn<P> {
             upstream,
             routes,
             configured: Mutex::default(),
+            hand_overs: HandOvers { plan_needs_us: needs.plan_needs_us, ..HandOvers::default() },
             used: AtomicBool::default(),
         })
     }

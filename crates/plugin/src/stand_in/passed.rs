@@ -5,6 +5,7 @@ use prost::Message;
 use tokio::time::Instant;
 
 use super::connection::Connection;
+use super::hand_over::with_cause;
 use super::texts::Texts;
 use super::{Action, Permit, StandsIn, noise};
 use crate::instance::report;
@@ -49,8 +50,12 @@ impl<P: StandsIn> Connection<P> {
     }
 
     async fn on_plan(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
-        let Some(client) = self.native.configured() else { return Vec::new() };
-        report(self.shared.registry.provider.on_plan(client, change).await)
+        let Some(client) = self.planner() else { return Vec::new() };
+        let found = self.shared.registry.provider.on_plan(client, change).await;
+        report(found.into_iter().map(|one| match self.left_to_stock.get() {
+            Some(reason) if one.is_error => with_cause(one, reason, &self.shared.upstream.name),
+            _ => one,
+        }))
     }
 
     pub(super) async fn import_by_stock(&self, body: Bytes) -> Result<Bytes> {

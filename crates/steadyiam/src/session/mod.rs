@@ -138,7 +138,7 @@ impl Shared {
     }
 
     /// Of the state, only what the ledger needs is kept.
-    fn open_run(&self, Survey { configuration, state }: Survey) -> Vec<Named> {
+    fn open_run(&self, Survey { configuration, state, .. }: Survey) -> Vec<Named> {
         let invocation = &self.invocation;
         // `test` makes many plans and states in one command, so its providers work as they do without `run`.
         if invocation.subcommand == "test" {

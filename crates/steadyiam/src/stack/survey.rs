@@ -16,6 +16,7 @@ use super::{Invocation, SavedPlan};
 pub(crate) struct Survey {
     pub(crate) configuration: Option<Configuration>,
     pub(crate) state: Result<StateFile>,
+    pub(crate) plan_is_guarded: bool,
 }
 
 impl Survey {
@@ -30,7 +31,7 @@ impl Survey {
         if let Err(error) = &state {
             tracing::warn!("cannot read the state: {error:#}");
         }
-        Self { configuration, state }
+        Self { configuration, state, plan_is_guarded: plan.is_some_and(|plan| plan.was_guarded) }
     }
 
     pub(crate) fn needs(&self, invocation: &Invocation, by_stock: &[String]) -> Needs {
@@ -40,6 +41,7 @@ impl Survey {
             words: self.words(invocation),
             extras: steadyiam_catalog::all().iter().filter(is_used).map(|spec| spec.name.clone()).collect(),
             by_stock: by_stock.iter().cloned().collect(),
+            plan_needs_us: self.plan_is_guarded,
         }
     }
 

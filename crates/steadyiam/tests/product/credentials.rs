@@ -9,13 +9,13 @@ use tokio::net::{TcpListener, TcpStream};
 
 use crate::support::{cloud, configured, crypto, provider, stack};
 
-const NO_KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", ""), ("AWS_SECRET_ACCESS_KEY", "")];
+pub(crate) const NO_KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", ""), ("AWS_SECRET_ACCESS_KEY", "")];
 
-fn keys(account: &str) -> String {
+pub(crate) fn keys(account: &str) -> String {
     format!("aws_access_key_id = {}\naws_secret_access_key = secret\n", Cloud::key_for(account))
 }
 
-fn role(account: &str) -> String {
+pub(crate) fn role(account: &str) -> String {
     format!("arn:aws:iam::{account}:role/deploy")
 }
 
@@ -169,7 +169,7 @@ fn what_cannot_be_honoured_is_an_error_that_names_it() {
         (json!({"region": "moon-1"}), "Invalid AWS region"),
         (json!({"endpoints": [{"iam": "127.0.0.1"}]}), "endpoints.iam"),
         (json!({"custom_ca_bundle": "/dev/null"}), "holds no certificate"),
-        (json!({"http_proxy": "socks5://user:hunter2@127.0.0.1"}), "Cannot use http_proxy"),
+        (json!({"http_proxy": "socks5://user:hunter2@127.0.0.1", "endpoints": [{"iam": "http://iam.invalid"}]}), "Cannot use http_proxy"),
         (json!({"assume_role": [{"role_arn": role("200000000001"), "duration": "1m"}]}), "from 15m to 12h"),
         (json!({"assume_role": [{"role_arn": role("200000000001")}]}), "Cannot assume the role"),
     ] {

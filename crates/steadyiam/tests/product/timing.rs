@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use steadyiam_converge::settle::{Class, Failure, Limits, Pace, Settle, Wait, window};
+use steadyiam_converge::settle::{Backoff, Class, Failure, Limits, Pace, Settle, Wait, window};
 use steadyiam_plugin::Stop;
 use tokio::time::{Instant, sleep};
 
@@ -12,7 +12,7 @@ const WAIT: Wait = Wait { awaited: "it", limit: Duration::from_secs(120) };
 fn settle(stop: &Stop, pace: &Pace) -> Settle {
     Settle::new(
         stop.clone(),
-        Limits { attempts: 25, window: window(None).unwrap(), retry_tokens: None, first_pause: None },
+        Limits { attempts: 25, window: window(None).unwrap(), retry_tokens: None, backoff: Backoff::AsLongAsStock },
         pace.clone(),
     )
 }
@@ -64,4 +64,22 @@ async fn one_throttled_call_slows_every_configuration() {
         other.call(|_| None, || async { Ok(()) }).await.unwrap();
     }
     assert!(began.elapsed() > Duration::from_secs(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_last_attempt_comes_no_sooner_than_stocks_and_recovery_is_noticed_soon() {
+    // Stock pauses for up to 2, 4, 8... seconds when throttled, and never for more than 300.
+    for (attempts, stocks_seconds) in [(2, 2), (5, 30), (25, 510 + 16 * 300)] {
+        let limits = Limits { attempts, window: Duration::ZERO, retry_tokens: None, backoff: Backoff::AsLongAsStock };
+        let (settle, began) = (Settle::new(Stop::new(), limits, Pace::default()), Instant::now());
+        let gave_up = settle.call(|_| None, || async { failure(Class::Throttled) }).await.unwrap_err();
+        assert_eq!((gave_up.attempts, began.elapsed().as_secs()), (attempts, stocks_seconds));
+    }
+    for (class, seconds) in [(Class::Throttled, 90), (Class::Unknown, 90), (Class::Unreachable, 20)] {
+        let (settle, began) = (settle(&Stop::new(), &Pace::default()), Instant::now());
+        settle.call(|_| None, || async { Ok(()) }).await.unwrap();
+        let attempt = || async { if began.elapsed().as_secs() < seconds { failure(class) } else { Ok(()) } };
+        settle.call(|_| None, attempt).await.unwrap();
+        assert!(began.elapsed().as_secs() < seconds * 17 / 10, "{class:?}");
+    }
 }

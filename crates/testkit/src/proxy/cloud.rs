@@ -56,6 +56,7 @@ impl Cloud {
         let mut state = self.proxy.state();
         state.random.seed(faults.seed);
         state.faults = faults;
+        state.outage_began = None;
     }
 
     /// Lets even a lagging read show every write so far.

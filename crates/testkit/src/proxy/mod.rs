@@ -37,6 +37,9 @@ pub struct Faults {
     pub page_size: Option<usize>,
     /// Actions that get AccessDenied.
     pub denied: Vec<&'static str>,
+    /// If given, all other calls to IAM get it too. Each is an action, and a text that one of its parameters must contain.
+    pub allowed: Option<Vec<(String, String)>>,
+    pub outage: Option<Outage>,
     /// An element that the account's details come without.
     pub left_out_of_bulk: Option<&'static str>,
     /// Stale reads, and refusals of writes that name something new. This and the rest are for IAM only.
@@ -52,9 +55,18 @@ pub struct Faults {
     pub latency: Duration,
 }
 
+/// One action is refused for a time, which starts at its first call.
+#[derive(Clone, Copy, Debug)]
+pub struct Outage {
+    pub action: &'static str,
+    pub code: &'static str,
+    pub lasts: Duration,
+}
+
 #[derive(Default)]
 struct State {
     faults: Faults,
+    outage_began: Option<Instant>,
     random: Rng,
     calls: Vec<Call>,
     /// By account and name.
@@ -84,6 +96,22 @@ impl State {
         let over = until.saturating_duration_since(now) >= Duration::from_secs(1);
         self.paid_until = Some(if over { until } else { until.max(now) + Duration::from_secs_f64(1.0 / rate) });
         over
+    }
+
+    /// What the caller's permissions or an outage answer, for any service.
+    fn refusal(&mut self, call: &Call) -> Option<Reply> {
+        let Faults { denied, allowed, outage, .. } = &self.faults;
+        let covers = |(action, text): &(String, String)| {
+            *action == call.action && call.params.values().any(|value| value.contains(text))
+        };
+        let is_unlisted = call.service == "iam" && allowed.as_ref().is_some_and(|all| !all.iter().any(covers));
+        if is_unlisted || denied.contains(&call.action.as_str()) {
+            let message = format!("The caller is not authorized to perform: {}:{}", call.service, call.action);
+            return Some(Reply::error(403, "AccessDenied", &message));
+        }
+        let Outage { code, lasts, .. } = outage.filter(|outage| outage.action == call.action)?;
+        let message = "The role with name it cannot be found, or the rate is exceeded.";
+        (self.outage_began.get_or_insert_with(Instant::now).elapsed() < lasts).then(|| Reply::error(400, code, message))
     }
 
     /// The refusal that a call gets before it has any effect, and whether its reply will be lost.
@@ -118,12 +146,8 @@ impl Proxy {
     /// `None` drops the connection.
     async fn answer(&self, call: &Call) -> Option<Reply> {
         self.state().calls.push(call.clone());
-        if self.state().faults.denied.contains(&call.action.as_str()) {
-            return Some(Reply::error(
-                403,
-                "AccessDenied",
-                &format!("The caller is not authorized to perform: {}:{}", call.service, call.action),
-            ));
+        if let Some(refusal) = self.state().refusal(call) {
+            return Some(refusal);
         }
         Some(match call.service.as_str() {
             "iam" => self.iam(call).await?,

@@ -106,12 +106,15 @@ impl Resource<Client> for EntityResource {
             iam.set_trust_policy(&name, &for_sending(&apply.config().get(ASSUME_ROLE_POLICY))).await?;
             apply.wrote(ASSUME_ROLE_POLICY);
         }
-        if apply.changes(DESCRIPTION) || apply.changes(MAX_SESSION_DURATION) {
-            iam.set_role_details(&name, &apply.planned().get(DESCRIPTION), apply.planned().get(MAX_SESSION_DURATION))
-                .await?;
-            apply.wrote(DESCRIPTION);
-            apply.wrote(MAX_SESSION_DURATION);
+        let description = apply.planned().get(DESCRIPTION);
+        let seconds = apply.planned().get(MAX_SESSION_DURATION);
+        if apply.changes(MAX_SESSION_DURATION) {
+            iam.set_role_details(&name, &description, seconds).await?;
+        } else if apply.changes(DESCRIPTION) {
+            iam.set_description(&name, &description, seconds).await?;
         }
+        apply.wrote(DESCRIPTION);
+        apply.wrote(MAX_SESSION_DURATION);
         if apply.changes(PERMISSIONS_BOUNDARY) {
             iam.set_boundary(self.0, &name, apply.planned().given(PERMISSIONS_BOUNDARY).as_deref()).await?;
             apply.wrote(PERMISSIONS_BOUNDARY);

@@ -1,0 +1,38 @@
+//! Refreshing through a provider block whose credentials are known only after apply.
+//!
+//! Stock reads with whatever credentials are left, and in another account finds everything gone. We read with them only
+//! once the state shows that they lead to its account.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use steadyiam_converge::inventory::account_of_stored;
+use steadyiam_terraform::Refresh;
+
+use crate::iam::Session;
+
+#[derive(Clone)]
+pub(crate) struct Provisional {
+    /// Opened by the first refresh.
+    session: Shared<BoxFuture<'static, Option<Session>>>,
+    /// For the resources that do not show their account, such as an inline policy.
+    has_matched: Arc<AtomicBool>,
+}
+
+impl Provisional {
+    pub(crate) fn new(session: impl Future<Output = Option<Session>> + Send + 'static) -> Self {
+        Self { session: session.boxed().shared(), has_matched: Arc::default() }
+    }
+
+    pub(crate) async fn session_for(&self, refresh: &Refresh) -> Option<Session> {
+        let stored = account_of_stored(&refresh.prior, &refresh.private);
+        if stored.is_none() && !self.has_matched.load(Ordering::Relaxed) {
+            return None;
+        }
+        let session = self.session.clone().await.filter(|session| stored.is_none() || session.account == stored)?;
+        self.has_matched.store(true, Ordering::Relaxed);
+        Some(session)
+    }
+}
