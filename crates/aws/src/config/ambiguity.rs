@@ -116,8 +116,8 @@ fn header_in(line: &str) -> Option<&str> {
 
 fn section_of(kind: EnvConfigFileKind, header: &str) -> Section {
     match header.trim().split_once([' ', '\t']) {
-        Some((prefix, name)) if kind == EnvConfigFileKind::Config => format!("{prefix} {}", name.trim()),
-        None if kind == EnvConfigFileKind::Config && header.trim() != "default" => header.to_owned(),
+        Some((prefix, name)) if matches!(kind, EnvConfigFileKind::Config) => format!("{prefix} {}", name.trim()),
+        None if matches!(kind, EnvConfigFileKind::Config) && header.trim() != "default" => header.to_owned(),
         _ => format!("profile {}", header.trim()),
     }
 }
@@ -130,7 +130,7 @@ fn problem_with_header(kind: EnvConfigFileKind, header: &str, earlier: Option<&B
         return Some("Its name has a space or another character that only some of AWS's tools accept. Rename it.");
     }
     let is_renamed = earlier.is_some_and(|headers| !headers.contains(header.trim()));
-    (kind == EnvConfigFileKind::Config && name == "default" && is_renamed)
+    (matches!(kind, EnvConfigFileKind::Config) && name == "default" && is_renamed)
         .then_some("One config file has [default], and another [profile default]. Use the same header in both.")
 }
 
