@@ -171,8 +171,10 @@ fn server(settings: &Settings<'_>, stop: Stop, turns: Arc<Turns>) -> Result<Serv
         window: Duration::ZERO,
         retry_tokens: None,
         backoff: Backoff::Brief {
- first_pause: settings.number(RETRY_DELAY, "RETRY_DELAY_MS")?.map(|pause| Duration::from_millis(pause.into())),
-},
+            first_pause: settings
+                .number(RETRY_DELAY, "RETRY_DELAY_MS")?
+                .map(|pause| Duration::from_millis(pause.into())),
+        },
     };
     let region = settings.block.given(REGION).unwrap_or("us-east-1".to_owned());
     Ok(Server::new(

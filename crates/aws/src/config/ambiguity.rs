@@ -79,7 +79,8 @@ impl Ambiguities {
                 let odd = if has_colon {
                     Some("It has a colon after its key. Write = instead.")
                 } else {
-                    has_quotes(&key, value).then_some("Its value is in quotes, which only some of AWS's tools remove. Remove them.")
+                    has_quotes(&key, value)
+                        .then_some("Its value is in quotes, which only some of AWS's tools remove. Remove them.")
                 };
                 if is_indented && at.is_nested {
                     let why = odd.or((!at.section.starts_with("services ")).then_some(INDENTED));
@@ -123,7 +124,11 @@ fn section_of(kind: EnvConfigFileKind, header: &str) -> Section {
 }
 
 /// `earlier` has the headers under which earlier files have the same section.
-fn problem_with_header(kind: EnvConfigFileKind, header: &str, earlier: Option<&BTreeSet<String>>) -> Option<&'static str> {
+fn problem_with_header(
+    kind: EnvConfigFileKind,
+    header: &str,
+    earlier: Option<&BTreeSet<String>>,
+) -> Option<&'static str> {
     let section = section_of(kind, header);
     let name = section.split_once(' ').map_or("", |(_, name)| name);
     if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-/.%@:+".contains(c)) {

@@ -52,8 +52,7 @@ impl Sdk<'_> {
                 ));
             }
         }
-        // Stock does not see a block that sets nothing.
-        if let Some(role) = block.get(WEB_IDENTITY).pop().filter(|role| role.iter().any(|(_, value)| !value.is_null())) {
+        if let Some(role) = block.get(WEB_IDENTITY).pop() {
             return self.web_identity(role);
         }
         if block.given(PROFILE).is_none() {
@@ -89,7 +88,7 @@ impl Sdk<'_> {
         Ok(Source::of_sdk(
             provider,
             "the instance metadata service, the last place to look".to_owned(),
-            HOW_TO_GIVE_CREDENTIALS,
+            "On an instance it must hand out tokens, which in a container takes a hop limit of 2. Elsewhere, set profile or access_key in the provider block, or AWS_PROFILE or AWS_ACCESS_KEY_ID.",
         ))
     }
 }

@@ -14,7 +14,9 @@ pub(super) fn client(settings: &Settings<'_>) -> Result<Option<imds::Client>> {
     let skipped = match settings.block.get(SKIP_METADATA_API_CHECK).to_ascii_lowercase().as_str() {
         "true" | "t" | "1" => true,
         "false" | "f" | "0" => false,
-        "" => settings.environment.get(&["AWS_EC2_METADATA_DISABLED"]).is_some_and(|on| on.eq_ignore_ascii_case("true")),
+        "" => {
+            settings.environment.get(&["AWS_EC2_METADATA_DISABLED"]).is_some_and(|on| on.eq_ignore_ascii_case("true"))
+        }
         _ => return Err(invalid(SKIP_METADATA_API_CHECK.name, "true or false")),
     };
     if skipped {
@@ -27,9 +29,11 @@ pub(super) fn client(settings: &Settings<'_>) -> Result<Option<imds::Client>> {
         METADATA_ENDPOINT.name,
     )? {
         client = client.endpoint(url).map_err(|_| invalid(METADATA_ENDPOINT.name, "a URL"))?;
-    } else if let Some(mode) =
-        settings.text(METADATA_ENDPOINT_MODE, &["AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"], METADATA_ENDPOINT_MODE.name)?
-    {
+    } else if let Some(mode) = settings.text(
+        METADATA_ENDPOINT_MODE,
+        &["AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"],
+        METADATA_ENDPOINT_MODE.name,
+    )? {
         client = client.endpoint_mode(mode.parse().map_err(|_| invalid(METADATA_ENDPOINT_MODE.name, "IPv4 or IPv6"))?);
     }
     Ok(Some(client.build()))

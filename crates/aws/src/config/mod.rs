@@ -31,13 +31,13 @@ use crate::iam::{Accounts, Iam, ReadCache, RefreshHints, SNAPSHOT_VARIABLE, Sess
 use crate::provisional::Provisional;
 use crate::tags::{TAGS, TagRules};
 use crate::{Client, regions};
+pub use environment::Environment;
+use proxy::Proxies;
 use schema::{
     DEFAULT_TAGS, IGNORE_TAGS, INSECURE, KEY_PREFIXES, KEYS, MAX_RETRIES, RETRY_TOKENS, SKIP_REGION_VALIDATION,
     TAG_POLICY_COMPLIANCE,
 };
 use sdk::Sdk;
-pub use environment::Environment;
-use proxy::Proxies;
 use settings::Settings;
 
 const DEFAULT_ATTEMPTS: u32 = 25;

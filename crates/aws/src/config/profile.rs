@@ -22,7 +22,8 @@ impl Sdk<'_> {
         let get = |key: &str| self.settings.files.get(name, key);
         // A profile that is its own source lends its credentials, and not its role again.
         if through.contains(&name) {
-            let circle = || unusable(name, "Its source_profile leads back to it. Give one profile of the circle credentials.");
+            let circle =
+                || unusable(name, "Its source_profile leads back to it. Give one profile of the circle credentials.");
             return self.own_credentials(name)?.ok_or_else(circle);
         }
         let source = match get("source_profile")? {
@@ -68,7 +69,9 @@ impl Sdk<'_> {
                 "Ec2InstanceMetadata" => Some(self.instance_credentials()?),
                 _ => None,
             };
-            found.ok_or_else(|| unusable(name, &format!("Its credential_source, {origin:?}, has no credentials here.")))?
+            found.ok_or_else(|| {
+                unusable(name, &format!("Its credential_source, {origin:?}, has no credentials here."))
+            })?
         } else if get("sso_session")?.is_some() || get("sso_start_url")?.is_some() {
             self.single_sign_on(name)?
         } else if get("login_session")?.is_some() && get("credential_process")?.is_none() {

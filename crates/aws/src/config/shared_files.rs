@@ -40,8 +40,9 @@ impl SharedFiles {
             let mut problem = None;
             if paths.is_empty() {
                 let named = environment.get(&[variable]);
-                problem = (named.as_ref().filter(|path| environment.path(path) != PathBuf::from(path)))
-                    .map(|_| format!("{variable} names the file with a ~ or $, which stock does not expand. Give the full path."));
+                problem = (named.as_ref().filter(|path| environment.path(path) != PathBuf::from(path))).map(|_| {
+                    format!("{variable} names the file with a ~ or $, which stock does not expand. Give the full path.")
+                });
                 paths.push(named.unwrap_or(default.to_owned()));
             }
             // As in stock, a file that cannot be opened counts as empty.

@@ -3,8 +3,8 @@
 use steadyiam_terraform::{Diagnostic, Object, Value};
 
 use super::schema::{
-    ACCESS_KEY, ASSUME_ROLE, ENDPOINTS, PROFILE, ROLE_ARN, SECRET_KEY, SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES,
-    TOKEN, WEB_IDENTITY, WEB_IDENTITY_TOKEN, WEB_IDENTITY_TOKEN_FILE, DEFAULT_TAGS, IGNORE_TAGS,
+    ACCESS_KEY, ASSUME_ROLE, DEFAULT_TAGS, ENDPOINTS, IGNORE_TAGS, PROFILE, ROLE_ARN, SECRET_KEY, SHARED_CONFIG_FILES,
+    SHARED_CREDENTIALS_FILES, TOKEN, WEB_IDENTITY, WEB_IDENTITY_TOKEN, WEB_IDENTITY_TOKEN_FILE,
 };
 
 /// The settings that decide which account is reached, each with the parts that do if it is a block.
@@ -30,7 +30,8 @@ pub(super) fn not_known_yet(setting: &str) -> Diagnostic {
 /// An unknown setting without which the block could lead to another account.
 pub(super) fn choosing_setting(block: &Object) -> Option<&'static str> {
     let is_unknown = |value: &Value, parts: &[&str]| {
-        let lacks_part = |item: &Value| *item == Value::Unknown || parts.iter().any(|part| !item.member(part).is_known());
+        let lacks_part =
+            |item: &Value| *item == Value::Unknown || parts.iter().any(|part| !item.member(part).is_known());
         *value == Value::Unknown || value.items().iter().any(lacks_part)
     };
     CHOOSING.iter().find(|(name, parts)| is_unknown(block.value(name), parts)).map(|(name, _)| *name)

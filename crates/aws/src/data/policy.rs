@@ -21,9 +21,10 @@ async fn search(iam: &Iam, config: &Object) -> Result<Option<String>> {
         all.filter(|policy| name.as_ref().is_none_or(|name| *name == policy.name)).map(|policy| policy.arn).collect();
     match arns.len() {
         0 | 1 => Ok(arns.pop()),
-        count => {
-            Err(Diagnostic::error(format!("{count} policies match {}", sought(config)), "Narrow the search, or give arn."))
-        }
+        count => Err(Diagnostic::error(
+            format!("{count} policies match {}", sought(config)),
+            "Narrow the search, or give arn.",
+        )),
     }
 }
 
@@ -43,8 +44,12 @@ async fn find(iam: &Iam, config: &Object) -> Result<Option<(ManagedPolicy, Strin
 
 fn missing(config: &Object) -> Diagnostic {
     match config.given(ARN) {
-        Some(arn) => Diagnostic::error(format!("There is no policy {arn:?}"), "Check the ARN, with its path and partition."),
-        None => Diagnostic::error(format!("No policy matches {}", sought(config)), "Check them and the provider's account."),
+        Some(arn) => {
+            Diagnostic::error(format!("There is no policy {arn:?}"), "Check the ARN, with its path and partition.")
+        }
+        None => {
+            Diagnostic::error(format!("No policy matches {}", sought(config)), "Check them and the provider's account.")
+        }
     }
 }
 

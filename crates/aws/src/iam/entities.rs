@@ -215,8 +215,14 @@ impl Iam {
     }
 
     /// Stock's call comes first. A deployer's policy that was written for us allows only UpdateRole.
-    pub(crate) async fn set_description(&self, role: &str, description: &str, max_session_duration: i64) -> IamResult<()> {
-        match send!(self, Kind::Role.named(role), update_role_description(role_name = role, description = description)) {
+    pub(crate) async fn set_description(
+        &self,
+        role: &str,
+        description: &str,
+        max_session_duration: i64,
+    ) -> IamResult<()> {
+        match send!(self, Kind::Role.named(role), update_role_description(role_name = role, description = description))
+        {
             Err(denied) if denied.is_denied() => {
                 let second = self.set_role_details(role, description, max_session_duration).await;
                 second.map_err(|error| if error.is_denied() { denied } else { error })

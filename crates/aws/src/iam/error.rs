@@ -29,7 +29,9 @@ struct Details {
 pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E, HttpResponse>) -> Failure {
     let status = error.raw_response().map(|response| response.status().as_u16());
     let class = match (&error, status) {
-        _ if status == Some(429) || error.code().is_some_and(|code| THROTTLING_ERRORS.contains(&code)) => Class::Throttled,
+        _ if status == Some(429) || error.code().is_some_and(|code| THROTTLING_ERRORS.contains(&code)) => {
+            Class::Throttled
+        }
         _ if error.code().is_some_and(|code| TRANSIENT_ERRORS.contains(&code)) => Class::Unknown,
         (SdkError::ServiceError(_), Some(300..500)) | (SdkError::ConstructionFailure(_), _) => Class::Refused,
         (SdkError::DispatchFailure(_), _) if never_left(&error) => Class::Unreachable,

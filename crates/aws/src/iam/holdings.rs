@@ -75,7 +75,11 @@ impl Iam {
                 let own = match kind {
                     Kind::User => {
                         let keys = self.credentials(name).await.into_iter().map(unless_denied);
-                        [listed(self.groups_of(name).await, Holding::InGroup)?, keys.collect::<IamResult<Vec<_>>>()?.concat()].concat()
+                        [
+                            listed(self.groups_of(name).await, Holding::InGroup)?,
+                            keys.collect::<IamResult<Vec<_>>>()?.concat(),
+                        ]
+                        .concat()
                     }
                     Kind::Group => listed(self.members(name).await, |user| Holding::Member(user.name))?,
                     Kind::Role => {

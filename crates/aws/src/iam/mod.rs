@@ -108,7 +108,12 @@ struct Call<'a> {
 type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync + 'a;
 
 impl Iam {
-    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, settle: Arc<Settle>, cache: ReadCache) -> Self {
+    pub(crate) fn new(
+        sdk: aws_sdk_iam::Client,
+        sts: aws_sdk_sts::Client,
+        settle: Arc<Settle>,
+        cache: ReadCache,
+    ) -> Self {
         Self {
             sdk,
             sts,

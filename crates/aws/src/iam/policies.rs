@@ -56,7 +56,9 @@ impl Iam {
         let mut pauses = self.settle.pauses();
         let mut found = self.policy_once(arn).await;
         // The version changed between the two calls, or is too new to be read. The policy itself is not gone.
-        while found.as_ref().is_err_and(|error| error.is("NoSuchEntity")) && pauses.within(self.settle.propagation()).await {
+        while found.as_ref().is_err_and(|error| error.is("NoSuchEntity"))
+            && pauses.within(self.settle.propagation()).await
+        {
             found = self.directly().policy_once(arn).await;
         }
         Ok(found?)

@@ -196,7 +196,8 @@ impl Settle {
 
     /// Pauses for a loop that polls.
     pub fn pauses(&self) -> Pauses<'_> {
-        let next = if let Backoff::Brief { first_pause: Some(pause) } = self.limits.backoff { pause } else { FIRST_PAUSE };
+        let next =
+            if let Backoff::Brief { first_pause: Some(pause) } = self.limits.backoff { pause } else { FIRST_PAUSE };
         Pauses { settle: self, started: Instant::now(), next }
     }
 

@@ -158,7 +158,11 @@ impl<P: StandsIn> Connection<P> {
             "ValidateResourceTypeConfig" => {
                 let config = proto::decode_object(parse::<proto::ValidateRequest>(&body)?.config.as_ref());
                 if let Some(client) = self.planner() {
-                    self.shared.registry.provider.on_validate(client, type_name, &config.ok().flatten().unwrap_or_default());
+                    self.shared.registry.provider.on_validate(
+                        client,
+                        type_name,
+                        &config.ok().flatten().unwrap_or_default(),
+                    );
                 }
                 self.forward::<proto::ValidateRequest>(method, body).await
             }

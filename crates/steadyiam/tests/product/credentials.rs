@@ -169,7 +169,10 @@ fn what_cannot_be_honoured_is_an_error_that_names_it() {
         (json!({"region": "moon-1"}), "Invalid AWS region"),
         (json!({"endpoints": [{"iam": "127.0.0.1"}]}), "endpoints.iam"),
         (json!({"custom_ca_bundle": "/dev/null"}), "holds no certificate"),
-        (json!({"http_proxy": "socks5://user:hunter2@127.0.0.1", "endpoints": [{"iam": "http://iam.invalid"}]}), "Cannot use http_proxy"),
+        (
+            json!({"http_proxy": "socks5://user:hunter2@127.0.0.1", "endpoints": [{"iam": "http://iam.invalid"}]}),
+            "Cannot use http_proxy",
+        ),
         (json!({"assume_role": [{"role_arn": role("200000000001"), "duration": "1m"}]}), "from 15m to 12h"),
         (json!({"assume_role": [{"role_arn": role("200000000001")}]}), "Cannot assume the role"),
     ] {

@@ -73,7 +73,7 @@ impl Proxy {
                 _ => (call.param("PolicyUsageFilter") == "PermissionsBoundary").then(|| Reply::result(action, "")),
             },
             // moto changes a group's path only along with its name.
-            "UpdateGroup" if call.param("NewGroupName").is_empty() => {
+            "UpdateGroup" if ["", call.param("GroupName")].contains(&call.param("NewGroupName")) => {
                 let (name, path) = (call.param("GroupName"), ("NewPath", call.param("NewPath")));
                 let moved =
                     call.sibling(action, &[("GroupName", name), ("NewGroupName", "moving"), path]).forward().await;

@@ -55,29 +55,37 @@ fn agree(cloud: &Cloud, variables: &[(&str, &str)], rows: &[Row]) {
     let variables = [variables, &[("AWS_REGION", ""), ("HOME", &home)]].concat();
     variables.iter().for_each(|(name, value)| stack.set(name, value));
     stack.write("../home/.aws/credentials", &format!("[p]\n{}", keys(TARGET)));
-    let providers: Value = rows.iter().map(|row| and(&row.block_in(&stack, cloud), json!({"alias": row.name}))).collect();
+    let providers: Value =
+        rows.iter().map(|row| and(&row.block_in(&stack, cloud), json!({"alias": row.name}))).collect();
     let lookups: Value = rows.iter().map(|row| (row.name, json!({"provider": format!("aws.{}", row.name)}))).collect();
-    let output = |name: &str| format!("${{data.aws_caller_identity.{name}.account_id}} ${{data.aws_region.{name}.region}}");
+    let output =
+        |name: &str| format!("${{data.aws_caller_identity.{name}.account_id}} ${{data.aws_region.{name}.region}}");
     let outputs: Value = rows.iter().map(|row| (row.name, json!({"value": output(row.name)}))).collect();
     let data = json!({"aws_caller_identity": lookups, "aws_region": lookups});
     stack.write("main.tf.json", &json!({"provider": {"aws": providers}, "data": data, "output": outputs}).to_string());
 
-    let stocks = stack.plain(&["plan", "-no-color"]).success();
-    let ours = stack.run(&["plan", "-json"]).success();
-    let handed_over = ours.stdout.matches("Every type of this provider block is passed to").count();
-    assert_eq!(handed_over, rows.iter().filter(|row| row.refusal.is_some()).count(), "{}", ours.stdout);
-    let expected = |row: &Row| format!("{} = \"{} eu-west-1\"", row.name, row.account);
-    for plan in [stocks, stack.run(&["plan", "-no-color"]).success()] {
-        rows.iter().fold(plan, |plan, row| plan.says(&expected(row)));
-    }
+    let expected = |row: &Row| format!("{} eu-west-1", row.account);
+    rows.iter().fold(stack.plain(&["plan", "-no-color"]).success(), |plan, row| {
+        plan.says(&format!("{} = {:?}", row.name, expected(row)))
+    });
+    let ours = stack.run(&["apply", "-auto-approve", "-json"]).success();
+    let handed_over = ours.stdout.lines().filter(|line| line.contains("is passed to hashicorp/aws")).count();
+    assert_eq!(handed_over, rows.iter().filter(|row| row.refusal.is_some()).count());
+    let state: Value = serde_json::from_str(&stack.read("terraform.tfstate")).unwrap();
     for row in rows {
+        assert_eq!(state["outputs"][row.name]["value"], expected(row), "{}", row.name);
         let alone = provider(cloud, &variables);
         let configured = alone.configure(row.block_in(&stack, cloud));
         if let Some(words) = row.refusal {
             configured.fails(&[words]);
         } else {
             configured.ok();
-            assert_eq!(alone.read_data("aws_caller_identity", &json!({})).ok().text("account_id"), row.account, "{}", row.name);
+            assert_eq!(
+                alone.read_data("aws_caller_identity", &json!({})).ok().text("account_id"),
+                row.account,
+                "{}",
+                row.name
+            );
         }
     }
 }
@@ -99,20 +107,16 @@ fn shared_files_that_the_two_sdks_read_differently_go_to_stock() {
 #[test]
 fn odd_files_and_blocks_that_we_read_as_stock_does_stay_ours() {
     let cloud = Cloud::start(Faults::default());
-    let unused = "[profile other]\r\noutput = json\r\n  ROLE\r\n[profile p] ; why\r\nregion = \"moon\"\r\ns3 =\r\n  a = b\r\n";
+    let unused =
+        "[profile other]\r\noutput = json\r\n  ROLE\r\n[profile p] ; why\r\nregion = \"moon\"\r\ns3 =\r\n  a = b\r\n";
     let rows = [
         row("unused", unused, BASE, None),
         row("itself", "[profile p]\nROLE\nsource_profile = p\nduration_seconds = 60\n", TARGET, None),
         row("blank", "", TARGET, None).with(json!({"shared_credentials_files": [""]})),
-        row("empty", "", "200000000003", None).with(json!({"profile": null, "assume_role_with_web_identity": [{}]})),
+        row("unnamed", "", "200000000003", None).with(json!({"profile": null})),
     ];
     let key = Cloud::key_for("200000000003");
-    let variables = [
-        ("AWS_DEFAULT_PROFILE", "absent"),
-        ("AWS_ACCESS_KEY_ID", key.as_str()),
-        ("AWS_ROLE_ARN", &role(BASE)),
-        ("AWS_WEB_IDENTITY_TOKEN_FILE", "/dev/null"),
-    ];
+    let variables = [("AWS_DEFAULT_PROFILE", "absent"), ("AWS_ACCESS_KEY_ID", key.as_str())];
     agree(&cloud, &variables, &rows);
 }
 
@@ -173,12 +177,21 @@ fn credentials_and_proxies_that_only_stock_can_use_go_to_stock() {
     let behind = cloud.url.replace("http://", "");
     let proxy = format!("socks5://{}", server(move |socket| socks(socket, &behind)));
     let metadata = format!("http://{}", server(metadata_without_tokens));
-    let instance = json!({"skip_metadata_api_check": "false", "ec2_metadata_service_endpoint": metadata});
+    let instance = json!({"ec2_metadata_service_endpoint": metadata});
     let rows = [
-        Row { credentials: String::new(), ..row("instance", "[profile p]\n", TARGET, Some("instance metadata")).with(instance) },
+        Row {
+            credentials: String::new(),
+            ..row("instance", "[profile p]\n", TARGET, Some("hop limit")).with(instance)
+        },
         row("socks", "", BASE, Some("Cannot use http_proxy"))
             .with(json!({"endpoints": [{"iam": "http://iam.invalid", "sts": "http://sts.invalid"}]})),
         row("unneeded", "", BASE, None),
     ];
-    agree(&cloud, &[("HTTP_PROXY", &proxy), ("HTTPS_PROXY", &proxy)], &rows);
+    let variables = [
+        ("HTTP_PROXY", proxy.as_str()),
+        ("HTTPS_PROXY", &proxy),
+        ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &metadata),
+        ("AWS_EC2_METADATA_DISABLED", "false"),
+    ];
+    agree(&cloud, &variables, &rows);
 }

@@ -43,7 +43,6 @@ fn an_empty_name_in_a_set_names_nobody() {
         let stack = standing_in(Cli::Terraform, &cloud, &config);
         if is_begun_by_stock {
             stack.plain(&["apply", "-auto-approve", "-no-color"]).success();
-            println!("{}", stack.plain(&["plan", "-no-color"]).stdout);
         } else {
             stack.apply().success();
         }

@@ -54,8 +54,14 @@ fn the_hand_over_is_announced_once_and_stops_where_the_stack_shares_grants() {
 #[test]
 fn where_stock_cannot_use_the_block_either_both_say_why() {
     let cloud = Cloud::start(Faults::default());
-    let stack = standing_in(Cli::Tofu, &cloud, "provider \"aws\" { profile = \"absent\" }\ndata \"aws_region\" \"it\" {}");
-    stack.plan().exits(1).says("There is no AWS profile").says("failed to get shared config profile").never_says("is passed to");
+    let stack =
+        standing_in(Cli::Tofu, &cloud, "provider \"aws\" { profile = \"absent\" }\ndata \"aws_region\" \"it\" {}");
+    stack
+        .plan()
+        .exits(1)
+        .says("There is no AWS profile")
+        .says("failed to get shared config profile")
+        .never_says("is passed to");
 }
 
 const USER: &str = r#"

@@ -97,14 +97,19 @@ fn types() -> Vec<(String, Value, Value, String)> {
 
 #[test]
 fn every_argument_of_every_type_that_stock_has_is_updated() {
-    let schema: proto::SchemaResponse = provider(&Cloud::start(Faults::default()), &[]).call("GetSchema", proto::Empty {});
+    let schema: proto::SchemaResponse =
+        provider(&Cloud::start(Faults::default()), &[]).call("GetSchema", proto::Empty {});
     let types = types();
     for (name, schema) in schema.resources.iter().filter(|(name, _)| !name.ends_with("memberships_exclusive")) {
         let (.., updates, _) = types.iter().find(|(other, ..)| other == name).unwrap_or_else(|| panic!("no {name}"));
-        let is_ours_alone = |argument: &str| name != "aws_iam_role" && ["inline_policy", "managed_policy_arns"].contains(&argument);
-        for argument in schema.block.iter().flat_map(|block| &block.attributes).filter(|one| one.optional || one.required) {
+        let is_ours_alone =
+            |argument: &str| name != "aws_iam_role" && ["inline_policy", "managed_policy_arns"].contains(&argument);
+        for argument in
+            schema.block.iter().flat_map(|block| &block.attributes).filter(|one| one.optional || one.required)
+        {
             let argument = argument.name.as_str();
-            let is_covered = updates.get(argument).is_some() || ["id", "tags_all"].contains(&argument) || is_ours_alone(argument);
+            let is_covered =
+                updates.get(argument).is_some() || ["id", "tags_all"].contains(&argument) || is_ours_alone(argument);
             assert!(is_covered, "{name}.{argument}");
         }
     }
@@ -116,14 +121,20 @@ fn configurations(account: &str) -> [String; 3] {
     for (index, (type_name, base, updates, id)) in types().into_iter().enumerate() {
         for (position, (argument, value)) in updates.as_object().unwrap().iter().enumerate() {
             let name = format!("case{index:02}{position:02}");
-            let named = |value: &Value| -> Value { serde_json::from_str(&value.to_string().replace('@', &name).replace("ACCOUNT", account)).unwrap() };
+            let named = |value: &Value| -> Value {
+                serde_json::from_str(&value.to_string().replace('@', &name).replace("ACCOUNT", account)).unwrap()
+            };
             let unnamed = if argument == "name_prefix" { json!({"name": null}) } else { json!({}) };
             before.entry(&type_name).or_insert(json!({}))[&name] = named(&base);
-            after.entry(&type_name).or_insert(json!({}))[&name] = named(&and(&and(&base, unnamed), json!({argument: value})));
-            imports.extend((position == 0 && !id.is_empty()).then(|| named(&json!({"to": format!("{type_name}.@"), "id": id}))));
+            after.entry(&type_name).or_insert(json!({}))[&name] =
+                named(&and(&and(&base, unnamed), json!({argument: value})));
+            imports.extend(
+                (position == 0 && !id.is_empty()).then(|| named(&json!({"to": format!("{type_name}.@"), "id": id}))),
+            );
         }
     }
-    [json!({"resource": before}), json!({"resource": after}), json!({"import": imports})].map(|json| json.to_string())
+    [json!({"resource": before}), json!({"resource": after}), json!({"import": imports})]
+        .map(|json| format!("{json:#}"))
 }
 
 fn make_by_hand(cloud: &Cloud, config: &str) {
@@ -159,8 +170,12 @@ fn life(cloud: &Cloud, mut run: impl FnMut(&Stack, usize, &[&str]) -> Output) {
 /// Each action, with the case that it was called for.
 fn calls(cloud: &Cloud) -> Vec<(String, String)> {
     static CASE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"case\d{4}").unwrap());
-    let case = |call: &steadyiam_testkit::proxy::Call| Some(call.params.values().find_map(|value| CASE.find(value))?.as_str().to_owned());
-    BTreeSet::from_iter(cloud.take_calls().iter().filter_map(|call| Some((call.action.clone(), case(call)?)))).into_iter().collect()
+    let case = |call: &steadyiam_testkit::proxy::Call| {
+        Some(call.params.values().find_map(|value| CASE.find(value))?.as_str().to_owned())
+    };
+    BTreeSet::from_iter(cloud.take_calls().iter().filter_map(|call| Some((call.action.clone(), case(call)?))))
+        .into_iter()
+        .collect()
 }
 
 #[test]
