@@ -63,7 +63,7 @@ impl Sdk<'_> {
                 return self.web_identity(Object::default());
             }
         }
-        self.profile_credentials(self.settings.profiles.selected_profile(), &[])
+        self.profile_credentials(self.settings.files.selected(), &[])
     }
 
     pub(super) fn environment_keys(&self) -> Option<Source> {
@@ -88,7 +88,7 @@ impl Sdk<'_> {
         Ok(Source::of_sdk(
             provider,
             "the instance metadata service, the last place to look".to_owned(),
-            HOW_TO_GIVE_CREDENTIALS,
+            "On an instance it must hand out tokens, which in a container takes a hop limit of 2. Elsewhere, set profile or access_key in the provider block, or AWS_PROFILE or AWS_ACCESS_KEY_ID.",
         ))
     }
 }
