@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::grammar::{Rules, Slot};
+use crate::grammar::{Kind, Rules, Slot};
 use crate::json::{Node, Value};
 use crate::{Dialect, Policy};
 
@@ -68,6 +68,9 @@ impl Rules<'_> {
             (Slot::Value(kind), Some(text)) => Form::Text(self.value(kind, text)),
             (Slot::Principal { star_is_aws_star: true }, Some("*")) => {
                 map([("AWS".to_owned(), Form::Set(BTreeSet::from([Form::Text("*".to_owned())])))])
+            }
+            (Slot::Principal { .. }, Some(text)) if node.string().is_some() => {
+                Form::Text(self.value(Kind::AwsPrincipal, text))
             }
             _ => as_json(node),
         }

@@ -1,6 +1,8 @@
 //! A parsed policy document.
 
-use crate::json::{self, Node, ParseError, Value};
+use std::collections::HashSet;
+
+use crate::json::{self, Member, Node, ParseError, Value};
 
 /// The longest text that is parsed. No service stores a policy of a tenth of this size.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -38,8 +40,9 @@ impl Policy {
 
     /// What the author wrote, changed only as far as the services require: compact, since some count white space,
     /// and with `Version` first and `Statement` a list, without which IAM is reported to "fail legacy parsing".
+    /// A member that repeats another letter for letter is sent once.
     pub fn for_sending(&self) -> String {
-        let mut members = self.root.members().unwrap_or_default().to_vec();
+        let mut members = without_copies(&self.root).members().unwrap_or_default().to_vec();
         members.sort_by_key(|member| member.name() != "Version");
         for member in members.iter_mut().filter(|member| member.name() == "Statement") {
             member.node = member.node.with(Value::Array(member.node.items().to_vec()));
@@ -47,8 +50,33 @@ impl Policy {
         self.root.with(Value::Object(members)).compact()
     }
 
+    pub(crate) fn has_empty_principal(&self) -> bool {
+        let statements = self.root.get("Statement").map(Node::items).unwrap_or_default();
+        statements.iter().filter_map(|statement| statement.get("Principal")).any(Node::names_nobody)
+    }
+
     pub(crate) fn names_a_principal(&self) -> bool {
         let statements = self.root.get("Statement").map(Node::items).unwrap_or_default();
         statements.iter().any(|statement| statement.get("Principal").or(statement.get("NotPrincipal")).is_some())
+    }
+}
+
+fn without_copies(node: &Node) -> Node {
+    match &node.value {
+        Value::Array(items) => node.with(Value::Array(items.iter().map(without_copies).collect())),
+        Value::Object(members) => {
+            let mut names = HashSet::new();
+            let has_repeats = !members.iter().all(|member| names.insert(member.name()));
+            // Of copies the last stays, since some readers take the last of a repeated key.
+            let mut seen = HashSet::new();
+            let is_new =
+                |member: &&Member| !has_repeats || seen.insert((member.name().to_owned(), member.node.compact()));
+            let mut kept = Vec::from_iter(
+                members.iter().rev().filter(is_new).map(|member| member.with(without_copies(&member.node))),
+            );
+            kept.reverse();
+            node.with(Value::Object(kept))
+        }
+        _ => node.clone(),
     }
 }

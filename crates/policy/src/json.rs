@@ -101,6 +101,20 @@ impl Node {
         self.members()?.iter().find(|member| member.name() == key).map(|member| &member.node)
     }
 
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    /// Null, or an empty list.
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.is_null() || self.items().is_empty()
+    }
+
+    /// For a principal, such as `{}` or `{"AWS": []}`.
+    pub(crate) fn names_nobody(&self) -> bool {
+        self.members().map_or(self.is_nothing(), |types| types.iter().all(|one| one.node.is_nothing()))
+    }
+
     pub(crate) fn is_array(&self) -> bool {
         matches!(self.value, Value::Array(_))
     }

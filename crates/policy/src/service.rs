@@ -61,6 +61,21 @@ impl Service {
         if policies.iter().any(|policy| policy.names_a_principal()) { Self::Resource } else { Self::Identity }
     }
 
+    /// The services that a policy could be meant for, as far as its text tells.
+    pub(crate) fn candidates(policy: &Policy) -> &'static [Self] {
+        if policy.names_a_principal() {
+            &[Self::Resource, Self::Trust, Self::S3, Self::Kms, Self::Ecr, Self::Sqs, Self::Sns, Self::MinioBucket]
+        } else {
+            // `Resource` stands for control, session and IoT policies too.
+            &[Self::Identity, Self::Resource, Self::MinioIdentity]
+        }
+    }
+
+    /// The AWS services on which a statement applies only to the principals that it names.
+    pub(crate) fn needs_principal(self) -> bool {
+        matches!(self, Self::Trust | Self::S3 | Self::Kms | Self::Ecr | Self::Sqs | Self::Sns)
+    }
+
     pub(crate) fn is_minio(self) -> bool {
         matches!(self, Self::MinioIdentity | Self::MinioBucket)
     }

@@ -13,7 +13,7 @@ mod witness;
 
 use std::collections::BTreeMap;
 
-use crate::{Dialect, Policy, quoted};
+use crate::{Dialect, Policy, quoted, same};
 use model::{Compiler, Dimension};
 use search::Question;
 
@@ -119,7 +119,12 @@ impl Comparison {
 }
 
 pub fn compare<'a>(old: &'a Policy, new: &'a Policy, dialect: impl Into<Dialect<'a>>) -> Comparison {
-    let model = Compiler::new(dialect.into(), [old, new]).model(None);
+    let dialect = dialect.into();
+    // The search takes a statement without Principal to apply to all, though it is a spelling of one that names nobody.
+    if (old.has_empty_principal() || new.has_empty_principal()) && same(old, new, dialect) {
+        return Comparison { gained: Answer::No, lost: Answer::No, undenied: Answer::No };
+    }
+    let model = Compiler::new(dialect, [old, new]).model(None);
     let ask = |from: usize, denials_only: bool| {
         witness::decide(&model, Question { from, denials_only, callers: Callers::All })
     };

@@ -5,7 +5,6 @@ use super::{Checker, Severity};
 use crate::grammar::Slot;
 use crate::json::{Member, Node};
 use crate::operator;
-use crate::text::quoted;
 
 impl<'a> Checker<'a> {
     pub(super) fn condition(&mut self, condition: &'a Node) {
@@ -17,10 +16,10 @@ impl<'a> Checker<'a> {
             self.operator(block.member);
             let tests = &block.member.node;
             if tests.members().is_none() {
-                self.error(tests.at, format!("{} holds a {}", quoted(&block.key), tests.type_name()), SHAPE);
+                self.error(tests.at, format!("{} holds a {}", self.quote(&block.key), tests.type_name()), SHAPE);
             }
             for test in self.distinct(block.slot, tests) {
-                self.values(&format!("values for {}", quoted(test.member.name())), &test.member.node);
+                self.values(&format!("values for {}", self.quote(test.member.name())), &test.member.node);
             }
         }
     }
@@ -36,7 +35,7 @@ impl<'a> Checker<'a> {
         if self.has_room(severity) {
             let hint = did_you_mean(name, operator::all());
             let hint = hint.as_deref().unwrap_or("Use one of IAM's operators, such as \"StringEquals\".");
-            self.report(severity, block.at, format!("unknown condition operator {}", quoted(name)), hint);
+            self.report(severity, block.at, format!("unknown condition operator {}", self.quote(name)), hint);
         }
     }
 }

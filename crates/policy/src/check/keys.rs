@@ -1,20 +1,27 @@
 //! Unknown and repeated keys, and the nearest known word to a misspelt one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{Checker, Severity};
+use crate::Service;
 use crate::grammar::{Entry, Slot};
 use crate::json::Node;
-use crate::text::quoted;
 
 impl<'a> Checker<'a> {
     /// The members of an object at `slot`, after reporting those that repeat a key.
     pub(super) fn distinct(&mut self, slot: Slot, node: &'a Node) -> Vec<Entry<'a>> {
         let entries = self.rules.entries(slot, node).unwrap_or_default();
-        let mut seen = BTreeSet::new();
-        for entry in entries.iter().filter(|entry| !seen.insert(entry.key.as_str())) {
-            let problem = format!("the key {} is repeated", quoted(entry.member.name()));
-            self.error(entry.member.at, problem, "Merge the two into one.");
+        let mut firsts = BTreeMap::new();
+        for entry in &entries {
+            let first = *firsts.entry(entry.key.as_str()).or_insert(entry.member);
+            if first.at == entry.member.at {
+                continue;
+            }
+            // A copy is left out of what is sent.
+            let is_copy = first.name() == entry.member.name() && first.node.compact() == entry.member.node.compact();
+            let severity = if is_copy { Severity::Warning } else { Severity::Error };
+            let problem = format!("the key {} is repeated", self.quote(entry.member.name()));
+            self.report(severity, entry.member.at, problem, "Merge the two into one.");
         }
         entries
     }
@@ -23,15 +30,25 @@ impl<'a> Checker<'a> {
     pub(super) fn fields(&mut self, slot: Slot, node: &'a Node, known: &[&str]) -> BTreeMap<String, &'a Node> {
         let mut fields = BTreeMap::new();
         for entry in self.distinct(slot, node) {
+            if known.contains(&entry.key.as_str()) && entry.member.node.is_null() && !self.service.is_minio() {
+                self.warn(
+                    entry.member.at,
+                    format!("{} is null", entry.key),
+                    "The service may refuse that: leave it out.",
+                );
+                continue;
+            }
             if known.contains(&entry.key.as_str()) {
                 fields.insert(entry.key, &entry.member.node);
                 continue;
             }
-            // MinIO drops an unknown top-level key, which never had an effect.
-            let severity = if entry.void { Severity::Warning } else { Severity::Error };
+            // To drop an unknown top-level key widens nothing. MinIO does so, and these may.
+            let may_be_dropped = slot == Slot::Document
+                && (entry.void || matches!(self.service, Service::Ecr | Service::Sqs | Service::Sns));
+            let severity = if may_be_dropped { Severity::Warning } else { Severity::Error };
             let hint = did_you_mean(&entry.key, known.iter().map(|key| (*key).to_owned()))
                 .unwrap_or_else(|| format!("The keys allowed here are {}.", known.join(", ")));
-            self.report(severity, entry.member.at, format!("unknown key {}", quoted(&entry.key)), hint);
+            self.report(severity, entry.member.at, format!("unknown key {}", self.quote(&entry.key)), hint);
         }
         fields
     }

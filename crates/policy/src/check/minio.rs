@@ -9,7 +9,6 @@ use crate::Service;
 use crate::canonical::Form;
 use crate::grammar::Slot;
 use crate::json::Node;
-use crate::text::quoted;
 
 impl<'a> Checker<'a> {
     pub(super) fn on_minio(&mut self, fields: &Fields<'a>) {
@@ -45,7 +44,7 @@ impl<'a> Checker<'a> {
             if !member.name().eq_ignore_ascii_case("AWS") {
                 self.error(
                     member.at,
-                    format!("MinIO drops or refuses {} principals", quoted(member.name())),
+                    format!("MinIO drops or refuses {} principals", self.quote(member.name())),
                     "Use \"*\".",
                 );
             } else if member.node.items().iter().all(|name| name.string() != Some("*")) {
@@ -66,7 +65,7 @@ impl<'a> Checker<'a> {
             {
                 self.warn(
                     block.at,
-                    format!("MinIO is not known to have the operator {}", quoted(operator)),
+                    format!("MinIO is not known to have the operator {}", self.quote(operator)),
                     "Use a String operator.",
                 );
             }
@@ -75,10 +74,14 @@ impl<'a> Checker<'a> {
                 for (at, text) in values.items().iter().filter_map(|value| Some((value.at, value.scalar()?))) {
                     if operator.contains("IpAddress") && text.parse::<Ipv6Addr>().is_ok() {
                         let problem =
-                            format!("MinIO takes the bare IPv6 address {} as a whole /32 network", quoted(text));
+                            format!("MinIO takes the bare IPv6 address {} as a whole /32 network", self.quote(text));
                         self.error(at, problem, "Add /128.");
                     } else if !seen.insert(text) {
-                        self.error(at, format!("MinIO refuses the repeated value {}", quoted(text)), "List it once.");
+                        self.error(
+                            at,
+                            format!("MinIO refuses the repeated value {}", self.quote(text)),
+                            "List it once.",
+                        );
                     }
                 }
             }

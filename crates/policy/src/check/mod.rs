@@ -12,10 +12,10 @@ mod statement;
 use std::fmt;
 
 use crate::changes::statement_label;
-use crate::grammar::{DOCUMENT_KEYS, Rules, Slot};
+use crate::grammar::{DOCUMENT_KEYS, Rules, STATEMENT_KEYS, Slot};
 use crate::json::Node;
-use crate::text::Position;
-use crate::{Policy, Service};
+use crate::text::{Position, quoted};
+use crate::{Policy, Service, operator};
 pub use quota::Quota;
 
 /// More findings of one severity than this help nobody, and each costs a pass over the text.
@@ -49,24 +49,66 @@ impl fmt::Display for Finding {
 
 /// Checks a policy's grammar for a service, and its size if a quota is given.
 pub fn check(policy: &Policy, service: Service, quota: Option<Quota>) -> Vec<Finding> {
-    let rules = Rules::new(service.into(), [policy, policy]);
-    let mut checker = Checker { policy, service, rules, statement: None, findings: Vec::new() };
-    checker.document();
-    if let Some(quota) = quota {
-        checker.size(quota);
+    Checker::run(policy, service, quota, true)
+}
+
+/// The findings of [`check`], for a policy that may hold a secret. They quote nothing but the grammar's own words.
+pub fn check_without_values(policy: &Policy, service: Service, quota: Option<Quota>) -> Vec<Finding> {
+    Checker::run(policy, service, quota, false)
+}
+
+/// The findings of [`check`], where `service` and `quota` are only a guess. The size is then never an error, and nor is
+/// anything in a policy that another service would take.
+pub fn check_on_a_guess(policy: &Policy, service: Service, quota: Option<Quota>) -> Vec<Finding> {
+    let has_error = |findings: &[Finding]| findings.iter().any(|finding| finding.severity == Severity::Error);
+    let mut grammar = check(policy, service, None);
+    if has_error(&grammar) && Service::candidates(policy).iter().any(|other| !has_error(&check(policy, *other, None))) {
+        grammar.clear();
     }
-    checker.findings
+    let mut findings = check(policy, service, quota);
+    for finding in findings.iter_mut().filter(|f| f.severity == Severity::Error && !grammar.contains(f)) {
+        finding.severity = Severity::Warning;
+        finding.hint += " That the policy is of this kind is a guess.";
+    }
+    findings
 }
 
 struct Checker<'a> {
     policy: &'a Policy,
     service: Service,
     rules: Rules<'a>,
+    shows_values: bool,
     statement: Option<String>,
     findings: Vec<Finding>,
 }
 
 impl<'a> Checker<'a> {
+    fn run(policy: &'a Policy, service: Service, quota: Option<Quota>, shows_values: bool) -> Vec<Finding> {
+        let rules = Rules::new(service.into(), [policy, policy]);
+        let mut checker = Self { policy, service, rules, shows_values, statement: None, findings: Vec::new() };
+        checker.document();
+        if let Some(quota) = quota {
+            checker.size(quota);
+        }
+        checker.findings
+    }
+
+    /// The only way in which a policy's text gets into a finding.
+    fn quote(&self, text: &str) -> String {
+        let is_grammar = [DOCUMENT_KEYS, STATEMENT_KEYS, principal::TYPES].concat().contains(&text);
+        if self.shows_values || is_grammar || operator::base(text).is_some() {
+            quoted(text)
+        } else {
+            "(not shown)".to_owned()
+        }
+    }
+
+    fn enter(&mut self, index: usize, statement: &Node) {
+        let label =
+            if self.shows_values { statement_label(index, statement) } else { format!("statement {}", index + 1) };
+        self.statement = Some(label);
+    }
+
     fn has_room(&self, severity: Severity) -> bool {
         self.findings.iter().filter(|finding| finding.severity == severity).count() < MAX_FINDINGS
     }
@@ -91,12 +133,23 @@ impl<'a> Checker<'a> {
         if refusing.contains(&self.service) { Severity::Error } else { Severity::Warning }
     }
 
+    /// A warning on the services that take it, or may, and an error on the others.
+    fn severity_unless_on(&self, taking: &[Service]) -> Severity {
+        if taking.contains(&self.service) { Severity::Warning } else { Severity::Error }
+    }
+
     fn document(&mut self) {
         let root = &self.policy.root;
         let fields = self.fields(Slot::Document, root, DOCUMENT_KEYS);
         self.version(fields.get("Version").copied());
         let Some(statements) = fields.get("Statement") else {
-            let severity = self.severity_on(&[Service::Identity, Service::Trust, Service::S3, Service::Kms]);
+            let severity = self.severity_on(&[
+                Service::Identity,
+                Service::Trust,
+                Service::S3,
+                Service::Kms,
+                Service::MinioIdentity,
+            ]);
             return self.report(severity, root.at, "there is no Statement", "Add a Statement list.");
         };
         if statements.items().is_empty() {
@@ -107,7 +160,7 @@ impl<'a> Checker<'a> {
         }
         self.sids(statements.items());
         for (index, statement) in statements.items().iter().enumerate() {
-            self.statement = Some(statement_label(index, statement));
+            self.enter(index, statement);
             self.check_statement(statement);
         }
         self.statement = None;

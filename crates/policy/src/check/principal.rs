@@ -5,10 +5,9 @@ use super::statement::Fields;
 use crate::Service;
 use crate::grammar::Slot;
 use crate::json::Node;
-use crate::text::quoted;
 
 /// `*` is undocumented, but `aws_iam_policy_document` writes it and some services take it.
-const TYPES: &[&str] = &["AWS", "Service", "Federated", "CanonicalUser", "*"];
+pub(super) const TYPES: &[&str] = &["AWS", "Service", "Federated", "CanonicalUser", "*"];
 
 impl<'a> Checker<'a> {
     pub(super) fn principals(&mut self, statement: &Node, fields: &Fields<'a>) {
@@ -40,8 +39,11 @@ impl<'a> Checker<'a> {
             Some("*") => {}
             Some(text) => {
                 let kind = if text.contains(".amazonaws.com") && !text.starts_with("arn:") { "Service" } else { "AWS" };
-                let problem = format!("the principal {} has no type", quoted(text));
-                self.error(principal.at, problem, format!("Write {{\"{kind}\": {}}}.", quoted(text)));
+                let problem = format!("the principal {} has no type", self.quote(text));
+                // Queue and topic policies descend from a grammar in which an account could stand alone.
+                let is_account = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
+                let severity = self.severity_unless_on(if is_account { &[Service::Sqs, Service::Sns] } else { &[] });
+                self.report(severity, principal.at, problem, format!("Write {{\"{kind}\": {}}}.", self.quote(text)));
             }
             None if principal.members().is_none() => {
                 let problem = format!("the principal is a {}", principal.type_name());
@@ -49,7 +51,10 @@ impl<'a> Checker<'a> {
             }
             None => {
                 for (kind, identifiers) in self.fields(Slot::Principal { star_is_aws_star: false }, principal, TYPES) {
-                    self.values(&format!("{kind} principals"), identifiers);
+                    // An empty list beside a full one is what modules write for a type that is not used.
+                    if !identifiers.is_nothing() || principal.names_nobody() {
+                        self.values(&format!("{kind} principals"), identifiers);
+                    }
                 }
             }
         }

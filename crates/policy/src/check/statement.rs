@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::keys::did_you_mean;
 use super::{Checker, Severity};
 use crate::Service;
-use crate::changes::statement_label;
 use crate::grammar::{STATEMENT_KEYS, Slot};
 use crate::json::Node;
-use crate::text::quoted;
 
 pub(super) type Fields<'a> = BTreeMap<String, &'a Node>;
 
@@ -38,7 +36,7 @@ impl<'a> Checker<'a> {
             let Some((node, sid)) = statement.get("Sid").and_then(|node| Some((node, node.scalar()?))) else {
                 continue;
             };
-            self.statement = Some(statement_label(index, statement));
+            self.enter(index, statement);
             if iam && !sid.chars().all(|c| c.is_ascii_alphanumeric()) {
                 self.warn(node.at, "IAM documents only letters and digits in a Sid", "Remove the other characters.");
             }
@@ -55,7 +53,12 @@ impl<'a> Checker<'a> {
             Some("Allow" | "Deny") => {}
             Some(other) => {
                 let hint = did_you_mean(other, ["Allow", "Deny"].map(String::from).into_iter());
-                self.error(effect.at, format!("unknown Effect {}", quoted(other)), hint.as_deref().unwrap_or(HINT));
+                // IAM is reported to refuse "allow" in an identity policy. hashicorp/aws expects it to pass in others.
+                let is_recased = ["Allow", "Deny"].iter().any(|known| known.eq_ignore_ascii_case(other));
+                let lenient = [Service::Trust, Service::S3, Service::Kms, Service::Ecr, Service::Sqs, Service::Sns];
+                let severity = self.severity_unless_on(if is_recased { &lenient } else { &[] });
+                let problem = format!("unknown Effect {}", self.quote(other));
+                self.report(severity, effect.at, problem, hint.as_deref().unwrap_or(HINT));
             }
             None => self.error(effect.at, format!("Effect is a {}", effect.type_name()), HINT),
         }
@@ -64,8 +67,14 @@ impl<'a> Checker<'a> {
     /// Whichever of `key` and its negation is there, after reporting if both are.
     pub(super) fn either(&mut self, fields: &Fields<'a>, key: &str) -> Option<&'a Node> {
         let (plain, negated) = (fields.get(key), fields.get(&format!("Not{key}")));
-        if let (Some(_), Some(negated)) = (plain.filter(|node| !node.items().is_empty()), negated) {
-            self.error(negated.at, format!("it has both {key} and Not{key}"), "Keep one, or write two statements.");
+        if let (Some(plain), Some(negated)) = (plain.filter(|node| !node.items().is_empty()), negated) {
+            let problem = format!("it has both {key} and Not{key}");
+            // An empty one excepts nothing, and a service may drop it.
+            if negated.names_nobody() && !self.service.is_minio() {
+                self.warn(negated.at, problem, "Leave the empty one out.");
+                return Some(plain);
+            }
+            self.error(negated.at, problem, "Keep one, or write two statements.");
         }
         negated.or(plain).copied()
     }
@@ -84,20 +93,31 @@ impl<'a> Checker<'a> {
 
     fn actions(&mut self, statement: &Node, fields: &Fields<'a>) {
         let Some(actions) = self.either(fields, "Action") else {
+            if self.service == Service::Kms {
+                return self.dormant(statement, "Action");
+            }
             return self.error(statement.at, "there is no Action", "Add Action or NotAction.");
         };
         for (at, action) in self.values("actions", actions) {
             if action != "*" && (action.matches(':').count() != 1 || action.contains(char::is_whitespace)) {
-                let problem = format!("{} does not look like an action", quoted(action));
+                let problem = format!("{} does not look like an action", self.quote(action));
                 self.warn(at, problem, "Write it as \"service:Name\", without spaces.");
             }
         }
     }
 
+    /// KMS takes a statement without an action or a resource, and does nothing with it.
+    fn dormant(&mut self, statement: &Node, missing: &str) {
+        let hint = format!("Remove it if it is not needed. Adding {missing} would put it into force.");
+        self.warn(statement.at, format!("there is no {missing}, so the statement has no effect"), hint);
+    }
+
     fn resources(&mut self, statement: &Node, fields: &Fields<'a>) {
         let needed = matches!(self.service, Service::Identity | Service::S3 | Service::Kms | Service::MinioBucket);
         let Some(resources) = self.either(fields, "Resource") else {
-            if needed {
+            if self.service == Service::Kms {
+                self.dormant(statement, "Resource");
+            } else if needed {
                 self.error(statement.at, "there is no Resource", "Add Resource or NotResource; \"*\" means all.");
             }
             return;
@@ -109,7 +129,7 @@ impl<'a> Checker<'a> {
         for (at, resource) in self.values("resources", resources) {
             let is_arn = resource == "*" || resource.starts_with("arn:") || resource.starts_with("${");
             if needed && !is_arn {
-                self.warn(at, format!("{} does not look like an ARN", quoted(resource)), "Use an ARN, or \"*\".");
+                self.warn(at, format!("{} does not look like an ARN", self.quote(resource)), "Use an ARN, or \"*\".");
             }
         }
     }

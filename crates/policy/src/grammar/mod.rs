@@ -79,10 +79,7 @@ impl<'a> Rules<'a> {
                 entry.void |= last[&entry.key] != index;
             }
         } else {
-            // An empty member is no longer harmless where it repeats a key: some readers take the last.
-            let is_repeated = |key: &str| members.iter().filter(|member| member.name() == key).nth(1).is_some();
-            let repeated = ["Version", "Sid", "Condition"].map(|key| (key, is_repeated(key)));
-            entries.iter_mut().for_each(|entry| entry.void &= !repeated.contains(&(entry.key.as_str(), true)));
+            void_repeats(&mut entries);
         }
         Some(entries)
     }
@@ -93,19 +90,14 @@ impl<'a> Rules<'a> {
         folded.copied().unwrap_or(member.name()).to_owned()
     }
 
-    /// MinIO reads null as the empty string.
-    fn label<'n>(&self, node: &'n Node) -> Option<&'n str> {
-        node.string().or((self.service.is_minio() && matches!(node.value, Value::Null)).then_some(""))
-    }
-
     fn document_entry<'n>(&self, member: &'n Member) -> Entry<'n> {
         let minio = self.service.is_minio();
         let key = self.structural_key(member, DOCUMENT_KEYS);
-        let text = self.label(&member.node);
+        let text = label(&member.node);
         let (slot, void) = match key.as_str() {
-            "Version" => (Slot::Value(Kind::Plain), text == Some(if minio { "" } else { "2008-10-17" })),
-            "Id" => (Slot::Value(Kind::Plain), minio && text == Some("")),
-            "Statement" => (Slot::Statements, false),
+            "Version" => (Slot::Value(Kind::Plain), text == Some("") || (!minio && text == Some("2008-10-17"))),
+            "Id" => (Slot::Value(Kind::Plain), text == Some("")),
+            "Statement" => (Slot::Statements, !minio && member.node.is_nothing()),
             _ => (Slot::Unknown, minio),
         };
         Entry { key, slot, member, void }
@@ -113,7 +105,9 @@ impl<'a> Rules<'a> {
 
     fn statement_entries<'n>(&self, members: &'n [Member]) -> Vec<Entry<'n>> {
         let keys: Vec<String> = members.iter().map(|member| self.structural_key(member, STATEMENT_KEYS)).collect();
-        let allows = members.iter().any(|member| member.name() == "Effect" && member.node.string() == Some("Allow"));
+        let is_allow = |effect: &str| self.value(Kind::Effect, effect) == "Allow";
+        let allows =
+            members.iter().any(|member| member.name() == "Effect" && member.node.string().is_some_and(is_allow));
         let star_is_aws_star = match self.service {
             Service::S3 | Service::Kms => allows,
             service => service == Service::MinioBucket,
@@ -121,8 +115,8 @@ impl<'a> Rules<'a> {
         let entry = |(key, member): (String, &'n Member)| {
             let node = &member.node;
             let (slot, void) = match key.as_str() {
-                "Sid" => (Slot::Value(Kind::Plain), self.label(node) == Some("")),
-                "Effect" => (Slot::Value(Kind::Plain), false),
+                "Sid" => (Slot::Value(Kind::Plain), label(node) == Some("")),
+                "Effect" => (Slot::Value(Kind::Effect), false),
                 "Principal" => (Slot::Principal { star_is_aws_star }, self.service == Service::MinioIdentity),
                 "NotPrincipal" => (Slot::Principal { star_is_aws_star: false }, false),
                 "Action" | "NotAction" => (Slot::Values(Kind::Action), false),
@@ -133,15 +127,36 @@ impl<'a> Rules<'a> {
                 }
                 _ => (Slot::Unknown, false),
             };
+            let void = void || (!self.service.is_minio() && self.is_as_if_absent(&key, node, members));
             Entry { key, slot, member, void }
         };
         keys.into_iter().zip(members).map(entry).collect()
     }
 
+    /// Whether an AWS statement with these `members` means the same without `key`.
+    ///
+    /// An empty element often does not: `NotAction: []` alone matches every action, an ECR statement without `Resource`
+    /// is about its repository, and a control policy's statement without `Principal` is about everyone.
+    fn is_as_if_absent(&self, key: &str, node: &Node, members: &[Member]) -> bool {
+        let given = |key: &str| members.iter().find(|member| member.name() == key && !member.node.is_null());
+        let lists = |key: &str| given(key).is_some_and(|member| !member.node.is_nothing());
+        match key {
+            // A service refuses a null, or reads it as absent.
+            _ if node.is_null() => STATEMENT_KEYS.contains(&key),
+            "Action" => node.is_nothing() && given("NotAction").is_none(),
+            "Resource" => self.service == Service::Kms && node.is_nothing() && given("NotResource").is_none(),
+            "Principal" => self.service.needs_principal() && node.names_nobody() && given("NotPrincipal").is_none(),
+            "NotAction" => node.is_nothing() && lists("Action"),
+            "NotResource" => node.is_nothing() && lists("Resource"),
+            "NotPrincipal" => node.names_nobody() && given("Principal").is_some_and(|other| !other.node.names_nobody()),
+            _ => false,
+        }
+    }
+
     fn principal_entry<'n>(&self, member: &'n Member) -> Entry<'n> {
         let key = self.structural_key(member, &["AWS"]);
         let kind = if key == "AWS" { Kind::AwsPrincipal } else { Kind::Plain };
-        Entry { key, slot: Slot::Values(kind), member, void: false }
+        Entry { key, slot: Slot::Values(kind), member, void: !self.service.is_minio() && member.node.is_nothing() }
     }
 
     fn operator_entry<'n>(&self, member: &'n Member) -> Entry<'n> {
@@ -153,6 +168,25 @@ impl<'a> Rules<'a> {
     fn test_entry<'n>(&self, member: &'n Member, kind: Kind) -> Entry<'n> {
         let key = if self.service.is_minio() { member.name().to_owned() } else { member.name().to_ascii_lowercase() };
         Entry { key, slot: Slot::Values(kind), member, void: false }
+    }
+}
+
+/// A null stands for the empty string.
+fn label(node: &Node) -> Option<&str> {
+    node.string().or(node.is_null().then_some(""))
+}
+
+/// On AWS, a member that repeats an earlier one letter for letter means nothing. Any other repeat counts, even an empty
+/// one, since some readers take the last.
+fn void_repeats(entries: &mut [Entry<'_>]) {
+    let mut by_name = HashMap::<&str, Vec<usize>>::new();
+    for (index, entry) in entries.iter().enumerate() {
+        by_name.entry(entry.member.name()).or_default().push(index);
+    }
+    for places in by_name.values().filter(|places| places.len() > 1) {
+        let first = entries[places[0]].member.node.compact();
+        let are_copies = places.iter().all(|index| entries[*index].member.node.compact() == first);
+        places.iter().skip(are_copies.into()).for_each(|index| entries[*index].void = are_copies);
     }
 }
 

@@ -12,6 +12,7 @@ use crate::operator;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Plain,
+    Effect,
     Action,
     Resource,
     AwsPrincipal,
@@ -37,6 +38,10 @@ impl Rules<'_> {
     pub(crate) fn value(&self, kind: Kind, text: &str) -> String {
         let rewritten = match (self.service.is_minio(), kind) {
             (false, Kind::Action) => Some(text.to_ascii_lowercase()),
+            (false, Kind::Effect) => {
+                ["Allow", "Deny"].into_iter().find(|effect| effect.eq_ignore_ascii_case(text)).map(str::to_owned)
+            }
+            (false, Kind::Number | Kind::Date) => decimal(text),
             (false, Kind::AwsPrincipal) => self.account_root(text).or_else(|| cloudfront_identity(text)),
             // Releases from 2025-04 on print "*" so. Read, not measured.
             (true, Kind::Resource) if text == "**" => Some("*".to_owned()),
@@ -54,6 +59,23 @@ impl Rules<'_> {
         let is_account = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
         is_account.then(|| format!("arn:{}:iam::{text}:root", self.partition))
     }
+}
+
+/// A number without its exponent and without zeros at the end of its fraction: `1.50e2` is `150`. No digit is rounded.
+fn decimal(text: &str) -> Option<String> {
+    let (sign, unsigned) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
+    let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    if !is_digits(whole) || !is_digits(fraction) || (whole.len() > 1 && whole.starts_with('0')) {
+        return None;
+    }
+    let exponent = isize::from(exponent.parse::<i8>().ok()?);
+    let zeros = "0".repeat(exponent.unsigned_abs());
+    let digits = format!("{zeros}{whole}{fraction}{zeros}");
+    let (whole, fraction) = digits.split_at((zeros.len() + whole.len()).checked_add_signed(exponent)?);
+    let number = format!("{sign}{:0>1}.{}", whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+    Some(number.trim_end_matches('.').to_owned())
 }
 
 fn cloudfront_identity(text: &str) -> Option<String> {

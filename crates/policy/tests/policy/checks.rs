@@ -1,6 +1,6 @@
 use serde_json::json;
 use steadyiam_policy::Service::*;
-use steadyiam_policy::{Quota, Service, Severity, check};
+use steadyiam_policy::{Quota, Service, Severity, check, check_on_a_guess, check_without_values};
 
 use crate::{document, parse, with};
 
@@ -15,7 +15,7 @@ fn found(text: &str, service: Service, quota: Option<Quota>, severity: Severity)
 #[test]
 fn what_is_known_to_fail_is_an_error_with_a_hint() {
     let anyone = json!({"AWS": "*"});
-    let repeat = |text: String, member: &str| text.replace(member, &format!("{member},{member}"));
+    let repeat = |text: String, member: &str, again: &str| text.replace(member, &format!("{member},{again}"));
     let rows = [
         (
             Identity,
@@ -24,10 +24,14 @@ fn what_is_known_to_fail_is_an_error_with_a_hint() {
         ),
         (Identity, with(json!({})).replace("Statement", "Statements"), r#"Did you mean "Statement"?"#),
         (Identity, with(json!({"Effect": null, "effect": "Allow"})), r#"Did you mean "Effect"?"#),
-        (Identity, repeat(with(json!({})), r#""Resource":"*""#), r#"the key "Resource" is repeated"#),
         (
             Identity,
-            repeat(with(json!({"Condition": {"Bool": {"k": true}}})), r#""Bool":{"k":true}"#),
+            repeat(with(json!({})), r#""Resource":"*""#, r#""Resource":[]"#),
+            r#"the key "Resource" is repeated"#,
+        ),
+        (
+            Identity,
+            repeat(with(json!({"Condition": {"Bool": {"k": true}}})), r#""Bool":{"k":true}"#, r#""Bool":{"j":true}"#),
             r#"the key "Bool" is repeated"#,
         ),
         (Identity, with(json!({"Condition": {"Bool": {"k": true, "K": true}}})), r#"the key "K" is repeated"#),
@@ -47,7 +51,6 @@ fn what_is_known_to_fail_is_an_error_with_a_hint() {
         (Identity, with(json!({})).replace("2012", "2013"), "does not know this Version"),
         (Identity, "{}".to_owned(), "there is no Statement"),
         (S3, with(json!({"Principal": anyone, "Resource": null})), "there is no Resource"),
-        (Kms, with(json!({"Principal": anyone, "Resource": null})), "there is no Resource"),
         (
             S3,
             with(json!({"Principal": "arn:aws:iam::111122223333:root"})),
@@ -76,6 +79,15 @@ fn what_is_uncertain_only_warns() {
         ),
         (Identity, document(json!([])), "the Statement list is empty"),
         (Sqs, with(json!({})), "there is no Principal"),
+        (Sqs, with(json!({"Principal": "111122223333"})), "has no type"),
+        (Sns, with(json!({"Principal": "*"})).replacen('{', r#"{"Note":1,"#, 1), "unknown key"),
+        (Kms, with(json!({"Principal": "*", "Resource": null})), "Adding Resource would put it into force"),
+        (Kms, with(json!({"Principal": "*", "Action": null})), "there is no Action, so the statement has no effect"),
+        (Trust, with(json!({"Principal": {"AWS": "*"}, "Effect": "allow"})), r#"Did you mean "Allow"?"#),
+        (Trust, with(json!({"Principal": {"AWS": []}})), "the list of AWS principals is empty"),
+        (Identity, with(json!({"NotResource": []})), "Leave the empty one out"),
+        (Identity, with(json!({"Condition": 0})).replace(":0", ":null"), "Condition is null"),
+        (Identity, with(json!({})).replace(r#""Effect""#, r#""Effect":"Allow","Effect""#), "is repeated"),
     ];
     for (service, text, words) in rows {
         assert_eq!(found(&text, service, None, Severity::Error), "");
@@ -85,7 +97,8 @@ fn what_is_uncertain_only_warns() {
 
 #[test]
 fn valid_policies_pass_in_silence() {
-    let without_resource = with(json!({"Principal": {"AWS": "*", "Service": ["a"]}, "Resource": null}));
+    let without_resource =
+        with(json!({"Principal": {"AWS": "*", "Service": ["a"], "Federated": []}, "Resource": null}));
     let rows = [Trust, Ecr, Sqs, Sns, Resource].map(|service| (service, without_resource.clone())).into_iter().chain([
         (S3, with(json!({"Principal": "*", "Sid": "has spaces"}))),
         (
@@ -144,4 +157,43 @@ fn what_minio_would_break_on_or_widen_is_an_error() {
     }
     let fine = with(json!({"Condition": {"IpAddress": {"aws:SourceIp": ["2001:db8::1/128", "192.0.2.1"]}}}));
     assert_eq!(found(&fine, MinioIdentity, None, Severity::Error), "");
+}
+
+#[test]
+fn a_guess_gives_an_error_only_for_what_no_service_would_take() {
+    for (text, is_error) in [
+        (with(json!({"Sid": "a".repeat(7900)})), false),
+        (with(json!({"Action": "admin:*", "Resource": null})), false),
+        (with(json!({})).replace("Effect", "effect"), false),
+        (with(json!({"Principal": "*", "Action": null})), false),
+        (with(json!({"Conditions": {}})), true),
+        (with(json!({"Effect": "Permit", "Principal": "*"})), true),
+        (with(json!({})).replace("Statement", "Statements"), true),
+    ] {
+        let policy = parse(&text);
+        let findings = check_on_a_guess(&policy, Service::guess(&[&policy]), Some(Quota::MANAGED_POLICY));
+        assert!(!findings.is_empty(), "{text}");
+        assert_eq!(findings.iter().any(|finding| finding.severity == Severity::Error), is_error, "{text}");
+    }
+}
+
+#[test]
+fn without_values_the_same_findings_quote_nothing() {
+    let secret = "hush hush";
+    let tests = json!({secret: {secret: []}, "IpAddress": {secret: ["2001:db8::5ec", secret, secret], "HUSH HUSH": [[]]}, "hushArn": 1});
+    let statement =
+        json!({"Sid": secret, "Effect": secret, "Action": secret, "Resource": secret, "Condition": tests, secret: 1});
+    let with_principal = |principal| {
+        let mut statement = statement.clone();
+        statement["Principal"] = principal;
+        statement
+    };
+    let policy = parse(&document(json!([with_principal(json!(secret)), with_principal(json!({secret: secret}))])));
+    for service in Service::ALL {
+        let [full, bare] = [check, check_without_values].map(|check| check(&policy, *service, None));
+        let places = |all: &[steadyiam_policy::Finding]| Vec::from_iter(all.iter().map(|f| (f.severity, f.position)));
+        assert_eq!(places(&full), places(&bare));
+        let said = format!("{bare:?}").to_lowercase();
+        assert!(said.contains("statement 2") && !said.contains("hush") && !said.contains("5ec"), "{said}");
+    }
 }

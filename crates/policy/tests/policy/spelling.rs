@@ -89,7 +89,75 @@ fn each_rule_holds_only_on_its_services() {
             with_identity(aws),
         ),
         ("other underscores", origin("a b"), origin("a_b"), with_identity(&[])),
-        ("empty Id", top(r#""Id":"""#), plain.clone(), minio.to_vec()),
+        ("empty Id", top(r#""Id":"""#), plain.clone(), Service::ALL.to_vec()),
+        ("effect case", with(json!({"Effect": "ALLOW"})), plain.clone(), aws.to_vec()),
+        ("key case", plain.replace("Resource", "resource"), plain.clone(), minio.to_vec()),
+        (
+            "a copy of a member",
+            plain.replace(r#""Effect""#, r#""Effect":"Allow","Effect""#),
+            plain.clone(),
+            Service::ALL.to_vec(),
+        ),
+        ("no statements", document(json!([])), r#"{"Version":"2012-10-17"}"#.to_owned(), aws.to_vec()),
+        ("null condition", with(json!({"Condition": 0})).replace(":0", ":null"), plain.clone(), aws.to_vec()),
+        (
+            "an empty type of principal",
+            principal("Deny", json!({"AWS": [], "Service": "s"})),
+            principal("Deny", json!({"Service": "s"})),
+            with_identity(aws),
+        ),
+        (
+            "an empty type of exception",
+            with(json!({"NotPrincipal": {"AWS": "a", "Service": []}})),
+            with(json!({"NotPrincipal": {"AWS": "a"}})),
+            aws.to_vec(),
+        ),
+        (
+            "nobody in two ways",
+            principal("Allow", json!({"AWS": []})),
+            principal("Allow", json!({})),
+            with_identity(aws),
+        ),
+        (
+            "nobody and no principal",
+            principal("Allow", json!({"AWS": []})),
+            plain.clone(),
+            with_identity(&[Trust, S3, Kms, Ecr, Sqs, Sns]),
+        ),
+        ("anyone and no principal", principal("Allow", json!("*")), plain.clone(), with_identity(&[])),
+        ("anyone and nobody", principal("Allow", json!("*")), principal("Allow", json!({})), with_identity(&[])),
+        ("all but nobody", with(json!({"NotPrincipal": {"AWS": []}})), plain.clone(), vec![]),
+        ("all but no action", with(json!({"Action": null, "NotAction": []})), with(json!({"Action": null})), vec![]),
+        (
+            "all but no resource",
+            with(json!({"Resource": null, "NotResource": []})),
+            with(json!({"Resource": null})),
+            vec![],
+        ),
+        ("no exception to a list", with(json!({"NotAction": [], "NotResource": []})), plain.clone(), aws.to_vec()),
+        (
+            "no action beside exceptions",
+            with(json!({"Action": [], "NotAction": "a:B"})),
+            with(json!({"Action": null, "NotAction": "a:B"})),
+            vec![],
+        ),
+        ("no action", with(json!({"Action": []})), with(json!({"Action": null})), aws.to_vec()),
+        ("no resource", with(json!({"Resource": []})), with(json!({"Resource": null})), [minio, &[Kms]].concat()),
+        ("no values", test("StringEquals", json!([])), plain.clone(), vec![]),
+        (
+            "an account without a type",
+            principal("Allow", json!("111122223333")),
+            principal("Allow", json!("arn:aws:iam::111122223333:root")),
+            with_identity(aws),
+        ),
+        (
+            "exponent",
+            test("NumericEquals", json!(["1.50e2", "25E-3", "-2.0"])),
+            test("NumericEquals", json!([150, "0.025", -2])),
+            aws.to_vec(),
+        ),
+        ("zeros that count", test("NumericEquals", json!("100")), test("NumericEquals", json!("1")), vec![]),
+        ("exponent in a string", test("StringEquals", json!("1e2")), test("StringEquals", json!(100)), vec![]),
         ("unknown top-level key", top(r#""Note":1"#), plain.clone(), minio.to_vec()),
         ("repeated key", plain.replace(r#""Effect""#, r#""Effect":"Deny","Effect""#), plain.clone(), minio.to_vec()),
         ("order inside an unknown key", with(json!({"X": [1, 2]})), with(json!({"X": [2, 1]})), vec![]),
@@ -161,4 +229,19 @@ fn the_plain_spelling_is_what_a_service_gives_back() {
         format!(r#"{{"Statement":[{{"Action":["a:B","a:b"],"Condition":{{}}}},{quoted}"#)
     );
     assert_eq!(plain("{ \"Statement\": [] }", Service::S3), "{ \"Statement\": [] }");
+}
+
+#[test]
+fn a_principal_that_names_nobody_grants_nothing() {
+    use steadyiam_policy::access::{Access, compare};
+    let [nobody, anyone, absent] =
+        [json!({"AWS": []}), json!("*"), json!(null)].map(|who| parse(&with(json!({"Principal": who}))));
+    assert_eq!(compare(&nobody, &anyone, S3).access(), Access::More);
+    assert_eq!(compare(&nobody, &absent, S3).access(), Access::Same);
+    assert_eq!(compare(&nobody, &absent, Resource).access(), Access::More);
+}
+
+#[test]
+fn a_copy_of_a_member_is_sent_once() {
+    assert_eq!(parse(r#"{"Id":"a","Id":"b","Id":"a"}"#).for_sending(), r#"{"Id":"b","Id":"a"}"#);
 }

@@ -8,7 +8,7 @@ use anstyle::Style;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use serde_json::{Value as Json, json};
-use steadyiam_policy::{Finding, Policy, Quota, Service, Severity, check};
+use steadyiam_policy::{Finding, Policy, Quota, Service, Severity, check, check_on_a_guess};
 
 use super::{Format, service_parser};
 use crate::input::{is_stdin, read_policy};
@@ -22,7 +22,7 @@ pub(crate) struct Arguments {
     /// The files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Whose rules apply [default: resource if a Principal is present, else identity]
+    /// Whose rules apply [default: a guess, and what rests on it only warns]
     #[arg(long, value_parser = service_parser())]
     service: Option<Service>,
     /// Hold identity policies to the quota for this kind's inline policies, not to a managed policy's
@@ -84,9 +84,10 @@ impl Checked {
             [Quota::USER_INLINE, Quota::GROUP_INLINE, Quota::ROLE_INLINE][kind as usize]
         });
         let quota = if service == Service::Identity { Some(of_identity) } else { Quota::of(service) };
+        let is_told = arguments.service.is_some() || (arguments.inline.is_some() && service == Service::Identity);
         Ok(Self {
             name: inert(&path.to_string_lossy()),
-            findings: check(&policy, service, quota),
+            findings: if is_told { check(&policy, service, quota) } else { check_on_a_guess(&policy, service, quota) },
             policy,
             service,
             quota,

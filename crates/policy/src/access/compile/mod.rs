@@ -11,7 +11,7 @@ use super::glob::{Glob, Token};
 use super::model::{
     ANONYMOUS, Compiler, Dimension, Keys, Matcher, Model, Point, Side, Statement, Test, Texts, Who, account_of,
 };
-use crate::grammar::{Kind, Rules, Slot};
+use crate::grammar::{Entry, Kind, Rules, Slot};
 use crate::json::Node;
 use crate::{Dialect, Policy, Service, quoted};
 use patterns::Syntax;
@@ -124,6 +124,10 @@ impl<'a> Compiler<'a> {
     }
 }
 
+fn is_about_nobody(entry: &Entry<'_>) -> bool {
+    entry.key == "Principal" && !entry.member.node.is_null() && entry.member.node.names_nobody()
+}
+
 /// `None` if one is a list or an object.
 fn scalars(list: &Node) -> Option<Vec<&str>> {
     list.items().iter().map(Node::scalar).collect()
@@ -197,6 +201,10 @@ impl Builder<'_, '_> {
         let entries = rules.entries(Slot::Statement, node).ok_or("is not an object")?;
         let (mut seen, mut effect, mut action, mut rest) = (HashSet::new(), None, None, Vec::new());
         let mut is_about_s3 = true;
+        // A statement that names nobody applies to no request, whereas one that has no Principal is taken to apply to all.
+        if !minio && entries.iter().any(|entry| entry.void && is_about_nobody(entry)) {
+            return Ok(None);
+        }
         for entry in entries.iter().filter(|entry| !entry.void) {
             let (key, node) = (entry.key.as_str(), &entry.member.node);
             let (base, negated) = key.strip_prefix("Not").map_or((key, false), |base| (base, true));
@@ -205,7 +213,7 @@ impl Builder<'_, '_> {
             }
             match key {
                 "Sid" => {}
-                "Effect" => effect = node.string(),
+                "Effect" => effect = node.string().map(|text| rules.value(Kind::Effect, text)),
                 "Action" | "NotAction" => {
                     let actions = scalars(node).ok_or("has a nested list")?;
                     is_about_s3 = negated
@@ -232,7 +240,7 @@ impl Builder<'_, '_> {
         }
         rest.sort_unstable();
         rest.dedup();
-        let allows = match effect {
+        let allows = match effect.as_deref() {
             Some("Allow") => true,
             Some("Deny") => false,
             _ => return Err("has no Effect of Allow or Deny"),
@@ -280,6 +288,9 @@ impl Builder<'_, '_> {
         } else {
             Vec::new()
         } {
+            if entry.void && !rules.service.is_minio() {
+                continue;
+            }
             for name in scalars(&entry.member.node)?.into_iter().map(|name| rules.value(Kind::AwsPrincipal, name)) {
                 // A request has only the name, so it cannot tell two types of one name apart.
                 if name != "*"
