@@ -12,6 +12,8 @@ pub struct Diagnostic {
     /// The top-level attribute that core should point at.
     pub attribute: Option<String>,
     pub cause: Cause,
+    /// The detail to give if `attribute` can be sensitive.
+    pub without_values: Option<Box<str>>,
 }
 
 /// What kind of error it is, where a caller can do something about that.
@@ -34,7 +36,9 @@ pub enum Cause {
 
 impl Diagnostic {
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { is_error: true, summary: summary.into(), detail: detail.into(), attribute: None, cause: Cause::Other }
+        let summary = summary.into();
+        let detail = detail.into();
+        Self { is_error: true, summary, detail, attribute: None, cause: Cause::Other, without_values: None }
     }
 
     /// Core folds warnings that share a summary into one, so put the object's name in it.
@@ -44,6 +48,11 @@ impl Diagnostic {
 
     pub fn because(self, cause: Cause) -> Self {
         Self { cause, ..self }
+    }
+
+    /// Says that the detail quotes values of the attribute given to [`Self::at`], and what to say if they can be sensitive.
+    pub fn or_without_values(self, detail: String) -> Self {
+        Self { without_values: Some(detail.into()), ..self }
     }
 
     pub fn at(self, attribute: &str) -> Self {

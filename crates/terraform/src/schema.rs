@@ -63,6 +63,8 @@ pub struct Attribute {
     pub conflicts_with: Vec<&'static str>,
     pub write_only: bool,
     pub extra: bool,
+    /// A generated configuration leaves it out. Most CLIs do that only for what the schema calls deprecated.
+    pub is_never_generated: bool,
     pub(crate) null_is_not_empty: bool,
     pub(crate) follows: Vec<&'static str>,
     pub(crate) keyed_by: Option<&'static str>,
@@ -114,6 +116,7 @@ impl<T: SchemaType> Field<T> {
             conflicts_with: Vec::new(),
             write_only: false,
             extra: false,
+            is_never_generated: false,
             null_is_not_empty: false,
             follows: Vec::new(),
             keyed_by: None,
@@ -208,6 +211,11 @@ impl Attribute {
     /// One that stock lacks. When standing in for stock, it is served only where it is used.
     pub fn extra(self) -> Self {
         Self { extra: true, ..self }
+    }
+
+    /// For an argument that mirrors the service, and that would own what it lists if it were written out.
+    pub fn never_generated(self) -> Self {
+        Self { is_never_generated: true, ..self }
     }
 
     /// Objects that only the provider sets, as an attribute in place of blocks.

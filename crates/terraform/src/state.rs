@@ -44,6 +44,9 @@ struct RawInstance {
     identity: Option<Box<RawValue>>,
     #[serde(default)]
     private: String,
+    /// Paths, each a list of steps.
+    #[serde(default)]
+    sensitive_attributes: serde_json::Value,
 }
 
 /// A current, tainted or deposed object.
@@ -66,6 +69,17 @@ impl StateFile {
         serde_json::from_slice(text).ok().filter(|state: &Self| state.version == 4).ok_or_else(|| {
             Diagnostic::error("The state is not in format 4", "It may be encrypted, damaged, or from a newer CLI.")
         })
+    }
+
+    /// The type and top-level attribute of each value that core has marked.
+    pub(crate) fn sensitive_attributes(&self) -> Vec<(String, String)> {
+        let mut all = Vec::new();
+        for resource in &self.resources {
+            let paths = resource.instances.iter().filter_map(|one| one.sensitive_attributes.as_array()).flatten();
+            let names = paths.filter_map(|path| path[0]["value"].as_str());
+            all.extend(names.map(|name| (resource.type_name.clone(), name.to_owned())));
+        }
+        all
     }
 
     /// The resources, without the data sources.

@@ -143,7 +143,7 @@ fn items(level: &Json) -> &[Json] {
     level.as_array().map_or(std::slice::from_ref(level), Vec::as_slice)
 }
 
-fn members(level: &Json) -> impl Iterator<Item = (&str, &Json)> {
+pub(super) fn members(level: &Json) -> impl Iterator<Item = (&str, &Json)> {
     items(level).iter().filter_map(Json::as_object).flatten().map(|(key, value)| (key.as_str(), value))
 }
 

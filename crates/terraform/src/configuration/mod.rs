@@ -1,7 +1,9 @@
 //! The files of a configuration and of its modules. A file is parsed only once a question needs it.
 
 mod blocks;
+mod expressions;
 mod listing;
+pub mod sensitivity;
 
 use std::collections::BTreeSet;
 use std::sync::{LazyLock, OnceLock};
@@ -19,7 +21,7 @@ use listing::Term;
 /// Locals that refer to each other are followed this far.
 const DEEPEST_LOCAL: usize = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Configuration(Vec<File>);
 
 struct File {
@@ -34,6 +36,12 @@ struct File {
 /// Every run of characters that could be a type's name.
 pub fn words_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| word.contains('_'))
+}
+
+impl Clone for File {
+    fn clone(&self) -> Self {
+        Self { module: self.module.clone(), is_json: self.is_json, text: self.text.clone(), contents: OnceLock::new() }
+    }
 }
 
 impl File {
