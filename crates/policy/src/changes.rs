@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::grammar::{Kind, Rules, Slot};
-use crate::json::Node;
+use crate::json::{Node, Value};
 use crate::respell::by_key;
 use crate::text::{bare_or_quoted, quoted};
 use crate::{Dialect, Policy};
@@ -66,16 +66,23 @@ impl Walk<'_> {
     fn members(&mut self, slot: Slot, path: &str, old: &Node, new: &Node) -> Option<()> {
         let (old, new) = (self.rules.entries(slot, old)?, self.rules.entries(slot, new)?);
         let (had, has) = (by_key(&old)?, by_key(&new)?);
+        // Statements are listed one by one even against a policy that has none.
+        let none_like = |list: &Node| list.with(Value::Array(Vec::new()));
         let below = |name: &str| {
             if path.is_empty() { bare_or_quoted(name) } else { format!("{path}.{}", bare_or_quoted(name)) }
         };
         for entry in old.iter().filter(|entry| !entry.void && !has.contains_key(entry.key.as_str())) {
-            self.push(&below(entry.member.name()), Some(&entry.member.node), None);
+            let node = &entry.member.node;
+            match entry.slot {
+                Slot::Statements => self.statements(node, &none_like(node)),
+                _ => self.push(&below(entry.member.name()), Some(node), None),
+            }
         }
         for entry in new.iter().filter(|entry| !entry.void) {
             let (path, node) = (below(entry.member.name()), &entry.member.node);
             match had.get(entry.key.as_str()) {
                 Some(old) => self.compare(entry.slot, &path, &old.member.node, node),
+                None if entry.slot == Slot::Statements => self.statements(&none_like(node), node),
                 None => self.push(&path, None, Some(node)),
             }
         }

@@ -245,3 +245,11 @@ fn a_principal_that_names_nobody_grants_nothing() {
 fn a_copy_of_a_member_is_sent_once() {
     assert_eq!(parse(r#"{"Id":"a","Id":"b","Id":"a"}"#).for_sending(), r#"{"Id":"b","Id":"a"}"#);
 }
+
+#[test]
+fn the_statements_of_a_new_or_removed_policy_are_listed_one_by_one() {
+    let (none, one) = (steadyiam_policy::Policy::empty(), parse(&with(json!({}))));
+    for listed in [changes(&none, &one, Identity), changes(&one, &none, Identity)] {
+        assert!(listed.iter().any(|change| change.statement.as_deref() == Some("statement 1")));
+    }
+}
