@@ -4,14 +4,14 @@ use std::env;
 use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::os::unix::process::CommandExt;
-use std::process::ExitCode;
+use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
 use anyhow::Result;
 use steadyiam_plugin::serve::{REATTACH_VARIABLE, init_logging};
 
 use super::Passing;
-use crate::session::signals::{Signals, exit_code};
+use crate::session::signals::{end_like, exit_code, run_cli};
 use crate::session::{Options, Session, is_served};
 use crate::shim::CLIS;
 use crate::stack::Invocation;
@@ -69,7 +69,7 @@ pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Argu
     }
     let log = env::var_os("TF_LOG_PATH").and_then(|path| OpenOptions::new().create(true).append(true).open(path).ok());
     init_logging("steadyiam", log);
-    crate::block_on(async {
+    let (status, is_settled) = crate::block_on(async {
         let session = Session::open(
             invocation,
             Options { by_stock: passing.stock, explain, no_snapshot, names_leftovers: false },
@@ -78,17 +78,20 @@ pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Argu
         let result = stand_by(&session).await;
         session.close().await;
         result
-    })
+    })?;
+    end_like(status);
+    Ok(if status.success() && !is_settled { ExitCode::FAILURE } else { exit_code(status).into() })
 }
 
-async fn stand_by(session: &Session) -> Result<ExitCode> {
+/// How the CLI ended, and whether every removal that its plan showed has been made.
+async fn stand_by(session: &Session) -> Result<(ExitStatus, bool)> {
     session.check().await?;
     session.recall_plan().await?;
     let invocation = &session.shared.invocation;
     let saved_before = session.plan_saved_at();
     let mut command = invocation.command();
     command.env(REATTACH_VARIABLE, &session.reattach);
-    let mut running = Box::pin(Signals::catch()?.run(command));
+    let mut running = Box::pin(run_cli(command));
     let early = tokio::time::timeout(TIME_TO_FIRST_CALL, &mut running).await.ok();
     say_if_remote(session);
     let status = if let Some(status) = early { status } else { running.await };
@@ -97,8 +100,7 @@ async fn stand_by(session: &Session) -> Result<ExitCode> {
     if status.code() != Some(1) && session.plan_saved_at() != saved_before {
         session.annotate_plan()?;
     }
-    let is_settled = session.settle(status).await;
-    Ok(if status.success() && !is_settled { ExitCode::FAILURE } else { exit_code(status).into() })
+    Ok((status, session.settle(status).await))
 }
 
 /// Only the server knows whether such a workspace runs remotely, but it shows in the CLI not calling us.

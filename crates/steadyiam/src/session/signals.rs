@@ -15,54 +15,76 @@ use tokio::process::{Child, Command};
 use tokio::signal::unix::{self, SignalKind};
 use tokio::time::timeout;
 
-const PASSED_ON: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
+/// The CLI handles or disregards each of these, whereas they would end us.
+const PASSED_ON: [Signal; 7] =
+    [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2, Signal::ALARM];
 const TIME_TO_DIE: Duration = Duration::from_millis(300);
 
 /// From its creation on, these signals no longer end this process.
-pub(crate) struct Signals(Vec<unix::Signal>);
+struct Signals(Vec<(Signal, unix::Signal)>);
+
+fn shell(script: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", script, "steadyiam-signals"]);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+    command
+}
 
 fn witness() -> io::Result<Child> {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", "ulimit -c 0; read -r line", "steadyiam-signals"]);
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn()
+    shell("ulimit -c 0; read -r line").spawn()
+}
+
+/// As under `nohup`. A child inherits that, so it outlives a hangup of its own. To ask the kernel takes unsafe code.
+async fn is_hangup_ignored() -> io::Result<bool> {
+    Ok(shell("kill -s HUP $$").status().await?.success())
 }
 
 impl Signals {
-    pub(crate) fn catch() -> io::Result<Self> {
-        PASSED_ON
-            .iter()
-            .map(|signal| unix::signal(SignalKind::from_raw(signal.as_raw())))
-            .collect::<io::Result<_>>()
-            .map(Self)
+    fn catch(signals: impl Iterator<Item = Signal>) -> io::Result<Self> {
+        let catch = |signal: Signal| Ok((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
+        signals.map(catch).collect::<io::Result<_>>().map(Self)
     }
 
     async fn next(&mut self) -> Signal {
-        PASSED_ON[select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await.1]
+        let index = select_all(self.0.iter_mut().map(|(_, stream)| Box::pin(stream.recv()))).await.1;
+        self.0[index].0
     }
+}
 
-    /// Runs the CLI to its end.
-    pub(crate) async fn run(mut self, command: std::process::Command) -> io::Result<ExitStatus> {
-        let mut watching = witness()?;
-        // `wait` would close it.
-        let mut _input = watching.stdin.take();
-        let mut cli = Command::from(command).spawn()?;
-        let status = loop {
-            let signal = tokio::select! {
-                status = cli.wait() => break status,
-                signal = self.next() => signal,
-            };
-            if timeout(TIME_TO_DIE, watching.wait()).await.is_ok() {
-                // Without a new witness, later signals count as the group's.
-                if let Ok(next) = witness() {
-                    watching = next;
-                    _input = watching.stdin.take();
-                }
-            } else if let Some(id) = cli.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-                let _ = kill_process(id, signal);
-            }
+/// Runs the CLI to its end.
+pub(crate) async fn run_cli(command: std::process::Command) -> io::Result<ExitStatus> {
+    // The CLI leaves an ignored hangup ignored, for its providers too. It handles the others even if they were ignored.
+    let keeps_hangup_ignored = is_hangup_ignored().await?;
+    // It starts before our handlers are set, so that it inherits what we inherited.
+    let mut cli = Command::from(command).spawn()?;
+    let mut signals =
+        Signals::catch(PASSED_ON.into_iter().filter(|signal| *signal != Signal::HUP || !keeps_hangup_ignored))?;
+    let mut watching = witness()?;
+    // `wait` would close it.
+    let mut _input = watching.stdin.take();
+    let status = loop {
+        let signal = tokio::select! {
+            status = cli.wait() => break status,
+            signal = signals.next() => signal,
         };
-        let _ = watching.kill().await;
-        status
+        if timeout(TIME_TO_DIE, watching.wait()).await.is_ok() {
+            // Without a new witness, later signals count as the group's.
+            if let Ok(next) = witness() {
+                watching = next;
+                _input = watching.stdin.take();
+            }
+        } else if let Some(id) = cli.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            let _ = kill_process(id, signal);
+        }
+    };
+    let _ = watching.kill().await;
+    status
+}
+
+/// Ends this process by the signal that ended the CLI, if one did. A shell stops its script only then.
+pub(crate) fn end_like(status: ExitStatus) {
+    if let Some(signal) = status.signal() {
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
 }
 
