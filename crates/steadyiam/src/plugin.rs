@@ -9,6 +9,9 @@ use steadyiam_aws::AwsProvider;
 use steadyiam_converge::run::RunState;
 use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::{Instance, serve};
+use steadyiam_terraform::configuration::sensitivity::Sensitivity;
+
+use crate::stack::read_configuration;
 
 /// Core passes no arguments. A provisioner or `external` program inherits its variables, but does pass some.
 pub(crate) fn is_wanted() -> bool {
@@ -27,10 +30,14 @@ pub(crate) fn serve() -> Result<ExitCode> {
         .next()
         .map(PathBuf::from)
         .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    // Core starts a provider in the root module's folder.
+    let data_folder =
+        PathBuf::from(std::env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty()).unwrap_or(".terraform".into()));
+    let sensitivity = Sensitivity::of(move || read_configuration(".".as_ref(), &data_folder).ok(), None);
     let instance: Arc<dyn serve::Handler> = if name.is_some_and(|name| name.starts_with("terraform-provider-minio")) {
-        Arc::new(Instance::new(MinioProvider::new(variables(), RunState::default())))
+        Arc::new(Instance::serving_core(MinioProvider::new(variables(), RunState::default()), sensitivity))
     } else {
-        Arc::new(Instance::new(AwsProvider::new(variables().collect(), RunState::default())))
+        Arc::new(Instance::serving_core(AwsProvider::new(variables().collect(), RunState::default()), sensitivity))
     };
     crate::block_on(async { serve::as_plugin(instance).await.context("cannot serve the provider") })?;
     Ok(ExitCode::SUCCESS)

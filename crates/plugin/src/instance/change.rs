@@ -19,10 +19,18 @@ impl<P: Provider> Instance<P> {
             if self.registry.provider.checks_only_warn() {
                 finding.is_error = false;
             } else {
-                finding.detail +=
-                    &format!("\n\nIf you know that your service takes it as written, set {CHECKS_VARIABLE}=warn.");
+                let way_out =
+                    format!("\n\nIf you know that your service takes it as written, set {CHECKS_VARIABLE}=warn.");
+                finding.detail += &way_out;
+                finding.without_values =
+                    finding.without_values.take().map(|detail| format!("{detail}{way_out}").into());
             }
         }
+    }
+
+    /// Diagnostics of a plan or a refresh, without what can be sensitive.
+    pub(crate) fn report_on(&self, type_name: &str, diagnostics: Vec<Diagnostic>) -> Vec<proto::Diagnostic> {
+        report(self.registry.discretion.about_resource(type_name, diagnostics))
     }
 
     fn check_stored(&self, state: &Object, identity: Option<&proto::IdentityData>) -> Result<()> {
@@ -43,7 +51,10 @@ impl<P: Provider> Instance<P> {
         let declaration = &self.registry.resource(&request.type_name)?.declaration;
         let config = decode(&declaration.block, request.config.as_ref())?.unwrap_or_default();
         self.on_validate(&request.type_name, &config);
-        Ok(proto::DiagnosticsResponse { diagnostics: report(declaration.block.validate(&config)) })
+        let discreet = |found| self.registry.discretion.about_config(&request.type_name, &config, found);
+        Ok(proto::DiagnosticsResponse {
+            diagnostics: report(declaration.block.validate(&config).into_iter().map(discreet)),
+        })
     }
 
     pub(super) async fn read(&self, request: proto::ReadRequest) -> Result<proto::ReadResponse> {
@@ -74,7 +85,7 @@ impl<P: Provider> Instance<P> {
             identity: self.identity(&resource.declaration, state.as_ref()),
             state: encode(state),
             private: refresh.private.encode(),
-            diagnostics: report(refresh.warnings),
+            diagnostics: self.report_on(&refresh.type_name, refresh.warnings),
             deferred: None,
         })
     }
@@ -91,9 +102,11 @@ impl<P: Provider> Instance<P> {
             ..proto::PlanResponse::default()
         };
         let Some(config) = decode(&declaration.block, request.config.as_ref())? else {
-            response.diagnostics = report(self.on_plan(declaration, prior.as_ref(), None).await?);
+            response.diagnostics =
+                self.report_on(&request.type_name, self.on_plan(declaration, prior.as_ref(), None).await?);
             return Ok(response);
         };
+        self.registry.discretion.learn_names(&request.type_name, &config);
         let mut plan = Plan::new(declaration, prior, config, Private::decode(&response.private), self.realm());
         self.weigh(&mut plan.diagnostics);
         resource.operations.plan(self.client()?, &mut plan);
@@ -102,7 +115,7 @@ impl<P: Provider> Instance<P> {
         response.requires_replace = plan.replacing(declaration).into_iter().map(proto::AttributePath::to).collect();
         response.identity = request.identity.filter(|_| plan.prior.is_some());
         response.planned = encode(Some(plan.planned));
-        response.diagnostics = report(plan.diagnostics);
+        response.diagnostics = self.report_on(&request.type_name, plan.diagnostics);
         Ok(response)
     }
 
@@ -151,11 +164,12 @@ impl<P: Provider> Instance<P> {
         let state = apply.outcome(result.is_ok()).map(|state| block.conform(&state));
         let applied = Applied { change, state: state.as_ref(), succeeded: result.is_ok() };
         self.registry.provider.after_apply(client, applied, &mut apply.private);
+        let error = result.err().map(|error| self.registry.discretion.about_write(&request.type_name, &config, error));
         Ok(proto::ApplyResponse {
             identity: self.identity(&resource.declaration, state.as_ref()),
             state: encode(state),
             private: apply.private.encode(),
-            diagnostics: report(apply.warnings.into_iter().chain(result.err())),
+            diagnostics: report(apply.warnings.into_iter().chain(error)),
             legacy_type_system: true,
         })
     }

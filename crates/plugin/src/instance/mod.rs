@@ -1,6 +1,7 @@
 //! One provider instance: a configuration, and the calls that core makes on it.
 
 mod change;
+mod discretion;
 mod guard;
 mod queries;
 mod registry;
@@ -17,6 +18,7 @@ use crate::serve::{Handler, Reply};
 use crate::{Provider, Stop, proto};
 pub(crate) use guard::{Request, answer_encoded};
 pub(crate) use registry::Registry;
+use steadyiam_terraform::configuration::sensitivity::Sensitivity;
 use steadyiam_terraform::{Block, Diagnostic, Object, Result, Value};
 
 pub struct Instance<P: Provider> {
@@ -26,8 +28,13 @@ pub struct Instance<P: Provider> {
 }
 
 impl<P: Provider> Instance<P> {
+    /// For a caller that has no sensitive values.
     pub fn new(provider: P) -> Self {
-        Self::sharing(Arc::new(Registry::new(provider)))
+        Self::serving_core(provider, Sensitivity::default())
+    }
+
+    pub fn serving_core(provider: P, sensitivity: Sensitivity) -> Self {
+        Self::sharing(Arc::new(Registry::new(provider, sensitivity)))
     }
 
     pub(crate) fn sharing(registry: Arc<Registry<P>>) -> Self {
@@ -106,6 +113,7 @@ impl<P: Provider> Handler for Instance<P> {
             "UpgradeResourceIdentity" => answer(body, |request| self.upgrade_identity(request)).await,
             "MoveResourceState" => answer(body, |request| self.move_state(request)).await,
             "ImportResourceState" => answer(body, |request| self.import(request)).await,
+            "GenerateResourceConfig" => answer(body, |request| self.generate_config(request)).await,
             "ReadResource" => answer(body, |request| self.read(request)).await,
             "PlanResourceChange" => answer(body, |request| self.plan(request)).await,
             "ApplyResourceChange" => answer(body, |request| self.apply(request)).await,

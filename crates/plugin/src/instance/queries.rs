@@ -11,7 +11,8 @@ impl<P: Provider> Instance<P> {
     ) -> Result<proto::DiagnosticsResponse> {
         let block = &self.registry.data_source(&request.type_name)?.declaration.block;
         let config = decode(block, request.config.as_ref())?.unwrap_or_default();
-        Ok(proto::DiagnosticsResponse { diagnostics: report(block.validate(&config)) })
+        let discreet = |found| self.registry.discretion.about_config(&request.type_name, &config, found);
+        Ok(proto::DiagnosticsResponse { diagnostics: report(block.validate(&config).into_iter().map(discreet)) })
     }
 
     pub(super) async fn read_data_source(&self, request: proto::ReadDataRequest) -> Result<proto::ReadDataResponse> {
@@ -19,12 +20,17 @@ impl<P: Provider> Instance<P> {
         let block = &source.declaration.block;
         let config = block.with_defaults(&decode(block, request.config.as_ref())?.unwrap_or_default());
         let mut warnings = Vec::new();
-        let found = self.unless_stopped(source.operations.read(self.client()?, &config, &mut warnings)).await?;
+        let found = self.unless_stopped(source.operations.read(self.client()?, &config, &mut warnings)).await;
+        let discreet = |found| self.registry.discretion.about_config(&request.type_name, &config, found);
+        let found = found.map_err(discreet)?;
         let state = block.map(|attribute| match found.value(attribute.name) {
             Value::Null => config.value(attribute.name).clone(),
             value => attribute.conform(value),
         });
-        Ok(proto::ReadDataResponse { state: encode(Some(state)), diagnostics: report(warnings) })
+        Ok(proto::ReadDataResponse {
+            state: encode(Some(state)),
+            diagnostics: report(warnings.into_iter().map(discreet)),
+        })
     }
 
     pub(super) async fn call_function(&self, request: proto::CallRequest) -> Result<proto::CallResponse> {
@@ -35,7 +41,10 @@ impl<P: Provider> Instance<P> {
             .collect::<Result<_>>()?;
         Ok(match self.registry.function(&request.name)?.call(&arguments) {
             Ok(value) => proto::CallResponse { result: Some(proto::encode(&value)), error: None },
-            Err(text) => proto::CallResponse { result: None, error: Some(proto::FunctionError { text }) },
+            Err(text) => {
+                let text = self.registry.discretion.about_function(text);
+                proto::CallResponse { result: None, error: Some(proto::FunctionError { text }) }
+            }
         })
     }
 }

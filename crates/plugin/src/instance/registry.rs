@@ -1,8 +1,11 @@
 //! A provider's types and functions, by name.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use super::discretion::Discretion;
 use crate::{DataSource, Function, Provider, Resource, proto};
+use steadyiam_terraform::configuration::sensitivity::Sensitivity;
 use steadyiam_terraform::{Block, Declaration, Diagnostic, Result};
 
 pub(super) struct Declared<T: ?Sized> {
@@ -13,15 +16,17 @@ pub(super) struct Declared<T: ?Sized> {
 pub(crate) struct Registry<P: Provider> {
     pub(crate) provider: P,
     pub(crate) schema: Block,
+    pub(crate) discretion: Arc<Discretion>,
     resources: BTreeMap<String, Declared<dyn Resource<P::Client>>>,
     data_sources: BTreeMap<String, Declared<dyn DataSource<P::Client>>>,
     functions: BTreeMap<String, Box<dyn Function>>,
 }
 
 impl<P: Provider> Registry<P> {
-    pub(crate) fn new(provider: P) -> Self {
+    pub(crate) fn new(provider: P, sensitivity: Sensitivity) -> Self {
         Self {
             schema: provider.schema(),
+            discretion: Discretion::new(sensitivity),
             resources: index(provider.resources(), Resource::declaration),
             data_sources: index(provider.data_sources(), DataSource::declaration),
             functions: provider
@@ -65,7 +70,7 @@ impl<P: Provider> Registry<P> {
                 plan_destroy: true,
                 get_provider_schema_optional: true,
                 move_resource_state: true,
-                generate_resource_config: false,
+                generate_resource_config: true,
             }),
             ..proto::SchemaResponse::default()
         }

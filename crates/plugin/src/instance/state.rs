@@ -1,9 +1,9 @@
 //! The calls that bring an object into state: upgrade, move, import.
 
 use super::guard::Request;
-use super::{Instance, encode};
+use super::{Instance, decode, encode};
 use crate::{Provider, proto};
-use steadyiam_terraform::{Declaration, Diagnostic, Object, Result, Value};
+use steadyiam_terraform::{Attribute, Declaration, Diagnostic, ID, Object, Result, Value};
 
 impl<P: Provider> Instance<P> {
     pub(super) async fn upgrade_state(&self, request: proto::UpgradeRequest) -> Result<proto::UpgradeStateResponse> {
@@ -40,6 +40,25 @@ impl<P: Provider> Instance<P> {
             private: request.source_private,
             diagnostics: Vec::new(),
         })
+    }
+
+    /// The arguments to write out for an imported object. The two messages are the same on the wire as a data source's.
+    pub(super) async fn generate_config(&self, request: proto::ReadDataRequest) -> Result<proto::ReadDataResponse> {
+        let block = &self.registry.resource(&request.type_name)?.declaration.block;
+        let state = decode(block, request.config.as_ref())?.unwrap_or_default();
+        let is_written = |attribute: &Attribute| {
+            let is_displaced = |other: &Attribute| {
+                other.conflicts_with.contains(&attribute.name) && !state.value(other.name).is_empty()
+            };
+            let is_left_out = attribute.name == ID.name
+                || attribute.is_never_generated
+                || attribute.deprecated.is_some()
+                || state.value(attribute.name).as_str() == Some("")
+                || block.attributes.iter().any(is_displaced);
+            attribute.required || (attribute.optional && !is_left_out)
+        };
+        let config = block.map(|one| if is_written(one) { state.value(one.name).clone() } else { Value::Null });
+        Ok(proto::ReadDataResponse { state: encode(Some(block.conform(&config))), diagnostics: Vec::new() })
     }
 
     pub(super) async fn import(&self, request: proto::ImportRequest) -> Result<proto::ImportResponse> {

@@ -39,7 +39,7 @@ fn attribute(attribute: &Attribute) -> SchemaAttribute {
         optional: attribute.optional,
         computed: attribute.computed,
         sensitive: attribute.sensitive,
-        deprecated: attribute.deprecated.is_some(),
+        deprecated: attribute.deprecated.is_some() || attribute.is_never_generated,
         write_only: attribute.write_only,
         ..SchemaAttribute::default()
     }
@@ -55,7 +55,10 @@ fn nested_block(attribute: &Attribute) -> Option<NestedBlock> {
     let inner = block(inner, &attribute.description);
     Some(NestedBlock {
         name: attribute.name.to_owned(),
-        block: Some(SchemaBlock { deprecated: attribute.deprecated.is_some(), ..inner }),
+        block: Some(SchemaBlock {
+            deprecated: attribute.deprecated.is_some() || attribute.is_never_generated,
+            ..inner
+        }),
         nesting,
         ..NestedBlock::default()
     })

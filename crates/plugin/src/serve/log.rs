@@ -1,6 +1,7 @@
 //! Logging to `TF_LOG`. Core reads a plugin's standard error, and takes a line's level from its `[LEVEL]` prefix.
 
 use std::fs::File;
+use std::sync::{Mutex, Weak};
 use std::{env, fmt, io, panic};
 
 use tracing::level_filters::LevelFilter;
@@ -12,6 +13,22 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::locked;
+
+/// Takes out of a log line what must not be shown.
+pub(crate) trait Censor: Send + Sync {
+    fn censor(&self, line: &mut String);
+}
+
+static CENSORS: Mutex<Vec<Weak<dyn Censor>>> = Mutex::new(Vec::new());
+
+/// For as long as `censor` lives, it sees every line, stock's too.
+pub(crate) fn censor_log(censor: Weak<dyn Censor>) {
+    let mut all = locked(&CENSORS);
+    all.retain(|other| other.strong_count() > 0);
+    all.push(censor);
+}
 
 /// Logs the events of crates whose names start with `own_crates`. Libraries' events can hold keys and tokens, and are dropped.
 /// They go to `file`, or else to standard error.
@@ -35,7 +52,10 @@ struct Prefixed;
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Prefixed {
     fn format_event(&self, context: &FmtContext<'_, S, N>, mut line: Writer<'_>, event: &Event<'_>) -> fmt::Result {
         write!(line, "[{}] {}: ", event.metadata().level(), event.metadata().target())?;
-        context.format_fields(line.by_ref(), event)?;
-        writeln!(line)
+        let mut text = String::new();
+        context.format_fields(Writer::new(&mut text), event)?;
+        let censors = Vec::from_iter(locked(&CENSORS).iter().filter_map(Weak::upgrade));
+        censors.iter().for_each(|censor| censor.censor(&mut text));
+        writeln!(line, "{text}")
     }
 }

@@ -16,6 +16,7 @@ pub(crate) use grpc::{MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO};
 pub(crate) use handshake::{COOKIE, private_folder};
 pub use handshake::{as_plugin, started_by_core};
 pub use log::init_logging;
+pub(crate) use log::{Censor, censor_log};
 pub use reattach::{Listener, REATTACH_VARIABLE};
 pub(crate) use tether::Tether;
 

@@ -20,6 +20,7 @@ use crate::{Change, Instance, Provider, Read, Stock, locked};
 use connection::{Connection, ProviderBlock};
 use routes::Routes;
 use steadyiam_terraform::Mode;
+use steadyiam_terraform::configuration::sensitivity::Sensitivity;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 pub use texts::{Relayed, Text};
 
@@ -72,6 +73,11 @@ pub struct Needs {
     pub extras: BTreeSet<String>,
     /// The types that the user wants passed through.
     pub by_stock: BTreeSet<String>,
+    /// The command writes a configuration for the objects that it imports or lists.
+    pub generates_config: bool,
+    pub sensitivity: Sensitivity,
+    /// Stock's log must not show what it sends and receives, since a document in it can be sensitive.
+    pub hides_bodies: bool,
 }
 
 pub struct StandIn<P: StandsIn> {
@@ -87,7 +93,8 @@ pub type Configured<P> = std::result::Result<Arc<Instance<P>>, Diagnostic>;
 
 impl<P: StandsIn> StandIn<P> {
     pub fn new(provider: P, upstream: Arc<Upstream>, needs: &Needs) -> Arc<Self> {
-        let mut registry = Registry::new(provider);
+        let mut registry = Registry::new(provider, needs.sensitivity.clone());
+        upstream.children.hide_bodies(needs.hides_bodies);
         let routes = Routes::new(&mut registry, &upstream, needs);
         Arc::new(Self {
             registry: Arc::new(registry),

@@ -50,7 +50,7 @@ impl<P: StandsIn> Connection<P> {
 
     async fn on_plan(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
         let Some(client) = self.native.configured() else { return Vec::new() };
-        report(self.shared.registry.provider.on_plan(client, change).await)
+        self.native.report_on(change.type_name, self.shared.registry.provider.on_plan(client, change).await)
     }
 
     pub(super) async fn import_by_stock(&self, body: Bytes) -> Result<Bytes> {
@@ -100,7 +100,7 @@ impl<P: StandsIn> Connection<P> {
             state = noise::quieten(&stock.schema(Mode::Resource, type_name).block.unwrap_or_default(), &prior, &state);
         }
         let state = if_changed(&state, &stocks);
-        let diagnostics = report(warnings);
+        let diagnostics = self.native.report_on(type_name, warnings);
         Ok(amended(&reply, &proto::ReadResponse { state, diagnostics, ..Default::default() }))
     }
 
@@ -135,9 +135,11 @@ impl<P: StandsIn> Connection<P> {
             ));
         };
         let texts = self.texts(type_name, &config);
+        self.shared.registry.discretion.learn_names(type_name, &config);
         let mut findings = texts.check(&prior, &config, subject);
         self.native.weigh(&mut findings);
-        let mut changes = proto::PlanResponse { diagnostics: report(findings), ..Default::default() };
+        let mut changes =
+            proto::PlanResponse { diagnostics: self.native.report_on(type_name, findings), ..Default::default() };
         if changes.diagnostics.iter().any(proto::Diagnostic::is_error) {
             return Ok(changes.encode_to_vec().into());
         }
@@ -152,7 +154,13 @@ impl<P: StandsIn> Connection<P> {
         let response: proto::PlanResponse = child.decode(reply.clone())?;
         let failed = response.diagnostics.iter().any(proto::Diagnostic::is_error);
         if let Some(stocks) = proto::decode_object(response.planned.as_ref())?.filter(|_| !failed) {
-            let planned = texts.planned(&stocks, &prior, &config, subject)?;
+            let planned = match texts.planned(&stocks, &prior, &config, subject) {
+                Ok(planned) => planned,
+                Err(error) => {
+                    changes.diagnostics.extend(self.native.report_on(type_name, vec![error]));
+                    return Ok(changes.encode_to_vec().into());
+                }
+            };
             changes.diagnostics.extend(self.on_plan(Change { planned: Some(&planned), ..change }).await);
             changes.planned = if_changed(&planned, &stocks);
             // Only under the legacy rules may a planned value be spelled otherwise than the configured one.

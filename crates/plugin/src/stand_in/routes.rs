@@ -12,7 +12,7 @@ use crate::instance::Registry;
 use crate::proto::{RawIndex, RawSchemas, Schema, ServerCapabilities, decoded};
 use crate::upstream::Upstream;
 use steadyiam_terraform::Mode;
-use steadyiam_terraform::{Declaration, Value};
+use steadyiam_terraform::{Block, Declaration, Value};
 
 pub(super) struct Routes {
     /// The replies to the calls that describe the provider.
@@ -41,6 +41,7 @@ impl Routes {
                 Some(stock) => fit(ours, stock, identity, needs.extras.contains(&name)).err(),
                 None => None,
             };
+            mark_never_generated(&mut ours.block, needs.generates_config);
             let native = reason.is_none();
             if native && mode == Mode::Resource && (stock.is_none() || needs.extras.contains(&name)) {
                 beyond_stock.insert(name.clone());
@@ -51,7 +52,7 @@ impl Routes {
         registry.retain_resources(|ours| serves(Mode::Resource, ours));
         registry.retain_data_sources(|ours| serves(Mode::Data, ours));
 
-        let schemas = merged(registry, upstream, needs, beyond_stock.is_empty());
+        let schemas = merged(registry, upstream, needs);
         let mut identities = upstream.identities.clone();
         identities.by_name.retain(|name, _| schemas.resources.contains_key(name));
         Self {
@@ -76,7 +77,17 @@ impl Routes {
     }
 }
 
-fn merged<P: Provider>(registry: &Registry<P>, upstream: &Upstream, needs: &Needs, all_like_stock: bool) -> RawSchemas {
+/// The mark makes the CLI warn of each reference to the attribute, so it is set only for a command that needs it. It then
+/// also covers the second of two arguments that conflict and that a read both fills, such as `name_prefix`.
+fn mark_never_generated(block: &mut Block, generates_config: bool) {
+    let displaced = Vec::from_iter(block.attributes.iter().flat_map(|one| one.conflicts_with.clone()));
+    for one in &mut block.attributes {
+        let is_displaced = one.computed && one.conflicts_with.is_empty() && displaced.contains(&one.name);
+        one.is_never_generated = generates_config && (one.is_never_generated || is_displaced);
+    }
+}
+
+fn merged<P: Provider>(registry: &Registry<P>, upstream: &Upstream, needs: &Needs) -> RawSchemas {
     fn add<M: Message>(all: &mut BTreeMap<String, Bytes>, ours: BTreeMap<String, M>) {
         all.extend(ours.into_iter().map(|(name, schema)| (name, schema.encode_to_vec().into())));
     }
@@ -91,8 +102,8 @@ fn merged<P: Provider>(registry: &Registry<P>, upstream: &Upstream, needs: &Need
             types.retain(|name, _| words.contains(name));
         }
     }
-    // Stock writes the configuration for every type, so it must know them all.
-    let generate_resource_config = all_like_stock && all.capabilities.is_some_and(|can| can.generate_resource_config);
+    // The CLI asks for every type or for none.
+    let generate_resource_config = all.capabilities.is_some_and(|can| can.generate_resource_config);
     all.capabilities = ours.capabilities.map(|can| ServerCapabilities { generate_resource_config, ..can });
     all
 }

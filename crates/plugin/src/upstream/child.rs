@@ -2,6 +2,8 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -54,8 +56,8 @@ impl Life {
 }
 
 impl Child {
-    pub(super) async fn start(program: &Path, name: &str) -> Result<Self> {
-        let (life, stdout) = spawn(program, name).map_err(|error| {
+    pub(super) async fn start(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> Result<Self> {
+        let (life, stdout) = spawn(program, name, hides_bodies).map_err(|error| {
             Diagnostic::error(format!("Cannot start {name}"), format!("{program:?}: {error}. Run init again."))
         })?;
         match timeout(TIME_TO_START, connect(stdout)).await.unwrap_or_else(|_| Err("It did not start in time.".into()))
@@ -110,7 +112,7 @@ impl Child {
     }
 }
 
-fn spawn(program: &Path, name: &str) -> std::io::Result<(Life, ChildStdout)> {
+fn spawn(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> std::io::Result<(Life, ChildStdout)> {
     // With no certificate its socket takes any caller, so it lies where only this user can reach it.
     let folder = private_folder()?;
     let mut command = Command::new(program);
@@ -123,7 +125,7 @@ fn spawn(program: &Path, name: &str) -> std::io::Result<(Life, ChildStdout)> {
     let mut process = command.kill_on_drop(true).spawn()?;
     let tether = Tether::new(folder, process.id())?;
     let stdout = process.stdout.take().expect("it was piped");
-    let last_words = tokio::spawn(child_log::drain(process.stderr.take().expect("it was piped")));
+    let last_words = tokio::spawn(child_log::drain(process.stderr.take().expect("it was piped"), hides_bodies));
     let end = Stop::new();
     let asked_to_end = end.clone();
     let watching = tokio::spawn(async move {

@@ -21,6 +21,8 @@ pub(crate) struct Pool {
     program: PathBuf,
     name: String,
     needs_schema_call: AtomicBool,
+    /// Shared with each child's log, since a child can start before this is known.
+    hides_bodies: Arc<AtomicBool>,
     spare: tokio::sync::Mutex<Option<Arc<Child>>>,
     configured: Mutex<BTreeMap<Value, Arc<Slot>>>,
     all: Mutex<Vec<Weak<Child>>>,
@@ -34,8 +36,8 @@ struct Slot {
 
 impl Pool {
     pub(super) fn new(program: PathBuf, name: String) -> Self {
-        let (needs_schema_call, spare, configured, all) = Default::default();
-        Self { program, name, needs_schema_call, spare, configured, all }
+        let (needs_schema_call, hides_bodies, spare, configured, all) = Default::default();
+        Self { program, name, needs_schema_call, hides_bodies, spare, configured, all }
     }
 
     /// Some providers work only after they have been asked for their schema.
@@ -43,9 +45,13 @@ impl Pool {
         self.needs_schema_call.store(needs, Ordering::Relaxed);
     }
 
+    pub(crate) fn hide_bodies(&self, hides: bool) {
+        self.hides_bodies.store(hides, Ordering::Relaxed);
+    }
+
     async fn start(&self) -> Result<Arc<Child>> {
         tracing::debug!("starting {}", self.name);
-        let child = Arc::new(Child::start(&self.program, &self.name).await?);
+        let child = Arc::new(Child::start(&self.program, &self.name, self.hides_bodies.clone()).await?);
         locked(&self.all).push(Arc::downgrade(&child));
         if self.needs_schema_call.load(Ordering::Relaxed) {
             child.call("GetSchema", Bytes::new()).await?;

@@ -58,7 +58,7 @@ impl<P: StandsIn + Clone> Served<P> {
         if let Some(stand_in) = self.stand_in(needs) {
             return stand_in.connect();
         }
-        let instance = Arc::new(Instance::new(self.provider.clone()));
+        let instance = Arc::new(Instance::serving_core(self.provider.clone(), needs.sensitivity.clone()));
         locked(&self.alone).push(instance.clone());
         instance
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use steadyiam_catalog::TypeSpec;
 use steadyiam_plugin::stand_in::Needs;
 use steadyiam_terraform::Mode;
+use steadyiam_terraform::configuration::sensitivity::Sensitivity;
 use steadyiam_terraform::configuration::{Configuration, words_in};
 use steadyiam_terraform::state::StateFile;
 
@@ -36,11 +37,23 @@ impl Survey {
     pub(crate) fn needs(&self, invocation: &Invocation, by_stock: &[String]) -> Needs {
         let is_used =
             |spec: &&TypeSpec| spec.extra_arguments.iter().any(|argument| self.uses(invocation, &spec.name, argument));
+        let sensitivity = self.sensitivity(invocation);
         Needs {
             words: self.words(invocation),
             extras: steadyiam_catalog::all().iter().filter(is_used).map(|spec| spec.name.clone()).collect(),
             by_stock: by_stock.iter().cloned().collect(),
+            generates_config: invocation.option("generate-config-out").is_some() || invocation.subcommand == "query",
+            // The answer costs a parse of every file, and only a log needs it.
+            hides_bodies: tracing::enabled!(tracing::Level::ERROR) && has_sensitive_policy(&sensitivity),
+            sensitivity,
         }
+    }
+
+    fn sensitivity(&self, invocation: &Invocation) -> Sensitivity {
+        // These take values from outside the configuration's files.
+        let is_complete = !matches!(invocation.subcommand.as_str(), "console" | "test");
+        let configuration = self.configuration.clone().filter(|_| is_complete);
+        Sensitivity::of(move || configuration, self.state.as_ref().ok())
     }
 
     fn uses(&self, invocation: &Invocation, type_name: &str, argument: &str) -> bool {
@@ -68,6 +81,11 @@ impl Survey {
         words.extend(given.flat_map(|text| words_in(text)).map(str::to_owned));
         Some(words)
     }
+}
+
+fn has_sensitive_policy(sensitivity: &Sensitivity) -> bool {
+    let mut declared = steadyiam_catalog::all().iter().filter(|spec| sensitivity.may_declare(&spec.name));
+    declared.any(|spec| spec.policies.iter().any(|slot| sensitivity.reaches(&spec.name, slot.top_level())))
 }
 
 pub(crate) async fn read_state(invocation: &Invocation, reattach: &str) -> Result<StateFile> {

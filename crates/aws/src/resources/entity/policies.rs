@@ -28,7 +28,7 @@ pub(super) fn attributes(kind: Kind) -> Vec<Attribute> {
     if kind == Kind::Role {
         let inline = INLINE_POLICY
             .set_of(block, "If any block is given, all other inline policies are removed. An empty block means none.");
-        return vec![inline.mirrored_by(NAME).validated(distinct), arns];
+        return vec![inline.mirrored_by(NAME).validated(distinct).never_generated(), arns.never_generated()];
     }
     let inline = INLINE_POLICY
         .list_of(block, "If set, as blocks or as a list, all other inline policies are removed. [] means none.");
