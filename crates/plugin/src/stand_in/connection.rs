@@ -202,6 +202,7 @@ impl<P: StandsIn> Handler for Connection<P> {
                 }
                 _ => self.forward::<proto::MoveRequest>(method, body).await,
             },
+            "GenerateResourceConfig" if self.serves(Mode::Resource, &name()?) => self.native.call(method, body).await,
             "ValidateDataSourceConfig" | "ReadDataSource" if self.serves(Mode::Data, &name()?) => {
                 self.native.call(method, body).await
             }
