@@ -44,22 +44,26 @@ pub(crate) async fn explain_unique_ids(
         let ids = if has.contains("AROA") || has.contains("AIDA") { only_in(&ID, &has, &had) } else { continue };
         let missing = only_in(&ARN, &had, &has);
         for id in ids.into_iter().filter(|_| !missing.is_empty()) {
-            let detail = match (live_owner(client, id, &missing).await, client.iam()) {
-                (Some(_), Ok(iam))
-                    if since.elapsed() < iam.settle().window() && iam.settle().sleep(BETWEEN_READS).await =>
-                {
-                    iam.stop_caching();
-                    return ReadOutcome::ReadAgain;
-                }
-                (Some(arn), _) => format!(
+            let owner = live_owner(client, id, &missing).await;
+            if let (Some(_), Ok(iam)) = (owner, client.iam())
+                && since.elapsed() < iam.settle().window()
+                && iam.settle().sleep(BETWEEN_READS).await
+            {
+                iam.stop_caching();
+                return ReadOutcome::ReadAgain;
+            }
+            let detail = |arn: &str| match owner {
+                Some(_) => format!(
                     "That is the id of {arn}, which is too new for the service to name. Plan again in a moment."
                 ),
-                (None, _) => format!(
-                    "AWS does that when a principal has been deleted. It stands where {} stood, and a new one of the same name gets nothing from it. The apply writes the ARN again, which needs the principal to exist.",
-                    Vec::from_iter(missing.iter().copied()).join(" or ")
+                None => format!(
+                    "AWS does that when a principal has been deleted. It stands where {arn} stood, and a new one of the same name gets nothing from it. The apply writes the ARN again, which needs the principal to exist."
                 ),
             };
-            warnings.push(Diagnostic::warning(format!("{attribute} of {type_name} names a principal as {id}"), detail));
+            let arns = owner.map_or_else(|| Vec::from_iter(missing.iter().copied()).join(" or "), str::to_owned);
+            let warning =
+                Diagnostic::warning(format!("{attribute} of {type_name} names a principal as {id}"), detail(&arns));
+            warnings.push(warning.at(attribute).or_without_values(detail("a role or user")));
         }
     }
     ReadOutcome::Accept(warnings)

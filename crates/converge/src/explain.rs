@@ -9,7 +9,8 @@ use steadyiam_policy::Policy;
 use steadyiam_policy::access::{Answer, ContextValue, compare};
 use steadyiam_terraform::{Diagnostic, Value};
 
-use crate::{digest, verdict};
+use crate::policy_text::places;
+use crate::{PolicyText, digest, verdict};
 
 /// Clones remember together what has been said, since core plans a resource more than once.
 #[derive(Clone, Default)]
@@ -24,10 +25,14 @@ impl Explainer {
             all.iter().find(|policy| policy.path == path).map_or(Value::Null, |policy| policy.value.clone())
         };
         let mut warnings = Vec::new();
-        for PolicyValue { path, service, .. } in after.iter().chain(&before) {
+        for PolicyValue { path, attribute, service, .. } in after.iter().chain(&before) {
             let [old, new] = [text(&before, path), text(&after, path)];
             let parse = |value: &Value| {
-                if value.is_empty() { Some(Policy::empty()) } else { Policy::parse(value.as_str()?).ok() }
+                if value.is_empty() {
+                    Some(Policy::empty())
+                } else {
+                    PolicyText::on(*service).parse(value.as_str()?).ok()
+                }
             };
             let is_new = || {
                 locked(&self.0).insert(digest(&format!(
@@ -38,7 +43,7 @@ impl Explainer {
             };
             let Some((old, new)) = parse(&old).zip(parse(&new)).filter(|_| old != new && is_new()) else { continue };
             let mut comparison = compare(&old, &new, *service);
-            // A provider is not told what is sensitive, and a condition is where a policy holds a secret.
+            // A condition is where a policy holds a secret, such as an external id, whether or not it is marked.
             for answer in [&mut comparison.gained, &mut comparison.lost, &mut comparison.undenied] {
                 if let Answer::Yes(request) = answer {
                     request.context.values_mut().for_each(|value| *value = ContextValue::One("(not shown)".to_owned()));
@@ -50,10 +55,15 @@ impl Explainer {
                 (None, None) if comparison.reason().is_some() => "may grant more",
                 (None, None) => continue,
             };
-            warnings.push(Diagnostic::warning(
+            let warning = Diagnostic::warning(
                 format!("{path} of {} {what}", change.subject),
                 verdict::lines(&comparison).join("\n"),
-            ));
+            );
+            let without_values = format!(
+                "It differs in {}. No example is given, since the policy may hold a sensitive value.",
+                places(&old, &new, *service, false)
+            );
+            warnings.push(warning.at(attribute).or_without_values(without_values));
         }
         warnings
     }

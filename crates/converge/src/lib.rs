@@ -7,6 +7,7 @@ mod backend;
 mod causes;
 mod conflicts;
 mod creation;
+mod default_policy;
 mod digest;
 pub mod driver;
 pub mod explain;

@@ -1,16 +1,18 @@
 //! A string attribute that holds a policy. Declaring one gives it equivalence, re-spelling and plan-time checks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use steadyiam_plugin::stand_in::{Relayed, Text};
 use steadyiam_policy::{
-    Dialect, Finding, Policy, Quota, Service, Severity, changes, check, fingerprint, plain, respell,
+    Dialect, Finding, ParseError, Policy, Quota, Service, Severity, changes, check, check_without_values, fingerprint,
+    plain, respell,
 };
 use steadyiam_terraform::{Diagnostic, Meaning, Object};
 
 use steadyiam_catalog::{Grant, Link, ObjectKind, Ownership, PolicySlot, TypeSpec, is_blank, spec};
 
+use crate::default_policy::is_default;
 use crate::digest;
 
 #[derive(Clone, Copy)]
@@ -60,25 +62,32 @@ impl PolicyText {
         Self { quota: Some(quota), ..self }
     }
 
-    /// A warning that `subject` is about to replace `existing`, unless `wanted` is the same policy.
-    /// `wanted` is empty while it is not known. No value is quoted, since a policy can be marked sensitive.
+    /// A warning that `subject` is about to replace `existing`, unless `wanted` is the same policy or nobody wrote `existing`.
+    /// `wanted` is empty while it is not known.
     pub fn overwriting(&self, subject: &str, grant: &Grant, existing: &str, wanted: &str) -> Option<Diagnostic> {
-        let parts = match (Policy::parse(existing), Policy::parse(wanted)) {
-            (Ok(existing), Ok(wanted)) => changes(&existing, &wanted, self.service)
-                .into_iter()
-                .map(|change| change.statement.unwrap_or("the top level".to_owned()))
-                .collect(),
-            _ => BTreeSet::from(["ways that are not known yet".to_owned()]),
+        let detail = |shows_sids: bool| {
+            let list = match (self.parse(existing), self.parse(wanted)) {
+                (Ok(existing), Ok(wanted)) => places(&existing, &wanted, self.service, shows_sids),
+                _ => "ways that are not known yet".to_owned(),
+            };
+            format!(
+                "It exists already, and no resource in the state holds it. The documents differ in {list}.\n\nTo see the difference in the plan, import it first."
+            )
         };
-        let list = Vec::from_iter(parts).join(", ");
-        let detail = format!(
-            "It exists already, and no resource in the state holds it. The documents differ in {list}.\n\nTo see the difference in the plan, import it first."
-        );
-        (!list.is_empty()).then(|| Diagnostic::warning(format!("{subject} will overwrite {grant}"), detail))
+        let warning = || Diagnostic::warning(format!("{subject} will overwrite {grant}"), detail(true));
+        (!self.is_same(wanted, existing) && !is_default(self.service, grant, existing))
+            .then(|| warning().or_without_values(detail(false)))
+    }
+
+    /// hashicorp/aws takes a list of one policy for that policy.
+    pub(crate) fn parse(&self, text: &str) -> Result<Policy, ParseError> {
+        let takes_list = !matches!(self.service, Service::MinioIdentity | Service::MinioBucket);
+        let inner = text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|_| takes_list);
+        Policy::parse(text).or_else(|error| inner.and_then(|inner| Policy::parse(inner).ok()).ok_or(error))
     }
 
     /// Of the other AWS services we know at most the quota, so their grammar gets only warnings.
-    fn findings(&self, policy: &Policy) -> Vec<Finding> {
+    fn findings(&self, policy: &Policy, check: fn(&Policy, Service, Option<Quota>) -> Vec<Finding>) -> Vec<Finding> {
         let mut findings = check(policy, self.service, self.quota);
         if self.service == Service::Resource {
             let grammar = check(policy, self.service, None);
@@ -88,23 +97,41 @@ impl PolicyText {
     }
 }
 
+/// Where two policies differ, such as `statement 1 (Action, Condition), statement 3`. It quotes no value.
+pub(crate) fn places(old: &Policy, new: &Policy, service: Service, shows_sids: bool) -> String {
+    const ELEMENTS: [&str; 9] =
+        ["Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition"];
+    let mut places = BTreeMap::<String, BTreeSet<&str>>::new();
+    for change in changes(old, new, service) {
+        let label = change.statement.as_deref().unwrap_or("the top level");
+        let label = label.split_once(" (").filter(|_| !shows_sids).map_or(label, |(number, _)| number);
+        let element = ELEMENTS.into_iter().find(|element| change.path.split('.').next() == Some(element));
+        places.entry(label.to_owned()).or_default().extend(element.filter(|_| !shows_sids));
+    }
+    let place = |(label, elements): (String, BTreeSet<&str>)| {
+        if elements.is_empty() { label } else { format!("{label} ({})", Vec::from_iter(elements).join(", ")) }
+    };
+    Vec::from_iter(places.into_iter().map(place)).join(", ")
+}
+
 impl Meaning for PolicyText {
     /// A text that does not parse is left as it is, so it shows as a change and never fails a refresh.
     fn respell(&self, text: &str, like: &str, partition: Option<&str>) -> String {
-        match (Policy::parse(text), Policy::parse(like)) {
-            (Ok(policy), Ok(like)) => respell(&policy, &like, Dialect::new(self.service, partition)),
-            _ => text.to_owned(),
-        }
+        let (Ok(policy), Ok(shape)) = (self.parse(text), self.parse(like)) else { return text.to_owned() };
+        let respelled = respell(&policy, &shape, Dialect::new(self.service, partition));
+        if respelled == shape.text() { like.to_owned() } else { respelled }
     }
 
     fn key(&self, text: &str, partition: Option<&str>) -> String {
-        Policy::parse(text)
+        self.parse(text)
             .map_or_else(|_| text.to_owned(), |policy| fingerprint(&policy, Dialect::new(self.service, partition)))
     }
 
     fn check(&self, text: &str, subject: &str, _: Option<&str>) -> Vec<Diagnostic> {
-        let findings = match Policy::parse(text) {
-            Ok(policy) => self.findings(&policy),
+        // hashicorp/aws refuses a list there too.
+        let is_iam = matches!(self.service, Service::Identity | Service::Trust);
+        let policy = match if is_iam { Policy::parse(text) } else { self.parse(text) } {
+            Ok(policy) => policy,
             Err(error) => {
                 let detail =
                     format!("The text is not a policy: {error}. Give one JSON object, for example from jsonencode().");
@@ -113,14 +140,17 @@ impl Meaning for PolicyText {
                 return vec![diagnostic];
             }
         };
-        let listed = |severity: Severity| {
-            let lines: Vec<String> =
-                findings.iter().filter(|f| f.severity == severity).map(Finding::to_string).collect();
-            (!lines.is_empty()).then(|| lines.join("\n\n"))
+        let findings = self.findings(&policy, check);
+        let listed = |findings: &[Finding], severity: Severity| {
+            Vec::from_iter(findings.iter().filter(|f| f.severity == severity).map(Finding::to_string)).join("\n\n")
         };
-        let errors = listed(Severity::Error).map(|detail| Diagnostic::error(format!("Invalid {subject}"), detail));
-        let warnings = listed(Severity::Warning).map(|detail| Diagnostic::warning(format!("Check {subject}"), detail));
-        errors.into_iter().chain(warnings).collect()
+        let report = |(severity, verb): (Severity, &str)| {
+            let detail = Some(listed(&findings, severity)).filter(|detail| !detail.is_empty())?;
+            let diagnostic = Diagnostic::error(format!("{verb} {subject}"), detail)
+                .or_without_values(listed(&self.findings(&policy, check_without_values), severity));
+            Some(Diagnostic { is_error: severity == Severity::Error, ..diagnostic })
+        };
+        [(Severity::Error, "Invalid"), (Severity::Warning, "Check")].into_iter().filter_map(report).collect()
     }
 }
 
@@ -152,7 +182,7 @@ pub fn policy_texts(type_name: &str, object: &Object) -> Vec<Text> {
 
 /// Whether taking the policy away could widen access. So it could if it cannot be read.
 pub(crate) fn denies(text: &str) -> bool {
-    Policy::parse(text).map_or(true, |policy| policy.for_sending().contains(r#""Deny""#))
+    Policy::parse(text).map_or(true, |policy| policy.for_sending().to_ascii_lowercase().contains(r#""deny""#))
 }
 
 /// A configured policy, as it is sent to a service.

@@ -85,7 +85,8 @@ pub(super) async fn look(
             }
         };
         let existing = existing.filter(|text| !text.is_empty());
-        warnings.extend(existing.and_then(|existing| meaning.overwriting(change.subject, &grant, &existing, document)));
+        let warning = existing.and_then(|existing| meaning.overwriting(change.subject, &grant, &existing, document));
+        warnings.extend(warning.map(|warning| warning.at(ownership.document.unwrap_or(ownership.attribute()))));
     }
     Ok((strays, warnings))
 }
