@@ -9,7 +9,7 @@ use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
 
 use crate::support::{cloud, provider, respelling, stack};
 
-const RESOURCES: &str = include_str!("every_type.tf");
+pub(crate) const RESOURCES: &str = include_str!("every_type.tf");
 /// What stock does not have.
 const OURS_ALONE: &str = r#"
 resource "aws_iam_user" "cy" {
@@ -36,7 +36,7 @@ fn the_configurations_name_every_type() {
     schema.data_sources.keys().for_each(|name| assert!(LOOKUPS.contains(&format!("data \"{name}\"")), "{name}"));
 }
 
-fn import_id(address: &str, attributes: &Value) -> String {
+pub(crate) fn import_id(address: &str, attributes: &Value) -> String {
     let text = |name: &str| attributes[name].as_str().unwrap();
     match address.split('.').next().unwrap() {
         "aws_iam_group_policy_attachment" => format!("{}/{}", text("group"), text("policy_arn")),

@@ -32,6 +32,7 @@ mod faults;
 mod functions;
 mod fuzzed;
 mod lifecycle;
+mod like_stock;
 mod manual;
 mod minio;
 mod model;

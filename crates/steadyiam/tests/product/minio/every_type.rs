@@ -6,7 +6,7 @@ use steadyiam_testkit::{Cli, Minio};
 
 use super::{stack, unconfigured};
 
-const RESOURCES: &str = include_str!("every_type.tf");
+pub(crate) const RESOURCES: &str = include_str!("every_type.tf");
 const LOOKUPS: &str = r#"
 data "minio_iam_user" "it" { name = "bob" }
 data "minio_iam_group" "it" { name = "dev" }
@@ -26,7 +26,7 @@ fn the_configuration_names_every_type() {
     schema.resources.keys().for_each(|name| assert!(RESOURCES.contains(&format!("resource \"{name}\"")), "{name}"));
 }
 
-fn import_id(address: &str, attributes: &Value) -> String {
+pub(crate) fn import_id(address: &str, attributes: &Value) -> String {
     let joined = |names: [&str; 2]| names.map(|name| attributes[name].as_str().unwrap()).join("/");
     match address.split('.').next().unwrap() {
         "minio_iam_user_policy_attachment" => joined(["user_name", "policy_name"]),

@@ -3,7 +3,7 @@
 mod connecting;
 mod crashes;
 mod documents;
-mod every_type;
+pub(crate) mod every_type;
 mod plans;
 mod removals;
 mod traps;
@@ -28,7 +28,7 @@ pub(crate) fn provider(minio: &Minio) -> Driver {
     driver
 }
 
-fn stack(cli: Cli, minio: &Minio, config: &str) -> Stack {
+pub(crate) fn stack(cli: Cli, minio: &Minio, config: &str) -> Stack {
     let stack = Stack::new(cli, mirror(), minio.environment());
     stack.write("main.tf", config);
     stack.init(Source::Minio);
