@@ -102,7 +102,7 @@ fn gravest(found: impl Iterator<Item = Diagnostic>) -> Option<Diagnostic> {
 }
 
 fn clash(grant: &Grant, removal: &Removal, claim: &Claim, context: &Context<'_>) -> Option<Diagnostic> {
-    const RUN: &str = "Or use `steadyiam run`, under which they share it.";
+    const RUN: &str = "Or let `steadyiam run` serve both, and they share it.";
     let (is_error, remedy) = match (removal.style, context.can_share) {
         _ if !removal.is_certain => return None,
         (Style::Exclusive | Style::Allowlist, _) => {

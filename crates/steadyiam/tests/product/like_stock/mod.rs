@@ -2,6 +2,9 @@
 
 mod account;
 mod arguments;
+mod checks;
 mod hand_over;
+mod output;
 mod permissions;
+mod spelling;
 mod waiting;
