@@ -3,6 +3,7 @@
 //! A resource gives a declaration and four operations. Validation, planning, import and state upgrade are derived from
 //! the declaration, by the rules in the `terraform` crate.
 
+pub mod calls;
 mod function;
 mod instance;
 pub mod proto;

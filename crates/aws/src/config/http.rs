@@ -129,6 +129,7 @@ impl HttpConnector for Routes {
         // This header is not signed.
         let products = format!("{} {user_agent}", request.headers().get("user-agent").unwrap_or_default());
         request.headers_mut().insert("user-agent", products);
+        steadyiam_plugin::calls::count_one();
         connector.call(request)
     }
 }

@@ -22,6 +22,9 @@ pub(super) async fn drain(stderr: ChildStderr) -> String {
         if panicking && panic.len() < LINES_KEPT {
             panic.push(line.to_string());
         }
+        if line.contains(crate::calls::LOGGED_AS) {
+            crate::calls::count_one();
+        }
         if tracing::enabled!(Level::ERROR) {
             log(&line);
         }
