@@ -17,7 +17,7 @@ pub(crate) use handshake::{COOKIE, private_folder};
 pub use handshake::{as_plugin, started_by_core};
 pub use log::init_logging;
 pub use reattach::{Listener, REATTACH_VARIABLE};
-pub(crate) use tether::Tether;
+pub use tether::Tether;
 
 pub enum Reply {
     One(Bytes),

@@ -9,13 +9,18 @@ use tempfile::TempDir;
 /// Waits for its input to close, which happens however we end.
 const WATCHER: &str = r#"read -r line; [ -z "$2" ] || kill -9 "$2"; rm -rf -- "$1""#;
 
-/// A socket's folder, and the process that listens there, neither of which is to outlive this process.
-pub(crate) struct Tether {
+/// A folder, and any process that listens there, neither of which is to outlive this process.
+pub struct Tether {
     watcher: Child,
-    pub(crate) folder: TempDir,
+    pub folder: TempDir,
 }
 
 impl Tether {
+    /// A new folder that only this user can enter.
+    pub fn private() -> io::Result<Self> {
+        Self::new(super::private_folder()?, None)
+    }
+
     pub(crate) fn new(folder: TempDir, process: Option<u32>) -> io::Result<Self> {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", WATCHER, "steadyiam-cleanup"]).arg(folder.path()).args(process.map(|id| id.to_string()));
