@@ -15,6 +15,8 @@ impl Provider {
 
 /// The data source that gives a provider block's account.
 pub const CALLER_IDENTITY: &str = "aws_caller_identity";
+/// The data source that gives its region.
+pub const REGION: &str = "aws_region";
 
 pub fn provider_of(type_name: &str) -> Option<Provider> {
     [Provider::Aws, Provider::Minio].into_iter().find(|provider| type_name.starts_with(provider.prefix()))

@@ -39,11 +39,15 @@ pub(super) struct ProviderBlock {
 }
 
 impl ProviderBlock {
-    pub(super) async fn stock<P: StandsIn>(&self, shared: &StandIn<P>, native: &Instance<P>) -> Result<Stock> {
+    pub(super) async fn unchecked_stock<P: StandsIn>(&self, shared: &StandIn<P>) -> Result<Stock> {
         let upstream = shared.upstream.clone();
         let (child, diagnostics) = upstream.children.configured(&self.config, &self.request).await?;
         first_error(diagnostics)?;
-        let stock = Stock { child, upstream };
+        Ok(Stock { child, upstream })
+    }
+
+    pub(super) async fn stock<P: StandsIn>(&self, shared: &StandIn<P>, native: &Instance<P>) -> Result<Stock> {
+        let stock = self.unchecked_stock(shared).await?;
         if let Some(client) = native.configured() {
             self.checked.get_or_init(|| shared.registry.provider.check_stock(client, &stock)).await.clone()?;
         }

@@ -117,6 +117,12 @@ impl<P: StandsIn> StandIn<P> {
         locked(&self.configured).iter().map(|(configured, _)| configured.clone()).collect()
     }
 
+    /// Stock with the block at `index` in [`Self::configured`], whichever account that leads it to. Only for asking it.
+    pub async fn unchecked_stock(&self, index: usize) -> Result<Stock> {
+        let block = locked(&self.configured).get(index).map(|(_, block)| block.clone());
+        block.ok_or_else(not_configured)?.unchecked_stock(self).await
+    }
+
     /// Stock with the provider block of `instance`, also after core has closed that connection.
     pub async fn stock_for(&self, instance: &Arc<Instance<P>>) -> Result<Stock> {
         let is_it = |configured: &Configured<P>| configured.as_ref().is_ok_and(|other| Arc::ptr_eq(other, instance));
