@@ -8,6 +8,7 @@ mod review;
 mod session;
 mod shim;
 mod stack;
+mod trial;
 
 use std::io;
 use std::process::ExitCode;
@@ -16,7 +17,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 /// A Terraform and OpenTofu provider for access policies, whose plans can be trusted
 ///
-/// Start with `steadyiam run -- terraform plan`, in any initialised stack. It needs no edit, and to go back you leave it out.
+/// Start with `steadyiam trial -- terraform`, in any initialised stack, and then `steadyiam run -- terraform plan`.
+/// It needs no edit, and to go back you leave it out.
 #[derive(Parser)]
 #[command(name = "steadyiam", version)]
 struct Cli {
@@ -26,6 +28,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Trial(commands::trial::Arguments),
     Run(commands::run::Arguments),
     Doctor(commands::doctor::Arguments),
     Install(commands::install::Arguments),
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Err(anyhow::anyhow!(advice))
     } else {
         match Cli::parse().command {
+            Command::Trial(arguments) => commands::trial::run(arguments),
             Command::Run(arguments) => commands::run::run(arguments),
             Command::Doctor(arguments) => commands::doctor::run(arguments),
             Command::Install(arguments) => commands::install::run(&arguments),

@@ -8,6 +8,9 @@ use steadyiam_policy::access::{Access, Comparison};
 
 pub(crate) type Line = (Style, String);
 
+/// A pull request's comment holds 65,536 characters.
+pub(crate) const LONGEST_MARKDOWN: usize = 60_000;
+
 pub(crate) fn changes_json(changes: &[Change]) -> Json {
     changes
         .iter()

@@ -6,15 +6,22 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
+use crate::address::without_keys;
 use crate::{Object, Value};
 
+/// `V` is how much is kept of each resource in the refreshed state.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Plan {
+pub struct Plan<V: Default = StoredValues> {
     pub resource_changes: Vec<ResourceChange>,
     pub resource_drift: Vec<ResourceChange>,
     pub configuration: Option<Configuration>,
-    pub prior_state: PriorState,
+    pub output_changes: BTreeMap<String, Change>,
+    pub checks: Vec<Check>,
+    pub action_invocations: Vec<ActionInvocation>,
+    pub prior_state: PriorState<V>,
+    /// What `plantimestamp()` gave.
+    pub timestamp: Option<String>,
     pub errored: bool,
     /// These only tell what kind of file it is.
     pub format_version: Option<String>,
@@ -33,19 +40,46 @@ pub struct ResourceChange {
     pub mode: String,
     #[serde(rename = "type")]
     pub type_name: String,
+    pub previous_address: Option<String>,
+    /// The key of an old object that an interrupted replacement left at this address.
+    pub deposed: Option<String>,
     pub change: Change,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Change {
-    actions: Vec<String>,
+    pub actions: Vec<String>,
     before: Json,
     after: Json,
     after_unknown: Json,
     before_sensitive: Json,
     after_sensitive: Json,
     pub replace_paths: Vec<Vec<Json>>,
+    pub importing: Option<Json>,
+}
+
+/// The conditions of one block.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub address: CheckAddress,
+    /// `pass`, `fail`, `error` or `unknown`.
+    pub status: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct CheckAddress {
+    pub to_display: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ActionInvocation {
+    pub address: String,
+    pub config_values: Json,
+    pub lifecycle_action_trigger: Json,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,32 +111,38 @@ pub struct Block {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct PriorState {
-    pub values: PriorValues,
+pub struct PriorState<V: Default = StoredValues> {
+    pub values: PriorValues<V>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct PriorValues {
-    pub root_module: StoredModule,
+pub struct PriorValues<V: Default = StoredValues> {
+    pub root_module: StoredModule<V>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct StoredModule {
-    pub resources: Vec<StoredResource>,
-    pub child_modules: Vec<StoredModule>,
+pub struct StoredModule<V: Default = StoredValues> {
+    pub resources: Vec<StoredResource<V>>,
+    pub child_modules: Vec<StoredModule<V>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct StoredResource<V: Default = StoredValues> {
+    pub address: String,
+    pub mode: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub deposed_key: Option<String>,
+    pub values: Option<V>,
+    pub sensitive_values: Json,
+    /// The blocks that it depends on, directly or not.
+    pub depends_on: Vec<String>,
 }
 
 /// Only what `review` needs of a data source that was read during the plan.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct StoredResource {
-    pub address: String,
-    pub values: Option<StoredValues>,
-    pub sensitive_values: Json,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct StoredValues {
@@ -148,11 +188,20 @@ impl Change {
     }
 
     pub fn before(&self) -> Option<Object> {
-        Object::from_value(with_unknowns(&self.before, &Json::Null))
+        Object::from_value(self.value_before())
     }
 
     pub fn after(&self) -> Option<Object> {
-        Object::from_value(with_unknowns(&self.after, &self.after_unknown))
+        Object::from_value(self.value_after())
+    }
+
+    /// An output's value need not be an object.
+    pub fn value_before(&self) -> Value {
+        with_unknowns(&self.before, &Json::Null)
+    }
+
+    pub fn value_after(&self) -> Value {
+        with_unknowns(&self.after, &self.after_unknown)
     }
 
     /// `None` asks about any attribute.
@@ -160,6 +209,27 @@ impl Change {
         [&self.before_sensitive, &self.after_sensitive]
             .iter()
             .any(|marks| **marks == true || is_marked(attribute.map_or(marks, |name| &marks[name])))
+    }
+}
+
+impl Configuration {
+    /// The block that the resource instance at `address` comes from.
+    pub fn block_of(&self, address: &str) -> Option<&Block> {
+        let address = without_keys(address);
+        let mut rest = address.as_str();
+        let mut module = &self.root_module;
+        while let Some((name, within)) = rest.strip_prefix("module.").and_then(|call| call.split_once('.')) {
+            module = &module.module_calls.get(name)?.module;
+            rest = within;
+        }
+        module.resources.iter().find(|block| block.address == rest)
+    }
+}
+
+impl Plan<Json> {
+    /// With all the values of the refreshed state.
+    pub fn parse_whole(json: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(json)
     }
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod install;
 pub(crate) mod manuals;
 pub(crate) mod review;
 pub(crate) mod run;
+pub(crate) mod trial;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};

@@ -10,12 +10,12 @@ use super::gravity::FailOn;
 use super::links::Link;
 use super::others::Other;
 use super::policies::{Exposure, Reviewed};
-use crate::render::{Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines};
+use crate::render::{
+    LONGEST_MARKDOWN, Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines,
+};
 
 const SCOPE: &str =
     "Each policy is taken alone. Control policies, boundaries and other policies can still narrow or widen it.";
-/// A pull request's comment holds 65,536 characters.
-const LONGEST_MARKDOWN: usize = 60_000;
 
 impl Reviewed {
     fn json(&self) -> Json {

@@ -276,6 +276,11 @@ impl Session {
         self.aws.iter().any(|one| one.was_used()) || self.minio.iter().any(|one| one.was_used())
     }
 
+    /// Whether stock, applying the plan that was made here, may remove a grant that we would keep.
+    pub(crate) fn keeps_more_than_stock(&self) -> bool {
+        self.shared.run.is_needed_to_apply()
+    }
+
     pub(crate) async fn close(self) {
         for upstream in self.served().filter_map(|(_, upstream)| upstream) {
             upstream.close().await;
@@ -284,7 +289,7 @@ impl Session {
 }
 
 /// Providers that the user has attached already.
-fn inherited() -> Result<Map<String, Json>> {
+pub(crate) fn inherited() -> Result<Map<String, Json>> {
     let Some(text) = env::var(REATTACH_VARIABLE).ok().filter(|text| !text.is_empty()) else { return Ok(Map::new()) };
     serde_json::from_str(&text)
         .with_context(|| format!("{REATTACH_VARIABLE} is not a JSON object; correct it or unset it"))

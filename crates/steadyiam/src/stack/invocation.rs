@@ -8,6 +8,9 @@ use std::{env, io};
 use anyhow::{Context, Result, anyhow, ensure};
 use steadyiam_plugin::serve::REATTACH_VARIABLE;
 
+/// Set for the CLI that `trial` starts. If a wrapper then leads to a shim or to `run`, that must not stand in.
+const IN_TRIAL_VARIABLE: &str = "STEADYIAM_IN_TRIAL";
+
 /// These call no provider. `init` must not even see one, or it would leave stock uninstalled.
 const WITHOUT_PROVIDERS: &[&str] = &[
     "",
@@ -55,6 +58,7 @@ pub(crate) struct Invocation {
     arguments: Vec<OsString>,
     started_in: PathBuf,
     chdir: Option<String>,
+    is_in_trial: bool,
     pub(crate) subcommand: String,
     /// With those from `TF_CLI_ARGS`. An option that has no value has "true".
     pub(crate) options: Vec<(String, String)>,
@@ -85,7 +89,7 @@ impl Invocation {
                 None => options.push((option.to_owned(), "true".to_owned())),
             }
         }
-        Ok(Self { program, arguments, started_in, chdir, subcommand, options, operands })
+        Ok(Self { program, arguments, started_in, chdir, is_in_trial: false, subcommand, options, operands })
     }
 
     pub(crate) fn name(&self) -> String {
@@ -108,7 +112,11 @@ impl Invocation {
             other => !WITHOUT_PROVIDERS.contains(&other),
         };
         // Where the folder is missing, the CLI says so best.
-        needs && !["help", "h", "version", "v"].iter().any(|name| self.is_on(name)) && self.folder().is_dir()
+        needs && !self.only_prints_help() && self.folder().is_dir() && env::var_os(IN_TRIAL_VARIABLE).is_none()
+    }
+
+    pub(crate) fn only_prints_help(&self) -> bool {
+        ["help", "h", "version", "v"].iter().any(|name| self.is_on(name))
     }
 
     pub(crate) fn makes_a_plan(&self) -> bool {
@@ -150,9 +158,14 @@ impl Invocation {
         self.options.iter().any(|(name, _)| ["target", "exclude", "invoke"].iter().any(|start| name.starts_with(start)))
     }
 
+    /// Every command that it then starts has [`IN_TRIAL_VARIABLE`].
+    pub(crate) fn in_trial(self) -> Self {
+        Self { is_in_trial: true, ..self }
+    }
+
     fn program(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.current_dir(&self.started_in);
+        command.current_dir(&self.started_in).envs(self.is_in_trial.then_some((IN_TRIAL_VARIABLE, "1")));
         command
     }
 

@@ -1,0 +1,35 @@
+//! Ending a trial at a signal, by way of the code that cleans up.
+
+use std::io;
+
+use anyhow::{Context, Result, ensure};
+use steadyiam_plugin::Stop;
+use tokio::signal::unix::{SignalKind, signal};
+
+const INTERRUPTED: &str = "the trial was interrupted. Nothing was changed.";
+
+pub(super) struct Interrupt(Stop);
+
+impl Interrupt {
+    pub(super) fn catch() -> io::Result<Self> {
+        let stop = Stop::new();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {
+            let mut signals = signal(kind)?;
+            let stop = stop.clone();
+            tokio::spawn(async move { signals.recv().await.inspect(|()| stop.cancel()) });
+        }
+        Ok(Self(stop))
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(!self.0.is_cancelled(), INTERRUPTED);
+        Ok(())
+    }
+
+    /// Drops `work` at a signal.
+    pub(super) async fn or<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let done = self.0.run_until_cancelled(work).await.context(INTERRUPTED)?;
+        // Ctrl-C also reaches what `work` has started, whose failure is then no result.
+        self.check().map(|()| done)
+    }
+}

@@ -1,0 +1,58 @@
+//! The differences that show in the two plans' errors and warnings. Pure.
+
+use std::collections::BTreeSet;
+
+use super::difference::{Difference, Kind, Reason};
+use super::log::{Message, Topic};
+
+const NO_ERROR: &str = "fails, with no error that trial can read";
+/// One fault often gives an error for every resource.
+const MOST_ERRORS: usize = 5;
+
+fn errors(messages: &BTreeSet<Message>) -> impl Iterator<Item = &Message> {
+    messages.iter().filter(|message| message.is_error)
+}
+
+/// For a plan that stock makes and we do not.
+pub(super) fn only_we_fail(ours: &BTreeSet<Message>) -> Vec<Difference> {
+    let difference = |error: &Message| {
+        let is_meant = matches!(error.topic, Topic::InvalidPolicy | Topic::Conflict | Topic::OtherAccount);
+        Difference::new(Kind::Failure, error.address.as_deref(), "plans", format!("fails: {error}"))
+            .because(is_meant.then_some(Reason::Refused))
+    };
+    let found = Vec::from_iter(errors(ours).map(difference));
+    if found.is_empty() { vec![Difference::new(Kind::Failure, None, "plans", NO_ERROR)] } else { found }
+}
+
+pub(super) fn only_stock_fails(stock: &BTreeSet<Message>) -> Vec<Difference> {
+    let difference =
+        |error: &Message| Difference::new(Kind::Failure, error.address.as_deref(), format!("fails: {error}"), "plans");
+    let found = Vec::from_iter(errors(stock).map(difference));
+    if found.is_empty() { vec![Difference::new(Kind::Failure, None, NO_ERROR, "plans")] } else { found }
+}
+
+/// For the message that says that both fail.
+pub(super) fn list_errors(messages: &BTreeSet<Message>) -> Vec<String> {
+    let line =
+        |error: &Message| error.address.as_ref().map_or(error.to_string(), |address| format!("{address}: {error}"));
+    let mut lines = Vec::from_iter(errors(messages).take(MOST_ERRORS).map(line));
+    match errors(messages).count() {
+        0 => lines.push(NO_ERROR.to_owned()),
+        all if all > MOST_ERRORS => lines.push(format!("and {} more", all - MOST_ERRORS)),
+        _ => {}
+    }
+    lines
+}
+
+/// The grants that our plan says its apply removes, and of which stock's says nothing.
+pub(super) fn announced(ours: &BTreeSet<Message>) -> impl Iterator<Item = Difference> {
+    ours.iter().filter(|message| message.topic == Topic::Unlisted).map(|warning| {
+        Difference::new(Kind::Apply, warning.address.as_deref(), "does not warn", format!("warns: {warning}"))
+            .because(Reason::MadeByHand)
+    })
+}
+
+/// How many other warnings only we give.
+pub(super) fn further_warnings(stock: &BTreeSet<Message>, ours: &BTreeSet<Message>) -> usize {
+    ours.difference(stock).filter(|message| !message.is_error && message.topic != Topic::Unlisted).count()
+}

@@ -1,0 +1,184 @@
+//! What the two plans do to one resource, data source or output, taken by itself. Pure.
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::{PolicySlot, Style};
+use steadyiam_policy::{Dialect, Policy, access};
+use steadyiam_terraform::{Object, Value};
+
+use super::difference::{Cause, Difference, Kind, Reason};
+use super::items::{Item, Role};
+use super::values::{Gap, Rules, Setting};
+use crate::render::verdict_words;
+
+pub(super) enum Verdict {
+    Same,
+    Noise(Cause),
+    /// Stock lacks values that come from elsewhere. This is noise if only noise holds them back, and else these differences.
+    Waiting(Vec<Difference>),
+    Different(Vec<Difference>),
+}
+
+pub(super) struct Pair<'a> {
+    pub(super) address: &'a str,
+    pub(super) stock: &'a Item<'a>,
+    pub(super) ours: &'a Item<'a>,
+    pub(super) setting: &'a Setting<'a>,
+}
+
+/// One attribute, as the plans find it and as they leave it.
+struct Attribute<'a> {
+    name: &'a str,
+    before: Gap,
+    after: Gap,
+}
+
+/// Says what kind of value it is, and nothing of its content.
+fn shape(value: &Value) -> String {
+    match value {
+        Value::Null => "null".to_owned(),
+        Value::Unknown => "a value known after apply".to_owned(),
+        _ if !value.is_known() => "a value partly known after apply".to_owned(),
+        Value::List(items) => format!("a list of {}", items.len()),
+        Value::Map(members) => format!("a map of {}", members.len()),
+        _ => "a value".to_owned(),
+    }
+}
+
+impl<'a> Pair<'a> {
+    pub(super) fn verdict(&self) -> Verdict {
+        let attributes = self.attributes();
+        let Self { stock, ours, .. } = self;
+        let real =
+            attributes.iter().filter(|one| one.before.real || one.after.real).map(|one| self.value_difference(one));
+        let real = Vec::from_iter(real.chain(self.exposed()));
+        // What stock changes although the meaning stays.
+        let changed = attributes.iter().filter(|one| stock.changes(one.name) && !ours.changes(one.name));
+        let changed = changed.fold(Gap::default(), |all, one| all.and(one.before).and(one.after));
+        let noise = [(changed.spelling, Cause::Spelling), (changed.empty, Cause::Empty)];
+        let noise = noise.into_iter().find_map(|(applies, cause)| applies.then_some(cause));
+        let open = Vec::from_iter(attributes.iter().filter(|one| one.after.open && !one.after.real));
+        let is_waiting = open.iter().any(|one| ours.can_refer(one.name));
+        let is_only_noise = real.is_empty() && (noise.is_some() || is_waiting);
+
+        let is_same_action = stock.actions == ours.actions;
+        let is_spared = ours.is_idle() && (stock.only("update") || stock.role == Role::Output);
+        let is_same_route = (stock.moved_from, stock.importing) == (ours.moved_from, ours.importing);
+        let action = || Difference::new(Kind::Action, Some(self.address), stock.action_words(), ours.action_words());
+        if !is_same_route || !(is_same_action || (is_spared && is_only_noise)) {
+            let is_for_noise = is_only_noise && stock.replaces() && ours.is_idle();
+            let reason = real.iter().find_map(|one| one.reason).or(is_for_noise.then_some(Reason::ReplacedForNoise));
+            return Verdict::Different([action().because(reason)].into_iter().chain(real).collect());
+        }
+        if !real.is_empty() {
+            return Verdict::Different(real);
+        }
+        let opened = open.iter().map(|one| self.value_difference(one));
+        match noise {
+            _ if is_waiting => Verdict::Waiting((!is_same_action).then(action).into_iter().chain(opened).collect()),
+            // An update leaves some computed attributes unknown, whatever it is for.
+            Some(cause) if stock.only("update") || !is_same_action => Verdict::Noise(cause),
+            _ if open.is_empty() => Verdict::Same,
+            _ => Verdict::Different(opened.collect()),
+        }
+    }
+
+    fn slots(&self, attribute: &str) -> Vec<&'static PolicySlot> {
+        let objects = || [self.stock, self.ours].into_iter().flat_map(|item| item.before.iter().chain(&item.after));
+        let all = self.ours.spec().into_iter().flat_map(|spec| &spec.policies);
+        all.filter(|slot| slot.top_level() == attribute && objects().all(|object| slot.applies_to(object))).collect()
+    }
+
+    fn attributes(&self) -> Vec<Attribute<'a>> {
+        let Self { stock, ours, setting, .. } = *self;
+        let objects = [stock, ours].into_iter().flat_map(|item| item.before.iter().chain(&item.after));
+        let names = BTreeSet::from_iter(objects.flat_map(Object::iter).map(|(name, _)| name));
+        let attribute = |name: &'a str| {
+            let slots = self.slots(name);
+            let is_kept = !ours.changes(name);
+            let is_local = ours.role != Role::Resource;
+            let planned = Rules {
+                setting,
+                slots: &slots,
+                is_kept,
+                is_local,
+                is_unwritten: is_kept && (is_local || !stock.changes(name)),
+            };
+            let found = Rules { is_kept: true, is_unwritten: true, ..planned };
+            // Where only one side has an object, the actions differ and say it all.
+            let gap = |rules: Rules<'_>, stock: &Option<Object>, ours: &Option<Object>| match (stock, ours) {
+                (Some(stock), Some(ours)) => rules.gap(name, stock.value(name), ours.value(name)),
+                _ => Gap::default(),
+            };
+            Attribute {
+                name,
+                before: gap(found, &stock.before, &ours.before),
+                after: gap(planned, &stock.after, &ours.after),
+            }
+        };
+        names.into_iter().map(attribute).collect()
+    }
+
+    /// The values that the CLI would hide under stock, and print under us.
+    fn exposed(&self) -> impl Iterator<Item = Difference> {
+        let has_value = |name: &&String| {
+            [self.ours.value_before(name), self.ours.value_after(name)]
+                .iter()
+                .any(|value| value.is_known() && !value.is_empty())
+        };
+        let names = self.stock.sensitive.difference(&self.ours.sensitive).filter(has_value);
+        names.map(|name| Difference::new(Kind::Value, Some(self.address), "sensitive", "not sensitive").at(name))
+    }
+
+    fn value_difference(&self, attribute: &Attribute<'_>) -> Difference {
+        let name = attribute.name;
+        let is_planned = attribute.after.real || !attribute.before.real;
+        let verb = |item: &Item<'_>| match is_planned {
+            true if item.changes(name) => "plans",
+            true => "keeps",
+            false => "reads",
+        };
+        let [stocks, our] = [self.stock, self.ours]
+            .map(|item| if is_planned { item.value_after(name) } else { item.value_before(name) });
+        let other = if shape(stocks) == shape(our) { ", but another" } else { "" };
+        let access =
+            self.access(name, stocks, our).map(|words| format!(" (against stock's: {words})")).unwrap_or_default();
+        let stock = format!("{} {}", verb(self.stock), shape(stocks));
+        let ours = format!("{} {}{other}{access}", verb(self.ours), shape(our));
+        Difference::new(Kind::Value, Some(self.address), stock, ours).at(name).because(self.reason(attribute))
+    }
+
+    fn access(&self, attribute: &str, stock: &Value, ours: &Value) -> Option<String> {
+        let slot = self.slots(attribute).into_iter().find(|slot| slot.block.is_none() && !slot.is_canned)?;
+        let stock = Policy::parse(stock.as_str()?).ok()?;
+        let ours = Policy::parse(ours.as_str()?).ok()?;
+        Some(verdict_words(&access::compare(&stock, &ours, Dialect::new(slot.service, self.setting.partition))))
+    }
+
+    fn reason(&self, attribute: &Attribute<'_>) -> Option<Reason> {
+        let Self { stock, ours, .. } = self;
+        let name = attribute.name;
+        let spec = ours.spec()?;
+        let found = stock.before.as_ref().zip(ours.before.as_ref())?;
+        for ownership in spec.owns.iter().filter(|ownership| ownership.attribute() == name && ownership.can_mirror()) {
+            let stocks = ownership.members(found.0);
+            let our = ownership.members(found.1);
+            if our.keys().any(|member| !stocks.contains_key(member)) {
+                return Some(Reason::MadeByHand);
+            }
+            if ownership.style == Style::Shared && stocks.len() > our.len() {
+                return Some(Reason::SharedGrant);
+            }
+        }
+        if !self.slots(name).is_empty()
+            && !stock.changes(name)
+            && ours.changes(name)
+            && ours.value_after(name).is_known()
+        {
+            return Some(if attribute.before.real { Reason::MadeByHand } else { Reason::HiddenEdit });
+        }
+        let object = spec.object.filter(|object| object.kind.can_be_renamed())?;
+        let is_renamed = ours.only("update") && (ours.changes(object.name) || ours.changes("path"));
+        (is_renamed && ["arn", "id"].contains(&name) && !stock.changes(name)).then_some(Reason::Renamed)
+    }
+}

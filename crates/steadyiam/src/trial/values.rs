@@ -1,0 +1,145 @@
+//! How one attribute's value in stock's plan stands to its value in ours. Pure.
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::{PolicySlot, is_blank};
+use steadyiam_policy::{Dialect, Policy, same};
+use steadyiam_terraform::Value;
+
+/// The ways in which two values are not identical.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Gap {
+    pub(super) spelling: bool,
+    pub(super) empty: bool,
+    /// Stock knows a part only after apply, and we know it now.
+    pub(super) open: bool,
+    /// In any other way.
+    pub(super) real: bool,
+}
+
+const NONE: Gap = Gap { spelling: false, empty: false, open: false, real: false };
+const SPELLING: Gap = Gap { spelling: true, ..NONE };
+const EMPTY: Gap = Gap { empty: true, ..NONE };
+const OPEN: Gap = Gap { open: true, ..NONE };
+const REAL: Gap = Gap { real: true, ..NONE };
+
+impl Gap {
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            spelling: self.spelling || other.spelling,
+            empty: self.empty || other.empty,
+            open: self.open || other.open,
+            real: self.real || other.real,
+        }
+    }
+}
+
+/// What holds for both plans as a whole.
+#[derive(Default)]
+pub(super) struct Setting<'a> {
+    pub(super) partition: Option<&'a str>,
+    /// What `plantimestamp()` gave stock, and us.
+    pub(super) timestamps: Option<(&'a str, &'a str)>,
+    /// Stock's text and ours of each policy that some resource has in two spellings.
+    pub(super) spellings: BTreeSet<(String, String)>,
+}
+
+/// What counts as noise in one attribute.
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    pub(super) setting: &'a Setting<'a>,
+    /// The policies that lie in it.
+    pub(super) slots: &'a [&'a PolicySlot],
+    /// Our plan leaves it as it is. Only then is null taken for `false` or 0, which to a service can be another thing.
+    pub(super) is_kept: bool,
+    /// It goes to no service: an output, or the argument of a data source. A copy of a policy is then still a policy.
+    pub(super) is_local: bool,
+    /// Neither plan writes it, so the order of its blocks does nothing.
+    pub(super) is_unwritten: bool,
+}
+
+impl Setting<'_> {
+    pub(super) fn is_same_policy(&self, slot: &PolicySlot, stock: &str, ours: &str) -> bool {
+        match (Policy::parse(stock), Policy::parse(ours)) {
+            _ if slot.is_canned => false,
+            (Ok(stock), Ok(ours)) => same(&stock, &ours, Dialect::new(slot.service, self.partition)),
+            _ => false,
+        }
+    }
+}
+
+impl Rules<'_> {
+    pub(super) fn gap(&self, attribute: &str, stock: &Value, ours: &Value) -> Gap {
+        self.within(&[attribute], stock, ours)
+    }
+
+    /// `path` has the names that lead here, without list indices.
+    fn within(&self, path: &[&str], stock: &Value, ours: &Value) -> Gap {
+        let is_nothing = |value: &Value| match value {
+            Value::Bool(_) | Value::Number(_) => self.is_kept && value.is_empty(),
+            Value::String(text) => text.is_empty() || (self.slot_at(path).is_some() && is_blank(text)),
+            other => other.is_empty(),
+        };
+        match (stock, ours) {
+            _ if stock == ours => NONE,
+            (Value::Unknown, _) => OPEN,
+            (Value::Null, other) | (other, Value::Null) if is_nothing(other) => EMPTY,
+            (Value::String(_), Value::String(_)) if is_nothing(stock) && is_nothing(ours) => EMPTY,
+            (Value::String(stock), Value::String(ours)) => self.texts(path, stock, ours),
+            (Value::List(stock), Value::List(ours)) if stock.len() == ours.len() => self.lists(path, stock, ours),
+            (Value::Map(stocks), Value::Map(our)) => {
+                let keys = BTreeSet::from_iter(stocks.keys().chain(our.keys()));
+                let member = |key: &String| match (stocks.get(key), our.get(key)) {
+                    (Some(stock), Some(ours)) => self.within(&[path, &[key.as_str()]].concat(), stock, ours),
+                    (Some(Value::Null), None) | (None, Some(Value::Null)) => EMPTY,
+                    // A tag with an empty value is still a tag.
+                    _ => REAL,
+                };
+                keys.into_iter().map(member).fold(NONE, Gap::and)
+            }
+            _ => REAL,
+        }
+    }
+
+    fn slot_at(&self, path: &[&str]) -> Option<&PolicySlot> {
+        self.slots.iter().copied().find(|slot| slot.block.into_iter().chain([slot.attribute]).eq(path.iter().copied()))
+    }
+
+    fn texts(&self, path: &[&str], stock: &str, ours: &str) -> Gap {
+        let at_our_time =
+            self.setting.timestamps.map_or_else(|| stock.to_owned(), |(from, to)| stock.replace(from, to));
+        if at_our_time == ours {
+            return NONE;
+        }
+        let is_spelling = match self.slot_at(path) {
+            Some(slot) => self.setting.is_same_policy(slot, &at_our_time, ours),
+            None => self.is_local && self.setting.spellings.contains(&(stock.to_owned(), ours.to_owned())),
+        };
+        if is_spelling { SPELLING } else { REAL }
+    }
+
+    /// A plan's JSON does not tell a set from a list, and a set's order changes with its items' spelling and nulls.
+    fn lists(&self, path: &[&str], stock: &[Value], ours: &[Value]) -> Gap {
+        let in_order = stock.iter().zip(ours).map(|(stock, ours)| self.within(path, stock, ours)).fold(NONE, Gap::and);
+        let holds_policies = path.len() == 1 && self.slots.iter().any(|slot| slot.block.is_some());
+        // An unknown item moves to the end of a set. Where we keep the value, the known items are in the state's order.
+        let is_partly_open = !stock.iter().all(Value::is_known) && self.is_kept;
+        let are_blocks = stock.iter().all(|item| matches!(item, Value::Map(_)));
+        if !in_order.real || !(holds_policies || is_partly_open || (self.is_unwritten && are_blocks)) {
+            return in_order;
+        }
+        let mut unmatched = Vec::from_iter(ours);
+        let mut items = Vec::from_iter(stock);
+        // An unknown item matches anything, so it chooses last.
+        items.sort_by_key(|item| (**item == Value::Unknown, !item.is_known()));
+        let mut all = NONE;
+        for item in items {
+            let mut gaps = unmatched.iter().map(|other| self.within(path, item, other)).enumerate();
+            let Some((at, gap)) = gaps.find(|(_, gap)| !gap.real) else { return REAL };
+            unmatched.remove(at);
+            all = all.and(gap);
+        }
+        // Identical items in another order are a list's, whose order counts.
+        if all == NONE { REAL } else { all }
+    }
+}
