@@ -30,6 +30,9 @@ pub(crate) fn as_plan(mut command: Vec<OsString>) -> Result<Invocation> {
 
 fn check_words(invocation: &Invocation) -> Result<()> {
     let cli = invocation.name();
+    if let Some(name) = ["format", "stock", "no-snapshot"].into_iter().find(|name| invocation.option(name).is_some()) {
+        bail!("--{name} is steadyiam's option. Put it before -- and the CLI's name.");
+    }
     // Any other word could be part of a secret, so it is not quoted.
     match invocation.operands.first().map(|word| SUBCOMMANDS.into_iter().find(|known| known == word)) {
         None => {}
@@ -50,9 +53,6 @@ fn check_words(invocation: &Invocation) -> Result<()> {
         bail!(
             "-{name} writes a file, and trial writes nothing. Leave it out, also of TF_CLI_ARGS and TF_CLI_ARGS_plan."
         );
-    }
-    if let Some(name) = ["format", "stock", "no-snapshot"].into_iter().find(|name| invocation.option(name).is_some()) {
-        bail!("--{name} is steadyiam's option. Put it before -- and the CLI's name.");
     }
     ensure!(!invocation.only_prints_help(), "that makes no plan. For the plan options, run `{cli} plan -help`.");
     for (name, path) in invocation.options.iter().filter(|(name, _)| name.ends_with("-file")) {

@@ -144,7 +144,7 @@ async fn mark_unsteady(
         return Ok(());
     }
     progress("planning with stock again, to see what differs between any two plans");
-    let Some(again) = planner.plan(Side::Stock).await?.plan else { return Ok(()) };
+    let Some(again) = planner.plan(Side::StockAgain).await?.plan else { return Ok(()) };
     let place = |one: &Difference| (one.address.clone(), one.attribute.clone());
     let unsteady = BTreeSet::from_iter(compare(stock, &again, partition).differences.iter().map(place));
     differences

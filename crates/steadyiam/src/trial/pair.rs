@@ -110,13 +110,18 @@ impl<'a> Pair<'a> {
                 (Some(stock), Some(ours)) => rules.gap(name, stock.value(name), ours.value(name)),
                 _ => Gap::default(),
             };
-            Attribute {
-                name,
-                before: gap(found, &stock.before, &ours.before),
-                after: gap(planned, &stock.after, &ours.after),
-            }
+            let after = if self.has_no_tags(name) { Gap::default() } else { gap(planned, &stock.after, &ours.after) };
+            Attribute { name, before: gap(found, &stock.before, &ours.before), after }
         };
         names.into_iter().map(attribute).collect()
+    }
+
+    /// Stock's SDK cannot plan an empty computed map, so where there is no tag at all, `tags_all` is known after apply.
+    fn has_no_tags(&self, attribute: &str) -> bool {
+        attribute == "tags_all"
+            && *self.stock.value_after(attribute) == Value::Unknown
+            && self.stock.value_after("tags").is_empty()
+            && self.ours.value_after(attribute).is_empty()
     }
 
     /// The values that the CLI would hide under stock, and print under us.

@@ -28,6 +28,8 @@ const FIXED_OPTIONS: [&str; 5] = ["-no-color", "-json", "-lock=false", "-input=f
 #[derive(Clone, Copy)]
 pub(super) enum Side<'a> {
     Stock,
+    /// Only for its values, so its lines are not counted.
+    StockAgain,
     /// With the value of `TF_REATTACH_PROVIDERS` that leads the CLI to us.
     Ours(&'a str),
 }
@@ -110,6 +112,7 @@ impl<'a> Planner<'a> {
         command.args(FIXED_OPTIONS).arg(format!("-out={}", file.display())).env("TF_FORCE_LOCAL_BACKEND", "1");
         match side {
             Side::Stock => command.envs(can_count.then_some(("TF_LOG_PROVIDER", "debug"))),
+            Side::StockAgain => &mut command,
             Side::Ours(reattach) => command.env(REATTACH_VARIABLE, reattach),
         };
         let (output, output_end) = io::pipe()?;
@@ -130,7 +133,7 @@ impl<'a> Planner<'a> {
         let status = status.map_err(|error| self.invocation.cannot_start(&error))?;
         let messages = self.interrupt.or(messages).await??;
         let calls = match side {
-            Side::Stock => self.interrupt.or(logged_calls).await??,
+            Side::Stock | Side::StockAgain => self.interrupt.or(logged_calls).await??,
             Side::Ours(_) => calls::so_far() - calls_before,
         };
         let shown = if status.success() { Some(self.interrupt.or(self.show(side, &file)).await??) } else { None };
@@ -161,8 +164,9 @@ impl<'a> Planner<'a> {
         };
         let plan = plan.filter(is_known_form).with_context(unreadable)?;
         let mut changes = plan.resource_changes.iter().map(|one| &one.change).chain(plan.output_changes.values());
+        let is_empty = plan.resource_drift.is_empty() && changes.all(|change| change.does("no-op"));
         // Starting stock once more takes seconds.
-        if plan.resource_drift.is_empty() && changes.all(|change| change.does("no-op")) {
+        if is_empty || matches!(side, Side::StockAgain) {
             return Ok((plan, 0));
         }
         let text = show("-no-color").await.with_context(unreadable)?;

@@ -53,4 +53,5 @@ mod support;
 mod tags;
 mod takeovers;
 mod timing;
+mod trial;
 mod verifying;
