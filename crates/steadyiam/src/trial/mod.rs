@@ -157,7 +157,9 @@ async fn mark_unsteady(
 /// What our apply would do otherwise than stock's, though the plans have the same actions.
 async fn beyond_the_plan(session: &Session) -> impl Iterator<Item = Difference> {
     let apply = |stock: &str, ours: &str, reason| Difference::new(Kind::Apply, None, stock, ours).because(reason);
-    let shared = session.keeps_more_than_stock().then(|| {
+    let invocation = &session.shared.invocation;
+    let leaves_resources = !invocation.is_destroying() || invocation.is_targeted();
+    let shared = (leaves_resources && session.keeps_more_than_stock()).then(|| {
         apply(
             "its apply may remove a grant that a resource still wants",
             "its apply keeps that grant",

@@ -11,6 +11,10 @@ use super::items::{Item, Role};
 use super::values::{Gap, Rules, Setting};
 use crate::render::verdict_words;
 
+const TAGS: &str = "tags";
+/// With the provider block's default tags.
+const ALL_TAGS: &str = "tags_all";
+
 pub(super) enum Verdict {
     Same,
     Noise(Cause),
@@ -110,18 +114,35 @@ impl<'a> Pair<'a> {
                 (Some(stock), Some(ours)) => rules.gap(name, stock.value(name), ours.value(name)),
                 _ => Gap::default(),
             };
-            let after = if self.has_no_tags(name) { Gap::default() } else { gap(planned, &stock.after, &ours.after) };
-            Attribute { name, before: gap(found, &stock.before, &ours.before), after }
+            let before =
+                Some(gap(found, &stock.before, &ours.before)).filter(|gap| !(gap.real && self.found_same_tags(name)));
+            let after = Some(gap(planned, &stock.after, &ours.after)).filter(|_| !self.is_beyond_stocks_sdk(name));
+            Attribute { name, before: before.unwrap_or_default(), after: after.unwrap_or_default() }
         };
         names.into_iter().map(attribute).collect()
     }
 
-    /// Stock's SDK cannot plan an empty computed map, so where there is no tag at all, `tags_all` is known after apply.
-    fn has_no_tags(&self, attribute: &str) -> bool {
-        attribute == "tags_all"
-            && *self.stock.value_after(attribute) == Value::Unknown
-            && self.stock.value_after("tags").is_empty()
-            && self.ours.value_after(attribute).is_empty()
+    /// Whether stock has "known after apply" only because its SDK cannot plan the value: an empty computed collection,
+    /// or `tags_all` with an empty tag.
+    fn is_beyond_stocks_sdk(&self, attribute: &str) -> bool {
+        let Self { stock, ours, .. } = self;
+        let is_new = stock.actions.contains(&"create") && ours.actions.contains(&"create");
+        match (stock.value_after(attribute), ours.value_after(attribute), stock.value_after(TAGS)) {
+            (Value::Unknown, Value::Map(all), Value::Map(own)) if attribute == ALL_TAGS && !own.is_empty() => {
+                all.values().any(Value::is_empty) && own.iter().all(|(key, value)| all.get(key) == Some(value))
+            }
+            (Value::Unknown, Value::Map(all), own) if attribute == ALL_TAGS => {
+                own.is_empty() && (all.is_empty() || all.values().any(Value::is_empty))
+            }
+            (Value::Unknown, Value::List(items), _) => is_new && items.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// Both found the same tags. Stock counts a default tag whose value was edited among the resource's own, and we do not.
+    fn found_same_tags(&self, attribute: &str) -> bool {
+        let all = self.stock.value_before(ALL_TAGS);
+        attribute == TAGS && !all.is_empty() && all == self.ours.value_before(ALL_TAGS)
     }
 
     /// The values that the CLI would hide under stock, and print under us.

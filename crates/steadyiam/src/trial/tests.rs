@@ -134,6 +134,8 @@ fn other_values_must_be_the_same_but_for_null_against_empty() {
     let both = |name, stock: Json, ours: Json, expected| (name, vec![created(OTHER, v(stock))], vec![created(OTHER, v(ours))], expected);
     let arns = |arns: &[&str], tag: &str| json!({"managed_policy_arns": arns, "tags": {"a": tag}});
     let users = |users: &[&str]| json!({"users": users});
+    let tagged = |own: Json, all: Json| json!({"tags": own, "tags_all": all});
+    let retagged = |own: Json, found: &str| updated(ROLE, tagged(own, json!({"a": found})), tagged(Json::Null, json!({"a": "2"})));
     let shared = "aws_iam_policy_attachment.a";
     check(vec![
         both("null and an empty map", json!({}), Json::Null, ""),
@@ -146,6 +148,12 @@ fn other_values_must_be_the_same_but_for_null_against_empty() {
         both("only stock does not know it", json!(LATER), json!("a"), "! @ v"),
         ("no tags", vec![created(ROLE, json!({"tags_all": LATER}))], vec![created(ROLE, json!({"tags_all": {}}))], ""),
         ("tags that only we add", vec![created(ROLE, json!({"tags_all": LATER}))], vec![created(ROLE, json!({"tags_all": {"a": "b"}}))], "! @ tags_all"),
+        ("an empty tag", vec![created(ROLE, tagged(json!({"a": ""}), json!(LATER)))], vec![created(ROLE, tagged(json!({"a": ""}), json!({"a": "", "b": "c"})))], ""),
+        ("an empty tag that we drop", vec![created(ROLE, tagged(json!({"a": ""}), json!(LATER)))], vec![created(ROLE, tagged(json!({"a": ""}), json!({})))], "! @ tags_all"),
+        ("an edited default tag", vec![retagged(json!({"a": "1"}), "1")], vec![retagged(Json::Null, "1")], ""),
+        ("other tags found", vec![retagged(json!({"a": "1"}), "1")], vec![retagged(Json::Null, "0")], "! @ tags, ! @ tags_all"),
+        both("an empty set that stock cannot plan", json!(LATER), json!([]), ""),
+        both("one unknown item", json!(LATER), json!(["a", LATER]), ""),
         ("null and false, when it is only read", vec![kept(OTHER, v(json!(false)))], vec![kept(OTHER, v(Json::Null))], ""),
         ("an update of null to empty", vec![updated(OTHER, v(Json::Null), v(json!([])))], vec![kept(OTHER, v(Json::Null))], "= @ empty"),
         ("an update of nothing", vec![updated(OTHER, v(json!(1)), v(json!(1)))], vec![kept(OTHER, v(json!(1)))], "! @ action"),

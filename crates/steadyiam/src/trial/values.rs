@@ -82,6 +82,8 @@ impl Rules<'_> {
         };
         match (stock, ours) {
             _ if stock == ours => NONE,
+            // Either can plan a collection as unknown for one unknown item.
+            (Value::Unknown, other) | (other, Value::Unknown) if !other.is_known() => NONE,
             (Value::Unknown, _) => OPEN,
             (Value::Null, other) | (other, Value::Null) if is_nothing(other) => EMPTY,
             (Value::String(_), Value::String(_)) if is_nothing(stock) && is_nothing(ours) => EMPTY,
