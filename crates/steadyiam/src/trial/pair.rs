@@ -1,10 +1,12 @@
 //! What the two plans do to one resource, data source or output, taken by itself. Pure.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use steadyiam_catalog::{PolicySlot, Style};
 use steadyiam_policy::{Dialect, Policy, access};
-use steadyiam_terraform::{Object, Value};
+use steadyiam_terraform::{ID, Object, Value};
 
 use super::difference::{Cause, Difference, Kind, Reason};
 use super::items::{Item, Role};
@@ -117,6 +119,7 @@ impl<'a> Pair<'a> {
             let before =
                 Some(gap(found, &stock.before, &ours.before)).filter(|gap| !(gap.real && self.found_same_tags(name)));
             let after = Some(gap(planned, &stock.after, &ours.after)).filter(|_| !self.is_beyond_stocks_sdk(name));
+            let [before, after] = [before, after].map(|gap| gap.filter(|_| !self.is_made_up_id(name)));
             Attribute { name, before: before.unwrap_or_default(), after: after.unwrap_or_default() }
         };
         names.into_iter().map(attribute).collect()
@@ -137,6 +140,20 @@ impl<'a> Pair<'a> {
             (Value::Unknown, Value::List(items), _) => is_new && items.is_empty(),
             _ => false,
         }
+    }
+
+    /// The import of an object that has no id makes one up, from a prefix, the time and a counter.
+    fn is_made_up_id(&self, attribute: &str) -> bool {
+        static MADE_UP: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^(.*-)\d{18}[0-9a-f]{8}$").expect("a valid pattern"));
+        let prefix = |item: &Item<'_>| {
+            let id = item
+                .value_after(attribute)
+                .as_str()
+                .filter(|_| item.importing.is_some() && !item.changes(attribute))?;
+            Some(MADE_UP.captures(id)?[1].to_owned())
+        };
+        attribute == ID.name && prefix(self.stock).is_some_and(|stocks| Some(stocks) == prefix(self.ours))
     }
 
     /// Both found the same tags. Stock counts a default tag whose value was edited among the resource's own, and we do not.

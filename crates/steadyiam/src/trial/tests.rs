@@ -170,6 +170,7 @@ fn actions_must_be_the_same() {
     let doing = |actions| entry(POLICY, actions, policy(READ), if actions == "delete" || actions == "forget" { Json::Null } else { policy(READ) });
     let importing = |entry: Json, id: &str| with(entry, "/change/importing", json!({"id": id}));
     let moved = |entry: Json| with(entry, "/previous_address", json!("aws_iam_policy.old"));
+    let with_id = |last: &str| kept(OTHER, json!({"id": format!("terraform-2026010100000000000000000{last}")}));
     let deposed = with(doing("delete"), "/deposed", json!("0a"));
     check(vec![
         ("the same replacement", vec![doing("create delete")], vec![doing("create delete")], ""),
@@ -179,6 +180,8 @@ fn actions_must_be_the_same() {
         ("only stock has it", vec![quiet()], vec![], "! @ action"),
         ("only we have it", vec![], vec![quiet()], "! @ action"),
         ("a noisy import", vec![importing(noisy(), "a")], vec![importing(quiet(), "a")], "= @ spelling"),
+        ("ids that an import makes up", vec![importing(with_id("1"), "a")], vec![importing(with_id("2"), "a")], ""),
+        ("such ids without an import", vec![with_id("1")], vec![with_id("2")], "! @ id"),
         ("two imports", vec![importing(quiet(), "a")], vec![importing(quiet(), "b")], "! @ action"),
         ("a noisy move", vec![moved(noisy())], vec![moved(quiet())], "= @ spelling"),
         ("one move", vec![moved(quiet())], vec![quiet()], "! @ action"),
