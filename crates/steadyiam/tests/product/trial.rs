@@ -47,8 +47,10 @@ fn times_in(folder: &Path) -> BTreeMap<PathBuf, SystemTime> {
     all.map(|entry| (entry.path().to_owned(), entry.metadata().unwrap().modified().unwrap())).collect()
 }
 
+/// A provider that the CLI has to kill leaves its socket, as in any plan.
 fn leaves_no_scratch(stack: &Stack) {
-    assert_eq!(Vec::from_iter(times_in(&stack.scratch()).into_keys()), [stack.scratch()]);
+    let left = times_in(&stack.scratch()).into_keys().filter(|path| path.is_dir() || path.is_file());
+    assert_eq!(Vec::from_iter(left), [stack.scratch()]);
 }
 
 const NOISY: &str = r#"
@@ -80,6 +82,10 @@ import {
   to = aws_iam_group.imported
   id = "imported"
 }
+removed {
+  from = aws_iam_group.forgotten
+  lifecycle { destroy = false }
+}
 moved {
   from = aws_iam_role.old
   to   = aws_iam_role.moved
@@ -94,6 +100,7 @@ fn noise_is_no_difference_and_a_trial_only_reads(cli: Cli) {
         Cloud::key_for(&far)
     );
     let stack = declared(cli, &cloud, &format!("{NOISY}{block}"));
+    declare(&stack, "changes.tf", r#"aws_iam_group.forgotten: name = "forgotten""#);
     stack.plain(&["apply", "-auto-approve", "-var=tag=a"]).success();
     stack.edit(r#""old""#, r#""moved""#);
     declare(&stack, "changes.tf", CHANGES);
@@ -112,7 +119,7 @@ fn noise_is_no_difference_and_a_trial_only_reads(cli: Cli) {
     let output = Output::of(shell(&stack, &script).env("TF_CLI_ARGS_plan", "-var tag=b"));
     let output = output.success().says("planning with stock").never_says(SECRET);
     let found = report(&output);
-    assert_eq!((&found["same"], &found["differences"], &found["resources"]), (&json!(true), &json!([]), &json!(8)));
+    assert_eq!((&found["same"], &found["differences"], &found["resources"]), (&json!(true), &json!([]), &json!(9)));
     let noise = rows(&found["noise"], &["address", "cause"]);
     for expected in [
         "aws_iam_policy.a spelling",
