@@ -18,7 +18,7 @@ pub use handshake::{as_plugin, started_by_core};
 pub use log::init_logging;
 pub(crate) use log::{Censor, censor_log};
 pub use reattach::{Listener, REATTACH_VARIABLE};
-pub(crate) use tether::Tether;
+pub use tether::Tether;
 
 pub enum Reply {
     One(Bytes),

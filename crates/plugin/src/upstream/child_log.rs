@@ -26,6 +26,9 @@ pub(super) async fn drain(stderr: ChildStderr, hides_bodies: Arc<AtomicBool>) ->
         if panicking && panic.len() < LINES_KEPT {
             panic.push(line.to_string());
         }
+        if line.contains(crate::calls::LOGGED_AS) {
+            crate::calls::count_one();
+        }
         if tracing::enabled!(Level::ERROR) {
             log(&if hides_bodies.load(Ordering::Relaxed) { without_bodies(&line).into() } else { line });
         }

@@ -54,4 +54,5 @@ mod support;
 mod tags;
 mod takeovers;
 mod timing;
+mod trial;
 mod verifying;
