@@ -35,7 +35,7 @@ fn witness() -> io::Result<Child> {
 }
 
 /// As under `nohup`. A child inherits that, so it outlives a hangup of its own. To ask the kernel takes unsafe code.
-async fn is_hangup_ignored() -> io::Result<bool> {
+pub(crate) async fn is_hangup_ignored() -> io::Result<bool> {
     Ok(shell("kill -s HUP $$").status().await?.success())
 }
 

@@ -6,14 +6,17 @@ use anyhow::{Context, Result, ensure};
 use steadyiam_plugin::Stop;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::session::signals::is_hangup_ignored;
+
 const INTERRUPTED: &str = "the trial was interrupted. Nothing was changed.";
 
 pub(super) struct Interrupt(Stop);
 
 impl Interrupt {
-    pub(super) fn catch() -> io::Result<Self> {
+    pub(super) async fn catch() -> io::Result<Self> {
         let stop = Stop::new();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {
+        let hangup = (!is_hangup_ignored().await?).then(SignalKind::hangup);
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()].into_iter().chain(hangup) {
             let mut signals = signal(kind)?;
             let stop = stop.clone();
             tokio::spawn(async move { signals.recv().await.inspect(|()| stop.cancel()) });

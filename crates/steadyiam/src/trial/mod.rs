@@ -40,7 +40,7 @@ use planning::{Planned, Planner, Side, progress};
 use report::Report;
 
 pub(crate) async fn run(invocation: Invocation, options: Options) -> Result<Report> {
-    let interrupt = Interrupt::catch()?;
+    let interrupt = Interrupt::catch().await?;
     progress("checking the installed provider");
     let started = Instant::now();
     let session = interrupt.or(Session::open(invocation, options)).await??;

@@ -18,7 +18,7 @@ use tokio::task::spawn_blocking;
 
 use super::interrupt::Interrupt;
 use super::log::{self, Event, Message};
-use crate::session::signals::Signals;
+use crate::session::signals::run_cli;
 use crate::stack::Invocation;
 
 const BETWEEN_REPORTS: Duration = Duration::from_secs(5);
@@ -125,10 +125,9 @@ impl<'a> Planner<'a> {
 
         let calls_before = calls::so_far();
         let started = Instant::now();
-        let signals = Signals::catch()?;
         self.interrupt.check()?;
         // The CLI gets a signal too, and is waited for, so that it can end its providers.
-        let status = with_progress(signals.run(command), &read).await;
+        let status = with_progress(run_cli(command), &read).await;
         let time = started.elapsed();
         let status = status.map_err(|error| self.invocation.cannot_start(&error))?;
         let messages = self.interrupt.or(messages).await??;
