@@ -130,6 +130,7 @@ impl Task<'_> {
     /// For the apply in which the resource first owns the whole set. It holds the strays that the plan named, so as to
     /// remove them, and adds all that it wants, since a listing can be stale.
     async fn start_from_service(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+        let _names = self.backend.connection().hold_names().await;
         let found = self.backend.list(&self.set).await?.unwrap_or_default();
         let book = self.backend.connection().book();
         let anywhere = any_owner(self.set.relation, &self.set.scope);
@@ -139,7 +140,10 @@ impl Task<'_> {
             if self.is_wanted(&grant) {
                 continue;
             }
-            if book.has_announced(&grant) || book.has_announced(&anywhere.grant(&member)) {
+            // The plan named a group that has been renamed since by its old name.
+            let planned = book.ledger.before_renames(&grant);
+            let planned = self.set.relation.member_in(&planned.link);
+            if [&self.set, &anywhere].iter().any(|set| book.has_announced(&set.grant(planned))) {
                 self.held.insert(member, String::new());
             } else {
                 let detail = "The plan did not name it, so it was left. The next plan will show its removal.";
@@ -211,7 +215,11 @@ impl Task<'_> {
         let _names = connection.hold_names().await;
         let grant = match &self.prior_set {
             Some(set) => connection.book().ledger.current(&set.grant(member)),
-            None => self.set.grant(member),
+            // Only the member can have been renamed since the listing.
+            None => {
+                let now = connection.book().ledger.current(&self.set.grant(member));
+                self.set.grant(self.set.relation.member_in(&now.link))
+            }
         };
         // A wanted one has only been renamed, or is spelled in another case now.
         if !self.is_wanted(&grant) {

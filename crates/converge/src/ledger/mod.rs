@@ -109,6 +109,18 @@ impl Ledger {
         Grant { link: prior.link.map_ends(rename), scope: prior.scope.clone() }
     }
 
+    /// The reverse of [`Self::current`].
+    pub fn before_renames(&self, current: &Grant) -> Grant {
+        let old_name = |end: &Entity| {
+            let became_it = |(object, fate): &(&ObjectId, &Fate)| {
+                let is_renamed = matches!(fate, Fate::Renamed(name) if *name == end.name);
+                is_renamed && object.entity.kind == end.kind && object.scope == current.scope
+            };
+            self.fates.iter().find(became_it).map_or(end, |(object, _)| &object.entity).clone()
+        };
+        Grant { link: current.link.map_ends(old_name), scope: current.scope.clone() }
+    }
+
     /// The name under which the service still has the object that a plan calls `planned`.
     pub fn name_before_plan<'a>(&'a self, planned: &'a ObjectId) -> &'a Name {
         let becomes_it = |(object, fate): &(&ObjectId, &Fate)| {

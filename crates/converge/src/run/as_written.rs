@@ -56,7 +56,9 @@ impl AsWritten {
         let own = ownership.set(planned, site).and_then(|set| written(Some(set)));
         // One whose owner has a generated name can be any resource's.
         let written = own.or_else(|| written(None).filter(|_| ignored != Ignored::Yes)).map_or(&[][..], Vec::as_slice);
-        if ignored == Ignored::No || written.contains(&digests(ownership, config)) {
+        // An apply gets the configuration as it is written, beside a plan that has ignored it.
+        let given = digests(ownership, config);
+        if ignored == Ignored::No || (written.contains(&given) && given.keys().eq(members.keys())) {
             return ownership.is_set_in(config).then_some(Wish { members, is_as_planned: true });
         }
         members.values_mut().for_each(String::clear);
@@ -94,9 +96,12 @@ mod tests {
         ] {
             let mut all = AsWritten::default();
             all.record("t", ownership, &written, &site);
-            let wish = all.wish(("t", ownership, &site), &planned, &planned, ignored);
-            let wish = wish.map(|wish| (String::from_iter(wish.members.into_keys()), wish.is_as_planned));
-            assert_eq!(wish, wanted.map(|(names, is_as_planned)| (names.to_owned(), is_as_planned)), "{written:?}");
+            let in_apply = Some(&written).filter(|_| ignored == Ignored::Yes);
+            for config in [&planned].into_iter().chain(in_apply) {
+                let wish = all.wish(("t", ownership, &site), &planned, config, ignored);
+                let wish = wish.map(|wish| (String::from_iter(wish.members.into_keys()), wish.is_as_planned));
+                assert_eq!(wish, wanted.map(|(names, is_as_planned)| (names.to_owned(), is_as_planned)), "{written:?}");
+            }
         }
     }
 }

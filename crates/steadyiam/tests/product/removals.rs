@@ -347,3 +347,57 @@ fn an_ignored_document_is_only_a_first_value() {
     stack.apply().success();
     stack.run(&["plan", "-detailed-exitcode"]).success();
 }
+
+#[test]
+fn a_renamed_user_whose_list_is_ignored_loses_what_its_namesake_gets() {
+    let cloud = faultless();
+    let before = r#"
+        aws_iam_user.first: name = "deploy"; inline_policy = [{ name = "own", policy = local.allow }]; lifecycle { ignore_changes = [inline_policy] }
+        aws_iam_user_policy.first: user = aws_iam_user.first.name; name = "own"; policy = local.allow
+    "#;
+    let after = r#"
+        aws_iam_user.first: name = "retired"; inline_policy = []; lifecycle { ignore_changes = [inline_policy] }
+        aws_iam_user.second: name = "deploy"; depends_on = [aws_iam_user.first]
+        aws_iam_user_policy.second: user = aws_iam_user.second.name; name = "own"; policy = local.allow
+    "#;
+    let stack = declared(Cli::Terraform, &cloud, "");
+    declare(&stack, "users.tf", before);
+    stack.apply().success();
+    declare(&stack, "users.tf", after);
+    stack.apply().success();
+    assert_eq!(grants(&cloud), ["deploy inlines own"]);
+}
+
+#[test]
+fn an_update_of_a_role_does_not_put_back_what_its_ignored_list_only_mirrors() {
+    let cloud = faultless();
+    let role = r#"aws_iam_role.it: name = "app"; description = "first"; assume_role_policy = local.trust; managed_policy_arns = [local.read]; lifecycle { ignore_changes = [managed_policy_arns] }"#;
+    let stack = declared(Cli::Tofu, &cloud, role);
+    declare(
+        &stack,
+        "grant.tf",
+        "aws_iam_role_policy_attachment.it: role = aws_iam_role.it.name; policy_arn = local.admin",
+    );
+    stack.apply().success();
+    declare(&stack, "grant.tf", "");
+    stack.edit("first", "second");
+    stack.apply().success();
+    assert_eq!(grants(&cloud), ["app has AmazonS3ReadOnlyAccess"]);
+}
+
+#[test]
+fn a_new_exclusive_set_removes_a_stray_group_that_is_renamed_in_the_same_apply() {
+    let cloud = faultless();
+    let principals = r#"
+        aws_iam_user.it: name = "ci"
+        aws_iam_group.it: name = "admins"
+    "#;
+    let stack = declared(Cli::Tofu, &cloud, principals);
+    stack.apply().success();
+    cloud.iam("AddUserToGroup", &[("UserName", "ci"), ("GroupName", "admins")]);
+    stack.edit("admins", "operators");
+    let exclusive = r#"aws_iam_user_group_memberships_exclusive.it: user_name = "ci"; group_names = []; depends_on = [aws_iam_group.it]"#;
+    declare(&stack, "exclusive.tf", exclusive);
+    stack.apply().success();
+    assert_eq!(grants(&cloud), [""; 0]);
+}
