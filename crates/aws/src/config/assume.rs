@@ -17,7 +17,6 @@ use super::sdk::Sdk;
 use super::source::Source;
 use crate::fields::{POLICY, POLICY_ARNS};
 use crate::iam::classify;
-use crate::names;
 
 /// STS can fail to reach an identity provider for a moment, and then calls its token invalid.
 fn token_rule(failure: &Failure) -> Option<Wait> {
@@ -31,7 +30,7 @@ impl Sdk<'_> {
         let tag = |(key, value)| Tag::builder().key(key).value(value).build().ok();
         let request = (self.sts(Some(source))?.assume_role())
             .role_arn(role.get(ROLE_ARN))
-            .role_session_name(session_name(&role))
+            .role_session_name(session_name(&role, "aws-go-sdk-"))
             .set_duration_seconds(parse_duration(&role.get(DURATION)))
             .set_policy(role.given(POLICY))
             .set_policy_arns(policy_arns(&role))
@@ -78,7 +77,7 @@ impl Sdk<'_> {
         let file = environment.path(&file.unwrap_or_default());
         let request = (self.sts(None)?.assume_role_with_web_identity())
             .role_arn(&arn)
-            .role_session_name(session_name(&role))
+            .role_session_name(session_name(&role, ""))
             .set_duration_seconds(parse_duration(&role.get(DURATION)))
             .set_policy(role.given(POLICY))
             .set_policy_arns(policy_arns(&role));
@@ -100,8 +99,9 @@ impl Sdk<'_> {
     }
 }
 
-fn session_name(role: &Object) -> String {
-    role.given(SESSION_NAME).unwrap_or_else(|| names::unique(Some("steadyiam-")))
+/// The default has the form of stock's, since a trust policy can test the name.
+fn session_name(role: &Object, prefix: &str) -> String {
+    role.given(SESSION_NAME).unwrap_or_else(|| format!("{prefix}{}", jiff::Timestamp::now().as_nanosecond()))
 }
 
 fn policy_arns(role: &Object) -> Option<Vec<PolicyDescriptorType>> {

@@ -32,6 +32,8 @@ pub struct PlanNote {
     /// The objects that the plan deletes.
     doomed: BTreeSet<String>,
     renamed: BTreeSet<String>,
+    /// The objects whose name or path was not known, and whose id and ARN were planned as unchanged.
+    unchanged_ids: BTreeSet<String>,
     /// The journal's entries that were named with the plan.
     named: BTreeSet<String>,
     /// The plan was neither targeted nor refresh-only.
@@ -98,6 +100,14 @@ impl PlanNote {
         self.doomed.contains(&mark).then_some(Fate::ToDelete).or_else(renamed)
     }
 
+    pub(crate) fn plan_unchanged_id(&mut self, object: &ObjectId) {
+        self.unchanged_ids.insert(digest(&object.stable_key()));
+    }
+
+    pub(crate) fn has_unchanged_id(&self, object: &ObjectId) -> bool {
+        self.unchanged_ids.contains(&digest(&object.stable_key()))
+    }
+
     pub(crate) fn name(&mut self, entry_key: &str) {
         self.named.insert(digest(entry_key));
     }
@@ -129,7 +139,7 @@ mod tests {
         let key = r#"[["inline","iam:role","r","p"],{"home":{"account":"1"}}]"#;
         let stored = serde_json::json!({
             "keep": [digest(key)], "confirmed": [digest(&format!("t{key}"))], "possible": [], "strays": [], "doomed": [],
-            "renamed": [], "named": [], "is_full": false,
+            "renamed": [], "unchanged_ids": [], "named": [], "is_full": false,
         });
         assert_eq!(serde_json::to_value(&note).unwrap(), stored);
     }

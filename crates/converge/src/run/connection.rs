@@ -7,7 +7,7 @@ use steadyiam_plugin::locked;
 use steadyiam_terraform::{Diagnostic, Result};
 use tokio::sync::{OwnedMutexGuard, RwLockReadGuard};
 
-use super::book::{Book, Shared};
+use super::book::{Book, Shared, Sight};
 use crate::journal::{Addition, Debt, Entry, Leftover};
 use crate::ledger::{Fate, State};
 
@@ -54,6 +54,16 @@ impl Connection {
 
     pub fn fate(&self, object: &ObjectId) -> Option<Fate> {
         self.book().fate(object)
+    }
+
+    /// Whether to plan the id of `object` as unchanged. That is so if it `may_be_renamed`, and then also when the apply
+    /// plans it again and knows, since core refuses a plan that changes. Without `run`, nothing lasts from one to the other.
+    pub fn plan_unchanged_id(&self, object: &ObjectId, may_be_renamed: bool) -> bool {
+        let mut book = self.book();
+        if may_be_renamed && book.sight != Sight::Alone {
+            book.note.plan_unchanged_id(object);
+        }
+        book.recalled.iter().chain([&book.note]).any(|note| note.has_unchanged_id(object))
     }
 
     /// Whether the deletion of an object at one end may take `grant` along, though that object's plan does not list it:

@@ -109,6 +109,9 @@ impl<'a> Pair<'a> {
                 is_kept,
                 is_local,
                 is_unwritten: is_kept && (is_local || !stock.changes(name)),
+                lists_grants: ours
+                    .spec()
+                    .is_some_and(|spec| spec.owns.iter().any(|one| one.can_mirror() && one.attribute() == name)),
             };
             let found = Rules { is_kept: true, is_unwritten: true, ..planned };
             // Where only one side has an object, the actions differ and say it all.

@@ -56,6 +56,8 @@ pub(super) struct Rules<'a> {
     pub(super) is_local: bool,
     /// Neither plan writes it, so the order of its blocks does nothing.
     pub(super) is_unwritten: bool,
+    /// It lists grants, so an empty name or a block that lacks a part stands for nothing.
+    pub(super) lists_grants: bool,
 }
 
 impl Setting<'_> {
@@ -70,7 +72,20 @@ impl Setting<'_> {
 
 impl Rules<'_> {
     pub(super) fn gap(&self, attribute: &str, stock: &Value, ours: &Value) -> Gap {
-        self.within(&[attribute], stock, ours)
+        let is_blank = |item: &Value| match item {
+            Value::Map(parts) => parts.values().any(Value::is_empty),
+            name => name.is_empty(),
+        };
+        let without_blanks = |value: &Value| match value {
+            Value::List(items) => Value::List(items.iter().filter(|item| !is_blank(item)).cloned().collect()),
+            other => other.clone(),
+        };
+        match self.within(&[attribute], stock, ours) {
+            gap if gap.real && self.lists_grants => {
+                EMPTY.and(self.within(&[attribute], &without_blanks(stock), &without_blanks(ours)))
+            }
+            gap => gap,
+        }
     }
 
     /// `path` has the names that lead here, without list indices.

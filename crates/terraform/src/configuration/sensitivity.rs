@@ -134,7 +134,9 @@ impl Flow {
 
     /// What the expression refers to. `None` if it is sensitive by itself.
     fn sources(&self, module: &str, Expression { block, argument, text }: &Expression) -> Option<Vec<Name>> {
-        static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bsensitive\s*\(").expect("a valid pattern"));
+        // A template is not in view, and can call `sensitive` itself.
+        static CALL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\b(sensitive|templatefile|templatestring)\s*\(").expect("a valid pattern"));
         static ROOT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w-]+\s*\.").expect("a valid pattern"));
         let is_marking = ["variable", "output"].contains(&block[0].as_str())
             && ["sensitive", "ephemeral"].contains(&argument.as_str())
@@ -251,6 +253,7 @@ data "document" "open" {}
             ("policy = -var.secret", true),
             ("policy = <<EOT\n${local.far}\nEOT", true),
             (r#"policy = sensitive("x")"#, true),
+            (r#"policy = templatefile("policy.tpl", {})"#, true),
             ("policy = local.open[var.secret]", true),
             ("policy = module.m.passed", true),
             (r#"policy = module.m["k"].marked"#, true),

@@ -65,6 +65,13 @@ impl Apply {
         }
     }
 
+    /// Stores another value than the plan gave. Core allows that under the legacy type system, and whatever was planned
+    /// from the old value follows only in the next plan.
+    pub fn revise<T: FieldType>(&mut self, field: Field<T>, value: impl Into<T>) {
+        self.planned.set(field, value);
+        self.wrote(field);
+    }
+
     /// The object now exists: as planned, if it did not before.
     pub fn created(&mut self) {
         self.reached.get_or_insert_with(|| self.planned.clone());

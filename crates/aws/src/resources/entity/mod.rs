@@ -5,7 +5,7 @@ mod policies;
 
 use steadyiam_converge::for_sending;
 use steadyiam_plugin::{Resource, async_trait};
-use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result};
 
 use crate::fields::{
     ARN, ASSUME_ROLE_POLICY, CREATE_DATE, DESCRIPTION, ID, MAX_SESSION_DURATION, NAME, PATH, PERMISSIONS_BOUNDARY,
@@ -20,6 +20,22 @@ use steadyiam_policy::Arn;
 pub(super) struct EntityResource(pub(super) Kind);
 
 impl EntityResource {
+    /// A name that is only deferred mostly turns out the same, and an unknown id would replace all that refers to it,
+    /// such as an access key.
+    fn keep_id_while_in_doubt(&self, client: &Client, plan: &mut Plan) {
+        let Some(prior) = plan.prior.as_ref().filter(|_| self.0 != Kind::Role) else { return };
+        let is_known = |field: Field<String>| plan.planned.is_known(field);
+        let changes =
+            |field: Field<String>| is_known(field) && plan.planned.value(field.name) != prior.value(field.name);
+        let is_in_doubt = !(is_known(NAME) && is_known(PATH)) && !changes(NAME) && !changes(PATH);
+        let object = client.connection.object(self.0.in_catalog(), &prior.get(NAME));
+        if client.connection.plan_unchanged_id(&object, is_in_doubt) {
+            for field in [ID, ARN] {
+                plan.planned.set_value(field.name, prior.value(field.name).clone());
+            }
+        }
+    }
+
     async fn rename(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let name = apply.planned().get(NAME);
         let path = apply.planned().get(PATH);
@@ -31,10 +47,14 @@ impl EntityResource {
         client.connection.rename(&client.connection.object(kind, &old), &kind.name(&name), call).await?;
         apply.wrote(NAME);
         apply.wrote(PATH);
-        apply.fill(ID, &name);
+        if apply.planned().is_known(ARN) {
+            let detail = "Its name or path was known only after apply, so the plan took its id and ARN as unchanged. Plan again, to update what refers to them.";
+            apply.warnings.push(Diagnostic::warning(format!("{} has a new ARN", self.0.named(&name)), detail));
+        }
+        apply.revise(ID, &name);
         // IAM's reply has no ARN, and a read this soon could give the old one.
         if let Some(Arn { partition, account, .. }) = Arn::parse(&old_arn) {
-            apply.fill(ARN, format!("arn:{partition}:iam::{account}:{}{path}{name}", self.0.word()));
+            apply.revise(ARN, format!("arn:{partition}:iam::{account}:{}{path}{name}", self.0.word()));
         }
         Ok(())
     }
@@ -47,6 +67,7 @@ impl Resource<Client> for EntityResource {
     }
 
     fn plan(&self, client: &Client, plan: &mut Plan) {
+        self.keep_id_while_in_doubt(client, plan);
         policies::plan(self.0, plan);
         if self.0 != Kind::Group {
             client.tags.plan(plan);

@@ -128,6 +128,7 @@ fn a_source_profile_with_keys_and_a_role_assumes_that_role_first() {
     let calls = cloud.take_calls();
     let last_hops = Vec::from_iter(calls.iter().filter(|call| call.param("RoleArn") == role(TARGET)));
     assert!(!last_hops.is_empty() && last_hops.iter().all(|call| call.access_key.starts_with("ASIA")));
+    assert!(last_hops.iter().all(|call| call.param("RoleSessionName").starts_with("aws-go-sdk-")));
 }
 
 /// Gives the address of a server on loopback, which runs `serve` for each connection.

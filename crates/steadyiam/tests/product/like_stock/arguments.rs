@@ -1,8 +1,8 @@
 //! Odd values that stock accepts.
 
-use steadyiam_testkit::{Cli, Cloud, Faults};
+use steadyiam_testkit::{Cli, Cloud, Faults, Output};
 
-use crate::support::{S3_READ, SQS_READ, attached, standing_in, trust_ec2};
+use crate::support::{S3_READ, SQS_READ, STEADYIAM, account, attached, standing_in, trust_ec2};
 
 #[test]
 fn an_empty_name_in_a_set_names_nobody() {
@@ -47,7 +47,45 @@ fn an_empty_name_in_a_set_names_nobody() {
             stack.apply().success();
         }
         stack.plan().success();
+        if is_begun_by_stock {
+            Output::of(stack.command(STEADYIAM.as_ref()).args(["trial", "--"]).arg(Cli::Terraform.program())).success();
+        }
         assert_eq!([attached(&cloud, "Role", "it"), attached(&cloud, "User", "it")], [[S3_READ], [SQS_READ]]);
         stack.destroy().success();
     }
+}
+
+#[test]
+fn a_name_that_is_only_deferred_replaces_nothing() {
+    let config = r#"
+        resource "terraform_data" "name" {
+          input            = "ci"
+          triggers_replace = "first"
+        }
+        resource "aws_iam_user" "it" { name = terraform_data.name.output }
+        resource "aws_iam_access_key" "it" { user = aws_iam_user.it.id }
+        resource "terraform_data" "each" { for_each = toset(var.has_user ? [aws_iam_user.it.arn] : []) }
+        variable "has_user" { default = false }"#;
+    let cloud = Cloud::start(Faults::default());
+    let stack = standing_in(Cli::Terraform, &cloud, config);
+    stack.apply().success();
+    let key = stack.attribute("aws_iam_access_key.it", "id");
+    stack.edit("first", "second");
+    stack.edit("false", "true");
+    stack.plain(&["plan", "-no-color"]).success().says("2 to add, 1 to change, 1 to destroy");
+    stack.apply().success().says("2 to add, 1 to change, 1 to destroy").never_says("has a new ARN");
+    assert_eq!(stack.attribute("aws_iam_access_key.it", "id"), key);
+
+    stack.edit(r#""ci""#, r#""deploy""#);
+    stack.run(&["plan", "-out=saved"]).success();
+    stack.run(&["apply", "-no-color", "saved"]).success().says("has a new ARN");
+    assert_eq!(stack.attribute("aws_iam_user.it", "arn"), format!("arn:aws:iam::{}:user/deploy", cloud.account));
+}
+
+#[test]
+fn an_empty_set_is_imported_as_stock_needs_it() {
+    let (cloud, driver) = account();
+    cloud.iam("CreateUser", &[("UserName", "bare")]);
+    let imported = driver.import("aws_iam_user_policy_attachments_exclusive", "bare").ok();
+    assert_eq!(imported.value["policy_arns"], serde_json::json!([]));
 }
