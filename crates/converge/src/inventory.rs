@@ -189,6 +189,10 @@ impl Inventory {
         }
     }
 
+    pub(crate) fn has_name(&self, type_name: &str, name: &str) -> bool {
+        self.names.contains_key(&(type_name.to_owned(), name.to_lowercase()))
+    }
+
     /// Whether a resource of this type and name is in `scope`, or could be.
     pub(crate) fn may_have(&self, type_name: &str, name: &str, scope: &Scope) -> bool {
         let scopes = self.names.get(&(type_name.to_owned(), name.to_lowercase()));

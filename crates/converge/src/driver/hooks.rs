@@ -15,10 +15,11 @@ pub fn on_validate(connection: &Connection, type_name: &str, config: &Object) {
     }
 }
 
-/// Says where the resource's grants are, which its attributes need not show.
+/// Says where the resource and its grants are, which its attributes need not show.
 fn note_site(connection: &Connection, spec: &TypeSpec, private: &mut Private) {
     let is_native = |ownership: &Ownership| ownership.relation.owner_kind().is_native();
     match &connection.site().home {
+        Home::Server(_) => private.set(SITE_NOTE, connection.site()),
         _ if spec.owns.is_empty() => {}
         Home::Unresolved(_) => {}
         Home::Account(account) if spec.owns.iter().all(is_native) => {

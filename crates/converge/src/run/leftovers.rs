@@ -46,6 +46,8 @@ pub(crate) fn how_to_dismiss(file: &Path) -> String {
 /// Whether a resource in `stored` has what `entry` is about.
 pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
     match entry {
+        // A generated name has no namesake, so it is held even if its server has another address by now.
+        Entry::Creation(Creation { type_name, name, generated_for: Some(_), .. }) => stored.has_name(type_name, name),
         Entry::Creation(Creation { type_name, name, scope, .. }) => stored.may_have(type_name, name, scope),
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => {
             let is_only_site = stored.providers.len() == 1 || !grant.scope.is_resolved();

@@ -216,8 +216,10 @@ resource "aws_iam_user" "last" { name = "last-${terraform_data.wait.id}" }
 
 /// Starts an apply in a process group of its own, from a shell that has run `first`, and returns once it waits.
 fn waiting_apply(stack: &Stack, cli: &Command, first: &str) -> Child {
-    let mut command = stack.command("/bin/sh".as_ref());
-    command.args(["-c", &format!("{first}; exec \"$@\""), "sh"]).arg(cli.get_program()).args(cli.get_args());
+    // A shell cannot undo the ignored hangup that it inherits if the tests run under nohup.
+    let mut command = stack.command("/usr/bin/env".as_ref());
+    command.args(["--default-signal", "/bin/sh", "-c", &format!("{first}; exec \"$@\""), "sh"]);
+    command.arg(cli.get_program()).args(cli.get_args());
     command
         .args(["apply", "-auto-approve", "-no-color"])
         .process_group(0)

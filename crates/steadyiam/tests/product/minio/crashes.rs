@@ -69,6 +69,17 @@ fn users_that_a_killed_apply_made_are_taken_over_with_secrets_that_work() {
 }
 
 #[test]
+fn a_user_is_taken_over_though_the_state_has_its_namesake_on_another_server() {
+    let (site, far) = (Site::new(), Minio::start());
+    let provider = format!("provider \"minio\" {{\nalias = \"far\"\nminio_server = {:?}\n}}", far.address);
+    declare(&site.stack, "far.tf", &format!("{provider}\nminio_iam_user.far: provider = minio.far; name = \"app\""));
+    site.stack.apply().success();
+    site.kill_creating(r#"minio_iam_user.near: name = "app""#, &[ADD_USER], 1, Moment::AfterEffect);
+    site.stack.apply().success().says("Took over what an interrupted apply made");
+    assert!(site.accepts("app", &site.stack.attribute("minio_iam_user.near", "secret")));
+}
+
+#[test]
 fn a_killed_apply_leaves_no_key_that_the_state_lacks() {
     let site = Site::new();
     let keys = "minio_iam_service_account.each: count = 30; target_user = minio_iam_user.owner.name";
