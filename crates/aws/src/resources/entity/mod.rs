@@ -27,7 +27,7 @@ impl EntityResource {
         let is_known = |field: Field<String>| plan.planned.is_known(field);
         let changes =
             |field: Field<String>| is_known(field) && plan.planned.value(field.name) != prior.value(field.name);
-        let is_in_doubt = !(is_known(NAME) && is_known(PATH)) && !changes(NAME) && !changes(PATH);
+        let is_in_doubt = !([NAME, PATH].into_iter().all(is_known) || [NAME, PATH].into_iter().any(changes));
         let object = client.connection.object(self.0.in_catalog(), &prior.get(NAME));
         if client.connection.plan_unchanged_id(&object, is_in_doubt) {
             for field in [ID, ARN] {
