@@ -51,6 +51,9 @@ impl AsWritten {
         config: &Object,
         ignored: Ignored,
     ) -> Option<Wish> {
+        if !ownership.is_set_in(config) {
+            return None;
+        }
         let mut members = ownership.members(planned);
         let written = |set| self.0.get(&(type_name.to_owned(), ownership.attribute(), set));
         let own = ownership.set(planned, site).and_then(|set| written(Some(set)));
@@ -59,7 +62,7 @@ impl AsWritten {
         // An apply gets the configuration as it is written, beside a plan that has ignored it.
         let given = digests(ownership, config);
         if ignored == Ignored::No || (written.contains(&given) && given.keys().eq(members.keys())) {
-            return ownership.is_set_in(config).then_some(Wish { members, is_as_planned: true });
+            return Some(Wish { members, is_as_planned: true });
         }
         members.values_mut().for_each(String::clear);
         if ownership.can_mirror() {
@@ -103,5 +106,10 @@ mod tests {
                 assert_eq!(wish, wanted.map(|(names, is_as_planned)| (names.to_owned(), is_as_planned)), "{written:?}");
             }
         }
+
+        // What another role with a generated name sets gives no say to one that sets nothing.
+        let mut all = AsWritten::default();
+        all.record("t", ownership, &role("", json!(["a"])), &site);
+        assert_eq!(all.wish(("t", ownership, &site), &planned, &role("", json!(null)), Ignored::Perhaps), None);
     }
 }
