@@ -139,3 +139,32 @@ pub(super) fn notice(named: &[Named]) -> Option<Diagnostic> {
     let detail = || format!("No resource in the state holds these:\n{}", Named::list(named));
     (!named.is_empty()).then(|| Diagnostic::warning("An earlier apply left work unfinished", detail()))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use steadyiam_terraform::state::StateFile;
+
+    use super::*;
+    use crate::inventory::Evidence;
+
+    #[test]
+    fn a_generated_name_is_held_in_any_scope_and_a_chosen_one_only_in_its_own() {
+        let attributes = json!({"id": "app", "name": "app", "arn": "arn:aws:iam::100000000001:user/app"});
+        let user =
+            json!({"mode": "managed", "type": "aws_iam_user", "name": "x", "instances": [{"attributes": attributes}]});
+        let state = StateFile::parse(json!({"version": 4, "resources": [user]}).to_string().as_bytes()).unwrap();
+        let stored = Inventory::of(&state, None, Evidence::Accounts);
+        for (name, account, generated_for, held) in [
+            ("app", "100000000001", None, true),
+            ("app", "100000000002", None, false),
+            ("app", "100000000002", Some("digest"), true),
+            ("other", "100000000001", Some("digest"), false),
+        ] {
+            let creation = json!({"type": "aws_iam_user", "name": name, "scope": {"home": {"account": account}},
+                "at": 0, "generated_for": generated_for, "is_made": true});
+            let entry = Entry::Creation(serde_json::from_value(creation).unwrap());
+            assert_eq!(is_held(&entry, &stored), held, "{entry:?}");
+        }
+    }
+}
