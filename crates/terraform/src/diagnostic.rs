@@ -32,6 +32,8 @@ pub enum Cause {
     },
     /// The service said no to every attempt, so nothing was changed.
     Refused,
+    /// A plan's check foresees that the service will say no. The user can make that a warning.
+    Foreseen,
 }
 
 impl Diagnostic {

@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use super::guard::catching_panics;
 use super::{Instance, decode, encode, report};
 use crate::{Applied, CHECKS_VARIABLE, Change, Provider, Read, ReadOutcome, proto};
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Plan, Private, Refresh, Result};
+use steadyiam_terraform::{Apply, Cause, Declaration, Diagnostic, Object, Plan, Private, Refresh, Result};
 
 impl<P: Provider> Instance<P> {
     pub(super) fn identity(&self, declaration: &Declaration, state: Option<&Object>) -> Option<proto::IdentityData> {
@@ -14,8 +14,8 @@ impl<P: Provider> Instance<P> {
     }
 
     /// Gives the findings of checks the severity that the user wants.
-    pub(crate) fn weigh(&self, findings: &mut [Diagnostic]) {
-        for finding in findings.iter_mut().filter(|finding| finding.is_error) {
+    pub(crate) fn weigh<'a>(&self, findings: impl IntoIterator<Item = &'a mut Diagnostic>) {
+        for finding in findings.into_iter().filter(|finding| finding.is_error) {
             if self.registry.provider.checks_only_warn() {
                 finding.is_error = false;
             } else {
@@ -131,7 +131,9 @@ impl<P: Provider> Instance<P> {
         let subject = &declaration.subject(planned.or(prior).unwrap_or(&nothing));
         let config = plan.map_or(&nothing, |plan| &plan.config);
         let change = Change { type_name: &declaration.name, subject, prior, planned, config, stock: None };
-        self.unless_stopped(async { Ok(self.registry.provider.on_plan(client, change).await) }).await
+        let mut found = self.unless_stopped(async { Ok(self.registry.provider.on_plan(client, change).await) }).await?;
+        self.weigh(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
+        Ok(found)
     }
 
     pub(super) async fn apply(&self, request: proto::ApplyRequest) -> Result<proto::ApplyResponse> {
