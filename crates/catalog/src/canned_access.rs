@@ -5,6 +5,9 @@ use steadyiam_policy::{Policy, Service, same};
 
 pub const PUBLIC_LEVELS: &[&str] = &["public-read", "public-write", "public", "public-read-write"];
 
+/// What a refresh stores as `acl` for an open policy that no level stands for. It cannot be configured.
+pub const CUSTOM: &str = "custom";
+
 const READ: &[&str] = &["GetObject"];
 const WRITE: &[&str] = &["AbortMultipartUpload", "DeleteObject", "ListMultipartUploadParts", "PutObject"];
 const LIST: &[&str] = &["GetBucketLocation", "ListBucket", "ListBucketMultipartUploads"];
@@ -76,4 +79,17 @@ pub fn stands_for(policy: &str, level: &str, bucket: &str) -> bool {
 /// For an import.
 pub fn level_of(policy: &str, bucket: &str) -> Option<&'static str> {
     PUBLIC_LEVELS.iter().copied().find(|level| is(policy, document(level, bucket)))
+}
+
+/// Whether `policy`, as the server prints it, lets anyone in: with no condition, and no Deny that may take it back.
+pub fn is_open(policy: &str) -> bool {
+    let policy: Json = serde_json::from_str(policy).unwrap_or_default();
+    let statements = policy["Statement"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_for_anyone = |statement: &Json| {
+        let (principal, star) = (&statement["Principal"], json!("*"));
+        let listed = &principal["AWS"];
+        *principal == star || *listed == star || listed.as_array().is_some_and(|all| all.contains(&star))
+    };
+    let for_anyone = || statements.iter().filter(|statement| is_for_anyone(statement));
+    for_anyone().all(|statement| statement["Effect"] == "Allow") && for_anyone().any(|one| one["Condition"].is_null())
 }

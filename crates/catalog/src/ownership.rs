@@ -34,7 +34,7 @@ pub enum Presence {
     IfSet,
     /// The service fills it unless it is configured, so the state does not say which.
     Mirrored,
-    /// It is written when it changes, and never read back, so the state does not say what the service has.
+    /// It is written when it changes, and gives way to other holders, so the state need not say what the service has.
     WrittenOnChange,
 }
 
@@ -202,6 +202,9 @@ impl Ownership {
                 object.value(attribute).items().iter().filter_map(name_of).map(|name| (name, String::new())).collect()
             }
             (Listing::Blocks(attribute), _) => object.value(attribute).items().iter().filter_map(block).collect(),
+            (Listing::Document(_), Presence::WrittenOnChange) if document == canned_access::CUSTOM => {
+                only(String::new(), "")
+            }
             (Listing::Document(_), Presence::WrittenOnChange) => {
                 let canned = canned_access::document(document, &name_at(object, self.owner).unwrap_or_default());
                 canned.map(|text| only(String::new(), &text)).unwrap_or_default()

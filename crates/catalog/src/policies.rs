@@ -31,6 +31,8 @@ pub struct PolicySlot {
     pub quota: Option<Quota>,
     /// The attribute holds a level of access that stands for a policy, as a MinIO bucket's `acl` does.
     pub is_canned: bool,
+    /// For the policy of a REST API, the attribute with the API's id.
+    pub api_id: Option<&'static str>,
 }
 
 /// One policy in a resource.
@@ -55,11 +57,20 @@ impl PolicySlot {
     /// `path` is `attribute` or `block.attribute`.
     pub(crate) fn new(path: &'static str, capacity: Capacity, service: Service) -> Self {
         let (block, attribute) = path.split_once('.').map_or((None, path), |(block, name)| (Some(block), name));
-        Self { block, attribute, capacity, service, quota: Quota::of(service), is_canned: false }
+        Self { block, attribute, capacity, service, quota: Quota::of(service), is_canned: false, api_id: None }
     }
 
     pub(crate) fn within(self, quota: Quota) -> Self {
         Self { quota: Some(quota), ..self }
+    }
+
+    /// The quota, where that depends on the resource.
+    pub fn quota_in(&self, object: &Object) -> Option<Quota> {
+        match (self.capacity, object.value("type").as_str()) {
+            (Capacity::Control, Some("RESOURCE_CONTROL_POLICY")) => Some(Quota::RESOURCE_CONTROL),
+            (Capacity::Control, _) => Some(Quota::SERVICE_CONTROL),
+            _ => self.quota,
+        }
     }
 
     pub fn top_level(&self) -> &'static str {
@@ -97,6 +108,8 @@ impl PolicySlot {
         let value = object.value(self.attribute);
         let is_none = value.is_null() || value.as_str().is_some_and(is_blank);
         match value.as_str() {
+            // It parses as no policy, so a comparison with it is undecided.
+            Some(canned_access::CUSTOM) if self.is_canned => value.clone(),
             Some(level) if self.is_canned => {
                 let bucket = object.value("bucket").as_str().filter(|name| !name.is_empty()).unwrap_or("example");
                 canned_access::document(level, bucket).map_or(Value::Null, Value::String)

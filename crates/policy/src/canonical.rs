@@ -56,6 +56,12 @@ impl Rules<'_> {
     }
 
     pub(crate) fn form(&self, slot: Slot, node: &Node) -> Form {
+        if let Slot::Principal { star_is_aws_star } = slot
+            && self.is_star(node)
+        {
+            let star = Form::Text("*".to_owned());
+            return if star_is_aws_star { map([("AWS".to_owned(), Form::Set(BTreeSet::from([star])))]) } else { star };
+        }
         if let Some(entries) = self.entries(slot, node) {
             let meant = entries.into_iter().filter(|entry| !entry.void);
             return map(meant.map(|entry| (entry.key, self.form(entry.slot, &entry.member.node))));
@@ -66,9 +72,6 @@ impl Rules<'_> {
                 Form::Set(node.items().iter().map(|n| self.form(Slot::Value(kind), n)).collect())
             }
             (Slot::Value(kind), Some(text)) => Form::Text(self.value(kind, text)),
-            (Slot::Principal { star_is_aws_star: true }, Some("*")) => {
-                map([("AWS".to_owned(), Form::Set(BTreeSet::from([Form::Text("*".to_owned())])))])
-            }
             (Slot::Principal { .. }, Some(text)) if node.string().is_some() => {
                 Form::Text(self.value(Kind::AwsPrincipal, text))
             }

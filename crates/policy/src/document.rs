@@ -1,6 +1,6 @@
 //! A parsed policy document.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::json::{self, Member, Node, ParseError, Value};
 
@@ -48,6 +48,21 @@ impl Policy {
             member.node = member.node.with(Value::Array(member.node.items().to_vec()));
         }
         self.root.with(Value::Object(members)).compact()
+    }
+
+    /// The principals of one type, such as `AWS`, in every statement's `Principal`.
+    pub fn principals(&self, kind: &str) -> BTreeSet<&str> {
+        self.values(|statement| statement.get("Principal")?.get(kind))
+    }
+
+    /// What every statement's `Resource` and `NotResource` list.
+    pub fn resources(&self) -> BTreeSet<&str> {
+        self.values(|statement| statement.get("Resource").or(statement.get("NotResource")))
+    }
+
+    fn values<'a>(&'a self, list: impl Fn(&'a Node) -> Option<&'a Node>) -> BTreeSet<&'a str> {
+        let statements = self.root.get("Statement").map(Node::items).unwrap_or_default();
+        statements.iter().filter_map(list).flat_map(Node::items).filter_map(Node::string).collect()
     }
 
     pub(crate) fn has_empty_principal(&self) -> bool {

@@ -24,7 +24,7 @@ mod text;
 pub use arn::Arn;
 pub use canonical::{fingerprint, same};
 pub use changes::{Change, changes};
-pub use check::{Finding, Quota, Severity, check, check_on_a_guess, check_without_values};
+pub use check::{Finding, Quota, Severity, Size, check, check_on_a_guess, check_without_values};
 pub use document::{MAX_BYTES, Policy};
 pub use json::ParseError;
 pub use plain::plain;

@@ -92,11 +92,17 @@ impl fmt::Display for Service {
 pub struct Dialect<'a> {
     pub(crate) service: Service,
     pub(crate) partition: Option<&'a str>,
+    pub(crate) api: Option<&'a str>,
 }
 
 impl<'a> Dialect<'a> {
     pub fn new(service: Service, partition: Option<&'a str>) -> Self {
-        Self { service, partition }
+        Self { service, partition, api: None }
+    }
+
+    /// For the policy of the REST API with this execution ARN, for which `execute-api:` is short there.
+    pub fn on_api(self, execution_arn: &'a str) -> Self {
+        Self { api: Some(execution_arn), ..self }
     }
 }
 

@@ -14,6 +14,10 @@ fn resource(path: &'static str) -> PolicySlot {
     on(path, Service::Resource)
 }
 
+fn of_api(id: &'static str) -> PolicySlot {
+    PolicySlot { api_id: Some(id), ..resource("policy") }
+}
+
 struct Row(TypeSpec);
 
 impl Row {
@@ -81,8 +85,8 @@ pub(super) fn rows() -> Vec<TypeSpec> {
     let rows = [
         Row::new("aws_acmpca_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_api_gateway_domain_name", resource("policy")),
-        Row::new("aws_api_gateway_rest_api", resource("policy")).in_region("REST API", &["id"]).mirrored(),
-        Row::new("aws_api_gateway_rest_api_policy", resource("policy")).in_region("REST API", &["rest_api_id"]),
+        Row::new("aws_api_gateway_rest_api", of_api("id")).in_region("REST API", &["id"]).mirrored(),
+        Row::new("aws_api_gateway_rest_api_policy", of_api("rest_api_id")).in_region("REST API", &["rest_api_id"]),
         Row::new("aws_backup_vault_policy", resource("policy")).in_region("backup vault", &["backup_vault_name"]),
         Row::new("aws_cloudsearch_domain_service_access_policy", resource("access_policy"))
             .in_region("CloudSearch domain", &["domain_name"]),

@@ -16,7 +16,7 @@ use crate::grammar::{DOCUMENT_KEYS, Rules, STATEMENT_KEYS, Slot};
 use crate::json::Node;
 use crate::text::{Position, quoted};
 use crate::{Policy, Service, operator};
-pub use quota::Quota;
+pub use quota::{Quota, Size};
 
 /// More findings of one severity than this help nobody, and each costs a pass over the text.
 const MAX_FINDINGS: usize = 25;
@@ -48,6 +48,7 @@ impl fmt::Display for Finding {
 }
 
 /// Checks a policy's grammar for a service, and its size if a quota is given.
+/// With [`Quota::MANAGED_POLICY`], it also checks what IAM asks only of a managed policy.
 pub fn check(policy: &Policy, service: Service, quota: Option<Quota>) -> Vec<Finding> {
     Checker::run(policy, service, quota, true)
 }
@@ -86,7 +87,7 @@ impl<'a> Checker<'a> {
     fn run(policy: &'a Policy, service: Service, quota: Option<Quota>, shows_values: bool) -> Vec<Finding> {
         let rules = Rules::new(service.into(), [policy, policy]);
         let mut checker = Self { policy, service, rules, shows_values, statement: None, findings: Vec::new() };
-        checker.document();
+        checker.document(quota == Some(Quota::MANAGED_POLICY));
         if let Some(quota) = quota {
             checker.size(quota);
         }
@@ -138,10 +139,10 @@ impl<'a> Checker<'a> {
         if taking.contains(&self.service) { Severity::Warning } else { Severity::Error }
     }
 
-    fn document(&mut self) {
+    fn document(&mut self, is_managed: bool) {
         let root = &self.policy.root;
         let fields = self.fields(Slot::Document, root, DOCUMENT_KEYS);
-        self.version(fields.get("Version").copied());
+        self.version(fields.get("Version").copied(), is_managed);
         let Some(statements) = fields.get("Statement") else {
             let severity = self.severity_on(&[
                 Service::Identity,
@@ -166,11 +167,15 @@ impl<'a> Checker<'a> {
         self.statement = None;
     }
 
-    fn version(&mut self, version: Option<&Node>) {
+    fn version(&mut self, version: Option<&Node>, is_managed: bool) {
         const HINT: &str = "Set Version to \"2012-10-17\".";
         let at = version.unwrap_or(&self.policy.root).at;
         match version.map(Node::string) {
             Some(Some("2012-10-17")) => {}
+            // IAM is reported to take these in an inline policy. moto refuses them in both.
+            None | Some(Some("2008-10-17")) if is_managed => {
+                self.error(at, "IAM takes a managed policy only with Version 2012-10-17", HINT);
+            }
             None | Some(Some("2008-10-17")) if !self.service.is_minio() => {
                 let mut has_variable = false;
                 self.policy

@@ -46,6 +46,7 @@ pub(crate) struct Entry<'a> {
 pub(crate) struct Rules<'a> {
     pub(crate) service: Service,
     partition: &'a str,
+    api: Option<&'a str>,
 }
 
 impl<'a> Rules<'a> {
@@ -58,7 +59,18 @@ impl<'a> Rules<'a> {
             }
             named.first().filter(|_| named.len() == 1).copied().unwrap_or("aws")
         });
-        Self { service: dialect.service, partition }
+        Self { service: dialect.service, partition, api: dialect.api }
+    }
+
+    /// Whether a principal is `"*"`. S3 is reported to give `{"*": "*"}` back so.
+    pub(crate) fn is_star(&self, principal: &Node) -> bool {
+        let is_star = |node: &Node| node.string() == Some("*");
+        match principal.members() {
+            Some([only]) if self.service == Service::S3 && only.name() == "*" => {
+                !only.node.is_nothing() && only.node.items().iter().all(is_star)
+            }
+            _ => is_star(principal),
+        }
     }
 
     /// The members of an object that the grammar knows at `slot`, or `None` for anything else.

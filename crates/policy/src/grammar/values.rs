@@ -43,6 +43,7 @@ impl Rules<'_> {
             }
             (false, Kind::Number | Kind::Date) => decimal(text),
             (false, Kind::AwsPrincipal) => self.account_root(text).or_else(|| cloudfront_identity(text)),
+            (false, Kind::Resource) => self.within_api(text),
             // Releases from 2025-04 on print "*" so. Read, not measured.
             (true, Kind::Resource) if text == "**" => Some("*".to_owned()),
             (true, Kind::Number) => text.parse::<i64>().ok().map(|number| number.to_string()),
@@ -53,6 +54,11 @@ impl Rules<'_> {
             _ => None,
         };
         rewritten.unwrap_or_else(|| text.to_owned())
+    }
+
+    /// API Gateway puts the API's own ARN in place of `execute-api:`.
+    fn within_api(&self, text: &str) -> Option<String> {
+        Some(format!("{}/{}", self.api?, text.strip_prefix("execute-api:/")?))
     }
 
     fn account_root(&self, text: &str) -> Option<String> {

@@ -58,6 +58,13 @@ fn each_rule_holds_only_on_its_services() {
             with_identity(&[S3, Kms, MinioBucket]),
         ),
         ("star in a Deny", principal("Deny", json!("*")), principal("Deny", json!({"AWS": "*"})), minio.to_vec()),
+        ("star as a type", principal("Deny", json!("*")), principal("Deny", json!({"*": ["*"]})), with_identity(&[S3])),
+        (
+            "star as a type, with a name",
+            principal("Allow", json!("*")),
+            principal("Allow", json!({"*": ["*", "a"]})),
+            with_identity(&[]),
+        ),
         (
             "star in NotPrincipal",
             with(json!({"NotPrincipal": "*"})),
@@ -251,5 +258,17 @@ fn the_statements_of_a_new_or_removed_policy_are_listed_one_by_one() {
     let (none, one) = (steadyiam_policy::Policy::empty(), parse(&with(json!({}))));
     for listed in [changes(&none, &one, Identity), changes(&one, &none, Identity)] {
         assert!(listed.iter().any(|change| change.statement.as_deref() == Some("statement 1")));
+    }
+}
+
+#[test]
+fn the_short_form_of_an_apis_arn_is_spelling_only_on_that_api() {
+    const API: &str = "arn:aws:execute-api:us-east-1:111122223333:a1";
+    let on = |resource: &str| parse(&with(json!({"Resource": resource})));
+    let (short, dialect) = (on("execute-api:/prod/*"), Dialect::from(Resource).on_api(API));
+    assert!(same(&short, &on(&format!("{API}/prod/*")), dialect));
+    assert!(!same(&short, &on(&format!("{API}/prod/*")), Resource));
+    for other in [format!("{API}/*"), format!("{API}2/prod/*"), format!("{API}/prod/*").replace("east", "west")] {
+        assert!(!same(&short, &on(&other), dialect), "{other}");
     }
 }
