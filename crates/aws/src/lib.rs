@@ -6,6 +6,7 @@ mod client;
 mod config;
 mod data;
 mod fields;
+mod foresight;
 mod functions;
 mod iam;
 mod names;

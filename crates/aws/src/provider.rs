@@ -13,7 +13,7 @@ use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result};
 use crate::config::{self, Environment, Surroundings};
 use crate::iam::{Accounts, RefreshHints};
 use crate::unique_ids::explain_unique_ids;
-use crate::{Client, data, functions, resources, same_account};
+use crate::{Client, data, foresight, functions, resources, same_account};
 
 /// Clones share what belongs to the run.
 #[derive(Clone)]
@@ -109,6 +109,7 @@ impl Provider for AwsProvider {
 
     async fn on_plan(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
         let mut found = driver::on_plan(client, change).await;
+        found.extend(foresight::on_plan(client, change).await);
         found.extend(self.explainer.iter().flat_map(|explainer| explainer.explain(change)));
         found
     }
@@ -127,6 +128,10 @@ impl Provider for AwsProvider {
 impl StandsIn for AwsProvider {
     fn policy_texts(&self, type_name: &str, object: &Object) -> Vec<Text> {
         policy_texts(type_name, object)
+    }
+
+    fn fit_text(&self, client: &Client, type_name: &str, stored: &Object, text: &mut Text) {
+        foresight::fit_to_api(client, type_name, stored, text);
     }
 
     fn onlooker(&self, reason: &Diagnostic) -> Option<Client> {

@@ -5,7 +5,7 @@ use steadyiam_terraform::{Apply, Attribute, Field, Object, Plan, Result, StringM
 use crate::iam::{Iam, Tagged};
 
 pub(crate) const TAGS: Field<StringMap> = Field::new("tags");
-const TAGS_ALL: Field<StringMap> = Field::new("tags_all");
+pub(crate) const TAGS_ALL: Field<StringMap> = Field::new("tags_all");
 
 pub(crate) fn attributes() -> [Attribute; 2] {
     [

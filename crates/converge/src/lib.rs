@@ -2,6 +2,7 @@
 //!
 //! ARCHITECTURE.md follows one plan and one apply through these modules.
 
+mod api_policy;
 pub mod audit;
 mod backend;
 mod causes;
@@ -20,11 +21,13 @@ pub mod names;
 pub mod plan_note;
 mod policy_text;
 pub mod proof;
+mod quotas;
 pub mod run;
 pub mod settle;
 pub mod settlement;
 pub mod verdict;
 
+pub use api_policy::ApiPolicy;
 pub use backend::{Backend, Objects, Prepared, Refusal};
 pub use causes::{causes, chain};
 pub use creation::Journalled;

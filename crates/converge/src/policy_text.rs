@@ -86,6 +86,13 @@ impl PolicyText {
         Policy::parse(text).or_else(|error| inner.and_then(|inner| Policy::parse(inner).ok()).ok_or(error))
     }
 
+    /// A text that does not parse is left as it is, so it shows as a change and never fails a refresh.
+    pub(crate) fn respell_in(&self, dialect: Dialect<'_>, text: &str, like: &str) -> String {
+        let (Ok(policy), Ok(shape)) = (self.parse(text), self.parse(like)) else { return text.to_owned() };
+        let respelled = respell(&policy, &shape, dialect);
+        if respelled == shape.text() { like.to_owned() } else { respelled }
+    }
+
     /// Of the other AWS services we know at most the quota, so their grammar gets only warnings.
     fn findings(&self, policy: &Policy, check: fn(&Policy, Service, Option<Quota>) -> Vec<Finding>) -> Vec<Finding> {
         let mut findings = check(policy, self.service, self.quota);
@@ -115,11 +122,8 @@ pub(crate) fn places(old: &Policy, new: &Policy, service: Service, shows_sids: b
 }
 
 impl Meaning for PolicyText {
-    /// A text that does not parse is left as it is, so it shows as a change and never fails a refresh.
     fn respell(&self, text: &str, like: &str, partition: Option<&str>) -> String {
-        let (Ok(policy), Ok(shape)) = (self.parse(text), self.parse(like)) else { return text.to_owned() };
-        let respelled = respell(&policy, &shape, Dialect::new(self.service, partition));
-        if respelled == shape.text() { like.to_owned() } else { respelled }
+        self.respell_in(Dialect::new(self.service, partition), text, like)
     }
 
     fn key(&self, text: &str, partition: Option<&str>) -> String {
@@ -175,7 +179,7 @@ pub fn policy_texts(type_name: &str, object: &Object) -> Vec<Text> {
     let text = |slot: &PolicySlot| Text {
         block: slot.block,
         attribute: slot.attribute,
-        meaning: Arc::new(PolicyText::of(slot)),
+        meaning: Arc::new(PolicyText { service: slot.service, quota: slot.quota_in(object) }),
     };
     slots.filter(|slot| slot.applies_to(object) && !slot.is_canned).map(text).collect()
 }

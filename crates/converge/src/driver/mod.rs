@@ -3,16 +3,20 @@
 //! A provider calls each hook here from its own hook of that name, and [`write`] from each native create, update and delete.
 
 mod hooks;
+mod limits;
 mod passed;
 mod plan;
 mod read;
+mod say;
 mod steps;
 mod unshown;
 mod wish;
 mod write;
 
 pub use hooks::{after_apply, after_read, before_apply, before_read, on_validate};
+pub use limits::check_limits;
 pub use passed::before_stock_apply;
 pub use plan::on_plan;
 pub use read::{is_mirror, lingering, members};
+pub use say::{Say, say};
 pub use write::write;

@@ -52,6 +52,7 @@ pub(crate) struct Book {
     pub(super) ignoring: Ignoring,
     pub(crate) ledger: Ledger,
     pub(crate) conflicts: Conflicts,
+    pub(crate) quotas: crate::quotas::Quotas,
     /// The resources that a call about each party can mean.
     pub(crate) rows: HashMap<Party, Vec<Row>>,
     /// The state's provider configurations, and the site at which each has been seen.

@@ -32,6 +32,10 @@ pub trait StandsIn: Provider {
     /// The attributes of a passed-through type whose text has a meaning. `object` is its configuration or state.
     fn policy_texts(&self, type_name: &str, object: &Object) -> Vec<Text>;
 
+    /// Adds to `text` the spelling that holds only on the object in `stored`. Core compares the plan with the one that it
+    /// makes during the apply, so this must be pure.
+    fn fit_text(&self, _client: &Self::Client, _type_name: &str, _stored: &Object, _text: &mut Text) {}
+
     /// For a provider block that is left to stock for `reason`: a client that reaches nothing, and gets only
     /// [`Provider::on_validate`] and [`Provider::on_plan`]. Its errors stop the plans that stock would carry out wrongly.
     fn onlooker(&self, _reason: &Diagnostic) -> Option<Self::Client> {

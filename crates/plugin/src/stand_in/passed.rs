@@ -10,7 +10,7 @@ use super::texts::Texts;
 use super::{Action, Permit, StandsIn, noise};
 use crate::instance::report;
 use crate::{Applied, Change, Read, ReadOutcome, Stock, locked, proto};
-use steadyiam_terraform::{Mode, Object, Private, Result, Value};
+use steadyiam_terraform::{Cause, Mode, Object, Private, Result, Value};
 
 /// `message` with the fields of `changes` laid over it. Protobuf merges the two, so fields that we do not know survive.
 fn amended(message: &[u8], changes: &impl Message) -> Bytes {
@@ -45,13 +45,20 @@ fn subject(type_name: &str, object: &Object) -> String {
 }
 
 impl<P: StandsIn> Connection<P> {
-    fn texts(&self, type_name: &str, object: &Object) -> Texts<'_> {
-        Texts { all: self.shared.registry.provider.policy_texts(type_name, object), realm: self.native.realm() }
+    /// `object` is the resource's configuration or its state. `stored` is its state, which is empty before a create.
+    fn texts(&self, type_name: &str, object: &Object, stored: &Object) -> Texts<'_> {
+        let provider = &self.shared.registry.provider;
+        let mut all = provider.policy_texts(type_name, object);
+        if let Some(client) = self.native.configured() {
+            all.iter_mut().for_each(|text| provider.fit_text(client, type_name, stored, text));
+        }
+        Texts { all, realm: self.native.realm() }
     }
 
     async fn on_plan(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
         let Some(client) = self.planner() else { return Vec::new() };
-        let found = self.shared.registry.provider.on_plan(client, change).await;
+        let mut found = self.shared.registry.provider.on_plan(client, change).await;
+        self.native.weigh(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
         let explained = found.into_iter().map(|one| match self.left_to_stock.get() {
             Some(reason) if one.is_error => with_cause(one, reason, &self.shared.upstream.name),
             _ => one,
@@ -78,7 +85,7 @@ impl<P: StandsIn> Connection<P> {
         let provider = &self.shared.registry.provider;
         let client = self.native.configured();
         let since = Instant::now();
-        let texts = self.texts(type_name, &prior);
+        let texts = self.texts(type_name, &prior, &prior);
         let shown = proto::ReadRequest {
             state: if_changed(&texts.decoyed(&prior), &prior),
             // Stock gives the notes back with its own.
@@ -140,7 +147,7 @@ impl<P: StandsIn> Connection<P> {
                 &proto::PlanResponse { diagnostics: self.on_plan(change).await, ..Default::default() },
             ));
         };
-        let texts = self.texts(type_name, &config);
+        let texts = self.texts(type_name, &config, &prior);
         self.shared.registry.discretion.learn_names(type_name, &config);
         let mut findings = texts.check(&prior, &config, subject);
         self.native.weigh(&mut findings);
@@ -232,8 +239,7 @@ impl<P: StandsIn> Connection<P> {
         body: Bytes,
     ) -> Result<Bytes> {
         let child = &stock.child;
-        let texts = self.texts(type_name, config);
-        let shown = texts.show(prior, config, planned);
+        let shown = self.texts(type_name, config, prior).show(prior, config, planned);
         let shown = proto::ApplyRequest {
             prior: if_changed(&shown.prior, prior),
             config: if_changed(&shown.config, config),
@@ -243,7 +249,7 @@ impl<P: StandsIn> Connection<P> {
         let reply = child.call("ApplyResourceChange", amended(&body, &shown)).await?;
         let response = child.decode::<proto::ApplyResponse>(reply.clone()).unwrap_or_default();
         let Ok(Some(stored)) = proto::decode_object(response.state.as_ref()) else { return Ok(reply) };
-        let state = if_changed(&texts.spelled_like(&stored, planned, prior), &stored);
+        let state = if_changed(&self.texts(type_name, config, &stored).spelled_like(&stored, planned, prior), &stored);
         Ok(amended(&reply, &proto::ApplyResponse { state, ..Default::default() }))
     }
 }

@@ -24,6 +24,9 @@ impl Proxy {
             Ok(policy) if policy.get("Statement").is_some() => self.as_stored(call, &reply.body),
             Ok(mut body) => {
                 self.respell_within(call, &mut body);
+                if call.service == "apigateway" {
+                    as_api_gateway_gives_it(call, &mut body);
+                }
                 body.to_string()
             }
             Err(_) => {
@@ -83,4 +86,12 @@ impl Proxy {
             }
         }
     }
+}
+
+/// API Gateway is reported to expand `execute-api:` to the API's ARN. It also escapes a policy twice, as stock expects.
+fn as_api_gateway_gives_it(call: &Call, api: &mut Value) {
+    let Some((id, policy)) = api["id"].as_str().zip(api["policy"].as_str()) else { return };
+    let arn = format!("arn:aws:execute-api:{}:{}:{id}", call.region, call.account.as_deref().unwrap_or_default());
+    let quoted = Value::from(policy.replace("\"execute-api:/", &format!("\"{arn}/"))).to_string();
+    api["policy"] = quoted[1..quoted.len() - 1].into();
 }

@@ -1,0 +1,45 @@
+//! Whose a document is that an argument writes only when it changes, as a MinIO bucket's `acl` does.
+
+use steadyiam_catalog::{Presence, spec};
+use steadyiam_terraform::Refresh;
+use steadyiam_terraform::address::without_keys;
+
+use crate::inventory::party;
+use crate::ledger::Row;
+use crate::run::{Connection, Ignored, Sight};
+
+/// How much the argument has to say about what a refresh finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Say {
+    /// Another resource holds the document, or `ignore_changes` covers the argument.
+    Nothing,
+    /// The argument is written out, and no resource in the state holds the document.
+    Everything,
+    /// No resource in the state is known to hold it, but the argument may be left at its default.
+    Unsure,
+    /// The state is not in view, so another resource may well hold it.
+    Blind,
+}
+
+pub fn say(connection: &Connection, refresh: &Refresh) -> Say {
+    let Some(spec) = spec(&refresh.type_name) else { return Say::Nothing };
+    let ownership = spec.owns.iter().find(|ownership| ownership.presence == Presence::WrittenOnChange);
+    let set = ownership.and_then(|ownership| ownership.set(&refresh.prior, connection.site()));
+    let Some((ownership, set)) = ownership.zip(set) else { return Say::Nothing };
+    let (grant, party, argument) = (set.grant(""), party(spec, &refresh.prior), ownership.attribute());
+    let mut book = connection.book();
+    if book.sight != Sight::Whole {
+        return Say::Blind;
+    }
+    let ignored = book.ignored(&party, argument);
+    if book.is_destroying || book.has_holder_here(&grant) || ignored == Ignored::Yes {
+        return Say::Nothing;
+    }
+    let is_written = |row: &Row| {
+        let mut blocks = book.configuration.iter().flat_map(|all| all.declared(&spec.name));
+        blocks.any(|block| block.address == without_keys(&row.address) && block.sets(argument))
+    };
+    // A resource that this plan imports has no row yet.
+    let is_written = book.rows.get(&party).is_some_and(|rows| rows.iter().all(is_written));
+    if is_written && ignored == Ignored::No && !book.has_sure_holder(&grant) { Say::Everything } else { Say::Unsure }
+}
