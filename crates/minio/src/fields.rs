@@ -3,6 +3,7 @@
 use steadyiam_terraform::{Attribute, Field, Object};
 
 pub(crate) const ACCESS_KEY: Field<String> = Field::new("access_key");
+pub(crate) const ARN: Field<String> = Field::new("arn");
 pub(crate) const BUCKET_PREFIX: Field<String> = Field::new("bucket_prefix");
 pub(crate) const NAME_PREFIX: Field<String> = Field::new("name_prefix");
 pub(crate) const SECRET: Field<String> = Field::new("secret");
@@ -27,6 +28,7 @@ pub(crate) fn timeouts() -> Attribute {
     let steps = ["create", "read", "update", "delete"].map(|step| Field::<String>::new(step).optional(""));
     Field::<Vec<Object>>::new("timeouts")
         .single(steps.to_vec(), "Accepted. Nothing polls, so request_timeout_seconds and max_retries bound the time.")
+        .only_in_state()
 }
 
 /// A validator for the name of a user, group or policy.

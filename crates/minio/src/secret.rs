@@ -6,6 +6,8 @@ use steadyiam_terraform::{Apply, Attribute, Diagnostic, Field, Object, Plan, Val
 
 use crate::envelope::random;
 
+pub(crate) const UNREADABLE: &str = "The server never gives a secret out.";
+
 /// A secret that stays out of plans and state. A change of its version is what sends it.
 #[derive(Clone, Copy)]
 pub(crate) struct WriteOnly {
@@ -52,8 +54,12 @@ impl WriteOnly {
                 .optional("The secret, kept out of plans and state.")
                 .write_only()
                 .conflicts_with(instead_of)
-                .each_text(long_enough),
-            self.version.optional(format!("Change it to send {} again.", self.secret.name)).between(1, i64::MAX),
+                .each_text(long_enough)
+                .not_read_back(UNREADABLE),
+            self.version
+                .optional(format!("Change it to send {} again.", self.secret.name))
+                .between(1, i64::MAX)
+                .only_in_state(),
         ]
     }
 

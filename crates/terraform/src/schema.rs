@@ -65,6 +65,8 @@ pub struct Attribute {
     pub extra: bool,
     /// A generated configuration leaves it out. Most CLIs do that only for what the schema calls deprecated.
     pub is_never_generated: bool,
+    /// Why a refresh does not compare it with the service, if so.
+    pub why_not_read_back: Option<&'static str>,
     pub(crate) null_is_not_empty: bool,
     pub(crate) follows: Vec<&'static str>,
     pub(crate) keyed_by: Option<&'static str>,
@@ -117,6 +119,7 @@ impl<T: SchemaType> Field<T> {
             write_only: false,
             extra: false,
             is_never_generated: false,
+            why_not_read_back: None,
             null_is_not_empty: false,
             follows: Vec::new(),
             keyed_by: None,
@@ -216,6 +219,16 @@ impl Attribute {
     /// For an argument that mirrors the service, and that would own what it lists if it were written out.
     pub fn never_generated(self) -> Self {
         Self { is_never_generated: true, ..self }
+    }
+
+    /// For an argument that never shows drift. `why` is a sentence for its reference page.
+    pub fn not_read_back(self, why: &'static str) -> Self {
+        Self { why_not_read_back: Some(why), ..self }
+    }
+
+    /// For an argument that only tells the provider what to do.
+    pub fn only_in_state(self) -> Self {
+        self.not_read_back("The service does not store it.")
     }
 
     /// Objects that only the provider sets, as an attribute in place of blocks.

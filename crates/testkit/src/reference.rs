@@ -21,7 +21,7 @@ pub fn pages() -> BTreeMap<String, String> {
 fn of(name: &str, provider: &impl Provider) -> Vec<(String, String)> {
     let typed = |folder: &str, kind: &str, declaration: Declaration| {
         let path = format!("{folder}/{}.md", &declaration.name[name.len() + 1..]);
-        let body = attributes(&declaration.block) + &importing(&declaration);
+        let body = attributes(&declaration.block) + &not_read_back(&declaration.block) + &importing(&declaration);
         (path, page(&format!("{} ({kind})", declaration.name), &declaration.description, &body), declaration.name)
     };
     let resources = provider.resources().into_iter().map(|one| typed("resources", "Resource", one.declaration()));
@@ -85,7 +85,7 @@ fn type_name(kind: &Type) -> String {
 }
 
 /// Stock's SDK marks two attributes as optional that nobody sets, and we keep its schema.
-fn is_set_by_users(attribute: &Attribute) -> bool {
+pub fn is_set_by_users(attribute: &Attribute) -> bool {
     attribute.required || (attribute.optional && !["id", "tags_all"].contains(&attribute.name))
 }
 
@@ -133,6 +133,17 @@ fn item(attribute: &Attribute, indent: &str) -> String {
         prose(&attribute.description),
         notes.collect::<String>()
     )
+}
+
+fn not_read_back(block: &Block) -> String {
+    let line = |one: &Attribute| Some(format!("- `{}`: {}\n", one.name, prose(one.why_not_read_back?)));
+    let mut lines = Vec::from_iter(block.attributes.iter().filter_map(line));
+    lines.sort();
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("\n## Not Read Back\n\nThese never show drift.\n\n{}", lines.concat())
+    }
 }
 
 fn importing(declaration: &Declaration) -> String {

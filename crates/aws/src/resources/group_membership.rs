@@ -18,7 +18,7 @@ impl Resource<Client> for GroupMembership {
         let attributes = vec![
             fields::id("The same as name.").follows(NAME),
             // Stock replaces the resource for a new name, which takes every member out for a moment.
-            NAME.required("A label. IAM does not store it."),
+            NAME.required("A label. IAM does not store it.").only_in_state(),
             GROUP.required("The name of the group.").replaces(),
             USERS.required("The names of the members. Any other shows as drift and is removed, unless another resource holds it under `run`."),
         ];

@@ -29,7 +29,10 @@ impl Resource<Client> for Policy {
             POLICY
                 .required("The policy document.")
                 .means(PolicyText::on(Service::Identity).within(Quota::MANAGED_POLICY)),
-            DELAY.optional("How long a new version waits before it becomes the default.").between(0, i64::MAX),
+            DELAY
+                .optional("How long a new version waits before it becomes the default.")
+                .between(0, i64::MAX)
+                .only_in_state(),
         ];
         attributes.extend(names::generatable(128).into_iter().chain(tags::attributes()));
         Declaration::new(

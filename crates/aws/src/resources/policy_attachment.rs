@@ -18,7 +18,7 @@ impl Resource<Client> for PolicyAttachment {
         let mut attributes = vec![
             fields::id("The same as name.").follows(NAME),
             // Stock replaces the resource for a new name, which detaches everyone for a moment.
-            NAME.required("A label. IAM does not store it."),
+            NAME.required("A label. IAM does not store it.").only_in_state(),
             POLICY_ARN.required("The policy.").replaces().each_text(must_be_arn),
         ];
         attributes

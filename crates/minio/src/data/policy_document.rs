@@ -112,10 +112,13 @@ fn statement(block: &Object, version: &str) -> Result<Map<String, Json>> {
         .into_iter()
         .map(|(test, keys)| (test, keys.into_iter().map(|(key, values)| (key, descending(values))).collect()))
         .collect();
+    // MinIO refuses any bare string but "*".
+    let principal =
+        |field| block.given(field).map(|name: String| if name == "*" { json!(name) } else { json!({"AWS": [name]}) });
     let members = json!({
         "Sid": block.get(SID), "Effect": block.get(EFFECT), "Action": one_or_many(block.get(ACTIONS)),
         "Resource": one_or_many(with_variables(block.get(RESOURCES))?), "NotResource": one_or_many(with_variables(block.get(NOT_RESOURCES))?),
-        "Principal": block.given(PRINCIPAL), "NotPrincipal": block.given(NOT_PRINCIPAL), "Condition": Some(conditions).filter(|all| !all.is_empty()),
+        "Principal": principal(PRINCIPAL), "NotPrincipal": principal(NOT_PRINCIPAL), "Condition": Some(conditions).filter(|all| !all.is_empty()),
     });
     Ok(members.as_object().map(ordered).unwrap_or_default())
 }
@@ -134,7 +137,9 @@ impl DataSource<Client> for PolicyDocument {
             ACTIONS.optional("The actions."),
             RESOURCES.optional("The resources. Write &{...} for a policy variable.").conflicts_with(NOT_RESOURCES),
             NOT_RESOURCES.optional("The resources that it is not about."),
-            PRINCIPAL.optional("The principal. MinIO takes only \"*\".").conflicts_with(NOT_PRINCIPAL),
+            PRINCIPAL
+                .optional("The principal. Any but \"*\" is written under AWS, and matches nobody on MinIO.")
+                .conflicts_with(NOT_PRINCIPAL),
             NOT_PRINCIPAL.optional("MinIO drops it, so a policy that has it is refused."),
             CONDITION
                 .set_of(condition, "Conditions, which must all hold. Blocks with one test and variable are joined."),

@@ -23,7 +23,7 @@ impl Resource<Client> for Group {
                 .each_text(fields::name_rule),
             GROUP_NAME.computed("The name."),
             DISABLE_GROUP.defaulting(false, "Its policies then give its members nothing."),
-            FORCE_DESTROY.defaulting(false, "On destroy, take its members out first."),
+            FORCE_DESTROY.defaulting(false, "On destroy, take its members out first.").only_in_state(),
         ];
         Declaration::new("minio_iam_group", "A group.", attributes).named_by(&[NAME.name]).imported_by("NAME")
     }

@@ -9,6 +9,7 @@ use crate::admin::KeyInfo;
 use crate::fields::{self, ACCESS_KEY, DISABLE_USER, ID, NAME, POLICY, STATUS, UPDATE_SECRET};
 use crate::meanings::{Moment, Stored, has_statements, has_version};
 use crate::secret::{self, WriteOnly};
+use crate::server::Server;
 
 const SECRET_KEY: Field<String> = Field::new("secret_key");
 const SECRET_KEY_VERSION: Field<String> = Field::new("secret_key_version");
@@ -27,6 +28,28 @@ fn at_most(longest: usize) -> impl Fn(&str) -> Option<String> {
     move |text| (text.len() > longest).then(|| format!("must have at most {longest} characters"))
 }
 
+/// The user to store for a key that the state gives to `known`, and the server to `found`.
+///
+/// A key cannot change hands, but its id can be used again. The server may also name an LDAP or OpenID user, or the owner
+/// of a key that was given as the user, otherwise than the configuration. So only its own users count as drift.
+async fn parent(server: &Server, known: String, found: String, warnings: &mut Vec<Diagnostic>) -> String {
+    if known.is_empty() || known == found {
+        return found;
+    }
+    match server.user(&known).await {
+        Ok(Some(_)) => return found,
+        Ok(None) if server.user(&found).await.is_ok_and(|user| user.is_some()) => return found,
+        _ => {}
+    }
+    // Only a distinguished name can have an equals sign.
+    if !(found.contains('=') && found.to_lowercase().contains(&known.to_lowercase().replace(", ", ","))) {
+        let detail =
+            format!("MinIO gives its user as {found:?}. If that is somebody else, replace the key with -replace.");
+        warnings.push(Diagnostic::warning(format!("A key of user {known:?} may be another user's"), detail));
+    }
+    known
+}
+
 impl Key {
     fn user(self) -> Field<String> {
         Field::new(if self == Self::ServiceAccount { "target_user" } else { "user" })
@@ -40,7 +63,7 @@ impl Key {
                     .optional("When it stops working, in RFC 3339: from 15 minutes to 365 days ahead.")
                     .means(Moment),
                 DISABLE_USER.defaulting(false, "Refuse its requests."),
-                UPDATE_SECRET.defaulting(false, "Generate a new secret with every update."),
+                UPDATE_SECRET.defaulting(false, "Generate a new secret with every update.").only_in_state(),
                 ACCESS_KEY.computed("The key's id."),
                 SECRET_KEY.computed("Its generated secret.").sensitive(),
                 STATUS.computed("on or off.").follows(DISABLE_USER),
@@ -56,8 +79,9 @@ impl Key {
             SECRET_KEY
                 .optional("The secret. It is not stored, and is sent when secret_key_version changes.")
                 .sensitive()
-                .each_text(secret::long_enough),
-            SECRET_KEY_VERSION.optional("Change it to send secret_key again."),
+                .each_text(secret::long_enough)
+                .not_read_back(secret::UNREADABLE),
+            SECRET_KEY_VERSION.optional("Change it to send secret_key again.").only_in_state(),
             STATUS.defaulting("enabled", "enabled or disabled.").one_of(&["enabled", "disabled"]),
             fields::timeouts(),
         ];
@@ -200,8 +224,7 @@ impl Resource<Client> for Key {
             .with(ACCESS_KEY, id)
             .with(STATUS, words[usize::from(key.disabled)])
             .with(DISABLE_USER, key.disabled);
-        // A key cannot change hands, and the server spells an LDAP user otherwise than the configuration.
-        let result = result.with(self.user(), if user.is_empty() { key.user } else { user });
+        let result = result.with(self.user(), parent(client.server()?, user, key.user, &mut refresh.warnings).await);
         // `{}` is another way to write "none".
         let policy =
             Some(refresh.prior.get(POLICY)).filter(|prior| key.policy.is_empty() && Stored::Key.is_blank(prior));

@@ -78,7 +78,7 @@ impl Resource<Client> for Link {
         };
         if style == Style::Shared {
             attributes[0] = fields::id("The same as name.").follows(NAME);
-            attributes.push(NAME.required("A label. MinIO does not store it."));
+            attributes.push(NAME.required("A label. MinIO does not store it.").only_in_state());
         }
         Declaration::new(type_name, description, attributes).named_by(&[owner, members]).imported_by(import_id)
     }

@@ -31,12 +31,12 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
     all.into_iter().map(|resource| Box::new(Journalled::new(resource)) as _).collect()
 }
 
-/// The warnings that need a look at the server.
-pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
-    match spec(change.type_name)?.object?.kind {
-        ObjectKind::MinioPolicy => policy::unless_attached(client, change).await,
-        ObjectKind::MinioBucket => bucket::if_acl_overwrites(client, change).await,
-        _ => None,
+/// What a finished plan has to be told, some of it from a look at the server.
+pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
+    match spec(change.type_name).and_then(|spec| spec.object).map(|object| object.kind) {
+        Some(ObjectKind::MinioPolicy) => Vec::from_iter(policy::unless_attached(client, change).await),
+        Some(ObjectKind::MinioBucket) => bucket::caution(client, change).await,
+        _ => Vec::new(),
     }
 }
 

@@ -35,7 +35,7 @@ impl Resource<Client> for Policy {
                 .replaces()
                 .conflicts_with(NAME_PREFIX)
                 .each_text(no_comma),
-            NAME_PREFIX.optional("The start of a generated name.").replaces().each_text(no_comma),
+            NAME_PREFIX.optional("The start of a generated name.").replaces().each_text(no_comma).only_in_state(),
             POLICY.required("The policy document.").means(Stored::Canned),
         ];
         if !self.of_group {
@@ -43,7 +43,7 @@ impl Resource<Client> for Policy {
                 .named_by(&[NAME.name])
                 .imported_by("NAME");
         }
-        attributes.push(GROUP.required("A group, which is only part of the id.").replaces());
+        attributes.push(GROUP.required("A group, which is only part of the id.").replaces().only_in_state());
         Declaration::new("minio_iam_group_policy", "A canned policy. It is not attached to the group.", attributes)
             .named_by(&[GROUP.name, NAME.name])
             .imported_by("GROUP:NAME")

@@ -22,12 +22,14 @@ impl Resource<Client> for User {
             SECRET
                 .optional_computed("The secret. If it is not set, one is generated.")
                 .sensitive()
-                .each_text(secret::long_enough),
-            UPDATE_SECRET.defaulting(false, "Generate a new secret with every update."),
+                .each_text(secret::long_enough)
+                .not_read_back(secret::UNREADABLE),
+            UPDATE_SECRET.defaulting(false, "Generate a new secret with every update.").only_in_state(),
             DISABLE_USER.defaulting(false, "Refuse its requests, and those of its keys."),
             FORCE_DESTROY
-                .defaulting(false, "Has no effect: a user's keys, memberships and attachments always go with it."),
-            TAGS.optional("Kept in the state only."),
+                .defaulting(false, "Has no effect: a user's keys, memberships and attachments always go with it.")
+                .only_in_state(),
+            TAGS.optional("Kept in the state only.").only_in_state(),
             STATUS.computed("enabled or disabled.").follows(DISABLE_USER),
         ];
         attributes.extend(WRITE_ONLY.attributes(SECRET));

@@ -51,8 +51,9 @@ fn renameable(longest: usize) -> Vec<Attribute> {
 }
 
 fn user() -> Vec<Attribute> {
-    let force =
-        FORCE_DESTROY.defaulting(false, "On destroy, also delete its policies, keys, password and MFA devices.");
+    let force = FORCE_DESTROY
+        .defaulting(false, "On destroy, also delete its policies, keys, password and MFA devices.")
+        .only_in_state();
     [renameable(64), vec![force]].concat()
 }
 
@@ -63,7 +64,9 @@ fn role() -> Vec<Attribute> {
         ASSUME_ROLE_POLICY.required("The trust policy.").means(PolicyText::on(Service::Trust)),
         DESCRIPTION.defaulting("", "A description.").each_text(too_long),
         MAX_SESSION_DURATION.defaulting(3600, "The longest session, in seconds.").between(3600, 43_200),
-        FORCE_DETACH_POLICIES.defaulting(false, "On destroy, also remove the policies that the plan did not show."),
+        FORCE_DETACH_POLICIES
+            .defaulting(false, "On destroy, also remove the policies that the plan did not show.")
+            .only_in_state(),
         CREATE_DATE.computed("When it was created."),
     ];
     [own, names::generatable(64).to_vec()].concat()

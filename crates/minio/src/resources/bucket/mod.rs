@@ -1,31 +1,33 @@
 //! `minio_s3_bucket`.
 
+mod acl;
+mod locking;
+
 use steadyiam_converge::driver;
 use steadyiam_plugin::{Change, Resource, async_trait};
-use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, StringMap};
+use steadyiam_terraform::{Apply, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, StringMap};
 
 use crate::Client;
-use crate::fields::{self, BUCKET, BUCKET_PREFIX, FORCE_DESTROY, ID, TAGS};
+use crate::fields::{self, ARN, BUCKET, BUCKET_PREFIX, FORCE_DESTROY, ID, TAGS};
 use crate::server::Tolerant;
-use steadyiam_catalog::canned_access;
+use acl::ACL;
+use locking::OBJECT_LOCKING;
 
-const ACL: Field<String> = Field::new("acl");
-const OBJECT_LOCKING: Field<bool> = Field::new("object_locking");
 const QUOTA: Field<i64> = Field::new("quota");
-const ARN: Field<String> = Field::new("arn");
 const DOMAIN_NAME: Field<String> = Field::new("bucket_domain_name");
+const MOST_TAGS: usize = 50;
 
 pub(super) struct Bucket;
 
-/// A change of `acl` replaces the bucket's one policy, whoever wrote that.
-pub(super) async fn if_acl_overwrites(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
-    let (prior, _) =
-        change.prior.zip(change.planned).filter(|(prior, planned)| prior.value(ACL.name) != planned.value(ACL.name))?;
-    let bucket = prior.get(BUCKET);
-    let policy = client.server().ok()?.bucket_policy(&bucket).await.ok()??;
-    let detail = "The bucket's policy is not the one that the old acl stands for, and the new acl replaces or deletes it. Leave acl as it was.";
-    (!canned_access::stands_for(&policy, &prior.get(ACL), &bucket))
-        .then(|| Diagnostic::warning(format!("{} will overwrite its policy", change.subject), detail))
+pub(super) async fn caution(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
+    too_many_tags(client, change).into_iter().chain(acl::if_acl_overwrites(client, change).await).collect()
+}
+
+fn too_many_tags(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
+    let tags = change.planned?.given(TAGS).filter(|_| !client.skip_tagging && !client.compatible)?;
+    let detail = format!("It has {}, and MinIO allows {MOST_TAGS}. Remove some.", tags.len());
+    let error = Diagnostic::error(format!("{} has too many tags", change.subject), detail).because(Cause::Foreseen);
+    (tags.len() > MOST_TAGS && change.prior.is_none_or(|prior| prior.get(TAGS) != tags)).then(|| error.at(TAGS.name))
 }
 
 #[async_trait]
@@ -46,15 +48,15 @@ impl Resource<Client> for Bucket {
                 .replaces()
                 .conflicts_with(BUCKET_PREFIX)
                 .each_text(at_most(63)),
-            BUCKET_PREFIX.optional_computed("The start of a generated name.").replaces().each_text(at_most(37)),
+            BUCKET_PREFIX.optional_computed("The start of a generated name.").replaces().each_text(at_most(37)).only_in_state(),
             ACL.defaulting(
                 "private",
-                "Writes a bucket policy for anonymous callers, on create and when it changes. It is never read back.",
+                "Writes a bucket policy for anonymous callers, on create and when it changes. Another policy shows as drift only under `run`, if acl is written out, the bucket is open to anyone, and no resource holds its policy. Otherwise the plan warns.",
             )
             .one_of(&["private", "public-read", "public-write", "public", "public-read-write"]),
-            FORCE_DESTROY.defaulting(false, "On destroy, delete every version of every object first."),
-            OBJECT_LOCKING.defaulting(false, "Create it with object locking."),
-            QUOTA.optional("A hard limit, in bytes.").between(0, i64::MAX),
+            FORCE_DESTROY.defaulting(false, "On destroy, delete every version of every object first.").only_in_state(),
+            OBJECT_LOCKING.defaulting(false, "Create it with object locking. No apply can change that, so the plan only warns if the bucket differs."),
+            QUOTA.optional("A hard limit, in bytes. If not set, or 0, one that is set by hand is left alone.").between(0, i64::MAX),
             TAGS.optional_computed("Its tags. If not set, they are left alone."),
             ARN.computed("The ARN."),
             DOMAIN_NAME.computed("Its URL."),
@@ -69,9 +71,8 @@ impl Resource<Client> for Bucket {
         }
         let stays =
             [BUCKET, BUCKET_PREFIX].iter().all(|field| plan.planned.value(field.name) == prior.value(field.name));
-        if stays && plan.planned.present(OBJECT_LOCKING).is_some_and(|wanted| wanted != prior.get(OBJECT_LOCKING)) {
-            let detail = "It is fixed when the bucket is created. Undo the edit, or move the objects to a new bucket.";
-            plan.diagnostics.push(Diagnostic::error("Cannot change object_locking", detail).at(OBJECT_LOCKING.name));
+        if stays {
+            locking::plan(plan);
         }
     }
 
@@ -115,13 +116,8 @@ impl Resource<Client> for Bucket {
         if prior.given(QUOTA).is_some() && !client.compatible {
             result.set(QUOTA, server.quota(&name).await?);
         }
-        // Only after an import. `acl` is never read again, since another resource may own the policy.
-        if prior.given(ARN).is_none() {
-            let level = server.bucket_policy(&name).await?.and_then(|policy| canned_access::level_of(&policy, &name));
-            result = result
-                .with(ACL, level.unwrap_or("private"))
-                .with(OBJECT_LOCKING, server.has_object_locking(&name).await?);
-        }
+        acl::read(client, refresh, &mut result).await?;
+        locking::read(client, refresh, &mut result).await?;
         Ok(Some(result))
     }
 
