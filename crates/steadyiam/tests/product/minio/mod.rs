@@ -5,6 +5,7 @@ mod crashes;
 mod documents;
 pub(crate) mod every_type;
 mod plans;
+mod reading_back;
 mod removals;
 mod traps;
 mod witnesses;
@@ -17,7 +18,7 @@ use steadyiam_testkit::{Cli, Driver, Minio, Source, Stack};
 use crate::steps::hcl;
 use crate::support::{STEADYIAM, mirror};
 
-fn unconfigured(variables: Vec<(String, String)>) -> Driver {
+pub(crate) fn unconfigured(variables: Vec<(String, String)>) -> Driver {
     Driver::new(Instance::new(MinioProvider::new(variables, Default::default())))
 }
 
@@ -49,7 +50,7 @@ fn declared(cli: Cli, minio: &Minio, lines: &str) -> Stack {
     stack
 }
 
-fn allow(actions: &[&str], resource: &str) -> String {
+pub(crate) fn allow(actions: &[&str], resource: &str) -> String {
     json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": actions, "Resource": format!("arn:aws:s3:::{resource}")}]}).to_string()
 }
 
