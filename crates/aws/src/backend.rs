@@ -1,6 +1,6 @@
 //! IAM's grants and objects, for the ownership driver and the journal.
 
-use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectKind, Relation};
+use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectId, ObjectKind, Relation, Tie};
 use steadyiam_converge::journal::Creation;
 use steadyiam_converge::proof::is_as_new_as;
 use steadyiam_converge::run::Connection;
@@ -10,7 +10,7 @@ use steadyiam_plugin::async_trait;
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::fields::{ARN, CREATE_DATE, PATH};
-use crate::iam::{Holding, IamResult, Kind, Subject, Tolerant};
+use crate::iam::{Emptying, Holding, IamResult, Kind, Subject, Tolerant};
 use crate::{Client, names};
 
 fn kind(of: ObjectKind) -> Result<Kind> {
@@ -28,6 +28,9 @@ fn as_iam_has_it(link: &Link) -> Result<(Kind, &str, Holding)> {
     let name = |entity: &Entity| entity.name.as_str().to_owned();
     let (holder, holding) = match link {
         Link::Attached { to, policy } => (to, Holding::Attached(name(policy))),
+        Link::Member { user, group } if group.kind == ObjectKind::InstanceProfile => {
+            (user, Holding::InProfile(name(group)))
+        }
         Link::Member { user, group } => (user, Holding::InGroup(name(group))),
         Link::Inline { on, name } => (on, Holding::Inline(name.as_str().to_owned())),
         Link::Document { on } => (on, Holding::Inline(String::new())),
@@ -81,6 +84,10 @@ impl Backend for Client {
         Ok(match holding {
             Holding::Attached(_) => iam.attach(kind, holder, member).await,
             Holding::InGroup(_) => iam.join(holder, member).await,
+            Holding::InProfile(_) => iam.add_role(member, holder).await,
+            _ if matches!(grant.link, Link::Document { .. }) => {
+                iam.set_trust_policy(holder, &for_sending(document)).await
+            }
             _ => iam.put_inline_policy(kind, holder, member, &for_sending(document)).await,
         }?)
     }
@@ -91,7 +98,22 @@ impl Backend for Client {
         Ok(self.iam()?.entity(kind, object.name.as_str()).await?.and_then(|entity| seconds(&entity.created)))
     }
 
+    async fn other_ties(&self, object: &ObjectId) -> Vec<Tie> {
+        let Ok(iam) = self.iam() else { return Vec::new() };
+        let name = object.entity.name.as_str();
+        let (about, listings) = match object.entity.kind {
+            ObjectKind::Policy => (Subject::Policy(name), vec![iam.bounded_by(name).await]),
+            ObjectKind::Role => (Kind::Role.named(name), vec![iam.places_of(name).await]),
+            ObjectKind::User => (Kind::User.named(name), iam.credentials(name).await.into()),
+            _ => return Vec::new(),
+        };
+        listings.iter().flatten().flatten().filter_map(|holding| about.tie(holding, &object.scope)).collect()
+    }
+
     async fn remove(&self, grant: &Grant) -> Result<()> {
+        if let Link::Document { on } = &grant.link {
+            return self.delete_policy(on.name.as_str()).await;
+        }
         let (kind, holder, holding) = as_iam_has_it(&grant.link)?;
         Ok(self.iam()?.release(kind.named(holder), &holding).await?)
     }
@@ -142,6 +164,7 @@ impl Objects for Client {
         let is_part = |holding: &Holding| {
             matches!((about, holding), (_, Holding::Version(_)) | (Subject::Profile(_), Holding::UsedBy(..)))
         };
-        self.iam()?.delete(about, &is_part, "Something has started to use it. Import it, or delete it by hand.").await
+        let remedy = "Something has started to use it. Import it, or delete it by hand.";
+        self.iam()?.delete(about, &Emptying { may_take: &is_part, taken: &|_| (), remedy }).await
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use steadyiam_catalog::{Grant, Home, Site};
+use steadyiam_catalog::{Home, Site, Tie};
 use steadyiam_converge::run::{Connection, RunState};
 use steadyiam_terraform::{Diagnostic, Refresh, Result};
 
-use crate::iam::{Holding, Iam, Session, Subject};
+use crate::iam::{Emptying, Holding, Iam, Session, Subject};
 use crate::provisional::Provisional;
 use crate::tags::TagRules;
 
@@ -49,10 +49,26 @@ impl Client {
         self.session.as_ref().ok()?.account.as_deref()
     }
 
-    /// Whether `about` still has `holding` though the plan showed a resource letting go of it.
-    pub(crate) fn left_behind(&self, about: Subject<'_>, holding: &Holding) -> bool {
+    /// Deletes `about`, with what `is_its_own` and what the plan lets go first. Anything else is named, with `remedy`.
+    pub(crate) async fn delete(
+        &self,
+        about: Subject<'_>,
+        is_its_own: &(dyn Fn(&Holding) -> bool + Sync),
+        remedy: &str,
+    ) -> Result<()> {
         let scope = self.connection.site().scope();
-        about.link(holding).is_some_and(|link| self.connection.is_abandoned(&Grant { link, scope }))
+        let may_take = |holding: &Holding| {
+            let both = about.tie(holding, &scope).zip(about.object(&scope));
+            is_its_own(holding) || both.is_some_and(|(tie, object)| self.connection.may_take(&tie, &object))
+        };
+        let taken = |holding: &Holding| {
+            about.tie(holding, &scope).and_then(Tie::into_grant).iter().for_each(|one| self.connection.removed(one));
+        };
+        self.iam()?.delete(about, &Emptying { may_take: &may_take, taken: &taken, remedy }).await
+    }
+
+    pub(crate) async fn delete_policy(&self, arn: &str) -> Result<()> {
+        self.delete(Subject::Policy(arn), &|holding| matches!(holding, Holding::Version(_)), "Detach it first.").await
     }
 
     pub(crate) fn partition(&self) -> Option<&str> {

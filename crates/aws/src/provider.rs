@@ -12,7 +12,7 @@ use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result};
 
 use crate::config::{self, Environment, Surroundings};
 use crate::iam::{Accounts, RefreshHints};
-use crate::unique_ids::explain_unique_ids;
+use crate::unique_ids::{explain_identity, explain_unique_ids};
 use crate::{Client, data, functions, resources, same_account};
 
 /// Clones share what belongs to the run.
@@ -100,8 +100,9 @@ impl Provider for AwsProvider {
     }
 
     async fn after_read(&self, client: &Client, read: Read<'_>) -> ReadOutcome {
-        let outcome = explain_unique_ids(client, read).await;
-        if matches!(outcome, ReadOutcome::Accept(_)) {
+        let mut outcome = explain_unique_ids(client, read).await;
+        if let ReadOutcome::Accept(warnings) = &mut outcome {
+            warnings.extend(explain_identity(read));
             driver::after_read(&client.connection, read);
         }
         outcome

@@ -13,6 +13,7 @@ use steadyiam_plugin::{Read, ReadOutcome};
 use steadyiam_terraform::Diagnostic;
 
 use crate::Client;
+use crate::fields::{NAME, UNIQUE_ID};
 use crate::iam::Kind;
 
 const BETWEEN_READS: Duration = Duration::from_secs(1);
@@ -57,7 +58,7 @@ pub(crate) async fn explain_unique_ids(
                     "That is the id of {arn}, which is too new for the service to name. Plan again in a moment."
                 ),
                 None => format!(
-                    "AWS does that when a principal has been deleted. It stands where {arn} stood, and a new one of the same name gets nothing from it. The apply writes the ARN again, which needs the principal to exist."
+                    "AWS does that when a principal has been deleted. It stands where {arn} stood, and a new one of the same name is another identity, which gets nothing from it. The apply writes the ARN again, and so trusts whoever has it by then. Check who that is."
                 ),
             };
             let arns = owner.map_or_else(|| Vec::from_iter(missing.iter().copied()).join(" or "), str::to_owned);
@@ -67,6 +68,22 @@ pub(crate) async fn explain_unique_ids(
         }
     }
     ReadOutcome::Accept(warnings)
+}
+
+/// A warning if a user, group or role no longer has both the name and the unique id that the state gives it.
+pub(crate) fn explain_identity(Read { type_name, prior, found, .. }: Read<'_>) -> Option<Diagnostic> {
+    let kind = spec(type_name)?.object?.kind;
+    let [had, has] = [prior, found?].map(|state| state.given(UNIQUE_ID).map(|id| (kind.named(&state.get(NAME)), id)));
+    let ((old_name, old_id), (name, id)) = had.zip(has)?;
+    if old_id != id {
+        let detail = format!(
+            "Somebody has deleted it and created one of the same name: its unique id was {old_id}, and is {id}. A policy that named the old one does not apply to it, and this stack's grants will. Check who made it before you apply."
+        );
+        return Some(Diagnostic::warning(format!("{name} is another identity than the state had"), detail));
+    }
+    let detail = "It has the same unique id, and has kept its grants and credentials. A resource that gives the old name no longer finds its own, and leaves the state. Check for any that nothing holds now.";
+    (old_name != name)
+        .then(|| Diagnostic::warning(format!("{old_name} has been renamed to {:?}", name.name.as_str()), detail))
 }
 
 /// Which of `arns` has the unique id `id` now. One in another account, or one that cannot be read, has not.

@@ -64,6 +64,15 @@ impl Link {
         [first].into_iter().chain(second)
     }
 
+    /// The end whose access it shapes: the one that has the policy, or the member.
+    pub fn subject(&self) -> &Entity {
+        let (Self::Attached { to: first, .. }
+        | Self::Member { user: first, .. }
+        | Self::Inline { on: first, .. }
+        | Self::Document { on: first }) = self;
+        first
+    }
+
     /// Whether steadyiam can add and remove it without stock.
     pub fn is_native(&self) -> bool {
         self.ends().all(|end| end.kind.is_native())
@@ -119,6 +128,13 @@ impl Grant {
     }
 }
 
+impl ObjectId {
+    /// Its one policy: a bucket's, a role's trust policy, or the text of a managed policy.
+    pub fn document(&self) -> Grant {
+        Grant { link: Link::Document { on: self.entity.clone() }, scope: self.scope.clone() }
+    }
+}
+
 impl Relation {
     pub fn owner_kind(self) -> ObjectKind {
         let (Self::AttachedPolicies(kind, _)
@@ -154,6 +170,7 @@ impl Relation {
             Policy => [User, Group, Role].map(|grantee| Self::Grantees(Policy, grantee)).to_vec(),
             MinioUser => vec![Self::AttachedPolicies(kind, MinioPolicy), Self::GroupsOfUser(kind, MinioGroup)],
             MinioGroup => vec![Self::AttachedPolicies(kind, MinioPolicy), Self::UsersOfGroup(kind, MinioUser)],
+            MinioPolicy => [MinioUser, MinioGroup].map(|grantee| Self::Grantees(kind, grantee)).to_vec(),
             ObjectKind::MinioBucket => vec![Self::Document(kind)],
             _ => Vec::new(),
         }
@@ -194,9 +211,14 @@ impl fmt::Display for Grant {
                 write!(f, "the policy {:?} of {to}", policy.name.as_str())
             }
             (Link::Attached { to, policy }, _) => write!(f, "the attached policy {:?} of {to}", policy.name.as_str()),
+            (Link::Member { user, group }, _) if group.kind == ObjectKind::InstanceProfile => {
+                write!(f, "the place in {group} of {user}")
+            }
             (Link::Member { user, group }, _) => write!(f, "the membership in {group} of {user}"),
             (Link::Inline { on, name }, _) => write!(f, "the inline policy {:?} of {on}", name.as_str()),
-            (Link::Document { on }, _) if on.kind == ObjectKind::MinioPolicy => write!(f, "the {on}"),
+            (Link::Document { on }, _) if matches!(on.kind, ObjectKind::Policy | ObjectKind::MinioPolicy) => {
+                write!(f, "the {on}")
+            }
             (Link::Document { on }, None) => write!(f, "the policy of {on}"),
             (Link::Document { on }, Some(region)) => {
                 write!(f, "the policy of {} {:?}", on.kind.noun(), format!("{} in {region}", on.name.as_str()))

@@ -14,6 +14,7 @@ mod rows;
 mod scope;
 mod spec;
 mod stored;
+mod ties;
 pub mod type_names;
 
 pub use entity::{Entity, Name, ObjectId, ObjectKind};
@@ -23,3 +24,4 @@ pub use policies::{Capacity, PolicySlot, PolicyValue, is_blank};
 pub use rows::{all, ownerships, spec};
 pub use scope::{Home, Scope, Site};
 pub use spec::{Effect, ObjectSpec, TypeSpec};
+pub use ties::{Tie, has_ties, is_destroyed_by_force};

@@ -137,6 +137,11 @@ impl Ownership {
         self.presence == Presence::Mirrored || matches!(self.listing, Listing::Many(_) | Listing::Blocks(_))
     }
 
+    /// Whether the state's listing a member can show that the resource keeps it in place.
+    pub fn can_hold(&self) -> bool {
+        self.style != Style::Allowlist && self.presence != Presence::WrittenOnChange
+    }
+
     pub fn owns_whole_set(&self) -> bool {
         matches!(self.style, Style::Exclusive | Style::Allowlist)
     }

@@ -96,6 +96,11 @@ impl TypeSpec {
         self.object.map_or("name", |object| object.name)
     }
 
+    /// The attribute that mirrors how many have the object attached.
+    pub fn attachment_count(&self) -> Option<&'static str> {
+        self.object.filter(|object| object.kind == ObjectKind::Policy).map(|_| "attachment_count")
+    }
+
     /// Whether its create makes an object, and refuses a name that is taken. That of a MinIO policy overwrites.
     pub fn makes_new_object(&self) -> bool {
         self.object.is_some() && self.owns.iter().all(|ownership| ownership.presence != Presence::Always)

@@ -45,3 +45,17 @@ pub fn has_own_arn(type_name: &str) -> bool {
 pub fn writes_bucket_settings(type_name: &str) -> bool {
     !type_name.starts_with("minio_s3_object")
 }
+
+/// Whether applying a resource of this type can attach and detach in IAM, though no row shows it.
+pub fn writes_iam_unseen(type_name: &str) -> bool {
+    let starts = [
+        "aws_cloudcontrolapi_",
+        "aws_cloudformation_",
+        "aws_serverlessapplicationrepository_",
+        "aws_servicecatalog_",
+        "aws_ssoadmin_",
+        "awscc_",
+        "vault_aws_",
+    ];
+    starts.iter().any(|start| type_name.starts_with(start))
+}

@@ -1,7 +1,7 @@
 //! What a service supplies, so that one driver can keep its grants.
 
 use async_trait::async_trait;
-use steadyiam_catalog::{Entity, Grant, GrantSet, Link};
+use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectId, Relation, Tie};
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::journal::Creation;
@@ -42,9 +42,27 @@ pub trait Backend: Send + Sync {
     /// Always sends the removal, and succeeds if the grant is not there.
     async fn remove(&self, grant: &Grant) -> Result<()>;
 
+    /// Whether the service would refuse to remove it now, and not after an update that this apply is still to make.
+    async fn is_removed_too_early(&self, _grant: &Grant) -> bool {
+        false
+    }
+
     /// When the object was created, in Unix seconds, if it is there and the service says.
     async fn date(&self, _object: &Entity) -> Result<Option<i64>> {
         Ok(None)
+    }
+
+    /// What hangs on `object` besides the grants of its sets. What cannot be listed is left out.
+    async fn other_ties(&self, _object: &ObjectId) -> Vec<Tie> {
+        Vec::new()
+    }
+
+    async fn grants_in(&self, set: &GrantSet) -> Result<Vec<Grant>> {
+        let members = match set.relation {
+            Relation::Document(_) => Vec::from_iter(self.document(&set.grant("")).await?.map(|_| String::new())),
+            _ => self.list(set).await?.unwrap_or_default(),
+        };
+        Ok(members.iter().map(|member| set.grant(member)).collect())
     }
 
     async fn has(&self, grant: &Grant) -> Result<bool> {

@@ -12,9 +12,9 @@ use steadyiam_terraform::{
 
 use crate::journal::{Creation, Entry};
 use crate::proof::{content, find, strangers};
-use crate::{Objects, PolicyText, Prepared, digest};
+use crate::{Objects, PolicyText, Prepared, digest, driver};
 
-/// A resource whose create is written to the journal first.
+/// A resource whose create is written to the journal first, and whose replacement gets back what it knocks out.
 pub struct Journalled<C> {
     inner: Box<dyn Resource<C>>,
     declaration: Declaration,
@@ -197,10 +197,12 @@ impl<C: Objects> Resource<C> for Journalled<C> {
     }
 
     async fn create(&self, client: &C, apply: &mut Apply) -> Result<()> {
-        match spec(&self.declaration.name) {
-            Some(spec) => self.create_or_take_over(spec, client, apply).await,
-            None => self.inner.create(client, apply).await,
+        let Some(spec) = spec(&self.declaration.name) else { return self.inner.create(client, apply).await };
+        let result = self.create_or_take_over(spec, client, apply).await;
+        if spec.object.is_some() {
+            driver::after_create(client, spec, apply, result.is_ok()).await;
         }
+        result
     }
 
     async fn read(&self, client: &C, refresh: &mut Refresh) -> Result<Option<Object>> {
@@ -212,7 +214,12 @@ impl<C: Objects> Resource<C> for Journalled<C> {
     }
 
     async fn delete(&self, client: &C, apply: &mut Apply) -> Result<()> {
-        self.inner.delete(client, apply).await
+        let prior = apply.prior().clone();
+        let spec = spec(&self.declaration.name).filter(|spec| spec.object.is_some());
+        match spec.and_then(|spec| spec.object_id(&prior, client.connection().site())) {
+            Some(object) => driver::delete(client, &object, &prior, self.inner.delete(client, apply)).await,
+            None => self.inner.delete(client, apply).await,
+        }
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

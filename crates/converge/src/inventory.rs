@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use steadyiam_catalog::type_names::{CALLER_IDENTITY, is_iam};
-use steadyiam_catalog::{Grant, Home, Ownership, Presence, Scope, Site, Style, TypeSpec, spec};
+use steadyiam_catalog::{
+    Entity, Grant, Home, Link, ObjectKind, Ownership, Presence, Scope, Site, Style, TypeSpec, spec,
+};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::address::without_keys;
 use steadyiam_terraform::configuration::{Configuration, Declared};
@@ -91,7 +93,7 @@ fn site_of(type_name: &str, stored: &Stored, accounts: &HashMap<String, String>,
 }
 
 /// One at a time, so that the whole state is never unpacked at once.
-fn instances_by<'a>(state: &'a StateFile, evidence: Evidence<'a>) -> impl Iterator<Item = Instance<'a>> {
+pub(crate) fn instances_by<'a>(state: &'a StateFile, evidence: Evidence<'a>) -> impl Iterator<Item = Instance<'a>> {
     let accounts = accounts(state);
     let known = state.managed().filter_map(|resource| Some((spec(&resource.type_name)?, resource)));
     let all = known.flat_map(|(spec, resource)| resource.instances().map(move |stored| (spec, resource, stored)));
@@ -140,6 +142,8 @@ pub(crate) struct Inventory {
     pub(crate) noted: BTreeMap<String, Site>,
     /// By type and name, in lower case.
     names: HashMap<(String, String), Vec<Scope>>,
+    /// The managed policies.
+    policies: BTreeSet<Entity>,
 }
 
 impl Inventory {
@@ -152,6 +156,8 @@ impl Inventory {
             let party = party(instance.spec, &instance.stored.attributes);
             let name = stored.attributes.value(spec.name_attribute()).as_str().unwrap_or_default().to_lowercase();
             inventory.names.entry((spec.name.clone(), name)).or_default().push(site.scope());
+            let object = spec.object_id(&stored.attributes, site).map(|object| object.entity);
+            inventory.policies.extend(object.filter(|object| object.kind == ObjectKind::Policy));
             inventory.providers.insert(stored.provider.clone());
             inventory.noted.extend(stored.private.get(SITE_NOTE).map(|site| (stored.provider.clone(), site)));
             let is_forgotten =
@@ -187,6 +193,11 @@ impl Inventory {
                 }
             }
         }
+    }
+
+    /// Whether `grant` stands for a managed policy, whose deletion was put off, and a resource has that policy.
+    pub(crate) fn has_policy(&self, grant: &Grant) -> bool {
+        matches!(&grant.link, Link::Document { on } if self.policies.contains(on))
     }
 
     pub(crate) fn has_name(&self, type_name: &str, name: &str) -> bool {

@@ -39,6 +39,7 @@ impl PolicyText {
     pub(crate) fn of_link(link: &Link) -> Option<Self> {
         match link {
             Link::Inline { .. } => Some(Self::on(Service::Identity)),
+            Link::Document { on } if on.kind == ObjectKind::Policy => Some(Self::on(Service::Identity)),
             Link::Document { on } if on.kind == ObjectKind::MinioBucket => Some(Self::on(Service::MinioBucket)),
             Link::Document { on } if on.kind == ObjectKind::MinioPolicy => Some(Self::on(Service::MinioIdentity)),
             _ => None,

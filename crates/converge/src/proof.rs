@@ -72,11 +72,7 @@ pub async fn strangers(backend: &dyn Backend, object: &ObjectId) -> Result<Vec<G
     let mut strangers = Vec::new();
     for relation in Relation::all_of(object.entity.kind) {
         let set = relation.of(object.entity.name.as_str(), object.scope.clone());
-        let members = match relation {
-            Relation::Document(_) => Vec::from_iter(backend.document(&set.grant("")).await?.map(|_| String::new())),
-            _ => backend.list(&set).await?.unwrap_or_default(),
-        };
-        for grant in members.iter().map(|member| set.grant(member)) {
+        for grant in backend.grants_in(&set).await? {
             // Another resource may be adding it just now.
             let _lock = backend.connection().lock(&grant).await;
             let book = backend.connection().book();

@@ -1,6 +1,7 @@
 //! MinIO's grants and objects, for the ownership driver and the journal.
 
-use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectKind, Relation, spec};
+use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectKind, Relation, Tie, spec};
+use steadyiam_converge::driver;
 use steadyiam_converge::journal::Creation;
 use steadyiam_converge::ledger::Fate;
 use steadyiam_converge::names::unique;
@@ -12,6 +13,7 @@ use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result};
 
 use crate::admin::Grantee;
 use crate::fields::{ACCESS_KEY, BUCKET, BUCKET_PREFIX, NAME, NAME_PREFIX, SECRET};
+use crate::server::Tolerant;
 use crate::{Client, secret};
 
 fn holder(kind: ObjectKind) -> Grantee {
@@ -31,6 +33,7 @@ impl Client {
         // MinIO cannot detach from a disabled user, nor delete a policy that one has. So the user goes first.
         let goes_too = from.kind == ObjectKind::MinioUser && self.connection.fate(&user) == Some(Fate::ToDelete);
         if goes_too && server.user(name).await?.is_some_and(|user| user.is_disabled()) {
+            driver::before_delete(self, &user).await;
             server.remove_user(name).await?;
             self.connection.deleted(&user);
             return Ok(());
@@ -41,16 +44,24 @@ impl Client {
     async fn remove_policy(&self, policy: &Entity) -> Result<()> {
         let server = self.server()?;
         let name = policy.name.as_str();
-        // An exclusive set that this apply has destroyed still has it attached, and MinIO would refuse.
-        let holders = if self.connection.has_abandoned_any() { server.holders_of(name).await? } else { Vec::new() };
-        for (holder, owner) in holders {
-            let to = if holder == Grantee::User { ObjectKind::MinioUser } else { ObjectKind::MinioGroup }.named(&owner);
-            let link = Link::Attached { to: to.clone(), policy: policy.clone() };
-            let grant = Grant { link, scope: self.connection.site().scope() };
-            if self.connection.is_abandoned(&grant) {
-                self.detach(&to, name).await?;
-                self.connection.removed(&grant);
-            }
+        if server.remove_policy(name).await.unless(&["IAMPolicyInUse"])?.is_some() {
+            return Ok(());
+        }
+        let object = self.connection.object(policy.kind, name);
+        let mut attached = Vec::new();
+        for relation in Relation::all_of(policy.kind) {
+            attached.extend(self.grants_in(&relation.of(name, object.scope.clone())).await?);
+        }
+        let blocking =
+            attached.iter().filter(|grant| !self.connection.may_take(&Tie::Grant((*grant).clone()), &object));
+        let blocking = String::from_iter(blocking.map(|grant| format!("- {}\n", grant.link.subject())));
+        if !blocking.is_empty() {
+            let detail = format!("It is in use by:\n{blocking}\nDetach it first.");
+            return Err(Diagnostic::error(format!("Cannot delete {policy}"), detail));
+        }
+        for grant in attached {
+            self.detach(grant.link.subject(), name).await?;
+            self.connection.removed(&grant);
         }
         Ok(server.remove_policy(name).await?)
     }
@@ -103,7 +114,11 @@ impl Backend for Client {
             Relation::AttachedPolicies(kind, _) => server.attached(holder(kind), owner).await?,
             Relation::UsersOfGroup(..) => server.group(owner).await?.map(|group| group.members.unwrap_or_default()),
             Relation::GroupsOfUser(..) => server.user(owner).await?.map(|user| user.member_of.unwrap_or_default()),
-            Relation::Grantees(..) | Relation::InlinePolicies(_) | Relation::Document(_) => None,
+            Relation::Grantees(_, kind) => {
+                let all = server.holders_of(owner).await?.into_iter();
+                Some(all.filter(|(grantee, _)| *grantee == holder(kind)).map(|(_, name)| name).collect())
+            }
+            Relation::InlinePolicies(_) | Relation::Document(_) => None,
         })
     }
 
@@ -119,6 +134,14 @@ impl Backend for Client {
 
     async fn add(&self, grant: &Grant, document: &str) -> std::result::Result<(), Refusal> {
         self.write(&grant.link, Some(document)).await.map_err(Refusal::Other)
+    }
+
+    async fn is_removed_too_early(&self, grant: &Grant) -> bool {
+        let Link::Attached { to, .. } = &grant.link else { return false };
+        let is_disabled =
+            async || self.server().ok()?.user(to.name.as_str()).await.ok()?.map(|user| user.is_disabled());
+        self.connection.is_to_be_enabled(&self.connection.object(to.kind, to.name.as_str()))
+            && is_disabled().await == Some(true)
     }
 
     async fn date(&self, object: &Entity) -> Result<Option<i64>> {

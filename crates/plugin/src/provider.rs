@@ -68,7 +68,8 @@ pub trait Provider: Send + Sync + 'static {
     }
 
     /// PlanResourceChange, once the plan is made. Core plans a resource up to three times, and again during the apply.
-    /// May read from the service and must never write: nothing is approved yet, and an interrupt drops it half-way.
+    /// May read from the service, and an interrupt drops it half-way. Must not write until an apply has begun: nothing is
+    /// approved before. It is the last call about a resource whose update turns out to change nothing.
     async fn on_plan(&self, _client: &Self::Client, _change: Change<'_>) -> Vec<Diagnostic> {
         Vec::new()
     }
@@ -108,6 +109,8 @@ pub struct Change<'a> {
     /// `None` for a destroy.
     pub planned: Option<&'a Object>,
     pub config: &'a Object,
+    /// In a plan, an argument forces a replacement. Core does not say when `-replace` or a trigger does.
+    pub is_replacement: bool,
     /// Who applies it, if that is not us.
     pub stock: Option<&'a Stock>,
 }

@@ -53,6 +53,19 @@ impl Stock {
         first_error(self.child.ask::<proto::ApplyResponse>("ApplyResourceChange", &request).await?.diagnostics)
     }
 
+    /// Has stock take a resource from `prior` to `planned`, which also stands for its configuration.
+    pub(crate) async fn update(&self, type_name: &str, prior: &Object, planned: &Object) -> Result<()> {
+        let planned = self.conformed(type_name, planned).await?;
+        let request = proto::ApplyRequest {
+            type_name: type_name.to_owned(),
+            prior: self.conformed(type_name, prior).await?,
+            config: planned.clone(),
+            planned,
+            ..Default::default()
+        };
+        first_error(self.child.ask::<proto::ApplyResponse>("ApplyResourceChange", &request).await?.diagnostics)
+    }
+
     /// Reads one of its data sources, with no argument set.
     pub async fn read_data(&self, type_name: &str) -> Result<Object> {
         let block = self.schema(Mode::Data, type_name).block.unwrap_or_default();

@@ -34,6 +34,8 @@ pub enum Cause {
     Refused,
     /// A plan's check foresees that the service will say no. The user can make that a warning.
     Foreseen,
+    /// A warning from a call whose warnings core drops. It is printed by itself.
+    Unshown,
 }
 
 impl Diagnostic {

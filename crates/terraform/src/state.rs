@@ -38,6 +38,7 @@ pub struct StoredResource {
 #[derive(Deserialize)]
 struct RawInstance {
     index_key: Option<serde_json::Value>,
+    status: Option<String>,
     /// OpenTofu puts it here if the instances differ in it.
     provider: Option<String>,
     attributes: Option<Box<RawValue>>,
@@ -57,6 +58,13 @@ pub struct Stored {
     pub attributes: Object,
     pub identity: Object,
     pub private: Private,
+    pub is_tainted: bool,
+}
+
+impl RawInstance {
+    fn is_tainted(&self) -> bool {
+        self.status.as_deref() == Some("tainted")
+    }
 }
 
 impl StateFile {
@@ -80,6 +88,10 @@ impl StateFile {
             all.extend(names.map(|name| (resource.type_name.clone(), name.to_owned())));
         }
         all
+    }
+
+    pub fn has_tainted(&self) -> bool {
+        self.resources.iter().flat_map(|resource| &resource.instances).any(RawInstance::is_tainted)
     }
 
     /// The resources, without the data sources.
@@ -116,6 +128,7 @@ impl StoredResource {
             attributes: object(&instance.attributes).unwrap_or_default(),
             identity: object(&instance.identity).unwrap_or_default(),
             private: Private::decode(&STANDARD.decode(&instance.private).unwrap_or_default()),
+            is_tainted: instance.is_tainted(),
         })
     }
 }

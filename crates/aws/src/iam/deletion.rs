@@ -4,20 +4,40 @@ use steadyiam_terraform::{Diagnostic, Result};
 
 use super::{Holding, Iam, IamResult, Kind, Subject, Tolerant};
 
+/// How to empty an object for its deletion.
+pub(crate) struct Emptying<'a> {
+    pub(crate) may_take: &'a (dyn Fn(&Holding) -> bool + Sync),
+    /// Called for each that is gone.
+    pub(crate) taken: &'a (dyn Fn(&Holding) + Sync),
+    /// What to do about the others.
+    pub(crate) remedy: &'a str,
+}
+
 impl Iam {
-    /// If the object holds anything that `may_take` rejects, nothing is removed, and the error names it with `remedy`.
-    pub(crate) async fn delete(
+    /// If the object holds anything that may not be taken, the rest stays too, and the error names it.
+    pub(crate) async fn delete(&self, about: Subject<'_>, emptying: &Emptying<'_>) -> Result<()> {
+        let mut taken = Vec::new();
+        let Err(mut error) = self.empty_and_delete(about, emptying, &mut taken).await else { return Ok(()) };
+        // The caller knows best what has become of the grants.
+        taken.retain(|holding| about.link(holding).is_none());
+        if !taken.is_empty() {
+            error.detail += &format!("\n\nIt has already lost:\n{}", listed(taken.iter()));
+        }
+        Err(error)
+    }
+
+    async fn empty_and_delete(
         &self,
         about: Subject<'_>,
-        may_take: &(dyn Fn(&Holding) -> bool + Sync),
-        remedy: &str,
+        emptying: &Emptying<'_>,
+        taken: &mut Vec<Holding>,
     ) -> Result<()> {
         let mut pauses = self.settle.pauses();
         // Some IAM-compatible servers delete a user who is in a group, and leave the membership dangling.
         if let Subject::Entity(Kind::User, name) = about
             && self.groups_of(name).await.found()?.is_some_and(|groups| !groups.is_empty())
         {
-            self.clear(about, self.holdings(about).await?, may_take, remedy).await?;
+            self.clear(about, self.holdings(about).await?, emptying, taken).await?;
         }
         let mut cleared = false;
         loop {
@@ -32,7 +52,7 @@ impl Iam {
             if let (true, Subject::Entity(Kind::User, name)) = (holdings.is_empty(), about) {
                 holdings = self.service_credentials(name).await?;
             }
-            self.clear(about, holdings, may_take, remedy).await?;
+            self.clear(about, holdings, emptying, taken).await?;
             cleared = true;
         }
     }
@@ -41,19 +61,20 @@ impl Iam {
     async fn clear(
         &self,
         about: Subject<'_>,
-        mut holdings: Vec<Holding>,
-        may_take: &(dyn Fn(&Holding) -> bool + Sync),
-        remedy: &str,
+        holdings: Vec<Holding>,
+        emptying: &Emptying<'_>,
+        taken: &mut Vec<Holding>,
     ) -> Result<()> {
-        holdings.retain(|holding| may_take(holding) || !self.just_released(about, holding));
-        let blocking: Vec<String> =
-            holdings.iter().filter(|holding| !may_take(holding)).map(|holding| format!("- {holding}")).collect();
+        let (going, mut blocking): (Vec<_>, Vec<_>) = holdings.into_iter().partition(emptying.may_take);
+        blocking.retain(|holding| !self.just_released(about, holding));
         if !blocking.is_empty() {
-            let detail = format!("It still has:\n{}\n\nNothing was removed. {remedy}", blocking.join("\n"));
+            let detail = format!("It still has:\n{}\n\n{}", listed(blocking.iter()), emptying.remedy);
             return Err(Diagnostic::error(format!("Cannot delete {about}"), detail));
         }
-        for holding in &holdings {
-            self.release(about, holding).await?;
+        for holding in going {
+            self.release(about, &holding).await?;
+            (emptying.taken)(&holding);
+            taken.push(holding);
         }
         Ok(())
     }
@@ -70,4 +91,8 @@ impl Iam {
             Subject::Caller => Ok(()),
         }
     }
+}
+
+fn listed<'a>(holdings: impl Iterator<Item = &'a Holding>) -> String {
+    Vec::from_iter(holdings.map(|holding| format!("- {holding}"))).join("\n")
 }

@@ -4,7 +4,7 @@ use aws_sdk_iam::types::{AttachedPermissionsBoundary, Group, Role, User};
 use steadyiam_terraform::StringMap;
 
 use super::tagging::{from_sdk, to_sdk};
-use super::{Iam, IamResult, Kind, Tolerant, decoded, timestamp};
+use super::{Iam, IamResult, Kind, Subject, Tolerant, decoded, timestamp};
 
 /// What a kind lacks is empty.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -107,6 +107,19 @@ impl Iam {
                 send!(self, about, get_role(role_name = name)).found()?.and_then(|reply| reply.role).map(Entity::from)
             }
         })
+    }
+
+    /// What the user or group with this unique id is called now. `None` also if the listing is denied.
+    pub(crate) async fn name_by_unique_id(&self, kind: Kind, unique_id: &str) -> IamResult<Option<String>> {
+        let all = match kind {
+            Kind::User => pages!(self, Subject::Caller, list_users(), |page| page.users.into_iter().map(Entity::from)),
+            Kind::Group => {
+                pages!(self, Subject::Caller, list_groups(), |page| page.groups.into_iter().map(Entity::from))
+            }
+            Kind::Role => Ok(Vec::new()),
+        };
+        let all = all.or_else(|error| if error.is_denied() { Ok(Vec::new()) } else { Err(error) })?;
+        Ok(all.into_iter().find(|entity| entity.unique_id == unique_id).map(|entity| entity.name))
     }
 
     pub(crate) async fn create_entity(&self, kind: Kind, new: &NewEntity) -> IamResult<Entity> {

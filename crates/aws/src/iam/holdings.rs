@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use aws_sdk_iam::types::PolicyUsageType;
-use steadyiam_catalog::{Link, ObjectKind};
+use steadyiam_catalog::{Grant, Link, ObjectId, ObjectKind, Scope, Tie};
 
 use super::{Iam, IamResult, Kind, Subject, Tolerant};
 
@@ -82,12 +82,7 @@ impl Iam {
                         .concat()
                     }
                     Kind::Group => listed(self.members(name).await, |user| Holding::Member(user.name))?,
-                    Kind::Role => {
-                        let profiles =
-                            pages!(self, about, list_instance_profiles_for_role(role_name = name), |page| page
-                                .instance_profiles);
-                        listed(profiles, |profile| Holding::InProfile(profile.instance_profile_name))?
-                    }
+                    Kind::Role => self.places_of(name).await?,
                 };
                 vec![inline, attached, own]
             }
@@ -98,9 +93,7 @@ impl Iam {
                     .map(|all| all.into_iter().filter(|version| !version.is_default_version).collect());
                 vec![
                     listed(self.holders_of(arn).await, |(kind, name)| Holding::UsedBy(kind, name))?,
-                    listed(self.users_of(arn, PolicyUsageType::PermissionsBoundary).await, |(kind, name)| {
-                        Holding::BoundaryOf(kind, name)
-                    })?,
+                    self.bounded_by(arn).await?,
                     listed(old, |version| Holding::Version(version.version_id.unwrap_or_default()))?,
                 ]
             }
@@ -115,6 +108,18 @@ impl Iam {
             Subject::Caller => Vec::new(),
         };
         Ok(parts.concat())
+    }
+
+    pub(crate) async fn places_of(&self, role: &str) -> IamResult<Vec<Holding>> {
+        let about = Kind::Role.named(role);
+        let profiles =
+            pages!(self, about, list_instance_profiles_for_role(role_name = role), |page| page.instance_profiles);
+        listed(profiles, |profile| Holding::InProfile(profile.instance_profile_name))
+    }
+
+    pub(crate) async fn bounded_by(&self, arn: &str) -> IamResult<Vec<Holding>> {
+        let bounded = self.users_of(arn, PolicyUsageType::PermissionsBoundary).await;
+        listed(bounded, |(kind, name)| Holding::BoundaryOf(kind, name))
     }
 
     /// One listing for each way of signing in.
@@ -211,8 +216,12 @@ impl Iam {
             (_, Holding::Member(_) | Holding::UsedBy(..)) => unreachable!("from_the_holder turns these round"),
         };
         reply.found()?;
-        self.recent.note(&release_key(about, holding));
+        self.note_released(about, holding);
         Ok(())
+    }
+
+    pub(crate) fn note_released(&self, about: Subject<'_>, holding: &Holding) {
+        self.recent.note(&release_key(about, holding));
     }
 
     async fn remove_mfa_device(&self, user: &str, serial: &str) -> IamResult<()> {
@@ -247,8 +256,36 @@ impl Subject<'_> {
             Holding::Inline(name) => Some(Link::Inline { name: holder.kind.name(&name), on: holder }),
             Holding::Attached(arn) => Some(Link::Attached { to: holder, policy: ObjectKind::Policy.named(&arn) }),
             Holding::InGroup(group) => Some(Link::Member { user: holder, group: ObjectKind::Group.named(&group) }),
+            Holding::InProfile(name) => {
+                Some(Link::Member { user: holder, group: ObjectKind::InstanceProfile.named(&name) })
+            }
             _ => None,
         }
+    }
+
+    pub(crate) fn object(self, scope: &Scope) -> Option<ObjectId> {
+        let kind = match self {
+            Self::Entity(kind, _) => kind.in_catalog(),
+            Self::Policy(_) => ObjectKind::Policy,
+            Self::Profile(_) => ObjectKind::InstanceProfile,
+            Self::Caller => return None,
+        };
+        Some(ObjectId { entity: kind.named(self.name()), scope: scope.clone() })
+    }
+
+    /// `None` for a policy's version.
+    pub(crate) fn tie(self, holding: &Holding, scope: &Scope) -> Option<Tie> {
+        let object = self.object(scope)?;
+        Some(match holding {
+            Holding::BoundaryOf(kind, name) => Tie::Boundary { of: kind.named(name).object(scope)?, policy: object },
+            Holding::Password => Tie::Credential { id: self.name().to_owned(), of: object },
+            Holding::AccessKey(id)
+            | Holding::SshKey(id)
+            | Holding::Certificate(id)
+            | Holding::MfaDevice(id)
+            | Holding::ServiceCredential(id) => Tie::Credential { of: object, id: id.clone() },
+            _ => Tie::Grant(Grant { link: self.link(holding)?, scope: scope.clone() }),
+        })
     }
 }
 

@@ -60,6 +60,7 @@ use steadyiam_converge::settle::{Class, Failure, Recent, Settle};
 use tokio::time::Instant;
 
 pub(crate) use accounts::Accounts;
+pub(crate) use deletion::Emptying;
 pub(crate) use entities::{Entity, NewEntity};
 pub(crate) use error::{ApiError, IamResult, Tolerant, classify};
 pub(crate) use holdings::Holding;

@@ -90,7 +90,7 @@ impl Resource<Client> for InstanceProfile {
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let name = apply.prior().get(NAME);
         change_role(client, apply, &name).await?;
-        client.iam()?.delete(Subject::Profile(&name), &|_| false, "Plan again, so that the plan shows the role.").await
+        client.delete(Subject::Profile(&name), &|_| false, "Plan again, so that the plan shows the role.").await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

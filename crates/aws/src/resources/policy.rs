@@ -8,7 +8,7 @@ use steadyiam_policy::{Quota, Service};
 use steadyiam_terraform::{Apply, Declaration, Field, Identity, Object, Plan, Refresh, Result};
 
 use crate::fields::{self, ARN, ATTACHMENT_COUNT, CREATE_DATE, DESCRIPTION, ID, NAME, PATH, POLICY, POLICY_ID};
-use crate::iam::{Holding, NewPolicy, Subject, Tagged};
+use crate::iam::{NewPolicy, Tagged};
 use crate::{Client, names, tags};
 use steadyiam_policy::Arn;
 
@@ -88,11 +88,7 @@ impl Resource<Client> for Policy {
     }
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
-        let arn = apply.prior().get(ARN);
-        let may_take = |holding: &Holding| {
-            matches!(holding, Holding::Version(_)) || client.left_behind(Subject::Policy(&arn), holding)
-        };
-        client.iam()?.delete(Subject::Policy(&arn), &may_take, "Detach it first.").await
+        client.delete_policy(&apply.prior().get(ARN)).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use steadyiam_converge::driver::{is_mirror, lingering};
+use steadyiam_converge::driver::{after_own_writes, is_mirror, lingering, returning};
 use steadyiam_converge::proof::read_once;
 use steadyiam_converge::settle::{Lens, Written};
 use steadyiam_plugin::{Resource, async_trait, locked};
@@ -27,6 +27,38 @@ impl Settled {
 
     fn lens<'a>(&'a self, client: &'a Client) -> Result<Lens<'a>> {
         Ok(Lens { block: &self.declaration.block, realm: client.partition(), window: client.iam()?.settle().window() })
+    }
+
+    async fn believed(&self, client: &Client, refresh: &Refresh) -> Result<Option<Object>> {
+        let lens = self.lens(client)?;
+        let written = Written::of(&refresh.private);
+        let prior = &refresh.prior;
+        let doubt = |found: &Option<Object>| {
+            let of_others = found.as_ref().map(|found| lingering(&client.connection, refresh, found, lens.window));
+            let own = found.as_ref().map(|found| without_mirrors(refresh, found));
+            let put_back = returning(&client.connection, refresh, found.as_ref(), lens.window);
+            written.doubt(lens, prior, own.as_ref()).max(of_others.unwrap_or_default()).max(put_back)
+        };
+        let is_expected = |found: &Result<Option<Object>>| match found {
+            Ok(found @ Some(object)) => {
+                doubt(found).is_zero()
+                    && lens.departing(prior, object).all(|departure| is_mirroring(refresh, departure))
+            }
+            _ => false,
+        };
+        let iam = client.iam()?;
+        let look = |iam| async move {
+            let found = read_once(&*self.inner, &refresh.type_name, &client.through(iam), prior).await?;
+            Ok(found.map(|found| blanks::keep(&refresh.type_name, prior, found)))
+        };
+        match iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await? {
+            found if doubt(&found).is_zero() => Ok(found),
+            _ => {
+                let believed = iam.settle().until_believed(|| look(iam.clone()), doubt).await;
+                iam.forget_replies();
+                believed
+            }
+        }
     }
 }
 
@@ -68,36 +100,9 @@ impl Resource<Client> for Settled {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let refresh = &*refresh;
         let client = &client.for_refresh(refresh).await;
-        let lens = self.lens(client)?;
-        let written = Written::of(&refresh.private);
-        let prior = &refresh.prior;
-        let doubt = |found: &Option<Object>| {
-            let of_others = found.as_ref().map(|found| lingering(&client.connection, refresh, found, lens.window));
-            let own = found.as_ref().map(|found| without_mirrors(refresh, found));
-            written.doubt(lens, prior, own.as_ref()).max(of_others.unwrap_or_default())
-        };
-        let is_expected = |found: &Result<Option<Object>>| match found {
-            Ok(found @ Some(object)) => {
-                doubt(found).is_zero()
-                    && lens.departing(prior, object).all(|departure| is_mirroring(refresh, departure))
-            }
-            _ => false,
-        };
-        let iam = client.iam()?;
-        let look = |iam| async move {
-            let found = read_once(&*self.inner, &refresh.type_name, &client.through(iam), prior).await?;
-            Ok(found.map(|found| blanks::keep(&refresh.type_name, prior, found)))
-        };
-        match iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await? {
-            found if doubt(&found).is_zero() => Ok(found),
-            _ => {
-                let believed = iam.settle().until_believed(|| look(iam.clone()), doubt).await;
-                iam.forget_replies();
-                believed
-            }
-        }
+        let Some(found) = self.believed(client, refresh).await? else { return Ok(None) };
+        Ok(Some(after_own_writes(client, refresh, found).await))
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {

@@ -1,10 +1,12 @@
 //! The hooks that only keep the books. None calls the service.
 
-use steadyiam_catalog::{Home, Ownership, Presence, TypeSpec, ownerships, spec};
+use steadyiam_catalog::{Home, ObjectKind, Ownership, Presence, TypeSpec, ownerships, spec};
 use steadyiam_plugin::{Applied, Change, Read};
 use steadyiam_terraform::{Object, Private};
 
+use super::rewrites;
 use super::wish::wish;
+use crate::deletions::Existing;
 use crate::inventory::{ACCOUNT_NOTE, SITE_NOTE, party};
 use crate::ledger::Fate;
 use crate::run::Connection;
@@ -41,8 +43,11 @@ pub fn before_read(connection: &Connection, type_name: &str, prior: &Object, pri
 
 /// A resource that has lost a member no longer holds it, and will get no call to let go of it.
 pub fn after_read(connection: &Connection, read: Read<'_>) {
-    let Some(spec) = spec(read.type_name).filter(|_| read.found != Some(read.prior)) else { return };
-    for ownership in &spec.owns {
+    let Some(spec) = spec(read.type_name) else { return };
+    let [before, now] = [Some(read.prior), read.found].map(|state| Existing::of(spec, state?, connection.site()));
+    before.iter().for_each(|before| connection.book().deletions.missed(before));
+    now.into_iter().for_each(|now| connection.book().deletions.found(now));
+    for ownership in spec.owns.iter().filter(|_| read.found != Some(read.prior)) {
         let kept = read.found.map(|found| ownership.grants(found, connection.site())).unwrap_or_default();
         for lost in ownership.grants(read.prior, connection.site()).keys().filter(|grant| !kept.contains_key(grant)) {
             connection.book().ledger.forget(&party(spec, read.prior), lost);
@@ -52,6 +57,7 @@ pub fn after_read(connection: &Connection, read: Read<'_>) {
 
 pub fn before_apply(connection: &Connection, change: Change<'_>) {
     connection.book().has_applied = true;
+    connection.book().approved();
     if let Some((spec, prior)) = spec(change.type_name).zip(change.prior) {
         connection.book().observe(&party(spec, prior), connection.site());
     }
@@ -69,7 +75,8 @@ pub fn after_apply(connection: &Connection, applied: Applied<'_>, private: &mut 
         (Some(old), None) if succeeded && state.is_none() => {
             let mut book = connection.book();
             // If it went ahead of its turn, what has its name by now is another resource's.
-            if book.ledger.fate(&old) != Some(&Fate::Deleted) {
+            let is_postponed = old.entity.kind == ObjectKind::Policy && book.debts.contains_key(&old.document());
+            if book.ledger.fate(&old) != Some(&Fate::Deleted) && !is_postponed {
                 book.deleted(&old);
             }
         }
@@ -83,7 +90,8 @@ pub fn after_apply(connection: &Connection, applied: Applied<'_>, private: &mut 
     if change.stock.is_some() && succeeded {
         after_stock_apply(connection, spec, change, state);
     }
-    if state.is_some() {
+    if let Some(state) = state {
+        rewrites::after_write(connection, spec, change, state);
         note_site(connection, spec, private);
     }
 }

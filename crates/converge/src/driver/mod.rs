@@ -2,17 +2,29 @@
 //!
 //! A provider calls each hook here from its own hook of that name, and [`write`] from each native create, update and delete.
 
+mod foresee;
 mod hooks;
+mod intents;
+mod mirrors;
+mod notices;
+mod outsiders;
 mod passed;
 mod plan;
 mod read;
+mod rename;
+mod replace;
+mod rewrites;
 mod steps;
 mod unshown;
 mod wish;
 mod write;
 
 pub use hooks::{after_apply, after_read, before_apply, before_read, on_validate};
+pub use mirrors::after_own_writes;
 pub use passed::before_stock_apply;
 pub use plan::on_plan;
-pub use read::{is_mirror, lingering, members};
+pub use read::{is_mirror, lingering, members, returning};
+pub use rename::rename;
+pub use replace::before_delete;
+pub(crate) use replace::{after_create, delete, put_back};
 pub use write::write;

@@ -7,6 +7,7 @@ use steadyiam_plugin::Change;
 use steadyiam_plugin::stand_in::{Action, Permit};
 use steadyiam_terraform::{Diagnostic, ID, Object, Result, Value};
 
+use super::replace::before_delete;
 use super::steps;
 use crate::Backend;
 use crate::inventory::party;
@@ -59,6 +60,9 @@ fn id_in_place(connection: &Connection, spec: &TypeSpec, grant: &Grant) -> Optio
 async fn destroy(backend: &dyn Backend, spec: &TypeSpec, subject: &str, prior: &Object) -> Result<Permit> {
     let connection = backend.connection();
     let party = party(spec, prior);
+    if let Some(object) = spec.object_id(prior, connection.site()).filter(|_| spec.makes_new_object()) {
+        before_delete(backend, &object).await;
+    }
     let mut permit = Permit::default();
     let own = |ownership: &&Ownership| ownership.presence == Presence::Always;
     let (left, removed): (Vec<&Ownership>, Vec<_>) =

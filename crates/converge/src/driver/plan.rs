@@ -1,13 +1,16 @@
-//! Telling the ledger what a plan wants, and the user what it does to grants that it does not show. Never writes.
+//! Telling the ledger what a plan wants, and the user what it does to grants that it does not show.
 
 use steadyiam_catalog::{Grant, Grants, Listing, Ownership, Presence, Style, TypeSpec, spec};
 use steadyiam_plugin::Change;
 use steadyiam_terraform::{Diagnostic, Object};
 
+use super::foresee;
+use super::replace::put_back;
 use super::unshown::{self, any_owner};
 use super::wish::wish;
 use crate::conflicts::{Claim, Conflicts, Context, Planner, Removal};
 use crate::inventory::party;
+use crate::knocked_out::Rank;
 use crate::ledger::{Fate, Hold, State};
 use crate::run::{Book, Connection, Ignored, Sight, Wish};
 use crate::{Backend, PolicyText};
@@ -29,15 +32,18 @@ struct SetPlan<'a> {
 pub async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnostic> {
     let connection = backend.connection();
     let nothing = Object::default();
-    let mut found = Vec::new();
-    let Some(spec) = spec(change.type_name) else { return found };
+    let spec = spec(change.type_name);
     let prior = change.prior.unwrap_or(&nothing);
-    let by = Planner { party: party(spec, prior), subject: change.subject.to_owned() };
-    connection.book().observe(&by.party, connection.site());
-    if connection.book().is_destroying && change.planned.is_some() {
-        return found;
+    spec.iter().for_each(|spec| connection.book().observe(&party(spec, prior), connection.site()));
+    if connection.book().has_ended || (connection.book().options.is_destroying && change.planned.is_some()) {
+        return Vec::new();
     }
-    expect_fate(connection, spec, change);
+    spec.iter().for_each(|spec| expect_fate(connection, spec, change));
+    let mut found = foresee::on_plan(backend, change).await;
+    // Only an apply knocks anything out. No call follows for a resource whose list has turned out unchanged.
+    put_back(backend, Rank::Runs).await;
+    let Some(spec) = spec else { return found };
+    let by = Planner { party: party(spec, prior), subject: change.subject.to_owned() };
     for ownership in &spec.owns {
         let had = change.prior.map(|prior| ownership.grants(prior, connection.site())).unwrap_or_default();
         let plan = SetPlan { connection, by: by.clone(), spec, ownership, change, had };
@@ -163,8 +169,9 @@ impl SetPlan<'_> {
             let is_new = !self.had.contains_key(&grant);
             let is_unchanged = self.had.get(&grant) == after.get(&grant);
             let had = book.raise(&self.by.party, &grant, if is_unchanged { Hold::Holds } else { Hold::Planned });
-            // No call follows for a resource that seems unchanged, and a plan must not write.
-            if self.change.prior == Some(planned) && book.ledger.state(&grant) == State::Removed {
+            // No call follows for a resource that seems unchanged, and the plan did not announce putting this back.
+            let is_lost = book.ledger.state(&grant) == State::Removed && !book.knocked_out.knows(&grant);
+            if self.change.prior == Some(planned) && is_lost {
                 let detail =
                     format!("{} wants it, which was not known in time. Apply again to put it back.", self.by.subject);
                 found.push(Diagnostic::warning(format!("This apply has removed {grant}"), detail));

@@ -1,9 +1,9 @@
 //! Refreshing an attribute that lists a set's members.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use steadyiam_catalog::{GrantSet, Ownership, Presence, Style, ownerships};
+use steadyiam_catalog::{GrantSet, Ownership, Presence, Style, Tie, ownerships};
 use steadyiam_terraform::{Object, Private, Refresh, Result, StringSet};
 
 use crate::Backend;
@@ -60,6 +60,27 @@ pub fn lingering(connection: &Connection, refresh: &Refresh, found: &Object, win
                 .collect()
         });
     gained.map(|grant| connection.book().removals.doubt(&grant, window)).max().unwrap_or_default()
+}
+
+/// For how much longer a read may lack a grant only because it is from before a replacement put that back.
+pub fn returning(connection: &Connection, refresh: &Refresh, found: Option<&Object>, window: Duration) -> Duration {
+    let site = connection.site();
+    let grants = |state: &Object| {
+        let place = Tie::in_arguments(&refresh.type_name, state, &site.scope()).and_then(|(tie, _)| tie.into_grant());
+        let held = ownerships(&refresh.type_name).iter().flat_map(|one| one.grants(state, site).into_keys());
+        BTreeSet::from_iter(held.chain(place))
+    };
+    if connection.book().removals.is_empty() {
+        return Duration::ZERO;
+    }
+    // A read leaves out the attributes that name the resource.
+    let found = found.map(|found| {
+        Object::from_iter(
+            refresh.prior.iter().chain(found.iter()).map(|(name, value)| (name.to_owned(), value.clone())),
+        )
+    });
+    let lost = &grants(&refresh.prior) - &found.as_ref().map(grants).unwrap_or_default();
+    lost.iter().map(|grant| connection.book().removals.doubt_absence(grant, window)).max().unwrap_or_default()
 }
 
 /// Whether `attribute` shows what the service has, and is not known to be configured.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use steadyiam_catalog::{Grant, Link, Ownership, TypeSpec};
+use steadyiam_catalog::{Grant, Link, ObjectId, Ownership, TypeSpec};
 use steadyiam_terraform::{Cause, Diagnostic, Result};
 
 use crate::journal::{Addition, Debt, Entry};
@@ -31,6 +31,13 @@ pub(super) fn debt(
         restricts: ownership.is_guardrail || (meaning.is_some() && denies(document)),
         resource: None,
     }
+}
+
+/// The same for the deletion of a managed policy, whose text is `document`.
+pub(super) fn debt_of_policy(backend: &dyn Backend, policy: &ObjectId, document: &str) -> Debt {
+    let grant = policy.document();
+    let content = PolicyText::of_link(&grant.link).map(|meaning| meaning.digest(document, backend.realm()));
+    Debt { grant, at: now(), content, site: backend.connection().site().clone(), restricts: true, resource: None }
 }
 
 /// Whether `grant` is known not to be there. Only then may a later run remove it as this one's.
@@ -77,6 +84,9 @@ pub(super) async fn add(
     match &result {
         Ok(()) => {
             book.added(party, grant);
+            if grant.objects().any(|end| book.approved().promises.returns(&end) && !book.ledger.is_created(&end)) {
+                book.written.insert(grant.clone(), document.to_owned());
+            }
             // Without this line, a later run only names the grant.
             let _ = was_absent.then(|| book.record(entry(true), false));
         }
@@ -93,9 +103,10 @@ pub(super) async fn release(backend: &dyn Backend, party: &Party, debt: Debt) ->
     let connection = backend.connection();
     let grant = debt.grant.clone();
     let _lock = connection.lock(&grant).await;
-    let decision = connection.book().release(party, debt)?;
+    let decision = connection.book().release(party, debt.clone())?;
     match decision {
         Decision::Keep(warning) => Ok(warning),
+        Decision::Remove if backend.is_removed_too_early(&grant).await => connection.book().owe(debt).map(|()| None),
         Decision::Remove => backend.remove(&grant).await.map(|()| connection.removed(&grant)).map(|()| None),
     }
 }

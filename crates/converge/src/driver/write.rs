@@ -6,10 +6,12 @@ use steadyiam_catalog::{Grant, GrantSet, Listing, Members, Ownership, Presence, 
 use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result, StringSet};
 
 use super::read::is_mirror;
+use super::replace::put_back;
 use super::steps;
 use super::unshown::any_owner;
 use super::wish::wish;
 use crate::inventory::{OWNED_NOTE, party};
+use crate::knocked_out::Rank;
 use crate::ledger::Party;
 use crate::{Backend, PolicyText, Refusal};
 
@@ -50,8 +52,13 @@ pub async fn write(backend: &dyn Backend, apply: &mut Apply) -> Result<()> {
         apply.private.set(OWNED_NOTE, &owned)
     }
     tasks.iter().for_each(|task| task.report(apply));
+    // A replaced object gets its guardrails back before its own arguments grant anything.
+    put_back(backend, Rank::DeniesAndAllows).await;
     let result = reconcile(&mut tasks, &mut apply.warnings).await;
     tasks.iter().for_each(|task| task.report(apply));
+    if result.is_ok() {
+        put_back(backend, Rank::Runs).await;
+    }
     result
 }
 

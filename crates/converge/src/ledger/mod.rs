@@ -92,6 +92,15 @@ impl Ledger {
         self.grants.iter().filter(move |(_, entry)| entry.state == state).map(|(grant, _)| grant)
     }
 
+    /// Those that it has heard of, in place or not.
+    pub(crate) fn all_grants(&self) -> impl Iterator<Item = &Grant> {
+        self.grants.keys()
+    }
+
+    pub(crate) fn grants_of<'a>(&'a self, object: &'a ObjectId) -> impl Iterator<Item = &'a Grant> {
+        self.all_grants().filter(|grant| grant.involves(object))
+    }
+
     pub fn fate(&self, object: &ObjectId) -> Option<&Fate> {
         self.fates.get(object)
     }
@@ -234,6 +243,13 @@ impl Ledger {
 
     pub fn removed(&mut self, grant: &Grant) {
         self.entry(grant).state = State::Removed;
+    }
+
+    /// A grant that a replacement took away is back, for the holders that it had.
+    pub(crate) fn restored(&mut self, grant: &Grant) {
+        if self.state(grant) == State::Removed {
+            self.entry(grant).state = State::InUse;
+        }
     }
 
     /// From a plan. Core plans again during the apply, which does not undo what has happened.

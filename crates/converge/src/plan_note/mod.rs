@@ -4,6 +4,7 @@
 
 mod format_1;
 mod from_plan;
+mod promises;
 
 use std::collections::BTreeSet;
 
@@ -12,6 +13,8 @@ use steadyiam_catalog::{Grant, Home, ObjectId, Scope};
 
 use crate::digest;
 use crate::ledger::{Fate, Hold};
+use crate::principals::Rewrites;
+pub(crate) use promises::{Promise, Promises};
 
 pub const FORMAT: u32 = 2;
 
@@ -34,10 +37,29 @@ pub struct PlanNote {
     renamed: BTreeSet<String>,
     /// The objects whose name or path was not known, and whose id and ARN were planned as unchanged.
     unchanged_ids: BTreeSet<String>,
+    /// The disabled users that the plan enables.
+    enabled: BTreeSet<String>,
     /// The journal's entries that were named with the plan.
     named: BTreeSet<String>,
+    #[serde(rename = "replacements")]
+    pub(crate) approved: Approved,
     /// The plan was neither targeted nor refresh-only.
     pub is_full: bool,
+}
+
+/// What the plan said about the objects that it deletes or replaces.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Approved {
+    pub(crate) promises: Promises,
+    pub(crate) rewrites: Rewrites,
+}
+
+impl Approved {
+    /// Whether the plan announced a write that stock would not make.
+    pub(crate) fn needs_us(&self) -> bool {
+        self.promises.has(&[Promise::PutBack, Promise::PutBackIfKept]) || self.rewrites.has_any()
+    }
 }
 
 /// One that is not known has no name that would hold in the next run.
@@ -60,6 +82,10 @@ impl PlanNote {
             true => format_1::marks(grant).iter().any(|mark| marks.contains(mark)),
             false => marks.contains(&mark(type_name, grant)) || marks.contains(&mark(type_name, &anywhere(grant))),
         }
+    }
+
+    pub(crate) fn promising(self, approved: Approved) -> Self {
+        Self { approved, ..self }
     }
 
     /// A plan has raised the hold of a resource of `type_name`.
@@ -108,6 +134,14 @@ impl PlanNote {
         self.unchanged_ids.contains(&digest(&object.stable_key()))
     }
 
+    pub(crate) fn plan_to_enable(&mut self, user: &ObjectId) {
+        self.enabled.insert(digest(&user.stable_key()));
+    }
+
+    pub(crate) fn enables(&self, user: &ObjectId) -> bool {
+        self.enabled.contains(&digest(&user.stable_key()))
+    }
+
     pub(crate) fn name(&mut self, entry_key: &str) {
         self.named.insert(digest(entry_key));
     }
@@ -119,7 +153,7 @@ impl PlanNote {
 
     /// Whether an apply without the note would leave something that the plan said it would remove.
     pub fn promises_removals(&self) -> bool {
-        !self.strays.is_empty() || !self.named.is_empty()
+        !self.strays.is_empty() || !self.named.is_empty() || self.approved.promises.is_needed_to_delete()
     }
 }
 
@@ -139,7 +173,11 @@ mod tests {
         let key = r#"[["inline","iam:role","r","p"],{"home":{"account":"1"}}]"#;
         let stored = serde_json::json!({
             "keep": [digest(key)], "confirmed": [digest(&format!("t{key}"))], "possible": [], "strays": [], "doomed": [],
-            "renamed": [], "unchanged_ids": [], "named": [], "is_full": false,
+            "renamed": [], "unchanged_ids": [], "enabled": [], "named": [], "is_full": false,
+            "replacements": {
+                "promises": {"ties": {}, "returning": [], "in_the_way": []},
+                "rewrites": {"replaced": [], "due": {}, "if_unchanged": {}},
+            },
         });
         assert_eq!(serde_json::to_value(&note).unwrap(), stored);
     }

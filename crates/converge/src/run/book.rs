@@ -4,18 +4,23 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use steadyiam_catalog::{Grant, GrantSet, Home, Link, Name, ObjectId, Scope, Site};
+use steadyiam_catalog::{Grant, GrantSet, Home, Link, Name, ObjectId, ObjectKind, Scope, Site};
 use steadyiam_terraform::configuration::Configuration;
+use steadyiam_terraform::state::StateFile;
 use steadyiam_terraform::{Diagnostic, Result};
 use tokio::sync::{OnceCell, RwLock};
 
 use super::as_written::AsWritten;
 use super::ignoring::{Ignored, Ignoring};
 use crate::Locks;
+use crate::census::Census;
 use crate::conflicts::Conflicts;
+use crate::deletions::Deletions;
 use crate::journal::{Addition, Debt, Entry, Journal, Stamp};
+use crate::knocked_out::{Casualty, KnockedOut, Return};
 use crate::ledger::{Fate, Hold, Holder, Ledger, Party, Release, Row};
-use crate::plan_note::PlanNote;
+use crate::plan_note::{Approved, PlanNote};
+use crate::principals::Principals;
 use crate::settle::Removals;
 
 /// How much of the state the run can see.
@@ -29,6 +34,20 @@ pub(crate) enum Sight {
     Unreadable(String),
 }
 
+/// The command's options.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Core makes an ordinary plan before a destroy, which will never be applied.
+    pub is_destroying: bool,
+    pub is_targeted: bool,
+    /// A full `plan -refresh-only`, which asks what others have changed.
+    pub asks_for_drift: bool,
+    /// What its refresh finds can end up in the state.
+    pub can_save: bool,
+    /// The addresses given to `-replace`.
+    pub replacing: Vec<String>,
+}
+
 #[derive(Default)]
 pub(crate) struct Shared {
     pub(crate) book: Mutex<Book>,
@@ -37,21 +56,36 @@ pub(crate) struct Shared {
     /// A rename writes, and a removal reads, so that none is sent under a name that has just been given up.
     /// It is taken before any lock in `grants`.
     pub(crate) names: RwLock<()>,
+    /// Grants go back one at a time, so that none overtakes a guardrail. It is taken before any lock in `grants`.
+    pub(crate) putting_back: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
 pub(crate) struct Book {
     pub(crate) sight: Sight,
-    /// Core makes an ordinary plan before a destroy, which will never be applied.
-    pub(crate) is_destroying: bool,
+    pub(crate) options: Options,
     pub(crate) has_applied: bool,
+    /// The CLI has ended its apply. A plan that follows is our own, and only gets the providers configured.
+    pub(crate) has_ended: bool,
     /// The state as the run found it.
+    pub(crate) state: Option<Arc<StateFile>>,
+    /// With the number of providers that had been seen when it was taken.
+    pub(super) census: Option<(usize, Arc<Census>)>,
     pub(crate) began: Stamp,
     pub(crate) configuration: Option<Arc<Configuration>>,
     pub(crate) as_written: AsWritten,
     pub(super) ignoring: Ignoring,
     pub(crate) ledger: Ledger,
     pub(crate) conflicts: Conflicts,
+    pub(crate) deletions: Deletions,
+    pub(crate) principals: Principals,
+    /// Whether the configuration can have a new object of each kind.
+    pub(super) creatable: BTreeMap<ObjectKind, bool>,
+    /// Fixed when the apply begins.
+    pub(crate) approved: Option<Approved>,
+    pub(crate) knocked_out: KnockedOut,
+    /// With their documents, the grants that this apply has added to an object which it is still to replace.
+    pub(crate) written: BTreeMap<Grant, String>,
     /// The resources that a call about each party can mean.
     pub(crate) rows: HashMap<Party, Vec<Row>>,
     /// The state's provider configurations, and the site at which each has been seen.
@@ -231,6 +265,13 @@ impl Book {
         self.journal.iter_mut().for_each(|journal| journal.void(&entry.key()));
     }
 
+    /// For a removal that has to wait until the apply ends.
+    pub(crate) fn owe(&mut self, debt: Debt) -> Result<()> {
+        self.record(Entry::Debt(debt.clone()), true)?;
+        self.debts.insert(debt.grant.clone(), debt);
+        Ok(())
+    }
+
     /// `party` wants the grant of `debt` gone. After [`Decision::Remove`], call [`Self::removed`] once it is.
     pub(crate) fn release(&mut self, party: &Party, debt: Debt) -> Result<Decision> {
         let grant = debt.grant.clone();
@@ -242,15 +283,15 @@ impl Book {
         }
         self.recall(&grant);
         if self.ledger.release(party, &grant) == Release::Remove {
+            self.knocked_out.get_mut(&grant).into_iter().for_each(|casualty| casualty.comes = Return::ByItsResource);
             return Ok(Decision::Remove);
         }
         // A `removed` block asks for the grant to stay when its holder leaves the state.
         if !self.ledger.holders(&grant).iter().any(Holder::is_forgotten) {
-            self.record(Entry::Debt(debt.clone()), true)?;
-            self.debts.insert(grant.clone(), debt);
+            self.owe(debt)?;
             self.debtors.entry(grant.link.clone()).or_default().insert(party.clone());
         }
-        Ok(Decision::Keep((!self.is_destroying).then(|| self.stays(&grant))))
+        Ok(Decision::Keep((!self.options.is_destroying).then(|| self.stays(&grant))))
     }
 
     pub(crate) fn leave(&mut self, party: &Party, grant: &Grant) -> Release {
@@ -261,10 +302,12 @@ impl Book {
     pub(crate) fn added(&mut self, party: &Party, grant: &Grant) {
         self.ledger.added(party, grant);
         self.removals.added(grant);
+        self.knocked_out.added(grant);
     }
 
     pub(crate) fn removed(&mut self, grant: &Grant) {
         self.ledger.removed(grant);
+        self.knocked_out.removed(grant);
         if let Some(debt) = self.debts.remove(grant) {
             self.void(&Entry::Debt(debt));
         }
@@ -274,7 +317,19 @@ impl Book {
     }
 
     pub(crate) fn deleted(&mut self, object: &ObjectId) {
+        self.knocked_out.deleted(object);
+        // What is to come back keeps its holders.
+        let missing = self.knocked_out.missing().iter().filter(|(grant, _)| grant.involves(object));
+        let holders = |(grant, casualty): (&Grant, &Casualty)| {
+            let stays = |one: &&Holder| casualty.comes != Return::ByItsResource && one.hold != Hold::Planned;
+            (grant.clone(), Vec::from_iter(self.ledger.holders(grant).iter().filter(stays).cloned()))
+        };
+        let missing = Vec::from_iter(missing.map(holders));
         self.ledger.deleted(object);
+        for (grant, holders) in missing {
+            holders.into_iter().for_each(|holder| self.ledger.insert(grant.clone(), holder));
+            self.ledger.removed(&grant);
+        }
         self.take_entries_of(object);
         self.listings.retain(|set, _| set.owner_id() != *object);
         if reads_can_lag(&object.scope) {
@@ -284,6 +339,7 @@ impl Book {
 
     pub(crate) fn renamed(&mut self, object: &ObjectId, name: &Name) -> Result<()> {
         self.ledger.renamed(object, name);
+        self.knocked_out.renamed(object, name);
         self.listings.clear();
         for mut entry in self.take_entries_of(object) {
             if let Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) = &mut entry {

@@ -2,13 +2,12 @@
 
 use std::sync::{Arc, MutexGuard};
 
-use steadyiam_catalog::{Grant, Link, Name, ObjectId, ObjectKind, Site};
+use steadyiam_catalog::{Grant, Link, ObjectId, ObjectKind, Site, Tie};
 use steadyiam_plugin::locked;
-use steadyiam_terraform::{Diagnostic, Result};
-use tokio::sync::{OwnedMutexGuard, RwLockReadGuard};
+use steadyiam_terraform::Diagnostic;
+use tokio::sync::{OwnedMutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 use super::book::{Book, Shared, Sight};
-use crate::journal::{Addition, Debt, Entry, Leftover};
 use crate::ledger::{Fate, State};
 
 #[derive(Clone)]
@@ -47,6 +46,14 @@ impl Connection {
         self.shared.names.read().await
     }
 
+    pub(crate) async fn change_names(&self) -> RwLockWriteGuard<'_, ()> {
+        self.shared.names.write().await
+    }
+
+    pub(crate) async fn take_turn_to_put_back(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        self.shared.putting_back.lock().await
+    }
+
     /// The warning about what earlier runs left. Only the first caller gets it.
     pub fn take_notice(&self) -> Option<Diagnostic> {
         self.book().notice.take()
@@ -66,25 +73,23 @@ impl Connection {
         book.recalled.iter().chain([&book.note]).any(|note| note.has_unchanged_id(object))
     }
 
-    /// Whether the deletion of an object at one end may take `grant` along, though that object's plan does not list it:
-    /// a resource let go of it in this apply, or the plan named it as a dead run's.
-    pub fn is_abandoned(&self, grant: &Grant) -> bool {
-        let book = self.book();
-        let is_it = |leftover: &Leftover| match &leftover.entry {
-            Entry::Addition(Addition { grant: left, is_proved: true, .. }) | Entry::Debt(Debt { grant: left, .. }) => {
-                leftover.is_named && leftover.is_ours && book.ledger.current(left) == *grant
-            }
-            _ => false,
-        };
-        matches!(book.ledger.state(grant), State::Left | State::Owed)
-            || book.journal.iter().flat_map(|journal| &journal.leftovers).any(is_it)
+    /// From the plan of a disabled user. Without `run`, nothing lasts until the apply.
+    pub fn plan_to_enable(&self, user: &ObjectId) {
+        let mut book = self.book();
+        if book.sight == Sight::Whole {
+            book.note.plan_to_enable(user);
+        }
     }
 
-    /// Whether [`Self::is_abandoned`] can be true of any grant.
-    pub fn has_abandoned_any(&self) -> bool {
+    pub fn is_to_be_enabled(&self, user: &ObjectId) -> bool {
         let book = self.book();
-        book.ledger.grants_in(State::Left).chain(book.ledger.grants_in(State::Owed)).next().is_some()
-            || book.journal.as_ref().is_some_and(|journal| !journal.leftovers.is_empty())
+        book.recalled.as_ref().unwrap_or(&book.note).enables(user)
+    }
+
+    /// Whether the deletion of `object` may take `tie` along, though its own plan does not list that: the same plan
+    /// removes it or puts it back, a resource has let go of it, or the plan named it as a dead run's.
+    pub fn may_take(&self, tie: &Tie, object: &ObjectId) -> bool {
+        self.book().may_take(tie, object)
     }
 
     /// Whether this run adds `grant`, or has.
@@ -105,12 +110,5 @@ impl Connection {
     /// For an object that is deleted ahead of its own resource's turn.
     pub fn deleted(&self, object: &ObjectId) {
         self.book().deleted(object);
-    }
-
-    /// Awaits `call`, which gives `object` a new name.
-    pub async fn rename(&self, object: &ObjectId, name: &Name, call: impl Future<Output = Result<()>>) -> Result<()> {
-        let _names = self.shared.names.write().await;
-        call.await?;
-        if object.entity.name == *name { Ok(()) } else { self.book().renamed(object, name) }
     }
 }

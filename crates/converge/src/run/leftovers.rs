@@ -58,6 +58,7 @@ pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
             let holds =
                 |holder: &Holder| holder.is_sure() || (matches!(entry, Entry::Addition(_)) && has_written(holder));
             stored.ledger.holders(grant).iter().any(holds)
+                || stored.has_policy(grant)
                 || (is_only_site && stored.ledger.possible_holders(grant).any(holds))
         }
     }

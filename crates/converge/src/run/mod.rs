@@ -1,7 +1,9 @@
 //! The state of one run of the CLI. A session owns it, and hands each provider block a [`Connection`] to it.
 
+mod approval;
 mod as_written;
 mod book;
+mod circumstances;
 mod connection;
 mod ignoring;
 mod leftovers;
@@ -20,6 +22,7 @@ use crate::journal::{Journal, Stamp};
 use crate::plan_note::PlanNote;
 use crate::settle::Removals;
 pub(crate) use as_written::Wish;
+pub use book::Options;
 use book::Shared;
 pub(crate) use book::{Book, Decision, Sight};
 pub use connection::Connection;
@@ -28,11 +31,11 @@ pub use leftovers::{Named, Prospect};
 pub(crate) use leftovers::{how_to_dismiss, is_held};
 
 /// What `run` knows before the CLI's first call.
-pub struct Opening<'a> {
+pub struct Opening {
     /// Or why it cannot be read.
-    pub state: Result<&'a StateFile, String>,
+    pub state: Result<Arc<StateFile>, String>,
     pub configuration: Option<Arc<Configuration>>,
-    pub is_destroying: bool,
+    pub options: Options,
     /// The note of the saved plan that this run applies.
     pub recalled: Option<PlanNote>,
     /// `None` for a command that makes no plan.
@@ -50,13 +53,15 @@ impl RunState {
     }
 
     /// Gives what dead runs left that the user is to be told of. Writes nothing.
-    pub fn open(&self, opening: Opening<'_>) -> Vec<Named> {
-        let Opening { state, configuration, is_destroying, recalled, mut journal, removals_file } = opening;
+    pub fn open(&self, opening: Opening) -> Vec<Named> {
+        let Opening { state, configuration, options, recalled, mut journal, removals_file } = opening;
         let mut book = self.book();
         let mut named = Vec::new();
         match state {
             Err(why) => book.sight = Sight::Unreadable(why),
             Ok(state) => {
+                book.state = Some(state.clone());
+                let state = &*state;
                 let Inventory { ledger, rows, providers, noted, .. } =
                     Inventory::of(state, configuration.as_deref(), Evidence::Accounts);
                 if let Some(journal) = journal.as_mut().filter(|journal| !journal.leftovers.is_empty()) {
@@ -69,7 +74,7 @@ impl RunState {
                 (book.sight, book.ledger, book.rows, book.providers) = (Sight::Whole, ledger, rows, providers);
             }
         }
-        (book.configuration, book.is_destroying, book.recalled) = (configuration, is_destroying, recalled);
+        (book.configuration, book.options, book.recalled) = (configuration, options, recalled);
         (book.journal, book.notice) = (journal, leftovers::notice(&named));
         (book.removals, book.removals_file) = (Removals::load(&removals_file), Some(removals_file));
         named
@@ -95,12 +100,13 @@ impl RunState {
 
     /// For a plan that is being saved.
     pub fn note(&self) -> PlanNote {
-        self.book().note.clone()
+        let book = self.book();
+        book.note.clone().promising(book.promised())
     }
 
-    /// Whether stock, applying this run's plan, would remove a grant that we would keep.
+    /// Whether stock, applying this run's plan, would remove a grant that we would keep or put back.
     pub fn is_needed_to_apply(&self) -> bool {
         let book = self.book();
-        book.conflicts.need_us(&book.ledger, book.was_filtered)
+        book.conflicts.need_us(&book.ledger, book.was_filtered) || book.promised().needs_us()
     }
 }

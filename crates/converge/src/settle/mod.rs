@@ -27,7 +27,7 @@ const ATTEMPTS_TO_RECONNECT: u32 = 9;
 /// How long hashicorp/aws waits for a write to reach all of IAM.
 const STOCKS_PROPAGATION: Duration = Duration::from_secs(120);
 pub const WINDOW_VARIABLE: &str = "STEADYIAM_SETTLE_SECONDS";
-const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
+pub(crate) const DEFAULT_WINDOW: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 

@@ -1,4 +1,4 @@
-//! What the last applies removed, so that a refresh can doubt an answer that still shows it.
+//! What the last applies removed or put back, so that a refresh can doubt an answer from before that.
 //!
 //! A destroyed resource has no private data left to say so. Like a [`super::Written`] note, this only ever delays an answer.
 
@@ -28,6 +28,10 @@ impl Removals {
         all
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn save(&self, path: &Path) -> io::Result<()> {
         if self.0.is_empty() && !path.exists() {
             return Ok(());
@@ -38,6 +42,7 @@ impl Removals {
 
     pub(crate) fn removed(&mut self, grant: &Grant) {
         self.0.insert(digest(&grant.stable_key()), now());
+        self.0.remove(&Self::put_back_key(grant));
     }
 
     pub(crate) fn deleted(&mut self, object: &ObjectId) {
@@ -52,6 +57,25 @@ impl Removals {
         if !self.0.is_empty() {
             Self::keys(grant).for_each(|key| _ = self.0.remove(&key));
         }
+    }
+
+    /// Its resource has no note of that write.
+    pub(crate) fn put_back(&mut self, grant: &Grant) {
+        self.added(grant);
+        self.0.insert(Self::put_back_key(grant), now());
+    }
+
+    fn put_back_key(grant: &Grant) -> String {
+        digest(&format!("put back {}", grant.stable_key()))
+    }
+
+    pub(crate) fn was_removed_within(&self, grant: &Grant, window: Duration) -> bool {
+        self.0.get(&digest(&grant.stable_key())).is_some_and(|at| !left(*at, window).is_zero())
+    }
+
+    /// For how much longer a listing that lacks `grant` may be stale.
+    pub(crate) fn doubt_absence(&self, grant: &Grant, window: Duration) -> Duration {
+        self.0.get(&Self::put_back_key(grant)).map(|at| left(*at, window)).unwrap_or_default()
     }
 
     /// For how much longer a listing that shows `grant` may be stale.

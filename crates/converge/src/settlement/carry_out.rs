@@ -1,13 +1,15 @@
 //! One decided step, on the service.
 
-use steadyiam_catalog::{Grant, Home, Link, Relation};
+use steadyiam_catalog::{Grant, Home};
 use steadyiam_terraform::Result;
 
 use super::decide::{Item, Step};
 use super::service::{Found, Service};
 use super::unchanged::{is_unchanged, stored_resource};
+use crate::guardrail::rank_on_service;
 use crate::journal::{Addition, Debt, Entry};
-use crate::{Backend, Objects, denies};
+use crate::knocked_out::Rank;
+use crate::{Backend, Objects};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -88,25 +90,7 @@ async fn remove(backend: &dyn Backend, grant: &Grant) -> Result<Outcome> {
 
 /// Whether removing it could widen access. So it could if that cannot be read.
 async fn restricts(backend: &dyn Backend, debt: &Debt) -> bool {
-    debt.restricts || (debt.grant.link.is_native() && has_deny(backend, &debt.grant).await.unwrap_or(true))
-}
-
-async fn has_deny(backend: &dyn Backend, grant: &Grant) -> Result<bool> {
-    let mut grants = vec![grant.clone()];
-    if let Link::Member { group, .. } = &grant.link {
-        grants.clear();
-        for relation in
-            Relation::all_of(group.kind).into_iter().filter(|one| !matches!(one, Relation::UsersOfGroup(..)))
-        {
-            let set = relation.of(group.name.as_str(), grant.scope.clone());
-            grants.extend(backend.list(&set).await?.iter().flatten().map(|member| set.grant(member)));
-        }
-    }
-    for Grant { link, scope } in grants {
-        let link = if let Link::Attached { policy, .. } = link { Link::Document { on: policy } } else { link };
-        if backend.document(&Grant { link, scope }).await?.is_some_and(|text| denies(&text)) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let denies =
+        async || rank_on_service(backend, &debt.grant).await.map_or(true, |rank| rank.is_some_and(Rank::is_guardrail));
+    debt.restricts || (debt.grant.link.is_native() && denies().await)
 }

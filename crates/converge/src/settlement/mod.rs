@@ -3,6 +3,7 @@
 mod carry_out;
 mod decide;
 mod report;
+mod restore;
 mod service;
 mod unchanged;
 
@@ -18,12 +19,15 @@ use carry_out::{Outcome, carry_out, service_for};
 pub use decide::Ending;
 use decide::{Item, Step};
 pub use report::Report;
+use restore::Rewrite;
 pub use service::{Block, Found, Service};
 
 pub struct Settlement {
     run: RunState,
     items: Vec<Item>,
     carried_off: BTreeSet<Grant>,
+    rewrites: Vec<Rewrite>,
+    succeeded: bool,
     stamp: Stamp,
 }
 
@@ -39,15 +43,18 @@ pub fn needs_state(run: &RunState, ending: Ending) -> bool {
     let is_open =
         |journal: &Journal| !journal.leftovers.is_empty() || (!ending.succeeded && journal.own().next().is_some());
     let has_carried = || book.ledger.all_holders().any(|(_, holder)| holder.was_carried && holder.is_sure());
-    !book.debts.is_empty() || book.journal.as_ref().is_some_and(is_open) || has_carried()
+    !book.debts.is_empty()
+        || book.journal.as_ref().is_some_and(is_open)
+        || has_carried()
+        || !book.principals.recreated.is_empty()
 }
 
 /// For an apply whose saved state cannot be relied on, for the reason `why`. Removes nothing, and keeps the journal.
 pub fn give_up(run: &RunState, why: &str) -> Report {
-    let book = run.book();
+    let mut book = run.book();
     book.save_removals();
     let debts = Vec::from_iter(book.debts.values().map(|debt| (Entry::Debt(debt.clone()), why.to_owned())));
-    Report::unsettled(&debts, book.journal.as_ref().and_then(Journal::own_file))
+    Report::unsettled(&debts, book.journal.as_ref().and_then(Journal::own_file)).and(restore::abandoned(&mut book))
 }
 
 impl Settlement {
@@ -57,8 +64,10 @@ impl Settlement {
         if let Sight::Unreadable(why) = &book.sight {
             return Err(why.clone());
         }
+        book.has_ended = true;
+        let (items, carried_off, rewrites, stamp) = Default::default();
         let mut settlement =
-            Self { run: run.clone(), items: Vec::new(), carried_off: BTreeSet::new(), stamp: Stamp::default() };
+            Self { run: run.clone(), items, carried_off, rewrites, succeeded: ending.succeeded, stamp };
         let Some(saved) = saved else { return Ok(settlement) };
         settlement.stamp = Stamp::of(saved);
         if !settlement.stamp.follows(&book.began) {
@@ -67,6 +76,7 @@ impl Settlement {
         if settlement.stamp == book.began && !book.debts.is_empty() {
             return Err("the apply did not save its state".to_owned());
         }
+        settlement.rewrites = Rewrite::all(saved, &mut book);
         let evidence = Evidence::All { seen: &book.seen, has_one_provider: book.providers.len() == 1 };
         let saved = Inventory::of(saved, book.configuration.as_deref(), evidence);
         let is_full = ending.is_full && book.recalled.as_ref().is_none_or(|note| note.is_full || note.is_format_1);
@@ -80,9 +90,11 @@ impl Settlement {
         self.items
             .iter()
             .any(|item| !matches!(item.step, Step::Keep(_)) && service_for(&item.entry, services).is_none())
+            || self.rewrites.iter().any(|rewrite| rewrite.service(&self.run, services).is_none())
     }
 
     pub async fn carry_out(self, services: &[Box<dyn Service>]) -> Report {
+        let restored = restore::restore(&self.run, &self.rewrites, services, self.succeeded).await;
         let mut sent = BTreeMap::<String, Vec<&str>>::new();
         for Item { entry, .. } in &self.items {
             sent.entry(entry.subject()).or_default().extend(entry.content());
@@ -107,6 +119,6 @@ impl Settlement {
         let mut book = self.run.book();
         book.save_removals();
         let closed = book.journal.take().map_or(Ok(None), |journal| journal.close(&remaining, self.stamp));
-        Report::of(&done, &self.carried_off, closed)
+        restored.and(Report::of(&done, &self.carried_off, closed))
     }
 }

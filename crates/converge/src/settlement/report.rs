@@ -16,8 +16,8 @@ use crate::run::how_to_dismiss;
 #[derive(Default)]
 pub struct Report {
     pub paragraphs: Vec<String>,
-    /// A removal that this apply's plan showed has not been made.
-    pub has_unsettled_debt: bool,
+    /// Something that this apply's plan showed or announced has not been done.
+    pub is_incomplete: bool,
 }
 
 fn with_reason(entry: &Entry, why: &str) -> String {
@@ -25,7 +25,12 @@ fn with_reason(entry: &Entry, why: &str) -> String {
 }
 
 impl Report {
-    fn list(&mut self, heading: &str, lines: impl IntoIterator<Item = impl Display>, advice: &str) {
+    pub(super) fn and(mut self, other: Self) -> Self {
+        self.paragraphs.extend(other.paragraphs);
+        Self { is_incomplete: self.is_incomplete || other.is_incomplete, ..self }
+    }
+
+    pub(super) fn list(&mut self, heading: &str, lines: impl IntoIterator<Item = impl Display>, advice: &str) {
         let mut lines = Vec::from_iter(lines.into_iter().map(|line| format!("  {}", printable(&line.to_string()))));
         lines.dedup();
         if !lines.is_empty() {
@@ -34,7 +39,7 @@ impl Report {
     }
 
     pub(super) fn unsettled(debts: &[(Entry, String)], file: Option<&Path>) -> Self {
-        let mut report = Self { paragraphs: Vec::new(), has_unsettled_debt: !debts.is_empty() };
+        let mut report = Self { paragraphs: Vec::new(), is_incomplete: !debts.is_empty() };
         let advice = format!(
             "The next plan names them again, and says what its apply will do. {}",
             file.map(how_to_dismiss).unwrap_or_default()
@@ -95,8 +100,6 @@ impl Report {
                 "the journal in the data folder cannot be cleared, so the next run may name finished work: {error}"
             ));
         }
-        let unsettled = Self::unsettled(&Vec::from_iter(kept(true)), file);
-        report.paragraphs.extend(unsettled.paragraphs);
-        Self { has_unsettled_debt: unsettled.has_unsettled_debt, ..report }
+        report.and(Self::unsettled(&Vec::from_iter(kept(true)), file))
     }
 }

@@ -24,6 +24,9 @@ pub trait Service: Send + Sync {
 
     async fn stock(&self) -> Result<Stock>;
 
+    /// `error` without any part of `state` that can be sensitive.
+    fn without_secrets(&self, type_name: &str, state: &Object, error: Diagnostic) -> Diagnostic;
+
     /// `patiently` doubts a read that finds nothing so soon after the create.
     async fn inspect(&self, creation: &Creation, patiently: bool) -> Result<Found>;
 }
@@ -43,6 +46,10 @@ impl<P: StandsIn<Client: Objects>> Service for Block<P> {
     async fn stock(&self) -> Result<Stock> {
         let missing = || Diagnostic::error("Cannot reach stock", "The lock file no longer names it.");
         self.stand_in.as_ref().ok_or_else(missing)?.stock_for(&self.instance).await
+    }
+
+    fn without_secrets(&self, type_name: &str, state: &Object, error: Diagnostic) -> Diagnostic {
+        self.instance.without_secrets(type_name, state, error)
     }
 
     async fn inspect(&self, creation: &Creation, patiently: bool) -> Result<Found> {

@@ -1,7 +1,7 @@
 //! `minio_iam_group`.
 
 use steadyiam_catalog::ObjectKind::{MinioGroup, MinioUser};
-use steadyiam_catalog::{Grant, Link, Relation};
+use steadyiam_catalog::{Grant, Link, Relation, Tie};
 use steadyiam_converge::proof::strangers;
 use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Refresh, Result};
@@ -65,16 +65,17 @@ impl Resource<Client> for Group {
         let name = apply.prior().get(ID);
         let set = Relation::UsersOfGroup(MinioGroup, MinioUser).of(&name, client.connection.site().scope());
         let members = server.group(&name).await?.and_then(|group| group.members).unwrap_or_default();
-        let stays =
-            |member: &&String| !apply.prior().get(FORCE_DESTROY) && !client.connection.is_abandoned(&set.grant(member));
+        let may_take = |member: &str| client.connection.may_take(&Tie::Grant(set.grant(member)), &set.owner_id());
+        let stays = |member: &&String| !apply.prior().get(FORCE_DESTROY) && !may_take(member);
         if let Some(member) = members.iter().find(stays) {
             let detail = format!(
-                "It still has members, such as {member:?}. Nothing was removed. Take them out, or apply force_destroy = true first."
+                "It still has members, such as {member:?}. Take them out, or apply force_destroy = true first."
             );
             return Err(Diagnostic::error(format!("Cannot delete group {name:?}"), detail));
         }
         for member in &members {
             server.leave(member, &name).await?;
+            client.connection.removed(&set.grant(member));
         }
         Ok(server.remove_group(&name).await?)
     }

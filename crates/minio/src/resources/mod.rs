@@ -35,6 +35,7 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
 pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     match spec(change.type_name)?.object?.kind {
         ObjectKind::MinioPolicy => policy::unless_attached(client, change).await,
+        ObjectKind::MinioUser => user::while_disabled(client, change).await,
         ObjectKind::MinioBucket => bucket::if_acl_overwrites(client, change).await,
         _ => None,
     }

@@ -2,8 +2,8 @@
 
 use steadyiam_catalog::ObjectKind;
 use steadyiam_converge::ledger::Fate;
-use steadyiam_plugin::{Resource, async_trait};
-use steadyiam_terraform::{Apply, Declaration, Field, Object, Plan, Refresh, Result, Value};
+use steadyiam_plugin::{Change, Resource, async_trait};
+use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, Value};
 
 use crate::Client;
 use crate::fields::{self, DISABLE_USER, FORCE_DESTROY, ID, NAME, SECRET, STATUS, TAGS, UPDATE_SECRET};
@@ -12,6 +12,23 @@ use crate::secret::{self, WriteOnly};
 const WRITE_ONLY: WriteOnly = WriteOnly { secret: Field::new("secret_wo"), version: Field::new("secret_wo_version") };
 
 pub(super) struct User;
+
+/// MinIO does not change a disabled user's policies. So detaching waits if the plan enables it, and putting back fails.
+pub(super) async fn while_disabled(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
+    let (prior, planned) = change.prior.zip(change.planned)?;
+    let user = client.connection.object(ObjectKind::MinioUser, &prior.get(NAME));
+    let is_replaced = client.connection.fate(&user) == Some(Fate::ToDelete);
+    if !is_replaced && prior.get(DISABLE_USER) && planned.present(DISABLE_USER) == Some(false) {
+        client.connection.plan_to_enable(&user);
+    }
+    if !is_replaced || !planned.get(DISABLE_USER) {
+        return None;
+    }
+    let policies = client.server().ok()?.user(&prior.get(NAME)).await.ok()??.policies();
+    let detail = "MinIO attaches nothing to a disabled user. Enable it for the apply that replaces it.";
+    let summary = format!("The apply may fail to give {} its policies again", user.entity);
+    (!policies.is_empty()).then(|| Diagnostic::warning(summary, detail))
+}
 
 #[async_trait]
 impl Resource<Client> for User {

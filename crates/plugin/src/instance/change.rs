@@ -1,5 +1,7 @@
 //! The calls that take a resource through a run: validate, read, plan, apply.
 
+use std::io::{self, Write};
+
 use tokio::time::Instant;
 
 use super::guard::catching_panics;
@@ -30,7 +32,17 @@ impl<P: Provider> Instance<P> {
 
     /// Diagnostics of a plan or a refresh, without what can be sensitive.
     pub(crate) fn report_on(&self, type_name: &str, diagnostics: Vec<Diagnostic>) -> Vec<proto::Diagnostic> {
-        report(self.registry.discretion.about_resource(type_name, diagnostics))
+        let mut diagnostics = self.registry.discretion.about_resource(type_name, diagnostics);
+        for warning in diagnostics.extract_if(.., |one| one.cause == Cause::Unshown) {
+            // A closed stream must not fail the plan.
+            let _ = writeln!(io::stderr(), "steadyiam: {warning}");
+        }
+        report(diagnostics)
+    }
+
+    /// The `error` of a write that we made of our own accord, without any part of `state` that can be sensitive.
+    pub fn without_secrets(&self, type_name: &str, state: &Object, error: Diagnostic) -> Diagnostic {
+        self.registry.discretion.about_write(type_name, state, error)
     }
 
     fn check_stored(&self, state: &Object, identity: Option<&proto::IdentityData>) -> Result<()> {
@@ -130,7 +142,9 @@ impl<P: Provider> Instance<P> {
         let planned = plan.map(|plan| &plan.planned);
         let subject = &declaration.subject(planned.or(prior).unwrap_or(&nothing));
         let config = plan.map_or(&nothing, |plan| &plan.config);
-        let change = Change { type_name: &declaration.name, subject, prior, planned, config, stock: None };
+        let is_replacement = plan.is_some_and(|plan| !plan.replacing(declaration).is_empty());
+        let change =
+            Change { type_name: &declaration.name, subject, prior, planned, config, is_replacement, stock: None };
         let mut found = self.unless_stopped(async { Ok(self.registry.provider.on_plan(client, change).await) }).await?;
         self.weigh(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
         Ok(found)
@@ -150,6 +164,7 @@ impl<P: Provider> Instance<P> {
             prior: prior.as_ref(),
             planned: planned.as_ref(),
             config: &config,
+            is_replacement: false,
             stock: None,
         };
         self.registry.provider.before_apply(client, change);

@@ -125,6 +125,7 @@ impl<P: StandsIn> Connection<P> {
             prior: existing.as_ref(),
             planned: None,
             config: &config,
+            is_replacement: false,
             stock: Some(&stock),
         };
         let Some(proposed) = proposed else {
@@ -167,7 +168,10 @@ impl<P: StandsIn> Connection<P> {
                     return Ok(changes.encode_to_vec().into());
                 }
             };
-            changes.diagnostics.extend(self.on_plan(Change { planned: Some(&planned), ..change }).await);
+            let is_replacement = existing.is_some() && !response.requires_replace.is_empty();
+            changes
+                .diagnostics
+                .extend(self.on_plan(Change { planned: Some(&planned), is_replacement, ..change }).await);
             changes.planned = if_changed(&planned, &stocks);
             // Only under the legacy rules may a planned value be spelled otherwise than the configured one.
             changes.legacy_type_system = changes.planned.is_some();
@@ -188,6 +192,7 @@ impl<P: StandsIn> Connection<P> {
             prior: prior.as_ref(),
             planned: planned.as_ref(),
             config: &config,
+            is_replacement: false,
             stock: Some(&stock),
         };
         let provider = &self.shared.registry.provider;

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use steadyiam_terraform::{Diagnostic, Meaning, Object, Value};
 
+use crate::Stock;
+
 pub trait Relayed: Meaning {
     /// A text that stands for "none". It passes through untouched.
     fn is_blank(&self, text: &str) -> bool;
@@ -23,6 +25,15 @@ pub struct Text {
     pub block: Option<&'static str>,
     pub attribute: &'static str,
     pub meaning: Arc<dyn Relayed>,
+}
+
+impl Stock {
+    /// Writes the `texts` of the resource in `state` again, as they are.
+    pub async fn rewrite(&self, type_name: &str, state: &Object, texts: Vec<Text>) -> steadyiam_terraform::Result<()> {
+        let texts = Texts { all: texts, realm: None };
+        let shown = texts.show(&texts.decoyed(state), state, state);
+        self.update(type_name, &shown.prior, &shown.next).await
+    }
 }
 
 /// One occurrence of a text.

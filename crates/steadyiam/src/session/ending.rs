@@ -7,7 +7,7 @@ use steadyiam_converge::settlement::{self, Ending, Report, Service, Settlement};
 use super::Session;
 
 impl Session {
-    /// Gives false if a removal that the plan showed has not been made.
+    /// Gives false if something that the plan showed or announced has not been done.
     pub(crate) async fn settle(&self, status: ExitStatus) -> bool {
         let invocation = &self.shared.invocation;
         let run = &self.shared.run;
@@ -16,7 +16,7 @@ impl Session {
         if !matches!(invocation.subcommand.as_str(), "apply" | "destroy") || !settlement::is_due(run, ending) {
             return true;
         }
-        let Report { paragraphs, has_unsettled_debt } = match self.decide(status, ending).await {
+        let Report { paragraphs, is_incomplete } = match self.decide(status, ending).await {
             Err(why) => settlement::give_up(run, &why),
             Ok(settlement) => {
                 // The apply of a saved plan configures only the provider blocks that have changes.
@@ -27,7 +27,7 @@ impl Session {
             }
         };
         paragraphs.iter().for_each(|paragraph| anstream::eprintln!("steadyiam: {paragraph}"));
-        !has_unsettled_debt
+        !is_incomplete
     }
 
     async fn decide(&self, status: ExitStatus, ending: Ending) -> Result<Settlement, String> {

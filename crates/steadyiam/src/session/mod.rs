@@ -137,7 +137,6 @@ impl Shared {
         self.opened.get_or_init(open).await
     }
 
-    /// Of the state, only what the ledger needs is kept.
     fn open_run(&self, Survey { configuration, state, .. }: Survey) -> Vec<Named> {
         let invocation = &self.invocation;
         // `test` makes many plans and states in one command, so its providers work as they do without `run`.
@@ -169,9 +168,9 @@ impl Shared {
             None
         });
         let leftovers = self.run.open(Opening {
-            state: state.as_ref().map_err(|error| format!("{error:#}")),
+            state: state.map(Arc::new).map_err(|error| format!("{error:#}")),
             configuration: configuration.map(Arc::new),
-            is_destroying: invocation.is_destroying(),
+            options: invocation.run_options(),
             recalled: self.plan.as_ref().map(|plan| plan.note.clone().unwrap_or_default()),
             journal,
             removals_file: own_folder("removed"),

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::{env, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use steadyiam_converge::run::Options;
 use steadyiam_plugin::serve::REATTACH_VARIABLE;
 
 /// Set for the CLI that `trial` starts. If a wrapper then leads to a shim or to `run`, that must not stand in.
@@ -125,6 +126,18 @@ impl Invocation {
 
     pub(crate) fn is_destroying(&self) -> bool {
         self.subcommand == "destroy" || self.is_on("destroy")
+    }
+
+    pub(crate) fn run_options(&self) -> Options {
+        let only_plans = self.subcommand == "plan";
+        let replacing = self.options.iter().filter(|(name, _)| name == "replace").map(|(_, address)| address.clone());
+        Options {
+            is_destroying: self.is_destroying(),
+            is_targeted: self.is_targeted(),
+            asks_for_drift: only_plans && self.is_on("refresh-only") && !self.is_targeted(),
+            can_save: !only_plans || self.option("out").is_some(),
+            replacing: replacing.collect(),
+        }
     }
 
     /// The saved plan that it applies or shows. For `show`, that can also be a state file.

@@ -13,6 +13,7 @@ pub(super) enum Topic {
     NotInitialised,
     InvalidPolicy,
     Conflict,
+    Doomed,
     OtherAccount,
     Unlisted,
     Denied,
@@ -23,13 +24,14 @@ pub(super) enum Topic {
 }
 
 /// Each topic, with words of which its diagnostics' summaries have one. The first match counts.
-const TOPICS: [(Topic, &[&str]); 9] = [
+const TOPICS: [(Topic, &[&str]); 10] = [
     (Topic::MissingVariable, &["No value for required variable"]),
     (
         Topic::NotInitialised,
         &["dependency lock file", "Module not installed", "initialization required", "plugins are not installed"],
     ),
     (Topic::Conflict, &["Two resources "]),
+    (Topic::Doomed, &["The apply cannot "]),
     (Topic::OtherAccount, &["The state belongs to account", "has credentials for account"]),
     (Topic::Unlisted, &["will remove what it does not list", " will overwrite "]),
     (Topic::Denied, &["AccessDenied"]),
@@ -56,6 +58,7 @@ impl Topic {
             Self::NotInitialised => "the folder needs init",
             Self::InvalidPolicy => "a policy is invalid",
             Self::Conflict => "two resources would undo each other",
+            Self::Doomed => "the service would refuse the apply",
             Self::OtherAccount => "the credentials are for another account",
             Self::Unlisted => "the apply removes or overwrites a grant that no resource holds",
             Self::Denied => "a call was denied",

@@ -16,7 +16,8 @@ fn errors(messages: &BTreeSet<Message>) -> impl Iterator<Item = &Message> {
 /// For a plan that stock makes and we do not.
 pub(super) fn only_we_fail(ours: &BTreeSet<Message>) -> Vec<Difference> {
     let difference = |error: &Message| {
-        let is_meant = matches!(error.topic, Topic::InvalidPolicy | Topic::Conflict | Topic::OtherAccount);
+        let is_meant =
+            matches!(error.topic, Topic::InvalidPolicy | Topic::Conflict | Topic::Doomed | Topic::OtherAccount);
         Difference::new(Kind::Failure, error.address.as_deref(), "plans", format!("fails: {error}"))
             .because(is_meant.then_some(Reason::Refused))
     };

@@ -44,9 +44,9 @@ fn connections(cloud: &Cloud, state: &Resources<State>) -> [Driver; 2] {
     let (state, run) = (StateFile::parse(file.to_string().as_bytes()).unwrap(), RunState::default());
     let removals_file = PathBuf::new();
     run.open(Opening {
-        state: Ok(&state),
+        state: Ok(state.into()),
         configuration: None,
-        is_destroying: false,
+        options: Default::default(),
         recalled: None,
         journal: None,
         removals_file,

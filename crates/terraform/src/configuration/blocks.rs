@@ -27,8 +27,15 @@ pub struct Declared {
     pub address: String,
     /// Nested blocks are among them.
     arguments: Arguments,
+    lifecycle: Lifecycle,
+}
+
+#[derive(Default)]
+struct Lifecycle {
     /// The top-level names in `ignore_changes`, or `all`.
     ignored: Vec<String>,
+    has_triggers: bool,
+    creates_first: bool,
 }
 
 type Arguments = BTreeMap<String, Vec<Term>>;
@@ -41,16 +48,26 @@ impl Declared {
 
     /// Whether `ignore_changes` covers it, or a part of it.
     pub fn ignores(&self, argument: &str) -> bool {
-        self.ignored.iter().any(|name| name == argument || name == "all" || name == "*")
+        self.lifecycle.ignored.iter().any(|name| name == argument || name == "all" || name == "*")
+    }
+
+    /// Whether it has `replace_triggered_by`.
+    pub fn has_replace_triggers(&self) -> bool {
+        self.lifecycle.has_triggers
+    }
+
+    /// Whether it has `create_before_destroy = true` itself. It can also inherit that from what depends on it.
+    pub fn creates_before_destroy(&self) -> bool {
+        self.lifecycle.creates_first
     }
 
     pub(super) fn terms(&self, argument: &str) -> &[Term] {
         self.arguments.get(argument).map_or(&[], Vec::as_slice)
     }
 
-    fn new(module: &str, mode: Mode, [type_name, name]: [&str; 2], arguments: Arguments, ignored: Vec<String>) -> Self {
+    fn new(module: &str, mode: Mode, [type_name, name]: [&str; 2], arguments: Arguments, lifecycle: Lifecycle) -> Self {
         let address = within(module, &format!("{}{type_name}.{name}", if mode == Mode::Data { "data." } else { "" }));
-        Self { mode, type_name: type_name.to_owned(), address, arguments, ignored }
+        Self { mode, type_name: type_name.to_owned(), address, arguments, lifecycle }
     }
 }
 
@@ -68,15 +85,19 @@ impl Contents {
         for (mode, keyword) in MODES {
             for block in file.get_blocks(keyword) {
                 let [type_name, name] = &block.labels[..] else { continue };
-                let lifecycles = block.body.get_blocks("lifecycle");
-                let lists = lifecycles.filter_map(|lifecycle| lifecycle.body.get_attribute("ignore_changes"));
-                let ignored = lists.flat_map(|list| first_names(&list.value)).collect();
+                let setting = |name| block.body.get_blocks("lifecycle").find_map(|one| one.body.get_attribute(name));
+                let lifecycle = Lifecycle {
+                    ignored: setting("ignore_changes").map(|list| first_names(&list.value)).unwrap_or_default(),
+                    has_triggers: setting("replace_triggered_by").is_some(),
+                    creates_first: setting("create_before_destroy")
+                        .is_some_and(|one| one.value.as_bool() == Some(true)),
+                };
                 contents.blocks.push(Declared::new(
                     module,
                     mode,
                     [type_name, name],
                     hcl_arguments(&block.body),
-                    ignored,
+                    lifecycle,
                 ));
             }
         }
@@ -92,10 +113,20 @@ impl Contents {
         for (mode, keyword) in MODES {
             for (type_name, named) in within_key(file, keyword) {
                 for (name, body) in members(named) {
-                    let lists = within_key(body, "lifecycle").filter(|(key, _)| *key == "ignore_changes");
-                    let names = lists.flat_map(|(_, list)| items(list)).filter_map(Json::as_str);
-                    let ignored = names.map(first_name).collect();
-                    contents.blocks.push(Declared::new(module, mode, [type_name, name], json_arguments(body), ignored));
+                    let setting = |name| within_key(body, "lifecycle").filter(move |(key, _)| *key == name);
+                    let names = setting("ignore_changes").flat_map(|(_, list)| items(list)).filter_map(Json::as_str);
+                    let lifecycle = Lifecycle {
+                        ignored: names.map(first_name).collect(),
+                        has_triggers: setting("replace_triggered_by").next().is_some(),
+                        creates_first: setting("create_before_destroy").any(|(_, value)| *value == true),
+                    };
+                    contents.blocks.push(Declared::new(
+                        module,
+                        mode,
+                        [type_name, name],
+                        json_arguments(body),
+                        lifecycle,
+                    ));
                 }
             }
         }

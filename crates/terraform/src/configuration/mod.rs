@@ -75,6 +75,10 @@ impl Configuration {
         self.0.iter().filter(move |file| file.text.contains(word))
     }
 
+    pub fn mentions(&self, word: &str) -> bool {
+        self.mentioning(word).next().is_some()
+    }
+
     /// The blocks in the files that mention `word`.
     pub fn declared(&self, word: &str) -> impl Iterator<Item = &Declared> {
         self.mentioning(word).filter_map(File::contents).flat_map(|contents| &contents.blocks)

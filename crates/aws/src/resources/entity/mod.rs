@@ -3,7 +3,7 @@
 mod declaration;
 mod policies;
 
-use steadyiam_converge::for_sending;
+use steadyiam_converge::{driver, for_sending};
 use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result};
 
@@ -11,7 +11,7 @@ use crate::fields::{
     ARN, ASSUME_ROLE_POLICY, CREATE_DATE, DESCRIPTION, ID, MAX_SESSION_DURATION, NAME, PATH, PERMISSIONS_BOUNDARY,
     UNIQUE_ID,
 };
-use crate::iam::{Holding, Kind, NewEntity, Tagged};
+use crate::iam::{Entity, Holding, Iam, Kind, NewEntity, Subject, Tagged};
 use crate::{Client, names, tags};
 use declaration::{FORCE_DESTROY, FORCE_DETACH_POLICIES};
 use steadyiam_policy::Arn;
@@ -36,6 +36,15 @@ impl EntityResource {
         }
     }
 
+    /// A user or group is followed to a new name, which it can have from an apply that was killed.
+    async fn find(&self, iam: &Iam, prior: &Object) -> Result<Option<Entity>> {
+        let named = iam.entity(self.0, &prior.get(NAME)).await?;
+        let is_another = |id: &String| named.as_ref().is_none_or(|named| named.unique_id != *id);
+        let Some(unique_id) = prior.given(UNIQUE_ID).filter(is_another) else { return Ok(named) };
+        let Some(name) = iam.name_by_unique_id(self.0, &unique_id).await? else { return Ok(named) };
+        Ok(iam.entity(self.0, &name).await?.filter(|renamed| renamed.unique_id == unique_id).or(named))
+    }
+
     async fn rename(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let name = apply.planned().get(NAME);
         let path = apply.planned().get(PATH);
@@ -44,7 +53,7 @@ impl EntityResource {
         let old = apply.prior().get(NAME);
         let unique_id = apply.prior().get(UNIQUE_ID);
         let call = async { Ok(client.iam()?.rename(self.0, (&old, &unique_id), &name, &path).await?) };
-        client.connection.rename(&client.connection.object(kind, &old), &kind.name(&name), call).await?;
+        driver::rename(client, &client.connection.object(kind, &old), &kind.name(&name), call).await?;
         apply.wrote(NAME);
         apply.wrote(PATH);
         if apply.planned().is_known(ARN) {
@@ -97,9 +106,9 @@ impl Resource<Client> for EntityResource {
     }
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
-        let iam = client.iam()?;
+        let Some(entity) = self.find(client.iam()?, &refresh.prior).await? else { return Ok(None) };
+        refresh.prior.set(NAME, &entity.name);
         let prior = &refresh.prior;
-        let Some(entity) = iam.entity(self.0, &prior.get(NAME)).await? else { return Ok(None) };
         let mut result = names::named(&entity.name)
             .with(ID, &entity.name)
             .with(UNIQUE_ID, entity.unique_id)
@@ -138,6 +147,8 @@ impl Resource<Client> for EntityResource {
         apply.wrote(MAX_SESSION_DURATION);
         if apply.changes(PERMISSIONS_BOUNDARY) {
             iam.set_boundary(self.0, &name, apply.planned().given(PERMISSIONS_BOUNDARY).as_deref()).await?;
+            let old = apply.prior().get(PERMISSIONS_BOUNDARY);
+            iam.note_released(Subject::Policy(&old), &Holding::BoundaryOf(self.0, name.clone()));
             apply.wrote(PERMISSIONS_BOUNDARY);
         }
         policies::write(client, apply).await?;
@@ -159,14 +170,13 @@ impl Resource<Client> for EntityResource {
             forced
                 || matches!(holding, Holding::InGroup(_) | Holding::InProfile(_))
                 || policies::lists(client, self.0, state, holding)
-                || client.left_behind(self.0.named(&name), holding)
         };
         let remedy = match self.0 {
             Kind::User => "Remove them, or apply force_destroy = true first.",
             Kind::Group => "Remove them first.",
             Kind::Role => "Plan again so that the plan shows them, or apply force_detach_policies = true first.",
         };
-        client.iam()?.delete(self.0.named(&name), &may_take, remedy).await
+        client.delete(self.0.named(&name), &may_take, remedy).await
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

@@ -1,0 +1,111 @@
+//! Keeping this state's own writes out of a report of drift.
+//!
+//! A role's unset `managed_policy_arns` and a policy's `attachment_count` mirror the service, and are out of date as soon
+//! as another resource attaches something. A refresh brings them up to date, as stock's does. Only `plan -refresh-only`
+//! keeps the stored value, and only if all that has changed is watched by another resource, which would show drift itself.
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::{Grant, Grants, ObjectId, Presence, Relation, TypeSpec, spec};
+use steadyiam_terraform::{Object, Refresh};
+
+use super::read::is_mirror;
+use crate::inventory::party;
+use crate::ledger::Party;
+use crate::run::{Book, Sight};
+use crate::{Backend, PolicyText, digest};
+
+/// The digests of the mirrored grants that no other resource held at the last refresh, as a JSON list.
+/// Without it, that goes for all of them.
+const UNHELD_NOTE: &str = "steadyiam.unheld";
+
+fn mark(grant: &Grant) -> String {
+    digest(&grant.stable_key())
+}
+
+fn is_anothers(book: &Book, grant: &Grant, own: &Party) -> bool {
+    book.ledger.holders(grant).iter().any(|holder| holder.is_sure() && holder.row.is_some() && holder.party != *own)
+}
+
+/// Gives `found`, with the stored value of each mirror that is not to show as drift.
+pub async fn after_own_writes(backend: &dyn Backend, refresh: &mut Refresh, mut found: Object) -> Object {
+    let (options, sight) = {
+        let book = backend.connection().book();
+        (book.options.clone(), book.sight.clone())
+    };
+    let Some(spec) = spec(&refresh.type_name).filter(|_| sight == Sight::Whole) else { return found };
+    if options.asks_for_drift {
+        keep_sets(backend, spec, refresh, &mut found);
+        keep_count(backend, spec, refresh, &mut found).await;
+    } else if options.can_save && !options.is_destroying {
+        match unheld(backend, spec, &found).await {
+            Some(unheld) => refresh.private.set(UNHELD_NOTE, &unheld),
+            None => refresh.private.remove(UNHELD_NOTE),
+        }
+    }
+    found
+}
+
+/// What to note. `None` if another resource holds none of them, or that cannot be told.
+async fn unheld(backend: &dyn Backend, spec: &TypeSpec, found: &Object) -> Option<BTreeSet<String>> {
+    let connection = backend.connection();
+    if let Some((object, count)) = counted(backend, spec, found) {
+        return unheld_attachments(backend, &object, count)
+            .await
+            .filter(|_| count > 0)
+            .map(|all| all.iter().map(mark).collect());
+    }
+    let mirrors = spec.owns.iter().filter(|one| one.presence == Presence::Mirrored);
+    let all = Vec::from_iter(mirrors.flat_map(|one| one.grants(found, connection.site()).into_keys()));
+    let (book, own) = (connection.book(), party(spec, found));
+    let unheld = BTreeSet::from_iter(all.iter().filter(|grant| !is_anothers(&book, grant, &own)).map(mark));
+    (unheld.len() < all.len()).then_some(unheld)
+}
+
+fn keep_sets(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, found: &mut Object) {
+    let site = backend.connection().site();
+    let noted: Option<BTreeSet<String>> = refresh.private.get(UNHELD_NOTE);
+    let own = party(spec, &refresh.prior);
+    for ownership in spec.owns.iter().filter(|one| is_mirror(&spec.name, one.attribute(), &refresh.private)) {
+        let [had, has]: [Grants; 2] = [&refresh.prior, &*found].map(|state| ownership.grants(state, site));
+        let meaning = PolicyText::of_members(spec, ownership);
+        let is_same = |old: &String, new: &String| meaning.is_none_or(|meaning| meaning.is_same(old, new));
+        let mut book = backend.connection().book();
+        let mut changed = has.iter().filter(|(grant, new)| !had.get(grant).is_some_and(|old| is_same(old, new)));
+        let gains_are_ours = changed.all(|(grant, _)| is_anothers(&book, grant, &own));
+        let was_held = |grant| noted.as_ref().is_some_and(|unheld| !unheld.contains(&mark(grant)));
+        let mut lost = had.keys().filter(|grant| !has.contains_key(grant));
+        if gains_are_ours && lost.all(|grant| was_held(grant) || book.census().has_owner_of(grant)) {
+            found.set_value(ownership.attribute(), refresh.prior.value(ownership.attribute()).clone());
+        }
+    }
+}
+
+fn counted(backend: &dyn Backend, spec: &TypeSpec, state: &Object) -> Option<(ObjectId, usize)> {
+    let count = state.value(spec.attachment_count()?).as_text()?.parse().ok()?;
+    Some((spec.object_id(state, backend.connection().site())?, count))
+}
+
+/// The attachments of a policy that nobody here holds or would remove. It takes a call only if there may be some.
+async fn unheld_attachments(backend: &dyn Backend, policy: &ObjectId, count: usize) -> Option<Vec<Grant>> {
+    let mut all = Vec::new();
+    if backend.connection().book().census().attachments_of(policy) != count {
+        for relation in Relation::all_of(policy.entity.kind) {
+            all.extend(backend.grants_in(&relation.of(policy.entity.name.as_str(), policy.scope.clone())).await.ok()?);
+        }
+    }
+    let mut book = backend.connection().book();
+    let census = book.census();
+    all.retain(|grant| !is_anothers(&book, grant, &Party::default()) && !census.has_owner_of(grant));
+    Some(all)
+}
+
+async fn keep_count(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, found: &mut Object) {
+    let [before, now] = [&refresh.prior, &*found].map(|state| counted(backend, spec, state));
+    let (Some(((_, had), (policy, has))), Some(attribute)) = (before.zip(now), spec.attachment_count()) else { return };
+    let noted = refresh.private.get::<BTreeSet<String>>(UNHELD_NOTE).or((had == 0).then(BTreeSet::new));
+    let Some(noted) = noted.filter(|_| had != has) else { return };
+    if unheld_attachments(backend, &policy, has).await.is_some_and(|all| noted == all.iter().map(mark).collect()) {
+        found.set_value(attribute, refresh.prior.value(attribute).clone());
+    }
+}

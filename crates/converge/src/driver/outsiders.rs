@@ -1,0 +1,101 @@
+//! What hangs on an object that the plan deletes, and that no resource holds. Never writes.
+
+use steadyiam_catalog::{ObjectId, Relation, Tie};
+use steadyiam_terraform::Diagnostic;
+
+use super::notices;
+use crate::Backend;
+use crate::deletions::{Doom, Existing, Successor};
+use crate::run::{Book, Sight};
+use crate::settle::DEFAULT_WINDOW;
+
+/// Who can remove a tie before the delete.
+enum Remover {
+    /// A resource has a say in it, so its own plan tells.
+    Holder,
+    /// Only the resource of its other end can, which is still to be planned.
+    OtherEnd(ObjectId),
+    /// Something whose plan does not show it may.
+    Unseen,
+    Nobody,
+}
+
+/// A listing that fails names nothing. The service still refuses the delete.
+async fn on_service(backend: &dyn Backend, doom: &Doom) -> Vec<Tie> {
+    let Existing { object, by_force, .. } = &doom.existing;
+    let matters = |tie: &Tie| doom.successor == Successor::Same || tie.blocks(object.entity.kind, *by_force);
+    let mut ties = Vec::new();
+    for relation in Relation::all_of(object.entity.kind) {
+        let set = relation.of(object.entity.name.as_str(), object.scope.clone());
+        if matters(&Tie::Grant(set.grant(""))) {
+            ties.extend(backend.grants_in(&set).await.into_iter().flatten().map(Tie::Grant));
+        }
+    }
+    if matters(&Tie::Credential { of: object.clone(), id: String::new() }) {
+        ties.extend(backend.other_ties(object).await);
+    }
+    ties
+}
+
+fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
+    let census = book.census();
+    let grant = if let Tie::Grant(grant) = tie { Some(grant) } else { None };
+    let is_spoken_for = grant.is_some_and(|grant| {
+        book.ledger.possible_holders(grant).any(|holder| holder.is_sure() && !holder.is_forgotten())
+            || census.has_owner_of(grant)
+            || book.has_announced(grant)
+            || book.is_dead_runs(grant)
+            || book.removals.was_removed_within(grant, DEFAULT_WINDOW)
+    });
+    if is_spoken_for || census.has_tie(tie) || !book.deletions.says(tie).is_empty() {
+        return Remover::Holder;
+    }
+    match tie.objects().into_iter().find(|end| end != object && census.has_object(end)) {
+        Some(end) if book.deletions.doom_of(&end).is_some() => Remover::Holder,
+        Some(end) if !book.deletions.was_planned(&end) => Remover::OtherEnd(end),
+        Some(end) if book.may_force_replacement_of(end.entity.kind) => Remover::Unseen,
+        _ if census.has_unseen_writers || book.mentions("provisioner") => Remover::Unseen,
+        _ if grant.is_some_and(|grant| book.may_gain_owner_of(grant)) => Remover::Unseen,
+        _ => Remover::Nobody,
+    }
+}
+
+fn blockers(book: &mut Book, ties: Vec<Tie>, object: &ObjectId) -> Vec<Diagnostic> {
+    let (mut certain, mut possible) = (Vec::new(), Vec::new());
+    for tie in ties {
+        match remover(book, &tie, object) {
+            Remover::Holder => {}
+            Remover::OtherEnd(end) => book.deletions.waiting.entry(end).or_default().push((tie, object.clone())),
+            Remover::Unseen => possible.push(tie),
+            Remover::Nobody => certain.push(tie),
+        }
+    }
+    let lists = [(certain, true), (possible, false)].into_iter().filter(|(ties, _)| !ties.is_empty());
+    lists.map(|(ties, is_certain)| notices::held_from_outside(&ties, object, is_certain)).collect()
+}
+
+pub(super) async fn look(backend: &dyn Backend, doom: &Doom) -> Vec<Diagnostic> {
+    let Existing { object, by_force, .. } = &doom.existing;
+    let sight = backend.connection().book().sight.clone();
+    // Without the state, nearly every holder would look like an outsider.
+    if sight != Sight::Whole && doom.successor == Successor::None {
+        return Vec::new();
+    }
+    let (blocking, mut going): (Vec<Tie>, Vec<Tie>) =
+        on_service(backend, doom).await.into_iter().partition(|tie| tie.blocks(object.entity.kind, *by_force));
+    let mut book = backend.connection().book();
+    if sight != Sight::Whole {
+        let unknown = Vec::from_iter(blocking.into_iter().filter(|tie| book.deletions.says(tie).is_empty()));
+        return Vec::from_iter((!unknown.is_empty()).then(|| notices::holders_not_known(&unknown, object)));
+    }
+    let mut found = blockers(&mut book, blocking, object);
+    going.retain(|tie| !matches!(remover(&mut book, tie, object), Remover::Holder));
+    found.extend((!going.is_empty()).then(|| notices::not_put_back(&going, object)));
+    found
+}
+
+/// The ties that waited for the plan of `existing`.
+pub(super) fn after_plan_of(book: &mut Book, existing: &Existing) -> Vec<Diagnostic> {
+    let waiting = book.deletions.waiting.remove(&existing.object).unwrap_or_default();
+    waiting.into_iter().flat_map(|(tie, object)| blockers(book, vec![tie], &object)).collect()
+}

@@ -1,0 +1,173 @@
+//! Deleting an object, and putting back what its replacement knocks out.
+//!
+//! A grant goes back only if the plan announced it, or this apply wrote it.
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::{Grant, Link, ObjectId, ObjectKind, Tie, TypeSpec, spec};
+use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
+
+use super::steps;
+use crate::Backend;
+use crate::guardrail::{rank_of_document, rank_on_service};
+use crate::knocked_out::{Casualty, Rank, Return};
+use crate::ledger::{Fate, Holder, State};
+use crate::plan_note::Promise;
+use crate::run::Book;
+
+/// Who brings `grant` back, and with which document. `None` if the deletion of `object` takes it from nobody.
+fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return, Option<String>)> {
+    let planned = book.ledger.before_renames(grant);
+    let promise = book.approved().promises.about(&Tie::Grant(planned.clone()));
+    let written = book.written.get(grant).cloned();
+    let is_itself = |holder: &Holder| {
+        let kind = spec(&holder.party.type_name).and_then(|spec| spec.object).map(|own| own.kind);
+        kind.is_some_and(|kind| kind.named(&holder.party.id) == object.entity)
+    };
+    let is_held =
+        book.ledger.possible_holders(grant).any(|one| one.is_sure() && !one.is_forgotten() && !is_itself(one));
+    let comes = match promise {
+        _ if book.ledger.state(grant) == State::Removed => {
+            promise.filter(|one| *one != Promise::Released).map(|_| Return::ByItsResource)?
+        }
+        _ if written.is_some() => Return::ByUs,
+        Some(Promise::PutBack) => Return::ByUs,
+        Some(Promise::PutBackIfKept) if book.is_kept(&planned) => Return::ByUs,
+        Some(Promise::PutBackIfKept) => Return::IfKept,
+        Some(Promise::Recreated) => Return::ByItsResource,
+        Some(Promise::Released | Promise::Superseded) => return None,
+        None if is_held || book.census().has_tie(&Tie::Grant(planned.clone())) => Return::Unplanned,
+        None => return None,
+    };
+    let document = match grant.link {
+        Link::Attached { .. } | Link::Member { .. } => Some(String::new()),
+        Link::Inline { .. } | Link::Document { .. } => written.or_else(|| book.document_of(&planned)),
+    };
+    Some((comes, document))
+}
+
+/// What cannot be read counts as a guardrail.
+async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>, object: &ObjectId) -> Rank {
+    let unknown = Rank::DeniesAndAllows;
+    match &grant.link {
+        Link::Inline { .. } | Link::Document { .. } => document.map_or(unknown, rank_of_document),
+        Link::Member { group, .. } => match rank_on_service(backend, grant).await {
+            Ok(None | Some(Rank::Allows)) => Rank::Allows,
+            _ if *group == object.entity => Rank::Joins,
+            rank => rank.ok().flatten().unwrap_or(unknown),
+        },
+        Link::Attached { .. } => rank_on_service(backend, grant).await.ok().flatten().unwrap_or(unknown),
+    }
+}
+
+/// Notes what the deletion of `object` is about to knock out, while the service can still say what each grant is.
+pub async fn before_delete(backend: &dyn Backend, object: &ObjectId) {
+    let connection = backend.connection();
+    if !connection.book().approved().promises.returns(object) || object.entity.kind == ObjectKind::InstanceProfile {
+        return;
+    }
+    let grants = {
+        let mut book = connection.book();
+        let census = book.census();
+        let stored = book.ledger.all_grants().chain(census.places());
+        let own =
+            stored.filter(|one| one.scope.may_be(&object.scope) && one.link.ends().any(|end| *end == object.entity));
+        BTreeSet::from_iter(own.map(|one| Grant { link: one.link.clone(), scope: object.scope.clone() }))
+    };
+    for grant in grants {
+        let found = {
+            let mut book = connection.book();
+            (!book.knocked_out.knows(&grant)).then(|| prospect(&mut book, &grant, object)).flatten()
+        };
+        let Some((comes, document)) = found else { continue };
+        let rank = rank(backend, &grant, document.as_deref(), object).await;
+        let mut book = connection.book();
+        book.knocked_out.expect(grant.clone(), Casualty { rank, comes, document, error: None });
+        if book.ledger.state(&grant) == State::Removed {
+            book.knocked_out.removed(&grant);
+        }
+    }
+}
+
+/// Puts back all that can go back by now, up to the rank `last`. A failure is kept for the end of the apply.
+pub(crate) async fn put_back(backend: &dyn Backend, last: Rank) {
+    let connection = backend.connection();
+    if connection.book().knocked_out.missing().is_empty() {
+        return;
+    }
+    let _turn = connection.take_turn_to_put_back().await;
+    loop {
+        let next = {
+            let book = connection.book();
+            let exists = |end: ObjectId| book.ledger.is_created(&end) || book.ledger.fate(&end) != Some(&Fate::Deleted);
+            let is_here = |grant: &Grant| grant.scope == connection.site().scope();
+            book.knocked_out.next(|grant, rank| rank <= last && is_here(grant) && grant.objects().all(exists))
+        };
+        let Some((grant, Casualty { document, .. })) = next else { return };
+        let _lock = connection.lock(&grant).await;
+        if connection.book().knocked_out.missing().get(&grant).is_none_or(|one| one.comes != Return::ByUs) {
+            continue;
+        }
+        let result = match document {
+            Some(document) => backend.add(&grant, &document).await.map_err(|error| Diagnostic::from(error).to_string()),
+            None => Err("the state does not show its document".to_owned()),
+        };
+        connection.book().was_put_back(&grant, result);
+    }
+}
+
+/// After the create of what can be a replacement. `apply` has the object, if that was made.
+pub(crate) async fn after_create(backend: &dyn Backend, spec: &TypeSpec, apply: &Apply, succeeded: bool) {
+    let connection = backend.connection();
+    if let Some(object) = apply.outcome(succeeded).and_then(|state| spec.object_id(&state, connection.site())) {
+        connection.book().ledger.created(object);
+        // A create that fails half-way may lack a guardrail of its own.
+        put_back(backend, if succeeded { Rank::Runs } else { Rank::Denies }).await;
+    }
+}
+
+/// Whether `policy`, with the text `document`, is a guardrail until a later update has put another in its place.
+async fn must_wait(backend: &dyn Backend, policy: &ObjectId, document: &str) -> bool {
+    let connection = backend.connection();
+    let can_wait = {
+        let mut book = connection.book();
+        let promises = &book.approved().promises;
+        promises.has(&[Promise::Superseded]) && !promises.is_in_the_way(policy)
+    };
+    if !can_wait {
+        return false;
+    }
+    let mut guardrails = backend.other_ties(policy).await;
+    let mut book = connection.book();
+    if rank_of_document(document).is_guardrail() {
+        let in_place = book.ledger.grants_of(policy).filter(|grant| book.ledger.state(grant) != State::Removed);
+        guardrails.extend(in_place.cloned().map(Tie::Grant));
+    }
+    guardrails.iter().any(|tie| book.promise(tie) == Some(Promise::Superseded))
+}
+
+/// Awaits `call`, which deletes `object`, or leaves that to the end of the apply. `prior` is its resource's state.
+pub(crate) async fn delete(
+    backend: &dyn Backend,
+    object: &ObjectId,
+    prior: &Object,
+    call: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    let document = prior.value("policy").as_str().unwrap_or_default();
+    if object.entity.kind == ObjectKind::Policy && must_wait(backend, object, document).await {
+        let debt = steps::debt_of_policy(backend, object, document);
+        return backend.connection().book().owe(debt);
+    }
+    before_delete(backend, object).await;
+    let Err(mut error) = call.await else { return Ok(()) };
+    put_back(backend, Rank::Runs).await;
+    let book = backend.connection().book();
+    let gone = book.ledger.grants_of(object).filter(|grant| book.ledger.state(grant) == State::Removed);
+    error.detail += &match String::from_iter(gone.map(|grant| format!("- {grant}\n"))) {
+        list if list.is_empty() => "\n\nThis apply has taken none of its grants away.".to_owned(),
+        list => format!(
+            "\n\nThis apply has removed these already:\n{list}\nThe next plan shows those that are still configured."
+        ),
+    };
+    Err(error)
+}

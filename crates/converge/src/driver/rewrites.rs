@@ -1,0 +1,109 @@
+//! Announcing, and keeping track of, the policies that are written again for a replaced principal. The settlement writes them.
+
+use steadyiam_catalog::TypeSpec;
+use steadyiam_plugin::Change;
+use steadyiam_terraform::{Diagnostic, Object};
+
+use crate::deletions::Existing;
+use crate::principals::{Course, Mention, Place, Principal};
+use crate::run::{Book, Connection, Ignored, Sight};
+
+fn notice(book: &Book, principal: &Principal, mention: &Mention, keeps_arn: bool) -> Option<Diagnostic> {
+    let named = format!("{} {:?}", principal.kind, principal.name);
+    let policy = format!("{} of {}", mention.place.attribute, mention.subject);
+    let cause = format!("It names {named}, which is replaced. AWS takes the new one for another identity");
+    let (summary, detail) = match (mention.course, keeps_arn) {
+        (Course::Unknown, false) => return None,
+        (_, false) => (
+            format!("{policy} names the old ARN of {named}"),
+            "The replacement gives it another path. Refer to its arn.".to_owned(),
+        ),
+        _ if book.sight != Sight::Whole => (
+            format!("{policy} will no longer apply to {named}"),
+            format!(
+                "{cause}, until the policy is written again. The next plan shows that. `steadyiam run` writes it in this apply, as does replace_triggered_by."
+            ),
+        ),
+        (Course::Ignored, _) => (
+            format!("{policy} will no longer apply to {named}"),
+            format!("{cause}, and the policy is under ignore_changes. Have whoever owns it write it again."),
+        ),
+        (course, _) => (
+            format!("The apply will write {policy} again, for {named}"),
+            format!(
+                "{cause}. The policy is written when the apply ends{}.",
+                if course == Course::Unknown { ", if it turns out unchanged" } else { "" }
+            ),
+        ),
+    };
+    Some(Diagnostic::warning(summary, detail))
+}
+
+pub(super) fn on_plan(connection: &Connection, spec: &TypeSpec, change: Change<'_>) -> Vec<Diagnostic> {
+    let Some((prior, planned)) = change.prior.zip(change.planned).filter(|_| !change.is_replacement) else {
+        return Vec::new();
+    };
+    let site = connection.site();
+    let mut found = Vec::new();
+    for (place, principals) in Place::all_in(spec, prior) {
+        let value = planned.value(place.attribute);
+        // A value that is not configured mirrors another resource's policy, and one that changes is written anyway.
+        if change.config.value(place.attribute).is_empty()
+            || (value.is_known() && value != prior.value(place.attribute))
+        {
+            continue;
+        }
+        let mut book = connection.book();
+        let is_ignored = book.sight != Sight::Alone && book.ignored(&place.party, place.attribute) != Ignored::No;
+        let course = match (value.is_known(), is_ignored) {
+            (false, _) => Course::Unknown,
+            (true, true) => Course::Ignored,
+            (true, false) => Course::Unchanged,
+        };
+        if !book.is_before_approval() {
+            if course != Course::Unknown {
+                book.approved().rewrites.confirm(&place, site);
+            }
+            continue;
+        }
+        let mention = Mention { place, site: site.clone(), subject: change.subject.to_owned(), course };
+        for principal in principals {
+            let keeps_arn = book.principals.mentioned(&principal, mention.clone());
+            found.extend(keeps_arn.and_then(|keeps_arn| notice(&book, &principal, &mention, keeps_arn)));
+        }
+    }
+    found
+}
+
+/// `path` is that of its successor, if it is known.
+pub(super) fn on_replacement(book: &mut Book, existing: &Existing, path: Option<&str>) -> Vec<Diagnostic> {
+    let Some(principal) = Principal::of(&existing.arn) else { return Vec::new() };
+    let keeps_arn = path.is_none_or(|path| path == existing.path);
+    let mentions = book.principals.replace(principal.clone(), keeps_arn);
+    let of_others = mentions.iter().filter(|mention| mention.place.party != existing.party);
+    of_others.filter_map(|mention| notice(book, &principal, mention, keeps_arn)).collect()
+}
+
+/// After a create or an update, which has left `state`.
+pub(super) fn after_write(connection: &Connection, spec: &TypeSpec, change: Change<'_>, state: &Object) {
+    let mut book = connection.book();
+    if !book.approved().rewrites.replaces_any() {
+        return;
+    }
+    // Nothing orders a policy that spells the ARN out, so it can be written while the old principal is still there.
+    for (place, principals) in Place::all_in(spec, state) {
+        let is_written = change.prior.is_none_or(|prior| prior.value(place.attribute) != state.value(place.attribute));
+        let is_early = |one: &Principal| {
+            !book.principals.recreated.contains(one)
+                && book.approved.as_ref().is_some_and(|note| note.rewrites.replaces(one))
+        };
+        if is_written && !change.config.value(place.attribute).is_empty() && principals.iter().any(is_early) {
+            book.approved().rewrites.add(&place, connection.site());
+        }
+    }
+    let created =
+        state.value("arn").as_str().and_then(Principal::of).filter(|_| change.prior.is_none() && spec.object.is_some());
+    if let Some(principal) = created.filter(|one| book.approved().rewrites.replaces(one)) {
+        book.principals.recreated.insert(principal);
+    }
+}

@@ -1,0 +1,43 @@
+//! Whether a grant restricts access, so that being without it widens that.
+
+use steadyiam_catalog::{Grant, Link, ObjectKind, Relation};
+use steadyiam_policy::Policy;
+use steadyiam_terraform::Result;
+
+use crate::knocked_out::Rank;
+use crate::{Backend, denies};
+
+pub(crate) fn rank_of_document(text: &str) -> Rank {
+    let allows =
+        || Policy::parse(text).map_or(true, |one| one.for_sending().to_ascii_lowercase().contains(r#""allow""#));
+    match denies(text) {
+        false => Rank::Allows,
+        true if allows() => Rank::DeniesAndAllows,
+        true => Rank::Denies,
+    }
+}
+
+/// By the policies that the service has for a native grant. `None` if it has none.
+pub(crate) async fn rank_on_service(backend: &dyn Backend, grant: &Grant) -> Result<Option<Rank>> {
+    let mut grants = vec![grant.clone()];
+    if let Link::Member { group, .. } = &grant.link {
+        if group.kind == ObjectKind::InstanceProfile {
+            return Ok(Some(Rank::Runs));
+        }
+        grants.clear();
+        for relation in
+            Relation::all_of(group.kind).into_iter().filter(|one| !matches!(one, Relation::UsersOfGroup(..)))
+        {
+            let set = relation.of(group.name.as_str(), grant.scope.clone());
+            grants.extend(backend.grants_in(&set).await?);
+        }
+    }
+    let mut together = None;
+    for Grant { link, scope } in grants {
+        let link = if let Link::Attached { policy, .. } = link { Link::Document { on: policy } } else { link };
+        if let Some(rank) = backend.document(&Grant { link, scope }).await?.as_deref().map(rank_of_document) {
+            together = Some(if together.is_none_or(|others| others == rank) { rank } else { Rank::DeniesAndAllows });
+        }
+    }
+    Ok(together)
+}

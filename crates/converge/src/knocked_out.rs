@@ -1,0 +1,154 @@
+//! The grants that a replacement has taken away, and the order in which they go back. Pure.
+//!
+//! Nothing that grants goes back while a guardrail of the same user, group or role is missing.
+
+use std::collections::BTreeMap;
+
+use steadyiam_catalog::{Grant, Name, ObjectId, ObjectKind};
+
+/// The order of putting back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    Denies,
+    /// Also what cannot be read.
+    DeniesAndAllows,
+    /// A member of a replaced group. The group's Deny reaches it only once it is back, and the group grants nothing yet.
+    Joins,
+    Allows,
+    /// A place in an instance profile, which hands out credentials.
+    Runs,
+}
+
+/// Who brings a grant back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Return {
+    ByUs,
+    /// We do, once its resource turns out to keep it.
+    IfKept,
+    /// Its own resource does, if that still wants it.
+    ByItsResource,
+    /// Nobody does: its resource is not in the plan.
+    Unplanned,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Casualty {
+    pub(crate) rank: Rank,
+    pub(crate) comes: Return,
+    /// Empty for a grant that has none. `None` if it is not known.
+    pub(crate) document: Option<String>,
+    /// Why the last attempt failed.
+    pub(crate) error: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct KnockedOut {
+    /// Still in place, on an object whose deletion has begun.
+    doomed: BTreeMap<Grant, Casualty>,
+    missing: BTreeMap<Grant, Casualty>,
+}
+
+impl Rank {
+    pub(crate) fn is_guardrail(self) -> bool {
+        self < Self::Joins
+    }
+}
+
+impl KnockedOut {
+    pub(crate) fn knows(&self, grant: &Grant) -> bool {
+        self.doomed.contains_key(grant) || self.missing.contains_key(grant)
+    }
+
+    pub(crate) fn missing(&self) -> &BTreeMap<Grant, Casualty> {
+        &self.missing
+    }
+
+    pub(crate) fn expect(&mut self, grant: Grant, casualty: Casualty) {
+        self.doomed.insert(grant, casualty);
+    }
+
+    pub(crate) fn removed(&mut self, grant: &Grant) {
+        self.missing.extend(self.doomed.remove_entry(grant));
+    }
+
+    pub(crate) fn added(&mut self, grant: &Grant) {
+        self.doomed.extend(self.missing.remove_entry(grant));
+    }
+
+    pub(crate) fn deleted(&mut self, object: &ObjectId) {
+        self.missing.extend(self.doomed.extract_if(.., |grant, _| grant.involves(object)));
+        // A profile that comes back gets its role from its own create.
+        if object.entity.kind == ObjectKind::InstanceProfile {
+            self.missing.retain(|grant, _| !grant.involves(object));
+        }
+    }
+
+    pub(crate) fn renamed(&mut self, object: &ObjectId, name: &Name) {
+        for all in [&mut self.doomed, &mut self.missing] {
+            *all = std::mem::take(all).into_iter().map(|(grant, one)| (grant.renamed(object, name), one)).collect();
+        }
+    }
+
+    pub(crate) fn get_mut(&mut self, grant: &Grant) -> Option<&mut Casualty> {
+        self.missing.get_mut(grant).or(self.doomed.get_mut(grant))
+    }
+
+    /// Before a last attempt. After an apply that `succeeded`, what no resource has asked for is no longer configured.
+    pub(crate) fn wind_up(&mut self, succeeded: bool) {
+        self.missing.retain(|_, one| !succeeded || matches!(one.comes, Return::ByUs | Return::Unplanned));
+        self.missing.values_mut().for_each(|one| one.error = None);
+    }
+
+    /// The missing guardrail that keeps `grant` from going back.
+    pub(crate) fn guardrail_before(&self, grant: &Grant, rank: Rank) -> Option<&Grant> {
+        let is_before = |(other, casualty): &(&Grant, &Casualty)| {
+            let guards_it = other.scope == grant.scope && grant.link.ends().any(|end| end == other.link.subject());
+            casualty.rank.is_guardrail() && casualty.rank < rank && guards_it
+        };
+        self.missing.iter().find(is_before).map(|(other, _)| other)
+    }
+
+    /// The next to put back, of those that are `within_reach`.
+    pub(crate) fn next(&self, within_reach: impl Fn(&Grant, Rank) -> bool) -> Option<(Grant, Casualty)> {
+        let mut due =
+            Vec::from_iter(self.missing.iter().filter(|(grant, one)| {
+                one.comes == Return::ByUs && one.error.is_none() && within_reach(grant, one.rank)
+            }));
+        due.sort_by_key(|(_, one)| one.rank);
+        let (grant, casualty) =
+            due.into_iter().find(|(grant, one)| self.guardrail_before(grant, one.rank).is_none())?;
+        Some((grant.clone(), casualty.clone()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use steadyiam_catalog::{Relation, Scope};
+
+    use super::*;
+
+    #[test]
+    fn a_missing_guardrail_holds_back_only_what_its_own_role_is_granted() {
+        let inline = |role, name| Relation::InlinePolicies(ObjectKind::Role).of(role, Scope::GLOBAL).grant(name);
+        let mut all = KnockedOut::default();
+        for (grant, rank, comes) in [
+            (inline("a", "allow"), Rank::Allows, Return::ByUs),
+            (inline("a", "deny"), Rank::Denies, Return::ByUs),
+            (inline("b", "allow"), Rank::Allows, Return::ByUs),
+            (inline("b", "deny"), Rank::Denies, Return::ByItsResource),
+        ] {
+            all.expect(grant.clone(), Casualty { rank, comes, document: None, error: None });
+            all.removed(&grant);
+        }
+        let drain = |all: &mut KnockedOut| {
+            Vec::from_iter(std::iter::from_fn(|| {
+                all.next(|_, _| true).map(|(grant, _)| grant).inspect(|one| all.added(one))
+            }))
+        };
+        assert_eq!(drain(&mut all), [inline("a", "deny"), inline("a", "allow")]);
+        all.wind_up(false);
+        assert_eq!(drain(&mut all), []);
+        all.wind_up(true);
+        assert_eq!(drain(&mut all), [inline("b", "allow")]);
+    }
+}

@@ -1,0 +1,209 @@
+//! The policies that name a user or role which the plan replaces. Pure.
+//!
+//! AWS stores a principal as its unique id, so a policy gives its successor nothing until it is written again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+use steadyiam_catalog::{Capacity, Site, TypeSpec};
+use steadyiam_policy::Arn;
+use steadyiam_terraform::Object;
+
+use crate::ledger::Party;
+use crate::{PolicyText, digest};
+
+/// A user or role, by what stays when its path changes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Principal {
+    account: String,
+    /// `user` or `role`.
+    pub(crate) kind: &'static str,
+    /// In lower case.
+    pub(crate) name: String,
+}
+
+/// One policy of one resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub(crate) party: Party,
+    pub(crate) attribute: &'static str,
+    /// The digest of its text in the state.
+    text: String,
+}
+
+/// What a plan does with a policy that names a principal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Course {
+    Unchanged,
+    Unknown,
+    /// It is under `ignore_changes`, so that its text need not be the configuration's.
+    Ignored,
+}
+
+#[derive(Clone)]
+pub(crate) struct Mention {
+    pub(crate) place: Place,
+    pub(crate) site: Site,
+    pub(crate) subject: String,
+    pub(crate) course: Course,
+}
+
+/// What a plan has announced. A stored format, of digests.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Rewrites {
+    replaced: BTreeSet<String>,
+    /// For each place, the sites at which it is written again.
+    due: BTreeMap<String, BTreeSet<String>>,
+    /// The same, for those that are due only if their text turns out unchanged.
+    if_unchanged: BTreeMap<String, BTreeSet<String>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Principals {
+    mentions: BTreeMap<Principal, Vec<Mention>>,
+    /// Each with whether its successor has the same ARN.
+    replaced: BTreeMap<Principal, bool>,
+    /// Those whose successors this apply has created.
+    pub(crate) recreated: BTreeSet<Principal>,
+}
+
+impl Principal {
+    /// From the ARN of a user, a role or a role's session.
+    pub(crate) fn of(arn: &str) -> Option<Self> {
+        let arn = Arn::parse(arn)?;
+        let (kind, rest) = arn.resource.split_once('/')?;
+        let (kind, name) = match (arn.service, kind) {
+            ("iam", "user") => ("user", rest.rsplit('/').next()?),
+            ("iam", "role") => ("role", rest.rsplit('/').next()?),
+            ("sts", "assumed-role") => ("role", rest.split('/').next()?),
+            _ => return None,
+        };
+        Some(Self { account: arn.account_id()?.to_owned(), kind, name: name.to_ascii_lowercase() })
+    }
+
+    fn mark(&self) -> String {
+        digest(&json!([self.account, self.kind, self.name]).to_string())
+    }
+}
+
+fn items(value: &Json) -> &[Json] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// An ARN in a resource or a condition stays text, and needs nothing.
+fn named_in(document: &str) -> BTreeSet<Principal> {
+    let policy: Json = serde_json::from_str(document).unwrap_or_default();
+    let statements = items(&policy["Statement"]).iter();
+    let named = statements.flat_map(|one| ["Principal", "NotPrincipal"].map(|key| items(&one[key]["AWS"]))).flatten();
+    named.filter_map(Json::as_str).filter_map(Principal::of).collect()
+}
+
+impl Place {
+    /// Each policy in `state` that names a user or role, with those that it names.
+    pub(crate) fn all_in(spec: &TypeSpec, state: &Object) -> Vec<(Self, BTreeSet<Principal>)> {
+        let mut all = Vec::new();
+        for policy in spec.policies_in(state).into_iter().filter(|one| one.capacity != Capacity::Identity) {
+            let Some(text) = policy.value.as_str().filter(|text| text.contains("role") || text.contains("user")) else {
+                continue;
+            };
+            let parsed = PolicyText::on(policy.service).parse(text);
+            let named = parsed.map(|parsed| named_in(&parsed.for_sending())).unwrap_or_default();
+            let party = Party { type_name: spec.name.clone(), id: spec.id_of(state) };
+            all.extend(
+                (!named.is_empty()).then(|| (Self { party, attribute: policy.attribute, text: digest(text) }, named)),
+            );
+        }
+        all
+    }
+
+    fn mark(&self) -> String {
+        digest(&json!([self.party.type_name, self.party.id, self.attribute, self.text]).to_string())
+    }
+}
+
+fn site_mark(site: &Site) -> String {
+    digest(&json!(site).to_string())
+}
+
+impl Principals {
+    /// Gives whether the successor has the same ARN, if the principal is replaced.
+    pub(crate) fn mentioned(&mut self, principal: &Principal, mention: Mention) -> Option<bool> {
+        self.mentions.entry(principal.clone()).or_default().push(mention);
+        self.replaced.get(principal).copied()
+    }
+
+    /// Gives the policies that have been planned so far and name it.
+    pub(crate) fn replace(&mut self, principal: Principal, keeps_arn: bool) -> Vec<Mention> {
+        self.replaced.insert(principal.clone(), keeps_arn);
+        self.mentions.get(&principal).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn rewrites(&self) -> Rewrites {
+        let mut rewrites = Rewrites::default();
+        for (principal, _) in self.replaced.iter().filter(|(_, keeps_arn)| **keeps_arn) {
+            rewrites.replaced.insert(principal.mark());
+            for Mention { place, site, course, .. } in self.mentions.get(principal).into_iter().flatten() {
+                let marks = match course {
+                    Course::Unchanged => &mut rewrites.due,
+                    Course::Unknown => &mut rewrites.if_unchanged,
+                    Course::Ignored => continue,
+                };
+                marks.entry(place.mark()).or_default().insert(site_mark(site));
+            }
+        }
+        rewrites
+    }
+}
+
+impl Rewrites {
+    pub(crate) fn has_any(&self) -> bool {
+        !self.due.is_empty() || !self.if_unchanged.is_empty()
+    }
+
+    pub(crate) fn replaces_any(&self) -> bool {
+        !self.replaced.is_empty()
+    }
+
+    pub(crate) fn replaces(&self, principal: &Principal) -> bool {
+        self.replaced.contains(&principal.mark())
+    }
+
+    /// The apply has found that a text which was not known is unchanged.
+    pub(crate) fn confirm(&mut self, place: &Place, site: &Site) {
+        if self.if_unchanged.get(&place.mark()).is_some_and(|sites| sites.contains(&site_mark(site))) {
+            self.add(place, site);
+        }
+    }
+
+    pub(crate) fn add(&mut self, place: &Place, site: &Site) {
+        self.due.entry(place.mark()).or_default().insert(site_mark(site));
+    }
+
+    pub(crate) fn is_due(&self, place: &Place) -> bool {
+        self.due.contains_key(&place.mark())
+    }
+
+    pub(crate) fn is_due_at(&self, place: &Place, site: &Site) -> bool {
+        self.due.get(&place.mark()).is_some_and(|sites| sites.contains(&site_mark(site)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_principal_element_names_a_principal() {
+        let names = |statement: Json| {
+            Vec::from_iter(named_in(&json!({"Statement": statement}).to_string()).into_iter().map(|one| one.name))
+        };
+        let role = "arn:aws:iam::100000000001:role/team/App";
+        let session = "arn:aws:sts::100000000001:assumed-role/ci/build";
+        assert_eq!(names(json!({"Principal": {"AWS": [role, session, "100000000001"]}})), ["app", "ci"]);
+        assert_eq!(names(json!([{"NotPrincipal": {"AWS": role}}])), ["app"]);
+        let condition = json!({"ArnEquals": {"aws:PrincipalArn": role}});
+        assert_eq!(names(json!({"Principal": "*", "Resource": role, "Condition": condition})), [""; 0]);
+    }
+}

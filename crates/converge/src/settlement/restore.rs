@@ -1,0 +1,147 @@
+//! The last of what a replacement needs: the grants that are still to go back, and the policies that name a new principal.
+
+use std::collections::BTreeSet;
+
+use steadyiam_catalog::{Capacity, Grant, Home, Site, TypeSpec};
+use steadyiam_terraform::state::StateFile;
+use steadyiam_terraform::{Object, Result};
+
+use super::report::Report;
+use super::service::Service;
+use crate::driver::put_back;
+use crate::inventory::{Evidence, Instance, instances_by};
+use crate::knocked_out::{Casualty, Rank, Return};
+use crate::ledger::Fate;
+use crate::principals::Place;
+use crate::run::{Book, RunState};
+use crate::{Objects, policy_texts};
+
+/// A resource in the saved state whose policy is to be written again.
+pub(super) struct Rewrite {
+    spec: &'static TypeSpec,
+    address: String,
+    state: Object,
+    site: Site,
+    place: Place,
+}
+
+impl Rewrite {
+    pub(super) fn all(saved: &StateFile, book: &mut Book) -> Vec<Self> {
+        let rewrites = book.approved().rewrites.clone();
+        let recreated = &book.principals.recreated;
+        let due = |Instance { spec, stored, site, .. }: Instance<'_>| {
+            let mut places = Place::all_in(spec, &stored.attributes).into_iter();
+            let (place, _) = places.find(|(place, named)| !named.is_disjoint(recreated) && rewrites.is_due(place))?;
+            Some(Self { spec, address: stored.address, state: stored.attributes, site, place })
+        };
+        let evidence = Evidence::All { seen: &book.seen, has_one_provider: book.providers.len() == 1 };
+        if recreated.is_empty() { Vec::new() } else { instances_by(saved, evidence).filter_map(due).collect() }
+    }
+
+    pub(super) fn service<'a>(
+        &self,
+        run: &RunState,
+        services: &'a [Box<dyn Service>],
+    ) -> Option<(&'a dyn Service, &'a dyn Objects)> {
+        let reaches = |objects: &dyn Objects| {
+            let site = objects.connection().site();
+            let is_elsewhere = !matches!(self.site.home, Home::Unresolved(_))
+                && (!self.site.scope().may_be(&site.scope())
+                    || (!self.site.region.is_empty() && self.site.region != site.region));
+            !is_elsewhere && run.book().approved().rewrites.is_due_at(&self.place, site)
+        };
+        services
+            .iter()
+            .filter_map(|service| Some((&**service, service.objects()?)))
+            .find(|(_, objects)| reaches(*objects))
+    }
+
+    async fn write(&self, service: &dyn Service, objects: &dyn Objects) -> Result<()> {
+        let Self { spec, state, place, .. } = self;
+        let is_trust =
+            spec.policies.iter().any(|slot| slot.attribute == place.attribute && slot.capacity == Capacity::Trust);
+        match spec.object_id(state, objects.connection().site()).filter(|_| is_trust) {
+            Some(role) => {
+                Ok(objects.add(&role.document(), state.value(place.attribute).as_str().unwrap_or_default()).await?)
+            }
+            None => {
+                let mut texts = policy_texts(&spec.name, state);
+                texts.retain(|text| text.block.unwrap_or(text.attribute) == place.attribute);
+                service.stock().await?.rewrite(&spec.name, state, texts).await
+            }
+        }
+    }
+}
+
+/// The policies come first, since one can hold a Deny for the new principal.
+pub(super) async fn restore(
+    run: &RunState,
+    rewrites: &[Rewrite],
+    services: &[Box<dyn Service>],
+    succeeded: bool,
+) -> Report {
+    let (mut written, mut failed) = (Vec::new(), Vec::new());
+    for rewrite in rewrites {
+        let what = format!("{} of {}", rewrite.place.attribute, rewrite.address);
+        match rewrite.service(run, services) {
+            Some((service, objects)) => match rewrite.write(service, objects).await {
+                Ok(()) => written.push(what),
+                Err(error) => {
+                    let error = service.without_secrets(&rewrite.spec.name, &rewrite.state, error);
+                    failed.push(format!("{what}: {}", error.to_string().replace('\n', " ")));
+                }
+            },
+            None => failed.push(format!("{what}: no provider block in the configuration reaches it")),
+        }
+    }
+    run.book().knocked_out.wind_up(succeeded);
+    for objects in services.iter().filter_map(|service| service.objects()) {
+        put_back(objects, Rank::Runs).await;
+    }
+    let mut report = Report::default();
+    report.list("these policies name a replaced principal, so they were written again", written, "");
+    report.is_incomplete = !failed.is_empty();
+    let advice = "They do not apply to the new one. The next plan shows that, and its apply writes them.";
+    report.list("these policies name a replaced principal, and could not be written again", failed, advice);
+    report.and(missing(&run.book()))
+}
+
+/// What is left undone when the end of the apply cannot act.
+pub(super) fn abandoned(book: &mut Book) -> Report {
+    let mut report = Report::default();
+    let is_due = book.approved().rewrites.has_any();
+    let principals =
+        book.principals.recreated.iter().filter(|_| is_due).map(|one| format!("{} {:?}", one.kind, one.name));
+    let advice = "The next plan shows those policies, and its apply writes them.";
+    report.list("the policies that name these replaced principals were not written again", principals, advice);
+    report.is_incomplete = !report.paragraphs.is_empty();
+    report.and(missing(book))
+}
+
+fn missing(book: &Book) -> Report {
+    let all = book.knocked_out.missing();
+    let line = |(grant, casualty): (&Grant, &Casualty)| {
+        let absent =
+            grant.objects().find(|end| book.ledger.fate(end) == Some(&Fate::Deleted) && !book.ledger.is_created(end));
+        let why =
+            match (casualty.comes, absent, &casualty.error, book.knocked_out.guardrail_before(grant, casualty.rank)) {
+                (Return::ByItsResource, ..) => return None,
+                (Return::Unplanned, ..) => "its resource was not in the plan".to_owned(),
+                (_, Some(end), ..) => format!("{} was not created again", end.entity),
+                (Return::IfKept, ..) => "the apply did not get to its resource".to_owned(),
+                (_, _, Some(error), _) => error.replace('\n', " "),
+                (.., Some(guardrail)) => format!("{guardrail} may restrict access, and has to be back first"),
+                _ => "the apply ended first".to_owned(),
+            };
+        Some(format!("{grant}{}: {why}", grant.scope.home))
+    };
+    let mut report = Report::default();
+    let advice = "The next full apply adds those that are still configured.";
+    report.list(
+        "a replacement took these away, and they are not back",
+        BTreeSet::from_iter(all.iter().filter_map(line)),
+        advice,
+    );
+    report.is_incomplete = all.values().any(|casualty| casualty.comes == Return::ByUs);
+    report
+}
