@@ -2,7 +2,7 @@
 //!
 //! Nothing that grants goes back while a guardrail of the same user, group or role is missing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use steadyiam_catalog::{Grant, Name, ObjectId, ObjectKind};
 
@@ -12,7 +12,7 @@ pub(crate) enum Rank {
     Denies,
     /// Also what cannot be read.
     DeniesAndAllows,
-    /// A member of a replaced group. The group's Deny reaches it only once it is back, and the group grants nothing yet.
+    /// A membership through which a Deny may reach the user.
     Joins,
     Allows,
     /// A place in an instance profile, which hands out credentials.
@@ -46,11 +46,13 @@ pub(crate) struct KnockedOut {
     /// Still in place, on an object whose deletion has begun.
     doomed: BTreeMap<Grant, Casualty>,
     missing: BTreeMap<Grant, Casualty>,
+    /// The objects whose deletion has begun and has not failed.
+    pub(crate) deleting: BTreeSet<ObjectId>,
 }
 
 impl Rank {
     pub(crate) fn is_guardrail(self) -> bool {
-        self < Self::Joins
+        self <= Self::Joins
     }
 }
 
@@ -64,7 +66,9 @@ impl KnockedOut {
     }
 
     pub(crate) fn expect(&mut self, grant: Grant, casualty: Casualty) {
-        self.doomed.insert(grant, casualty);
+        if !self.knows(&grant) {
+            self.doomed.insert(grant, casualty);
+        }
     }
 
     pub(crate) fn removed(&mut self, grant: &Grant) {

@@ -117,9 +117,20 @@ impl Iam {
         listed(profiles, |profile| Holding::InProfile(profile.instance_profile_name))
     }
 
+    /// moto also lists those who only have the policy attached, so each is read.
     pub(crate) async fn bounded_by(&self, arn: &str) -> IamResult<Vec<Holding>> {
-        let bounded = self.users_of(arn, PolicyUsageType::PermissionsBoundary).await;
-        listed(bounded, |(kind, name)| Holding::BoundaryOf(kind, name))
+        let candidates = self.users_of(arn, PolicyUsageType::PermissionsBoundary).await;
+        let mut bounded = Vec::new();
+        for holding in listed(candidates, |(kind, name)| Holding::BoundaryOf(kind, name))? {
+            let Holding::BoundaryOf(kind, name) = &holding else { continue };
+            let entity = self.entity(*kind, name).await;
+            if entity.is_err()
+                || entity.is_ok_and(|found| found.is_some_and(|one| one.boundary.eq_ignore_ascii_case(arn)))
+            {
+                bounded.push(holding);
+            }
+        }
+        Ok(bounded)
     }
 
     /// One listing for each way of signing in.

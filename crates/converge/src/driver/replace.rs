@@ -8,12 +8,12 @@ use steadyiam_catalog::{Grant, Link, ObjectId, ObjectKind, Tie, TypeSpec, spec};
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use super::steps;
-use crate::Backend;
 use crate::guardrail::{rank_of_document, rank_on_service};
 use crate::knocked_out::{Casualty, Rank, Return};
-use crate::ledger::{Fate, Holder, State};
+use crate::ledger::{Holder, State};
 use crate::plan_note::Promise;
 use crate::run::Book;
+use crate::{Backend, denies};
 
 /// Who brings `grant` back, and with which document. `None` if the deletion of `object` takes it from nobody.
 fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return, Option<String>)> {
@@ -47,15 +47,20 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
 }
 
 /// What cannot be read counts as a guardrail.
-async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>, object: &ObjectId) -> Rank {
+async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> Rank {
     let unknown = Rank::DeniesAndAllows;
     match &grant.link {
         Link::Inline { .. } | Link::Document { .. } => document.map_or(unknown, rank_of_document),
-        Link::Member { group, .. } => match rank_on_service(backend, grant).await {
-            Ok(None | Some(Rank::Allows)) => Rank::Allows,
-            _ if *group == object.entity => Rank::Joins,
-            rank => rank.ok().flatten().unwrap_or(unknown),
-        },
+        Link::Member { group, .. } => {
+            let group = ObjectId { entity: group.clone(), scope: grant.scope.clone() };
+            // A group that is replaced too may have lost its policies by now.
+            let is_replaced = backend.connection().book().approved().promises.returns(&group);
+            match rank_on_service(backend, grant).await {
+                Ok(Some(Rank::Runs)) => Rank::Runs,
+                Ok(None | Some(Rank::Allows)) if !is_replaced => Rank::Allows,
+                _ => Rank::Joins,
+            }
+        }
         Link::Attached { .. } => rank_on_service(backend, grant).await.ok().flatten().unwrap_or(unknown),
     }
 }
@@ -67,7 +72,10 @@ pub async fn before_delete(backend: &dyn Backend, object: &ObjectId) {
         return;
     }
     let grants = {
+        // Nothing is on its way back to the object while it is emptied.
+        let _turn = connection.take_turn_to_put_back().await;
         let mut book = connection.book();
+        book.knocked_out.deleting.insert(object.clone());
         let census = book.census();
         let stored = book.ledger.all_grants().chain(census.places());
         let own =
@@ -80,7 +88,7 @@ pub async fn before_delete(backend: &dyn Backend, object: &ObjectId) {
             (!book.knocked_out.knows(&grant)).then(|| prospect(&mut book, &grant, object)).flatten()
         };
         let Some((comes, document)) = found else { continue };
-        let rank = rank(backend, &grant, document.as_deref(), object).await;
+        let rank = rank(backend, &grant, document.as_deref()).await;
         let mut book = connection.book();
         book.knocked_out.expect(grant.clone(), Casualty { rank, comes, document, error: None });
         if book.ledger.state(&grant) == State::Removed {
@@ -99,9 +107,9 @@ pub(crate) async fn put_back(backend: &dyn Backend, last: Rank) {
     loop {
         let next = {
             let book = connection.book();
-            let exists = |end: ObjectId| book.ledger.is_created(&end) || book.ledger.fate(&end) != Some(&Fate::Deleted);
             let is_here = |grant: &Grant| grant.scope == connection.site().scope();
-            book.knocked_out.next(|grant, rank| rank <= last && is_here(grant) && grant.objects().all(exists))
+            book.knocked_out
+                .next(|grant, rank| rank <= last && is_here(grant) && grant.objects().all(|end| !book.is_away(&end)))
         };
         let Some((grant, Casualty { document, .. })) = next else { return };
         let _lock = connection.lock(&grant).await;
@@ -127,23 +135,15 @@ pub(crate) async fn after_create(backend: &dyn Backend, spec: &TypeSpec, apply: 
 }
 
 /// Whether `policy`, with the text `document`, is a guardrail until a later update has put another in its place.
-async fn must_wait(backend: &dyn Backend, policy: &ObjectId, document: &str) -> bool {
-    let connection = backend.connection();
-    let can_wait = {
-        let mut book = connection.book();
-        let promises = &book.approved().promises;
-        promises.has(&[Promise::Superseded]) && !promises.is_in_the_way(policy)
-    };
-    if !can_wait {
+fn must_wait(book: &mut Book, policy: &ObjectId, document: &str) -> bool {
+    let promises = &book.approved().promises;
+    if promises.is_in_the_way(policy) || !promises.has(&[Promise::Superseded]) {
         return false;
     }
-    let mut guardrails = backend.other_ties(policy).await;
-    let mut book = connection.book();
-    if rank_of_document(document).is_guardrail() {
-        let in_place = book.ledger.grants_of(policy).filter(|grant| book.ledger.state(grant) != State::Removed);
-        guardrails.extend(in_place.cloned().map(Tie::Grant));
-    }
-    guardrails.iter().any(|tie| book.promise(tie) == Some(Promise::Superseded))
+    let is_bounding = promises.is_bounding(policy);
+    let in_place = book.ledger.grants_of(policy).filter(|grant| book.ledger.state(grant) != State::Removed);
+    let denying = Vec::from_iter(in_place.filter(|_| denies(document)).cloned().map(Tie::Grant));
+    is_bounding || denying.iter().any(|tie| book.promise(tie) == Some(Promise::Superseded))
 }
 
 /// Awaits `call`, which deletes `object`, or leaves that to the end of the apply. `prior` is its resource's state.
@@ -154,12 +154,13 @@ pub(crate) async fn delete(
     call: impl Future<Output = Result<()>>,
 ) -> Result<()> {
     let document = prior.value("policy").as_str().unwrap_or_default();
-    if object.entity.kind == ObjectKind::Policy && must_wait(backend, object, document).await {
+    if object.entity.kind == ObjectKind::Policy && must_wait(&mut backend.connection().book(), object, document) {
         let debt = steps::debt_of_policy(backend, object, document);
         return backend.connection().book().owe(debt);
     }
     before_delete(backend, object).await;
     let Err(mut error) = call.await else { return Ok(()) };
+    backend.connection().book().knocked_out.deleting.remove(object);
     put_back(backend, Rank::Runs).await;
     let book = backend.connection().book();
     let gone = book.ledger.grants_of(object).filter(|grant| book.ledger.state(grant) == State::Removed);

@@ -53,7 +53,7 @@ pub async fn write(backend: &dyn Backend, apply: &mut Apply) -> Result<()> {
     }
     tasks.iter().for_each(|task| task.report(apply));
     // A replaced object gets its guardrails back before its own arguments grant anything.
-    put_back(backend, Rank::DeniesAndAllows).await;
+    put_back(backend, Rank::Joins).await;
     let result = reconcile(&mut tasks, &mut apply.warnings).await;
     tasks.iter().for_each(|task| task.report(apply));
     if result.is_ok() {

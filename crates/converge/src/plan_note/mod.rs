@@ -175,7 +175,7 @@ mod tests {
             "keep": [digest(key)], "confirmed": [digest(&format!("t{key}"))], "possible": [], "strays": [], "doomed": [],
             "renamed": [], "unchanged_ids": [], "enabled": [], "named": [], "is_full": false,
             "replacements": {
-                "promises": {"ties": {}, "returning": [], "in_the_way": []},
+                "promises": {"ties": {}, "returning": [], "in_the_way": [], "bounding": []},
                 "rewrites": {"replaced": [], "due": {}, "if_unchanged": {}},
             },
         });

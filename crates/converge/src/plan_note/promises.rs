@@ -31,6 +31,8 @@ pub(crate) struct Promises {
     returning: BTreeSet<String>,
     /// The objects whose name a create needs, so that their deletion cannot wait.
     in_the_way: BTreeSet<String>,
+    /// The policies that are a boundary until an update has put another in its place.
+    bounding: BTreeSet<String>,
     /// A delete has to release something ahead of an update. Not stored.
     #[serde(skip)]
     reorders: bool,
@@ -47,6 +49,12 @@ impl Promises {
             Outlook::Released => is_settled(tie).then_some(Promise::Released),
             Outlook::Lost(_) | Outlook::Blocks(_) => None,
         };
+        let bounding = |tie: &Tie| match tie {
+            Tie::Boundary { of, policy } if deletions.doom_of(of).is_none() => {
+                (promise(tie) == Some(Promise::Superseded)).then(|| digest(&policy.stable_key()))
+            }
+            _ => None,
+        };
         let with_at_least = |successor| {
             let dooms = deletions.dooms().filter(|doom| doom.successor >= successor);
             dooms.map(|doom| digest(&doom.existing.object.stable_key())).collect()
@@ -57,6 +65,7 @@ impl Promises {
                 .filter_map(|tie| Some((promise(tie)?, tie)))
                 .map(|(promise, tie)| (digest(&tie.stable_key()), promise))
                 .collect(),
+            bounding: deletions.ties().filter_map(bounding).collect(),
             reorders: deletions.ties().any(|tie| deletions.blocked_until_update(tie).is_some()),
             returning: with_at_least(Successor::Same),
             in_the_way: with_at_least(Successor::TakesName),
@@ -73,6 +82,10 @@ impl Promises {
 
     pub(crate) fn is_in_the_way(&self, object: &ObjectId) -> bool {
         self.in_the_way.contains(&digest(&object.stable_key()))
+    }
+
+    pub(crate) fn is_bounding(&self, policy: &ObjectId) -> bool {
+        self.bounding.contains(&digest(&policy.stable_key()))
     }
 
     pub(crate) fn is_needed_to_delete(&self) -> bool {

@@ -74,6 +74,12 @@ impl Book {
         self.deletions.says(&Tie::Grant(grant.clone())).iter().find(|say| say.intent == Intent::Keeps)
     }
 
+    /// Whether its deletion has begun, and its successor is not there yet.
+    pub(crate) fn is_away(&self, object: &ObjectId) -> bool {
+        let is_deleted = self.ledger.fate(object) == Some(&Fate::Deleted) || self.knocked_out.deleting.contains(object);
+        is_deleted && !self.ledger.is_created(object)
+    }
+
     pub(crate) fn is_kept(&self, grant: &Grant) -> bool {
         self.keeper(grant).is_some()
     }

@@ -102,6 +102,9 @@ fn own_debt(debt: Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> 
         Holding::Held => return None,
         Holding::Unknown(why) => (Step::Keep(Some(why)), true),
         Holding::Departed(why) => (Step::Keep(Some(why)), false),
+        Holding::Free if !succeeded && debt.grant.link.subject().kind == ObjectKind::Policy => {
+            (Step::Keep(Some("it restricts access, and what was to take its place may not be there".to_owned())), true)
+        }
         Holding::Free if !succeeded && is_wanted(book) => (Step::RemoveUnlessGuardrail, true),
         Holding::Free => (Step::Remove, true),
     };

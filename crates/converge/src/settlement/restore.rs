@@ -11,7 +11,6 @@ use super::service::Service;
 use crate::driver::put_back;
 use crate::inventory::{Evidence, Instance, instances_by};
 use crate::knocked_out::{Casualty, Rank, Return};
-use crate::ledger::Fate;
 use crate::principals::Place;
 use crate::run::{Book, RunState};
 use crate::{Objects, policy_texts};
@@ -121,8 +120,7 @@ pub(super) fn abandoned(book: &mut Book) -> Report {
 fn missing(book: &Book) -> Report {
     let all = book.knocked_out.missing();
     let line = |(grant, casualty): (&Grant, &Casualty)| {
-        let absent =
-            grant.objects().find(|end| book.ledger.fate(end) == Some(&Fate::Deleted) && !book.ledger.is_created(end));
+        let absent = grant.objects().find(|end| book.is_away(end));
         let why =
             match (casualty.comes, absent, &casualty.error, book.knocked_out.guardrail_before(grant, casualty.rank)) {
                 (Return::ByItsResource, ..) => return None,

@@ -36,6 +36,7 @@ mod like_stock;
 mod manual;
 mod minio;
 mod model;
+mod one_apply;
 mod orders;
 mod passed_through;
 mod plans;

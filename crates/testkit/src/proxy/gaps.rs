@@ -70,8 +70,14 @@ impl Proxy {
             }
             "ListEntitiesForPolicy" => match ask("GetPolicy", "PolicyArn").await {
                 missing if !missing.is_ok() => Some(missing),
-                _ => (call.param("PolicyUsageFilter") == "PermissionsBoundary").then(|| Reply::result(action, "")),
+                _ if call.param("PolicyUsageFilter") != "PermissionsBoundary" => None,
+                _ => {
+                    let user = |name| format!("<member><UserName>{name}</UserName></member>");
+                    let users = String::from_iter(self.bounded_users(call).iter().map(user));
+                    Some(Reply::result(action, &format!("<PolicyUsers>{users}</PolicyUsers>")))
+                }
             },
+            "DeletePolicy" => (!self.bounded_users(call).is_empty()).then(|| conflict("its use as a boundary")),
             // moto changes a group's path only along with its name.
             "UpdateGroup" if ["", call.param("GroupName")].contains(&call.param("NewGroupName")) => {
                 let (name, path) = (call.param("GroupName"), ("NewPath", call.param("NewPath")));
@@ -103,6 +109,13 @@ impl Proxy {
             "DeleteUser" => ask("GetLoginProfile", "UserName").await.is_ok().then(|| conflict("its login profile")),
             _ => None,
         }
+    }
+
+    /// Those whose boundary is the policy that `call` is about.
+    fn bounded_users(&self, call: &Call) -> Vec<String> {
+        let state = self.state();
+        let bounded = state.user_boundaries.iter().filter(|(_, arn)| *arn == call.param("PolicyArn"));
+        bounded.map(|((_, user), _)| user.clone()).collect()
     }
 
     /// moto has no permissions boundaries for users.

@@ -43,7 +43,7 @@ pub(crate) fn under_run(cli: Cli, minio: &Minio, config: &str) -> Stack {
 }
 
 /// A stack under `run`, with `lines` as its `main.tf`, and a policy in `local.read`.
-fn declared(cli: Cli, minio: &Minio, lines: &str) -> Stack {
+pub(crate) fn declared(cli: Cli, minio: &Minio, lines: &str) -> Stack {
     let stack = under_run(cli, minio, &hcl(lines));
     stack.write("locals.tf", &format!("locals {{ read = {:?} }}\n", allow(&["s3:GetObject"], "logs/*")));
     stack
@@ -53,7 +53,7 @@ fn allow(actions: &[&str], resource: &str) -> String {
     json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": actions, "Resource": format!("arn:aws:s3:::{resource}")}]}).to_string()
 }
 
-fn policies_of(minio: &Minio, user: &str) -> Vec<String> {
+pub(crate) fn policies_of(minio: &Minio, user: &str) -> Vec<String> {
     let info: Value = serde_json::from_str(&minio.admin("GET", &format!("user-info?accessKey={user}"), "")).unwrap();
     let mut names: Vec<String> =
         info["policyName"].as_str().unwrap_or_default().split_terminator(',').map(str::to_owned).collect();
