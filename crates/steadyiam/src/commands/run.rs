@@ -29,7 +29,7 @@ const VARIABLES: &str = "Environment:
 /// Run terraform or tofu with steadyiam standing in for hashicorp/aws and aminueza/minio
 ///
 /// Nothing in the configuration or the lock file changes. Input, output, signals and the exit code are the CLI's own,
-/// but an apply exits with 1 if a removal that its plan showed could not be made.
+/// but an apply exits with 1 if it could not remove or put back something that its plan named.
 #[derive(Default, clap::Args)]
 #[command(override_usage = "steadyiam run [OPTIONS] -- terraform|tofu ARGS...", after_long_help = VARIABLES)]
 pub(crate) struct Arguments {
@@ -83,7 +83,7 @@ pub(crate) fn run(Arguments { passing, explain, no_snapshot, mut command }: Argu
     Ok(if status.success() && !is_settled { ExitCode::FAILURE } else { exit_code(status).into() })
 }
 
-/// How the CLI ended, and whether every removal that its plan showed has been made.
+/// How the CLI ended, and whether all that its plan showed or announced has been done.
 async fn stand_by(session: &Session) -> Result<(ExitStatus, bool)> {
     session.check().await?;
     session.recall_plan().await?;
