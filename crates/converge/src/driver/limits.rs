@@ -26,13 +26,12 @@ type Tallies = BTreeMap<GrantSet, Tally>;
 /// What the plan would take past a quota. Never writes.
 pub async fn check_limits(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnostic> {
     let connection = backend.connection();
-    let Some(spec) = spec(change.type_name).filter(|_| !connection.book().is_destroying) else { return Vec::new() };
+    let Some(spec) = spec(change.type_name).filter(|_| !connection.book().options.is_destroying) else {
+        return Vec::new();
+    };
     let mut own = Tallies::new();
     spec.owns.iter().for_each(|ownership| count(connection, (spec, ownership), change, &mut own));
-    let is_applying = {
-        let book = connection.book();
-        book.has_applied || book.recalled.is_some()
-    };
+    let is_applying = !connection.book().is_before_approval();
     let mut found = Vec::new();
     let mut sets = Vec::new();
     note_new_owner(connection, spec, change);

@@ -36,6 +36,7 @@ pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Vec<Diagnost
     match spec(change.type_name).and_then(|spec| spec.object).map(|object| object.kind) {
         Some(ObjectKind::MinioPolicy) => Vec::from_iter(policy::unless_attached(client, change).await),
         Some(ObjectKind::MinioBucket) => bucket::caution(client, change).await,
+        Some(ObjectKind::MinioUser) => Vec::from_iter(user::while_disabled(client, change).await),
         _ => Vec::new(),
     }
 }

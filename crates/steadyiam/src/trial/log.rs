@@ -6,6 +6,7 @@
 use std::fmt;
 
 use serde_json::Value as Json;
+use steadyiam_plugin::CHECKS_VARIABLE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Topic {
@@ -13,6 +14,7 @@ pub(super) enum Topic {
     NotInitialised,
     InvalidPolicy,
     Conflict,
+    Doomed,
     OtherAccount,
     Unlisted,
     Denied,
@@ -44,6 +46,8 @@ impl Topic {
         let is_policy_check = matches!(summary.splitn(4, ' ').collect::<Vec<_>>()[..], ["Invalid", name, "of", _] if name.contains("polic"));
         match TOPICS.iter().find(|(_, words)| words.iter().any(|words| summary.contains(words))) {
             _ if is_policy_check => Self::InvalidPolicy,
+            // Only a check's error offers that way out.
+            _ if detail.contains(CHECKS_VARIABLE) => Self::Doomed,
             Some((topic, _)) => *topic,
             None if detail.contains("AccessDenied") => Self::Denied,
             None => Self::Other,
@@ -56,6 +60,7 @@ impl Topic {
             Self::NotInitialised => "the folder needs init",
             Self::InvalidPolicy => "a policy is invalid",
             Self::Conflict => "two resources would undo each other",
+            Self::Doomed => "the service would refuse the apply",
             Self::OtherAccount => "the credentials are for another account",
             Self::Unlisted => "the apply removes or overwrites a grant that no resource holds",
             Self::Denied => "a call was denied",
@@ -130,6 +135,7 @@ mod tests {
         let rows = [
             (r#"Invalid policy of aws_iam_policy "hunter2""#, "hunter2", Topic::InvalidPolicy),
             (r#"Invalid policy of inline_policy "credentials" of aws_iam_role "hunter2""#, "", Topic::InvalidPolicy),
+            ("The apply cannot delete hunter2", "Or set STEADYIAM_CHECKS=warn.", Topic::Doomed),
             ("Invalid value for variable", "hunter2 is too short", Topic::Other),
             ("reading IAM Role (hunter2): api error AccessDenied", "", Topic::Denied),
             ("Cannot read hunter2", "AccessDenied: no", Topic::Denied),
