@@ -56,6 +56,34 @@ pub(crate) struct Tally {
     pub(crate) grows: bool,
 }
 
+/// Inline policies that name their owner by a value such as a new role's `id`. Core plans that role before them.
+#[derive(Default)]
+pub(crate) struct Unnamed {
+    /// How many owners the plan has created so far.
+    pub(crate) owners: usize,
+    /// A set, so that a replacement's two plans count once.
+    documents: BTreeSet<(Member, Size)>,
+    was_reported: bool,
+}
+
+impl Unnamed {
+    /// Warns once, if the documents cannot fit however they are shared out among the new owners.
+    pub(crate) fn add(&mut self, relation: Relation, tally: &Tally) -> Option<Diagnostic> {
+        let Some(Limit::Characters(limit)) = Limit::of(relation) else { return None };
+        self.documents.extend(tally.wanted.clone());
+        let total: usize = self.documents.iter().map(|(_, size)| size.least).sum();
+        if self.owners == 0 || total <= limit * self.owners || std::mem::replace(&mut self.was_reported, true) {
+            return None;
+        }
+        let noun = relation.owner_kind().noun();
+        let detail = format!(
+            "Those whose {noun} is known only after apply have {total} characters together. The plan creates {} so far, and IAM allows {limit} on each. Refer to the {noun}'s name, so that the plan can tell. Then shorten them, or move statements to a managed policy.",
+            self.owners
+        );
+        Some(Diagnostic::warning(format!("The inline policies of a new {noun} may be too large"), detail))
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Quotas {
     /// By connection, so that the plans of an apply do not add to those that the user saw.
@@ -64,6 +92,8 @@ pub(crate) struct Quotas {
     pub(crate) read: BTreeSet<GrantSet>,
     /// A read has failed. A plan without the permission, or without a network, then tries no more.
     pub(crate) cannot_read: bool,
+    /// For the sets whose owner is known only after apply, by relation.
+    pub(crate) unnamed: BTreeMap<Relation, Unnamed>,
     /// The sets that have had a warning (false) or an error (true).
     pub(crate) reported: BTreeSet<(GrantSet, bool)>,
 }

@@ -39,6 +39,11 @@ pub async fn check_limits(backend: &dyn Backend, change: Change<'_>) -> Vec<Diag
         // Half-way through an apply, or without the owner's name, only the resource's own members can be added up.
         if is_applying || set == any_owner(set.relation, &set.scope) {
             found.extend(tally.verdict(set.relation, change.subject).filter(|one| one.is_error || !is_applying));
+            if !is_applying && spec.object.is_none() {
+                found.extend(
+                    connection.book().quotas.unnamed.entry(set.relation).or_default().add(set.relation, &tally),
+                );
+            }
         } else {
             merge(connection, &set, tally);
             sets.push(set);
@@ -81,6 +86,9 @@ fn merge(connection: &Connection, set: &GrantSet, own: Tally) {
 /// An object that the plan creates or replaces starts with nothing, so there is nothing to read.
 fn note_new_owner(connection: &Connection, spec: &TypeSpec, change: Change<'_>) {
     let created = change.planned.filter(|_| change.prior.is_none() && spec.makes_new_object());
+    if let Some(own) = spec.object.filter(|_| created.is_some()) {
+        connection.book().quotas.unnamed.entry(Relation::InlinePolicies(own.kind)).or_default().owners += 1;
+    }
     let Some(object) = created.and_then(|planned| spec.object_id(planned, connection.site())) else { return };
     for relation in Relation::all_of(object.entity.kind).into_iter().filter(|one| Limit::of(*one).is_some()) {
         let set = relation.of(object.entity.name.as_str(), object.scope.clone());

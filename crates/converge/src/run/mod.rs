@@ -93,6 +93,10 @@ impl RunState {
         self.book().ledger.all_holders().next().is_none()
     }
 
+    pub fn has_data_sources(&self) -> bool {
+        self.book().state.as_ref().is_some_and(|state| state.managed().count() < state.resources.len())
+    }
+
     /// For a saved plan that has no note of its own.
     pub fn recall(&self, note: PlanNote) {
         self.book().recalled = Some(note);

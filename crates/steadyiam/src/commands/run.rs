@@ -100,6 +100,9 @@ async fn stand_by(session: &Session) -> Result<(ExitStatus, bool)> {
     if status.code() != Some(1) && session.plan_saved_at() != saved_before {
         session.annotate_plan()?;
     }
+    if status.code() == Some(2) && session.reported_drift_in_error().await {
+        return Ok((ExitStatus::default(), true));
+    }
     Ok((status, session.settle(status).await))
 }
 

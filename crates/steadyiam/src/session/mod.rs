@@ -1,6 +1,7 @@
 //! Our providers, listening for one command of the CLI.
 
 mod constraints;
+mod drift;
 mod ending;
 mod plans;
 mod served;
@@ -253,12 +254,17 @@ impl Session {
 
     /// Makes a plan without refresh or lock, which changes nothing. Only core can work out the provider blocks.
     pub(crate) async fn configure_providers(&self) -> Result<()> {
+        self.plan_quietly(&["-refresh=false", "-no-color", "-compact-warnings"]).await.map(drop)
+    }
+
+    /// Makes another plan with the command's variables and without a lock, and gives what it prints.
+    async fn plan_quietly(&self, options: &[&str]) -> Result<Vec<u8>> {
         let invocation = &self.shared.invocation;
         // The other options come from `TF_CLI_ARGS`, and one such as `-out` would write.
         let given = invocation.options.iter().filter(|(name, _)| ["var", "var-file", "state"].contains(&name.as_str()));
         let given = Vec::from_iter(given.map(|(name, value)| format!("-{name}={value}")));
-        let plan = ["plan", "-refresh=false", "-lock=false", "-input=false", "-no-color", "-compact-warnings"];
-        invocation.ask(&plan, &Vec::from_iter(given.iter().map(String::as_str)), &self.reattach).await.map(drop)
+        let plan = [&["plan", "-lock=false", "-input=false"], options].concat();
+        invocation.ask(&plan, &Vec::from_iter(given.iter().map(String::as_str)), &self.reattach).await
     }
 
     pub(crate) fn stock_has(&self, mode: Mode, type_name: &str) -> bool {

@@ -76,6 +76,19 @@ fn inline_policies_are_added_up_across_blocks_and_resources() {
 }
 
 #[test]
+fn inline_policies_that_name_a_new_owner_by_its_id_are_warned_of_once_they_cannot_fit() {
+    let cloud = faultless();
+    for (owners, fit) in [(["u"].as_slice(), false), (&["u", "v"], true)] {
+        let driver = fresh(&cloud);
+        owners.iter().for_each(|name| is_quiet(plan_new(&driver, "aws_iam_user", &json!({"name": name}))));
+        let plan =
+            |name| plan_new(&driver, USER_POLICY, &and(&on_user(Some(name), 1500), json!({"user": Driver::UNKNOWN})));
+        is_quiet(plan("a"));
+        if fit { is_quiet(plan("b")) } else { warns(plan("b"), &["of a new user may be too large", "3000 characters"]) }
+    }
+}
+
+#[test]
 fn a_sum_is_an_error_only_if_no_later_plan_can_make_room() {
     let cloud = faultless();
     cloud.iam("CreateUser", &[("UserName", "u")]);

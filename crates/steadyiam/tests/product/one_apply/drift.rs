@@ -9,7 +9,8 @@ use crate::support::{attach, put_inline, trust_ec2};
 under_both!(a_report_of_drift_shows_only_what_others_did);
 
 const OBJECTS: &str = r#"
-    aws_iam_policy.it: name = "it"; policy = local.allow
+    data "aws_iam_policy_document" "it" { source_policy_documents = [local.allow] }
+    aws_iam_policy.it: name = "it"; policy = data.aws_iam_policy_document.it.json
     aws_iam_role.app: name = "app"; assume_role_policy = local.trust
 "#;
 const GRANTS: &str = r#"
@@ -23,6 +24,11 @@ fn a_report_of_drift_shows_only_what_others_did(cli: Cli) {
     stack.apply().success();
     drift(&stack).success();
     stack.plain(&["plan", "-refresh-only", "-detailed-exitcode"]).exits(2);
+    stack.write("output.tf", "output \"new\" { value = 1 }");
+    if cli == Cli::Terraform {
+        drift(&stack).exits(2);
+    }
+    stack.write("output.tf", "");
     let arn = stack.attribute("aws_iam_policy.it", "arn");
     let undo = |action, role, (name, value)| cloud.iam(action, &[("RoleName", role), (name, value)]);
 

@@ -9,7 +9,8 @@ use crate::steps::declare;
 const STACK: &str = r#"
     minio_iam_user.ana: name = "ana"
     minio_iam_group.team: name = "team"
-    minio_iam_policy.it: name = "old"; policy = local.read
+    data "minio_iam_policy_document" "it" { source_json = local.read }
+    minio_iam_policy.it: name = "old"; policy = data.minio_iam_policy_document.it.json
     minio_s3_bucket.logs: bucket = "logs"
     minio_iam_user_policy_attachments_exclusive.ana: user_name = minio_iam_user.ana.name; policy_names = [minio_iam_policy.it.name]
     minio_iam_group_policy_attachment.team: group_name = minio_iam_group.team.name; policy_name = "readonly"
