@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-use super::{Call, Faults, Hold, Moment, Proxy, gaps, xml};
+use super::{ANY_WRITE, Call, Faults, Hold, Moment, Proxy, gaps, xml};
 use crate::block_on;
 
 pub struct Cloud {
@@ -66,7 +66,12 @@ impl Cloud {
 
     /// Leaves every call of these actions unanswered, for as long as the result lives.
     pub fn hold(&self, actions: &[&str], moment: Moment) -> Hold {
-        self.proxy.holds.add(actions, moment)
+        self.proxy.holds.add(actions, 0, moment)
+    }
+
+    /// The same for every write after the first `passes`.
+    pub fn hold_writes_after(&self, passes: usize, moment: Moment) -> Hold {
+        self.proxy.holds.add(&[ANY_WRITE], passes, moment)
     }
 
     /// Everything that keeps a provider on loopback, and gives it this account.

@@ -18,6 +18,8 @@ pub struct Hold(Arc<Rule>);
 pub(super) struct Rule {
     patterns: Vec<String>,
     pub(super) moment: Moment,
+    /// How many matching calls are still let through.
+    passes: AtomicUsize,
     waiting: AtomicUsize,
     lifted: AtomicBool,
 }
@@ -47,22 +49,34 @@ impl Rule {
         }
     }
 
+    fn take_pass(&self) -> bool {
+        self.passes.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1)).is_ok()
+    }
+
     fn is_lifted(&self) -> bool {
         self.lifted.load(Ordering::SeqCst)
     }
 }
 
 impl Holds {
-    pub(super) fn add(&self, patterns: &[&str], moment: Moment) -> Hold {
+    pub(super) fn add(&self, patterns: &[&str], passes: usize, moment: Moment) -> Hold {
         let patterns = patterns.iter().map(|pattern| (*pattern).to_owned()).collect();
-        let rule = Arc::new(Rule { patterns, moment, waiting: AtomicUsize::new(0), lifted: AtomicBool::new(false) });
+        let rule = Arc::new(Rule {
+            patterns,
+            moment,
+            passes: passes.into(),
+            waiting: AtomicUsize::new(0),
+            lifted: AtomicBool::new(false),
+        });
         self.0.lock().expect("no panic").push(rule.clone());
         Hold(rule)
     }
 
-    /// The first rule in force that has a pattern which `matches`.
+    /// The first rule in force that has a pattern which `matches`, unless it lets this call through.
     pub(super) fn find(&self, matches: impl Fn(&str) -> bool) -> Option<Arc<Rule>> {
         let rules = self.0.lock().expect("no panic");
-        rules.iter().find(|rule| !rule.is_lifted() && rule.patterns.iter().any(|pattern| matches(pattern))).cloned()
+        let rule =
+            rules.iter().find(|rule| !rule.is_lifted() && rule.patterns.iter().any(|pattern| matches(pattern)))?;
+        (!rule.take_pass()).then(|| rule.clone())
     }
 }

@@ -29,6 +29,9 @@ pub use lag::Lag;
 pub use relay::Relay;
 pub use xml::texts;
 
+/// In a hold, it stands for every action that is not a read.
+const ANY_WRITE: &str = "any write";
+
 #[derive(Clone, Debug, Default)]
 pub struct Faults {
     pub seed: u64,
@@ -135,7 +138,8 @@ impl Proxy {
     }
 
     async fn answer_unless_held(&self, call: &Call) -> Option<Reply> {
-        let Some(held) = self.holds.find(|action| action == call.action) else { return self.answer(call).await };
+        let matches = |action: &str| action == call.action || (action == ANY_WRITE && !call.is_read());
+        let Some(held) = self.holds.find(matches) else { return self.answer(call).await };
         if held.moment == Moment::AfterEffect {
             self.answer(call).await;
         }

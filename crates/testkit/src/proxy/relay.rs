@@ -31,7 +31,12 @@ impl Relay {
 
     /// Leaves every request unanswered that starts in one of these ways, such as `PUT /logs`, while the result lives.
     pub fn hold(&self, starts: &[&str], moment: Moment) -> Hold {
-        self.holds.add(starts, moment)
+        self.holds.add(starts, 0, moment)
+    }
+
+    /// The same for every write after the first `passes`.
+    pub fn hold_writes_after(&self, passes: usize, moment: Moment) -> Hold {
+        self.holds.add(&["PUT ", "POST ", "DELETE "], passes, moment)
     }
 }
 
