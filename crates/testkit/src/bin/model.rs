@@ -88,14 +88,15 @@ fn run(platform: Platform, seeds: Range<u64>, steadyiam: &Path, mirror: &Path, a
 
 fn summary(outcomes: &[Outcome]) -> String {
     let count = |wanted: Outcome| outcomes.iter().filter(|outcome| **outcome == wanted).count();
-    let [silent, not_empty, loud] = [Failure::WrongInSilence, Failure::PlanNotEmpty, Failure::ApplyFailed]
-        .map(|failure| outcomes.iter().filter(|outcome| outcome.failure() == Some(failure)).count());
+    let [silent, not_empty, loud, drift] =
+        [Failure::WrongInSilence, Failure::PlanNotEmpty, Failure::ApplyFailed, Failure::OwnWritesAsDrift]
+            .map(|failure| outcomes.iter().filter(|outcome| outcome.failure() == Some(failure)).count());
     let named = count(Outcome::PassedWithNamedLeftover);
     format!(
         "{} passed ({named} with a named leftover), {} discarded, {} failed: \
-         {silent} account wrong in silence, {not_empty} plan not empty, {loud} apply failed",
+         {silent} account wrong in silence, {not_empty} plan not empty, {loud} apply failed, {drift} own writes as drift",
         count(Outcome::Passed) + named,
         count(Outcome::Discarded),
-        silent + not_empty + loud,
+        silent + not_empty + loud + drift,
     )
 }

@@ -6,6 +6,8 @@ use proptest::collection::vec;
 use proptest::prelude::{Just, Strategy, any, prop_oneof};
 use proptest::strategy::Union;
 
+use crate::proxy::Moment;
+
 #[derive(Clone, Debug)]
 pub(super) struct Case {
     /// The first step is a full apply, and so is the last.
@@ -31,7 +33,13 @@ pub(super) enum Apply {
     /// IAM denies every call that adds a grant.
     Denied,
     Targeted,
+    /// It is killed at a provisioner, on which some resources depend.
     Killed,
+    /// It is killed at a write to the service, after `passes` others. With fewer writes, it finishes.
+    KilledAtCall {
+        passes: usize,
+        moment: Moment,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +61,8 @@ pub(super) enum Change {
     DropUnsettled,
     DropHolder,
     DropEntity,
+    /// Drops the custom policy, with its attachments.
+    DropPolicy,
     Readdress,
     MoveHolder,
     MoveEntity,
@@ -62,26 +72,41 @@ pub(super) enum Change {
     RenameByReplacing,
     /// Renames an entity, and creates a new one with its old name and its grants.
     RenameAndReuseName,
+    /// Renames the custom policy, which replaces it.
+    RenamePolicy,
+    /// Passes `-replace` for an entity.
+    ReplaceEntity,
+    ReplacePolicy,
+    /// Changes the path of an AWS user or group in place, or replaces a role under its name.
+    ChangePath,
+    /// Changes the description of the AWS custom policy, which replaces it under its name.
+    DescribePolicy,
     ToggleIgnoreChanges,
     IgnoreUnsetArgument,
 }
 
 /// Every change, with its weight among the edits after the first apply.
-pub(super) const CHANGES: [(u32, Change); 16] = [
-    (2, Change::Add),
+pub(super) const CHANGES: [(u32, Change); 22] = [
+    (3, Change::Add),
     (1, Change::HoldTwice),
     (4, Change::SwitchWay),
     (1, Change::Rewrite),
     (2, Change::DropGrant),
     (3, Change::DropUnsettled),
     (2, Change::DropHolder),
-    (1, Change::DropEntity),
+    (2, Change::DropEntity),
+    (1, Change::DropPolicy),
     (4, Change::Readdress),
     (1, Change::MoveHolder),
     (1, Change::MoveEntity),
     (2, Change::Rename),
     (2, Change::RenameByReplacing),
     (1, Change::RenameAndReuseName),
+    (1, Change::RenamePolicy),
+    (4, Change::ReplaceEntity),
+    (1, Change::ReplacePolicy),
+    (2, Change::ChangePath),
+    (1, Change::DescribePolicy),
     (2, Change::ToggleIgnoreChanges),
     (1, Change::IgnoreUnsetArgument),
 ];
@@ -108,6 +133,10 @@ impl Apply {
     pub(super) fn is_full(self) -> bool {
         matches!(self, Self::Full | Self::FromSavedPlan)
     }
+
+    pub(super) fn is_killed(self) -> bool {
+        matches!(self, Self::Killed | Self::KilledAtCall { .. })
+    }
 }
 
 fn pick() -> impl Strategy<Value = Pick> {
@@ -130,13 +159,15 @@ fn first_step() -> impl Strategy<Value = Step> {
 
 fn later_step() -> impl Strategy<Value = Step> {
     let change = Union::new_weighted(CHANGES.map(|(weight, change)| (weight, Just(change))).to_vec());
+    let moment = prop_oneof![Just(Moment::BeforeEffect), Just(Moment::AfterEffect)];
     let apply = prop_oneof![
-        4 => Just(Apply::Full),
+        5 => Just(Apply::Full),
         2 => Just(Apply::FromSavedPlan),
         3 => Just(Apply::Failing),
         1 => Just(Apply::Denied),
         2 => Just(Apply::Targeted),
-        2 => Just(Apply::Killed),
+        1 => Just(Apply::Killed),
+        3 => (0..10_usize, moment).prop_map(|(passes, moment)| Apply::KilledAtCall { passes, moment }),
     ];
     (several(edit(change), 5), apply, pick()).prop_map(|(edits, apply, reach)| Step { edits, apply, reach })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::grant::{Document, EntityId, Fact, Grant, Kind, Platform, Policy, Set};
+use super::grant::{Document, EntityId, Fact, Grant, Kind, Object, Platform, Policy, Set};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Config {
@@ -14,6 +14,11 @@ pub(super) struct Config {
     pub(super) documents: BTreeMap<Grant, Document>,
     /// The `moved` blocks since the last full apply: a type, the old label and the new one.
     pub(super) moves: Vec<(String, Label, Label)>,
+    pub(super) policy_name: String,
+    /// How often the custom policy's description has changed.
+    pub(super) policy_description: u8,
+    /// What the apply of this configuration names in `-replace`.
+    pub(super) replaced: BTreeSet<Object>,
     labels_used: u32,
 }
 
@@ -24,6 +29,8 @@ pub(super) type Label = u32;
 pub(super) struct Entity {
     pub(super) name: String,
     pub(super) label: Label,
+    /// `None` leaves it at `/`. No entity has the same path twice.
+    pub(super) path: Option<String>,
     /// The entity that must give up this name first.
     pub(super) follows: Option<EntityId>,
 }
@@ -39,6 +46,18 @@ pub(super) struct Holder {
     pub(super) grants: BTreeSet<Grant>,
     /// Its list is under `ignore_changes`.
     pub(super) ignored: bool,
+    pub(super) reference: Reference,
+}
+
+/// How a holder refers to entities and to the custom policy. That decides what the CLI plans for it when they are replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reference {
+    /// `.name` is known in the plan, so the holder has no change. An AWS policy has only its `.arn`.
+    Name,
+    /// `.id` is known only after the apply.
+    Id,
+    /// The name as a string, with `depends_on`.
+    Literal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +114,9 @@ impl Config {
             holders: Vec::new(),
             documents: BTreeMap::new(),
             moves: Vec::new(),
+            policy_name: Policy::Custom.first_name(platform).to_owned(),
+            policy_description: 0,
+            replaced: BTreeSet::new(),
             labels_used: 0,
         }
     }
@@ -106,7 +128,8 @@ impl Config {
 
     pub(super) fn add_holder(&mut self, set: Set, way: Way, grants: impl IntoIterator<Item = Grant>) {
         let label = self.new_label();
-        self.holders.push(Holder { id: label, label, set, way, grants: grants.into_iter().collect(), ignored: false });
+        let grants = grants.into_iter().collect();
+        self.holders.push(Holder { id: label, label, set, way, grants, ignored: false, reference: Reference::Name });
     }
 
     pub(super) fn holder(&self, id: Label) -> Option<&Holder> {
@@ -134,6 +157,40 @@ impl Config {
         grant.entities().iter().all(|id| self.entities.contains_key(id))
     }
 
+    pub(super) fn objects(&self) -> BTreeSet<Object> {
+        let policy = self.holders_of(Grant::CustomPolicy).next().map(|_| Object::CustomPolicy);
+        self.entities.keys().copied().map(Object::Entity).chain(policy).collect()
+    }
+
+    /// The objects of `earlier` that an apply of this configuration deletes, for good or to replace them.
+    pub(super) fn deletes(&self, earlier: &Self) -> BTreeSet<Object> {
+        let declared = self.objects();
+        let is_replaced_by_an_edit = |object| match object {
+            Object::Entity(id) => id.kind == Kind::Role && self.entities[&id].path != earlier.entities[&id].path,
+            Object::CustomPolicy => {
+                self.policy_name != earlier.policy_name || self.policy_description != earlier.policy_description
+            }
+        };
+        let is_deleted = |object: &Object| {
+            !declared.contains(object) || self.replaced.contains(object) || is_replaced_by_an_edit(*object)
+        };
+        earlier.objects().into_iter().filter(is_deleted).collect()
+    }
+
+    /// The names of its entities, instance profiles and custom policy.
+    pub(super) fn names(&self) -> BTreeSet<String> {
+        let others = self.wanted().into_iter().filter_map(|grant| match grant {
+            Grant::InProfile { role } => Some(role.profile_name()),
+            Grant::CustomPolicy => Some(self.policy_name.clone()),
+            _ => None,
+        });
+        self.entities.values().map(|entity| entity.name.clone()).chain(others).collect()
+    }
+
+    pub(super) fn name_of_policy(&self, policy: Policy) -> &str {
+        if policy == Policy::Custom { &self.policy_name } else { policy.first_name(self.platform) }
+    }
+
     pub(super) fn name(&self, id: EntityId) -> &str {
         &self.entities[&id].name
     }
@@ -142,12 +199,13 @@ impl Config {
         let name = |id| self.name(id).to_owned();
         match grant {
             Grant::Attached { to, policy } => {
-                Fact::Attached { to: name(to), policy: policy.name(self.platform).into() }
+                Fact::Attached { to: name(to), policy: self.name_of_policy(policy).into() }
             }
             Grant::Inline { on, number } => Fact::Inline { on: name(on), name: format!("inline{number}") },
             Grant::Member { user, group } => Fact::Member { user: name(user), group: name(group) },
             Grant::BucketPolicy { on } => Fact::BucketPolicy { on: name(on) },
-            Grant::CustomPolicy => Fact::Exists(Policy::Custom.name(self.platform).into()),
+            Grant::InProfile { role } => Fact::InProfile { role: name(role), profile: role.profile_name() },
+            Grant::CustomPolicy => Fact::Exists(self.policy_name.clone()),
         }
     }
 
@@ -169,6 +227,7 @@ impl Config {
             if self.platform == Platform::Aws {
                 grants.extend([0, 1].map(|number| Grant::Inline { on: id, number }));
             }
+            grants.extend((id.kind == Kind::Role).then_some(Grant::InProfile { role: id }));
             let groups = ids.iter().filter(|group| id.kind == Kind::User && group.kind == Kind::Group);
             grants.extend(groups.map(|&group| Grant::Member { user: id, group }));
         }
@@ -193,6 +252,7 @@ impl Config {
             }
             (_, Grant::Inline { on, .. }) => all(Set::InlineOn(on), &[Single, Exclusive, Argument]),
             (_, Grant::BucketPolicy { on }) => all(Set::PolicyOf(on), &[Single, OtherSingle, Acl]),
+            (_, Grant::InProfile { role }) => all(Set::ProfileOf(role), &[Single]),
             (Platform::Aws, Grant::CustomPolicy) => all(Set::CustomPolicy, &[Single]),
             (Platform::Minio, Grant::CustomPolicy) => all(Set::CustomPolicy, &[Single, OtherSingle]),
         }

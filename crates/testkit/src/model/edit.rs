@@ -4,8 +4,8 @@ use std::hash::Hash;
 use std::mem::discriminant;
 
 use super::case::{Apply, Change, Edit, Pick};
-use super::config::{Config, Entity, Holder, Way};
-use super::grant::{Document, EntityId, Grant, Kind, Platform, Set};
+use super::config::{Config, Entity, Holder, Reference, Way};
+use super::grant::{Document, EntityId, Grant, Kind, Object, Platform, Set};
 use super::oracle::History;
 use super::{hcl, rules};
 
@@ -27,6 +27,11 @@ impl Editor<'_> {
         let wanted = self.in_order(config.wanted());
         let can_be_renamed =
             |id: &EntityId| config.platform == Platform::Aws && matches!(id.kind, Kind::User | Kind::Group);
+        let is_aws = config.platform == Platform::Aws;
+        // Only what an earlier apply may have made can be replaced.
+        let (earlier, declared) = (self.history.latest().objects(), config.objects());
+        let is_old = |id: &EntityId| earlier.contains(&Object::Entity(*id));
+        let old_policy = (&earlier & &declared).take(&Object::CustomPolicy);
         match change {
             Change::Add => self.first(self.with_ways(self.new_grants()), |config, (grant, set, way)| {
                 hold(config, grant, set, way, pick.takes("join"));
@@ -60,7 +65,14 @@ impl Editor<'_> {
                 self.first(unsettled.into_iter().chain(settled), release)
             }
             Change::DropHolder => self.first(self.holders(|_| true), |config, at| drop(config.holders.remove(at))),
-            Change::DropEntity => self.first(self.entities(|_| true), drop_entity),
+            Change::DropEntity => self.first(self.entities(|_| true), |config, id| {
+                release_all(config, Object::Entity(id), pick);
+                drop_entity(config, id);
+            }),
+            Change::DropPolicy => self.first(old_policy, |config, policy| {
+                release_all(config, policy, pick);
+                release(config, Grant::CustomPolicy);
+            }),
             Change::Readdress => self.first(self.holders(Holder::is_resource), |config, at| {
                 let label = config.new_label();
                 (config.holders[at].id, config.holders[at].label) = (label, label);
@@ -80,6 +92,17 @@ impl Editor<'_> {
             Change::RenameAndReuseName => {
                 self.first(self.entities(can_be_renamed), |config, id| reuse_name(config, id, pick))
             }
+            Change::RenamePolicy => self.first(old_policy, |config, _| config.policy_name.push('x')),
+            Change::ReplaceEntity => {
+                self.first(self.entities(is_old), |config, id| config.replaced.extend([Object::Entity(id)]))
+            }
+            Change::ReplacePolicy => self.first(old_policy, |config, policy| config.replaced.extend([policy])),
+            Change::ChangePath => self.first(self.entities(|id| is_aws && is_old(id)), |config, id| {
+                entity(config, id).path = Some(format!("/path{}/", config.new_label()));
+            }),
+            Change::DescribePolicy => {
+                self.first(old_policy.filter(|_| is_aws), |config, _| config.policy_description += 1)
+            }
             Change::ToggleIgnoreChanges => {
                 self.first(self.holders(Holder::is_whole_set), |config, at| config.holders[at].ignored ^= true)
             }
@@ -94,6 +117,10 @@ impl Editor<'_> {
         subjects.into_iter().find_map(|subject| {
             let mut config = self.config.clone();
             change(&mut config, subject);
+            for new in config.holders.iter_mut().filter(|holder| self.config.holder(holder.id).is_none()) {
+                let references = [Reference::Name, Reference::Name, Reference::Id, Reference::Literal];
+                new.reference = references[self.pick.rank(("reference", new.set, new.way)) as usize % references.len()];
+            }
             rules::complete(&mut config, self.history);
             (config != *self.config && rules::allow(&config, self.history, self.apply)).then_some(config)
         })
@@ -105,11 +132,13 @@ impl Editor<'_> {
         items
     }
 
-    /// Each kind of grant is as likely to come first, however many of it there are.
+    /// Each kind of grant is as likely to come first, however many of it there are. An instance profile, which has only one
+    /// way to be held, comes half as often.
     fn new_grants(&self) -> Vec<Grant> {
         let wanted = self.config.wanted();
         let mut grants = self.in_order(self.config.possible_grants());
         grants.retain(|grant| !wanted.contains(grant));
+        grants.retain(|grant| !matches!(grant, Grant::InProfile { .. }) || self.pick.takes("profiles"));
         grants.sort_by_key(|grant| (*grant == Grant::CustomPolicy, self.pick.rank(discriminant(grant))));
         grants
     }
@@ -141,7 +170,7 @@ fn hold(config: &mut Config, grant: Grant, set: Set, way: Way, join: bool) {
     for id in grant.entities() {
         if !config.entities.contains_key(&id) {
             let (name, label) = (format!("{}{}", id.kind.word(), id.number), config.new_label());
-            config.entities.insert(id, Entity { name, label, follows: None });
+            config.entities.insert(id, Entity { name, label, path: None, follows: None });
         }
     }
     if matches!((set, way), (Set::InlineOn(_), Way::Exclusive)) {
@@ -160,13 +189,22 @@ fn release(config: &mut Config, grant: Grant) {
     }
 }
 
+/// Releases the grants that need `object`. The whole sets that list one either stay without it, or go too.
+fn release_all(config: &mut Config, object: Object, pick: Pick) {
+    if pick.takes("whole sets go too") {
+        config
+            .holders
+            .retain(|holder| !(holder.is_whole_set() && holder.grants.iter().any(|grant| grant.needs(object))));
+    }
+    for holder in &mut config.holders {
+        holder.grants.retain(|grant| !grant.needs(object));
+    }
+}
+
 fn drop_entity(config: &mut Config, id: EntityId) {
     config.entities.remove(&id);
     config.dropped.insert(id);
     config.holders.retain(|holder| holder.set.owner() != Some(id));
-    for holder in &mut config.holders {
-        holder.grants.retain(|grant| !grant.entities().contains(&id));
-    }
     for entity in config.entities.values_mut() {
         entity.follows.take_if(|followed| *followed == id);
     }
@@ -186,7 +224,9 @@ fn replace_entity(config: &mut Config, old: EntityId) {
         config.documents.iter().map(|(grant, &document)| (grant.passed_on(old, new), document)).collect();
     for mut holder in std::mem::take(&mut config.holders) {
         let grants = holder.grants.iter().map(|grant| grant.passed_on(old, new)).collect();
-        if holder.set.owner() == Some(old) || (holder.way == Way::Single && grants != holder.grants) {
+        let is_replaced = holder.set.owner() == Some(old) || (holder.way == Way::Single && grants != holder.grants);
+        // An instance profile takes another role in place.
+        if is_replaced && holder.set != Set::ProfileOf(old) {
             holder.id = config.new_label();
         }
         config.holders.push(Holder { set: holder.set.passed_on(old, new), grants, ..holder });
@@ -198,7 +238,7 @@ fn replace_entity(config: &mut Config, old: EntityId) {
 fn reuse_name(config: &mut Config, old: EntityId, pick: Pick) {
     let new = successor(config, old);
     let (name, label) = (config.name(old).to_owned(), config.new_label());
-    config.entities.insert(new, Entity { name, label, follows: Some(old) });
+    config.entities.insert(new, Entity { name, label, path: None, follows: Some(old) });
     entity(config, old).name.push('x');
     for grant in config.wanted().into_iter().filter(|grant| grant.entities().contains(&old)) {
         let passed_on = grant.passed_on(old, new);

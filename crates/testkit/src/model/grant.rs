@@ -32,6 +32,13 @@ pub(super) enum Policy {
     Custom,
 }
 
+/// What takes grants along when it is deleted, or cannot be deleted while it has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Object {
+    Entity(EntityId),
+    CustomPolicy,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Grant {
     Attached {
@@ -49,6 +56,10 @@ pub(super) enum Grant {
     BucketPolicy {
         on: EntityId,
     },
+    /// The role is in an instance profile, which exists only for it.
+    InProfile {
+        role: EntityId,
+    },
     /// The custom policy itself. On MinIO, several resources can write it.
     CustomPolicy,
 }
@@ -61,6 +72,7 @@ pub(super) enum Set {
     GroupsOf(EntityId),
     UsersOf(EntityId),
     PolicyOf(EntityId),
+    ProfileOf(EntityId),
     CustomPolicy,
 }
 
@@ -78,10 +90,30 @@ pub(super) enum Document {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fact {
     Exists(String),
-    Attached { to: String, policy: String },
-    Inline { on: String, name: String },
-    Member { user: String, group: String },
-    BucketPolicy { on: String },
+    Attached {
+        to: String,
+        policy: String,
+    },
+    Inline {
+        on: String,
+        name: String,
+    },
+    Member {
+        user: String,
+        group: String,
+    },
+    BucketPolicy {
+        on: String,
+    },
+    InProfile {
+        role: String,
+        profile: String,
+    },
+    /// Only for a path other than `/`.
+    Path {
+        of: String,
+        path: String,
+    },
 }
 
 /// The provider's name, with which each of its types starts.
@@ -105,7 +137,8 @@ impl Kind {
 impl Policy {
     pub(super) const ALL: [Self; 3] = [Self::BuiltIn(0), Self::BuiltIn(1), Self::Custom];
 
-    pub(super) fn name(self, platform: Platform) -> &'static str {
+    /// The custom policy's name gains an `x` with each rename.
+    pub(super) fn first_name(self, platform: Platform) -> &'static str {
         match (self, platform) {
             (Self::BuiltIn(0), Platform::Aws) => "AdministratorAccess",
             (Self::BuiltIn(_), Platform::Aws) => "AmazonS3ReadOnlyAccess",
@@ -114,15 +147,50 @@ impl Policy {
             (Self::Custom, _) => "custom0",
         }
     }
+
+    pub(super) fn is_custom(name: &str) -> bool {
+        name.starts_with("custom")
+    }
+}
+
+impl EntityId {
+    /// A role that replaces another under a new name gets the same profile.
+    pub(super) fn profile_name(self) -> String {
+        format!("profile{}", self.number)
+    }
 }
 
 impl Grant {
     pub(super) fn entities(self) -> Vec<EntityId> {
         match self {
             Self::Attached { to: id, .. } | Self::Inline { on: id, .. } | Self::BucketPolicy { on: id } => vec![id],
+            Self::InProfile { role } => vec![role],
             Self::Member { user, group } => vec![user, group],
             Self::CustomPolicy => Vec::new(),
         }
+    }
+
+    /// Whether it cannot outlast `object`.
+    pub(super) fn needs(self, object: Object) -> bool {
+        match object {
+            Object::Entity(id) => self.entities().contains(&id),
+            Object::CustomPolicy => self.attaches_custom_policy(),
+        }
+    }
+
+    /// Whether `object` cannot be deleted while this grant is there. Any other grant that needs it goes along.
+    pub(super) fn blocks_delete_of(self, object: Object, platform: Platform) -> bool {
+        let is_membership = matches!(self, Self::Member { .. });
+        self.needs(object)
+            && match object {
+                Object::CustomPolicy => true,
+                Object::Entity(id) => match (platform, id.kind) {
+                    (Platform::Aws, Kind::Group) => true,
+                    (Platform::Aws, Kind::User) => !is_membership,
+                    (Platform::Minio, Kind::Group) => is_membership,
+                    (Platform::Minio, Kind::User) | (_, Kind::Role | Kind::Bucket) => false,
+                },
+            }
     }
 
     /// The same grant, with `new` in the place of `old`.
@@ -133,6 +201,7 @@ impl Grant {
             Self::Inline { on, number } => Self::Inline { on: swap(on), number },
             Self::Member { user, group } => Self::Member { user: swap(user), group: swap(group) },
             Self::BucketPolicy { on } => Self::BucketPolicy { on: swap(on) },
+            Self::InProfile { role } => Self::InProfile { role: swap(role) },
             Self::CustomPolicy => self,
         }
     }
@@ -141,7 +210,7 @@ impl Grant {
         match self {
             Self::Inline { .. } | Self::BucketPolicy { .. } => true,
             Self::CustomPolicy => platform == Platform::Minio,
-            Self::Attached { .. } | Self::Member { .. } => false,
+            Self::Attached { .. } | Self::Member { .. } | Self::InProfile { .. } => false,
         }
     }
 
@@ -155,6 +224,7 @@ impl Grant {
             Self::Inline { on, .. } => set == Set::InlineOn(on),
             Self::Member { user, group } => set == Set::GroupsOf(user) || set == Set::UsersOf(group),
             Self::BucketPolicy { on } => set == Set::PolicyOf(on),
+            Self::InProfile { role } => set == Set::ProfileOf(role),
             Self::CustomPolicy => set == Set::CustomPolicy,
         }
     }
@@ -163,8 +233,12 @@ impl Grant {
 impl Set {
     /// The same set, with `new` in the place of `old`.
     pub(super) fn passed_on(mut self, old: EntityId, new: EntityId) -> Self {
-        if let Self::AttachedTo(id) | Self::InlineOn(id) | Self::GroupsOf(id) | Self::UsersOf(id) | Self::PolicyOf(id) =
-            &mut self
+        if let Self::AttachedTo(id)
+        | Self::InlineOn(id)
+        | Self::GroupsOf(id)
+        | Self::UsersOf(id)
+        | Self::PolicyOf(id)
+        | Self::ProfileOf(id) = &mut self
             && *id == old
         {
             *id = new;
@@ -174,9 +248,12 @@ impl Set {
 
     pub(super) fn owner(self) -> Option<EntityId> {
         match self {
-            Self::AttachedTo(id) | Self::InlineOn(id) | Self::GroupsOf(id) | Self::UsersOf(id) | Self::PolicyOf(id) => {
-                Some(id)
-            }
+            Self::AttachedTo(id)
+            | Self::InlineOn(id)
+            | Self::GroupsOf(id)
+            | Self::UsersOf(id)
+            | Self::PolicyOf(id)
+            | Self::ProfileOf(id) => Some(id),
             Self::HoldersOf(_) | Self::CustomPolicy => None,
         }
     }
@@ -208,9 +285,10 @@ impl Document {
 impl Fact {
     pub(super) fn names(&self) -> Vec<&str> {
         match self {
-            Self::Exists(name) | Self::BucketPolicy { on: name } => vec![name],
+            Self::Exists(name) | Self::BucketPolicy { on: name } | Self::Path { of: name, .. } => vec![name],
             Self::Attached { to: first, policy: second }
             | Self::Inline { on: first, name: second }
+            | Self::InProfile { role: first, profile: second }
             | Self::Member { user: first, group: second } => vec![first, second],
         }
     }

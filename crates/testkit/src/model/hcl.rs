@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::config::{Config, Holder, Label, Way};
-use super::grant::{Document, EntityId, Grant, Kind, Platform, Policy, Set};
+use super::config::{Config, Holder, Label, Reference, Way};
+use super::grant::{Document, EntityId, Grant, Kind, Object, Platform, Policy, Set};
 
 /// The providers' aliases, which also start the name of each resource.
 pub(super) const ACCOUNTS: [&str; 2] = ["a", "b"];
@@ -53,6 +53,7 @@ pub(super) fn holder_type(platform: Platform, holder: &Holder) -> String {
         (Set::UsersOf(_), _) => "iam_group_membership".into(),
         (Set::PolicyOf(_), Way::OtherSingle) => "s3_bucket_anonymous_access".into(),
         (Set::PolicyOf(_), _) => "s3_bucket_policy".into(),
+        (Set::ProfileOf(_), _) => "iam_instance_profile".into(),
         (Set::CustomPolicy, Way::OtherSingle) => "iam_group_policy".into(),
         (Set::CustomPolicy, _) => "iam_policy".into(),
     };
@@ -74,6 +75,18 @@ impl Writer<'_> {
         let both =
             |(type_name, from, to): &(String, Label, Label)| [from, to].map(|label| self.address(type_name, *label));
         self.config.moves.iter().map(both).collect()
+    }
+
+    /// The addresses for `-replace`.
+    pub(super) fn replaced(&self) -> Vec<String> {
+        self.config.replaced.iter().map(|&object| self.object_address(object)).collect()
+    }
+
+    fn object_address(&self, object: Object) -> String {
+        match object {
+            Object::Entity(id) => self.entity_address(id),
+            Object::CustomPolicy => self.holder_address(self.writer_of(Grant::CustomPolicy)),
+        }
     }
 
     fn address(&self, type_name: &str, label: Label) -> String {
@@ -100,6 +113,7 @@ impl Writer<'_> {
         let entity = &self.config.entities[&id];
         let mut lines =
             vec![format!("{} = {:?}", if id.kind == Kind::Bucket { "bucket" } else { "name" }, entity.name)];
+        lines.extend(entity.path.iter().map(|path| format!("path = {path:?}")));
         if id.kind == Kind::Role {
             let trust =
                 json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}});
@@ -137,7 +151,7 @@ impl Writer<'_> {
         let first = || *holder.grants.first().expect("only a whole set can be empty");
         let label = format!("name = \"label{}\"", holder.id);
         // On AWS an additive resource says `user`, and an exclusive one `user_name`.
-        let owner = |id: EntityId, suffix: &str| format!("{}{suffix} = {}", id.kind.word(), self.name_of(id));
+        let owner = |id: EntityId, suffix: &str| format!("{}{suffix} = {}", id.kind.word(), self.name_of(id, holder));
         let list_name = match holder.set {
             Set::AttachedTo(_) if is_aws => "policy_arns",
             Set::GroupsOf(_) if is_aws && holder.way == Way::Exclusive => "group_names",
@@ -152,23 +166,23 @@ impl Writer<'_> {
                 vec![owner(id, "_name"), members()]
             }
             (Set::AttachedTo(id), _) if is_aws => {
-                vec![owner(id, ""), format!("policy_arn = {}", self.member(holder.set, first()))]
+                vec![owner(id, ""), format!("policy_arn = {}", self.member(holder, first()))]
             }
             (Set::AttachedTo(id), _) => {
-                vec![owner(id, "_name"), format!("policy_name = {}", self.member(holder.set, first()))]
+                vec![owner(id, "_name"), format!("policy_name = {}", self.member(holder, first()))]
             }
             (Set::HoldersOf(policy), _) => {
                 let of_kind = |kind: Kind| {
                     let ids = holder.grants.iter().flat_map(|grant| grant.entities()).filter(|id| id.kind == kind);
-                    let names: Vec<String> = ids.map(|id| self.name_of(id)).collect();
+                    let names: Vec<String> = ids.map(|id| self.name_of(id, holder)).collect();
                     (!names.is_empty()).then(|| format!("{}s = {}", kind.word(), list(names)))
                 };
                 let lists = [Kind::User, Kind::Group, Kind::Role].into_iter().filter_map(of_kind);
-                [label, format!("policy_arn = {}", self.policy(policy))].into_iter().chain(lists).collect()
+                [label, format!("policy_arn = {}", self.policy(policy, holder))].into_iter().chain(lists).collect()
             }
             (Set::InlineOn(id), _) => [vec![owner(id, "")], self.named_document(first())].concat(),
             (Set::UsersOf(id), Way::Single) => {
-                vec![owner(id, "_name"), format!("user_name = {}", self.member(holder.set, first()))]
+                vec![owner(id, "_name"), format!("user_name = {}", self.member(holder, first()))]
             }
             (Set::UsersOf(id) | Set::GroupsOf(id), _) => vec![label, owner(id, ""), members()],
             (Set::PolicyOf(id), Way::OtherSingle) => {
@@ -178,13 +192,28 @@ impl Writer<'_> {
             (Set::CustomPolicy, Way::OtherSingle) => {
                 [vec!["group = \"group0\"".to_owned()], self.named_document(first())].concat()
             }
-            (Set::CustomPolicy, _) => self.named_document(first()),
+            (Set::ProfileOf(id), _) => vec![format!("name = {:?}", id.profile_name()), owner(id, "")],
+            (Set::CustomPolicy, _) => {
+                let number = self.config.policy_description;
+                let description = (number > 0).then(|| format!("description = \"description{number}\""));
+                self.named_document(first()).into_iter().chain(description).collect()
+            }
         };
-        self.resource(
-            self.holder_address(holder),
-            lines,
-            holder.ignored.then(|| list_name.to_owned()).into_iter().collect(),
-        )
+        let ignored = holder.ignored.then(|| list_name.to_owned()).into_iter().collect();
+        Resource {
+            depends_on: self.named_literally(holder),
+            ..self.resource(self.holder_address(holder), lines, ignored)
+        }
+    }
+
+    /// The addresses of the objects that `holder` names without a reference.
+    fn named_literally(&self, holder: &Holder) -> Vec<String> {
+        let is_named = |&object: &Object| {
+            holder.reference == Reference::Literal
+                && (holder.set.owner().map(Object::Entity) == Some(object)
+                    || holder.grants.iter().any(|grant| grant.needs(object)))
+        };
+        self.config.objects().into_iter().filter(is_named).map(|object| self.object_address(object)).collect()
     }
 
     fn named_document(&self, grant: Grant) -> Vec<String> {
@@ -194,34 +223,45 @@ impl Writer<'_> {
     }
 
     fn members(&self, holder: &Holder) -> String {
-        list(holder.grants.iter().map(|&grant| self.member(holder.set, grant)))
+        list(holder.grants.iter().map(|&grant| self.member(holder, grant)))
     }
 
-    /// The expression by which a holder of `set` lists `grant`.
-    fn member(&self, set: Set, grant: Grant) -> String {
+    /// The expression by which `holder` lists `grant`.
+    fn member(&self, holder: &Holder, grant: Grant) -> String {
         match grant {
-            Grant::Attached { policy, .. } => self.policy(policy),
-            Grant::Member { user, group } => self.name_of(if set == Set::GroupsOf(user) { group } else { user }),
-            _ => format!("{}.name", self.writer_of(grant)),
+            Grant::Attached { policy, .. } => self.policy(policy, holder),
+            Grant::Member { user, group } => {
+                self.name_of(if holder.set == Set::GroupsOf(user) { group } else { user }, holder)
+            }
+            _ => format!("{}.name", self.holder_address(self.writer_of(grant))),
         }
     }
 
-    fn writer_of(&self, grant: Grant) -> String {
-        let mut holders = self.config.holders_of(grant);
-        self.holder_address(holders.find(|holder| !holder.only_lists()).expect("a resource writes the document"))
+    fn writer_of(&self, grant: Grant) -> &Holder {
+        self.config.holders_of(grant).find(|holder| !holder.only_lists()).expect("a resource writes the document")
     }
 
-    fn name_of(&self, id: EntityId) -> String {
-        format!("{}.{}", self.entity_address(id), if id.kind == Kind::Bucket { "bucket" } else { "name" })
+    fn name_of(&self, id: EntityId, holder: &Holder) -> String {
+        let attribute = match holder.reference {
+            Reference::Literal => return format!("{:?}", self.config.name(id)),
+            Reference::Id => "id",
+            Reference::Name if id.kind == Kind::Bucket => "bucket",
+            Reference::Name => "name",
+        };
+        format!("{}.{attribute}", self.entity_address(id))
     }
 
-    fn policy(&self, policy: Policy) -> String {
-        match (policy, self.config.platform) {
-            (Policy::Custom, Platform::Aws) => format!("{}.arn", self.writer_of(Grant::CustomPolicy)),
-            (Policy::Custom, Platform::Minio) => format!("{}.name", self.writer_of(Grant::CustomPolicy)),
-            (_, Platform::Aws) => format!("\"arn:aws:iam::aws:policy/{}\"", policy.name(Platform::Aws)),
-            (_, Platform::Minio) => format!("{:?}", policy.name(Platform::Minio)),
-        }
+    fn policy(&self, policy: Policy, holder: &Holder) -> String {
+        let name = self.config.name_of_policy(policy);
+        let attribute = match (policy, self.config.platform, holder.reference) {
+            (Policy::BuiltIn(_), Platform::Aws, _) => return format!("\"arn:aws:iam::aws:policy/{name}\""),
+            (Policy::BuiltIn(_), ..) | (_, Platform::Minio, Reference::Literal) => return format!("{name:?}"),
+            // The id of a `minio_iam_group_policy` is not its name.
+            (.., Reference::Id) if self.writer_of(Grant::CustomPolicy).way == Way::Single => "id",
+            (_, Platform::Aws, _) => "arn",
+            (_, Platform::Minio, _) => "name",
+        };
+        format!("{}.{attribute}", self.object_address(Object::CustomPolicy))
     }
 
     fn access_level(&self, on: EntityId) -> &'static str {

@@ -37,12 +37,14 @@ pub enum Failure {
     WrongInSilence,
     PlanNotEmpty,
     ApplyFailed,
+    /// A refresh-only plan finds changes that the apply itself made.
+    OwnWritesAsDrift,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Passed,
-    /// A killed apply left a grant, and a later command named it. The case ends there.
+    /// A killed apply left a grant or an object, and a later command named it. The case ends there.
     PassedWithNamedLeftover,
     /// A kill damaged the CLI's state file.
     Discarded,
@@ -140,6 +142,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::proxy::Moment;
     use crate::tools::project_root;
 
     fn stages(platform: Platform) -> Vec<script::Stage> {
@@ -154,10 +157,64 @@ mod tests {
         let makes =
             |stages: &[script::Stage], change| stages.iter().any(|stage| stage.changes.concat().contains(&change));
         for (_, change) in case::CHANGES {
-            use case::Change::{IgnoreUnsetArgument, Rename, RenameAndReuseName};
-            let is_for_aws_only = matches!(change, Rename | RenameAndReuseName | IgnoreUnsetArgument);
+            use case::Change::{ChangePath, DescribePolicy, IgnoreUnsetArgument, Rename, RenameAndReuseName};
+            let is_for_aws_only =
+                matches!(change, Rename | RenameAndReuseName | ChangePath | DescribePolicy | IgnoreUnsetArgument);
             assert!(makes(&aws, change), "{change:?} on AWS");
             assert_eq!(makes(&minio, change), !is_for_aws_only, "{change:?} on MinIO");
+        }
+    }
+
+    #[test]
+    fn the_seeds_delete_replace_and_rename_in_every_kind_of_apply() {
+        use case::Apply::{Denied, Failing, FromSavedPlan, Full, Killed, KilledAtCall, Targeted};
+        use case::Change::{DropEntity, Rename, RenameByReplacing, ReplaceEntity};
+        let at_call = |moment| KilledAtCall { passes: 0, moment };
+        let kills = [Killed, at_call(Moment::BeforeEffect), at_call(Moment::AfterEffect)];
+        for platform in [Platform::Aws, Platform::Minio] {
+            let stages = stages(platform);
+            for apply in [Full, FromSavedPlan, Failing, Denied, Targeted].into_iter().chain(kills) {
+                let of_this_kind = stages.iter().filter(|stage| match stage.apply {
+                    KilledAtCall { moment, .. } => apply == at_call(moment),
+                    other => apply == other,
+                });
+                let changes: Vec<_> = of_this_kind.flat_map(|stage| stage.changes.concat()).collect();
+                for change in [DropEntity, ReplaceEntity, RenameByReplacing, Rename] {
+                    let is_left_out = match platform {
+                        Platform::Aws => (change, apply) == (Rename, Targeted),
+                        Platform::Minio => change == Rename || apply == Denied,
+                    };
+                    assert!(is_left_out || changes.contains(&change), "{change:?} in {apply:?} on {platform}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_seeds_replace_every_kind_of_object_under_every_kind_of_reference() {
+        let aws = ["aws_iam_user", "aws_iam_group", "aws_iam_role", "aws_iam_policy"];
+        let minio = ["minio_iam_user", "minio_iam_group", "minio_s3_bucket", "minio_iam_policy"];
+        for (platform, types) in [(Platform::Aws, aws), (Platform::Minio, minio)] {
+            let stages = stages(platform);
+            let replaced = |stage: &script::Stage| {
+                let text = stage.blocks.concat();
+                stage.replaced.iter().map(|address| (address.clone(), text.clone())).collect::<Vec<_>>()
+            };
+            let replaced: Vec<_> = stages.iter().flat_map(replaced).collect();
+            for type_name in types {
+                let name = match type_name {
+                    "aws_iam_policy" => ".arn",
+                    "minio_s3_bucket" => ".bucket",
+                    _ => ".name",
+                };
+                // The bracket ends a `depends_on`.
+                for ending in [name, ".id", "]"] {
+                    let is_made = replaced.iter().any(|(address, text)| {
+                        address.starts_with(&format!("{type_name}.")) && text.contains(&format!("{address}{ending}"))
+                    });
+                    assert!(is_made, "{type_name}, by {ending}");
+                }
+            }
         }
     }
 
@@ -170,9 +227,6 @@ mod tests {
             let types = pages.map(|page| format!("{platform}_{}", page.unwrap().path().file_stem().unwrap().display()));
             unused.extend(types.filter(|name| !text.contains(&format!("resource {name:?}"))));
         }
-        assert_eq!(
-            Vec::from_iter(unused),
-            ["aws_iam_instance_profile", "minio_accesskey", "minio_iam_service_account"]
-        );
+        assert_eq!(Vec::from_iter(unused), ["minio_accesskey", "minio_iam_service_account"]);
     }
 }

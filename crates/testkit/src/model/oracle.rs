@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::case::Apply;
 use super::config::{Config, Holder, Way};
-use super::grant::{Document, Grant, Platform};
+use super::grant::{Document, Grant, Object, Platform};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Expected {
@@ -13,7 +13,7 @@ pub(super) enum Expected {
     Absent,
     /// A killed apply may have left it. That passes only if a later command names it.
     AbsentOrNamed,
-    /// Both outcomes are right. [`History::expected`] lists the cases.
+    /// Both outcomes are right. [`History`] works out when.
     Either,
     /// It was `Either` once, and nothing has had a say in it since.
     Unchanged,
@@ -46,14 +46,46 @@ impl History {
         self.configs.iter().flat_map(Config::wanted).chain(self.strays.keys().copied()).collect()
     }
 
+    /// The objects that the interrupted applies were to delete.
+    pub(super) fn may_have_deleted(&self) -> BTreeSet<Object> {
+        self.configs.windows(2).flat_map(|pair| pair[1].deletes(&pair[0])).collect()
+    }
+
+    /// Those, and the ones that an apply of `config` is to delete.
+    pub(super) fn may_delete(&self, config: &Config) -> BTreeSet<Object> {
+        &self.may_have_deleted() | &config.deletes(self.latest())
+    }
+
+    /// The objects that a full apply of `config` deletes, however far the interrupted applies got.
+    fn must_delete(&self, config: &Config) -> BTreeSet<Object> {
+        let mut objects = config.deletes(self.latest());
+        // What the state lacks is created or taken over, and not replaced.
+        objects.retain(|object| !self.killed && self.configs.iter().all(|earlier| earlier.objects().contains(object)));
+        objects
+    }
+
     /// What a full apply of `config` must make of `grant`.
     pub(super) fn expected(&self, config: &Config, grant: Grant) -> Expected {
         if config.holders_of(grant).any(|holder| !holder.only_lists()) {
             return Expected::Present(grant.has_document(config.platform).then(|| config.document(grant)));
         }
-        if !config.declares_entities_of(grant) || config.holders_around(grant).any(Holder::excludes_others) {
+        let needs_one_of = |objects: BTreeSet<Object>| objects.into_iter().any(|object| grant.needs(object));
+        if !config.declares_entities_of(grant)
+            || (grant.attaches_custom_policy() && !config.objects().contains(&Object::CustomPolicy))
+            || config.holders_around(grant).any(Holder::excludes_others)
+            // A grant that nothing holds is not put back.
+            || needs_one_of(self.must_delete(config))
+        {
             return Expected::Absent;
         }
+        match self.expected_without_holder(config, grant) {
+            Expected::Present(_) | Expected::Unchanged if needs_one_of(self.may_delete(config)) => Expected::Either,
+            expected => expected,
+        }
+    }
+
+    /// For a grant that `config` neither holds nor excludes, if its objects stay.
+    fn expected_without_holder(&self, config: &Config, grant: Grant) -> Expected {
         let holders: Vec<&Holder> = self.configs.iter().flat_map(|earlier| earlier.holders_of(grant)).collect();
         let stray = self.strays.get(&grant).copied();
         let one_leaves_it = holders.iter().any(|holder| holder.leaves_grants(config.platform));
@@ -96,9 +128,10 @@ impl History {
             self.killed = false;
             self.configs.clear();
             config.moves.clear();
+            config.replaced.clear();
             config.entities.values_mut().for_each(|entity| entity.follows = None);
         }
-        self.killed |= apply == Apply::Killed;
+        self.killed |= apply.is_killed();
         self.configs.push(config);
     }
 }

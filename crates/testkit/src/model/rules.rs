@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::case::Apply;
 use super::config::{Config, Holder, Way};
-use super::grant::{EntityId, Grant, Platform, Set};
+use super::grant::{Grant, Object, Platform, Set};
 use super::oracle::History;
 
 /// Makes the further edits that an author would have to make.
@@ -30,17 +30,19 @@ pub(super) fn complete(config: &mut Config, history: &History) {
             holder.grants.extend(wanted.iter().filter(|grant| grant.lies_in(holder.set)));
         }
     }
+    config.replaced = &config.replaced & &config.objects();
 }
 
 pub(super) fn allow(config: &Config, history: &History, apply: Apply) -> bool {
     holders_agree(config)
         && names_are_free(config, history)
         && renames_can_finish(config, history, apply)
-        && dropped_entities_are_bare(config, history, apply)
-        && custom_policy_outlasts_its_attachments(config, history)
+        && nothing_blocks_a_delete(config, history, apply)
+        && objects_keep_their_resource(config, history)
         && config.holders.iter().all(|holder| changes_show_in_the_plan(holder, config, history))
         && config.holders.iter().all(|holder| !holder.ignored || was_applied_as_it_is(holder, config, history))
-        && (apply != Apply::Killed || acls(config) == acls(history.latest()))
+        && config.holders.iter().all(|holder| !holder.ignored || outlasts_interruptions(holder, config, history, apply))
+        && (!apply.is_killed() || writes_no_acl(config, history))
 }
 
 /// An entity has each argument once, a set has one owner, and a bucket's policy is written in one way.
@@ -63,39 +65,59 @@ fn names_are_free(config: &Config, history: &History) -> bool {
         })
 }
 
-pub(super) fn renames(config: &Config, earlier: &Config) -> bool {
-    config.entities.iter().any(|(id, entity)| earlier.entities.get(id).is_some_and(|old| old.name != entity.name))
-}
-
-/// A rename goes with an apply that also reaches the lists that name the entity, and that saves its state.
+/// A targeted apply can miss the lists that name a renamed entity. And what a killed apply made is not in the state, so
+/// it cannot be renamed to free its name.
 fn renames_can_finish(config: &Config, history: &History, apply: Apply) -> bool {
-    !renames(config, history.latest()) || (!history.killed && (apply.is_full() || apply == Apply::Failing))
-}
-
-/// The service refuses to delete an entity with grants. So each must be in the entity's own argument, or in a resource
-/// whose destroy removes it. The CLI would update a list that stays only after the entity's destroy.
-fn dropped_entities_are_bare(config: &Config, history: &History, apply: Apply) -> bool {
-    let earlier = history.latest();
-    let is_bare = |id: &EntityId| {
-        let goes_with_it = |holder: &Holder| {
-            let removes = !holder.leaves_grants(config.platform) || (holder.way == Way::Argument && !holder.ignored);
-            removes && config.holder(holder.id).is_none()
-        };
-        let mut grants = history.grants().into_iter().filter(|grant| grant.entities().contains(id));
-        grants.all(|grant| !history.strays.contains_key(&grant) && earlier.holders_of(grant).all(goes_with_it))
+    let renames = |earlier: &Config| {
+        config.entities.iter().any(|(id, entity)| earlier.entities.get(id).is_some_and(|old| old.name != entity.name))
     };
-    let mut dropped = config.dropped.difference(&earlier.dropped);
-    dropped.all(|id| apply.is_full() && !history.is_interrupted() && is_bare(id))
+    let is_in_the_state =
+        |id| history.configs[0].entities.contains_key(&id) && !history.may_delete(config).contains(&Object::Entity(id));
+    let mut followed = config.entities.values().filter_map(|entity| entity.follows);
+    (apply != Apply::Targeted || !history.configs.iter().any(renames))
+        && (!history.killed || followed.all(is_in_the_state))
 }
 
-/// On AWS the policy is an object: one resource has it, for good. On MinIO it can go once nothing has it attached.
-fn custom_policy_outlasts_its_attachments(config: &Config, history: &History) -> bool {
-    let ids = |config: &Config| config.holders_of(Grant::CustomPolicy).map(|holder| holder.id).collect::<Vec<_>>();
-    let (now, before) = (ids(config), ids(history.latest()));
-    match config.platform {
-        Platform::Aws => now.len() <= 1 && (before.is_empty() || now == before),
-        Platform::Minio => !now.is_empty() || !history.grants().iter().any(|grant| grant.attaches_custom_policy()),
-    }
+/// A delete releases the grants that its plan removes or that are to be put back. The plan refuses if another is in its way.
+fn nothing_blocks_a_delete(config: &Config, history: &History, apply: Apply) -> bool {
+    let deleted = history.may_delete(config);
+    let blocks = |grant: &Grant| deleted.iter().any(|&object| grant.blocks_delete_of(object, config.platform));
+    let unwanted = &history.grants() - &config.wanted();
+    unwanted.into_iter().filter(blocks).all(|grant| is_removed_by_the_plan(grant, config, history, apply))
+}
+
+/// Whether, if `grant` is still there, the plan that deletes its object finds it in a resource that gives it up.
+fn is_removed_by_the_plan(grant: Grant, config: &Config, history: &History, apply: Apply) -> bool {
+    let is_in_the_state = |holder: &Holder| {
+        !(history.killed || apply.is_killed()) || history.configs[0].holders_of(grant).any(|old| old.id == holder.id)
+    };
+    // A whole set leaves its grants behind if it goes before the apply that deletes, or if its list is ignored.
+    let stays_in_charge = |holder: &Holder, later: &Config, may_go: bool| match later.holder(holder.id) {
+        Some(later) => !later.ignored,
+        None => may_go || (holder.way == Way::Argument && !later.declares_entities_of(grant)),
+    };
+    let gives_it_up = |holder: &Holder, at: usize| {
+        !holder.leaves_grants(config.platform)
+            || (history.configs[at..].iter().all(|later| stays_in_charge(holder, later, false))
+                && stays_in_charge(holder, config, apply.is_full()))
+    };
+    !history.strays.contains_key(&grant)
+        && history.configs.iter().enumerate().all(|(at, earlier)| {
+            earlier.holders_of(grant).all(|holder| is_in_the_state(holder) && gives_it_up(holder, at))
+        })
+}
+
+/// An AWS policy or instance profile has one resource, since the create of a second can come before the delete of the
+/// first. Several can write a MinIO policy, but then `-replace` of one deletes nothing.
+fn objects_keep_their_resource(config: &Config, history: &History) -> bool {
+    let is_policy_sole = config.platform == Platform::Aws || config.replaced.contains(&Object::CustomPolicy);
+    let make_the_same = |a: &Holder, b: &Holder| match (a.set, b.set) {
+        (Set::CustomPolicy, Set::CustomPolicy) => is_policy_sole,
+        (Set::ProfileOf(a), Set::ProfileOf(b)) => a.profile_name() == b.profile_name(),
+        _ => false,
+    };
+    let mut all = history.configs.iter().chain([config]).flat_map(|config| &config.holders);
+    all.all(|a| config.holders.iter().all(|b| a.id == b.id || !make_the_same(a, b)))
 }
 
 /// A holder that keeps a name while another entity takes that name over has no diff to apply.
@@ -118,8 +140,19 @@ fn was_applied_as_it_is(holder: &Holder, config: &Config, history: &History) -> 
     history.configs.iter().all(was_applied) && !holder.grants.iter().any(|grant| grant.attaches_custom_policy())
 }
 
+/// What an ignored list loses in an interrupted replacement shows in no later plan.
+fn outlasts_interruptions(holder: &Holder, config: &Config, history: &History, apply: Apply) -> bool {
+    let deleted = if apply.is_full() { history.may_have_deleted() } else { history.may_delete(config) };
+    !holder.grants.iter().any(|grant| deleted.iter().any(|&object| grant.needs(object)))
+}
+
 /// `acl` is never read back, so a write of it that the state lost would go unseen.
-fn acls(config: &Config) -> Vec<(Grant, &'static str)> {
-    let grants = config.holders.iter().filter(|holder| holder.way == Way::Acl).flat_map(|holder| &holder.grants);
-    grants.map(|&grant| (grant, config.document(grant).action())).collect()
+fn writes_no_acl(config: &Config, history: &History) -> bool {
+    let acls = |config: &Config| {
+        let grants = config.holders.iter().filter(|holder| holder.way == Way::Acl).flat_map(|holder| &holder.grants);
+        grants.map(|&grant| (grant, config.document(grant))).collect::<Vec<_>>()
+    };
+    let (now, deleted) = (acls(config), history.may_delete(config));
+    history.configs.iter().all(|earlier| acls(earlier) == now)
+        && !now.iter().any(|(grant, _)| deleted.iter().any(|&object| grant.needs(object)))
 }

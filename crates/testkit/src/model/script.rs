@@ -23,7 +23,9 @@ pub(super) struct Stage {
     pub(super) blocks: Vec<String>,
     pub(super) apply: Apply,
     pub(super) targets: BTreeSet<String>,
-    /// A targeted apply can leave two resources at odds, over a whole set or a document. It may refuse to.
+    /// The addresses for `-replace`.
+    pub(super) replaced: Vec<String>,
+    /// A targeted apply can leave two resources at odds, or miss a holder that blocks a delete. It may then refuse.
     pub(super) may_refuse: bool,
     /// Each with the index of its account. They are made after the apply.
     pub(super) by_hand: Vec<(usize, Fact)>,
@@ -35,7 +37,7 @@ pub(super) struct Stage {
 pub(super) struct Expectation {
     pub(super) account: usize,
     pub(super) fact: Fact,
-    /// `None` for an entity.
+    /// `None` for an object or its path.
     pub(super) grant: Option<Grant>,
     pub(super) expected: Expected,
     /// If it is there and not wanted, a shared set shows it as drift.
@@ -47,9 +49,7 @@ impl Script {
         let mut histories = ACCOUNTS.map(|_| History::new(platform));
         let mut stages = Vec::new();
         for (number, step) in case.steps.iter().enumerate() {
-            // MinIO has no proxy before it that could deny a call.
-            let apply =
-                if (platform, step.apply) == (Platform::Minio, Apply::Denied) { Apply::Failing } else { step.apply };
+            let apply = possible_apply(step.apply, &histories);
             let [(a, in_a), (b, in_b)] = [0, 1].map(|account| edited(step, account, &histories[account], apply));
             let configs = [a, b];
             let mut stage =
@@ -78,10 +78,24 @@ impl Script {
     }
 }
 
+/// `apply`, or another in its place where the platform or an unfinished edit rules it out.
+fn possible_apply(apply: Apply, histories: &[History; 2]) -> Apply {
+    // MinIO has no proxy before it that could deny a call.
+    let is_minio = histories[0].latest().platform == Platform::Minio;
+    let apply = if is_minio && apply == Apply::Denied { Apply::Failing } else { apply };
+    if histories.iter().all(|history| rules::allow(&unedited(history), history, apply)) { apply } else { Apply::Full }
+}
+
+fn unedited(history: &History) -> Config {
+    let mut config = history.latest().clone();
+    config.replaced.clear();
+    rules::complete(&mut config, history);
+    config
+}
+
 /// Also gives the changes that found a subject.
 fn edited(step: &Step, account: usize, history: &History, apply: Apply) -> (Config, Vec<Change>) {
-    let (mut config, mut changes) = (history.latest().clone(), Vec::new());
-    rules::complete(&mut config, history);
+    let (mut config, mut changes) = (unedited(history), Vec::new());
     for &edit in step.edits.iter().filter(|edit| edit.accounts.contains(&account)) {
         if let Some(edited) = edit::make(edit, &config, history, apply) {
             config = edited;
@@ -95,7 +109,7 @@ fn unowned_grant(config: &Config, pick: Pick) -> Option<Grant> {
     let suits = |&grant: &Grant| {
         let has_a_say =
             |holder: &Holder| holder.is_whole_set() || holder.way == Way::Shared || holder.grants.contains(&grant);
-        !matches!(grant, Grant::CustomPolicy | Grant::BucketPolicy { .. })
+        !matches!(grant, Grant::CustomPolicy | Grant::BucketPolicy { .. } | Grant::InProfile { .. })
             && !grant.attaches_custom_policy()
             && config.declares_entities_of(grant)
             && !config.holders_around(grant).any(has_a_say)
@@ -104,13 +118,6 @@ fn unowned_grant(config: &Config, pick: Pick) -> Option<Grant> {
 }
 
 fn expectations(account: usize, config: &Config, history: &History) -> Vec<Expectation> {
-    let entities = config.entities.values().map(|entity| Expectation {
-        account,
-        fact: Fact::Exists(entity.name.clone()),
-        grant: None,
-        expected: Expected::Present(None),
-        is_watched: false,
-    });
     let grants = &history.grants() | &config.wanted();
     let grants = grants.into_iter().filter(|&grant| config.declares_entities_of(grant)).map(|grant| Expectation {
         account,
@@ -119,13 +126,33 @@ fn expectations(account: usize, config: &Config, history: &History) -> Vec<Expec
         expected: history.expected(config, grant),
         is_watched: config.holders_around(grant).any(|holder| holder.way == Way::Shared),
     });
-    entities.chain(grants).collect()
+    let mut expectations: Vec<Expectation> = grants.collect();
+
+    let has_shared_set = config.holders.iter().any(|holder| holder.way == Way::Shared);
+    let mut expect = |fact, expected| {
+        if expectations.iter().all(|other| other.fact != fact) {
+            expectations.push(Expectation { account, fact, grant: None, expected, is_watched: has_shared_set });
+        }
+    };
+    for name in config.names() {
+        expect(Fact::Exists(name), Expected::Present(None));
+    }
+    for name in history.configs.iter().flat_map(Config::names) {
+        expect(Fact::Exists(name), if history.killed { Expected::AbsentOrNamed } else { Expected::Absent });
+    }
+    for entity in config.entities.values() {
+        if let Some(path) = entity.path.clone() {
+            expect(Fact::Path { of: entity.name.clone(), path }, Expected::Present(None));
+        }
+    }
+    expectations
 }
 
 impl Stage {
     fn new(number: usize, configs: &[Config; 2], histories: &[History; 2], apply: Apply, reach: Pick) -> Self {
         let mut gate = matches!(apply, Apply::Failing | Apply::Killed).then(|| gate(number, apply));
         let (mut blocks, mut targets, mut may_refuse) = (Vec::new(), BTreeSet::new(), false);
+        let mut replaced = Vec::new();
         for (account, (config, history)) in configs.iter().zip(histories).enumerate() {
             let writer = Writer { config, account };
             let mut resources = writer.entities();
@@ -134,7 +161,7 @@ impl Stage {
             }
             for (holder, mut resource) in writer.holders() {
                 match &mut gate {
-                    Some(gate) if is_held_back(holder, config, history, reach) => {
+                    Some(gate) if is_held_back(holder, config, reach) => {
                         resource.depends_on.push(gate.address.clone());
                     }
                     Some(gate) if !refers_to_a_holder(holder) => gate.depends_on.push(resource.address.clone()),
@@ -146,7 +173,10 @@ impl Stage {
             blocks.extend(
                 writer.moves().iter().map(|[from, to]| format!("moved {{\n  from = {from}\n  to = {to}\n}}\n")),
             );
+            replaced.extend(writer.replaced());
             if apply == Apply::Targeted {
+                targets.extend(writer.replaced());
+                may_refuse |= !history.may_delete(config).is_empty();
                 targets.extend(some_changes(&writer, history, reach));
                 may_refuse |= history.configs.iter().any(|earlier| may_be_at_odds(config, earlier));
             }
@@ -161,6 +191,7 @@ impl Stage {
             blocks,
             apply,
             targets,
+            replaced,
             may_refuse,
             by_hand: Vec::new(),
             expectations: Vec::new(),
@@ -170,14 +201,18 @@ impl Stage {
     /// The arguments of the CLI, for each command.
     pub(super) fn commands(&self) -> Vec<Vec<String>> {
         let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
-        let targets = self.targets.iter().map(|target| format!("-target={target}"));
+        let with_options = |line| {
+            let targets = self.targets.iter().map(|target| format!("-target={target}"));
+            let replaced = self.replaced.iter().map(|address| format!("-replace={address}"));
+            words(line).into_iter().chain(targets).chain(replaced).collect()
+        };
         match self.apply {
             Apply::FromSavedPlan => {
-                vec![words("plan -no-color -out=saved.tfplan"), words("apply -no-color saved.tfplan")]
+                vec![with_options("plan -no-color -out=saved.tfplan"), words("apply -no-color saved.tfplan")]
             }
             // While the provisioner has the only turn, the CLI cannot be writing the state file.
-            Apply::Killed => vec![words("apply -no-color -auto-approve -parallelism=1")],
-            _ => vec![words("apply -no-color -auto-approve").into_iter().chain(targets).collect()],
+            Apply::Killed => vec![with_options("apply -no-color -auto-approve -parallelism=1")],
+            _ => vec![with_options("apply -no-color -auto-approve")],
         }
     }
 }
@@ -190,12 +225,10 @@ fn gate(number: usize, apply: Apply) -> Resource {
 }
 
 /// Whether the apply is to end before it creates or updates `holder`.
-fn is_held_back(holder: &Holder, config: &Config, history: &History, reach: Pick) -> bool {
-    let is_new = history.configs.iter().all(|earlier| earlier.holder(holder.id).is_none());
-    let may_list_an_old_name = !is_new && holder.way != Way::Single && rules::renames(config, history.latest());
+fn is_held_back(holder: &Holder, config: &Config, reach: Pick) -> bool {
     // An entity's `managed_policy_arns` can refer to it, and the gate waits for the entities.
     let is_aws_policy = (config.platform, holder.set) == (Platform::Aws, Set::CustomPolicy);
-    !may_list_an_old_name && !is_aws_policy && reach.takes((holder.set, holder.way))
+    !is_aws_policy && reach.takes((holder.set, holder.way))
 }
 
 /// The gate cannot wait for such a resource, since the one that it refers to may wait for the gate.

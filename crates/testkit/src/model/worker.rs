@@ -38,6 +38,8 @@ struct Run<'a> {
     names: &'a BTreeSet<String>,
     /// The grants that the last check found, each with its account.
     found: BTreeSet<(usize, Grant)>,
+    /// Whether an apply was killed since the last check. One that was to be killed at a call may have finished.
+    was_killed: bool,
     /// What the commands since the last kill have printed.
     outputs: Vec<Output>,
     /// The configuration, output and state of each command, by a file's name.
@@ -60,10 +62,17 @@ impl Worker {
         let facts = script.0.iter().flat_map(|stage| &stage.expectations).map(|expectation| &expectation.fact);
         let names = facts.flat_map(Fact::names).map(str::to_owned).collect();
         let service = self.service.as_ref();
-        let mut run =
-            Run { stack, service, names: &names, found: BTreeSet::new(), outputs: Vec::new(), files: Vec::new() };
+        let mut run = Run {
+            stack,
+            service,
+            names: &names,
+            found: BTreeSet::new(),
+            was_killed: false,
+            outputs: Vec::new(),
+            files: Vec::new(),
+        };
         let mut stages = script.0.iter().enumerate();
-        let ending = stages.find_map(|(number, stage)| run.stage(number, stage).err());
+        let ending = stages.find_map(|(number, stage)| run.stage(number, stage, number + 1 == script.0.len()).err());
         for account in 0..ACCOUNTS.len() {
             service.clear(account, &service.contents(account, &names));
         }
@@ -98,48 +107,73 @@ fn remove_all_but(folder: &Path, kept: &[&str]) {
     }
 }
 
+fn failed(step: usize, failure: Failure, detail: &str) -> Outcome {
+    Outcome::Failed(failure, format!("In step {step}: {detail}"))
+}
+
 impl Run<'_> {
     /// `Err` ends the script, well or badly.
-    fn stage(&mut self, number: usize, stage: &Stage) -> Result<(), Outcome> {
-        let failed = |failure, detail: String| Outcome::Failed(failure, format!("In step {number}: {detail}"));
+    fn stage(&mut self, number: usize, stage: &Stage, is_last: bool) -> Result<(), Outcome> {
+        self.apply(number, stage)?;
+        if stage.apply.is_full() {
+            self.check(number, stage)?;
+        }
+        // Only once, since each command takes as long as a small apply.
+        if is_last && stage.by_hand.is_empty() {
+            self.check_for_drift(number)?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, number: usize, stage: &Stage) -> Result<(), Outcome> {
         self.stack.write("main.tf", &stage.blocks.concat());
         self.files.push((format!("step{number}.tf"), stage.blocks.concat()));
         self.service.deny_new_grants(stage.apply == Apply::Denied);
+        let holds = match stage.apply {
+            Apply::KilledAtCall { passes, moment } => self.service.hold_writes_after(passes, moment),
+            _ => Vec::new(),
+        };
+        let gate = self.stack.folder().join(GATE_REACHED);
+        let is_time_to_kill =
+            || (stage.apply == Apply::Killed && gate.exists()) || holds.iter().any(|hold| hold.waiting() > 0);
         for arguments in stage.commands() {
-            let output = self.command(number, self.stack.cli(), &arguments, stage.apply == Apply::Killed);
-            let reached_gate = fs::remove_file(self.stack.folder().join(GATE_REACHED)).is_ok();
+            let output = self.command(number, self.stack.cli(), &arguments, is_time_to_kill);
+            let was_killed = is_time_to_kill();
+            let reached_gate = fs::remove_file(&gate).is_ok();
             let errors = output.stderr.matches("Error: ").count();
             let is_as_meant = match stage.apply {
                 Apply::Full | Apply::FromSavedPlan => output.code == 0,
                 Apply::Targeted => output.code == 0 || (stage.may_refuse && output.code == 1),
                 Apply::Denied => output.code == 0 || output.stderr.contains("AccessDenied"),
                 Apply::Failing => reached_gate && output.code == 1 && errors == 1,
-                Apply::Killed => reached_gate && errors == 0,
+                Apply::Killed => was_killed && errors == 0,
+                Apply::KilledAtCall { .. } => output.code == 0 || (was_killed && errors == 0),
             };
             if !is_as_meant {
-                return Err(failed(
-                    Failure::ApplyFailed,
-                    format!("{} exited with {}\n{output}", arguments[0], output.code),
-                ));
+                let detail = format!("{} exited with {}\n{output}", arguments[0], output.code);
+                return Err(failed(number, Failure::ApplyFailed, &detail));
             }
             self.outputs.push(output);
+            if was_killed {
+                self.was_killed = true;
+                self.outputs.clear();
+                serde_json::from_str::<serde_json::Value>(&self.state()).map_err(|_| Outcome::Discarded)?;
+            }
         }
-        if stage.apply == Apply::Killed {
-            self.outputs.clear();
-            return serde_json::from_str::<serde_json::Value>(&self.state()).map(drop).map_err(|_| Outcome::Discarded);
-        }
-        if !stage.apply.is_full() {
-            return Ok(());
-        }
+        Ok(())
+    }
 
+    /// Compares the accounts with the oracle, and wants an empty plan.
+    fn check(&mut self, number: usize, stage: &Stage) -> Result<(), Outcome> {
         stage.by_hand.iter().for_each(|(account, fact)| self.service.grant_by_hand(*account, fact));
         let contents = [0, 1].map(|account| self.service.contents(account, self.names));
         let mut cli = self.stack.cli();
-        if self.is_surely_wrong(&stage.expectations, &contents) {
+        // The next plan may yet name a leftover.
+        if !self.differences(&stage.expectations, &contents, |_| true).is_empty() {
             // The plan only tells whether the failure is silent. It would doubt the difference for the whole window.
             cli.env(SETTLE_SECONDS, "0");
         }
-        let plan = self.command(number, cli, &["plan", "-no-color", "-detailed-exitcode"].map(str::to_owned), false);
+        let plan = self.command(number, cli, &["plan", "-no-color", "-detailed-exitcode"].map(str::to_owned), || false);
         let (plan_code, plan_text) = (plan.code, plan.to_string());
         self.outputs.push(plan);
 
@@ -147,33 +181,50 @@ impl Run<'_> {
         let there: Vec<&Expectation> = stage.expectations.iter().filter(is_there).collect();
         let leftovers: Vec<_> =
             there.iter().filter(|expectation| expectation.expected == Expected::AbsentOrNamed).collect();
-        let differences = self.differences(&stage.expectations, &contents).join("\n");
+        let is_named = |fact: &Fact| self.outputs.iter().any(|output| notices::names(output, fact));
+        let differences = self.differences(&stage.expectations, &contents, is_named).join("\n");
         let is_drift_expected = plan_code == 2 && leftovers.iter().any(|leftover| leftover.is_watched);
         if plan_code != 0 && !(is_drift_expected && differences.is_empty()) {
-            return Err(failed(
-                Failure::PlanNotEmpty,
-                format!("the next plan exited with {plan_code}\n{plan_text}\n{differences}"),
-            ));
+            let detail = format!("the next plan exited with {plan_code}\n{plan_text}\n{differences}");
+            return Err(failed(number, Failure::PlanNotEmpty, &detail));
         }
         if !differences.is_empty() {
-            return Err(failed(Failure::WrongInSilence, format!("the next plan is empty, but\n{differences}")));
+            return Err(failed(
+                number,
+                Failure::WrongInSilence,
+                &format!("the next plan is empty, but\n{differences}"),
+            ));
         }
+        self.was_killed = false;
         self.found = there.iter().filter_map(|expectation| Some((expectation.account, expectation.grant?))).collect();
         // The later steps were worked out for an account without leftovers.
         if leftovers.is_empty() { Ok(()) } else { Err(Outcome::PassedWithNamedLeftover) }
     }
 
-    /// Whether the accounts are wrong whatever the next plan says. It may yet name a leftover.
-    fn is_surely_wrong(&self, expectations: &[Expectation], contents: &[Contents; 2]) -> bool {
-        let mut lenient = expectations.to_vec();
-        for leftover in lenient.iter_mut().filter(|expectation| expectation.expected == Expected::AbsentOrNamed) {
-            leftover.expected = Expected::Either;
-        }
-        !self.differences(&lenient, contents).is_empty()
+    /// Nobody else has touched the accounts since the apply, so a refresh must find nothing.
+    fn check_for_drift(&mut self, number: usize) -> Result<(), Outcome> {
+        let arguments = ["plan", "-no-color", "-refresh-only", "-detailed-exitcode"].map(str::to_owned);
+        let plan = self.command(number, self.stack.cli(), &arguments, || false);
+        let detail = format!("a refresh-only plan exited with {}\n{plan}", plan.code);
+        if plan.code == 0 { Ok(()) } else { Err(failed(number, Failure::OwnWritesAsDrift, &detail)) }
     }
 
-    fn differences(&self, expectations: &[Expectation], contents: &[Contents; 2]) -> Vec<String> {
+    /// `is_named` says whether a command has told the user of a leftover.
+    fn differences(
+        &self,
+        expectations: &[Expectation],
+        contents: &[Contents; 2],
+        is_named: impl Fn(&Fact) -> bool,
+    ) -> Vec<String> {
         let (mut unlisted, mut differences) = (contents.clone(), Vec::new());
+        // Naming an object that is left covers its grants.
+        for left in expectations.iter().filter(|expectation| expectation.expected == Expected::AbsentOrNamed) {
+            if let Fact::Exists(name) = &left.fact
+                && contents[left.account].contains_key(&left.fact)
+            {
+                unlisted[left.account].retain(|fact, _| *fact == left.fact || !fact.names().contains(&name.as_str()));
+            }
+        }
         for Expectation { account, fact, grant, expected, .. } in expectations {
             let found = unlisted[*account].remove(fact);
             let was_found = grant.is_some_and(|grant| self.found.contains(&(*account, grant)));
@@ -183,9 +234,8 @@ impl Run<'_> {
                     format!("has the document {document:?}, not {wanted:?}")
                 }
                 (Expected::Absent, Some(_)) => "should be gone".to_owned(),
-                (Expected::AbsentOrNamed, Some(_))
-                    if !self.outputs.iter().any(|output| notices::names(output, fact)) =>
-                {
+                (Expected::AbsentOrNamed, Some(_)) if !self.was_killed => "should be gone".to_owned(),
+                (Expected::AbsentOrNamed, Some(_)) if !is_named(fact) => {
                     "is left after a kill, and no command has named it".to_owned()
                 }
                 (Expected::Unchanged, _) if found.is_some() != was_found => {
@@ -206,13 +256,19 @@ impl Run<'_> {
     }
 
     /// Runs the CLI in a process group of its own, which is killed if it hangs.
-    fn command(&mut self, step: usize, mut cli: Command, arguments: &[String], kill_at_gate: bool) -> Output {
+    fn command(
+        &mut self,
+        step: usize,
+        mut cli: Command,
+        arguments: &[String],
+        is_time_to_kill: impl Fn() -> bool,
+    ) -> Output {
         let folder = self.stack.folder();
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(folder.join(name)).expect("a file"));
         let mut child = cli.args(arguments).stdout(stdout).stderr(stderr).process_group(0).spawn().expect("it starts");
         let started = Instant::now();
         while child.try_wait().expect("a status").is_none() {
-            if (kill_at_gate && folder.join(GATE_REACHED).exists()) || started.elapsed() > COMMAND_LIMIT {
+            if is_time_to_kill() || started.elapsed() > COMMAND_LIMIT {
                 kill_process_group(Pid::from_child(&child), Signal::KILL).expect("the group is ours");
                 break;
             }

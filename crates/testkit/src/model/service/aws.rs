@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use percent_encoding::percent_decode_str;
 
 use super::{Contents, Service};
-use crate::model::grant::{Document, Fact, Platform, Policy};
+use crate::model::grant::{Document, Fact, Policy};
 use crate::model::hcl::ACCOUNTS;
-use crate::proxy::texts;
+use crate::proxy::{Hold, Moment, texts};
 use crate::{Cloud, Faults};
 
-const ADDING_GRANTS: [&str; 7] = [
+const ADDING_GRANTS: [&str; 8] = [
     "AttachUserPolicy",
     "AttachGroupPolicy",
     "AttachRolePolicy",
@@ -18,6 +18,7 @@ const ADDING_GRANTS: [&str; 7] = [
     "PutGroupPolicy",
     "PutRolePolicy",
     "AddUserToGroup",
+    "AddRoleToInstanceProfile",
 ];
 
 /// The provider reaches both accounts through the first proxy, since AWS has one endpoint for all accounts.
@@ -29,7 +30,7 @@ impl Accounts {
     }
 
     fn arn(&self, account: usize, policy: &str) -> String {
-        let owner = if policy == Policy::Custom.name(Platform::Aws) { &self.0[account].account } else { "aws" };
+        let owner = if Policy::is_custom(policy) { &self.0[account].account } else { "aws" };
         format!("arn:aws:iam::{owner}:policy/{policy}")
     }
 
@@ -61,7 +62,7 @@ impl Service for Accounts {
         ACCOUNTS.iter().zip(&self.0).map(block).collect()
     }
 
-    fn contents(&self, account: usize, _: &BTreeSet<String>) -> Contents {
+    fn contents(&self, account: usize, names: &BTreeSet<String>) -> Contents {
         let cloud = &self.0[account];
         let filter = [("Filter.member.1", "User"), ("Filter.member.2", "Group"), ("Filter.member.3", "Role")];
         let details = cloud.iam("GetAccountAuthorizationDetails", &filter);
@@ -80,12 +81,24 @@ impl Service for Accounts {
                 for group in members(&entity, "GroupList") {
                     contents.insert(Fact::Member { user: name.clone(), group }, None);
                 }
+                // A role comes with its instance profiles, whose paths are `/`.
+                if let Some(path) = texts(&entity, "Path").into_iter().find(|path| path != "/") {
+                    contents.insert(Fact::Path { of: name.clone(), path }, None);
+                }
                 contents.insert(Fact::Exists(name), None);
             }
         }
-        let custom = Policy::Custom.name(Platform::Aws);
-        if cloud.try_iam("GetPolicy", &[("PolicyArn", &self.arn(account, custom))]).is_ok() {
-            contents.insert(Fact::Exists(custom.to_owned()), None);
+        for entry in members(&cloud.iam("ListInstanceProfiles", &[]), "InstanceProfiles") {
+            let profile = texts(&entry, "InstanceProfileName").concat();
+            for role in texts(&entry, "RoleName") {
+                contents.insert(Fact::InProfile { role, profile: profile.clone() }, None);
+            }
+            contents.insert(Fact::Exists(profile), None);
+        }
+        for custom in names.iter().filter(|name| Policy::is_custom(name)) {
+            if cloud.try_iam("GetPolicy", &[("PolicyArn", &self.arn(account, custom))]).is_ok() {
+                contents.insert(Fact::Exists(custom.clone()), None);
+            }
         }
         contents
     }
@@ -100,7 +113,7 @@ impl Service for Accounts {
                 self.call(account, "Put*Policy", on, &[("PolicyName", name), ("PolicyDocument", &document)]);
             }
             Fact::Member { user, group } => self.call(account, "Add*ToGroup", user, &[("GroupName", group)]),
-            Fact::Exists(_) | Fact::BucketPolicy { .. } => unreachable!("{fact:?} is not made by hand"),
+            _ => unreachable!("{fact:?} is not made by hand"),
         }
     }
 
@@ -113,7 +126,14 @@ impl Service for Accounts {
                 }
                 Fact::Inline { on, name } => self.call(account, "Delete*Policy", on, &[("PolicyName", name)]),
                 Fact::Member { user, group } => self.call(account, "Remove*FromGroup", user, &[("GroupName", group)]),
-                Fact::Exists(name) if name == Policy::Custom.name(Platform::Aws) => {
+                Fact::InProfile { role, profile } => {
+                    self.call(account, "Remove*FromInstanceProfile", role, &[("InstanceProfileName", profile)]);
+                }
+                Fact::Path { .. } => {}
+                Fact::Exists(name) if name.starts_with("profile") => {
+                    self.0[account].iam("DeleteInstanceProfile", &[("InstanceProfileName", name)]);
+                }
+                Fact::Exists(name) if Policy::is_custom(name) => {
                     self.0[account].iam("DeletePolicy", &[("PolicyArn", &self.arn(account, name))]);
                 }
                 Fact::Exists(name) => self.call(account, "Delete*", name, &[]),
@@ -128,5 +148,9 @@ impl Service for Accounts {
             denied: if denied { ADDING_GRANTS.to_vec() } else { Vec::new() },
             ..Faults::default()
         });
+    }
+
+    fn hold_writes_after(&self, passes: usize, moment: Moment) -> Vec<Hold> {
+        vec![self.0[0].hold_writes_after(passes, moment)]
     }
 }

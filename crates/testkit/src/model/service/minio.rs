@@ -6,15 +6,20 @@ use serde_json::{Value, json};
 
 use super::{Contents, Service};
 use crate::Minio;
-use crate::model::grant::{Document, Fact, Platform, Policy};
+use crate::model::grant::{Document, Fact, Policy};
 use crate::model::hcl::ACCOUNTS;
-use crate::proxy::texts;
+use crate::proxy::{Hold, Moment, Relay, texts};
 
-pub(super) struct Servers([Minio; 2]);
+pub(super) struct Servers {
+    servers: [Minio; 2],
+    /// The provider reaches the servers through these.
+    relays: [Relay; 2],
+}
 
 impl Servers {
     pub(super) fn start() -> Self {
-        Self(ACCOUNTS.map(|_| Minio::start()))
+        let servers = ACCOUNTS.map(|_| Minio::start());
+        Self { relays: servers.each_ref().map(Minio::relay), servers }
     }
 }
 
@@ -48,18 +53,18 @@ fn change_members(server: &Minio, group: &str, members: &[&str], remove: bool) {
 
 impl Service for Servers {
     fn environment(&self) -> Vec<(String, String)> {
-        self.0[0].environment()
+        self.servers[0].environment()
     }
 
     fn provider_blocks(&self) -> String {
-        let block = |(alias, server): (&&str, &Minio)| {
-            format!("provider \"minio\" {{\n  alias = {alias:?}\n  minio_server = {:?}\n}}\n", server.address)
+        let block = |(alias, relay): (&&str, &Relay)| {
+            format!("provider \"minio\" {{\n  alias = {alias:?}\n  minio_server = {:?}\n}}\n", relay.address)
         };
-        ACCOUNTS.iter().zip(&self.0).map(block).collect()
+        ACCOUNTS.iter().zip(&self.relays).map(block).collect()
     }
 
     fn contents(&self, account: usize, names: &BTreeSet<String>) -> Contents {
-        let (server, mut contents) = (&self.0[account], Contents::new());
+        let (server, mut contents) = (&self.servers[account], Contents::new());
         let groups: Value = serde_json::from_str(&server.admin("GET", "groups", "")).expect("JSON");
         for name in names.iter().filter(|name| name.starts_with("user")).cloned().chain(strings(&groups)) {
             let Some(description) = describe(server, &name) else { continue };
@@ -77,15 +82,16 @@ impl Service for Servers {
             }
             contents.insert(Fact::Exists(bucket), None);
         }
-        let custom = Policy::Custom.name(Platform::Minio);
-        if let Some(policy) = find(server, &format!("/minio/admin/v3/info-canned-policy?name={custom}")) {
-            contents.insert(Fact::Exists(custom.to_owned()), Document::of(&policy));
+        for custom in names.iter().filter(|name| Policy::is_custom(name)) {
+            if let Some(policy) = find(server, &format!("/minio/admin/v3/info-canned-policy?name={custom}")) {
+                contents.insert(Fact::Exists(custom.clone()), Document::of(&policy));
+            }
         }
         contents
     }
 
     fn grant_by_hand(&self, account: usize, fact: &Fact) {
-        let server = &self.0[account];
+        let server = &self.servers[account];
         match fact {
             Fact::Attached { to, policy } => {
                 let mut all = describe(server, to).as_ref().map(policies).unwrap_or_default();
@@ -103,7 +109,7 @@ impl Service for Servers {
     }
 
     fn clear(&self, account: usize, contents: &Contents) {
-        let server = &self.0[account];
+        let server = &self.servers[account];
         // In reverse order of their names: users, groups, the policy, buckets. Each takes its grants along.
         for fact in contents.keys().rev() {
             let Fact::Exists(name) = fact else { continue };
@@ -118,5 +124,10 @@ impl Service for Servers {
 
     fn deny_new_grants(&self, denied: bool) {
         assert!(!denied, "no script for MinIO has a denied apply");
+    }
+
+    /// Each server counts its own half.
+    fn hold_writes_after(&self, passes: usize, moment: Moment) -> Vec<Hold> {
+        self.relays.iter().map(|relay| relay.hold_writes_after(passes / 2, moment)).collect()
     }
 }
