@@ -22,6 +22,12 @@ fn bounded(user: &str, boundary: Option<&String>) -> String {
     format!("{user}{}", boundary.map(element).unwrap_or_default())
 }
 
+async fn takes_another_users_name(call: &Call) -> bool {
+    let name = call.param("NewUserName");
+    !["", call.param("UserName")].contains(&name)
+        && call.sibling("GetUser", &[("UserName", name)]).forward().await.is_ok()
+}
+
 impl Proxy {
     /// What IAM holds now: unpaged, and with no fault.
     pub(super) async fn truth(&self, call: &Call) -> Reply {
@@ -79,6 +85,11 @@ impl Proxy {
                     call.sibling(action, &[("GroupName", name), ("NewGroupName", "moving"), path]).forward().await;
                 let back = call.sibling(action, &[("GroupName", "moving"), ("NewGroupName", name)]);
                 Some(if moved.is_ok() { back.forward().await } else { moved })
+            }
+            // moto lets a renamed user overwrite another.
+            "UpdateUser" if takes_another_users_name(call).await => {
+                let message = format!("User with name {} already exists.", call.param("NewUserName"));
+                Some(Reply::error(409, "EntityAlreadyExists", &message))
             }
             // moto keeps a user's tags under its old ARN.
             "UpdateUser" => {
