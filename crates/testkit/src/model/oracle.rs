@@ -56,6 +56,11 @@ impl History {
         &self.may_have_deleted() | &config.deletes(self.latest())
     }
 
+    /// Whether a killed apply may have made `object`, so that the state lacks it.
+    pub(super) fn may_be_unrecorded(&self, object: Object) -> bool {
+        self.killed && (!self.configs[0].objects().contains(&object) || self.may_have_deleted().contains(&object))
+    }
+
     /// The objects that a full apply of `config` deletes, however far the interrupted applies got.
     fn must_delete(&self, config: &Config) -> BTreeSet<Object> {
         let mut objects = config.deletes(self.latest());

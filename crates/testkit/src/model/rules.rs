@@ -37,6 +37,7 @@ pub(super) fn allow(config: &Config, history: &History, apply: Apply) -> bool {
     holders_agree(config)
         && names_are_free(config, history)
         && renames_can_finish(config, history, apply)
+        && unrecorded_objects_can_be_taken_over(config, history)
         && nothing_blocks_a_delete(config, history, apply)
         && objects_keep_their_resource(config, history)
         && config.holders.iter().all(|holder| changes_show_in_the_plan(holder, config, history))
@@ -65,17 +66,25 @@ fn names_are_free(config: &Config, history: &History) -> bool {
         })
 }
 
-/// A targeted apply can miss the lists that name a renamed entity. And what a killed apply made is not in the state, so
-/// it cannot be renamed to free its name.
+/// A targeted apply can miss the lists that name a renamed entity.
 fn renames_can_finish(config: &Config, history: &History, apply: Apply) -> bool {
     let renames = |earlier: &Config| {
         config.entities.iter().any(|(id, entity)| earlier.entities.get(id).is_some_and(|old| old.name != entity.name))
     };
-    let is_in_the_state =
-        |id| history.configs[0].entities.contains_key(&id) && !history.may_delete(config).contains(&Object::Entity(id));
-    let mut followed = config.entities.values().filter_map(|entity| entity.follows);
-    (apply != Apply::Targeted || !history.configs.iter().any(renames))
-        && (!history.killed || followed.all(is_in_the_state))
+    apply != Apply::Targeted || !history.configs.iter().any(renames)
+}
+
+/// What the state lacks is taken over as it is, or left. So its name cannot go to an object that must differ from it.
+fn unrecorded_objects_can_be_taken_over(config: &Config, history: &History) -> bool {
+    let earlier = history.latest();
+    let loses_its_name = |object| match object {
+        Object::CustomPolicy => config.policy_description != earlier.policy_description,
+        Object::Entity(id) => {
+            config.entities.values().any(|entity| entity.follows == Some(id))
+                || config.entities.get(&id).is_some_and(|entity| entity.path != earlier.entities[&id].path)
+        }
+    };
+    !earlier.objects().into_iter().any(|object| history.may_be_unrecorded(object) && loses_its_name(object))
 }
 
 /// A delete releases the grants that its plan removes or that are to be put back. The plan refuses if another is in its way.
