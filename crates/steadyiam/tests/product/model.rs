@@ -19,10 +19,10 @@ fn passes(platform: Platform, seeds: &[u64]) {
 
 #[test]
 fn edited_stacks_leave_what_they_declare_on_aws() {
-    passes(Platform::Aws, &[6, 8, 15, 21, 24, 27]);
+    passes(Platform::Aws, &[1, 10, 15, 37, 41, 42]);
 }
 
 #[test]
 fn edited_stacks_leave_what_they_declare_on_minio() {
-    passes(Platform::Minio, &[3, 5, 6, 14, 23]);
+    passes(Platform::Minio, &[0, 13, 15, 21, 31]);
 }
