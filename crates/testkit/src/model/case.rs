@@ -78,9 +78,9 @@ pub(super) enum Change {
     ReplaceEntity,
     ReplacePolicy,
     /// Changes the path of an AWS user or group in place, or replaces a role under its name.
-    ChangePath,
+    NewPath,
     /// Changes the description of the AWS custom policy, which replaces it under its name.
-    DescribePolicy,
+    NewDescription,
     ToggleIgnoreChanges,
     IgnoreUnsetArgument,
 }
@@ -105,8 +105,8 @@ pub(super) const CHANGES: [(u32, Change); 22] = [
     (1, Change::RenamePolicy),
     (4, Change::ReplaceEntity),
     (1, Change::ReplacePolicy),
-    (2, Change::ChangePath),
-    (1, Change::DescribePolicy),
+    (2, Change::NewPath),
+    (1, Change::NewDescription),
     (2, Change::ToggleIgnoreChanges),
     (1, Change::IgnoreUnsetArgument),
 ];

@@ -97,10 +97,10 @@ impl Editor<'_> {
                 self.first(self.entities(is_old), |config, id| config.replaced.extend([Object::Entity(id)]))
             }
             Change::ReplacePolicy => self.first(old_policy, |config, policy| config.replaced.extend([policy])),
-            Change::ChangePath => self.first(self.entities(|id| is_aws && is_old(id)), |config, id| {
+            Change::NewPath => self.first(self.entities(|id| is_aws && is_old(id)), |config, id| {
                 entity(config, id).path = Some(format!("/path{}/", config.new_label()));
             }),
-            Change::DescribePolicy => {
+            Change::NewDescription => {
                 self.first(old_policy.filter(|_| is_aws), |config, _| config.policy_description += 1)
             }
             Change::ToggleIgnoreChanges => {

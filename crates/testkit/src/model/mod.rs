@@ -157,9 +157,9 @@ mod tests {
         let makes =
             |stages: &[script::Stage], change| stages.iter().any(|stage| stage.changes.concat().contains(&change));
         for (_, change) in case::CHANGES {
-            use case::Change::{ChangePath, DescribePolicy, IgnoreUnsetArgument, Rename, RenameAndReuseName};
+            use case::Change::{IgnoreUnsetArgument, NewDescription, NewPath, Rename, RenameAndReuseName};
             let is_for_aws_only =
-                matches!(change, Rename | RenameAndReuseName | ChangePath | DescribePolicy | IgnoreUnsetArgument);
+                matches!(change, Rename | RenameAndReuseName | NewPath | NewDescription | IgnoreUnsetArgument);
             assert!(makes(&aws, change), "{change:?} on AWS");
             assert_eq!(makes(&minio, change), !is_for_aws_only, "{change:?} on MinIO");
         }
