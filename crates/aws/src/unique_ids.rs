@@ -77,7 +77,7 @@ pub(crate) fn explain_identity(Read { type_name, prior, found, .. }: Read<'_>) -
     let ((old_name, old_id), (name, id)) = had.zip(has)?;
     if old_id != id {
         let detail = format!(
-            "Somebody has deleted it and created one of the same name: its unique id was {old_id}, and is {id}. A policy that named the old one does not apply to it, and this stack's grants will. Check who made it before you apply."
+            "It has been deleted and created again, by somebody else or by an apply that was cut off: its unique id was {old_id}, and is {id}. A policy that named the old one does not apply to it, and this stack's grants will. Check who made it before you apply."
         );
         return Some(Diagnostic::warning(format!("{name} is another identity than the state had"), detail));
     }

@@ -8,7 +8,8 @@ use steadyiam_terraform::StringSet;
 use steadyiam_terraform::state::StateFile;
 
 use crate::deletions::Existing;
-use crate::inventory::{Evidence, Instance, OWNED_NOTE, instances_by};
+use crate::inventory::{Evidence, Instance, OWNED_NOTE, instances_by, party};
+use crate::ledger::Party;
 
 /// A scope that is not known may be any, so each answer errs towards "the state has it".
 #[derive(Default)]
@@ -16,7 +17,7 @@ pub(crate) struct Census {
     objects: BTreeMap<Entity, Vec<Scope>>,
     tainted: Vec<Existing>,
     /// The sets from which some resource removes what it does not list.
-    owned_sets: Vec<GrantSet>,
+    owned_sets: Vec<(GrantSet, Party)>,
     documents: BTreeMap<Link, Vec<(Scope, String)>>,
     /// By managed policy, those who have it attached for a resource.
     attachments: BTreeMap<Entity, BTreeSet<Entity>>,
@@ -59,7 +60,8 @@ impl Census {
                 _ => !stored.attributes.value(ownership.attribute()).is_null(),
             };
             if is_set && ownership.style != Style::Additive {
-                self.owned_sets.extend(ownership.set(&stored.attributes, site));
+                self.owned_sets
+                    .extend(ownership.set(&stored.attributes, site).map(|set| (set, party(spec, &stored.attributes))));
             }
             for (Grant { link, scope }, document) in ownership.grants(&stored.attributes, site) {
                 if let (Link::Attached { to, policy }, true) = (&link, is_set) {
@@ -85,10 +87,17 @@ impl Census {
         })
     }
 
-    /// Whether some resource shows `grant` as drift, or its absence.
-    pub(crate) fn has_owner_of(&self, grant: &Grant) -> bool {
+    /// The resources that show `grant` as drift, or its absence.
+    pub(crate) fn owners_of<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = &'a Party> {
         let contains = |set: &GrantSet| GrantSet { scope: grant.scope.clone(), ..set.clone() }.contains(grant);
-        self.owned_sets.iter().any(|set| set.scope.may_be(&grant.scope) && contains(set))
+        self.owned_sets
+            .iter()
+            .filter(move |(set, _)| set.scope.may_be(&grant.scope) && contains(set))
+            .map(|(_, party)| party)
+    }
+
+    pub(crate) fn has_owner_of(&self, grant: &Grant) -> bool {
+        self.owners_of(grant).next().is_some()
     }
 
     /// Whether a resource makes `tie` by one of its arguments.

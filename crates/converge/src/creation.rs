@@ -11,6 +11,7 @@ use steadyiam_terraform::{
 };
 
 use crate::journal::{Creation, Entry};
+use crate::ledger::Fate;
 use crate::proof::{content, find, strangers};
 use crate::{Objects, PolicyText, Prepared, digest, driver};
 
@@ -94,9 +95,15 @@ impl<C: Objects> Journalled<C> {
     ) -> Result<()> {
         let connection = client.connection();
         let Prepared { receipt, label } = client.prepare(apply).await?;
+        let name = apply.planned().get(Field::<String>::new(spec.name_attribute()));
+        let after_rename_to = match spec.object.and_then(|own| connection.fate(&connection.object(own.kind, &name))) {
+            Some(Fate::Renamed(new)) => Some(new.as_str().to_owned()),
+            _ => None,
+        };
         let ours = Creation {
             type_name: spec.name.clone(),
-            name: apply.planned().get(Field::new(spec.name_attribute())),
+            name,
+            after_rename_to,
             scope: connection.site().scope(),
             at: jiff::Timestamp::now().as_second(),
             generated_for,

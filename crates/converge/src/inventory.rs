@@ -258,8 +258,15 @@ impl<'a> Reader<'a> {
         }
         let Some(configuration) = self.blocks.configuration else { return is_mirrored.then(BTreeSet::new) };
         let blocks = self.blocks.of(instance);
-        let is_ignored = blocks.iter().any(|block| block.ignores(attribute));
-        // A role that has no block is about to be destroyed, or to be moved to a block that may ignore its set.
+        // A resource that has no block is about to be destroyed or forgotten, or to be moved to a block that may ignore its set.
+        let may_move_to = |block: &Declared| block.type_name == instance.spec.name && block.ignores(attribute);
+        let is_ignored = match blocks {
+            [] => {
+                configuration.declared("ignore_changes").any(may_move_to)
+                    && !configuration.is_removed(&instance.stored.address)
+            }
+            blocks => blocks.iter().any(|block| block.ignores(attribute)),
+        };
         let is_set = || blocks.iter().any(|block| block.sets(attribute));
         if !is_ignored && (!is_mirrored || (is_set() && is_noted())) {
             return None;

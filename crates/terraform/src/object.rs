@@ -65,6 +65,11 @@ impl Object {
         self.0.insert(name.to_owned(), value);
     }
 
+    /// With the attributes of `other` in place of its own.
+    pub fn overlaid(&self, other: &Self) -> Self {
+        Self(self.0.clone().into_iter().chain(other.0.clone()).collect())
+    }
+
     pub fn get<T: FieldType>(&self, field: Field<T>) -> T {
         T::from_value(self.value(field.name))
     }

@@ -1,18 +1,18 @@
 //! Keeping this state's own writes out of a report of drift.
 //!
 //! A role's unset `managed_policy_arns` and a policy's `attachment_count` mirror the service, and are out of date as soon
-//! as another resource attaches something. A refresh brings them up to date, as stock's does. Only `plan -refresh-only`
+//! as another resource attaches something. So is a set under `ignore_changes`. A refresh brings them up to date, as stock's does. Only `plan -refresh-only`
 //! keeps the stored value, and only if all that has changed is watched by another resource, which would show drift itself.
 
 use std::collections::BTreeSet;
 
-use steadyiam_catalog::{Grant, Grants, ObjectId, Presence, Relation, TypeSpec, spec};
+use steadyiam_catalog::{Grant, Grants, ObjectId, Ownership, Presence, Relation, TypeSpec, spec};
 use steadyiam_terraform::{Object, Refresh};
 
 use super::read::is_mirror;
 use crate::inventory::party;
 use crate::ledger::Party;
-use crate::run::{Book, Sight};
+use crate::run::{Book, Ignored, Sight};
 use crate::{Backend, PolicyText, digest};
 
 /// The digests of the mirrored grants that no other resource held at the last refresh, as a JSON list.
@@ -27,6 +27,10 @@ fn is_anothers(book: &Book, grant: &Grant, own: &Party) -> bool {
     book.ledger.holders(grant).iter().any(|holder| holder.is_sure() && holder.row.is_some() && holder.party != *own)
 }
 
+fn is_ignored(book: &mut Book, own: &Party, ownership: &Ownership) -> bool {
+    ownership.can_mirror() && book.ignored(own, ownership.attribute()) != Ignored::No
+}
+
 /// Gives `found`, with the stored value of each mirror that is not to show as drift.
 pub async fn after_own_writes(backend: &dyn Backend, refresh: &mut Refresh, mut found: Object) -> Object {
     let (options, sight) = {
@@ -34,11 +38,15 @@ pub async fn after_own_writes(backend: &dyn Backend, refresh: &mut Refresh, mut 
         (book.options.clone(), book.sight.clone())
     };
     let Some(spec) = spec(&refresh.type_name).filter(|_| sight == Sight::Whole) else { return found };
+    // A read leaves out the attributes that name the resource.
+    let whole = refresh.prior.overlaid(&found);
     if options.asks_for_drift {
-        keep_sets(backend, spec, refresh, &mut found);
+        for attribute in quiet_sets(backend, spec, refresh, &whole) {
+            found.set_value(attribute, refresh.prior.value(attribute).clone());
+        }
         keep_count(backend, spec, refresh, &mut found).await;
     } else if options.can_save && !options.is_destroying {
-        match unheld(backend, spec, &found).await {
+        match unheld(backend, spec, &whole).await {
             Some(unheld) => refresh.private.set(UNHELD_NOTE, &unheld),
             None => refresh.private.remove(UNHELD_NOTE),
         }
@@ -55,30 +63,38 @@ async fn unheld(backend: &dyn Backend, spec: &TypeSpec, found: &Object) -> Optio
             .filter(|_| count > 0)
             .map(|all| all.iter().map(mark).collect());
     }
-    let mirrors = spec.owns.iter().filter(|one| one.presence == Presence::Mirrored);
+    let (mut book, own) = (connection.book(), party(spec, found));
+    let mirrors = spec.owns.iter().filter(|one| one.presence == Presence::Mirrored || is_ignored(&mut book, &own, one));
     let all = Vec::from_iter(mirrors.flat_map(|one| one.grants(found, connection.site()).into_keys()));
-    let (book, own) = (connection.book(), party(spec, found));
     let unheld = BTreeSet::from_iter(all.iter().filter(|grant| !is_anothers(&book, grant, &own)).map(mark));
     (unheld.len() < all.len()).then_some(unheld)
 }
 
-fn keep_sets(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, found: &mut Object) {
+/// The attributes that only mirror a set, and in which all that has changed is this state's doing.
+fn quiet_sets(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, found: &Object) -> Vec<&'static str> {
+    let mut book = backend.connection().book();
+    let mut quiet = Vec::new();
     let site = backend.connection().site();
     let noted: Option<BTreeSet<String>> = refresh.private.get(UNHELD_NOTE);
     let own = party(spec, &refresh.prior);
-    for ownership in spec.owns.iter().filter(|one| is_mirror(&spec.name, one.attribute(), &refresh.private)) {
-        let [had, has]: [Grants; 2] = [&refresh.prior, &*found].map(|state| ownership.grants(state, site));
+    for ownership in &spec.owns {
+        if !is_mirror(&spec.name, ownership.attribute(), &refresh.private) && !is_ignored(&mut book, &own, ownership) {
+            continue;
+        }
+        let [had, has]: [Grants; 2] = [&refresh.prior, found].map(|state| ownership.grants(state, site));
         let meaning = PolicyText::of_members(spec, ownership);
         let is_same = |old: &String, new: &String| meaning.is_none_or(|meaning| meaning.is_same(old, new));
-        let mut book = backend.connection().book();
         let mut changed = has.iter().filter(|(grant, new)| !had.get(grant).is_some_and(|old| is_same(old, new)));
         let gains_are_ours = changed.all(|(grant, _)| is_anothers(&book, grant, &own));
         let was_held = |grant| noted.as_ref().is_some_and(|unheld| !unheld.contains(&mark(grant)));
         let mut lost = had.keys().filter(|grant| !has.contains_key(grant));
-        if gains_are_ours && lost.all(|grant| was_held(grant) || book.census().has_owner_of(grant)) {
-            found.set_value(ownership.attribute(), refresh.prior.value(ownership.attribute()).clone());
+        if gains_are_ours
+            && lost.all(|grant| was_held(grant) || book.census().owners_of(grant).any(|owner| *owner != own))
+        {
+            quiet.push(ownership.attribute());
         }
     }
+    quiet
 }
 
 fn counted(backend: &dyn Backend, spec: &TypeSpec, state: &Object) -> Option<(ObjectId, usize)> {

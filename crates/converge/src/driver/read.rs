@@ -74,11 +74,7 @@ pub fn returning(connection: &Connection, refresh: &Refresh, found: Option<&Obje
         return Duration::ZERO;
     }
     // A read leaves out the attributes that name the resource.
-    let found = found.map(|found| {
-        Object::from_iter(
-            refresh.prior.iter().chain(found.iter()).map(|(name, value)| (name.to_owned(), value.clone())),
-        )
-    });
+    let found = found.map(|found| refresh.prior.overlaid(found));
     let lost = &grants(&refresh.prior) - &found.as_ref().map(grants).unwrap_or_default();
     lost.iter().map(|grant| connection.book().removals.doubt_absence(grant, window)).max().unwrap_or_default()
 }

@@ -32,6 +32,9 @@ pub struct Creation {
     pub receipt: Option<String>,
     /// The service said that it made it.
     pub is_made: bool,
+    /// The new name of the object that had this one, if the same run has renamed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after_rename_to: Option<String>,
     /// What messages call it, where its name is half a credential.
     pub label: Option<String>,
 }

@@ -50,6 +50,7 @@ pub(super) fn entry(line: &[u8]) -> Option<Entry> {
             content: None,
             receipt: None,
             is_made: false,
+            after_rename_to: None,
             label: None,
         }),
     })

@@ -101,6 +101,10 @@ impl Book {
         self.journal.iter().flat_map(|journal| &journal.leftovers).any(is_it)
     }
 
+    fn is_held_in_state(&self, grant: &Grant) -> bool {
+        self.ledger.possible_holders(grant).any(|holder| holder.is_sure() && holder.row.is_some())
+    }
+
     pub(crate) fn may_take(&mut self, tie: &Tie, object: &ObjectId) -> bool {
         let promise = self.promise(tie);
         let Tie::Grant(grant) = tie else { return promise == Some(Promise::Released) };
@@ -112,10 +116,14 @@ impl Book {
             Some(Promise::Superseded) => !self.is_kept(grant),
             Some(Promise::Recreated | Promise::PutBackIfKept | Promise::PutBack) => true,
             None => {
-                let goes_anyway = |end: ObjectId| end != *object && self.fate(&end) == Some(Fate::ToDelete);
                 let is_stray = self.has_announced(grant) && !self.ledger.is_wanted(grant);
-                let returns = self.written.contains_key(grant) && self.knocked_out.knows(grant);
-                is_stray || returns || grant.objects().any(goes_anyway)
+                // A new resource of this plan adds it to the successor, or has added it too early.
+                let is_added = self.is_being_added(grant) && !self.is_held_in_state(grant);
+                let returns =
+                    (is_added || self.written.contains_key(grant)) && self.approved().promises.returns(object);
+                is_stray
+                    || returns
+                    || grant.objects().any(|end| end != *object && self.fate(&end) == Some(Fate::ToDelete))
             }
         };
         is_abandoned || is_planned

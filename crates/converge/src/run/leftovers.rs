@@ -48,7 +48,10 @@ pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
     match entry {
         // A generated name has no namesake, so it is held even if its server has another address by now.
         Entry::Creation(Creation { type_name, name, generated_for: Some(_), .. }) => stored.has_name(type_name, name),
-        Entry::Creation(Creation { type_name, name, scope, .. }) => stored.may_have(type_name, name, scope),
+        // A state that has missed the rename means the old object by this name.
+        Entry::Creation(Creation { type_name, name, scope, after_rename_to, .. }) => {
+            after_rename_to.iter().chain([name]).all(|name| stored.may_have(type_name, name, scope))
+        }
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => {
             let is_only_site = stored.providers.len() == 1 || !grant.scope.is_resolved();
             // A state that has such a value shows that it was written, though not that it is still there.

@@ -89,10 +89,12 @@ impl Resource<Client> for Link {
 
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
         let found = driver::members(client, refresh, self.ownership.attribute()).await?;
-        Ok(found.and_then(|found| match self.ownership.style {
-            Style::Additive => (!found.is_empty()).then(Object::default),
-            _ => Some(Object::default().with(self.several(), found)),
-        }))
+        Ok(match found {
+            Some(found) if self.ownership.style != Style::Additive => {
+                Some(driver::after_own_writes(client, refresh, Object::default().with(self.several(), found)).await)
+            }
+            found => found.filter(|found| !found.is_empty()).map(|_| Object::default()),
+        })
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {

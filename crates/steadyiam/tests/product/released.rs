@@ -54,7 +54,10 @@ fn a_state_still_says_which_sets_a_role_owned() {
     let warnings = |state: &str| {
         stack.write("terraform.tfstate", state);
         let plan = stack.run(&["plan", "-json"]).success().stdout;
-        plan.lines().filter(|line| line.contains(r#""severity":"warning""#)).collect::<String>()
+        // The fixture's role had another unique id.
+        let is_about_sets =
+            |line: &&str| line.contains(r#""severity":"warning""#) && !line.contains("another identity");
+        plan.lines().filter(is_about_sets).collect::<String>()
     };
     let state = fixture("owned.state.json");
     let with_note = warnings(&state);

@@ -4,7 +4,7 @@ use steadyiam_testkit::Cli;
 
 use super::drift;
 use crate::steps::{ADMIN, declare, declared, faultless};
-use crate::support::{attach, put_inline, trust_ec2};
+use crate::support::{S3_READ, attach, put_inline, trust_ec2};
 
 under_both!(a_report_of_drift_shows_only_what_others_did);
 
@@ -56,4 +56,24 @@ fn a_report_of_drift_shows_only_what_others_did(cli: Cli) {
     undo("DetachRolePolicy", "app", ("PolicyArn", ADMIN));
     undo("DetachRolePolicy", "outsider", ("PolicyArn", &arn));
     drift(&stack).exits(2).says("AdministratorAccess").says("attachment_count");
+}
+
+#[test]
+fn a_set_under_ignore_changes_shows_only_what_others_did() {
+    let cloud = faultless();
+    let ignoring = r#"
+        aws_iam_user.ana: name = "ana"
+        aws_iam_user_policy_attachments_exclusive.ana: user_name = aws_iam_user.ana.name; policy_arns = [local.read]; lifecycle { ignore_changes = all }
+    "#;
+    let admin = r#"aws_iam_user_policy_attachment.ana: user = aws_iam_user_policy_attachments_exclusive.ana.user_name; policy_arn = local.admin"#;
+    let stack = declared(Cli::Tofu, &cloud, ignoring);
+    stack.apply().success();
+    for lines in [format!("{ignoring}{admin}"), ignoring.to_owned()] {
+        declare(&stack, "main.tf", &lines);
+        stack.apply().success();
+        drift(&stack).success();
+    }
+    cloud.iam("DetachUserPolicy", &[("UserName", "ana"), ("PolicyArn", S3_READ)]);
+    stack.let_time_pass();
+    drift(&stack).exits(2).says(S3_READ);
 }

@@ -35,3 +35,39 @@ fn an_apply_that_is_killed_just_after_a_rename_converges(cli: Cli) {
     );
     stack.plan().success();
 }
+
+#[test]
+fn a_new_user_of_the_old_name_is_taken_over_though_the_state_has_missed_the_rename() {
+    let cloud = faultless();
+    let stack = declared(Cli::Terraform, &cloud, r#"aws_iam_user.first: name = "app""#);
+    stack.apply().success();
+    let state = stack.read("terraform.tfstate");
+    let lines = r#"
+        aws_iam_user.first: name = "former"
+        aws_iam_user.second: name = "app"; depends_on = [aws_iam_user.first]
+    "#;
+    declare(&stack, "main.tf", lines);
+    let hold = cloud.hold(&["CreateUser"], Moment::AfterEffect);
+    stop_apply(&stack, Signal::KILL, || hold.waiting() > 0);
+    drop(hold);
+    stack.write("terraform.tfstate", &state);
+    stack.apply().success().says("Took over");
+    assert_eq!(cloud.inventory(), ["User app", "User former"]);
+    stack.plan().success();
+}
+
+#[test]
+fn a_set_that_moves_to_a_block_that_ignores_it_keeps_nothing_from_removal() {
+    let cloud = faultless();
+    let lines = r#"
+        aws_iam_user.old: name = "app"; managed_policy_arns = [local.admin]
+        aws_iam_user_policy_attachment.it: user = aws_iam_user.old.name; policy_arn = local.admin
+    "#;
+    let stack = declared(Cli::Tofu, &cloud, lines);
+    stack.apply().success();
+    let moved = "moved {\nfrom = aws_iam_user.old\nto = aws_iam_user.new\n}";
+    let user = r#"aws_iam_user.new: name = "former"; managed_policy_arns = []; lifecycle { ignore_changes = [managed_policy_arns] }"#;
+    declare(&stack, "main.tf", &format!("{moved}\n{user}"));
+    stack.apply().success();
+    assert_eq!(grants(&cloud), [""; 0]);
+}
