@@ -155,7 +155,7 @@ fn outlasts_interruptions(holder: &Holder, config: &Config, history: &History, a
     !holder.grants.iter().any(|grant| deleted.iter().any(|&object| grant.needs(object)))
 }
 
-/// `acl` is never read back, so a write of it that the state lost would go unseen.
+/// A bucket that is more closed than its `acl` is only a warning, so a write that the state lost can stay.
 fn writes_no_acl(config: &Config, history: &History) -> bool {
     let acls = |config: &Config| {
         let grants = config.holders.iter().filter(|holder| holder.way == Way::Acl).flat_map(|holder| &holder.grants);
