@@ -2,9 +2,9 @@
 
 use steadyiam_catalog::{ObjectId, Tie, TypeSpec, has_ties, spec};
 use steadyiam_plugin::Change;
-use steadyiam_terraform::{Cause, Diagnostic, Object};
+use steadyiam_terraform::{Cause, Diagnostic};
 
-use super::{intents, notices, outsiders, rewrites};
+use super::{dooms, intents, notices, outsiders, rewrites};
 use crate::Backend;
 use crate::deletions::{Doom, Existing, Intent, Outlook, Successor};
 use crate::ledger::Fate;
@@ -24,11 +24,7 @@ pub(super) async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Di
         return Vec::new();
     }
     let existing = spec.zip(change.prior).and_then(|(spec, prior)| Existing::of(spec, prior, connection.site()));
-    let doom = match (spec, &existing, change.planned) {
-        (Some(spec), Some(existing), _) => doom_of_existing(connection, spec, existing, change),
-        (Some(spec), None, Some(planned)) => doom_by_create(connection, spec, planned),
-        _ => None,
-    };
+    let doom = spec.and_then(|spec| dooms::of(connection, spec, existing.as_ref(), change));
     // This is then the second plan of a replacement.
     let follows_a_plan = |doom: &Doom| doom.is_final && connection.book().deletions.was_planned(&doom.existing.object);
     let is_unshown = existing.is_none() && doom.as_ref().is_some_and(follows_a_plan);
@@ -51,59 +47,6 @@ pub(super) async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Di
     found
 }
 
-fn path_in(planned: &Object) -> Option<&str> {
-    planned.value("path").as_str()
-}
-
-fn doom_of_existing(connection: &Connection, spec: &TypeSpec, existing: &Existing, change: Change<'_>) -> Option<Doom> {
-    let mut book = connection.book();
-    let own_successor = match change.planned {
-        None => Successor::None,
-        Some(_) if !change.is_replacement && !book.is_named_for_replacement(&existing.party) => return None,
-        Some(planned) => {
-            let name = change.config.value(spec.name_attribute());
-            let is_other = |name: &str| existing.name.kind.named(name) != existing.name;
-            let is_new_name = name.is_empty() || name.as_str().is_some_and(is_other);
-            if is_new_name { Successor::None } else { existing.succeeded_by(path_in(planned)) }
-        }
-    };
-    let successor = own_successor.max(book.deletions.planned_successor(existing));
-    let is_final = change.planned.is_some() || !book.may_create(existing.name.kind);
-    // Under `run`, a MinIO policy stays for as long as any resource writes it.
-    if !spec.makes_new_object() && book.sight != Sight::Alone {
-        let holders = book.ledger.holders(&existing.object.document());
-        let is_shared = holders.iter().filter(|holder| holder.row.is_some()).count() > 1;
-        if successor != Successor::None || is_shared || !is_final {
-            return None;
-        }
-    }
-    Some(Doom { existing: existing.clone(), successor, is_final })
-}
-
-/// Core does not say that it replaces a tainted or triggered resource. Only the create of a name that is taken shows it.
-fn doom_by_create(connection: &Connection, spec: &TypeSpec, planned: &Object) -> Option<Doom> {
-    let name = spec.object?.kind.named(planned.value(spec.name_attribute()).as_str()?);
-    let site = connection.site();
-    let mut book = connection.book();
-    book.deletions.will_create(name.clone(), site.scope(), path_in(planned).map(str::to_owned));
-    let seen = book.deletions.existing(&name, &site.scope()).map(|found| found.cloned());
-    let has_tainted = book.state.as_ref().is_some_and(|state| state.has_tainted());
-    let tainted = has_tainted.then(|| book.census().tainted(&name, site)).flatten();
-    let is_tainted = tainted.is_some();
-    let existing = seen.unwrap_or(tainted)?;
-    let successor = existing.succeeded_by(path_in(planned));
-    if book.sight != Sight::Alone && !spec.makes_new_object() {
-        return None;
-    }
-    if let Some(known) = book.deletions.doom_of(&existing.object) {
-        return Some(Doom { successor, ..known.clone() });
-    }
-    let is_forced = book.sight == Sight::Alone
-        || (book.deletions.was_planned(&existing.object) && book.may_force_replacement(&spec.name));
-    let is_renamed = matches!(book.fate(&existing.object), Some(Fate::ToRename(_)));
-    (is_tainted || (is_forced && !is_renamed)).then_some(Doom { existing, successor, is_final: true })
-}
-
 fn about_object(connection: &Connection, doom: &Doom, change: Change<'_>) -> Vec<Diagnostic> {
     let Existing { object, party, .. } = &doom.existing;
     let mut book = connection.book();
@@ -113,7 +56,7 @@ fn about_object(connection: &Connection, doom: &Doom, change: Change<'_>) -> Vec
     if doom.successor == Successor::None {
         return Vec::new();
     }
-    let path = change.planned.and_then(path_in);
+    let path = change.planned.and_then(dooms::path_in);
     let mut found = rewrites::on_replacement(&mut book, &doom.existing, path);
     let has_known_name =
         spec(change.type_name).is_some_and(|spec| change.config.value(spec.name_attribute()).is_known());

@@ -2,6 +2,7 @@
 //!
 //! A provider calls each hook here from its own hook of that name, and [`write`] from each native create, update and delete.
 
+mod dooms;
 mod foresee;
 mod hooks;
 mod intents;
