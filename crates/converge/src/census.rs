@@ -67,7 +67,8 @@ impl Census {
                 if let (Link::Attached { to, policy }, true) = (&link, is_set) {
                     self.attachments.entry(policy.clone()).or_default().insert(to.clone());
                 }
-                if is_set && !document.is_empty() {
+                // The policy that an `acl` stands for need not be the one in place.
+                if is_set && !document.is_empty() && ownership.presence != Presence::WrittenOnChange {
                     self.documents.entry(link).or_default().push((scope, document));
                 }
             }

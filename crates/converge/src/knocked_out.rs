@@ -61,6 +61,11 @@ impl KnockedOut {
         self.doomed.contains_key(grant) || self.missing.contains_key(grant)
     }
 
+    /// Who brings it back, or has.
+    pub(crate) fn comes(&self, grant: &Grant) -> Option<Return> {
+        Some(self.missing.get(grant).or(self.doomed.get(grant))?.comes)
+    }
+
     pub(crate) fn missing(&self) -> &BTreeMap<Grant, Casualty> {
         &self.missing
     }
@@ -69,6 +74,14 @@ impl KnockedOut {
         if !self.knows(&grant) {
             self.doomed.insert(grant, casualty);
         }
+    }
+
+    /// A resource has just written it, or has left that to us if it `is_missing`.
+    pub(crate) fn take_over(&mut self, grant: &Grant, casualty: Casualty, is_missing: bool) {
+        let (to, from) =
+            if is_missing { (&mut self.missing, &mut self.doomed) } else { (&mut self.doomed, &mut self.missing) };
+        from.remove(grant);
+        to.insert(grant.clone(), casualty);
     }
 
     pub(crate) fn removed(&mut self, grant: &Grant) {
@@ -107,7 +120,7 @@ impl KnockedOut {
     pub(crate) fn guardrail_before(&self, grant: &Grant, rank: Rank) -> Option<&Grant> {
         let is_before = |(other, casualty): &(&Grant, &Casualty)| {
             let guards_it = other.scope == grant.scope && grant.link.ends().any(|end| end == other.link.subject());
-            casualty.rank.is_guardrail() && casualty.rank < rank && guards_it
+            casualty.rank.is_guardrail() && casualty.rank < rank && guards_it && *other != grant
         };
         self.missing.iter().find(is_before).map(|(other, _)| other)
     }

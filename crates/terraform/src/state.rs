@@ -48,6 +48,11 @@ struct RawInstance {
     /// Paths, each a list of steps.
     #[serde(default)]
     sensitive_attributes: serde_json::Value,
+    /// Without instance keys, and with the indirect ones.
+    #[serde(default)]
+    dependencies: Vec<String>,
+    #[serde(default)]
+    create_before_destroy: bool,
 }
 
 /// A current, tainted or deposed object.
@@ -103,6 +108,16 @@ impl StateFile {
 impl StoredResource {
     pub fn mode(&self) -> Mode {
         if self.mode == "data" { Mode::Data } else { Mode::Resource }
+    }
+
+    /// As of the last apply. `address` has no instance keys.
+    pub fn depends_on(&self, address: &str) -> bool {
+        self.instances.iter().any(|instance| instance.dependencies.iter().any(|one| one == address))
+    }
+
+    /// As of the last apply, by its own setting or by one that it inherited.
+    pub fn creates_before_destroy(&self) -> bool {
+        self.instances.iter().any(|instance| instance.create_before_destroy)
     }
 
     /// Without an instance's key.

@@ -62,8 +62,8 @@ fn about_object(connection: &Connection, doom: &Doom, change: Change<'_>) -> Vec
         spec(change.type_name).is_some_and(|spec| change.config.value(spec.name_attribute()).is_known());
     if !doom.is_final {
         found.push(notices::name_is_contested(object));
-    } else if has_known_name && book.creates_before_destroy(party) {
-        found.push(notices::name_is_taken(object));
+    } else if has_known_name {
+        found.extend(book.creates_before_destroy(party).map(|cause| notices::name_is_taken(object, &cause)));
     }
     let is_held = |grant| book.ledger.holders(grant).iter().any(|holder| holder.is_sure() && holder.party != *party);
     if book.options.is_targeted && book.ledger.grants_of(object).any(is_held) {

@@ -3,6 +3,8 @@
 use steadyiam_catalog::{ObjectId, ObjectKind, Tie};
 use steadyiam_terraform::{Cause, Diagnostic};
 
+use crate::run::CreatesFirst;
+
 const TRIGGER: &str = "lifecycle { replace_triggered_by = [...] }";
 
 fn list(ties: &[Tie]) -> String {
@@ -64,7 +66,7 @@ pub(super) fn still_configured(tie: &Tie, object: &ObjectId, is_certain: bool) -
         Tie::Boundary { .. } => "Lifting a boundary, even for a moment, would widen access. Give the new policy another name, and have the boundary refer to its arn.".to_owned(),
         Tie::Credential { .. } => format!("Remove its resource, or give that {TRIGGER} with the user's unique id."),
     };
-    refusal(object, format!("It still has {tie}, which this plan does not remove first. {remedy}"), is_certain)
+    refusal(object, format!("It is blocked by {tie}, which this plan does not remove first. {remedy}"), is_certain)
 }
 
 pub(super) fn held_from_outside(ties: &[Tie], object: &ObjectId, is_certain: bool) -> Diagnostic {
@@ -97,7 +99,7 @@ pub(super) fn not_put_back(ties: &[Tie], object: &ObjectId) -> Diagnostic {
 }
 
 pub(super) fn only_targets_return(object: &ObjectId) -> Diagnostic {
-    let detail = "Only the grants of targeted resources are put back, and none that allows while an untargeted one denies. Target its attachments, inline policies and memberships too, or apply everything.";
+    let detail = "Only the grants of targeted resources are put back, and none that allows while an untargeted one denies. Only targeted policies that name it as a principal are written again. Target those resources too, or apply everything.";
     Diagnostic::warning(format!("A targeted apply replaces {}", object.entity), detail)
 }
 
@@ -106,7 +108,21 @@ pub(super) fn name_is_contested(object: &ObjectId) -> Diagnostic {
     Diagnostic::warning(format!("The apply may fail to create {} again", object.entity), detail)
 }
 
-pub(super) fn name_is_taken(object: &ObjectId) -> Diagnostic {
-    let detail = "With create_before_destroy, the old one still has the name when the new one is created. Give the new one another name, or take that setting away.";
-    Diagnostic::error(format!("The apply cannot replace {}", object.entity), detail).because(Cause::Foreseen)
+pub(super) fn name_is_taken(object: &ObjectId, cause: &CreatesFirst) -> Diagnostic {
+    let origin = match cause {
+        CreatesFirst::Own => String::new(),
+        CreatesFirst::InheritedFrom(address) => format!(" It inherits that from {address}, which depends on it."),
+        CreatesFirst::AsBefore => {
+            " It had that at the last apply, and can inherit it from what depends on it.".to_owned()
+        }
+    };
+    let detail = format!(
+        "With create_before_destroy, the old one still has the name when the new one is created.{origin} Give the new one another name, or take that setting away."
+    );
+    match cause {
+        CreatesFirst::AsBefore => {
+            Diagnostic::warning(format!("The apply may fail to replace {}", object.entity), detail)
+        }
+        _ => Diagnostic::error(format!("The apply cannot replace {}", object.entity), detail).because(Cause::Foreseen),
+    }
 }

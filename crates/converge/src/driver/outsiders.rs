@@ -13,6 +13,8 @@ use crate::settle::DEFAULT_WINDOW;
 enum Remover {
     /// A resource has a say in it, so its own plan tells.
     Holder,
+    /// The deletion of its other end takes it along.
+    OtherDeletion,
     /// Only the resource of its other end can, which is still to be planned.
     OtherEnd(ObjectId),
     /// Something whose plan does not show it may.
@@ -51,7 +53,7 @@ fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
         return Remover::Holder;
     }
     match tie.objects().into_iter().find(|end| end != object && census.has_object(end)) {
-        Some(end) if book.deletions.doom_of(&end).is_some() => Remover::Holder,
+        Some(end) if book.deletions.doom_of(&end).is_some() => Remover::OtherDeletion,
         Some(end) if !book.deletions.was_planned(&end) => Remover::OtherEnd(end),
         Some(end) if book.may_force_replacement_of(end.entity.kind) => Remover::Unseen,
         _ if census.has_unseen_writers || book.mentions("provisioner") => Remover::Unseen,
@@ -61,17 +63,20 @@ fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
 }
 
 fn blockers(book: &mut Book, ties: Vec<Tie>, object: &ObjectId) -> Vec<Diagnostic> {
-    let (mut certain, mut possible) = (Vec::new(), Vec::new());
+    let (mut certain, mut possible, mut lost) = (Vec::new(), Vec::new(), Vec::new());
+    let returns = book.deletions.doom_of(object).is_some_and(|doom| doom.successor == Successor::Same);
     for tie in ties {
         match remover(book, &tie, object) {
             Remover::Holder => {}
+            Remover::OtherDeletion => lost.extend(returns.then_some(tie)),
             Remover::OtherEnd(end) => book.deletions.waiting.entry(end).or_default().push((tie, object.clone())),
             Remover::Unseen => possible.push(tie),
             Remover::Nobody => certain.push(tie),
         }
     }
     let lists = [(certain, true), (possible, false)].into_iter().filter(|(ties, _)| !ties.is_empty());
-    lists.map(|(ties, is_certain)| notices::held_from_outside(&ties, object, is_certain)).collect()
+    let held = lists.map(|(ties, is_certain)| notices::held_from_outside(&ties, object, is_certain));
+    held.chain((!lost.is_empty()).then(|| notices::not_put_back(&lost, object))).collect()
 }
 
 pub(super) async fn look(backend: &dyn Backend, doom: &Doom) -> Vec<Diagnostic> {

@@ -19,7 +19,6 @@ use crate::{Backend, denies};
 fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return, Option<String>)> {
     let planned = book.ledger.before_renames(grant);
     let promise = book.approved().promises.about(&Tie::Grant(planned.clone()));
-    let written = book.written.get(grant).cloned();
     let is_itself = |holder: &Holder| {
         let kind = spec(&holder.party.type_name).and_then(|spec| spec.object).map(|own| own.kind);
         kind.is_some_and(|kind| kind.named(&holder.party.id) == object.entity)
@@ -30,7 +29,6 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
         _ if book.ledger.state(grant) == State::Removed => {
             promise.filter(|one| *one != Promise::Released).map(|_| Return::ByItsResource)?
         }
-        _ if written.is_some() => Return::ByUs,
         Some(Promise::PutBack) => Return::ByUs,
         Some(Promise::PutBackIfKept) if book.is_kept(&planned) => Return::ByUs,
         Some(Promise::PutBackIfKept) => Return::IfKept,
@@ -41,13 +39,13 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
     };
     let document = match grant.link {
         Link::Attached { .. } | Link::Member { .. } => Some(String::new()),
-        Link::Inline { .. } | Link::Document { .. } => written.or_else(|| book.document_of(&planned)),
+        Link::Inline { .. } | Link::Document { .. } => book.document_of(&planned),
     };
     Some((comes, document))
 }
 
 /// What cannot be read counts as a guardrail.
-async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> Rank {
+pub(super) async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> Rank {
     let unknown = Rank::DeniesAndAllows;
     match &grant.link {
         Link::Inline { .. } | Link::Document { .. } => document.map_or(unknown, rank_of_document),
@@ -63,6 +61,22 @@ async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> R
         }
         Link::Attached { .. } => rank_on_service(backend, grant).await.ok().flatten().unwrap_or(unknown),
     }
+}
+
+/// Whether a replacement bears on an addition of `grant`: one of its ends is still to be replaced, or lacks a guardrail.
+pub(super) fn bears_on(book: &mut Book, grant: &Grant) -> bool {
+    is_early(book, grant) || book.knocked_out.guardrail_before(grant, Rank::Allows).is_some()
+}
+
+/// Nothing orders a resource that spells a name out, so it can run before that object's successor is there.
+pub(super) fn is_early(book: &mut Book, grant: &Grant) -> bool {
+    grant.objects().any(|end| book.approved().promises.returns(&end) && !book.ledger.is_created(&end))
+}
+
+/// Whether the addition of `grant` has to be left to [`put_back`]. To wait for it here could hold up what it waits for.
+pub(super) fn must_follow(book: &Book, grant: &Grant, rank: Rank) -> bool {
+    let is_away = |end: ObjectId| book.is_away(&end) && book.approved.iter().any(|all| all.promises.returns(&end));
+    grant.objects().any(is_away) || (!rank.is_guardrail() && book.knocked_out.guardrail_before(grant, rank).is_some())
 }
 
 /// Notes what the deletion of `object` is about to knock out, while the service can still say what each grant is.

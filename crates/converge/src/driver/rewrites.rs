@@ -80,7 +80,8 @@ pub(super) fn on_replacement(book: &mut Book, existing: &Existing, path: Option<
     let Some(principal) = Principal::of(&existing.arn) else { return Vec::new() };
     let keeps_arn = path.is_none_or(|path| path == existing.path);
     let mentions = book.principals.replace(principal.clone(), keeps_arn);
-    let of_others = mentions.iter().filter(|mention| mention.place.party != existing.party);
+    let is_own = |one: &Mention| one.place.party == existing.party && one.site.scope() == existing.object.scope;
+    let of_others = mentions.iter().filter(|mention| !is_own(mention));
     of_others.filter_map(|mention| notice(book, &principal, mention, keeps_arn)).collect()
 }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use steadyiam_catalog::{Grant, Link, ObjectId, Ownership, TypeSpec};
 use steadyiam_terraform::{Cause, Diagnostic, Result};
 
+use super::replace;
 use crate::journal::{Addition, Debt, Entry};
+use crate::knocked_out::{Casualty, Return};
 use crate::ledger::{Party, Release, State};
 use crate::run::Decision;
 use crate::{Backend, PolicyText, Refusal, denies};
@@ -68,6 +70,15 @@ pub(super) async fn add(
     (document, content): (&str, Option<String>),
 ) -> std::result::Result<(), Refusal> {
     let connection = backend.connection();
+    let is_affected = replace::bears_on(&mut connection.book(), grant);
+    let (rank, _turn) = match is_affected {
+        // No deletion begins until the books show this write.
+        true => {
+            (Some(replace::rank(backend, grant, Some(document)).await), Some(connection.take_turn_to_put_back().await))
+        }
+        false => (None, None),
+    };
+    let casualty = |rank| Casualty { rank, comes: Return::ByUs, document: Some(document.to_owned()), error: None };
     let _lock = connection.lock(grant).await;
     let is_journalled = {
         let book = connection.book();
@@ -79,13 +90,23 @@ pub(super) async fn add(
     if is_journalled {
         connection.book().record(entry(false), false).map_err(Refusal::Other)?;
     }
+    if let Some(rank) = rank {
+        let mut book = connection.book();
+        if replace::must_follow(&book, grant, rank) {
+            book.ledger.added(party, grant);
+            book.ledger.removed(grant);
+            book.knocked_out.take_over(grant, casualty(rank), true);
+            let _ = was_absent.then(|| book.record(entry(true), false));
+            return Ok(());
+        }
+    }
     let result = backend.add(grant, document).await;
     let mut book = connection.book();
     match &result {
         Ok(()) => {
             book.added(party, grant);
-            if grant.objects().any(|end| book.approved().promises.returns(&end) && !book.ledger.is_created(&end)) {
-                book.written.insert(grant.clone(), document.to_owned());
+            if let Some(rank) = rank.filter(|_| replace::is_early(&mut book, grant)) {
+                book.knocked_out.take_over(grant, casualty(rank), false);
             }
             // Without this line, a later run only names the grant.
             let _ = was_absent.then(|| book.record(entry(true), false));

@@ -11,7 +11,7 @@ use super::steps;
 use super::unshown::any_owner;
 use super::wish::wish;
 use crate::inventory::{OWNED_NOTE, party};
-use crate::knocked_out::Rank;
+use crate::knocked_out::{Rank, Return};
 use crate::ledger::Party;
 use crate::{Backend, PolicyText, Refusal};
 
@@ -196,6 +196,12 @@ impl Task<'_> {
         let grant = self.set.grant(member);
         if self.ownership.style == Style::Allowlist {
             return self.expect(&grant).await.map_err(Refusal::Other);
+        }
+        // A new bucket's `acl` would take the place of the policy that another resource holds.
+        let comes = self.backend.connection().book().knocked_out.comes(&grant);
+        if self.ownership.presence == Presence::WrittenOnChange && comes.is_some_and(|one| one != Return::ByItsResource)
+        {
+            return Ok(());
         }
         let document = self.written.get(member).filter(|text| !text.is_empty()).map_or(planned, String::as_str);
         let content = PolicyText::of_members(self.spec, self.ownership)

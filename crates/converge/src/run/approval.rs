@@ -119,8 +119,8 @@ impl Book {
                 let is_stray = self.has_announced(grant) && !self.ledger.is_wanted(grant);
                 // A new resource of this plan adds it to the successor, or has added it too early.
                 let is_added = self.is_being_added(grant) && !self.is_held_in_state(grant);
-                let returns =
-                    (is_added || self.written.contains_key(grant)) && self.approved().promises.returns(object);
+                let returns = (is_added || self.knocked_out.comes(grant) == Some(Return::ByUs))
+                    && self.approved().promises.returns(object);
                 is_stray
                     || returns
                     || grant.objects().any(|end| end != *object && self.fate(&end) == Some(Fate::ToDelete))

@@ -86,8 +86,6 @@ pub(crate) struct Book {
     /// Fixed when the apply begins.
     pub(crate) approved: Option<Approved>,
     pub(crate) knocked_out: KnockedOut,
-    /// With their documents, the grants that this apply has added to an object which it is still to replace.
-    pub(crate) written: BTreeMap<Grant, String>,
     /// The resources that a call about each party can mean.
     pub(crate) rows: HashMap<Party, Vec<Row>>,
     /// The state's provider configurations, and the site at which each has been seen.
@@ -177,7 +175,7 @@ impl Book {
         let holders = self.ledger.possible_holders(grant).filter(|holder| holder.hold > Hold::Mirrors);
         let addresses = BTreeSet::from_iter(holders.filter_map(|holder| Some(holder.row.as_ref()?.address.as_str())));
         let by = if addresses.is_empty() {
-            "another resource in this plan".to_owned()
+            "a resource that this plan creates or replaces".to_owned()
         } else {
             Vec::from_iter(addresses).join(", ")
         };

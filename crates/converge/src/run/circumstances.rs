@@ -10,6 +10,16 @@ use steadyiam_terraform::configuration::Declared;
 use super::book::Book;
 use crate::ledger::{Party, Row};
 
+/// Why a resource has `create_before_destroy`, from the least certain to the most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CreatesFirst {
+    /// The last apply noted it, and the state does not show from which resource.
+    AsBefore,
+    /// From the resource at this address, which depends on it.
+    InheritedFrom(String),
+    Own,
+}
+
 fn making(kind: ObjectKind) -> impl Iterator<Item = &'static TypeSpec> {
     all().iter().filter(move |spec| spec.object.is_some_and(|object| object.kind == kind))
 }
@@ -45,13 +55,30 @@ impl Book {
         making(kind).any(|spec| self.may_force_replacement(&spec.name))
     }
 
-    pub(crate) fn creates_before_destroy(&self, party: &Party) -> bool {
-        let does = |row: &Row| {
+    /// Why core would create the successor of `party` before it deletes the old object.
+    pub(crate) fn creates_before_destroy(&self, party: &Party) -> Option<CreatesFirst> {
+        let (configuration, state) = self.configuration.as_ref().zip(self.state.as_ref())?;
+        let setting = configuration.declared("create_before_destroy").filter(|block| block.creates_before_destroy());
+        let setting = BTreeSet::from_iter(setting.map(|block| block.address.as_str()));
+        if setting.is_empty() {
+            return None;
+        }
+        let stored = || state.managed().map(|resource| (without_keys(&resource.address()), resource));
+        let cause = |row: &Row| {
             let address = without_keys(&row.address);
-            self.blocks_of(&party.type_name).any(|block| block.address == address && block.creates_before_destroy())
+            if setting.contains(address.as_str()) {
+                return Some(CreatesFirst::Own);
+            }
+            match stored().find(|(other, resource)| setting.contains(other.as_str()) && resource.depends_on(&address)) {
+                // A dependent that is not targeted hands nothing on.
+                Some((dependent, _)) if !self.options.is_targeted => Some(CreatesFirst::InheritedFrom(dependent)),
+                _ => stored()
+                    .any(|(other, resource)| other == address && resource.creates_before_destroy())
+                    .then_some(CreatesFirst::AsBefore),
+            }
         };
-        let rows = self.rows_of(party);
-        self.mentions("create_before_destroy") && !rows.is_empty() && rows.iter().all(does)
+        // The call can mean any of them, so the least certain counts.
+        self.rows_of(party).iter().map(cause).min()?
     }
 
     /// For each block of the type, whether it has no instance in the state, and whether it can have several.

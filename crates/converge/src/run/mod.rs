@@ -25,6 +25,7 @@ pub(crate) use as_written::Wish;
 pub use book::Options;
 use book::Shared;
 pub(crate) use book::{Book, Decision, Sight};
+pub(crate) use circumstances::CreatesFirst;
 pub use connection::Connection;
 pub(crate) use ignoring::Ignored;
 pub use leftovers::{Named, Prospect};

@@ -21,8 +21,12 @@ impl<P: Provider> Instance<P> {
             if self.registry.provider.checks_only_warn() {
                 finding.is_error = false;
             } else {
-                let way_out =
-                    format!("\n\nIf you know that your service takes it as written, set {CHECKS_VARIABLE}=warn.");
+                let belief = if finding.cause == Cause::Foreseen {
+                    "the apply will succeed"
+                } else {
+                    "your service takes it as written"
+                };
+                let way_out = format!("\n\nIf you know that {belief}, set {CHECKS_VARIABLE}=warn.");
                 finding.detail += &way_out;
                 finding.without_values =
                     finding.without_values.take().map(|detail| format!("{detail}{way_out}").into());

@@ -92,6 +92,25 @@ fn the_plan_names_what_else_would_stop_a_replacement() {
 }
 
 #[test]
+fn create_before_destroy_is_inherited_from_a_dependent() {
+    let cloud = faultless();
+    let setting = "; lifecycle { create_before_destroy = true }";
+    let lines = format!(
+        r#"
+        aws_iam_role.app: name = "app"; path = "/old/"; assume_role_policy = local.trust
+        aws_iam_instance_profile.app: name_prefix = "app"; role = aws_iam_role.app.name{setting}
+        aws_iam_group.other: name = "other"; lifecycle {{ create_before_destroy = true  }}
+    "#
+    );
+    let stack = declared(Cli::Terraform, &cloud, &lines);
+    stack.apply().success();
+    stack.edit("/old/", "/new/");
+    stack.plan().exits(1).says("inherits that from aws_iam_instance_profile.app").says("the apply will succeed");
+    stack.write("main.tf", &hcl(&lines.replace("/old/", "/new/").replace(setting, "")));
+    stack.apply().success().says("had that at the last apply");
+}
+
+#[test]
 fn without_run_the_plan_lists_the_holders_that_it_cannot_tell_apart() {
     let cloud = faultless();
     let owner = r#"aws_iam_user.ana: name = "ana"; managed_policy_arns = [aws_iam_policy.it.arn]"#;

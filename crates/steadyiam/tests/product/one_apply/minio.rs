@@ -41,6 +41,35 @@ fn a_replaced_user_group_and_bucket_get_their_grants_back() {
 }
 
 #[test]
+fn the_acl_of_a_replaced_bucket_does_not_take_the_place_of_its_policy() {
+    let minio = Minio::start();
+    let policy = |effect, bucket| {
+        let statement = format!(
+            r#"Effect = "{effect}", Principal = "*", Action = ["s3:GetObject"], Resource = ["{bucket}/pub/*"]"#
+        );
+        format!(r#"jsonencode({{ Version = "2012-10-17", Statement = [{{ {statement} }}] }})"#)
+    };
+    let known = policy("Deny", "arn:aws:s3:::one");
+    let late = policy("Allow", "${minio_s3_bucket.two.arn}");
+    let lines = format!(
+        r#"
+        minio_s3_bucket.one: bucket = "one"; acl = "public-read"
+        minio_s3_bucket.two: bucket = "two"; acl = "public-read"
+        minio_s3_bucket_policy.one: bucket = minio_s3_bucket.one.bucket; policy = {known}
+        minio_s3_bucket_policy.two: bucket = minio_s3_bucket.two.bucket; policy = {late}
+    "#
+    );
+    let stack = declared(Cli::Terraform, &minio, &lines);
+    stack.apply().success();
+    let both = ["-replace=minio_s3_bucket.one", "-replace=minio_s3_bucket.two"];
+    apply_with(&stack, &both).success();
+    stack.plan().success();
+    stack.run(&["plan", "-out=plan", both[0], both[1]]).success();
+    stack.run(&["apply", "plan"]).success();
+    stack.plan().success();
+}
+
+#[test]
 fn a_delete_releases_what_the_plan_removes_and_names_what_it_does_not() {
     let minio = Minio::start();
     let stack = declared(Cli::Tofu, &minio, STACK);

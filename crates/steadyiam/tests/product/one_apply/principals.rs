@@ -25,6 +25,26 @@ const NAMING: &str = r#"
 "#;
 const REPLACE: &str = "-replace=aws_iam_role.ci";
 
+#[test]
+fn a_role_of_the_same_name_in_another_account_is_announced_too() {
+    let (here, there) = (faultless(), faultless());
+    let keys = format!("access_key = {:?}\nsecret_key = \"unused\"", Cloud::key_for(&there.account));
+    let statement = format!(
+        r#"Effect = "Allow", Action = "sts:AssumeRole", Principal = {{ AWS = "arn:aws:iam::{}:role/ci" }}"#,
+        here.account
+    );
+    let lines = format!(
+        r#"
+        aws_iam_role.twin: provider = aws.there; name = "ci"; assume_role_policy = jsonencode({{ Version = "2012-10-17", Statement = [{{ {statement} }}] }})
+        aws_iam_role.ci: name = "ci"; assume_role_policy = local.trust; depends_on = [aws_iam_role.twin]
+    "#
+    );
+    let stack = declared(Cli::Terraform, &here, &lines);
+    stack.write("there.tf", &format!("provider \"aws\" {{\nalias = \"there\"\n{keys}\n}}"));
+    stack.apply().success();
+    apply_with(&stack, &[REPLACE]).success().says("will write assume_role_policy").says("of aws_iam_role.twin");
+}
+
 /// Those after the role's create, sorted, each with whether it names the role.
 fn later_writes(cloud: &Cloud) -> Vec<(String, bool)> {
     let writes = cloud.take_calls().into_iter().filter(|call| !call.is_read());

@@ -112,6 +112,62 @@ fn nothing_that_allows_goes_back_without_its_guardrail() {
 }
 
 #[test]
+fn an_allow_that_its_own_resource_writes_waits_for_the_guardrail_too() {
+    let cloud = faultless();
+    let lines = r#"
+        aws_iam_role.app: name = "app"; assume_role_policy = local.trust; managed_policy_arns = [local.admin]
+        aws_iam_role_policy.guard: role = aws_iam_role.app.name; name = "guard"; policy = local.deny
+    "#;
+    let stack = declared(Cli::Terraform, &cloud, lines);
+    stack.apply().success();
+    apply_with(&stack, &[REPLACE, "-target=aws_iam_role.app"]).exits(1).says("has to be back first");
+    assert_eq!(grants(&cloud), NOTHING);
+    stack.let_time_pass();
+    stack.apply().success();
+    assert_eq!(grants(&cloud), HELD);
+
+    cloud.set_faults(Faults { denied: vec!["PutRolePolicy"], ..Faults::default() });
+    apply_with(&stack, &[REPLACE]).exits(1).says("has to be back first");
+    assert_eq!(grants(&cloud), NOTHING);
+}
+
+#[test]
+fn a_deny_that_nothing_orders_after_the_replacement_ends_up_on_the_new_role() {
+    let cloud = faultless();
+    let stack = declared(Cli::Terraform, &cloud, ROLE);
+    stack.apply().success();
+    for (round, parallelism) in ["-parallelism=10", "-parallelism=1", "-parallelism=2"].into_iter().enumerate() {
+        let added =
+            format!(r#"aws_iam_role_policy.new{round}: role = "app"; name = "new{round}"; policy = local.deny"#);
+        stack.write("main.tf", &hcl(&format!("{ROLE}{added}")));
+        apply_with(&stack, &[REPLACE, parallelism]).success();
+        assert_eq!(grants(&cloud), [HELD[0], HELD[1], &format!("app inlines new{round}")]);
+    }
+    stack.plan().success();
+}
+
+#[test]
+fn the_plan_names_an_outside_grant_whose_two_ends_are_both_replaced() {
+    let cloud = faultless();
+    let lines = r#"
+        aws_iam_policy.fence: name = "fence"; description = "old"; policy = local.deny
+        aws_iam_role.app: name = "app"; path = "/old/"; assume_role_policy = local.trust
+        aws_iam_user.ana: name = "ana"
+        aws_iam_group.team: name = "team"
+        output "fence" { value = aws_iam_policy.fence.arn }
+    "#;
+    let stack = declared(Cli::Terraform, &cloud, lines);
+    stack.apply().success();
+    let fence = stack.run(&["output", "-raw", "fence"]).success().stdout;
+    attach(&cloud, "Role", "app", &fence);
+    cloud.iam("AddUserToGroup", &[("UserName", "ana"), ("GroupName", "team")]);
+    stack.write("main.tf", &hcl(&lines.replace("old", "new")));
+    let plan = stack.run(&["plan", "-no-color", "-replace=aws_iam_user.ana", "-replace=aws_iam_group.team"]).success();
+    let lost = |object| format!("Replacing {object} removes what no resource here holds");
+    plan.says(&lost(r#"role "app""#)).says(&lost(r#"user "ana""#));
+}
+
+#[test]
 fn an_allow_waits_for_a_guardrail_that_its_own_resource_makes_again() {
     let cloud = faultless();
     let lines = ROLE.replace(
