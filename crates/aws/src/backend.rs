@@ -5,13 +5,18 @@ use steadyiam_converge::journal::Creation;
 use steadyiam_converge::proof::is_as_new_as;
 use steadyiam_converge::run::Connection;
 use steadyiam_converge::settle::Settle;
-use steadyiam_converge::{Backend, Objects, Prepared, Refusal, for_sending};
+use steadyiam_converge::{Backend, Objects, Prepared, Refusal, digest, for_sending};
 use steadyiam_plugin::async_trait;
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::fields::{ARN, CREATE_DATE, PATH};
 use crate::iam::{Emptying, Holding, IamResult, Kind, Subject, Tolerant};
 use crate::{Client, names};
+
+/// As a digest. No other object has that argument.
+fn role_of_profile(object: &Object) -> Option<String> {
+    object.given(Kind::Role.field()).map(|name| digest(&name.to_ascii_lowercase()))
+}
 
 fn kind(of: ObjectKind) -> Result<Kind> {
     let not_ours =
@@ -123,7 +128,7 @@ impl Backend for Client {
 impl Objects for Client {
     async fn prepare(&self, apply: &mut Apply) -> Result<Prepared> {
         names::choose(apply);
-        Ok(Prepared::default())
+        Ok(Prepared { receipt: role_of_profile(apply.planned()), label: None })
     }
 
     async fn import_id(&self, creation: &Creation, planned: Option<&Object>) -> Result<Option<String>> {
@@ -141,8 +146,9 @@ impl Objects for Client {
     async fn is_from(&self, creation: &Creation, found: &Object, planned: Option<&Object>, skew: i64) -> Result<bool> {
         let created = seconds(&found.get(CREATE_DATE));
         // An instance profile gets its role in a second step.
-        let role = |object: &Object| object.given(Kind::Role.field()).map(|name| name.to_ascii_lowercase());
-        let has_other_role = planned.is_some_and(|planned| role(found).is_some() && role(found) != role(planned));
+        let sent = |planned| creation.receipt.clone().or_else(|| role_of_profile(planned));
+        let has_other_role =
+            planned.zip(role_of_profile(found)).is_some_and(|(planned, role)| Some(role) != sent(planned));
         if !is_as_new_as(creation, created, skew) || has_other_role {
             return Ok(false);
         }

@@ -28,7 +28,7 @@ pub struct Creation {
     pub generated_for: Option<String>,
     /// The digest of what was sent and can be read back. Format 1 has none.
     pub content: Option<String>,
-    /// Lets the service confirm later that the object has the secret which was generated for it.
+    /// Shows later that the object has what `content` leaves out: its generated secret, or an instance profile's role.
     pub receipt: Option<String>,
     /// The service said that it made it.
     pub is_made: bool,

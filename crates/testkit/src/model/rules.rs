@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::case::Apply;
-use super::config::{Config, Holder, Way};
+use super::config::{Config, Holder, Reference, Way};
 use super::grant::{Grant, Object, Platform, Set};
 use super::oracle::History;
 
@@ -92,7 +92,11 @@ fn nothing_blocks_a_delete(config: &Config, history: &History, apply: Apply) -> 
     let deleted = history.may_delete(config);
     let blocks = |grant: &Grant| deleted.iter().any(|&object| grant.blocks_delete_of(object, config.platform));
     let unwanted = &history.grants() - &config.wanted();
+    // The plan cannot tell that such a holder means a grant which is there already.
+    let is_unknown = |holder: &Holder| holder.way == Way::Single && holder.reference == Reference::Id;
+    let is_held_unseen = |grant: &&Grant| config.wanted().contains(grant) && config.holders_of(**grant).all(is_unknown);
     unwanted.into_iter().filter(blocks).all(|grant| is_removed_by_the_plan(grant, config, history, apply))
+        && !history.strays.keys().filter(is_held_unseen).any(blocks)
 }
 
 /// Whether, if `grant` is still there, the plan that deletes its object finds it in a resource that gives it up.

@@ -37,6 +37,26 @@ fn an_apply_that_is_killed_just_after_a_rename_converges(cli: Cli) {
 }
 
 #[test]
+fn an_instance_profile_of_a_killed_apply_is_taken_over_though_it_is_to_have_another_role() {
+    let cloud = faultless();
+    let lines = r#"
+        aws_iam_role.one: name = "one"; assume_role_policy = local.trust
+        aws_iam_role.two: name = "two"; assume_role_policy = local.trust
+    "#;
+    let stack = declared(Cli::Terraform, &cloud, lines);
+    stack.apply().success();
+    declare(&stack, "profile.tf", r#"aws_iam_instance_profile.app: name = "app"; role = aws_iam_role.one.name"#);
+    let hold = cloud.hold(&["AddRoleToInstanceProfile"], Moment::AfterEffect);
+    stop_apply(&stack, Signal::KILL, || hold.waiting() > 0);
+    drop(hold);
+
+    declare(&stack, "profile.tf", r#"aws_iam_instance_profile.app: name = "app"; role = aws_iam_role.two.name"#);
+    stack.apply().success().says("Took over");
+    assert_eq!(cloud.list("GetInstanceProfile", &[("InstanceProfileName", "app")], "RoleName"), ["two"]);
+    stack.plan().success();
+}
+
+#[test]
 fn a_new_user_of_the_old_name_is_taken_over_though_the_state_has_missed_the_rename() {
     let cloud = faultless();
     let stack = declared(Cli::Terraform, &cloud, r#"aws_iam_user.first: name = "app""#);
