@@ -16,8 +16,8 @@ use crate::ledger::Party;
 pub(crate) struct Census {
     objects: BTreeMap<Entity, Vec<Scope>>,
     tainted: Vec<Existing>,
-    /// The sets from which some resource removes what it does not list.
-    owned_sets: Vec<(GrantSet, Party)>,
+    /// The sets from which some resource removes what it does not list, each with its attribute.
+    owned_sets: Vec<(GrantSet, Party, &'static str)>,
     documents: BTreeMap<Link, Vec<(Scope, String)>>,
     /// By managed policy, those who have it attached for a resource.
     attachments: BTreeMap<Entity, BTreeSet<Entity>>,
@@ -60,8 +60,11 @@ impl Census {
                 _ => !stored.attributes.value(ownership.attribute()).is_null(),
             };
             if is_set && ownership.style != Style::Additive {
-                self.owned_sets
-                    .extend(ownership.set(&stored.attributes, site).map(|set| (set, party(spec, &stored.attributes))));
+                self.owned_sets.extend(
+                    ownership
+                        .set(&stored.attributes, site)
+                        .map(|set| (set, party(spec, &stored.attributes), ownership.attribute())),
+                );
             }
             for (Grant { link, scope }, document) in ownership.grants(&stored.attributes, site) {
                 if let (Link::Attached { to, policy }, true) = (&link, is_set) {
@@ -90,11 +93,16 @@ impl Census {
 
     /// The resources that show `grant` as drift, or its absence.
     pub(crate) fn owners_of<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = &'a Party> {
+        self.lists_of(grant).map(|(party, _)| party)
+    }
+
+    /// The same, each with the attribute that shows it.
+    pub(crate) fn lists_of<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = (&'a Party, &'static str)> {
         let contains = |set: &GrantSet| GrantSet { scope: grant.scope.clone(), ..set.clone() }.contains(grant);
         self.owned_sets
             .iter()
-            .filter(move |(set, _)| set.scope.may_be(&grant.scope) && contains(set))
-            .map(|(_, party)| party)
+            .filter(move |(set, ..)| set.scope.may_be(&grant.scope) && contains(set))
+            .map(|(_, party, attribute)| (party, *attribute))
     }
 
     pub(crate) fn has_owner_of(&self, grant: &Grant) -> bool {

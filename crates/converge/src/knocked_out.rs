@@ -46,6 +46,8 @@ pub(crate) struct KnockedOut {
     /// Still in place, on an object whose deletion has begun.
     doomed: BTreeMap<Grant, Casualty>,
     missing: BTreeMap<Grant, Casualty>,
+    /// What stock is writing now, to an object that is still to be replaced.
+    pub(crate) with_stock: BTreeMap<Grant, Casualty>,
     /// The objects whose deletion has begun and has not failed.
     pub(crate) deleting: BTreeSet<ObjectId>,
 }
@@ -82,6 +84,13 @@ impl KnockedOut {
             if is_missing { (&mut self.missing, &mut self.doomed) } else { (&mut self.doomed, &mut self.missing) };
         from.remove(grant);
         to.insert(grant.clone(), casualty);
+    }
+
+    /// Once a deletion has begun, nothing shows which of the two objects got the write. To repeat it does no harm.
+    pub(crate) fn added_by_stock(&mut self, grant: &Grant) {
+        if let Some(casualty) = self.with_stock.remove(grant) {
+            self.take_over(grant, casualty, grant.objects().any(|end| self.deleting.contains(&end)));
+        }
     }
 
     pub(crate) fn removed(&mut self, grant: &Grant) {

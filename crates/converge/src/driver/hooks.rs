@@ -124,6 +124,7 @@ fn after_stock_apply(connection: &Connection, spec: &TypeSpec, change: Change<'_
             .map(|(grant, _)| grant)
         {
             book.added(&party, grant);
+            book.knocked_out.added_by_stock(grant);
         }
         for grant in had
             .keys()

@@ -6,7 +6,7 @@ use steadyiam_terraform::Diagnostic;
 use super::notices;
 use crate::Backend;
 use crate::deletions::{Doom, Existing, Successor};
-use crate::run::{Book, Sight};
+use crate::run::{Book, Ignored, Sight};
 use crate::settle::DEFAULT_WINDOW;
 
 /// Who can remove a tie before the delete.
@@ -42,9 +42,12 @@ async fn on_service(backend: &dyn Backend, doom: &Doom) -> Vec<Tie> {
 fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
     let census = book.census();
     let grant = if let Tie::Grant(grant) = tie { Some(grant) } else { None };
+    // A list under `ignore_changes` shows nothing of what it loses.
+    let is_watched = |(party, attribute)| book.ignored(party, attribute) == Ignored::No;
+    let lists = Vec::from_iter(grant.iter().flat_map(|grant| census.lists_of(grant)).map(is_watched));
     let is_spoken_for = grant.is_some_and(|grant| {
         book.ledger.possible_holders(grant).any(|holder| holder.is_sure() && !holder.is_forgotten())
-            || census.has_owner_of(grant)
+            || lists.contains(&true)
             || book.has_announced(grant)
             || book.is_dead_runs(grant)
             || book.removals.was_removed_within(grant, DEFAULT_WINDOW)
@@ -56,6 +59,8 @@ fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
         Some(end) if book.deletions.doom_of(&end).is_some() => Remover::OtherDeletion,
         Some(end) if !book.deletions.was_planned(&end) => Remover::OtherEnd(end),
         Some(end) if book.may_force_replacement_of(end.entity.kind) => Remover::Unseen,
+        // Only its plan tells what an ignored list has been configured with.
+        _ if !lists.is_empty() => Remover::Unseen,
         _ if census.has_unseen_writers || book.mentions("provisioner") => Remover::Unseen,
         _ if grant.is_some_and(|grant| book.may_gain_owner_of(grant)) => Remover::Unseen,
         _ => Remover::Nobody,

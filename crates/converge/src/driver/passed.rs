@@ -7,7 +7,7 @@ use steadyiam_plugin::Change;
 use steadyiam_plugin::stand_in::{Action, Permit};
 use steadyiam_terraform::{Diagnostic, ID, Object, Result, Value};
 
-use super::replace::before_delete;
+use super::replace::{before_delete, before_stock_adds};
 use super::steps;
 use crate::Backend;
 use crate::inventory::party;
@@ -25,6 +25,13 @@ pub async fn before_stock_apply(backend: &dyn Backend, change: Change<'_>) -> Re
             None => Ok(permit),
         };
     };
+    // An object's own create comes after the deletion.
+    for ownership in spec.owns.iter().filter(|one| one.can_hold() && (spec.object.is_none() || change.prior.is_some()))
+    {
+        for (grant, document) in ownership.grants(planned, connection.site()) {
+            before_stock_adds(backend, grant, document).await;
+        }
+    }
     let grants =
         |object| spec.owns.iter().flat_map(move |ownership| ownership.grants(object, connection.site()).into_keys());
     for grant in BTreeSet::from_iter(change.prior.into_iter().chain([planned]).flat_map(grants).map(|grant| grant.link))

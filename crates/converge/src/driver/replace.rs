@@ -73,6 +73,15 @@ pub(super) fn is_early(book: &mut Book, grant: &Grant) -> bool {
     grant.objects().any(|end| book.approved().promises.returns(&end) && !book.ledger.is_created(&end))
 }
 
+/// Before stock writes `grant`, which may then have to be written again.
+pub(super) async fn before_stock_adds(backend: &dyn Backend, grant: Grant, document: String) {
+    if grant.link.is_native() && is_early(&mut backend.connection().book(), &grant) {
+        let rank = rank(backend, &grant, Some(&document)).await;
+        let casualty = Casualty { rank, comes: Return::ByUs, document: Some(document), error: None };
+        backend.connection().book().knocked_out.with_stock.insert(grant, casualty);
+    }
+}
+
 /// Whether the addition of `grant` has to be left to [`put_back`]. To wait for it here could hold up what it waits for.
 pub(super) fn must_follow(book: &Book, grant: &Grant, rank: Rank) -> bool {
     let is_away = |end: ObjectId| book.is_away(&end) && book.approved.iter().any(|all| all.promises.returns(&end));

@@ -7,7 +7,7 @@ use steadyiam_testkit::{Cli, Cloud, Faults, Source};
 
 use super::{apply_with, by_stock, drift, in_order, writes};
 use crate::steps::{ADMIN, GATE, LOCALS, NOTHING, at_the_gate, declared, faultless, grants, hcl};
-use crate::support::{attach, stack};
+use crate::support::{STEADYIAM, attach, stack};
 
 under_both!(a_role_gets_its_grants_back_guardrails_first, a_saved_plan_puts_back_a_group_a_user_and_a_policy);
 
@@ -144,6 +144,55 @@ fn a_deny_that_nothing_orders_after_the_replacement_ends_up_on_the_new_role() {
         assert_eq!(grants(&cloud), [HELD[0], HELD[1], &format!("app inlines new{round}")]);
     }
     stack.plan().success();
+}
+
+#[test]
+fn a_deny_that_stock_attaches_too_early_ends_up_on_the_new_role() {
+    let cloud = faultless();
+    let lines = r#"
+        aws_iam_policy.fence: name = "fence"; policy = local.deny
+        aws_iam_role.app: name = "app"; assume_role_policy = local.trust; force_detach_policies = true
+        aws_iam_role_policy.own: role = aws_iam_role.app.name; name = "own"; policy = local.allow
+    "#;
+    let mut stack = declared(Cli::Terraform, &cloud, lines);
+    stack.through(STEADYIAM.as_ref(), &["--stock", "aws_iam_role_policy_attachment"]);
+    // It holds the role's deletion back until stock has written.
+    let pause = r#"
+        resource "terraform_data" "pause" {
+          triggers_replace = aws_iam_role.app.unique_id
+          provisioner "local-exec" {
+            when    = destroy
+            command = "sleep 4"
+          }
+        }
+    "#;
+    stack.write("pause.tf", pause);
+    stack.apply().success();
+    let added = r#"aws_iam_role_policy_attachment.fence: role = "app"; policy_arn = aws_iam_policy.fence.arn"#;
+    stack.write("fence.tf", &hcl(added));
+    cloud.take_calls();
+    apply_with(&stack, &[REPLACE]).success();
+    in_order(&writes(&cloud), &["CreateRole", "AttachRolePolicy fence", "PutRolePolicy own"]);
+    assert_eq!(grants(&cloud), ["app has fence", "app inlines own"]);
+}
+
+#[test]
+fn the_plan_names_what_an_ignored_list_loses() {
+    let cloud = faultless();
+    let lines = r#"
+        aws_iam_user.ana: name = "ana"
+        aws_iam_group.team: name = "team"
+        aws_iam_group_membership.m: name = "m"; group = aws_iam_group.team.name; users = []; lifecycle { ignore_changes = [users] }
+        aws_iam_user_policy_attachments_exclusive.ana: user_name = aws_iam_user.ana.name; policy_arns = []; lifecycle { ignore_changes = all }
+    "#;
+    let stack = declared(Cli::Terraform, &cloud, lines);
+    stack.apply().success();
+    cloud.iam("AddUserToGroup", &[("UserName", "ana"), ("GroupName", "team")]);
+    attach(&cloud, "User", "ana", ADMIN);
+    let plan = stack.run(&["plan", "-no-color", "-replace=aws_iam_user.ana"]).success();
+    plan.says("removes what no resource here holds")
+        .says(r#"- the membership in group "team""#)
+        .says("may fail to delete user");
 }
 
 #[test]
