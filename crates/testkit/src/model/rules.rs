@@ -43,6 +43,7 @@ pub(super) fn allow(config: &Config, history: &History, apply: Apply) -> bool {
         && config.holders.iter().all(|holder| changes_show_in_the_plan(holder, config, history))
         && config.holders.iter().all(|holder| !holder.ignored || was_applied_as_it_is(holder, config, history))
         && config.holders.iter().all(|holder| !holder.ignored || outlasts_interruptions(holder, config, history, apply))
+        && config.holders.iter().all(|holder| !holder.ignored || loses_nothing_unseen(holder, config, history))
         && (!apply.is_killed() || writes_no_acl(config, history))
 }
 
@@ -92,8 +93,9 @@ fn nothing_blocks_a_delete(config: &Config, history: &History, apply: Apply) -> 
     let deleted = history.may_delete(config);
     let blocks = |grant: &Grant| deleted.iter().any(|&object| grant.blocks_delete_of(object, config.platform));
     let unwanted = &history.grants() - &config.wanted();
-    // The plan cannot tell that such a holder means a grant which is there already.
-    let is_unknown = |holder: &Holder| holder.way == Way::Single && holder.reference == Reference::Id;
+    // Such a holder gives the grant to the successor, and its plan says nothing of the one that is there already.
+    let is_unknown =
+        |holder: &Holder| !holder.is_resource() || (holder.way == Way::Single && holder.reference == Reference::Id);
     let is_held_unseen = |grant: &&Grant| config.wanted().contains(grant) && config.holders_of(**grant).all(is_unknown);
     unwanted.into_iter().filter(blocks).all(|grant| is_removed_by_the_plan(grant, config, history, apply))
         && !history.strays.keys().filter(is_held_unseen).any(blocks)
@@ -137,7 +139,15 @@ fn objects_keep_their_resource(config: &Config, history: &History) -> bool {
 fn changes_show_in_the_plan(holder: &Holder, config: &Config, history: &History) -> bool {
     history.configs.iter().all(|earlier| {
         let mut olds = earlier.holder(holder.id).into_iter().flat_map(|old| &old.grants);
-        olds.all(|&old| holder.grants.iter().all(|&new| new == old || config.fact(new) != earlier.fact(old)))
+        let looks_the_same = |old: Grant, new: Grant| {
+            let ids = |grant: Grant, of: &Config| {
+                Vec::from_iter(of.entities.keys().copied().filter(|&id| grant.needs(Object::Entity(id))))
+            };
+            let changes_hands = |a| ids(new, config).into_iter().any(|b| a != b && earlier.name(a) == config.name(b));
+            config.fact(new) == earlier.fact(old)
+                || (holder.is_whole_set() && ids(old, earlier).into_iter().any(changes_hands))
+        };
+        olds.all(|&old| holder.grants.iter().all(|&new| new == old || !looks_the_same(old, new)))
     })
 }
 
@@ -157,6 +167,13 @@ fn was_applied_as_it_is(holder: &Holder, config: &Config, history: &History) -> 
 fn outlasts_interruptions(holder: &Holder, config: &Config, history: &History, apply: Apply) -> bool {
     let deleted = if apply.is_full() { history.may_have_deleted() } else { history.may_delete(config) };
     !holder.grants.iter().any(|grant| deleted.iter().any(|&object| grant.needs(object)))
+}
+
+/// An ignored list gets no call, so its state keeps what a replacement takes for good, and that shows as drift.
+fn loses_nothing_unseen(holder: &Holder, config: &Config, history: &History) -> bool {
+    let (deleted, wanted) = (history.may_delete(config), config.wanted());
+    let listed = history.configs.iter().filter_map(|earlier| earlier.holder(holder.id)).flat_map(|old| &old.grants);
+    !listed.filter(|grant| !wanted.contains(grant)).any(|grant| deleted.iter().any(|&object| grant.needs(object)))
 }
 
 /// A bucket that is more closed than its `acl` is only a warning, so a write that the state lost can stay.
