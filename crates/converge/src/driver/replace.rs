@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 use steadyiam_catalog::{Grant, Link, ObjectId, ObjectKind, Tie, TypeSpec, spec};
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
-use super::steps;
 use crate::guardrail::{rank_of_document, rank_on_service};
+use crate::journal::Debt;
 use crate::knocked_out::{Casualty, Rank, Return};
 use crate::ledger::{Holder, State};
 use crate::plan_note::Promise;
 use crate::run::Book;
-use crate::{Backend, denies};
+use crate::{Backend, PolicyText, denies};
 
 /// Who brings `grant` back, and with which document. `None` if the deletion of `object` takes it from nobody.
 fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return, Option<String>)> {
@@ -169,6 +169,14 @@ fn must_wait(book: &mut Book, policy: &ObjectId, document: &str) -> bool {
     is_bounding || denying.iter().any(|tie| book.promise(tie) == Some(Promise::Superseded))
 }
 
+/// What the journal keeps while the deletion of a managed policy waits. `document` is its text.
+fn debt_of_policy(backend: &dyn Backend, policy: &ObjectId, document: &str) -> Debt {
+    let grant = policy.document();
+    let content = PolicyText::of_link(&grant.link).map(|meaning| meaning.digest(document, backend.realm()));
+    let at = jiff::Timestamp::now().as_second();
+    Debt { grant, at, content, site: backend.connection().site().clone(), restricts: true, resource: None }
+}
+
 /// Awaits `call`, which deletes `object`, or leaves that to the end of the apply. `prior` is its resource's state.
 pub(crate) async fn delete(
     backend: &dyn Backend,
@@ -178,7 +186,7 @@ pub(crate) async fn delete(
 ) -> Result<()> {
     let document = prior.value("policy").as_str().unwrap_or_default();
     if object.entity.kind == ObjectKind::Policy && must_wait(&mut backend.connection().book(), object, document) {
-        let debt = steps::debt_of_policy(backend, object, document);
+        let debt = debt_of_policy(backend, object, document);
         return backend.connection().book().owe(debt);
     }
     before_delete(backend, object).await;

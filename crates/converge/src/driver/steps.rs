@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use steadyiam_catalog::{Grant, Link, ObjectId, Ownership, TypeSpec};
+use steadyiam_catalog::{Grant, Link, Ownership, TypeSpec};
 use steadyiam_terraform::{Cause, Diagnostic, Result};
 
 use super::replace;
@@ -33,13 +33,6 @@ pub(super) fn debt(
         restricts: ownership.is_guardrail || (meaning.is_some() && denies(document)),
         resource: None,
     }
-}
-
-/// The same for the deletion of a managed policy, whose text is `document`.
-pub(super) fn debt_of_policy(backend: &dyn Backend, policy: &ObjectId, document: &str) -> Debt {
-    let grant = policy.document();
-    let content = PolicyText::of_link(&grant.link).map(|meaning| meaning.digest(document, backend.realm()));
-    Debt { grant, at: now(), content, site: backend.connection().site().clone(), restricts: true, resource: None }
 }
 
 /// Whether `grant` is known not to be there. Only then may a later run remove it as this one's.
