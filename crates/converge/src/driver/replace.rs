@@ -45,7 +45,7 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
 }
 
 /// What cannot be read counts as a guardrail.
-pub(super) async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> Rank {
+async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> Rank {
     let unknown = Rank::DeniesAndAllows;
     match &grant.link {
         Link::Inline { .. } | Link::Document { .. } => document.map_or(unknown, rank_of_document),
@@ -63,6 +63,12 @@ pub(super) async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<
     }
 }
 
+/// How a grant goes back that a resource writes in this apply.
+pub(super) async fn as_written(backend: &dyn Backend, grant: &Grant, document: &str) -> Casualty {
+    let rank = rank(backend, grant, Some(document)).await;
+    Casualty { rank, comes: Return::ByUs, document: Some(document.to_owned()), error: None }
+}
+
 /// Whether a replacement bears on an addition of `grant`: one of its ends is still to be replaced, or lacks a guardrail.
 pub(super) fn bears_on(book: &mut Book, grant: &Grant) -> bool {
     is_early(book, grant) || book.knocked_out.guardrail_before(grant, Rank::Allows).is_some()
@@ -76,8 +82,7 @@ pub(super) fn is_early(book: &mut Book, grant: &Grant) -> bool {
 /// Before stock writes `grant`, which may then have to be written again.
 pub(super) async fn before_stock_adds(backend: &dyn Backend, grant: Grant, document: String) {
     if grant.link.is_native() && is_early(&mut backend.connection().book(), &grant) {
-        let rank = rank(backend, &grant, Some(&document)).await;
-        let casualty = Casualty { rank, comes: Return::ByUs, document: Some(document), error: None };
+        let casualty = as_written(backend, &grant, &document).await;
         backend.connection().book().knocked_out.with_stock.insert(grant, casualty);
     }
 }

@@ -7,7 +7,6 @@ use steadyiam_terraform::{Cause, Diagnostic, Result};
 
 use super::replace;
 use crate::journal::{Addition, Debt, Entry};
-use crate::knocked_out::{Casualty, Return};
 use crate::ledger::{Party, Release, State};
 use crate::run::Decision;
 use crate::{Backend, PolicyText, Refusal, denies};
@@ -64,14 +63,9 @@ pub(super) async fn add(
 ) -> std::result::Result<(), Refusal> {
     let connection = backend.connection();
     let is_affected = replace::bears_on(&mut connection.book(), grant);
-    let (rank, _turn) = match is_affected {
-        // No deletion begins until the books show this write.
-        true => {
-            (Some(replace::rank(backend, grant, Some(document)).await), Some(connection.take_turn_to_put_back().await))
-        }
-        false => (None, None),
-    };
-    let casualty = |rank| Casualty { rank, comes: Return::ByUs, document: Some(document.to_owned()), error: None };
+    let casualty = if is_affected { Some(replace::as_written(backend, grant, document).await) } else { None };
+    // No deletion begins until the books show this write.
+    let _turn = if is_affected { Some(connection.take_turn_to_put_back().await) } else { None };
     let _lock = connection.lock(grant).await;
     let is_journalled = {
         let book = connection.book();
@@ -83,12 +77,12 @@ pub(super) async fn add(
     if is_journalled {
         connection.book().record(entry(false), false).map_err(Refusal::Other)?;
     }
-    if let Some(rank) = rank {
+    if let Some(casualty) = &casualty {
         let mut book = connection.book();
-        if replace::must_follow(&book, grant, rank) {
+        if replace::must_follow(&book, grant, casualty.rank) {
             book.ledger.added(party, grant);
             book.ledger.removed(grant);
-            book.knocked_out.take_over(grant, casualty(rank), true);
+            book.knocked_out.take_over(grant, casualty.clone(), true);
             let _ = was_absent.then(|| book.record(entry(true), false));
             return Ok(());
         }
@@ -98,8 +92,8 @@ pub(super) async fn add(
     match &result {
         Ok(()) => {
             book.added(party, grant);
-            if let Some(rank) = rank.filter(|_| replace::is_early(&mut book, grant)) {
-                book.knocked_out.take_over(grant, casualty(rank), false);
+            if let Some(casualty) = casualty.filter(|_| replace::is_early(&mut book, grant)) {
+                book.knocked_out.take_over(grant, casualty, false);
             }
             // Without this line, a later run only names the grant.
             let _ = was_absent.then(|| book.record(entry(true), false));
