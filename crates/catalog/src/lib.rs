@@ -9,6 +9,8 @@ pub mod canned_access;
 mod computed;
 mod entity;
 mod grant;
+pub mod implied;
+pub mod kinds;
 mod ownership;
 mod partition;
 mod policies;
@@ -19,7 +21,7 @@ mod stored;
 mod ties;
 pub mod type_names;
 
-pub use computed::{Computed, ProviderCode};
+pub use computed::{Computed, ProviderCode, is_anybodys_account, is_stand_in_account, stand_in_account};
 pub use entity::{Entity, Name, ObjectId, ObjectKind};
 pub use grant::{Grant, GrantSet, Link, Relation};
 pub use ownership::{Grants, Listing, Members, Ownership, Presence, Style};

@@ -1,5 +1,6 @@
 //! One binary: the `steadyiam` command, and the provider when Terraform or OpenTofu starts it.
 
+mod cache;
 mod commands;
 mod input;
 mod plugin;
@@ -7,6 +8,7 @@ mod render;
 mod review;
 mod session;
 mod shim;
+mod sources;
 mod stack;
 mod trial;
 
@@ -35,6 +37,8 @@ enum Command {
     Diff(commands::diff::Arguments),
     Check(commands::check::Arguments),
     Review(commands::review::Arguments),
+    Can(commands::can::Can),
+    WhoCan(commands::can::WhoCan),
     Completions(commands::manuals::Completions),
     Man(commands::manuals::Man),
 }
@@ -57,6 +61,8 @@ fn main() -> ExitCode {
             Command::Install(arguments) => commands::install::run(&arguments),
             Command::Check(arguments) => commands::check::run(&arguments),
             Command::Review(arguments) => commands::review::run(arguments),
+            Command::Can(arguments) => commands::can::can(&arguments),
+            Command::WhoCan(arguments) => commands::can::who_can(&arguments),
             Command::Diff(arguments) => commands::diff::run(&arguments),
             Command::Completions(arguments) => commands::manuals::completions(&arguments, Cli::command()),
             Command::Man(arguments) => commands::manuals::man(&arguments, Cli::command()),

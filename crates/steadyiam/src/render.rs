@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value as Json, json};
+use steadyiam_access::Cited;
 use steadyiam_converge::verdict;
 use steadyiam_policy::Change;
 use steadyiam_policy::access::{Access, Comparison};
@@ -62,4 +63,25 @@ pub(crate) fn fenced(lines: impl IntoIterator<Item = Line>) -> String {
     let body: String = lines.into_iter().map(|(_, line)| inert(&line) + "\n").collect();
     let fence = "`".repeat(3.max(1 + body.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
     format!("{fence}diff\n{body}{fence}\n")
+}
+
+pub(crate) fn cited_json(cited: &Cited) -> Json {
+    json!({
+        "policy": cited.policy, "position": cited.position, "effect": if cited.allows { "Allow" } else { "Deny" },
+        "sid": cited.statement["Sid"], "statement": cited.statement, "address": cited.address,
+    })
+}
+
+/// Cut short, since a managed policy's statement can list thousands of actions.
+pub(crate) fn cited_words(cited: &Cited) -> String {
+    const LONGEST: usize = 400;
+    let text = if cited.statement.is_null() { "(sensitive)".to_owned() } else { cited.statement.to_string() };
+    let cut = text.floor_char_boundary(LONGEST);
+    format!(
+        "statement {} of {}: {}{}",
+        cited.position,
+        cited.policy,
+        &text[..cut],
+        if cut < text.len() { "..." } else { "" }
+    )
 }

@@ -85,7 +85,7 @@ impl StateFile {
     }
 
     /// The type and top-level attribute of each value that core has marked.
-    pub(crate) fn sensitive_attributes(&self) -> Vec<(String, String)> {
+    pub fn sensitive_attributes(&self) -> Vec<(String, String)> {
         let mut all = Vec::new();
         for resource in &self.resources {
             let paths = resource.instances.iter().filter_map(|one| one.sensitive_attributes.as_array()).flatten();

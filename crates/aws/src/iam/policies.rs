@@ -22,7 +22,7 @@ pub(crate) struct ManagedPolicy {
     pub(crate) attachment_count: i64,
     pub(crate) created: String,
     pub(crate) tags: StringMap,
-    default_version: String,
+    pub(crate) default_version: String,
 }
 
 pub(crate) struct NewPolicy {

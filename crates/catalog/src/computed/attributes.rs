@@ -34,13 +34,13 @@ const FORMS: [(&str, &str, &str); 28] = [
     ("aws_kinesis_firehose_delivery_stream", "firehose:{region}:{account}:deliverystream/{name}", "{arn}"),
     ("aws_kinesis_stream", "kinesis:{region}:{account}:stream/{name}", "{arn}"),
     ("aws_kms_alias", "kms:{region}:{account}:{name}", "{name}"),
-    ("aws_kms_key", "kms:{region}:{account}:key/{key_id}", UNKNOWN),
+    ("aws_kms_key", "kms:{region}:{account}:key/{key_id}", "{key_id}"),
     ("aws_lambda_function", "lambda:{region}:{account}:function:{function_name}", "{function_name}"),
     ("aws_s3_bucket", "s3:::{bucket}", "{bucket}"),
     ("aws_secretsmanager_secret", "secretsmanager:{region}:{account}:secret:{name}-{?}", "{arn}"),
     ("aws_sfn_state_machine", "states:{region}:{account}:stateMachine:{name}", "{arn}"),
     ("aws_sns_topic", "sns:{region}:{account}:{name}", "{arn}"),
-    ("aws_sqs_queue", "sqs:{region}:{account}:{name}", UNKNOWN),
+    ("aws_sqs_queue", "sqs:{region}:{account}:{name}", "{url}"),
     ("minio_s3_bucket", "s3:::{bucket}", "{bucket}"),
 ];
 

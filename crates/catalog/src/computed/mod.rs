@@ -11,6 +11,7 @@ use steadyiam_terraform::{Object, Value};
 use crate::spec;
 use crate::type_names::{Provider, policy_document_of};
 use sites::Sites;
+pub use sites::{is_anybodys_account, is_stand_in_account, stand_in_account};
 
 /// The providers' own pure code, which this crate cannot depend on.
 #[derive(Clone, Copy)]
@@ -34,6 +35,11 @@ impl<'p> Computed<'p> {
     /// The account of the resource at `address`, or the number that stands for it in the shapes of ARNs.
     pub fn account_of(&self, address: &str) -> String {
         self.sites.of(address).account_or_stand_in()
+    }
+
+    /// The provider block of the resource at `address`, as the plan names it. A resource that is no longer configured has none.
+    pub fn provider_of(&self, address: &str) -> Option<&str> {
+        self.sites.of(address).provider
     }
 }
 

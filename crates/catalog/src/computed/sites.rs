@@ -15,6 +15,19 @@ const STAND_IN: &str = "000000";
 /// For an ARN that may be anybody's.
 pub(super) const OTHER_ACCOUNT: &str = "000000999999";
 
+/// For the account of the provider block with this number, while that is not known.
+pub fn stand_in_account(number: usize) -> String {
+    format!("{STAND_IN}{number:06}")
+}
+
+pub fn is_stand_in_account(id: &str) -> bool {
+    id.starts_with(STAND_IN)
+}
+
+pub fn is_anybodys_account(id: &str) -> bool {
+    id == OTHER_ACCOUNT
+}
+
 #[derive(Default)]
 struct Evidence {
     /// Tells the provider blocks apart.
@@ -45,7 +58,7 @@ pub(super) struct Site<'a> {
 
 impl Site<'_> {
     pub(super) fn account_or_stand_in(&self) -> String {
-        self.account.map_or_else(|| format!("{STAND_IN}{:06}", self.number), str::to_owned)
+        self.account.map_or_else(|| stand_in_account(self.number), str::to_owned)
     }
 
     /// For a provider block with instances, which need not agree.

@@ -3,14 +3,11 @@
 use crate::Listing::{Many, One};
 use crate::ObjectKind::{Other, Policy};
 use crate::Relation::{AttachedPolicies, UsersOfGroup};
+use crate::kinds::{ORGANIZATION_TARGET, OTHER_POLICY, PERMISSION_SET};
 use crate::ownership::Reach;
-use crate::{Effect, Listing, ObjectKind, Ownership, Relation, Style, TypeSpec};
+use crate::{Effect, Listing, Ownership, Relation, Style, TypeSpec};
 
 type Paths = &'static [&'static str];
-
-const PERMISSION_SET: ObjectKind = Other("permission set");
-/// One that is not named by the ARN of an IAM policy.
-const OTHER_POLICY: ObjectKind = Other("service policy");
 
 /// Stock's create of most links fails if the link is there.
 fn link(relation: Relation, owner: Paths, member: Paths, reach: Reach) -> Ownership {
@@ -103,7 +100,7 @@ fn restricting() -> [(&'static str, Ownership); 2] {
     [
         (
             "aws_organizations_policy_attachment",
-            guardrail(attaches("organization target", &["target_id"], &["policy_id"], Reach::Global)),
+            guardrail(attaches(ORGANIZATION_TARGET.noun(), &["target_id"], &["policy_id"], Reach::Global)),
         ),
         ("aws_ssoadmin_permissions_boundary_attachment", guardrail(Ownership { reach: Reach::Global, ..boundary })),
     ]

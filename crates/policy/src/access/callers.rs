@@ -1,41 +1,130 @@
 //! What it takes for a request to be public, or from another account.
 
-use super::Callers;
-use super::model::{Dimension, Matcher, Model, Test, Texts, Who};
+use ipnet::IpNet;
 
-/// The starts of the keys that tell a caller from just anybody, if a policy asks for a particular value.
-const PROOFS: [&str; 16] = [
-    "aws:principalaccount",
-    "aws:principalarn",
-    "aws:principalisawsservice",
-    "aws:principalorg",
-    "aws:principalservice",
-    "aws:principaltag",
-    "aws:sourcearn",
-    "aws:sourceaccount",
-    "aws:sourceowner",
-    "aws:sourceorg",
-    "aws:sourcevpc",
-    "aws:userid",
-    "aws:username",
-    "kms:calleraccount",
-    "s3:dataaccesspoint",
-    "aws:calledvia",
+use super::glob::{Glob, Token};
+use super::model::{Dimension, Matcher, Model, Test, Texts};
+use super::principals::{Who, is_of_aws};
+
+/// Whose requests a question is about.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Callers<'a> {
+    All,
+    /// Those that neither policy names, and that give no proof of who or where they are. That includes anyone who can get
+    /// a token from a public identity provider.
+    Public,
+    /// AWS principals that are in none of these accounts.
+    Outside(&'a [String]),
+}
+
+const STRANGE_ACCOUNT: &[&str] = &["999988887777"];
+const STRANGE_ARN: &[&str] =
+    &["arn:aws:iam::999988887777:role/example", "arn:*:*:*:999988887777:*", "arn:*:s3:::stranger"];
+/// The starts of the keys that tell a caller from just anybody, each with the values that a stranger has.
+/// A policy admits those only by a wildcard. Anybody can choose a user's name or a tag, so these are not here.
+const PROOFS: [(&str, &[&str]); 16] = [
+    ("aws:principalaccount", STRANGE_ACCOUNT),
+    ("aws:principalarn", STRANGE_ARN),
+    ("aws:principalisawsservice", &["false"]),
+    ("aws:principalorg", &["o-stranger", "o-stranger/*"]),
+    ("aws:principalservice", &["stranger"]),
+    ("aws:sourcearn", STRANGE_ARN),
+    ("aws:sourceaccount", STRANGE_ACCOUNT),
+    ("aws:sourceowner", STRANGE_ACCOUNT),
+    ("aws:sourceorg", &["o-stranger", "o-stranger/*"]),
+    ("aws:sourcevpc", &["vpc-0stranger", "vpce-0stranger"]),
+    ("aws:vpceaccount", STRANGE_ACCOUNT),
+    ("aws:vpceorg", &["o-stranger", "o-stranger/*"]),
+    ("aws:userid", &["AIDASTRANGER", "AROASTRANGER:*"]),
+    ("kms:calleraccount", STRANGE_ACCOUNT),
+    ("s3:dataaccesspointaccount", STRANGE_ACCOUNT),
+    ("s3:dataaccesspointarn", STRANGE_ARN),
 ];
-/// Values that a policy admits only by admitting all.
-const STRANGERS: [&str; 2] = ["999988887777", "arn:aws:iam::999988887777:role/example"];
 const STRANGE_ADDRESSES: [&str; 2] = ["198.19.77.77/32", "2001:2::7777/128"];
 /// The keys that name the account on whose behalf a service calls.
 const ON_BEHALF: [&str; 4] = ["aws:sourcearn", "aws:sourceaccount", "aws:sourceowner", "kms:calleraccount"];
 
-fn among(listed: Vec<Who>) -> Test {
-    Test::on(Dimension::Principal, Matcher::Principals(listed), false)
+/// An identity provider with which anybody can sign up.
+struct Issuer {
+    name: &'static str,
+    /// What its `sub` starts with, and the character that ends the owner's name there.
+    subject: (&'static str, char),
+    /// The claims that only an owner's own tokens can have, by their starts.
+    proofs: &'static [&'static str],
+}
+
+const ISSUERS: [Issuer; 9] = [
+    Issuer {
+        name: "token.actions.githubusercontent.com",
+        subject: ("repo:", '/'),
+        proofs: &["repository", "job_workflow_ref", "workflow_ref", "actor", "enterprise"],
+    },
+    Issuer { name: "gitlab.com", subject: ("project_path:", '/'), proofs: &["namespace", "project", "user_"] },
+    Issuer { name: "app.terraform.io", subject: ("organization:", ':'), proofs: &[] },
+    Issuer { name: "agent.buildkite.com", subject: ("organization:", ':'), proofs: &["organization"] },
+    Issuer { name: "api.pulumi.com/oidc", subject: ("pulumi:", '/'), proofs: &["aud"] },
+    Issuer { name: "cognito-identity.amazonaws.com", subject: ("", '/'), proofs: &["aud"] },
+    Issuer { name: "accounts.google.com", subject: ("", '/'), proofs: &["aud", "oaud", "email"] },
+    Issuer { name: "graph.facebook.com", subject: ("", '/'), proofs: &["app_id", "id"] },
+    Issuer { name: "www.amazon.com", subject: ("", '/'), proofs: &["app_id", "user_id"] },
+];
+
+fn is_public_issuer(principal: &str) -> bool {
+    let host = principal.split_once(":oidc-provider/").map_or(principal, |(_, host)| host);
+    !is_of_aws(principal) && ISSUERS.iter().any(|issuer| issuer.name == host)
+}
+
+fn among(listed: impl IntoIterator<Item = Who>) -> Test {
+    Test::on(Dimension::Principal, Matcher::Principals(listed.into_iter().collect()), false)
 }
 
 fn like(patterns: impl IntoIterator<Item = String>) -> Matcher {
     let mut texts = Texts::default();
     patterns.into_iter().for_each(|pattern| texts.add_plain(pattern));
     Matcher::Texts(texts)
+}
+
+/// A stranger can register any name that is free, such as one that only starts like the owner's.
+fn strange_name((start, end): (&str, char)) -> Matcher {
+    let mut texts = Texts::default();
+    let parts = [Glob::exactly(start).0, vec![Token::Many(Some(end))], Glob::exactly("stranger").0];
+    texts.add(Glob([&parts.concat()[..], &[Token::Many(None)]].concat()));
+    Matcher::Texts(texts)
+}
+
+/// S3 takes a network that is wider than /8, or /32 in IPv6, for the public, unless it is private.
+fn strange_networks(model: &Model<'_>) -> Matcher {
+    let is_wide = |network: &&IpNet| match network {
+        IpNet::V4(network) => network.prefix_len() < 8,
+        IpNet::V6(network) => network.prefix_len() < 32 && !network.network().is_unique_local(),
+    };
+    let listed = model.tests.iter().filter_map(|test| match &test.matcher {
+        Matcher::Networks(networks) => Some(networks),
+        _ => None,
+    });
+    let wide = listed.flatten().filter(is_wide).filter(|network| network.prefix_len() > 0);
+    let middles = wide
+        .filter_map(|network| Some(IpNet::from(network.subnets(network.prefix_len() + 1).ok()?.next()?.broadcast())));
+    Matcher::Networks(STRANGE_ADDRESSES.iter().filter_map(|address| address.parse().ok()).chain(middles).collect())
+}
+
+/// `None` for a key that proves nothing.
+fn strange_values(model: &Model<'_>, key: &str) -> Option<Matcher> {
+    let name = key.to_ascii_lowercase();
+    let claim = ISSUERS.iter().find_map(|issuer| Some((issuer, name.strip_prefix(issuer.name)?.strip_prefix(':')?)));
+    match claim {
+        Some((issuer, "sub")) => Some(strange_name(issuer.subject)),
+        Some((issuer, claim)) => {
+            issuer.proofs.iter().any(|start| claim.starts_with(start)).then(|| strange_name(("", '/')))
+        }
+        None if name == "aws:sourceip" => Some(strange_networks(model)),
+        None => PROOFS.iter().find(|(start, _)| name.starts_with(start)).map(|(_, values)| {
+            let mut texts = Texts::default();
+            values.iter().for_each(|value| texts.add_by_fields(value));
+            Matcher::Texts(texts)
+        }),
+    }
 }
 
 impl Callers<'_> {
@@ -48,31 +137,28 @@ impl Callers<'_> {
                 // A bucket's ARN has no account, and a policy that names one usually means its own.
                 let own = || like(accounts.iter().map(|id| format!("*{id}*")).chain(["arn:*:s3:::*".to_owned()]));
                 let keys = model.spellings.keys().filter(|key| ON_BEHALF.contains(&key.as_str()));
-                let inside =
-                    keys.map(|key| on(key, own())).chain([among(accounts.iter().cloned().map(Who::Account).collect())]);
-                inside.map(|test| (test, false)).chain([(among(vec![Who::AnyOfAws]), true)]).collect()
+                let of_services = model.spellings.keys().filter_map(|key| match key.as_str() {
+                    "aws:principalisawsservice" => Some(on(key, Matcher::Flags(vec![true]))),
+                    name => name.starts_with("aws:principalservicename").then(|| on(key, Matcher::Anything)),
+                });
+                let inside = keys.map(|key| on(key, own())).chain(of_services);
+                let inside = inside.chain([among(accounts.iter().cloned().map(Who::Account))]);
+                inside.map(|test| (test, false)).chain([(among([Who::AnyOfAws]), true)]).collect()
             }
             Self::Public => {
-                let listed = model
-                    .sides
-                    .iter()
-                    .flat_map(|side| side.allows.iter().chain(&side.denies))
-                    .flat_map(|one| one.tests());
-                let listed = listed.filter_map(|at| {
-                    if let Matcher::Principals(listed) = &model.tests[at].matcher { Some(listed) } else { None }
+                let statements = model.sides.iter().flat_map(|side| side.allows.iter().chain(&side.denies));
+                let listed = statements.flat_map(|one| one.tests()).filter_map(|at| match &model.tests[at].matcher {
+                    Matcher::Principals(principals) => Some(&principals.listed),
+                    _ => None,
                 });
-                let named =
-                    listed.flatten().filter(|who| matches!(who, Who::Account(_) | Who::Named(_))).cloned().collect();
-                let strange = |key: &String| match key.to_ascii_lowercase() {
-                    name if name == "aws:sourceip" => Some(Matcher::Networks(
-                        STRANGE_ADDRESSES.iter().filter_map(|address| address.parse().ok()).collect(),
-                    )),
-                    name => {
-                        PROOFS.iter().any(|start| name.starts_with(start)).then(|| like(STRANGERS.map(str::to_owned)))
-                    }
+                let is_particular = |who: &&Who| match who {
+                    Who::Named(name) => !is_public_issuer(name),
+                    other => matches!(other, Who::Account(_)),
                 };
-                let unproved = |key| Some((Test { of_all: true, if_absent: true, ..on(key, strange(key)?) }, true));
-                model.spellings.keys().filter_map(unproved).chain([(among(named), false)]).collect()
+                let named = among(listed.flatten().filter(is_particular).cloned());
+                let unproved =
+                    |key| Some((Test { of_all: true, if_absent: true, ..on(key, strange_values(model, key)?) }, true));
+                model.spellings.keys().filter_map(unproved).chain([(named, false)]).collect()
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Patterns with wildcards: matching one, and finding a text that matches some and not others.
 
 use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Token {
@@ -177,6 +178,9 @@ pub(super) fn find(wanted: &[&Glob], avoided: &[&Glob], budget: &mut Budget) -> 
     breadth_first(wanted, &avoided, fresh, budget)
 }
 
+/// Each pattern's index with each place in it, ascending.
+type State = Rc<[(u32, u32)]>;
+
 /// Over the set of places in each pattern.
 fn breadth_first(
     wanted: &[&Glob],
@@ -185,37 +189,48 @@ fn breadth_first(
     budget: &mut Budget,
 ) -> Result<Option<String>, Spent> {
     let all: Vec<&[Token]> = wanted.iter().chain(avoided).map(|glob| &glob.0[..]).collect();
-    let begun = |tokens: &&[Token]| {
+    let mut start = Vec::new();
+    for (index, tokens) in all.iter().enumerate() {
         let mut places = Vec::new();
         reach(tokens, 0, &mut places);
-        places
-    };
-    let start: Vec<Vec<usize>> = all.iter().map(begun).collect();
+        start.extend(places.into_iter().map(|at| (index as u32, at as u32)));
+    }
+    let start: State = start.into();
     let (mut seen, mut queue) = (HashSet::from([start.clone()]), VecDeque::from([(start, String::new())]));
+    let (mut now, mut next) = (Vec::new(), Vec::new());
+    let at_end = |(index, at): &&(u32, u32)| all[*index as usize].len() == *at as usize;
+    let is_wanted = |(index, _): &(u32, u32)| (*index as usize) < wanted.len();
     while let Some((state, text)) = queue.pop_front() {
-        budget.spend(1 + all.len() / 4)?;
-        if (0..all.len()).all(|index| (state[index].last() == Some(&all[index].len())) == (index < wanted.len())) {
+        if state.iter().filter(at_end).map(|(index, _)| *index as usize).eq(0..wanted.len()) {
             return Ok(Some(text));
         }
         // Any other character does no better than the fresh one, except those that end a bounded star.
         let mut letters = vec![fresh, ':', '/'];
-        for token in (0..wanted.len())
-            .flat_map(|index| state[index].iter().filter_map(|at| all[index].get(*at)).collect::<Vec<_>>())
-        {
-            letters.extend(token.letter());
-            letters.extend(if let Token::AnyCase(c) = token { c.to_uppercase().next() } else { None });
+        let waiting = state.iter().take_while(|place| is_wanted(place));
+        for token in waiting.filter_map(|(index, at)| all[*index as usize].get(*at as usize)) {
+            let upper = if let Token::AnyCase(c) = token { c.to_uppercase().next() } else { None };
+            for letter in token.letter().into_iter().chain(upper) {
+                letters.extend((!letters.contains(&letter)).then_some(letter));
+            }
         }
         for c in letters {
-            let mut next = vec![Vec::new(); all.len()];
-            let alive = (0..all.len()).all(|index| {
-                step(all[index], &state[index], c, &mut next[index]);
-                index >= wanted.len() || !next[index].is_empty()
-            });
-            let doomed = |index: usize| {
-                all[index].last() == Some(&Token::Many(None)) && next[index].last() == Some(&all[index].len())
-            };
-            if alive && !(wanted.len()..all.len()).any(doomed) && seen.insert(next.clone()) {
-                queue.push_back((next, format!("{text}{c}")));
+            // By the size of what is kept, so that the budget bounds memory too.
+            budget.spend(1 + (state.len() + text.len() / 8) / 16)?;
+            let (mut after, mut alive) = (Vec::new(), 0);
+            for places in state.chunk_by(|a, b| a.0 == b.0) {
+                let index = places[0].0;
+                now.clear();
+                now.extend(places.iter().map(|(_, at)| *at as usize));
+                step(all[index as usize], &now, c, &mut next);
+                alive += usize::from(is_wanted(&places[0]) && !next.is_empty());
+                after.extend(next.iter().map(|at| (index, *at as u32)));
+            }
+            let is_doomed =
+                |place: &(u32, u32)| !is_wanted(place) && all[place.0 as usize].last() == Some(&Token::Many(None));
+            if alive == wanted.len() && !after.iter().filter(at_end).any(is_doomed) && !seen.contains(&after[..]) {
+                let after: State = after.into();
+                seen.insert(after.clone());
+                queue.push_back((after, format!("{text}{c}")));
             }
         }
     }

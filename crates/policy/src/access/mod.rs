@@ -5,17 +5,24 @@
 
 mod callers;
 mod compile;
+mod formula;
 mod glob;
+#[doc(hidden)]
+pub mod layered;
 mod model;
+mod principals;
 mod search;
 mod solve;
+mod term;
 mod witness;
 
 use std::collections::BTreeMap;
 
-use crate::{Dialect, Policy, quoted, same};
-use model::{Compiler, Dimension};
-use search::Question;
+use crate::{Dialect, Policy, Service, quoted, same};
+pub use callers::Callers;
+use model::{Compiler, Dimension, Model};
+use principals::{Naming, account_of};
+use term::{Given, Layer, Term};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
@@ -59,17 +66,6 @@ pub struct Comparison {
     pub lost: Answer,
     /// A request that the old policy denies outright and the new one does not, so that another policy can now allow it.
     pub undenied: Answer,
-}
-
-/// Whose requests a question is about.
-#[derive(Clone, Copy)]
-#[non_exhaustive]
-pub enum Callers<'a> {
-    All,
-    /// Those that neither policy names, and that give no proof of who or where they are.
-    Public,
-    /// AWS principals that are in none of these accounts.
-    Outside(&'a [String]),
 }
 
 impl ContextValue {
@@ -124,11 +120,37 @@ pub fn compare<'a>(old: &'a Policy, new: &'a Policy, dialect: impl Into<Dialect<
     if (old.has_empty_principal() || new.has_empty_principal()) && same(old, new, dialect) {
         return Comparison { gained: Answer::No, lost: Answer::No, undenied: Answer::No };
     }
-    let model = Compiler::new(dialect, [old, new]).model(None);
-    let ask = |from: usize, denials_only: bool| {
-        witness::decide(&model, Question { from, denials_only, callers: Callers::All })
-    };
-    Comparison { gained: ask(0, false), lost: ask(1, false), undenied: ask(0, true) }
+    let (layers @ [old, new], given) = (layers_of([old, new], dialect), Given::default());
+    let mut model = Compiler::new(dialect, &layers, &given).model(None);
+    let mut ask = |term: Term<'_>| decide(&mut model, &term, Callers::All);
+    let mut gained = ask(allowed(new, Naming::Any) & !allowed(old, Naming::Any));
+    if gained == Answer::No && dialect.service == Service::Kms {
+        // Only the key's own account can change its policy. There the root delegates, and a named principal is granted.
+        let delegated = allowed(old, Naming::Any) & !allowed(old, Naming::Direct);
+        let administrator = ask(delegated & Term::Actions(vec!["kms:PutKeyPolicy".to_owned()]));
+        let owner = administrator.witness().and_then(|request| account_of(request.principal.as_ref()?));
+        let in_own_account = Term::InAccounts(Vec::from_iter(owner.map(str::to_owned)));
+        gained = ask(allowed(new, Naming::Direct) & !allowed(old, Naming::Direct) & in_own_account);
+    }
+    let lost = ask(allowed(old, Naming::Any) & !allowed(new, Naming::Any));
+    Comparison { gained, lost, undenied: ask(Term::Denies(old) & !Term::Denies(new)) }
+}
+
+fn layers_of<'a>(policies: [&'a Policy; 2], dialect: Dialect<'_>) -> [Layer<'a>; 2] {
+    policies.map(|policy| Layer { policy, service: dialect.service })
+}
+
+fn allowed(layer: Layer<'_>, naming: Naming) -> Term<'_> {
+    Term::Allows(layer, naming) & !Term::Denies(layer)
+}
+
+/// A statement that cannot be read cancels out if both policies have it.
+fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_>) -> Answer {
+    let [old, new] = [0, 1].map(|side| &model.sides[side].flaws);
+    match old.iter().find(|flaw| !new.contains(flaw)).or(new.iter().find(|flaw| !old.contains(flaw))) {
+        Some((_, why)) => Answer::Unknown(why.clone()),
+        None => witness::decide(model, term, callers),
+    }
 }
 
 /// A request by one of `callers` that `new` allows and `old` does not.
@@ -138,17 +160,19 @@ pub fn gained_by<'a>(
     dialect: impl Into<Dialect<'a>>,
     callers: Callers<'_>,
 ) -> Answer {
-    witness::decide(
-        &Compiler::new(dialect.into(), [old, new]).model(None),
-        Question { from: 0, denials_only: false, callers },
-    )
+    let dialect = dialect.into();
+    let (layers @ [old, new], given) = (layers_of([old, new], dialect), Given::default());
+    let mut model = Compiler::new(dialect, &layers, &given).model(None);
+    decide(&mut model, &(allowed(new, Naming::Any) & !allowed(old, Naming::Any)), callers)
 }
 
 /// Whether some Allow matches `request` and no Deny does. The error says what of the policy is not understood.
 pub fn allows<'a>(policy: &'a Policy, request: &Request, dialect: impl Into<Dialect<'a>>) -> Result<bool, String> {
-    let compiler = Compiler::new(dialect.into(), [policy, policy]);
+    let dialect = dialect.into();
+    let (layers, given) = ([Layer { policy, service: dialect.service }], Given::default());
+    let compiler = Compiler { is_for_one_request: true, ..Compiler::new(dialect, &layers, &given) };
     let point = compiler.point(request);
-    let model = compiler.model(Some(&point.keys));
+    let mut model = compiler.model(Some(&point.keys));
     for (key, value) in point.keys.iter().flat_map(|(key, values)| values.iter().map(move |value| (key, value))) {
         let mut tests =
             model.tests.iter().filter(|test| matches!(&test.dimension, Dimension::Key(name) if name == key));
@@ -156,5 +180,6 @@ pub fn allows<'a>(policy: &'a Policy, request: &Request, dialect: impl Into<Dial
             return Err(format!("the request's value for {} is not of the type that the policy tests", quoted(key)));
         }
     }
-    model.flaw(0).map_or_else(|| model.allows(0, &point, false), |flaw| Err(flaw.to_owned()))
+    let formula = model.formula(&allowed(layers[0], Naming::Any));
+    model.flaw(0).map_or_else(|| model.holds(&formula, &point), |flaw| Err(flaw.to_owned()))
 }

@@ -1,4 +1,4 @@
-//! Two policies as statements of tests, each on one dimension of a request, and the plain evaluator.
+//! Policies as statements of tests, each on one dimension of a request, and the plain evaluator.
 
 use std::collections::{BTreeMap, HashSet};
 use std::net::IpAddr;
@@ -6,12 +6,13 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::glob::Glob;
+use super::principals::Principals;
+use super::term::{Given, Layer};
+use crate::Service;
 use crate::grammar::Rules;
-use crate::{Policy, Service};
 
 /// Numbers and times are whole multiples of this, so that no digit is lost.
 pub(super) const UNIT: i128 = 1_000_000_000;
-pub(super) const ANONYMOUS: &str = "anonymous";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Dimension {
@@ -19,7 +20,7 @@ pub(super) enum Dimension {
     Resource,
     Principal,
     Key(String),
-    /// A test that is not understood, with why. It can come out either way, but the same way in both policies.
+    /// A test that is not understood, with why. It can come out either way, but the same way in all policies.
     Free(String),
 }
 
@@ -68,14 +69,6 @@ pub(super) enum Pattern {
     Glob(usize),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Who {
-    Anyone,
-    AnyOfAws,
-    Account(String),
-    Named(String),
-}
-
 /// Whether one value is among those listed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Matcher {
@@ -85,12 +78,12 @@ pub(super) enum Matcher {
     Numbers(Vec<(i128, i128)>),
     Times(Vec<(i128, i128)>),
     Networks(Vec<IpNet>),
-    Principals(Vec<Who>),
+    Principals(Principals),
     Anything,
 }
 
 /// A test of a dimension's values: `negated` applies to the whole, and `inverted` to each value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Test {
     pub(super) dimension: Dimension,
     pub(super) matcher: Matcher,
@@ -98,10 +91,12 @@ pub(super) struct Test {
     pub(super) inverted: bool,
     pub(super) negated: bool,
     pub(super) if_absent: bool,
+    /// It fails on several values, even when negated.
+    pub(super) needs_one: bool,
 }
 
-/// Indexes in [`Model::tests`]. Equal tests have one index, across both policies.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Indexes in [`Model::tests`]. Equal tests have one index, across all policies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Statement {
     pub(super) action: usize,
     /// Ascending.
@@ -112,6 +107,8 @@ pub(super) struct Statement {
 pub(super) struct Side {
     pub(super) allows: Vec<Statement>,
     pub(super) denies: Vec<Statement>,
+    /// Where each of those stands in the document, and whether it allows.
+    pub(super) positions: Vec<(usize, bool)>,
     /// The statements that cannot be read at all: their text, and why.
     pub(super) flaws: Vec<(String, String)>,
 }
@@ -119,7 +116,8 @@ pub(super) struct Side {
 pub(super) struct Model<'a> {
     pub(super) compiler: Compiler<'a>,
     pub(super) tests: Vec<Test>,
-    pub(super) sides: [Side; 2],
+    /// One for each layer.
+    pub(super) sides: Vec<Side>,
     /// Requests that the service never makes.
     pub(super) impossible: Vec<Statement>,
     /// The test that every action passes.
@@ -139,44 +137,13 @@ pub(super) fn number(text: &str) -> Option<i128> {
     format!("{whole}{fraction:0<9}").parse().ok().filter(|_| is_plain)
 }
 
+/// Without a zone it is in UTC, and without a day it is the month's first. A year alone is a number of seconds.
 pub(super) fn time(text: &str) -> Option<i128> {
-    let day = || {
-        text.parse::<jiff::civil::Date>()
-            .ok()
-            .filter(|_| text.len() == 10)?
-            .to_zoned(jiff::tz::TimeZone::UTC)
-            .ok()
-            .map(|day| day.timestamp())
+    let in_utc = || {
+        let local = text.parse::<jiff::civil::DateTime>().or_else(|_| format!("{text}-01").parse());
+        Some(local.ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok()?.timestamp())
     };
-    number(text).or_else(|| text.parse::<jiff::Timestamp>().ok().or_else(day).map(|time| time.as_nanosecond()))
-}
-
-pub(super) fn account_of(arn: &str) -> Option<&str> {
-    crate::Arn::parse(arn)?.account_id()
-}
-
-pub(super) fn is_of_aws(principal: &str) -> bool {
-    principal.starts_with("arn:") && !principal.contains("-provider/")
-}
-
-impl Who {
-    fn covers(&self, principal: &str) -> bool {
-        match self {
-            Self::Anyone => true,
-            Self::AnyOfAws => is_of_aws(principal),
-            Self::Account(account) => is_of_aws(principal) && account_of(principal) == Some(account),
-            Self::Named(name) => {
-                // A role stands for its sessions, whose ARNs lack its path.
-                let session = principal.split_once(":assumed-role/").and_then(|(_, rest)| rest.split_once('/'));
-                let is_its_session = |(role, _)| {
-                    name.contains(":role/")
-                        && name.rsplit('/').next() == Some(role)
-                        && account_of(name) == account_of(principal)
-                };
-                name == principal || session.is_some_and(is_its_session)
-            }
-        }
-    }
+    number(text).or_else(|| text.parse::<jiff::Timestamp>().ok().or_else(in_utc).map(|time| time.as_nanosecond()))
 }
 
 impl Texts {
@@ -211,7 +178,7 @@ impl Matcher {
             Self::Networks(networks) => {
                 value.parse::<IpAddr>().is_ok_and(|address| networks.iter().any(|network| network.contains(&address)))
             }
-            Self::Principals(listed) => listed.iter().any(|who| who.covers(value)),
+            Self::Principals(listed) => listed.covers(value),
             Self::Anything => true,
         }
     }
@@ -219,12 +186,18 @@ impl Matcher {
 
 impl Test {
     pub(super) fn on(dimension: Dimension, matcher: Matcher, negated: bool) -> Self {
-        Self { dimension, matcher, of_all: false, inverted: false, negated, if_absent: false }
+        Self { dimension, matcher, of_all: false, inverted: false, negated, if_absent: false, needs_one: false }
+    }
+
+    pub(super) fn has_variable(&self) -> bool {
+        matches!(&self.matcher, Matcher::Texts(texts) if !texts.open.is_empty())
     }
 
     pub(super) fn passes(&self, values: &[String]) -> bool {
         if values.is_empty() {
             return self.if_absent;
+        } else if self.needs_one && values.len() > 1 {
+            return false;
         }
         let one = |value: &String| self.matcher.matches(value) != self.inverted;
         self.negated != if self.of_all { values.iter().all(one) } else { values.iter().any(one) }
@@ -254,13 +227,26 @@ impl Model<'_> {
         self.compiler.rules.service
     }
 
+    pub(super) fn side_of(&self, layer: &Layer<'_>) -> &Side {
+        let at = self.compiler.layers.iter().position(|known| known.is(layer));
+        &self.sides[at.expect("the model has the term's layers")]
+    }
+
+    /// The given keys that some policy asks for.
+    pub(super) fn fixed_keys(&self) -> impl Iterator<Item = (String, Vec<String>)> {
+        let given = self.compiler.given.context.iter();
+        given
+            .filter(|(key, values)| !values.is_empty() && self.spellings.contains_key(*key))
+            .map(|(key, values)| (key.clone(), values.clone()))
+    }
+
     /// Why one of a side's statements cannot be read.
     pub(super) fn flaw(&self, side: usize) -> Option<&str> {
         self.sides[side].flaws.first().map(|(_, why)| why.as_str())
     }
 
     /// Whether any of `statements` matches. The error is a test that is not understood, and on which that depends.
-    fn any_matches(&self, statements: &[Statement], point: &Point) -> Result<bool, String> {
+    pub(super) fn any_matches(&self, statements: &[Statement], point: &Point) -> Result<bool, String> {
         let mut doubt = None;
         for tests in statements.iter().map(|statement| statement.tests().map(|index| &self.tests[index])) {
             let why_free =
@@ -271,15 +257,6 @@ impl Model<'_> {
             }
         }
         doubt.map_or(Ok(false), Err)
-    }
-
-    /// With `given_all`, as if another policy allowed everything.
-    pub(super) fn allows(&self, side: usize, point: &Point, given_all: bool) -> Result<bool, String> {
-        let Side { allows, denies, .. } = &self.sides[side];
-        match (if given_all { Ok(true) } else { self.any_matches(allows, point) }, self.any_matches(denies, point)) {
-            (Ok(false), _) | (_, Ok(true)) => Ok(false),
-            (allowed, denied) => Ok(allowed? && !denied?),
-        }
     }
 }
 
@@ -297,5 +274,8 @@ pub(super) fn example_for(key: &str, nth: usize) -> String {
 #[derive(Clone, Copy)]
 pub(super) struct Compiler<'a> {
     pub(super) rules: Rules<'a>,
-    pub(super) policies: [&'a Policy; 2],
+    pub(super) layers: &'a [Layer<'a>],
+    pub(super) given: &'a Given,
+    /// No resource will be searched for, so patterns also match ARNs that no service makes.
+    pub(super) is_for_one_request: bool,
 }

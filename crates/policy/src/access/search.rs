@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 
-use super::Callers;
+use super::callers::Callers;
+use super::formula::Formula;
 use super::glob::{Budget, Spent};
 use super::model::{Dimension, Matcher, Model, Pattern, Point, Statement, Test, Texts};
 use super::solve::Solver;
@@ -15,17 +16,10 @@ const BUDGET: usize = 400_000;
 /// No policy that fits a quota comes near this, and the stack would not hold much more.
 const DEEPEST: usize = 400;
 
-/// Is there a request that the other side allows, and side `from` does not?
-#[derive(Clone, Copy)]
-pub(super) struct Question<'a> {
-    pub(super) from: usize,
-    /// As if both allowed everything that they do not deny.
-    pub(super) denials_only: bool,
-    pub(super) callers: Callers<'a>,
-}
-
 /// Told of each request that is found. It breaks if that is the answer.
 pub(super) type Judge<'j> = &'j mut dyn FnMut(&Point) -> ControlFlow<()>;
+/// One of these statements must apply.
+type Choice<'f> = Vec<&'f Statement>;
 
 struct Search<'m, 'j> {
     solver: Solver<'m>,
@@ -37,90 +31,127 @@ struct Search<'m, 'j> {
     found: bool,
 }
 
-/// Breaks if the judge did. Otherwise says whether any request was found; if none was, that is a proof.
-pub(super) fn search<'m>(
-    model: &'m Model<'m>,
-    question: Question<'_>,
-    judge: Judge<'_>,
-) -> Result<ControlFlow<(), bool>, Spent> {
-    let (old, new) = (&model.sides[question.from], &model.sides[1 - question.from]);
-    let given = question.callers.tests(model);
-    let mut search = Search {
-        solver: Solver { model, budget: Budget(BUDGET) },
-        judge,
-        given,
-        assumed: BTreeMap::new(),
-        found: false,
-    };
-    let everything = [Statement { action: model.any_action, rest: Vec::new() }];
-    let barred: Vec<&Statement> = new.denies.iter().chain(&model.impossible).collect();
-    let beyond_old: Vec<&Statement> = barred.iter().copied().chain(&old.allows).collect();
-    for allow in if question.denials_only { &everything[..] } else { &new.allows } {
-        if !question.denials_only
-            && !old.allows.contains(allow)
-            && search.beyond(allow, &old.allows, &beyond_old)?.is_break()
-        {
-            return Ok(ControlFlow::Break(()));
-        }
-        for deny in old.denies.iter().filter(|deny| !new.denies.contains(deny)) {
-            search.assumed = allow.tests().chain(deny.tests()).map(|test| (test, true)).collect();
-            if search.outside(&barred, 0)?.is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
-        }
-    }
-    Ok(ControlFlow::Continue(search.found))
+enum Halt {
+    Answered,
+    Spent,
 }
 
-impl<'m> Search<'m, '_> {
-    /// Looks inside `allow` one action pattern at a time, since an edit leaves most of them as they were.
-    fn beyond(
+impl From<Spent> for Halt {
+    fn from(Spent: Spent) -> Self {
+        Self::Spent
+    }
+}
+
+/// Whether any request was found; if none was, that is a proof.
+pub(super) fn search<'m>(
+    model: &'m Model<'m>,
+    formula: &Formula,
+    callers: Callers<'_>,
+    judge: Judge<'_>,
+) -> Result<bool, Spent> {
+    let solver = Solver { model, budget: Budget(BUDGET) };
+    let mut given = callers.tests(model);
+    given.extend(model.compiler.fixed_tests().map(|test| (test, true)));
+    let mut search = Search { solver, judge, given, assumed: BTreeMap::new(), found: false };
+    match search.expand(vec![formula], Vec::new(), model.impossible.iter().collect()) {
+        Err(Halt::Spent) => Err(Spent),
+        _ => Ok(search.found),
+    }
+}
+
+impl Search<'_, '_> {
+    /// Tries each way in which all of `pending` can hold.
+    fn expand<'f>(
         &mut self,
-        allow: &Statement,
-        old: &[Statement],
-        avoided: &[&Statement],
-    ) -> Result<ControlFlow<()>, Spent> {
+        mut pending: Vec<&'f Formula>,
+        mut choices: Vec<Choice<'f>>,
+        mut avoided: Vec<&'f Statement>,
+    ) -> Result<(), Halt> {
+        let model = self.solver.model;
+        let action = model.compiler.fixed_action();
+        let can_apply = |one: &&Statement| action.is_none() || model.tests[one.action].passes(action.as_slice());
+        let mut branching = Vec::new();
+        while let Some(formula) = pending.pop() {
+            match formula {
+                Formula::In(statements) => choices.push(statements.iter().filter(can_apply).collect()),
+                Formula::Out(statements) => avoided.extend(statements.iter().filter(can_apply)),
+                Formula::All(parts) => pending.extend(parts.iter().rev()),
+                Formula::Any(_) => branching.push(formula),
+            }
+        }
+        self.solver.budget.spend(1 + avoided.len() / 4)?;
+        // Most of what an edit leaves as it was ends here.
+        let barred: HashSet<&Statement> = avoided.iter().copied().collect();
+        choices.iter_mut().for_each(|choice| choice.retain(|statement| !barred.contains(statement)));
+        if choices.iter().any(Vec::is_empty) {
+            return Ok(());
+        }
+        let Some(Formula::Any(options)) = branching.pop() else { return self.among(choices, &avoided) };
+        for option in options {
+            self.expand([&branching[..], &[option]].concat(), choices.clone(), avoided.clone())?;
+        }
+        Ok(())
+    }
+
+    fn among(&mut self, mut choices: Vec<Choice<'_>>, avoided: &[&Statement]) -> Result<(), Halt> {
+        let model = self.solver.model;
+        let lists_actions = |choice: &Choice<'_>| choice.iter().all(|one| one.action != model.any_action);
+        let lead = choices.iter().position(lists_actions).filter(|_| model.compiler.given.action.is_none());
+        let lead = lead.map(|at| choices.remove(at));
+        choices.sort_by_key(Vec::len);
+        self.assumed.clear();
+        match lead {
+            Some(lead) => lead.iter().try_for_each(|statement| self.by_action(statement, &choices, avoided)),
+            None => self.outside(&choices, avoided, 0),
+        }
+    }
+
+    /// Looks inside `statement` one action pattern at a time, since an edit leaves most of them as they were.
+    fn by_action(&mut self, statement: &Statement, choices: &[Choice<'_>], avoided: &[&Statement]) -> Result<(), Halt> {
         let tests = &self.solver.model.tests;
         let listed = |statement: &Statement| match &tests[statement.action] {
             Test { matcher: Matcher::Texts(texts), negated: false, .. } => Some(texts),
             _ => None,
         };
-        let Some(actions) = listed(allow) else {
-            self.assumed = allow.tests().map(|test| (test, true)).collect();
-            return self.outside(avoided, 0);
+        let Some(actions) = listed(statement) else {
+            self.assumed = statement.tests().map(|test| (test, true)).collect();
+            return self.outside(choices, avoided, 0);
         };
-        let covering: Vec<&Texts> = old
-            .iter()
-            .filter(|other| other.rest.iter().all(|test| allow.rest.contains(test)))
-            .filter_map(listed)
-            .collect();
+        self.solver.budget.spend(avoided.len() / 16)?;
+        let is_no_narrower = |other: &&&Statement| other.rest.iter().all(|test| statement.rest.contains(test));
+        let covering: Vec<&Texts> = avoided.iter().filter(is_no_narrower).filter_map(|other| listed(other)).collect();
         let known: HashSet<_> = covering.iter().flat_map(|texts| &texts.globs).collect();
         let mut tried = HashSet::new();
         for pattern in &actions.patterns {
-            let (mut only, mut relevant) = (Texts::default(), avoided.to_vec());
             match pattern {
                 Pattern::Literal(name) if covering.iter().any(|texts| texts.matches(name)) => continue,
                 Pattern::Glob(index) if known.contains(&actions.globs[*index]) => continue,
+                _ => {}
+            }
+            let (mut only, mut choices, mut avoided) = (Texts::default(), choices.to_vec(), avoided.to_vec());
+            match pattern {
                 Pattern::Glob(index) => only.add(actions.globs[*index].clone()),
                 Pattern::Literal(name) => {
-                    self.solver.budget.spend(1 + avoided.len() / 16)?;
-                    relevant.retain(|other| tests[other.action].passes(std::slice::from_ref(name)));
+                    let mut met = Vec::new();
+                    for list in choices.iter_mut().chain([&mut avoided]) {
+                        self.solver.budget.spend(1 + list.len() / 16)?;
+                        list.retain(|other| tests[other.action].passes(std::slice::from_ref(name)));
+                        met.extend(list.iter().map(|other| std::ptr::from_ref(*other)));
+                    }
                     // Two actions that meet the same statements have the same answer.
-                    if !tried.insert(relevant.iter().map(|other| std::ptr::from_ref(*other)).collect::<Vec<_>>()) {
+                    if choices.iter().any(Vec::is_empty) || !tried.insert(met) {
                         continue;
                     }
                     only.add_plain(name.clone());
                 }
             }
-            self.assumed = allow.rest.iter().map(|test| (*test, true)).collect();
+            self.assumed = statement.rest.iter().map(|test| (*test, true)).collect();
             self.given.push((Test::on(Dimension::Action, Matcher::Texts(only), false), true));
-            let flow = self.outside(&relevant, 0);
+            let outcome = self.outside(&choices, &avoided, 0);
             self.given.pop();
-            if flow?.is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
+            outcome?;
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(())
     }
 
     fn solve(&mut self) -> Result<Option<Point>, Spent> {
@@ -146,37 +177,51 @@ impl<'m> Search<'m, '_> {
                 _ => {}
             }
         }
+        point.keys.extend(model.fixed_keys());
         Ok(Some(point))
     }
 
-    fn outside(&mut self, avoided: &[&Statement], depth: usize) -> Result<ControlFlow<()>, Spent> {
-        self.solver.budget.spend(if depth > DEEPEST { usize::MAX } else { 1 + avoided.len() / 16 })?;
-        let Some(point) = self.solve()? else { return Ok(ControlFlow::Continue(())) };
-        let tests = &self.solver.model.tests;
-        // A test with a variable may hold at any point, so the search has to branch on it.
-        let may_pass = |test: &Test| {
-            matches!(&test.matcher, Matcher::Texts(texts) if !texts.open.is_empty())
-                || test.passes(point.values(&test.dimension))
-        };
-        let holds = |index: usize| self.assumed.get(&index).copied().unwrap_or_else(|| may_pass(&tests[index]));
-        let open = |statement: &&Statement| {
-            statement.tests().filter(|index| !self.assumed.contains_key(index)).collect::<Vec<_>>()
-        };
-        let Some(open) = avoided.iter().filter(|statement| statement.tests().all(holds)).map(open).min_by_key(Vec::len)
-        else {
-            self.found = true;
-            return Ok((self.judge)(&point));
-        };
-        let mut flow = ControlFlow::Continue(());
-        for test in &open {
-            self.assumed.insert(*test, false);
-            flow = self.outside(avoided, depth + 1)?;
-            self.assumed.insert(*test, true);
-            if flow.is_break() {
-                break;
+    /// Takes a statement from the first choice, and goes on with the others.
+    fn choose(&mut self, choices: &[Choice<'_>], avoided: &[&Statement], depth: usize) -> Result<(), Halt> {
+        for statement in &choices[0] {
+            if statement.tests().all(|test| self.assumed.get(&test) != Some(&false)) {
+                let open = self.open_tests(statement);
+                self.assumed.extend(open.iter().map(|test| (*test, true)));
+                self.outside(&choices[1..], avoided, depth + 1)?;
+                open.iter().for_each(|test| _ = self.assumed.remove(test));
             }
         }
+        Ok(())
+    }
+
+    fn open_tests(&self, statement: &Statement) -> Vec<usize> {
+        statement.tests().filter(|index| !self.assumed.contains_key(index)).collect()
+    }
+
+    fn outside(&mut self, choices: &[Choice<'_>], avoided: &[&Statement], depth: usize) -> Result<(), Halt> {
+        self.solver.budget.spend(if depth > DEEPEST { usize::MAX } else { 1 + avoided.len() / 16 })?;
+        if choices.first().is_some_and(|choice| choice.len() == 1) {
+            return self.choose(choices, avoided, depth);
+        }
+        let Some(point) = self.solve()? else { return Ok(()) };
+        if !choices.is_empty() {
+            return self.choose(choices, avoided, depth);
+        }
+        let tests = &self.solver.model.tests;
+        // A test with a variable may hold at any point, so the search has to branch on it.
+        let may_pass = |test: &Test| test.has_variable() || test.passes(point.values(&test.dimension));
+        let holds = |index: usize| self.assumed.get(&index).copied().unwrap_or_else(|| may_pass(&tests[index]));
+        let holding = avoided.iter().filter(|statement| statement.tests().all(holds));
+        let Some(open) = holding.map(|statement| self.open_tests(statement)).min_by_key(Vec::len) else {
+            self.found = true;
+            return if (self.judge)(&point).is_break() { Err(Halt::Answered) } else { Ok(()) };
+        };
+        for test in &open {
+            self.assumed.insert(*test, false);
+            self.outside(choices, avoided, depth + 1)?;
+            self.assumed.insert(*test, true);
+        }
         open.iter().for_each(|test| _ = self.assumed.remove(test));
-        Ok(flow)
+        Ok(())
     }
 }

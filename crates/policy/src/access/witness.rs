@@ -2,32 +2,28 @@
 
 use std::ops::ControlFlow;
 
+use super::callers::Callers;
 use super::compile::S3;
+use super::compile::condition::is_known_set;
 use super::compile::ties::{PRINCIPAL_ACCOUNT, PRINCIPAL_ARN, RESOURCE_ACCOUNT};
-use super::model::{Keys, Model, Point, account_of, example_for, is_of_aws};
-use super::search::{Question, search};
+use super::formula::Formula;
+use super::model::{Dimension, Keys, Model, Point, example_for};
+use super::principals::{account_of, is_of_aws};
+use super::search::search;
 use super::solve::COMMON_ACTIONS;
+use super::term::Term;
 use super::{Answer, ContextValue, Request};
 use crate::grammar::Kind;
 
 /// How many requests that fail their replay are looked at before giving up on a better one.
 const PATIENCE: usize = 40;
 
-pub(super) fn decide(model: &Model<'_>, question: Question<'_>) -> Answer {
-    let [old, new] = &model.sides;
-    if let Some((_, why)) = old
-        .flaws
-        .iter()
-        .find(|flaw| !new.flaws.contains(flaw))
-        .or(new.flaws.iter().find(|flaw| !old.flaws.contains(flaw)))
-    {
-        return Answer::Unknown(why.clone());
-    }
-    let (mut attempt, mut spent) = (Attempt::default(), false);
-    match attempt.run(model, question) {
+pub(super) fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_>) -> Answer {
+    let mut attempt = Attempt { term, callers, confirmed: None, first: None, doubt: None };
+    let spent = match attempt.run(model) {
         Some(false) => return Answer::No,
-        result => spent |= result.is_none(),
-    }
+        result => result.is_none(),
+    };
     // So far each pattern with a variable could come out either way. Now the variables get values.
     let hinted = attempt.first.clone().unwrap_or_default();
     let values = |value: &dyn Fn(usize, &String) -> Vec<String>| -> Keys {
@@ -39,11 +35,13 @@ pub(super) fn decide(model: &Model<'_>, question: Question<'_>) -> Answer {
         values(&|_, key| vec![example_for(key, 0)]),
         values(&distinct),
         values(&|_, _| vec![example_for("account", 0)]),
+        values(&|_, _| vec!["true".to_owned()]),
         Keys::new(),
     ];
     for keys in assignments.iter().filter(|_| !model.variables.is_empty()) {
-        if attempt.confirmed.is_none() {
-            attempt.run(&model.compiler.model(Some(keys)), question);
+        // Once a budget is spent, the other values would only spend it again.
+        if attempt.confirmed.is_none() && attempt.run(&mut model.compiler.model(Some(keys))).is_none() {
+            break;
         }
     }
     match (attempt.confirmed, attempt.doubt) {
@@ -58,48 +56,55 @@ pub(super) fn decide(model: &Model<'_>, question: Question<'_>) -> Answer {
     }
 }
 
-#[derive(Default)]
-struct Attempt {
+struct Attempt<'a> {
+    term: &'a Term<'a>,
+    callers: Callers<'a>,
     confirmed: Option<Request>,
     /// The keys of the first request that was found.
     first: Option<Keys>,
     doubt: Option<String>,
 }
 
-impl Attempt {
+/// Whether the request has a resource that is no ARN, or several values for a key that may have only one.
+fn is_far_fetched(model: &Model<'_>, point: &Point) -> bool {
+    let needs_one = |key: &String| {
+        model.tests.iter().any(|test| test.needs_one && matches!(&test.dimension, Dimension::Key(name) if name == key))
+    };
+    point.keys.iter().any(|(key, values)| values.len() > 1 && (!is_known_set(key) || needs_one(key)))
+        || (point.resource != "*" && crate::Arn::parse(&point.resource).is_none())
+}
+
+impl Attempt<'_> {
     /// Whether the search found any request. `None` if its budget ran out.
-    fn run(&mut self, model: &Model<'_>, question: Question<'_>) -> Option<bool> {
-        let mut rejected = 0;
+    fn run(&mut self, model: &mut Model<'_>) -> Option<bool> {
+        let formula = model.formula(self.term);
+        let (model, callers, mut rejected) = (&*model, self.callers, 0);
         let mut judge = |found: &Point| {
             let mut point = found.clone();
             point.keys.extend(model.pinned.iter().flatten().map(|(key, values)| (key.clone(), values.clone())));
             self.first.get_or_insert_with(|| point.keys.clone());
-            self.confirmed = consistent(model, &point)
-                .into_iter()
-                .find(|point| self.replays(model, question, point))
-                .map(|point| request(model, point));
-            rejected += 1;
-            if self.confirmed.is_some() || rejected > PATIENCE {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
+            let found = consistent(model, &point).into_iter().find(|point| self.replays(model, &formula, point));
+            let is_plain = found.as_ref().is_some_and(|point| !is_far_fetched(model, point));
+            if is_plain || self.confirmed.is_none() {
+                self.confirmed = found.map(|point| request(model, point));
             }
+            rejected += 1;
+            if is_plain || rejected > PATIENCE { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        search(model, question, &mut judge).ok().map(|flow| flow.continue_value().unwrap_or(true))
+        search(model, &formula, callers, &mut judge).ok()
     }
 
-    fn replays(&mut self, model: &Model<'_>, question: Question<'_>, point: &Point) -> bool {
+    fn replays(&mut self, model: &Model<'_>, formula: &Formula, point: &Point) -> bool {
         let is_current = |pinned: &Keys| model.variables.iter().all(|key| pinned.get(key) == point.keys.get(key));
-        let concrete = (!model.variables.is_empty() && !model.pinned.as_ref().is_some_and(is_current))
-            .then(|| model.compiler.model(Some(&point.keys)));
-        let allows = |side: usize| concrete.as_ref().unwrap_or(model).allows(side, point, question.denials_only);
-        match (allows(1 - question.from), allows(question.from)) {
-            (Ok(new), Ok(old)) => new && !old,
-            (Err(why), _) | (_, Err(why)) => {
-                self.doubt = Some(why);
-                false
-            }
-        }
+        let holds = if model.variables.is_empty() || model.pinned.as_ref().is_some_and(is_current) {
+            model.holds(formula, point)
+        } else {
+            let mut concrete = model.compiler.model(Some(&point.keys));
+            let formula = concrete.formula(self.term);
+            concrete.holds(&formula, point)
+        };
+        self.doubt = holds.clone().err().or(self.doubt.take());
+        holds == Ok(true)
     }
 }
 
@@ -109,15 +114,15 @@ fn consistent(model: &Model<'_>, point: &Point) -> Vec<Point> {
     let in_account =
         |arn: &String, account: &String| account_of(arn).map_or(arn.clone(), |old| arn.replacen(old, account, 1));
     let mut principals = vec![point.principal.clone()];
-    if model.names_principals()
-        && [PRINCIPAL_ARN, PRINCIPAL_ACCOUNT].iter().any(|key| model.spellings.contains_key(*key))
-    {
+    let given = model.compiler.given;
+    let has_free_principal = model.names_principals() && given.principal.is_none();
+    if has_free_principal && [PRINCIPAL_ARN, PRINCIPAL_ACCOUNT].iter().any(|key| model.spellings.contains_key(*key)) {
         let own = value(PRINCIPAL_ACCOUNT).cloned().or(account_of(&point.principal).map(str::to_owned));
         let arn = value(PRINCIPAL_ARN).cloned().unwrap_or_else(|| example_for("arn", 0));
         principals.extend(own.map(|account| in_account(&arn, &account)).into_iter().chain([arn]));
     }
     let mut resources = vec![point.resource.clone()];
-    if model.spellings.contains_key(RESOURCE_ACCOUNT) {
+    if model.spellings.contains_key(RESOURCE_ACCOUNT) && given.resource.is_none() {
         resources.extend(
             value(RESOURCE_ACCOUNT)
                 .into_iter()
@@ -130,8 +135,9 @@ fn consistent(model: &Model<'_>, point: &Point) -> Vec<Point> {
         let of_aws = Some(principal.as_str()).filter(|name| is_of_aws(name));
         let derived = [(PRINCIPAL_ARN, of_aws), (PRINCIPAL_ACCOUNT, of_aws.and_then(account_of))]
             .into_iter()
-            .filter(|_| model.names_principals());
-        for (key, value) in derived.chain(account_of(resource).map(|account| (RESOURCE_ACCOUNT, Some(account)))) {
+            .filter(|_| has_free_principal);
+        let owner = account_of(resource).filter(|_| given.values(RESOURCE_ACCOUNT).is_none());
+        for (key, value) in derived.chain(owner.map(|account| (RESOURCE_ACCOUNT, Some(account)))) {
             tied.keys.remove(key);
             tied.keys.extend(
                 value
@@ -151,8 +157,9 @@ fn request(model: &Model<'_>, point: Point) -> Request {
         .iter()
         .find(|name| rules.value(Kind::Action, name) == point.action)
         .map(|name| (*name).to_owned());
-    for policy in model.compiler.policies.iter().filter(|_| !model.compiler.is_minio()) {
-        policy.root.walk(&mut |node| {
+    action = model.compiler.given.action.clone().or(action);
+    for layer in model.compiler.layers.iter().filter(|_| !model.compiler.is_minio()) {
+        layer.policy.root.walk(&mut |node| {
             let Some(text) = node.string().filter(|text| action.is_none() && text.len() <= point.action.len()) else {
                 return;
             };
@@ -170,7 +177,7 @@ fn request(model: &Model<'_>, point: Point) -> Request {
     Request {
         action: action.unwrap_or(point.action),
         resource: point.resource.strip_suffix('/').filter(|_| is_bucket).unwrap_or(&point.resource).to_owned(),
-        principal: model.names_principals().then_some(point.principal),
+        principal: model.compiler.given.principal.clone().or(model.names_principals().then_some(point.principal)),
         context: point.keys.into_iter().map(entry).collect(),
     }
 }

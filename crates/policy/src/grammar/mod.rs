@@ -51,7 +51,7 @@ pub(crate) struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     /// Without a partition, takes the one that the policies' own ARNs agree on.
-    pub(crate) fn new(dialect: Dialect<'a>, policies: [&'a Policy; 2]) -> Self {
+    pub(crate) fn new(dialect: Dialect<'a>, policies: impl IntoIterator<Item = &'a Policy>) -> Self {
         let partition = dialect.partition.unwrap_or_else(|| {
             let mut named = BTreeSet::new();
             for policy in policies {

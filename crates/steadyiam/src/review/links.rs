@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use steadyiam_catalog::{self as catalog, Entity, Home, ObjectKind, Presence, Site, Style, ownerships, spec};
 use steadyiam_terraform::{Object, Value};
 
-use super::foresight::Foresight;
-use super::predict::Predictor;
+use crate::sources::foresight::Foresight;
+use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 
 /// The attributes that can name either end of a link, besides the one that lists it.

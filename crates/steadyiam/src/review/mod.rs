@@ -1,34 +1,34 @@
 //! What a plan does to access.
 
-mod foresight;
+mod findings;
+mod findings_report;
 mod gravity;
 mod judgement;
 mod links;
 mod lookups;
 mod note;
 mod others;
-mod plan;
 mod policies;
-mod predict;
-mod references;
 mod report;
+mod sarif;
 
-use anyhow::{Context, Result};
-use steadyiam_catalog::Computed;
+use anyhow::Result;
+use steadyiam_access::{Kind, Severity};
 use steadyiam_converge::run::Named;
-use steadyiam_terraform::evaluate::{STACK_BYTES, Source};
+use steadyiam_terraform::evaluate::Source;
 use steadyiam_terraform::plan::Plan;
 
-use foresight::{Foresight, PROVIDER_CODE};
-pub(crate) use gravity::FailOn;
+use crate::sources::{PlanView, SourceFile, with_deep_stack};
+use findings::Findings;
+use gravity::FailOn;
+pub(crate) use gravity::Gate;
 use links::Link;
 pub(crate) use note::print_note;
 use others::Other;
-pub(crate) use plan::read_plan;
 use policies::Reviewed;
-use predict::Predictor;
 
 pub(crate) struct Review {
+    findings: Findings,
     /// The gravest first.
     policies: Vec<Reviewed>,
     links: Vec<Link>,
@@ -37,42 +37,72 @@ pub(crate) struct Review {
     leftovers: Vec<Named>,
     /// The plan failed half-way, so it lacks changes.
     incomplete: bool,
+    /// A file of the root module, for what has no place of its own.
+    anchor: Option<String>,
 }
 
 impl Review {
-    pub(crate) fn of(plan: &Plan, source: Option<Source>, leftovers: Vec<Named>) -> Result<Self> {
-        std::thread::scope(|scope| {
-            let work = move || Self::work_out(plan, source.as_ref(), leftovers);
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-            let thread =
-                thread.context("cannot start a thread with 256 MiB of stack; raise the limit on virtual memory")?;
-            Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    /// `surroundings` has the other sources, and whether to look policies up. Without it, no findings are made.
+    pub(crate) fn of(
+        plan: &Plan,
+        source: Option<Source>,
+        leftovers: Vec<Named>,
+        surroundings: Option<(Vec<SourceFile>, bool)>,
+    ) -> Result<Self> {
+        with_deep_stack(move || {
+            PlanView::with(plan, source.as_ref(), |view @ &PlanView { plan, predictor, foresight, .. }| {
+                let mut policies = policies::review(plan, predictor, foresight);
+                policies.sort_by_key(|one| {
+                    (one.exposure.is_none(), one.exposure, one.verdict_gravity().is_none(), one.verdict_gravity())
+                });
+                let (links, others) =
+                    (links::review(plan, predictor, foresight), others::review(plan, predictor, foresight));
+                let findings =
+                    surroundings.map(|(sources, lookup)| Findings::of(view, &sources, lookup)).transpose()?;
+                let anchor = source.as_ref().and_then(|source| source.configuration.first_of_root().map(str::to_owned));
+                Ok(Self {
+                    findings: findings.unwrap_or_default(),
+                    policies,
+                    links,
+                    others,
+                    leftovers,
+                    incomplete: plan.errored,
+                    anchor,
+                })
+            })
         })
     }
 
-    fn work_out(plan: &Plan, source: Option<&Source>, leftovers: Vec<Named>) -> Self {
-        let predictor = Predictor::new(plan);
-        let computed = Computed::new(plan, PROVIDER_CODE);
-        let foresight = source.map(|source| Foresight::new(plan, source, &computed));
-        let foresight = foresight.as_ref();
-        let mut policies = policies::review(plan, &predictor, foresight);
-        policies.sort_by_key(|one| {
-            (one.exposure.is_none(), one.exposure, one.verdict_gravity().is_none(), one.verdict_gravity())
-        });
-        Self {
-            policies,
-            links: links::review(plan, &predictor, foresight),
-            others: others::review(plan, &predictor, foresight),
-            leftovers,
-            incomplete: plan.errored,
+    pub(crate) fn meets(&self, gate: Gate) -> bool {
+        let has = |bar: Severity| {
+            self.findings.planned.iter().any(|one| one.severity <= bar || one.severity == Severity::Unknown)
+        };
+        let reaches = |bar: FailOn| self.gravest().is_some_and(|found| found <= bar);
+        match gate {
+            Gate::Critical => has(Severity::Critical),
+            Gate::High => has(Severity::High),
+            Gate::Medium => has(Severity::Medium),
+            Gate::More => reaches(FailOn::More),
+            Gate::Unknown => reaches(FailOn::Unknown),
+            Gate::Change => reaches(FailOn::Change),
         }
     }
 
+    pub(crate) fn sarif(&self) -> serde_json::Value {
+        sarif::sarif(&self.findings, self.anchor.as_deref())
+    }
+
     /// Drift that the plan puts right does not count: failing for it would block its own repair.
-    pub(crate) fn gravest(&self) -> Option<FailOn> {
+    fn gravest(&self) -> Option<FailOn> {
         let of_policies = self.policies.iter().filter(|one| !one.reverted).filter_map(Reviewed::gravity);
         let of_links = self.links.iter().map(|link| if link.gains { FailOn::More } else { FailOn::Change });
+        // These are more access, or a weaker Deny, that no single policy shows.
+        let of_findings = self.findings.planned.iter().filter_map(|one| match one.kind {
+            Kind::Admin | Kind::Path | Kind::Public | Kind::CrossAccount | Kind::Guardrail => Some(FailOn::More),
+            _ => None,
+        });
         of_policies
+            .chain(of_findings)
             .chain(of_links)
             .chain(self.others.iter().filter_map(|other| other.gravity))
             .chain(self.leftovers.first().map(|_| FailOn::Change))

@@ -68,7 +68,7 @@ async fn review_of(session: &Session, scratch: &Path) -> Result<Review> {
     let in_folder =
         || Some(source_in(vec![folder.clone()], read_configuration(&folder, &invocation.data_folder()).ok()?, None));
     let source = saved.source(vec![folder.clone()]).or_else(in_folder).context("the configuration cannot be read")?;
-    Review::of(&plan, Some(source), Vec::new())
+    Review::of(&plan, Some(source), Vec::new(), None)
 }
 
 /// Only a saved plan gives each instance's address and values.

@@ -3,9 +3,9 @@
 use steadyiam_catalog::{Effect, spec};
 use steadyiam_terraform::Value;
 
-use super::foresight::Foresight;
 use super::gravity::FailOn;
-use super::predict::Predictor;
+use crate::sources::foresight::Foresight;
+use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 
 pub(super) struct Other {

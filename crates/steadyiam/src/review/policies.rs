@@ -8,10 +8,10 @@ use steadyiam_policy::access::Comparison;
 use steadyiam_policy::{Change, Policy, fingerprint};
 use steadyiam_terraform::{Object, Value};
 
-use super::foresight::{Derivation, Foresight, Obstacle};
 use super::gravity::FailOn;
 use super::judgement::{Exposure, Judgement, Texts, judge};
-use super::predict::Predictor;
+use crate::sources::foresight::{Derivation, Foresight, Obstacle};
+use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 
 /// A replacement for any other reason puts the policy on something else.

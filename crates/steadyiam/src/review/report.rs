@@ -6,6 +6,8 @@ use steadyiam_converge::run::Prospect;
 use steadyiam_converge::verdict;
 
 use super::Review;
+use super::findings::Reported;
+use super::findings_report::DRIFT;
 use super::gravity::FailOn;
 use super::judgement::Exposure;
 use super::links::Link;
@@ -15,8 +17,8 @@ use crate::render::{
     LONGEST_MARKDOWN, Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines,
 };
 
-const SCOPE: &str =
-    "Each policy is taken alone. Control policies, boundaries and other policies can still narrow or widen it.";
+const SCOPE: &str = "Findings combine all the layers that are in view. The rest takes each policy alone.";
+const BY_POLICY: &str = "Policy by policy";
 
 const NO_SOURCE: &str = " The plan's source was not at hand, so what is known only after apply counts as unknown. To have that evaluated, review the saved plan itself, unencrypted.";
 
@@ -111,7 +113,8 @@ impl Review {
         let link = |link: &Link| json!({"address": link.address, "holder": link.holder, "grant": link.grant, "change": if link.gains { "gains" } else { "loses" }, "drifted": link.drifted, "policy": link.policy});
         let others = self.others.iter().map(|other| json!({"address": other.address, "change": other.what}));
         let leftovers = self.leftovers.iter().map(|one| json!({"what": one.entry.to_string(), "change": if one.prospect == Prospect::Removed { "removed" } else { "left" }}));
-        json!({"policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "others": Json::from_iter(others), "leftovers": Json::from_iter(leftovers), "incomplete": self.incomplete})
+        let findings = |all: &[Reported]| Json::from_iter(all.iter().map(|one| one.json.clone()));
+        json!({"findings": findings(&self.findings.planned), "drift": findings(&self.findings.drift), "policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "others": Json::from_iter(others), "leftovers": Json::from_iter(leftovers), "incomplete": self.incomplete})
     }
 
     fn shown(&self) -> impl Iterator<Item = &Reviewed> {
@@ -173,7 +176,14 @@ impl Review {
         };
         let lists = self.lists().into_iter().filter(|(_, lines)| !lines.is_empty());
         let links: String = lists.map(|(_, lines)| coloured(lines, "") + "\n").collect();
-        format!("{}{links}{}\n{SCOPE}\n", self.shown().map(section).collect::<String>(), self.summary())
+        let heading = |text: &str| coloured([(Style::new().bold(), text.to_owned())], "") + "\n";
+        let listed = |all: &[Reported]| String::from_iter(all.iter().map(|one| coloured(one.lines(), "") + "\n"));
+        let drift =
+            if self.findings.drift.is_empty() { String::new() } else { heading(DRIFT) + &listed(&self.findings.drift) };
+        let by_policy = String::from_iter(self.shown().map(section)) + &links;
+        let by_policy = if by_policy.is_empty() { by_policy } else { heading(BY_POLICY) + &by_policy };
+        let findings = heading(&self.findings.verdict()) + &listed(&self.findings.planned);
+        format!("{findings}{drift}{by_policy}{}\n{SCOPE}\n", self.summary())
     }
 
     /// Whatever a plan's author wrote stands inside a fence.
@@ -187,12 +197,18 @@ impl Review {
             )
         });
         let (mild, grave): (Vec<_>, Vec<_>) = self.shown().partition(|one| one.gravity() == Some(FailOn::Change));
-        let mut text = format!("### Access review\n\n{}\n\n", self.summary());
+        let finding = |one: &Reported, suffix: &str| {
+            format!("**{}, {}{suffix}**\n\n{}\n", one.severity.name(), one.kind.name(), fenced(one.lines()))
+        };
+        let planned = self.findings.planned.iter().map(|one| finding(one, ""));
+        let drift = self.findings.drift.iter().map(|one| finding(one, ", changed outside this plan"));
+        let mut text = format!("### Access review\n\n**{}**\n\n", self.findings.verdict());
         let mut left_out = 0;
         // The gravest come first, since the last may not fit.
-        for section in grave
-            .into_iter()
-            .map(section)
+        for section in planned
+            .chain(drift)
+            .chain([format!("#### {BY_POLICY}\n\n{}\n\n", self.summary())])
+            .chain(grave.into_iter().map(section))
             .chain(links)
             .chain(others)
             .chain(leftovers)

@@ -70,11 +70,7 @@ pub(crate) struct Shared {
 }
 
 fn cache_folder(invocation: &Invocation) -> PathBuf {
-    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    named
-        .or_else(|| Some(env::home_dir()?.join(".cache")))
-        .unwrap_or_else(|| invocation.data_folder())
-        .join("steadyiam")
+    crate::cache::folder().unwrap_or_else(|| invocation.data_folder().join("steadyiam"))
 }
 
 impl Shared {

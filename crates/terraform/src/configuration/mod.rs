@@ -94,6 +94,14 @@ impl Configuration {
         self.0.iter().filter(move |file| file.text.contains(word))
     }
 
+    /// The path of one of the root module's files.
+    pub fn first_of_root(&self) -> Option<&str> {
+        self.files()
+            .filter(|(module, ..)| module.is_empty())
+            .map(|(_, path, _)| path)
+            .min_by_key(|path| (!path.ends_with("main.tf"), *path))
+    }
+
     pub fn mentions(&self, word: &str) -> bool {
         self.mentioning(word).next().is_some()
     }

@@ -134,6 +134,19 @@ impl Symbols {
         self.replaced(json, |symbol| escaped(&symbol.shape))
     }
 
+    /// Each symbol in the real value's form, with its reference for what is not known of that. No character is left in a
+    /// reference that JSON, a pattern or an ARN would read as its own.
+    pub fn spelled(&self, text: &str) -> String {
+        let inert = |c: char| match c {
+            '"' => "'".to_owned(),
+            _ if "*?:/\\$%".contains(c) || c.is_control() => format!("%{:02X}", u32::from(c)),
+            _ => c.to_string(),
+        };
+        self.replaced(&self.shaped(text), |symbol| {
+            format!("<{}>", String::from_iter(symbol.reference.chars().map(inert)))
+        })
+    }
+
     /// [`Self::shown`], for a piece of what [`Self::shaped`] made of `original`.
     pub fn unshaped(&self, piece: &str, original: &str) -> String {
         let mut used = Vec::from_iter(original.chars().filter_map(|c| Some((c, &self.all.get(&c)?.shape))));

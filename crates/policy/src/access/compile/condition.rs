@@ -15,6 +15,32 @@ use crate::{operator, quoted};
 const SETS: [&str; 5] =
     ["aws:tagkeys", "aws:principalorgpaths", "aws:resourceorgpaths", "aws:calledvia", "aws:principalservicenameslist"];
 
+/// The starts of the keys that have one value, whatever operator tests them.
+const SINGLES: [&str; 17] = [
+    "aws:principalaccount",
+    "aws:principalarn",
+    "aws:principalorgid",
+    "aws:principaltag/",
+    "aws:requestedregion",
+    "aws:requesttag/",
+    "aws:resourceaccount",
+    "aws:resourceorgid",
+    "aws:resourcetag/",
+    "aws:sourceaccount",
+    "aws:sourcearn",
+    "aws:sourceip",
+    "aws:sourcevpc",
+    "aws:user",
+    "iam:awsservicename",
+    "iam:passedtoservice",
+    "kms:viaservice",
+];
+
+/// Whether a request is known to be able to have several values for `key`.
+pub(in crate::access) fn is_known_set(key: &str) -> bool {
+    SETS.contains(&key)
+}
+
 fn ranges(base: &str, bounds: Vec<i128>) -> Vec<(i128, i128)> {
     let range = |bound: i128| match base.trim_start_matches("Numeric").trim_start_matches("Date") {
         "LessThan" => (i128::MIN, bound - 1),
@@ -52,7 +78,8 @@ impl Builder<'_, '_> {
             return self.free(format!("a value of {} under {name} cannot be read", quoted(key)), &identity);
         };
         let (for_all, for_any) = (name.starts_with("ForAllValues:"), name.starts_with("ForAnyValue:"));
-        if for_all || for_any || SETS.contains(&key) {
+        let is_single = key.contains(":resourcetag/") || SINGLES.iter().any(|start| key.starts_with(start));
+        if ((for_all || for_any) && !is_single) || is_known_set(key) {
             self.model.sets.insert(key.to_owned());
         }
         let (not, if_exists, minio) =
@@ -61,11 +88,15 @@ impl Builder<'_, '_> {
         if let ("Null", Matcher::Flags(flags)) = (base, &test.matcher) {
             (test.if_absent, test.negated) = (flags.contains(&true), !flags.contains(&false));
             test.matcher = Matcher::Anything;
+            if !minio && (for_all || for_any) {
+                test.if_absent = for_all;
+            }
         } else if minio || !(for_all || for_any) {
             // MinIO negates the whole test of a set, and AWS each member's.
             (test.of_all, test.if_absent) = (for_all, if_exists || (not != for_all));
+            test.needs_one = !minio;
         } else {
-            (test.of_all, test.inverted, test.negated, test.if_absent) = (for_all, not, false, for_all || if_exists);
+            (test.of_all, test.inverted, test.negated, test.if_absent) = (for_all, not, false, for_all);
         }
         // MinIO's numbers and times fail on an absent key even when negated.
         if minio && matches!(test.matcher, Matcher::Numbers(_) | Matcher::Times(_)) {
@@ -85,6 +116,11 @@ impl Builder<'_, '_> {
             text.parse().ok().or_else(|| host(text.parse().ok()?)).map(|network: IpNet| network.trunc())
         };
         Some(match base {
+            "Bool"
+                if self.has_variables && !rules.service.is_minio() && values.iter().any(|one| one.contains("${")) =>
+            {
+                Matcher::Texts(self.texts(values, Syntax::AnyCase))
+            }
             "Bool" | "Null" => {
                 Matcher::Flags(as_stored().map(|value| value.to_lowercase().parse().ok()).collect::<Option<_>>()?)
             }

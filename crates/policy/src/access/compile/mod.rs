@@ -1,6 +1,7 @@
 //! From documents to the model, by each dialect's rules.
 
-mod condition;
+pub(super) mod condition;
+mod fields;
 mod patterns;
 pub(super) mod ties;
 
@@ -8,9 +9,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Request;
 use super::glob::{Glob, Token};
-use super::model::{
-    ANONYMOUS, Compiler, Dimension, Keys, Matcher, Model, Point, Side, Statement, Test, Texts, Who, account_of,
-};
+use super::model::{Compiler, Dimension, Keys, Matcher, Model, Point, Side, Statement, Test, Texts};
+use super::principals::{ANONYMOUS, Who, account_of};
+use super::term::{Given, Layer};
 use crate::grammar::{Entry, Kind, Rules, Slot};
 use crate::json::Node;
 use crate::{Dialect, Policy, Service, quoted};
@@ -57,8 +58,37 @@ struct Builder<'a, 'k> {
 }
 
 impl<'a> Compiler<'a> {
-    pub(super) fn new(dialect: Dialect<'a>, policies: [&'a Policy; 2]) -> Self {
-        Self { rules: Rules::new(dialect, policies), policies }
+    pub(super) fn new(dialect: Dialect<'a>, layers: &'a [Layer<'a>], given: &'a Given) -> Self {
+        let rules = Rules::new(dialect, layers.iter().map(|layer| layer.policy));
+        Self { rules, layers, given, is_for_one_request: false }
+    }
+
+    /// The service that decides who can call is that of a resource's policy, if there is one.
+    pub(super) fn of(layers: &'a [Layer<'a>], given: &'a Given) -> Self {
+        let services = layers.iter().map(|layer| layer.service);
+        let service = services.max_by_key(|service| service.needs_principal()).unwrap_or(Service::Identity);
+        Self::new(service.into(), layers, given)
+    }
+
+    pub(super) fn fixed_action(&self) -> Option<String> {
+        self.given.action.as_ref().map(|action| self.rules.value(Kind::Action, action))
+    }
+
+    /// That the action and the resource are those given.
+    pub(super) fn fixed_tests(&self) -> impl Iterator<Item = Test> {
+        let resource = self.given.resource.as_deref().map(|resource| self.resource(resource));
+        [(Dimension::Action, self.fixed_action()), (Dimension::Resource, resource)].into_iter().filter_map(
+            |(dimension, value)| {
+                let mut texts = Texts::default();
+                texts.add_literal(value?);
+                Some(Test::on(dimension, Matcher::Texts(texts), false))
+            },
+        )
+    }
+
+    /// MinIO checks a request about a bucket against `bucket/`.
+    fn resource(&self, arn: &str) -> String {
+        if self.is_minio() && arn.starts_with(S3) && !arn.contains('/') { format!("{arn}/") } else { arn.to_owned() }
     }
 
     pub(super) fn is_minio(&self) -> bool {
@@ -70,12 +100,6 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn point(&self, request: &Request) -> Point {
-        // MinIO checks a request about a bucket against `bucket/`.
-        let slash = if self.is_minio() && request.resource.starts_with(S3) && !request.resource.contains('/') {
-            "/"
-        } else {
-            ""
-        };
         let principal = request
             .principal
             .as_deref()
@@ -88,7 +112,7 @@ impl<'a> Compiler<'a> {
         let derived = ties::derived(&principal, &request.resource).into_iter().filter(|_| !self.is_minio());
         let keys =
             derived.filter_map(|(key, value)| Some((key.to_owned(), vec![value?.to_owned()]))).chain(keys).collect();
-        let resource = format!("{}{slash}", request.resource);
+        let resource = self.resource(&request.resource);
         Point { action: self.rules.value(Kind::Action, &request.action), resource, principal, keys }
     }
 
@@ -114,7 +138,12 @@ impl<'a> Compiler<'a> {
             has_variables: false,
         };
         builder.model.any_action = builder.actions(&["*"], false);
-        builder.model.sides = self.policies.map(|policy| builder.side(policy));
+        for layer in self.layers {
+            builder.model.compiler.rules.service = layer.service;
+            let side = builder.side(layer.policy);
+            builder.model.sides.push(side);
+        }
+        builder.model.compiler = self;
         if self.is_minio() {
             builder.rule_out_what_minio_never_asks();
         } else {
@@ -181,10 +210,12 @@ impl Builder<'_, '_> {
                 "the document has a repeated or unknown key".to_owned(),
             ));
         }
-        for node in members("Statement").flat_map(Node::items) {
+        for (position, node) in members("Statement").flat_map(Node::items).enumerate() {
             match self.statement(node) {
-                Ok(Some((true, statement))) => side.allows.push(statement),
-                Ok(Some((false, statement))) => side.denies.push(statement),
+                Ok(Some((allows, statement))) => {
+                    if allows { &mut side.allows } else { &mut side.denies }.push(statement);
+                    side.positions.push((position, allows));
+                }
                 Ok(None) => {}
                 Err(why) => side.flaws.push((
                     format!("{:?}", self.model.compiler.rules.form(Slot::Statement, node)),
@@ -267,7 +298,7 @@ impl Builder<'_, '_> {
     fn resources(&mut self, listed: &[&str], negated: bool) -> usize {
         self.test(self.identity(&format!("resource {negated}"), listed), |builder| {
             if !builder.model.compiler.is_minio() {
-                return Test::on(Dimension::Resource, Matcher::Texts(builder.texts(listed, Syntax::Arn)), negated);
+                return Test::on(Dimension::Resource, Matcher::Texts(builder.texts(listed, Syntax::Resource)), negated);
             }
             // A pattern without wildcards also matches the request `bucket/`.
             let also = |pattern: &&str| {
@@ -304,7 +335,8 @@ impl Builder<'_, '_> {
                     ("AWS" | "*", "*") => Some(Who::Anyone),
                     // There a bucket policy governs anonymous callers only.
                     _ if rules.service.is_minio() => None,
-                    ("AWS", root) if root.ends_with(":root") => {
+                    // NotPrincipal spares an account's root alone.
+                    ("AWS", root) if root.ends_with(":root") && !negated => {
                         Some(account_of(root).map_or(Who::Named(name.clone()), |id| Who::Account(id.to_owned())))
                     }
                     _ => Some(Who::Named(name)),
@@ -312,7 +344,7 @@ impl Builder<'_, '_> {
             }
         }
         Some(self.test(format!("principal {negated} {listed:?}"), |_| {
-            Test::on(Dimension::Principal, Matcher::Principals(listed), negated)
+            Test::on(Dimension::Principal, Matcher::Principals(listed.into_iter().collect()), negated)
         }))
     }
 

@@ -1,6 +1,7 @@
 //! The texts of resources and condition values: wildcards, ARN fields and policy variables.
 
 use super::Builder;
+use super::fields::{Tokens, by_fields, can_cross, colons};
 use crate::access::glob::{Glob, Token, lower};
 use crate::access::model::{Open, Pattern, Texts};
 
@@ -11,6 +12,8 @@ pub(super) enum Syntax {
     Glob,
     /// A glob whose wildcards stay inside each of the first five fields, and whose missing fields are `*`.
     Arn,
+    /// An ARN whose wildcards cross colons.
+    Resource,
 }
 
 /// The keys that MinIO puts in for a variable, by their start. Any other stays as text.
@@ -19,8 +22,8 @@ const MINIO_VARIABLES: [&str; 4] = ["aws:", "s3:", "jwt:", "ldap:"];
 impl Syntax {
     fn token(self, c: char, is_wild: bool) -> Token {
         match (self, c) {
-            (Self::Glob | Self::Arn, '*') if is_wild => Token::Many(None),
-            (Self::Glob | Self::Arn, '?') if is_wild => Token::One(None),
+            (Self::Glob | Self::Arn | Self::Resource, '*') if is_wild => Token::Many(None),
+            (Self::Glob | Self::Arn | Self::Resource, '?') if is_wild => Token::One(None),
             (Self::AnyCase, _) => Token::AnyCase(lower(c)),
             _ => Token::Char(c),
         }
@@ -47,34 +50,27 @@ impl Texts {
         }
     }
 
-    pub(super) fn add_literal(&mut self, text: String) {
+    /// A pattern without variables, as a condition reads an ARN.
+    pub(in crate::access) fn add_by_fields(&mut self, text: &str) {
+        let syntax = if text.starts_with("arn:") { Syntax::Arn } else { Syntax::Glob };
+        self.add_tokens(text, text.chars().map(|c| (syntax.token(c, true), false)).collect(), syntax);
+    }
+
+    fn add_tokens(&mut self, text: &str, tokens: Tokens, syntax: Syntax) {
+        let first_variable = tokens.iter().position(|(_, is_variable)| *is_variable);
+        let tokens = if syntax == Syntax::Arn { by_fields(tokens) } else { tokens };
+        let shape = Glob(tokens.iter().map(|(token, _)| *token).collect());
+        let Some(at) = first_variable else { return self.add(shape) };
+        let bound = tokens.iter().map(|(token, is_variable)| if *is_variable { Token::Many(None) } else { *token });
+        let is_exact = syntax != Syntax::Arn || colons(&tokens[..at]) >= 5;
+        self.open.push(Open { identity: format!("{syntax:?} {text}"), bound: Glob(bound.collect()), shape, is_exact });
+    }
+
+    pub(in crate::access) fn add_literal(&mut self, text: String) {
         if self.literals.insert(text.clone()) {
             self.patterns.push(Pattern::Literal(text));
         }
     }
-}
-
-/// Each token comes with whether it stands for a variable, whose value can hold anything.
-fn by_fields(mut tokens: Vec<(Token, bool)>) -> Vec<(Token, bool)> {
-    let colons = |tokens: &[(Token, bool)]| tokens.iter().filter(|(token, _)| *token == Token::Char(':')).count();
-    if colons(&tokens) == 0 {
-        return tokens;
-    }
-    if !tokens.iter().any(|(_, is_variable)| *is_variable) {
-        (colons(&tokens)..5).for_each(|_| tokens.extend([(Token::Char(':'), false), (Token::Many(None), false)]));
-    } else if colons(&tokens) < 5 {
-        tokens.push((Token::Many(None), true));
-    }
-    let mut field = 0;
-    // After a variable it is not known which field this is, and a wildcard that crosses is the wider guess.
-    for (token, _) in tokens.iter_mut().take_while(|(_, is_variable)| !is_variable) {
-        match token {
-            Token::Char(':') => field += 1,
-            Token::One(except) | Token::Many(except) if field < 5 => *except = Some(':'),
-            _ => {}
-        }
-    }
-    tokens
 }
 
 impl Builder<'_, '_> {
@@ -82,22 +78,16 @@ impl Builder<'_, '_> {
         let mut texts = Texts::default();
         for text in listed {
             let Some(tokens) = self.tokens(text, syntax) else { continue };
-            let first_variable = tokens.iter().position(|(_, is_variable)| *is_variable);
-            let tokens = if syntax == Syntax::Arn { by_fields(tokens) } else { tokens };
-            let shape = Glob(tokens.iter().map(|(token, _)| *token).collect());
-            let Some(at) = first_variable else {
-                texts.add(shape);
-                continue;
-            };
-            let bound = tokens.iter().map(|(token, is_variable)| if *is_variable { Token::Many(None) } else { *token });
-            let fields = shape.0[..at].iter().filter(|token| **token == Token::Char(':')).count();
-            let is_exact = syntax != Syntax::Arn || fields >= 5;
-            texts.open.push(Open {
-                identity: format!("{syntax:?} {text}"),
-                bound: Glob(bound.collect()),
-                shape,
-                is_exact,
-            });
+            match syntax {
+                Syntax::Resource if self.model.compiler.is_for_one_request || can_cross(&tokens) => {
+                    if (1..5).contains(&colons(&tokens)) {
+                        texts.add_tokens(text, tokens.clone(), Syntax::Arn);
+                    }
+                    texts.add_tokens(text, tokens, Syntax::Glob);
+                }
+                Syntax::Resource => texts.add_tokens(text, tokens, Syntax::Arn),
+                _ => texts.add_tokens(text, tokens, syntax),
+            }
         }
         texts
     }
@@ -110,7 +100,7 @@ impl Builder<'_, '_> {
     }
 
     /// `None` if it has a variable that is not set, and so matches nothing.
-    fn tokens(&mut self, mut text: &str, syntax: Syntax) -> Option<Vec<(Token, bool)>> {
+    fn tokens(&mut self, mut text: &str, syntax: Syntax) -> Option<Tokens> {
         let (mut tokens, compiler) = (Vec::new(), self.model.compiler);
         let of =
             |text: &str, is_wild: bool| text.chars().map(|c| (syntax.token(c, is_wild), false)).collect::<Vec<_>>();
@@ -131,8 +121,12 @@ impl Builder<'_, '_> {
                 tokens.extend(of(inside, false));
             } else {
                 self.model.spellings.entry(key.clone()).or_insert_with(|| name.trim().to_owned());
-                self.model.variables.extend((!self.model.variables.contains(&key)).then(|| key.clone()));
-                match self.pinned.map(|keys| keys.get(&key).filter(|values| values.len() == 1)) {
+                let fixed = compiler.given.values(&key);
+                self.model
+                    .variables
+                    .extend((fixed.is_none() && !self.model.variables.contains(&key)).then(|| key.clone()));
+                let values = fixed.or(self.pinned.map(|keys| keys.get(&key).map_or(&[][..], Vec::as_slice)));
+                match values.map(|values| Some(values).filter(|values| values.len() == 1)) {
                     None => tokens.push((self.variable(inside, syntax), true)),
                     Some(Some(values)) => tokens.extend(of(&values[0], compiler.is_minio())),
                     Some(None) => tokens.extend(of(if compiler.is_minio() { &as_written } else { default? }, false)),

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::access::model::{ANONYMOUS, Dimension, Matcher, Model, Statement, Test, Texts, Who, account_of, is_of_aws};
+use crate::access::model::{Dimension, Matcher, Model, Statement, Test, Texts};
+use crate::access::principals::{ANONYMOUS, Who, account_of, is_of_aws};
 
 pub(in crate::access) const PRINCIPAL_ARN: &str = "aws:principalarn";
 pub(in crate::access) const PRINCIPAL_ACCOUNT: &str = "aws:principalaccount";
@@ -19,7 +20,7 @@ pub(in crate::access) fn derived<'a>(principal: &'a str, resource: &'a str) -> [
 }
 
 fn is(who: Who, negated: bool) -> Test {
-    Test::on(Dimension::Principal, Matcher::Principals(vec![who]), negated)
+    Test::on(Dimension::Principal, Matcher::Principals([who].into_iter().collect()), negated)
 }
 
 fn equals(key: &str, value: &str, negated: bool) -> Test {
@@ -36,13 +37,14 @@ impl Model<'_> {
     /// The search would take these keys as free, and find requests that cannot be made.
     pub(super) fn rule_out_untied_keys(&mut self) {
         let uses = |key: &str| self.spellings.contains_key(key);
-        if !self.names_principals() || !self.spellings.keys().any(|key| key.starts_with("aws:principal")) {
+        let is_tied = |key: &String| key.starts_with("aws:principal") || key.starts_with("aws:user");
+        if !self.names_principals() || self.compiler.given.principal.is_some() || !self.spellings.keys().any(is_tied) {
             return;
         }
         let mut names = BTreeSet::new();
         for test in &self.tests {
             match (&test.matcher, &test.dimension) {
-                (Matcher::Principals(listed), _) => names.extend(listed.iter().filter_map(|who| match who {
+                (Matcher::Principals(listed), _) => names.extend(listed.listed.iter().filter_map(|who| match who {
                     Who::Account(name) | Who::Named(name) => Some(name),
                     Who::Anyone | Who::AnyOfAws => None,
                 })),
@@ -67,8 +69,9 @@ impl Model<'_> {
                 never.extend([false, true].map(|not| [is(who.clone(), not), equals(key, value, !not)]));
             }
         }
-        let is_signed =
-            |key: &&String| ["aws:principalorg", "aws:principaltag"].iter().any(|start| key.starts_with(start));
+        let is_signed = |key: &&String| {
+            ["aws:principalorg", "aws:principaltag", "aws:username"].iter().any(|start| key.starts_with(start))
+        };
         for key in self.spellings.keys().filter(is_signed) {
             never.push([
                 is(Who::Named(ANONYMOUS.to_owned()), false),

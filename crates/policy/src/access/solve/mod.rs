@@ -9,7 +9,8 @@ mod texts;
 use std::mem::discriminant;
 
 use super::glob::{Budget, Spent};
-use super::model::{ANONYMOUS, Dimension, Matcher, Model, Test, Who};
+use super::model::{Dimension, Matcher, Model, Test, Texts};
+use super::principals::{ANONYMOUS, Who};
 use crate::Service;
 pub(super) use texts::COMMON_ACTIONS;
 
@@ -23,6 +24,16 @@ pub(super) struct Solver<'m> {
 
 fn meets(demands: &[Demand<'_>], value: &str) -> bool {
     demands.iter().all(|(matcher, wanted)| matcher.matches(value) == *wanted)
+}
+
+/// Each test asks something of every value, or else of at least one.
+fn demands<'a, 'm: 'a>(tests: impl Iterator<Item = &'a (&'m Test, bool)>) -> [Vec<Demand<'m>>; 2] {
+    let mut demands = [Vec::new(), Vec::new()];
+    for (test, wanted) in tests {
+        let holds = *wanted != test.negated;
+        demands[usize::from(test.of_all != holds)].push((&test.matcher, holds != test.inverted));
+    }
+    demands
 }
 
 impl Solver<'_> {
@@ -41,6 +52,12 @@ impl Solver<'_> {
             Dimension::Key(name) => Some(name),
             _ => None,
         };
+        let given = self.model.compiler.given;
+        let principal = given.principal.as_ref().filter(|_| *dimension == Dimension::Principal);
+        if let Some(fixed) = principal.map(std::slice::from_ref).or(name.and_then(|name| given.values(name))) {
+            let may_pass = tests.iter().all(|(test, wanted)| test.has_variable() || test.passes(fixed) == *wanted);
+            return Ok(may_pass.then(|| fixed.to_vec()));
+        }
         if let Some(pinned) = name
             .filter(|name| self.model.variables.contains(name))
             .and_then(|name| Some(self.model.pinned.as_ref()?.get(name)))
@@ -50,23 +67,38 @@ impl Solver<'_> {
         if name.is_some() && passes(&[]) {
             return Ok(Some(Vec::new()));
         }
-        // Each test asks something of every value, or of at least one.
-        let (mut of_every, mut of_some) = (Vec::new(), Vec::new());
-        for (test, wanted) in tests {
-            let holds = *wanted != test.negated;
-            if test.of_all == holds { &mut of_every } else { &mut of_some }
-                .push((&test.matcher, holds != test.inverted));
-        }
-        let one = self.value(dimension, &[of_every.clone(), of_some.clone()].concat(), action)?;
-        if one.is_some() || of_some.len() < 2 || name.is_none_or(|name| !self.model.sets.contains(name)) {
+        let one = self.value(dimension, &demands(tests.iter()).concat(), action)?;
+        if one.is_some()
+            || name.is_none_or(|name| !self.model.sets.contains(name))
+            || tests.iter().any(|(test, wanted)| test.needs_one && *wanted)
+        {
             return Ok(one.map(|value| vec![value]));
         }
+        self.several(dimension, demands(tests.iter().filter(|(test, _)| !test.needs_one)), action)
+    }
+
+    /// At least two values, so that every test that needs one fails.
+    fn several(
+        &mut self,
+        dimension: &Dimension,
+        [of_every, of_some]: [Vec<Demand<'_>>; 2],
+        action: &str,
+    ) -> Result<Option<Vec<String>>, Spent> {
         let mut members = Vec::new();
         for demand in of_some {
-            let Some(member) = self.value(dimension, &[of_every.clone(), vec![demand]].concat(), action)? else {
+            let Some(member) = self.value(dimension, &[&of_every[..], &[demand]].concat(), action)? else {
                 return Ok(None);
             };
             members.extend((!members.contains(&member)).then_some(member));
+        }
+        while members.len() < 2 {
+            let mut taken = Texts::default();
+            members.iter().for_each(|member| taken.add_literal(member.clone()));
+            let taken = Matcher::Texts(taken);
+            let Some(member) = self.value(dimension, &[&of_every[..], &[(&taken, false)]].concat(), action)? else {
+                return Ok(None);
+            };
+            members.push(member);
         }
         Ok(Some(members))
     }
@@ -84,7 +116,7 @@ impl Solver<'_> {
         }
         if groups.is_empty() {
             return if *dimension == Dimension::Principal {
-                Ok(self.principal(&[]))
+                self.principal(&[])
             } else {
                 self.text(dimension, &[], action)
             };
@@ -100,7 +132,7 @@ impl Solver<'_> {
             };
             let value = match group[0].0 {
                 Matcher::Texts(_) => self.text(dimension, group, action)?,
-                Matcher::Principals(_) => self.principal(group),
+                Matcher::Principals(_) => self.principal(group)?,
                 Matcher::Flags(_) => first(vec!["true".to_owned(), "false".to_owned()]),
                 _ => first(ordered::candidates(group)),
             };
@@ -116,35 +148,27 @@ impl Solver<'_> {
     }
 
     /// Every principal is alike to one of those that are named, a new one in a named account, or a stranger.
-    fn principal(&self, demands: &[Demand<'_>]) -> Option<String> {
-        let listed = demands
+    fn principal(&mut self, demands: &[Demand<'_>]) -> Result<Option<String>, Spent> {
+        let lists = demands
             .iter()
-            .filter_map(|(matcher, _)| if let Matcher::Principals(listed) = matcher { Some(listed) } else { None })
-            .flatten();
-        let mut names: Vec<String> =
-            Vec::from_iter((self.model.service() != Service::Trust).then(|| ANONYMOUS.to_owned()));
-        if !self.model.compiler.is_minio() {
-            let is_taken = |arn: &str| listed.clone().any(|who| matches!(who, Who::Named(name) if name == arn));
-            let new_in = |account: &str| {
-                (0..)
-                    .map(|n| format!("arn:aws:iam::{account}:role/example{}", "2".repeat(n)))
-                    .find(|arn| !is_taken(arn))
-            };
-            let mut strangers = (0..).map(|n| (999_988_887_777_u64 - n).to_string());
-            names.extend(
-                strangers
-                    .find(|account| listed.clone().all(|who| *who != Who::Account(account.clone())))
-                    .and_then(|account| new_in(&account)),
-            );
-            for who in listed.clone() {
-                names.extend(match who {
-                    Who::Account(account) => new_in(account),
-                    Who::Named(name) => Some(name.clone()),
-                    Who::Anyone | Who::AnyOfAws => None,
-                });
-            }
-            names.push("example.amazonaws.com".to_owned());
+            .filter_map(|(matcher, _)| if let Matcher::Principals(listed) = matcher { Some(listed) } else { None });
+        self.budget.spend(lists.clone().map(|list| list.listed.len()).sum::<usize>() / 4)?;
+        let anonymous = (self.model.service() != Service::Trust).then(|| ANONYMOUS.to_owned());
+        if self.model.compiler.is_minio() {
+            return Ok(anonymous.filter(|name| meets(demands, name)));
         }
-        names.into_iter().find(|name| meets(demands, name))
+        let new_in = |account: &str| {
+            let mut arns = (0..).map(|n| format!("arn:aws:iam::{account}:role/example{}", "2".repeat(n)));
+            arns.find(|arn| !lists.clone().any(|list| list.names(arn)))
+        };
+        let mut strangers = (0..).map(|n| (999_988_887_777_u64 - n).to_string());
+        let stranger = strangers.find(|account| !lists.clone().any(|list| list.has_account(account)));
+        let listed = lists.clone().flat_map(|list| &list.listed).filter_map(|who| match who {
+            Who::Account(account) => new_in(account),
+            Who::Named(name) => Some(name.clone()),
+            Who::Anyone | Who::AnyOfAws => None,
+        });
+        let known = anonymous.into_iter().chain(stranger.and_then(|account| new_in(&account))).chain(listed);
+        Ok(known.chain(["example.amazonaws.com".to_owned()]).find(|name| meets(demands, name)))
     }
 }

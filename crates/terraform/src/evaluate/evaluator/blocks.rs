@@ -50,12 +50,8 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn place_of(&mut self, id: InstanceId, name: &str) -> Option<Place> {
-        fn first(body: &Body) -> Option<Place> {
-            let own = body.arguments.values().map(|argument| argument.place());
-            own.chain(body.blocks.iter().filter_map(|block| first(&block.body))).min_by_key(|place| place.line)
-        }
         let place = self.with_block(&self.planned.instance(id).block.clone(), |_, body| {
-            let block = || first(&body.blocks.iter().find(|block| block.name() == name)?.body);
+            let block = || body.blocks.iter().find(|block| block.name() == name)?.body.first_place();
             Ok(body.arguments.get(name).map(|argument| argument.place()).or_else(block))
         });
         place.ok()?

@@ -27,7 +27,7 @@ use std::rc::Rc;
 use super::data::{Datum, to_json};
 use super::limits::Budget;
 use super::outcome::{Gap, Outcome, Place, Stop, unknown};
-use super::source::Module;
+use super::source::{Body, Module};
 use super::symbols::Symbols;
 use crate::configuration::Configuration;
 use crate::plan::Plan;
@@ -115,6 +115,15 @@ impl<'p> Evaluator<'p> {
         let value = self.planned.at(address).map_or_else(|| unknown(ABSENT), |id| self.attribute(id, name));
         self.memory.take_causes();
         value
+    }
+
+    /// Where an argument of the resource instance at `address` is written, or else where its block begins.
+    pub fn place_at(&mut self, address: &str, name: &str) -> Option<Place> {
+        self.budget.begin_question();
+        let id = self.planned.at(address)?;
+        let block = self.planned.instance(id).block.clone();
+        let start = |_: &mut Self, body: &Body| Ok(body.start.clone().or_else(|| body.first_place()));
+        self.place_of(id, name).or_else(|| self.with_block(&block, start).ok()?)
     }
 
     /// What `jsonencode` makes of a local of the root module.

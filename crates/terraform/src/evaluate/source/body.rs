@@ -33,6 +33,8 @@ pub(crate) struct Argument {
 pub(crate) struct Body {
     pub(crate) arguments: BTreeMap<String, Argument>,
     pub(crate) blocks: Vec<Nested>,
+    /// Of its block, in the native syntax.
+    pub(crate) start: Option<Place>,
 }
 
 pub(crate) struct Nested {
@@ -119,6 +121,12 @@ impl Nested {
 }
 
 impl Body {
+    /// Of its first argument, at any depth.
+    pub(crate) fn first_place(&self) -> Option<Place> {
+        let own = self.arguments.values().map(Argument::place);
+        own.chain(self.blocks.iter().filter_map(|block| block.body.first_place())).min_by_key(|place| place.line)
+    }
+
     pub(crate) fn word(&self, name: &str) -> Option<&str> {
         self.arguments.get(name)?.as_word()
     }
@@ -141,6 +149,7 @@ impl Body {
         self.blocks.retain(|block| block.kind == "lifecycle" || !over.sets(block.name()));
         over.blocks.iter().for_each(|block| drop(self.arguments.remove(block.name())));
         self.arguments.extend(over.arguments);
+        self.start = self.start.take().or(over.start);
         for block in over.blocks {
             match self.blocks.iter_mut().find(|own| own.kind == "lifecycle" && block.kind == "lifecycle") {
                 Some(own) => own.body.lay_over(block.body),

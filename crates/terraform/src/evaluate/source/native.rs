@@ -26,7 +26,7 @@ fn body(parsed: structure::Body, origin: &Rc<Origin>) -> Body {
             Structure::Block(block) => own.blocks.push(Nested {
                 kind: block.ident.as_str().to_owned(),
                 labels: block.labels.iter().map(|label| label.as_str().to_owned()).collect(),
-                body: body(block.body, origin),
+                body: Body { start: Some(origin.place(offset)), ..body(block.body, origin) },
             }),
         }
     }

@@ -17,9 +17,21 @@ const HOW: &str = "Run `terraform plan -out=FILE`, and give FILE or the output o
 
 /// With its source and what earlier applies left, if it is a saved plan.
 pub(crate) fn read_plan(path: &Path, cli: Option<OsString>) -> Result<(Plan, Option<Source>, Vec<Named>)> {
+    plan_in(path, &read_whole(path)?, cli)
+}
+
+pub(super) fn read_whole(path: &Path) -> Result<Vec<u8>> {
+    read_at_most(path, MAX_PLAN)?.with_context(|| {
+        format!("{} is larger than the limit of 1 GiB. Review a plan of part of the stack.", name_of(path))
+    })
+}
+
+pub(super) fn is_saved(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(crate::stack::PLAN_PREFIX)
+}
+
+pub(super) fn plan_in(path: &Path, bytes: &[u8], cli: Option<OsString>) -> Result<(Plan, Option<Source>, Vec<Named>)> {
     let name = name_of(path);
-    let bytes = read_at_most(path, MAX_PLAN)?
-        .with_context(|| format!("{name} is larger than the limit of 1 GiB. Review a plan of part of the stack."))?;
     let saved = || -> Result<_> {
         anyhow::ensure!(!is_stdin(path), "a saved plan cannot come from standard input. Give its path.");
         let (json, source, leftovers) = show(path, cli.clone())?;
@@ -29,10 +41,10 @@ pub(crate) fn read_plan(path: &Path, cli: Option<OsString>) -> Result<(Plan, Opt
             leftovers,
         ))
     };
-    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(crate::stack::PLAN_PREFIX) {
+    if is_saved(bytes) {
         return saved();
     }
-    let text = decode(&bytes, &name)?;
+    let text = decode(bytes, &name)?;
     if text.lines().next().is_some_and(|line| line.contains("\"@level\"")) {
         bail!("{name} is the log of `plan -json`, which holds no values. {HOW}.");
     }

@@ -20,15 +20,15 @@ const DEEPEST: usize = 32;
 const MERGED: [&str; 4] = ["source_policy_documents", "override_policy_documents", "source_json", "override_json"];
 
 #[derive(Clone)]
-pub(super) struct Prediction {
-    pub(super) text: String,
-    pub(super) sensitive: bool,
+pub(crate) struct Prediction {
+    pub(crate) text: String,
+    pub(crate) sensitive: bool,
 }
 
 /// The error lists what the value waits for.
 type Outcome = Result<Prediction, BTreeSet<String>>;
 
-pub(super) struct Predictor<'p> {
+pub(crate) struct Predictor<'p> {
     root: Option<&'p Module>,
     /// By the names of the module calls, and the address within the module.
     blocks: HashMap<(Vec<&'p str>, &'p str), &'p Block>,
@@ -52,7 +52,7 @@ struct Place<'a> {
 }
 
 impl<'p> Predictor<'p> {
-    pub(super) fn new(plan: &'p Plan) -> Self {
+    pub(crate) fn new(plan: &'p Plan) -> Self {
         let root = plan.configuration.as_ref().map(|configuration| &configuration.root_module);
         let changes = plan.resource_changes.iter().map(|change| (change.address.as_str(), change)).collect();
         let mut this = Self {
@@ -112,17 +112,17 @@ impl<'p> Predictor<'p> {
     }
 
     /// `None` if the plan does not have the resource's configuration.
-    pub(super) fn is_configured(&self, resource: &ResourceChange, attribute: &str) -> Option<bool> {
+    pub(crate) fn is_configured(&self, resource: &ResourceChange, attribute: &str) -> Option<bool> {
         Some(self.place_of(resource).block?.expressions.get(attribute).is_some())
     }
 
     /// `None` if the plan does not have the resource's configuration.
-    pub(super) fn provider_of<'a>(&'a self, resource: &'a ResourceChange) -> Option<&'a str> {
+    pub(crate) fn provider_of<'a>(&'a self, resource: &'a ResourceChange) -> Option<&'a str> {
         Some(&self.place_of(resource).block?.provider_config_key)
     }
 
     /// What an attribute refers to, for a value that cannot be predicted.
-    pub(super) fn sources(&self, resource: &ResourceChange, attribute: &str) -> String {
+    pub(crate) fn sources(&self, resource: &ResourceChange, attribute: &str) -> String {
         self.place_of(resource)
             .block
             .map(|block| references(&block.expressions[attribute]).join(", "))
@@ -130,7 +130,7 @@ impl<'p> Predictor<'p> {
     }
 
     /// `path` is that of [`steadyiam_catalog::PolicyValue`].
-    pub(super) fn predict(&self, resource: &ResourceChange, attribute: &str, path: &str) -> Outcome {
+    pub(crate) fn predict(&self, resource: &ResourceChange, attribute: &str, path: &str) -> Outcome {
         let place = self.place_of(resource);
         let expression = place.block.map_or(&Json::Null, |block| &block.expressions[attribute]);
         let Some(blocks) = expression.as_array() else { return self.expression(place, expression, 0) };

@@ -10,7 +10,7 @@ use steadyiam_terraform::evaluate::{Datum, Evaluator, Foreseen, Gap, Outcome, So
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 use steadyiam_terraform::{Object, Value};
 
-pub(super) const PROVIDER_CODE: ProviderCode = ProviderCode {
+pub(crate) const PROVIDER_CODE: ProviderCode = ProviderCode {
     policy_document: |provider, arguments| match provider {
         Provider::Aws => steadyiam_aws::policy_document(arguments).ok(),
         Provider::Minio => steadyiam_minio::policy_document(arguments).ok().map(|json| [json.clone(), json]),
@@ -20,34 +20,36 @@ pub(super) const PROVIDER_CODE: ProviderCode = ProviderCode {
 
 const PROVIDER_DECIDES: &str = "it turns out unset, and the provider then decides whether the old policy stays";
 
-pub(super) struct Foresight<'p> {
+pub(crate) struct Foresight<'p> {
     evaluator: RefCell<Evaluator<'p>>,
-    pub(super) computed: &'p Computed<'p>,
+    /// By address, with the attributes that were filled in. Each is asked for twice, and evaluating spends a budget.
+    completed: RefCell<HashMap<String, (Completion, Object)>>,
+    pub(crate) computed: &'p Computed<'p>,
 }
 
 /// Why a policy is not evaluated.
 #[derive(Clone)]
-pub(super) struct Obstacle {
-    pub(super) cause: String,
+pub(crate) struct Obstacle {
+    pub(crate) cause: String,
     /// The file and the line.
-    pub(super) place: Option<(String, usize)>,
+    pub(crate) place: Option<(String, usize)>,
 }
 
 /// How a policy that the plan lacks came to its value.
 #[derive(Clone, Default)]
-pub(super) struct Derivation {
-    pub(super) sensitive: bool,
-    pub(super) deferred_by: Vec<String>,
-    pub(super) obstacle: Option<Obstacle>,
+pub(crate) struct Derivation {
+    pub(crate) sensitive: bool,
+    pub(crate) deferred_by: Vec<String>,
+    pub(crate) obstacle: Option<Obstacle>,
 }
 
 /// What became of one resource's unknown policies.
-#[derive(Default)]
-pub(super) struct Completion {
+#[derive(Clone, Default)]
+pub(crate) struct Completion {
     /// By each policy's path.
-    pub(super) derivations: HashMap<String, Derivation>,
+    pub(crate) derivations: HashMap<String, Derivation>,
     /// Whether each attribute that was looked at is left to the service.
-    pub(super) is_unset: HashMap<&'static str, bool>,
+    pub(crate) is_unset: HashMap<&'static str, bool>,
 }
 
 impl From<Gap> for Obstacle {
@@ -95,16 +97,33 @@ fn has_symbols_only_in_names(level: &Json) -> bool {
 }
 
 impl<'p> Foresight<'p> {
-    pub(super) fn new(plan: &'p Plan, source: &'p Source, computed: &'p Computed<'p>) -> Self {
-        Self { evaluator: RefCell::new(Evaluator::new(plan, source, computed)), computed }
+    pub(crate) fn new(plan: &'p Plan, source: &'p Source, computed: &'p Computed<'p>) -> Self {
+        Self {
+            evaluator: RefCell::new(Evaluator::new(plan, source, computed)),
+            completed: RefCell::default(),
+            computed,
+        }
     }
 
-    pub(super) fn symbols(&self) -> Ref<'_, Symbols> {
+    pub(crate) fn symbols(&self) -> Ref<'_, Symbols> {
         Ref::map(self.evaluator.borrow(), Evaluator::symbols)
     }
 
     /// Puts the text of each unknown policy into `after`, with its symbols.
-    pub(super) fn complete(&self, resource: &ResourceChange, spec: &TypeSpec, after: &mut Object) -> Completion {
+    pub(crate) fn complete(&self, resource: &ResourceChange, spec: &TypeSpec, after: &mut Object) -> Completion {
+        if let Some((completion, filled)) = self.completed.borrow_mut().remove(&resource.address) {
+            filled.iter().for_each(|(name, value)| after.set_value(name, value.clone()));
+            return completion;
+        }
+        let completion = self.work_out(resource, spec, after);
+        if !completion.is_unset.is_empty() {
+            let filled = completion.is_unset.keys().map(|name| ((*name).to_owned(), after.value(name).clone()));
+            self.completed.borrow_mut().insert(resource.address.clone(), (completion.clone(), filled.collect()));
+        }
+        completion
+    }
+
+    fn work_out(&self, resource: &ResourceChange, spec: &TypeSpec, after: &mut Object) -> Completion {
         let mut completion = Completion::default();
         let policies = spec.policies_in(after);
         for slot in &spec.policies {
@@ -173,7 +192,7 @@ impl<'p> Foresight<'p> {
 
     /// A name or a list of names that the resource is given. `late` words each that has symbols.
     /// It stays unknown if it is sensitive or cannot be followed.
-    pub(super) fn argument(
+    pub(crate) fn argument(
         &self,
         resource: &ResourceChange,
         name: &str,
@@ -184,7 +203,7 @@ impl<'p> Foresight<'p> {
     }
 
     /// The same for an attribute, as others see it.
-    pub(super) fn attribute(
+    pub(crate) fn attribute(
         &self,
         resource: &ResourceChange,
         name: &str,
@@ -192,6 +211,25 @@ impl<'p> Foresight<'p> {
     ) -> Value {
         let value = self.evaluator.borrow_mut().attribute_at(&resource.address, name);
         value.map_or(Value::Unknown, |value| self.in_words(&value, late))
+    }
+
+    /// An argument with its symbols, and whether it is sensitive. If it is not set it is null, or else what the provider computes.
+    pub(crate) fn symbolic(&self, resource: &ResourceChange, name: &str, or_computed: bool) -> (Value, bool) {
+        fn partly(value: &Datum) -> Value {
+            let by_item = || Some(Value::List(value.items().ok()?.iter().map(partly).collect()));
+            value.to_strings().ok().or_else(by_item).unwrap_or(Value::Unknown)
+        }
+        let mut evaluator = self.evaluator.borrow_mut();
+        let given = evaluator.foresee(&resource.address, name).value.ok();
+        let is_unset = given.as_ref().is_some_and(|given| given.is_null().unwrap_or(false));
+        let computed = || evaluator.attribute_at(&resource.address, name).ok().filter(|value| value.text().is_ok());
+        let value = (or_computed && (is_unset || given.is_none())).then(computed).flatten().or(given);
+        value.map_or((Value::Unknown, false), |value| (partly(&value), value.is_sensitive()))
+    }
+
+    /// The file and the line of an argument, or else of its resource.
+    pub(crate) fn place(&self, address: &str, name: &str) -> Option<(String, usize)> {
+        self.evaluator.borrow_mut().place_at(address, name).map(|place| (place.file.to_string(), place.line))
     }
 
     fn in_words(&self, value: &Datum, late: impl Fn(String) -> String + Copy) -> Value {

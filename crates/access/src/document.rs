@@ -1,0 +1,254 @@
+//! A policy's text, which many can hold, and how each of them comes to hold it.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use serde_json::Value as Json;
+use steadyiam_policy::access::Request;
+use steadyiam_policy::access::layered::{Layer, applying, flaw};
+use steadyiam_policy::{Policy, Service, fingerprint};
+
+/// Starts a value that is not known. Words that say why, or that stand for it, follow.
+pub const LATE: char = '\u{fdd0}';
+
+/// A condition that a caller has to meet, and whose loss matters whatever else changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Proof {
+    ExternalId,
+    SecondFactor,
+    /// On whose behalf a service calls.
+    Source,
+}
+
+impl Proof {
+    pub(crate) fn keys(self) -> &'static [&'static str] {
+        match self {
+            Self::ExternalId => &["sts:externalid"],
+            Self::SecondFactor => &["aws:multifactorauthpresent", "aws:multifactorauthage"],
+            Self::Source => &["aws:sourcearn", "aws:sourceaccount", "aws:sourceowner", "aws:sourceorgid"],
+        }
+    }
+}
+
+pub(crate) struct Document {
+    text: Rc<str>,
+    service: Service,
+    pub(crate) is_sensitive: Cell<bool>,
+    /// Most of a large estate is never asked about.
+    read: OnceCell<Result<Readable, String>>,
+    without_proof: [OnceCell<Option<Policy>>; 3],
+}
+
+/// A document that can be evaluated, with what tells at a glance which questions are worth asking.
+pub(crate) struct Readable {
+    policy: Policy,
+    pub(crate) allows: bool,
+    pub(crate) denies: bool,
+    /// The services of which an Allow may have every action. `*` stands for any.
+    pub(crate) whole_services: BTreeSet<String>,
+    /// It can say one thing of one principal, and another of the next.
+    pub(crate) is_personal: bool,
+    has_conditions: bool,
+    is_for_anyone: bool,
+    pub(crate) has_principals: bool,
+}
+
+/// An argument of a resource.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    /// Empty for what does not come from a resource.
+    pub address: Rc<str>,
+    pub attribute: &'static str,
+    pub(crate) is_planned: bool,
+    pub(crate) has_drifted: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Held {
+    pub(crate) document: Rc<Document>,
+    /// Such as `policy "deploy" of group "developers"`.
+    pub(crate) label: Rc<str>,
+    /// What writes the text, and each link on the way to the holder.
+    pub(crate) origins: Vec<Rc<Origin>>,
+}
+
+/// A statement that bears on a request.
+#[derive(Clone)]
+pub struct Cited {
+    pub policy: String,
+    /// From 1.
+    pub position: usize,
+    pub allows: bool,
+    /// Null if the policy is sensitive.
+    pub statement: Json,
+    pub address: Option<String>,
+}
+
+fn listed(value: &Json) -> &[Json] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// MinIO reads keys in any case.
+fn member<'a>(object: &'a Json, name: &str) -> &'a Json {
+    let mut members = object.as_object().into_iter().flatten();
+    members.rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Json::Null, |(_, value)| value)
+}
+
+fn is_allow(statement: &Json) -> bool {
+    member(statement, "Effect").as_str().is_some_and(|effect| effect.eq_ignore_ascii_case("Allow"))
+}
+
+fn whole_services(statement: &Json) -> impl Iterator<Item = String> {
+    let actions = listed(member(statement, "Action")).iter().filter_map(Json::as_str);
+    let whole = actions.filter_map(|action| match action.split_once(':').unwrap_or((action, "*")) {
+        (_, name) if !name.chars().all(|c| "*?".contains(c)) => None,
+        (service, _) if service.contains(['*', '?']) => Some("*".to_owned()),
+        (service, _) => Some(service.to_ascii_lowercase()),
+    });
+    whole.chain((!member(statement, "NotAction").is_null()).then(|| "*".to_owned()))
+}
+
+impl Document {
+    fn statements(&self) -> Vec<Json> {
+        let json: Json = serde_json::from_str(&self.text).unwrap_or_default();
+        listed(member(&json, "Statement")).iter().filter(|statement| !statement.is_null()).cloned().collect()
+    }
+
+    /// The error says why it cannot be evaluated.
+    pub(crate) fn read(&self) -> Result<&Readable, &str> {
+        let read = || {
+            match self.text.strip_prefix(LATE) {
+                Some(why) => return Err(why.to_owned()),
+                None if self.text.contains(LATE) => return Err("part of it is known only after apply".to_owned()),
+                None => {}
+            }
+            let policy = Policy::parse(&self.text).map_err(|_| "its text is not a policy document")?;
+            flaw(Layer { policy: &policy, service: self.service }).map_or(Ok(()), Err)?;
+            let (statements, folded) = (self.statements(), self.text.to_ascii_lowercase());
+            let allows = statements.iter().filter(|statement| is_allow(statement));
+            Ok(Readable {
+                policy,
+                allows: allows.clone().next().is_some(),
+                denies: !statements.iter().all(is_allow),
+                whole_services: allows.clone().flat_map(whole_services).collect(),
+                is_personal: ["principal", "aws:user", "\\u"].iter().any(|word| folded.contains(word)),
+                is_for_anyone: allows.clone().any(|one| one["Principal"] == "*" || !one["NotPrincipal"].is_null()),
+                has_principals: statements
+                    .iter()
+                    .any(|one| !one["Principal"].is_null() || !one["NotPrincipal"].is_null()),
+                has_conditions: statements.iter().any(|statement| !member(statement, "Condition").is_null()),
+            })
+        };
+        self.read.get_or_init(read).as_ref().map_err(String::as_str)
+    }
+
+    pub(crate) fn layer(&self) -> Option<Layer<'_>> {
+        Some(Layer { policy: &self.read().ok()?.policy, service: self.service })
+    }
+
+    /// As if no Allow asked for `proof`. `None` if none does.
+    pub(crate) fn without(&self, proof: Proof) -> Option<Layer<'_>> {
+        let loosen = || {
+            self.read().ok().filter(|read| read.has_conditions)?;
+            let (mut json, mut statements) = (serde_json::from_str::<Json>(&self.text).ok()?, self.statements());
+            for statement in statements.iter_mut().filter(|statement| is_allow(statement)) {
+                let operators = statement.get_mut("Condition").and_then(Json::as_object_mut).into_iter();
+                for tests in operators.flat_map(|all| all.values_mut()).filter_map(Json::as_object_mut) {
+                    tests.retain(|key, _| !proof.keys().contains(&key.to_ascii_lowercase().as_str()));
+                }
+            }
+            (statements != self.statements()).then_some(())?;
+            json["Statement"] = statements.into();
+            Policy::parse(&json.to_string()).ok()
+        };
+        let policy = self.without_proof[proof as usize].get_or_init(loosen).as_ref()?;
+        Some(Layer { policy, service: self.service })
+    }
+
+    pub(crate) fn mentions(&self, word: &str) -> bool {
+        self.text.to_ascii_lowercase().contains(&word.to_ascii_lowercase())
+    }
+
+    /// The AWS principals that it names, with `*` for anyone.
+    pub(crate) fn names(&self) -> BTreeSet<&str> {
+        let Ok(read) = self.read() else { return BTreeSet::new() };
+        read.policy.principals("AWS").into_iter().chain(read.is_for_anyone.then_some("*")).collect()
+    }
+}
+
+impl Held {
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.document, &other.document)
+    }
+
+    /// The same policy, reached through one more link.
+    pub(crate) fn through(&self, place: &str, origins: &[Rc<Origin>]) -> Self {
+        let origins = [&self.origins[..], origins].concat();
+        Self { document: self.document.clone(), label: format!("{} of {place}", self.label).into(), origins }
+    }
+
+    /// Those of its statements that apply to `request`, Denies first.
+    pub(crate) fn cite(&self, request: &Request) -> Vec<Cited> {
+        let found = self.document.layer().map_or(Vec::new(), |layer| applying(layer, request));
+        let is_shown = !found.is_empty() && !self.document.is_sensitive.get();
+        let statements = if is_shown { self.document.statements() } else { Vec::new() };
+        let address = self.origins.first().map(|origin| origin.address.to_string()).filter(|one| !one.is_empty());
+        let cited = found.iter().map(|one| Cited {
+            policy: self.label.to_string(),
+            position: one.position + 1,
+            allows: one.allows,
+            statement: statements.get(one.position).cloned().unwrap_or_default(),
+            address: address.clone(),
+        });
+        cited.collect()
+    }
+}
+
+/// Those of `all` whose text none of `others` has, each text once.
+pub(crate) fn beyond<'a>(all: &'a [Held], others: &[Held]) -> Vec<&'a Held> {
+    let mut seen: HashSet<_> = others.iter().map(|held| Rc::as_ptr(&held.document)).collect();
+    all.iter().filter(|held| seen.insert(Rc::as_ptr(&held.document))).collect()
+}
+
+/// Gives one document for each text, so that sameness is a matter of pointers.
+#[derive(Default)]
+pub(crate) struct Library {
+    documents: RefCell<HashMap<(Rc<str>, &'static str), Rc<Document>>>,
+    /// The fingerprints of those that are sensitive somewhere. A mirror of one lacks the mark.
+    secret: RefCell<HashSet<String>>,
+}
+
+impl Library {
+    pub(crate) fn document(&self, text: &str, service: Service) -> Rc<Document> {
+        let text: Rc<str> = text.into();
+        let new = || {
+            let (is_sensitive, read, without_proof) = Default::default();
+            Rc::new(Document { text: text.clone(), service, is_sensitive, read, without_proof })
+        };
+        self.documents.borrow_mut().entry((text.clone(), service.name())).or_insert_with(new).clone()
+    }
+
+    pub(crate) fn unknown(&self, why: &str) -> Rc<Document> {
+        self.document(&format!("{LATE}{why}"), Service::Identity)
+    }
+
+    pub(crate) fn mark(&self, document: &Document) {
+        document.is_sensitive.set(true);
+        self.secret.borrow_mut().extend(Self::key_of(document));
+    }
+
+    fn key_of(document: &Document) -> Option<String> {
+        Some(fingerprint(&Policy::parse(&document.text).ok()?, document.service))
+    }
+
+    /// Marks every other spelling of a sensitive policy.
+    pub(crate) fn spread_marks(&self) {
+        let secret = self.secret.take();
+        for document in self.documents.borrow().values().filter(|_| !secret.is_empty()) {
+            if Self::key_of(document).is_some_and(|key| secret.contains(&key)) {
+                document.is_sensitive.set(true);
+            }
+        }
+    }
+}

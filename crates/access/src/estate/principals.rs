@@ -1,0 +1,273 @@
+//! Users, roles and keys, with all the policies that each holds, directly or through a group.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use steadyiam_catalog::ObjectKind::{self, Group, MinioGroup, MinioKey, MinioPolicy, MinioUser, Policy, User};
+use steadyiam_catalog::implied::Implied;
+use steadyiam_catalog::{Entity, Home, Link, ObjectId, Site, kinds};
+use steadyiam_policy::Service;
+
+use super::builder::Builder;
+use crate::document::{Held, Origin};
+use crate::inventory::{Record, account_in};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Caller,
+    /// A MinIO access key, which has what its user has, within a policy of its own.
+    Key,
+    /// A group or a permission set. It stands for members that are not in view, as a policy does for its holders.
+    Group,
+    Policy,
+}
+
+#[derive(Clone)]
+pub(crate) struct Principal {
+    pub(crate) role: Role,
+    pub(crate) name: String,
+    /// Such as `role "deploy"`.
+    pub(crate) label: String,
+    /// On MinIO, the name.
+    pub(crate) arn: String,
+    pub(crate) home: Home,
+    pub(crate) identity: Vec<Held>,
+    /// At most one.
+    pub(crate) boundary: Vec<Held>,
+    pub(crate) tags: BTreeMap<String, String>,
+    /// `None` if it is only named, so that it exists whatever the plan does, and may hold more.
+    pub(crate) origin: Option<Rc<Origin>>,
+    /// For a group or a policy, how many in view hold it, and how many the service counts.
+    pub(crate) holders: usize,
+    pub(crate) attachment_count: Option<usize>,
+}
+
+pub(crate) struct Credential {
+    pub(crate) bearer: Option<&'static str>,
+    /// For a MinIO key, the principal that has its access.
+    pub(crate) key: Option<ObjectId>,
+    pub(crate) origin: Rc<Origin>,
+}
+
+impl Principal {
+    pub(crate) fn new(id: &ObjectId, partition: &str) -> Self {
+        let (name, home) = (id.entity.name.as_str().to_owned(), id.scope.home.clone());
+        let kind = id.entity.kind;
+        let arn = match kind {
+            User | Group | ObjectKind::Role => {
+                format!("arn:{partition}:iam::{}:{}/{name}", account_in(&home), kind.noun())
+            }
+            _ => name.clone(),
+        };
+        let role = match kind {
+            Policy | MinioPolicy => Role::Policy,
+            Group | MinioGroup | kinds::PERMISSION_SET => Role::Group,
+            MinioKey => Role::Key,
+            _ => Role::Caller,
+        };
+        let (identity, boundary, tags, origin, holders, attachment_count) = Default::default();
+        Self {
+            role,
+            name,
+            label: id.entity.to_string(),
+            arn,
+            home,
+            identity,
+            boundary,
+            tags,
+            origin,
+            holders,
+            attachment_count,
+        }
+    }
+
+    pub(crate) fn account(&self) -> &str {
+        account_in(&self.home)
+    }
+
+    pub(crate) fn is_minio(&self) -> bool {
+        matches!(self.home, Home::Server(_))
+    }
+
+    pub(crate) fn policies(&self) -> impl Iterator<Item = &Held> + Clone {
+        self.identity.iter().chain(&self.boundary)
+    }
+
+    /// As far as it is in view where nothing names it.
+    pub(crate) fn emptied(&self) -> Self {
+        Self { identity: Vec::new(), boundary: Vec::new(), holders: 0, ..self.clone() }
+    }
+}
+
+fn is_principal(kind: ObjectKind) -> bool {
+    [User, Group, ObjectKind::Role, Policy, MinioUser, MinioGroup, MinioPolicy, MinioKey].contains(&kind)
+}
+
+impl Builder<'_> {
+    /// `None` if the plan deletes it.
+    pub(super) fn principal(&mut self, id: ObjectId, partition: &str) -> Option<&mut Principal> {
+        let is_gone = self.gone.contains(&id);
+        (!is_gone).then(|| self.estate.principals.entry(id).or_insert_with_key(|id| Principal::new(id, partition)))
+    }
+
+    pub(super) fn add_principals(&mut self) {
+        self.add_declared();
+        let grants = Vec::from_iter(self.holdings.iter().map(|(grant, holding)| (grant.clone(), holding.clone())));
+        let mut memberships = Vec::new();
+        for (grant, holding) in grants {
+            let id_of = |entity: &Entity| ObjectId { entity: entity.clone(), scope: grant.scope.clone() };
+            let (id, partition) = (id_of(grant.link.subject()), &self.inventory.records[holding.record].partition);
+            let written = |label: String| {
+                Some(Held {
+                    document: holding.document.clone()?,
+                    label: label.into(),
+                    origins: holding.origins.clone(),
+                })
+            };
+            let held = match &grant.link {
+                _ if self.gone.contains(&id) => None,
+                Link::Attached { policy, .. } if [Policy, MinioPolicy].contains(&policy.kind) => {
+                    let mut held = self.policy(policy, &grant.scope);
+                    held.origins.extend(holding.origins.iter().cloned());
+                    Some(held)
+                }
+                Link::Inline { on, name } if is_principal(on.kind) => {
+                    written(format!("inline policy {:?}", name.as_str()))
+                }
+                Link::Document { on } if on.kind == kinds::PERMISSION_SET => written("the inline policy".to_owned()),
+                Link::Member { group, .. } => {
+                    memberships.push((id.clone(), id_of(group), holding.origins.clone(), partition));
+                    None
+                }
+                _ => None,
+            };
+            if let Some(held) = held {
+                self.principal(id, partition).into_iter().for_each(|principal| principal.identity.push(held.clone()));
+            }
+        }
+        self.disable(MinioGroup);
+        for (user, group, origins, partition) in memberships {
+            let through = self.policies_of(&group, &origins, partition);
+            self.principal(user, partition).into_iter().for_each(|user| user.identity.extend(through.iter().cloned()));
+        }
+        self.disable(MinioUser);
+    }
+
+    fn add_declared(&mut self) {
+        let declared =
+            Vec::from_iter(self.declared.values().copied().filter(|(_, one)| is_principal(one.id.entity.kind)));
+        for (record, one) in &declared {
+            let mut principal = Principal::new(&one.id, &record.partition);
+            let own = self.holdings.get(&one.id.document()).and_then(|holding| {
+                let label = if principal.role == Role::Key {
+                    "the key's policy".to_owned()
+                } else {
+                    format!("policy {:?}", one.name)
+                };
+                Some(Held {
+                    document: holding.document.clone()?,
+                    label: label.into(),
+                    origins: holding.origins.clone(),
+                })
+            });
+            match principal.role {
+                // Its id is half a secret.
+                Role::Key => {
+                    (principal.label, principal.boundary) =
+                        (format!("the MinIO key of {}", record.address), Vec::from_iter(own));
+                    (principal.name, principal.arn) = (record.address.to_string(), record.address.to_string());
+                }
+                Role::Policy => {
+                    (principal.label, principal.home) = (format!("policy {:?}", one.name), record.home.clone());
+                    principal.identity.extend(own);
+                }
+                _ => {}
+            }
+            let principal = Principal {
+                arn: one.arn.clone().filter(|arn| arn.starts_with("arn:")).unwrap_or(principal.arn),
+                tags: one.tags.clone(),
+                origin: Some(record.origin("")),
+                attachment_count: one.attachment_count,
+                ..principal
+            };
+            self.estate.principals.insert(one.id.clone(), principal);
+        }
+        for (record, one) in declared {
+            let Some(arn) = &one.boundary else { continue };
+            let held = self.boundary(arn, &one.id, record.origin("permissions_boundary"));
+            self.estate.principals.entry(one.id.clone()).and_modify(|principal| principal.boundary.push(held));
+        }
+    }
+
+    pub(super) fn boundary(&mut self, arn: &str, of: &ObjectId, origin: Rc<Origin>) -> Held {
+        let mut held = self.policy(&Policy.named(arn), &of.scope);
+        // The service counts only attachments.
+        let id = ObjectId { entity: Policy.named(arn), scope: steadyiam_catalog::Scope::GLOBAL };
+        let count = self.estate.principals.get_mut(&id).and_then(|policy| policy.attachment_count.as_mut());
+        count.into_iter().for_each(|count| *count += 1);
+        held.origins.push(origin);
+        Held { label: format!("the boundary {}", held.label).into(), ..held }
+    }
+
+    /// What one more member gets from a group or a permission set.
+    pub(super) fn policies_of(&mut self, group: &ObjectId, origins: &[Rc<Origin>], partition: &str) -> Vec<Held> {
+        let library = &self.inventory.library;
+        let Some(group) = self.principal(group.clone(), partition) else { return Vec::new() };
+        group.holders += 1;
+        let mut all = Vec::from_iter(group.identity.iter().map(|held| held.through(&group.label, origins)));
+        if group.origin.is_none() {
+            let document = library.unknown(&format!("no source describes {}; add its stack with --with", group.label));
+            all.push(Held { document, label: format!("what {} holds", group.label).into(), origins: origins.to_vec() });
+        }
+        all
+    }
+
+    fn disable(&mut self, kind: ObjectKind) {
+        for (record, implied) in self.implied() {
+            if let Implied::Disabled(entity) = implied
+                && entity.kind == kind
+            {
+                self.estate.principals.entry(id_in(record, entity)).and_modify(|principal| principal.identity.clear());
+            }
+        }
+    }
+
+    pub(super) fn add_credentials(&mut self) {
+        for (record, implied) in self.implied() {
+            match implied {
+                Implied::Credential { of, id, bearer } => {
+                    let (of, origin) = (id_in(record, of), record.origin(""));
+                    let key = record.at(self.moment).and_then(|facts| Some(facts.declared.as_ref()?.id.clone()));
+                    let key = key.filter(|key| key.entity.kind == MinioKey);
+                    if let Some(key) = &key {
+                        let through = self.policies_of(&of, std::slice::from_ref(&origin), &record.partition);
+                        self.estate.principals.entry(key.clone()).and_modify(|key| key.identity = through);
+                    } else {
+                        self.principal(of.clone(), &record.partition);
+                    }
+                    self.estate.credentials.insert((of, id.clone()), Credential { bearer: *bearer, key, origin });
+                }
+                Implied::AdministratorRole { account, name } => {
+                    let scope = Site::new(Home::Account(account.clone())).scope();
+                    let id = ObjectId { entity: ObjectKind::Role.named(name), scope };
+                    let arn = format!("arn:{}:iam::aws:policy/AdministratorAccess", record.partition);
+                    let Ok((document, _)) = self.inventory.outside_text(&arn, Service::Identity) else { continue };
+                    let label = "the policy that a new member account's first role gets".into();
+                    let identity = vec![Held { document, label, origins: vec![record.origin("role_name")] }];
+                    let first = Principal {
+                        identity,
+                        origin: Some(record.origin("")),
+                        ..Principal::new(&id, &record.partition)
+                    };
+                    let label = format!("{} of account {account}", first.label);
+                    self.estate.principals.entry(id).or_insert(Principal { label, ..first });
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn id_in(record: &Record, entity: &Entity) -> ObjectId {
+    ObjectId { entity: entity.clone(), scope: Site::new(record.home.clone()).scope() }
+}

@@ -1,0 +1,255 @@
+//! The resources that have a policy, a grant or a block. A role is one too, for its trust.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use serde_json::json;
+use steadyiam_catalog::ObjectKind::{MinioBucket, Role};
+use steadyiam_catalog::implied::{Acl, BlockFlags, Implied};
+use steadyiam_catalog::{Link, ObjectId, is_stand_in_account, kinds};
+use steadyiam_policy::{Arn, Service};
+
+use super::builder::Builder;
+use crate::document::{Held, Origin};
+use crate::inventory::facts::FILTER;
+use crate::inventory::{Fate, Moment, Record};
+
+/// The services whose actions have the prefix that their ARNs have.
+const SAME_PREFIX: [&str; 11] =
+    ["dynamodb", "ec2", "ecr", "events", "kms", "lambda", "rds", "s3", "secretsmanager", "sns", "sqs"];
+const OF_TRUST: [&str; 4] = ["sts:AssumeRole*", "sts:TagSession", "sts:SetSourceIdentity", "sts:SetContext"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Nature {
+    /// The policies of these two must allow a request, even from their own account.
+    Role,
+    Key,
+    Bucket,
+    /// Its policy governs anonymous callers only.
+    MinioBucket,
+    /// Its policy only narrows what others allow, and without one it allows everything.
+    Filter,
+    Other,
+}
+
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub(crate) flags: BlockFlags,
+    pub(crate) origin: Rc<Origin>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Resource {
+    pub(crate) nature: Nature,
+    pub(crate) label: String,
+    pub(crate) arn: Option<String>,
+    pub(crate) owner: String,
+    pub(crate) policies: Vec<Held>,
+    pub(crate) acls: Vec<(Acl, Held)>,
+    pub(crate) block: Option<Block>,
+    /// What turns ACLs off, or leaves them on.
+    pub(crate) acls_disabled: Option<(bool, Rc<Origin>)>,
+    /// `None` if it is only named, so that it exists whatever the plan does.
+    pub(crate) origin: Option<Rc<Origin>>,
+    /// Whether S3 counts its policy as public.
+    pub(crate) is_public: OnceCell<bool>,
+}
+
+impl Resource {
+    /// Its nature follows from the ARN.
+    pub(crate) fn new(arn: Option<&str>, label: String, owner: &str) -> Self {
+        let parsed = arn.and_then(Arn::parse);
+        let nature = match parsed.map(|arn| (arn.service, arn.account, arn.resource)) {
+            Some(("iam", _, name)) if name.starts_with("role/") => Nature::Role,
+            Some(("kms", _, name)) if name.starts_with("key/") => Nature::Key,
+            Some(("s3", "", _)) => Nature::Bucket,
+            _ => Nature::Other,
+        };
+        let owner = parsed.and_then(Arn::account_id).unwrap_or(owner).to_owned();
+        let (policies, acls, block, acls_disabled, origin, is_public) = Default::default();
+        Self {
+            nature,
+            label,
+            arn: arn.map(str::to_owned),
+            owner,
+            policies,
+            acls,
+            block,
+            acls_disabled,
+            origin,
+            is_public,
+        }
+    }
+
+    pub(crate) fn emptied(&self) -> Self {
+        Self { nature: self.nature, ..Self::new(self.arn.as_deref(), self.label.clone(), &self.owner) }
+    }
+
+    /// False if a part of it is only a stand-in, or is not known.
+    pub(crate) fn has_certain_arn(&self) -> bool {
+        let is_certain = |arn: Arn<'_>| {
+            let has_region = !arn.region.is_empty() || ["iam", "s3"].contains(&arn.service);
+            has_region
+                && !is_stand_in_account(arn.account)
+                && ![arn.region, arn.resource].iter().any(|part| part.contains('<'))
+        };
+        self.arn.as_deref().is_none_or(|arn| Arn::parse(arn).is_some_and(is_certain))
+    }
+
+    /// With those that a block voids.
+    pub(crate) fn all_grants(&self) -> Vec<Held> {
+        self.policies.iter().chain(self.acls.iter().map(|(_, held)| held)).cloned().collect()
+    }
+
+    /// The patterns of the actions that its policy governs. Empty for all.
+    pub(crate) fn actions(&self) -> Vec<String> {
+        let service = self.arn.as_deref().and_then(Arn::parse).map(|arn| arn.service);
+        match self.nature {
+            Nature::Role => OF_TRUST.map(str::to_owned).into(),
+            _ => Vec::from_iter(
+                service.filter(|service| SAME_PREFIX.contains(service)).map(|service| format!("{service}:*")),
+            ),
+        }
+    }
+
+    /// The same for resources.
+    pub(crate) fn extent(&self) -> Vec<String> {
+        let endings: &[&str] = match self.nature {
+            Nature::Role | Nature::Key => &[""],
+            Nature::Bucket | Nature::MinioBucket => &["", "/*"],
+            Nature::Other => &["", "/*", ":*"],
+            Nature::Filter => &[],
+        };
+        self.arn.iter().flat_map(|arn| endings.iter().map(move |ending| format!("{arn}{ending}"))).collect()
+    }
+
+    pub(crate) fn covers(&self, action: &str, arn: &str) -> bool {
+        let fits = |pattern: &String, text: &str| {
+            pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start))
+        };
+        let (actions, action) = (self.actions(), action.to_ascii_lowercase());
+        (actions.is_empty() || actions.iter().any(|pattern| fits(&pattern.to_ascii_lowercase(), &action)))
+            && self.extent().iter().any(|pattern| fits(pattern, arn))
+    }
+}
+
+fn label_of(arn: &str) -> String {
+    match Arn::parse(arn) {
+        Some(Arn { service: "s3", account: "", resource, .. }) => format!("bucket {resource:?}"),
+        Some(Arn { service, resource, .. }) => format!("{service} {resource:?}"),
+        None => format!("{arn:?}"),
+    }
+}
+
+impl<'i> Builder<'i> {
+    fn with_arn(&mut self, arn: &str, record: &Record) -> &mut Resource {
+        let new = || Resource::new(Some(arn), label_of(arn), record.account());
+        self.estate.resources.entry(arn.to_owned()).or_insert_with(new)
+    }
+
+    fn resource(&mut self, id: &ObjectId, record: &Record) -> &mut Resource {
+        let kind = id.entity.kind;
+        let declared = self.declared.get(id).copied();
+        let record = declared.map_or(record, |(record, _)| record);
+        let arn = match self.estate.principals.get(id) {
+            Some(role) => Some(role.arn.clone()),
+            None => declared.and_then(|(_, one)| one.arn.clone()).filter(|arn| arn.starts_with("arn:")),
+        };
+        let arn = arn.or_else(|| kinds::arn_of(&id.entity, &id.scope, &record.partition, record.account()));
+        let label = match (&arn, kind) {
+            (_, Role | MinioBucket) | (None, _) => id.entity.to_string(),
+            // Its id says nothing.
+            (_, kinds::KEY) if declared.is_some() => format!("the KMS key of {}", record.address),
+            (Some(arn), _) => label_of(arn),
+        };
+        let mut new = Resource::new(arn.as_deref(), label, record.account());
+        let mut key = arn.unwrap_or_else(|| format!("{} {:?}", new.label, id.scope));
+        match kind {
+            MinioBucket => (new.nature, key) = (Nature::MinioBucket, format!("{key} on {}", record.account())),
+            kinds::KEY => new.nature = Nature::Key,
+            kinds::VPC_ENDPOINT | FILTER => new.nature = Nature::Filter,
+            _ => {}
+        }
+        let origin = declared.map(|_| record.origin("")).or((kind == FILTER).then(|| record.origin("")));
+        self.estate.resources.entry(key).or_insert(Resource { origin, ..new })
+    }
+
+    pub(super) fn add_resources(&mut self) {
+        let is_resource = |id: &ObjectId| {
+            let kind = id.entity.kind;
+            [Role, MinioBucket].contains(&kind) || (!kind.is_native() && kind != kinds::PERMISSION_SET)
+        };
+        for (record, one) in Vec::from_iter(self.declared.values().copied().filter(|(_, one)| is_resource(&one.id))) {
+            let is_new = self.moment == Moment::After && record.fate == Fate::Created;
+            let resource = self.resource(&one.id, record);
+            if is_new && resource.nature == Nature::Bucket {
+                resource.block = Some(Block { flags: BlockFlags::of([true; 4]), origin: record.origin("") });
+                resource.acls_disabled = Some((true, record.origin("")));
+            }
+        }
+        for (grant, holding) in std::mem::take(&mut self.holdings) {
+            let (Link::Document { on } | Link::Inline { on, .. }) = &grant.link else { continue };
+            let id = ObjectId { entity: on.clone(), scope: grant.scope.clone() };
+            let is_identity = matches!(grant.link, Link::Inline { .. }) && on.kind.is_native();
+            if let Some(document) =
+                holding.document.filter(|_| is_resource(&id) && !is_identity && !self.gone.contains(&id))
+            {
+                let resource = self.resource(&id, &self.inventory.records[holding.record]);
+                let label = format!("the {}policy of {}", if on.kind == Role { "trust " } else { "" }, resource.label);
+                resource.policies.push(Held { document, label: label.into(), origins: holding.origins });
+            }
+        }
+        self.add_default_key_policies();
+        for (record, implied) in self.implied() {
+            self.add_implied(record, implied);
+        }
+    }
+
+    /// A key without a policy of its own gets one that delegates to its account.
+    fn add_default_key_policies(&mut self) {
+        let keys =
+            self.estate.resources.values_mut().filter(|one| one.nature == Nature::Key && one.policies.is_empty());
+        for key in keys {
+            let statement =
+                json!({"Effect": "Allow", "Principal": {"AWS": key.owner}, "Action": "kms:*", "Resource": "*"});
+            let document =
+                self.inventory.library.document(&json!({"Statement": [statement]}).to_string(), Service::Kms);
+            let label = format!("the default policy of {}", key.label).into();
+            key.policies.push(Held { document, label, origins: Vec::from_iter(key.origin.clone()) });
+        }
+    }
+
+    fn add_implied(&mut self, record: &'i Record, implied: &Implied) {
+        let origin = || record.origin("");
+        let bucket_arn = |name: &str| format!("arn:{}:s3:::{name}", record.partition);
+        match implied {
+            Implied::Grant { arn, statement, acl } => {
+                let document =
+                    self.inventory.library.document(&format!("{{\"Statement\":[{statement}]}}"), Service::Resource);
+                if record.is_sensitive {
+                    self.inventory.library.mark(&document);
+                }
+                let held =
+                    Held { document, label: format!("what {} grants", record.address).into(), origins: vec![origin()] };
+                let resource = self.with_arn(arn, record);
+                match acl {
+                    Some(acl) => resource.acls.push((*acl, held)),
+                    None => resource.policies.push(held),
+                }
+            }
+            Implied::Block { bucket: None, flags } => {
+                self.estate
+                    .blocks
+                    .entry(record.account().to_owned())
+                    .or_insert(Block { flags: *flags, origin: origin() });
+            }
+            Implied::Block { bucket: Some(bucket), flags } => {
+                self.with_arn(&bucket_arn(bucket), record).block = Some(Block { flags: *flags, origin: origin() });
+            }
+            Implied::AclsDisabled { bucket, are_disabled } => {
+                self.with_arn(&bucket_arn(bucket), record).acls_disabled = Some((*are_disabled, origin()));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Who can do what, once all the layers of policy are combined as AWS or MinIO does, and what a plan changes about that.
+//!
+//! An [`Inventory`] takes in what the sources say, by the catalog's rows. It gives an [`Estate`] for each [`Moment`].
+//! [`review`] compares two estates, and [`Loose::can`] asks one. **What is not in view is unknown, never empty.**
+//!
+//! Everything here is pure.
+
+mod decision;
+mod document;
+mod estate;
+mod inventory;
+mod loose;
+mod queries;
+mod review;
+mod rules;
+
+pub use decision::{Decision, Question, Ruling};
+pub use document::{Cited, LATE, Origin};
+pub use estate::Estate;
+pub use inventory::{Entry, Inventory, Moment, Planned, accounts_in_details, reads};
+pub use loose::{Files, Loose};
+pub use review::{Finding, Kind, Severity, review};

@@ -1,0 +1,91 @@
+//! Policies that are given as files, each in its part.
+
+use std::rc::Rc;
+
+use steadyiam_policy::Service;
+
+use crate::decision::{Caller, Case, Question, Ruling};
+use crate::document::{Held, Library, Origin};
+use crate::estate::{Estate, Level, Nature, Principal};
+use crate::queries::stranger;
+use crate::rules::{Target, is_service_linked};
+
+/// Each with its name and its text.
+pub type Files = Vec<(String, String)>;
+
+#[derive(Default)]
+pub struct Loose {
+    pub identity: Files,
+    pub boundary: Files,
+    pub resource_policy: Files,
+    /// One for each level of the organisation.
+    pub service_controls: Vec<Files>,
+    pub resource_controls: Vec<Files>,
+}
+
+impl Loose {
+    /// `name` is an ARN, a service, `anonymous`, or a name in the estate. The error lists those that have the name, unless one does.
+    ///
+    /// Without an estate these are all the policies that there are. With one, they come on top of its identity and control
+    /// policies, and in place of its boundary and resource policy.
+    pub fn can(&self, estate: Option<&Estate>, name: &str, question: &Question) -> Result<Ruling, Vec<String>> {
+        let library = Library::default();
+        let held = |files: &Files, service: Service| {
+            let one = |(name, text): &(String, String)| Held {
+                document: library.document(text, service),
+                label: name.as_str().into(),
+                origins: Vec::new(),
+            };
+            Vec::from_iter(files.iter().map(one))
+        };
+        let level = |(at, files): (usize, &Files)| Level {
+            label: format!("level {}", at + 1),
+            service_controls: held(files, Service::Resource),
+            ..Level::default()
+        };
+        let levels = Vec::from_iter(self.service_controls.iter().enumerate().map(level));
+        let resource_controls = held(&self.resource_controls.concat(), Service::Resource);
+        let above_resource = Level { resource_controls, ..Level::default() };
+        let nothing = Estate::default();
+        let view = estate.unwrap_or(&nothing);
+
+        let (known, arn) = view.caller(name)?;
+        let described = Rc::new(Origin { address: "".into(), attribute: "", is_planned: false, has_drifted: false });
+        let is_described = estate.is_none() || !self.identity.is_empty();
+        let unknown = || stranger(&arn).map(|one| Principal { origin: is_described.then(|| described.clone()), ..one });
+        let mut principal = known.cloned().or_else(unknown);
+        if let Some(principal) = &mut principal {
+            let service = if principal.is_minio() { Service::MinioIdentity } else { Service::Identity };
+            principal.identity.extend(held(&self.identity, service));
+            if !self.boundary.is_empty() {
+                principal.boundary = held(&self.boundary, service);
+            }
+        }
+
+        let (mut resource, mut note) = view.resource_for(principal.as_ref(), question);
+        if estate.is_none() || !self.resource_policy.is_empty() {
+            let service = match resource.nature {
+                Nature::Role => Service::Trust,
+                Nature::Key => Service::Kms,
+                Nature::Bucket => Service::S3,
+                Nature::MinioBucket => Service::MinioBucket,
+                Nature::Filter | Nature::Other => Service::Resource,
+            };
+            (resource.policies, note) = (held(&self.resource_policy, service), None);
+        }
+        let mut target = Target::of(&resource, view);
+        target
+            .levels
+            .extend(principal.as_ref().is_none_or(|one| !is_service_linked(&one.arn)).then_some(&above_resource));
+        let caller = principal.as_ref().map_or(Caller::Unsigned(&arn), |principal| {
+            Caller::Signed(
+                principal,
+                view.organisation.binding(principal.account()).into_iter().chain(&levels).collect(),
+            )
+        });
+        let target = principal.as_ref().is_none_or(|one| !one.is_minio()).then_some(target);
+        let mut ruling = Case { caller, target, question }.rule(&arn);
+        ruling.notes.extend(note);
+        Ok(ruling)
+    }
+}

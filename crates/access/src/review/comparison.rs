@@ -1,0 +1,161 @@
+//! Two estates, and the questions that the reviews of principals and of resources both ask.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use steadyiam_catalog::ObjectId;
+use steadyiam_policy::access::layered::{Given, Term, find};
+use steadyiam_policy::access::{Answer, Callers};
+
+use super::finding::{Finding, Kind, Severity};
+use super::standing::Standing;
+use crate::document::{Document, Held, Proof, beyond};
+use crate::estate::{Estate, Level, Principal, Resource};
+use crate::inventory::Moment;
+use crate::rules::{Assume, Reading, Side, Target, given_for};
+
+/// An index in a pair.
+pub(super) const OLD: usize = 0;
+pub(super) const NEW: usize = 1;
+
+/// One thing before and after. `None` where it does not exist.
+pub(super) type Pair<'e, T> = [Option<Cow<'e, T>>; 2];
+
+pub(super) struct Comparison<'e> {
+    pub(super) estates: [&'e Estate; 2],
+    pub(super) moment: Moment,
+    new_ids: BTreeMap<&'e ObjectId, &'e ObjectId>,
+    /// The policies on which a search gave up, with why. All who hold one would give up alike.
+    undecided: RefCell<HashMap<*const Document, String>>,
+}
+
+/// What is only named exists before and after, whichever of the two names it.
+fn paired<'e, T: Clone>(found: [Option<&'e T>; 2], emptied: impl Fn(&T) -> Option<T>) -> Pair<'e, T> {
+    [OLD, NEW].map(|at| found[at].map(Cow::Borrowed).or_else(|| Some(Cow::Owned(emptied(found[1 - at]?)?))))
+}
+
+/// What each way of lacking a proof looks like in a request.
+pub(super) fn lacking(proof: Proof, given: &Given) -> Vec<Given> {
+    let values: &[&[Option<&str>]] = match proof {
+        Proof::ExternalId => &[&[None], &[Some("a-guess")]],
+        Proof::SecondFactor => &[&[None, None], &[Some("false"), None]],
+        Proof::Source => &[&[None, Some("999988887777"), Some("999988887777"), Some("o-stranger")]],
+    };
+    let with = |values: &&[Option<&str>]| {
+        let mut given = given.clone();
+        let pairs = proof.keys().iter().zip(*values);
+        given.context.extend(pairs.map(|(key, value)| ((*key).to_owned(), Vec::from_iter(value.map(str::to_owned)))));
+        given
+    };
+    values.iter().map(with).collect()
+}
+
+/// A finding for each policy that comes or goes, and cannot be read. One that goes may have had a Deny.
+pub(super) fn unreadable(old: &[Held], new: &[Held], stays: bool) -> Vec<Finding> {
+    let about = |finding: Finding, held: &Held| {
+        Finding { about: Some(Rc::as_ptr(&held.document)), ..finding }.caused_by([held])
+    };
+    let unknown = |held: &Held| Some(about(Finding::unknown(&held.label, held.document.read().err()?), held));
+    let came = Vec::from_iter(beyond(new, old).into_iter().filter_map(unknown));
+    let went = beyond(old, new)
+        .into_iter()
+        .filter(|held| stays && new.iter().all(|other| other.label != held.label || other.document.read().is_ok()));
+    let went = went.filter_map(|held| {
+        let predicate = format!("will lose {}, which may have a Deny: {}", held.label, held.document.read().err()?);
+        Some(about(Finding::new(Severity::Unknown, Kind::Unknown, predicate), held))
+    });
+    came.into_iter().chain(went).collect()
+}
+
+impl<'e> Comparison<'e> {
+    pub(super) fn new(before: &'e Estate, after: &'e Estate, moment: Moment) -> Self {
+        let new_ids = after.renamed.iter().map(|(new, old)| (old, new)).collect();
+        Self { estates: [before, after], moment, new_ids, undecided: RefCell::default() }
+    }
+
+    /// Each principal once, by its latest identity.
+    pub(super) fn principal_ids(&self) -> impl Iterator<Item = &'e ObjectId> {
+        let [old, new] = self.estates.map(|estate| &estate.principals);
+        new.keys().chain(old.keys().filter(|id| !new.contains_key(id) && !self.new_ids.contains_key(id)))
+    }
+
+    pub(super) fn principal(&self, id: &ObjectId) -> Pair<'e, Principal> {
+        let old_id = self.estates[NEW].renamed.get(id).or(Some(id).filter(|id| !self.new_ids.contains_key(id)));
+        let found = [old_id.and_then(|id| self.estates[OLD].principals.get(id)), self.estates[NEW].principals.get(id)];
+        paired(found, |other| other.origin.is_none().then(|| other.emptied()))
+    }
+
+    pub(super) fn resource(&self, key: &str) -> Pair<'e, Resource> {
+        let found = self.estates.map(|estate| estate.resources.get(key));
+        paired(found, |other| other.origin.is_none().then(|| other.emptied()))
+    }
+
+    pub(super) fn levels(&self, at: usize, principal: &Principal) -> Vec<&'e Level> {
+        self.estates[at].organisation.binding(principal.account())
+    }
+
+    pub(super) fn side<'a>(&self, at: usize, principal: &'a Principal, reading: Reading) -> Side<'a>
+    where
+        'e: 'a,
+    {
+        Side::of(principal, &self.levels(at, principal), reading)
+    }
+
+    /// Whether the principal with this ARN is in view, and an administrator after the plan.
+    pub(super) fn is_administrator(&self, arn: &str) -> bool {
+        let principal = self.estates[NEW].id_of(arn).and_then(|id| self.estates[NEW].principals.get(id));
+        principal
+            .is_some_and(|one| Standing::of(one, &self.levels(NEW, one), Assume::Neutral).as_administrator().is_some())
+    }
+
+    /// What holds for the principal's requests both before and after.
+    pub(super) fn given(&self, pair: &Pair<'_, Principal>) -> Given {
+        let mut all = pair.iter().flatten().map(|principal| given_for(principal));
+        let mut given = all.next_back().unwrap_or_default();
+        for old in all {
+            given
+                .context
+                .retain(|key, values| !key.starts_with("aws:principaltag/") || old.context.get(key) == Some(values));
+        }
+        given
+    }
+
+    /// `changed` are the policies that the question is about.
+    pub(super) fn ask(&self, term: &Term<'_>, given: &Given, callers: Callers<'_>, changed: &[&Held]) -> Answer {
+        let keys = || changed.iter().map(|held| Rc::as_ptr(&held.document));
+        if let Some(why) = keys().find_map(|key| self.undecided.borrow().get(&key).cloned()) {
+            return Answer::Unknown(why);
+        }
+        let answer = find(term, given, callers);
+        if let Answer::Unknown(why) = &answer {
+            self.undecided.borrow_mut().extend(keys().map(|key| (key, why.clone())));
+        }
+        answer
+    }
+
+    /// A request by the principal on the resource that is allowed at `to` and not at the other moment, and is in `within`.
+    pub(super) fn crossing(&self, principal: &Pair<'_, Principal>, key: &str, to: usize, within: Term<'_>) -> Answer {
+        let resource = self.resource(key);
+        let mut given = self.given(principal);
+        // Where it does not exist, it has no policy.
+        let stand_in = resource.iter().flatten().next().map(|one| one.emptied());
+        let mut scope = Term::ALWAYS;
+        let allowed = [OLD, NEW].map(|at| {
+            let (Some(principal), Some(resource)) = (&principal[at], resource[at].as_deref().or(stand_in.as_ref()))
+            else {
+                return Term::NEVER;
+            };
+            let target = Target::of(resource, self.estates[at]);
+            target.add_context(&mut given);
+            scope = target.scope();
+            self.side(at, principal, Reading::PLAIN).allowed_on(
+                &target,
+                principal.account() == resource.owner,
+                Reading::PLAIN,
+            )
+        });
+        find(&(within & allowed[to].clone() & !allowed[1 - to].clone() & scope), &given, Callers::All)
+    }
+}

@@ -1,0 +1,49 @@
+//! New ways to act as a principal: keys, passwords, and whatever gets a role.
+
+use super::comparison::{Comparison, NEW, OLD};
+use super::finding::{Finding, Kind, Severity};
+use super::standing::Standing;
+use crate::rules::Assume;
+
+pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
+    let [old, new] = comparison.estates;
+    let mut all = Vec::new();
+    for ((of, id), credential) in &new.credentials {
+        let had = old.credentials.contains_key(&(new.renamed.get(of).unwrap_or(of).clone(), id.clone()));
+        let (Some(user), Some(acting)) =
+            (new.principals.get(of), new.principals.get(credential.key.as_ref().unwrap_or(of)))
+        else {
+            continue;
+        };
+        if had {
+            continue;
+        }
+        let is_administrator =
+            |assume| Standing::of(acting, &comparison.levels(NEW, acting), assume).as_administrator();
+        let what =
+            credential.bearer.map_or("get new credentials".to_owned(), |bearer| format!("lend its access to {bearer}"));
+        let finding = if let Some(requests) = is_administrator(Assume::Neutral) {
+            let finding =
+                Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with administrator access"));
+            Finding { origins: Vec::new(), ..finding.citing(&acting.identity, &requests[0], true) }
+        } else if is_administrator(Assume::Widest).is_some() {
+            let unread = acting.identity.iter().find_map(|held| held.document.read().err());
+            let why = unread.unwrap_or("no source describes it; add its stack with --with");
+            Finding::new(
+                Severity::Unknown,
+                Kind::Unknown,
+                format!("will {what}, and may have administrator access: {why}"),
+            )
+        } else if credential.bearer.is_some() && comparison.principal(of)[OLD].is_some() {
+            Finding::new(Severity::Medium, Kind::Gain, format!("will {what}"))
+        } else {
+            continue;
+        };
+        let (subjects, principals) = (vec![user.label.clone()], vec![user.arn.clone()]);
+        all.push(
+            Finding { subjects, principals, origins: vec![credential.origin.clone()], ..finding }
+                .hidden_if(acting.policies()),
+        );
+    }
+    all
+}

@@ -1,0 +1,192 @@
+//! What a review reports, and how findings with one cause become one.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use steadyiam_policy::access::Request;
+
+use crate::document::{Cited, Document, Held, Origin};
+use crate::inventory::Moment;
+
+/// How many a sentence names.
+const NAMED: usize = 2;
+
+/// From the gravest. One that is unknown could be `High` or worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Critical,
+    High,
+    Unknown,
+    Medium,
+    Low,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Admin,
+    Path,
+    Public,
+    CrossAccount,
+    Guardrail,
+    Credentials,
+    Lockout,
+    Gain,
+    Loss,
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Finding {
+    pub severity: Severity,
+    pub kind: Kind,
+    /// Whom or what it is about, in words.
+    pub subjects: Vec<String>,
+    /// What the plan does to them. It has no verb that must agree with their number.
+    pub predicate: String,
+    /// ARNs, where they are known.
+    pub principals: Vec<String>,
+    pub resources: Vec<String>,
+    /// Denied before and allowed after; for a loss or a lockout, the reverse.
+    pub example: Option<Request>,
+    /// For a guardrail, a request that it no longer stops, though that may still lack a grant.
+    pub unbarred: Option<Request>,
+    pub statement: Option<Cited>,
+    pub origins: Vec<Rc<Origin>>,
+    /// It rests on a sensitive policy, so it has no request and no statement's text.
+    pub is_sensitive: bool,
+    /// The changed policy that it is about, for each holder to look up its own way to it.
+    pub(super) about: Option<*const Document>,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["critical", "high", "unknown", "medium", "low"][self as usize]
+    }
+}
+
+impl Kind {
+    pub const NAMES: [&str; 10] =
+        ["admin", "path", "public", "cross-account", "guardrail", "credentials", "lockout", "gain", "loss", "unknown"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+impl Finding {
+    pub(super) fn new(severity: Severity, kind: Kind, predicate: impl Into<String>) -> Self {
+        let (subjects, principals, resources, example, unbarred, statement, origins, is_sensitive, about) =
+            Default::default();
+        let predicate = predicate.into();
+        Self {
+            severity,
+            kind,
+            subjects,
+            predicate,
+            principals,
+            resources,
+            example,
+            unbarred,
+            statement,
+            origins,
+            is_sensitive,
+            about,
+        }
+    }
+
+    pub(super) fn unknown(what: &str, why: &str) -> Self {
+        Self::new(Severity::Unknown, Kind::Unknown, format!("may be affected by {what}, which is not evaluated: {why}"))
+    }
+
+    pub(super) fn showing(self, request: &Request) -> Self {
+        Self { example: Some(request.clone()), ..self }
+    }
+
+    pub(super) fn caused_by<'a>(mut self, all: impl IntoIterator<Item = &'a Held>) -> Self {
+        self.origins.extend(all.into_iter().flat_map(|held| &held.origins).cloned());
+        self
+    }
+
+    /// With the first statement of `all` that has this effect on `request`, and the resources behind that.
+    pub(super) fn citing<'a>(self, all: impl IntoIterator<Item = &'a Held>, request: &Request, allows: bool) -> Self {
+        let deciding =
+            |held: &'a Held| Some((held, held.cite(request).into_iter().find(|cited| cited.allows == allows)?));
+        match all.into_iter().find_map(deciding).filter(|_| self.statement.is_none()) {
+            Some((held, cited)) => Self { statement: Some(cited), ..self }.caused_by([held]),
+            None => self,
+        }
+    }
+
+    /// Any value in a request can come from any of the policies that were asked.
+    pub(super) fn hidden_if<'a>(mut self, asked: impl IntoIterator<Item = &'a Held>) -> Self {
+        if asked.into_iter().any(|held| held.document.is_sensitive.get()) {
+            (self.example, self.unbarred, self.is_sensitive) = (None, None, true);
+        }
+        self
+    }
+
+    /// Keeps the origins that change on the way to `moment`, and takes those of `others` if there are none.
+    pub(super) fn changed_at(mut self, moment: Moment, others: impl IntoIterator<Item = Rc<Origin>>) -> Self {
+        let changes =
+            |origin: &Rc<Origin>| if moment == Moment::After { origin.is_planned } else { origin.has_drifted };
+        self.origins.retain(changes);
+        if self.origins.is_empty() {
+            self.origins.extend(others.into_iter().filter(changes));
+        }
+        self
+    }
+
+    /// For a plan that failed half-way.
+    pub fn of_failed_plan() -> Self {
+        let subjects = vec!["the plan".to_owned()];
+        Self { subjects, ..Self::new(Severity::Unknown, Kind::Unknown, "failed, so it lacks changes") }
+    }
+
+    /// Drift, which leads up to [`Moment::Before`], has happened already.
+    pub fn summary(&self, moment: Moment) -> String {
+        let subjects = match &self.subjects[..] {
+            [first, second] => format!("{first} and {second}"),
+            all if all.len() > NAMED => format!("{} and {} more", all[..NAMED].join(", "), all.len() - NAMED),
+            all => all.concat(),
+        };
+        let (first, rest) = subjects.split_at(subjects.ceil_char_boundary(1));
+        let happened = self
+            .predicate
+            .strip_prefix("will ")
+            .filter(|_| moment != Moment::After)
+            .map(|rest| format!("came to {rest}"));
+        format!("{}{rest} {}.", first.to_uppercase(), happened.as_ref().unwrap_or(&self.predicate))
+    }
+}
+
+/// The gravest first, and one for all that say the same of the same statement.
+pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
+    let (mut groups, mut places) = (Vec::<Finding>::new(), HashMap::new());
+    for finding in all {
+        let statement = finding.statement.as_ref().map(|cited| match cited.statement.is_null() {
+            true => format!("{} {}", cited.policy, cited.position),
+            false => cited.statement.to_string(),
+        });
+        let key = (finding.severity, finding.kind, finding.predicate.clone(), statement, finding.is_sensitive);
+        let place = *places.entry(key).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some(group) => {
+                group.subjects.extend(finding.subjects);
+                group.principals.extend(finding.principals);
+                group.resources.extend(finding.resources);
+                group.origins.extend(finding.origins);
+            }
+            None => groups.push(finding),
+        }
+    }
+    for group in &mut groups {
+        for list in [&mut group.subjects, &mut group.principals, &mut group.resources] {
+            let mut seen = BTreeSet::new();
+            list.retain(|name| seen.insert(name.clone()));
+        }
+        let mut seen = BTreeSet::new();
+        group.origins.retain(|origin| !origin.address.is_empty() && seen.insert(origin.address.clone()));
+    }
+    groups.sort_by_key(|finding| (finding.severity, finding.kind));
+    groups
+}

@@ -1,0 +1,139 @@
+//! Whether a principal is an administrator, or has all of a service.
+//!
+//! Both are tested on names that no policy has, which only a wildcard matches. So a Deny on a few actions or resources does
+//! not hide such a grant.
+
+use std::collections::BTreeSet;
+
+use steadyiam_policy::access::layered::{Given, Term, find};
+use steadyiam_policy::access::{Answer, Callers, Request};
+
+use crate::estate::{Level, Principal, Role};
+use crate::rules::{Assume, Side, given_for};
+
+const UNNAMED_ACTION: &str = "AnyOtherAction";
+const UNNAMED_SERVICE: &str = "anyservice";
+/// Tried for a grant that does not say which services it covers.
+const USUAL_SERVICES: [&str; 4] = ["iam", "s3", "ec2", "kms"];
+const ON_MINIO: [&str; 3] = ["admin", "s3", "kms"];
+/// With these, nothing but a control policy stays out of reach.
+const EMPOWERING: [&str; 2] = ["iam:CreateRole", "iam:AttachRolePolicy"];
+const EMPOWERING_ON_MINIO: [&str; 2] = ["admin:CreatePolicy", "admin:AttachUserOrGroupPolicy"];
+/// The starts of the keys whose conditions a caller can meet itself, or that hold for all of its own account.
+const OWN_TO_MEET: [&str; 14] = [
+    "aws:currenttime",
+    "aws:epochtime",
+    "aws:multifactorauth",
+    "aws:principalorg",
+    "aws:referer",
+    "aws:requestedregion",
+    "aws:resourceaccount",
+    "aws:resourceorg",
+    "aws:securetransport",
+    "aws:sourceidentity",
+    "aws:sourceip",
+    "aws:sourcevpc",
+    "aws:tokenissuetime",
+    "aws:useragent",
+];
+
+pub(super) struct Standing<'e> {
+    principal: &'e Principal,
+    allowed: Term<'e>,
+    /// Where a grant could cover a whole service.
+    candidates: BTreeSet<&'e str>,
+}
+
+fn can_meet(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    OWN_TO_MEET.iter().any(|start| key.starts_with(start)) || key == "aws:userid" || key == "aws:viaawsservice"
+}
+
+/// A resource that no policy names. Most ARNs start their last field with a type.
+fn unnamed_resources(service: &str, principal: &Principal) -> Vec<String> {
+    let partition = steadyiam_policy::Arn::parse(&principal.arn).map_or("aws", |arn| arn.partition);
+    let account = Some(principal.account()).filter(|id| !id.is_empty()).unwrap_or("111122223333");
+    let kinds: &[&str] = match service {
+        _ if service == "s3" || principal.is_minio() => {
+            return vec![format!("arn:{partition}:s3:::any-bucket/any-key")];
+        }
+        "iam" => return vec![format!("arn:{partition}:iam::{account}:role/any-name")],
+        "dynamodb" => &["table/"],
+        "ecr" => &["repository/"],
+        "kms" => &["key/"],
+        "lambda" => &["function:"],
+        "secretsmanager" => &["secret:"],
+        _ => &[""],
+    };
+    kinds.iter().map(|kind| format!("arn:{partition}:{service}:*:{account}:{kind}any-name")).collect()
+}
+
+impl<'e> Standing<'e> {
+    pub(super) fn of(principal: &'e Principal, levels: &[&'e Level], assume: Assume) -> Self {
+        let mut candidates = BTreeSet::new();
+        for held in &principal.identity {
+            match held.document.read() {
+                Ok(read) => candidates.extend(read.whole_services.iter().map(String::as_str)),
+                Err(_) => candidates.extend((assume == Assume::Widest).then_some("*")),
+            }
+        }
+        candidates.extend((assume == Assume::Widest && principal.origin.is_none()).then_some("*"));
+        if candidates.contains("*") {
+            let bounds = principal.boundary.iter().filter_map(|held| held.document.read().ok());
+            candidates.extend(bounds.flat_map(|read| &read.whole_services).map(String::as_str));
+            candidates.remove("*");
+            let usual = if principal.is_minio() { &ON_MINIO[..] } else { &USUAL_SERVICES[..] };
+            candidates.extend(usual.iter().chain(Some(&UNNAMED_SERVICE).filter(|_| !principal.is_minio())));
+        }
+        Self { principal, allowed: Side::of(principal, levels, assume.reading()).allowed(), candidates }
+    }
+
+    fn given(&self, action: Option<String>) -> Given {
+        // Who holds a policy that is not in view can have any tag.
+        let is_absent: fn(&str) -> bool = match self.principal.role {
+            Role::Caller => |key| !can_meet(key),
+            _ => |key| !can_meet(key) && !key.starts_with("aws:principal") && key != "aws:username",
+        };
+        Given { action, is_absent: Some(is_absent), ..given_for(self.principal) }
+    }
+
+    fn probe(&self, action: &str) -> Option<Request> {
+        let service = action.split(':').next().unwrap_or_default();
+        let unnamed = Term::Resources(unnamed_resources(service, self.principal));
+        find(&(self.allowed.clone() & unnamed), &self.given(Some(action.to_owned())), Callers::All).witness().cloned()
+    }
+
+    /// Requests that together show it.
+    pub(super) fn as_administrator(&self) -> Option<Vec<Request>> {
+        let unnamed = format!("{UNNAMED_SERVICE}:{UNNAMED_ACTION}");
+        let (needed, actions) = match self.principal.is_minio() {
+            true => ("admin", EMPOWERING_ON_MINIO.to_vec()),
+            false => (UNNAMED_SERVICE, [&EMPOWERING[..], &[&unnamed]].concat()),
+        };
+        self.candidates.contains(needed).then(|| actions.into_iter().map(|action| self.probe(action)).collect())?
+    }
+
+    /// 0 for a service that it does not have whole, 1 if it has all but some actions, and 2 if it has all.
+    fn share_of(&self, service: &str) -> u8 {
+        let is_candidate = self.candidates.contains(service) || self.candidates.contains(UNNAMED_SERVICE);
+        let Some(probe) = is_candidate.then(|| self.probe(&format!("{service}:{UNNAMED_ACTION}"))).flatten() else {
+            return 0;
+        };
+        let mut given = Given { resource: Some(probe.resource), is_absent: Some(|_| true), ..self.given(None) };
+        let fold = |key: String| if self.principal.is_minio() { key } else { key.to_ascii_lowercase() };
+        given.context.extend(probe.context.into_iter().map(|(key, value)| (fold(key), value.values().to_vec())));
+        let refused = !self.allowed.clone() & Term::Actions(vec![format!("{service}:*")]);
+        1 + u8::from(find(&refused, &given, Callers::All) == Answer::No)
+    }
+
+    /// The services that it has more nearly whole than `old` has, each with the requests that this is about.
+    pub(super) fn whole_services_beyond(&self, old: Option<&Standing<'_>>) -> Vec<(Option<&'e str>, Term<'static>)> {
+        let has_grown = |service: &&&str| self.share_of(service) > old.map_or(0, |old| old.share_of(service));
+        let requests = |service: &&'e str| {
+            let requests = Term::Actions(vec![format!("{service}:*")])
+                & Term::Resources(unnamed_resources(service, self.principal));
+            (Some(*service).filter(|service| *service != UNNAMED_SERVICE), requests)
+        };
+        self.candidates.iter().filter(has_grown).map(requests).collect()
+    }
+}

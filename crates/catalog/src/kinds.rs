@@ -1,0 +1,38 @@
+//! The objects of passed-through types that a review treats in a way of their own. Each noun is that of the rows.
+
+use crate::{Entity, ObjectKind, ObjectKind::Other, Scope};
+
+pub const BUCKET: ObjectKind = Other("bucket");
+pub const KEY: ObjectKind = Other("KMS key");
+pub const PERMISSION_SET: ObjectKind = Other("permission set");
+pub const STORE_USER: ObjectKind = Other("identity store user");
+pub const STORE_GROUP: ObjectKind = Other("identity store group");
+/// A root, an organisational unit or an account, by its id.
+pub const ORGANIZATION_TARGET: ObjectKind = Other("organization target");
+/// A policy that is not named by the ARN of an IAM policy.
+pub const OTHER_POLICY: ObjectKind = Other("service policy");
+/// Its policy only narrows what passes through it.
+pub const VPC_ENDPOINT: ObjectKind = Other("VPC endpoint");
+
+/// The control policy that allows everything, and that AWS attaches to every new target.
+pub const FULL_ACCESS: &str = "p-FullAWSAccess";
+
+/// The ARN of an object that has a policy, where that follows from the name by which the policy's resource knows it.
+pub fn arn_of(object: &Entity, scope: &Scope, partition: &str, account: &str) -> Option<String> {
+    let (name, region) = (object.name.as_str(), scope.region.as_deref().unwrap_or_default());
+    let regional =
+        |service: &str, kind: &str| Some(format!("arn:{partition}:{service}:{region}:{account}:{kind}{name}"));
+    match object.kind {
+        _ if name.starts_with("arn:") => Some(name.to_owned()),
+        BUCKET | ObjectKind::MinioBucket => Some(format!("arn:{partition}:s3:::{name}")),
+        KEY => regional("kms", "key/"),
+        Other("ECR repository") => regional("ecr", "repository/"),
+        Other("event bus") => regional("events", "event-bus/"),
+        _ => {
+            let [host, account, queue] = name.strip_prefix("https://sqs.")?.split('/').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(format!("arn:{partition}:sqs:{}:{account}:{queue}", host.split('.').next()?))
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The findings of a plan and of its drift, ready to be shown: with their places, and without secrets.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::{Value as Json, json};
+use steadyiam_access::{Finding, Kind, Moment, Origin, Severity, review};
+use steadyiam_converge::{digest, verdict};
+use steadyiam_policy::access::Request;
+use steadyiam_policy::{Policy, Service, fingerprint};
+
+use crate::render::{cited_json, cited_words};
+use crate::sources::{Gathered, PlanView, Secrets, SourceFile};
+
+pub(super) struct Cause {
+    pub(super) address: String,
+    /// The file and the line. A resource that is no longer configured has none.
+    pub(super) place: Option<(String, usize)>,
+}
+
+pub(super) struct Reported {
+    pub(super) id: String,
+    pub(super) severity: Severity,
+    pub(super) kind: Kind,
+    pub(super) summary: String,
+    pub(super) causes: Vec<Cause>,
+    /// The example and the statement, in words.
+    pub(super) details: Vec<String>,
+    pub(super) json: Json,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub(super) planned: Vec<Reported>,
+    pub(super) drift: Vec<Reported>,
+}
+
+impl Findings {
+    pub(super) fn of(view: &PlanView<'_>, others: &[SourceFile], lookup: bool) -> Result<Self> {
+        let mut gathered = Gathered::from(Some(view), others)?;
+        let moments = [Moment::After, Moment::Before, Moment::Stored];
+        let estates = gathered.estates(&moments[..if gathered.inventory.has_drift() { 3 } else { 2 }], lookup)?;
+        let reported = |at: usize| {
+            let found = estates.get(at + 1).map_or(Vec::new(), |before| review(before, &estates[at], moments[at]));
+            Vec::from_iter(found.iter().map(|finding| Reported::of(finding, moments[at], view, &gathered.secrets)))
+        };
+        let mut findings = Self { planned: reported(0), drift: reported(1) };
+        if view.plan.errored {
+            let at = findings.planned.partition_point(|one| one.severity < Severity::Unknown);
+            findings
+                .planned
+                .insert(at, Reported::of(&Finding::of_failed_plan(), Moment::After, view, &gathered.secrets));
+        }
+        // Freeing a large estate takes longer than ending without.
+        std::mem::forget((estates, gathered));
+        Ok(findings)
+    }
+}
+
+impl Reported {
+    fn of(finding: &Finding, moment: Moment, view: &PlanView<'_>, secrets: &Secrets) -> Self {
+        let cause = |origin: &Rc<Origin>| Cause {
+            address: origin.address.to_string(),
+            place: view.foresight.and_then(|foresight| foresight.place(&origin.address, origin.attribute)),
+        };
+        let causes = Vec::from_iter(finding.origins.iter().map(cause));
+        let summary = secrets.hide(&finding.summary(moment));
+        let example =
+            if matches!(finding.kind, Kind::Loss | Kind::Lockout) { "No longer allowed" } else { "Now allowed" };
+        let shown = finding.example.iter().map(|request| (example, request));
+        let shown = shown.chain(finding.unbarred.iter().map(|request| ("No longer held back", request))).take(1);
+        let details = shown.map(|(label, request)| format!("{label}: {}", verdict::in_words(request)));
+        let details = details.chain(finding.statement.iter().map(|cited| format!("Decided by {}", cited_words(cited))));
+        let request = |request: &Option<Request>| request.as_ref().map(verdict::request_json);
+        let private = secrets.hide_in(&json!({
+            "principal": finding.principals.first(), "resource": finding.resources.first(), "example": request(&finding.example),
+            "principals": finding.principals, "resources": finding.resources, "undenied": request(&finding.unbarred),
+            "statement": finding.statement.as_ref().map(cited_json),
+        }));
+        let id = id_of(finding, &private, secrets);
+        let locations = causes.iter().map(|Cause { address, place }| {
+            let (file, line) = place.clone().unzip();
+            json!({"address": address, "file": file, "line": line})
+        });
+        let (file, line) = causes.iter().find_map(|cause| cause.place.clone()).unzip();
+        let mut json = json!({
+            "id": id, "severity": finding.severity.name(), "kind": finding.kind.name(), "summary": summary,
+            "addresses": Json::from_iter(causes.iter().map(|cause| cause.address.as_str())), "file": file, "line": line,
+            "locations": Json::from_iter(locations), "sensitive": finding.is_sensitive, "waived": false,
+        });
+        json.as_object_mut().into_iter().for_each(|json| json.extend(private.as_object().cloned().unwrap_or_default()));
+        let details = details.map(|line| secrets.hide(&line)).collect();
+        Self { id, severity: finding.severity, kind: finding.kind, summary, causes, details, json }
+    }
+}
+
+/// From whom it is about and what decides it. No address, line or example goes in, since those change with the rest of a stack.
+fn id_of(finding: &Finding, shown: &Json, secrets: &Secrets) -> String {
+    let mut subjects = Vec::from_iter(finding.subjects.iter().map(|subject| secrets.hide(subject)));
+    subjects.sort();
+    let statement = json!({"Statement": [&shown["statement"]["statement"]]}).to_string();
+    let statement = Policy::parse(&statement).map(|policy| fingerprint(&policy, Service::Resource));
+    let what = if finding.kind == Kind::Unknown { String::new() } else { secrets.hide(&finding.predicate) };
+    let unknown = Vec::from_iter(
+        finding.origins.iter().filter(|_| shown["statement"]["statement"].is_null()).map(|origin| &*origin.address),
+    );
+    let parts = json!([finding.kind.name(), finding.severity.name(), subjects, what, statement.ok(), unknown]);
+    digest(&parts.to_string()).chars().filter(char::is_ascii_alphanumeric).take(12).collect()
+}

@@ -1,0 +1,56 @@
+//! Findings as lines. The first says whether the plan may be approved.
+
+use anstyle::{AnsiColor, Style};
+use steadyiam_access::Severity;
+
+use super::findings::{Cause, Findings, Reported};
+use crate::render::Line;
+
+/// The causes that one finding lists. The JSON has them all.
+const MOST_CAUSES: usize = 5;
+const SEVERITIES: [Severity; 5] =
+    [Severity::Critical, Severity::High, Severity::Unknown, Severity::Medium, Severity::Low];
+
+pub(super) const DRIFT: &str = "Changed outside this plan. These fail no severity gate.";
+
+impl Cause {
+    fn words(&self) -> String {
+        self.place.as_ref().map_or(self.address.clone(), |(file, line)| format!("{} ({file}:{line})", self.address))
+    }
+}
+
+impl Reported {
+    pub(super) fn lines(&self) -> Vec<Line> {
+        let colour = match self.severity {
+            Severity::Critical | Severity::High => AnsiColor::Red,
+            Severity::Unknown | Severity::Medium => AnsiColor::Yellow,
+            Severity::Low => AnsiColor::Green,
+        };
+        let mut causes = Vec::from_iter(self.causes.iter().take(MOST_CAUSES).map(Cause::words));
+        causes.extend(self.causes.len().checked_sub(MOST_CAUSES + 1).map(|more| format!("and {} more", more + 1)));
+        let caused = (!causes.is_empty()).then(|| format!("Caused by {}", causes.join(", ")));
+        let details = self.details.iter().cloned().chain(caused).map(|line| (Style::new(), format!("  {line}")));
+        let headline = format!("{}: {}", self.severity.name().to_uppercase(), self.summary);
+        [(colour.on_default().bold(), headline)].into_iter().chain(details).collect()
+    }
+}
+
+impl Findings {
+    /// In our own words only.
+    pub(super) fn verdict(&self) -> String {
+        let count = |severity: Severity| self.planned.iter().filter(|one| one.severity == severity).count();
+        let counts = SEVERITIES.into_iter().filter(|severity| count(*severity) > 0);
+        let counts =
+            Vec::from_iter(counts.map(|severity| format!("{} {}", count(severity), severity.name()))).join(", ");
+        let answer = match self.planned.first().map(|one| one.severity) {
+            Some(Severity::Critical | Severity::High) => "Do not approve this plan without a close look.",
+            Some(Severity::Unknown) => "Part of this plan could not be evaluated, and could be grave.",
+            Some(Severity::Medium) => "This plan gives more access, but nothing grave.",
+            Some(Severity::Low) => "This plan only takes access away.",
+            None => "This plan changes nobody's access.",
+        };
+        let findings = if counts.is_empty() { String::new() } else { format!(" Findings: {counts}.") };
+        let drift = if self.drift.is_empty() { String::new() } else { format!(" Drift: {}.", self.drift.len()) };
+        format!("{answer}{findings}{drift}")
+    }
+}

@@ -1,0 +1,133 @@
+//! A resource as it will be, with a value or a mark in place of each unknown that bears on access.
+
+use std::collections::BTreeMap;
+
+use steadyiam_access::{LATE, Planned, reads};
+use steadyiam_catalog::{TypeSpec, spec};
+use steadyiam_terraform::plan::ResourceChange;
+use steadyiam_terraform::{Object, Value};
+
+use super::foresight::Foresight;
+use super::predict::Predictor;
+use super::secrets::Secrets;
+
+/// The service chooses these unless they are set, and other resources refer to the object by them.
+const IDENTIFIERS: [&str; 9] = ["access_key", "arn", "bucket", "group_id", "id", "key_id", "name", "url", "user_id"];
+
+pub(super) struct Completer<'a, 'p> {
+    pub(super) predictor: &'a Predictor<'p>,
+    pub(super) foresight: Option<&'a Foresight<'p>>,
+    /// The account for each of the evaluator's stand-ins.
+    pub(super) adopted: BTreeMap<String, String>,
+    pub(super) secrets: &'a mut Secrets,
+}
+
+/// With `mark` for each unknown part, which is given a number to tell the parts apart.
+fn marked(value: &Value, mark: &impl Fn(usize) -> String, count: &mut usize) -> Value {
+    match value {
+        Value::Unknown => {
+            *count += 1;
+            Value::String(mark(*count))
+        }
+        Value::List(items) => Value::List(items.iter().map(|item| marked(item, mark, count)).collect()),
+        Value::Map(members) => {
+            Value::Map(members.iter().map(|(key, member)| (key.clone(), marked(member, mark, count))).collect())
+        }
+        known => known.clone(),
+    }
+}
+
+impl Completer<'_, '_> {
+    /// With the attributes that turn out to be sensitive.
+    pub(super) fn planned(&mut self, resource: &ResourceChange) -> (Planned, Vec<&'static str>) {
+        let (change, mut sensitive) = (&resource.change, Vec::new());
+        let mut after = match change.after() {
+            // What is forgotten stays as it is.
+            _ if !resource.is_changed() && !change.does("create") => return (Planned::Kept, sensitive),
+            Some(after) => after,
+            None => return (Planned::Deleted, sensitive),
+        };
+        let spec = spec(&resource.type_name);
+        let policies = spec.map_or(Vec::new(), |spec| self.policies(resource, spec, &mut after, &mut sensitive));
+        for name in reads(&resource.type_name).into_iter().filter(|name| !policies.contains(name)) {
+            if !after.value(name).is_known() {
+                let (value, is_sensitive) = self.argument(resource, name, after.value(name));
+                sensitive.extend(is_sensitive.then_some(name));
+                after.set_value(name, value);
+            }
+        }
+        (if change.does("create") { Planned::Created(after) } else { Planned::Updated(after) }, sensitive)
+    }
+
+    /// With words for the symbols.
+    fn spelled(&self, value: &Value) -> Value {
+        match (value, self.foresight) {
+            (Value::String(text), Some(foresight)) => {
+                let text = foresight.symbols().spelled(text);
+                let adopt = |field| self.adopted.get(field).map_or(field, String::as_str);
+                Value::String(Vec::from_iter(text.split(':').map(adopt)).join(":"))
+            }
+            (Value::List(items), _) => Value::List(items.iter().map(|item| self.spelled(item)).collect()),
+            (Value::Map(members), _) => {
+                Value::Map(members.iter().map(|(key, member)| (key.clone(), self.spelled(member))).collect())
+            }
+            _ => value.clone(),
+        }
+    }
+
+    /// Gives the attributes that it has seen to.
+    fn policies(
+        &self,
+        resource: &ResourceChange,
+        spec: &TypeSpec,
+        after: &mut Object,
+        sensitive: &mut Vec<&'static str>,
+    ) -> Vec<&'static str> {
+        let all = Vec::from_iter(spec.policies.iter().map(|slot| slot.top_level()));
+        let unknown = Vec::from_iter(all.iter().copied().filter(|name| !after.value(name).is_known()));
+        let completion =
+            self.foresight.filter(|_| !unknown.is_empty()).map(|foresight| foresight.complete(resource, spec, after));
+        for name in unknown {
+            let is_unset = completion.as_ref().and_then(|completion| completion.is_unset.get(name).copied());
+            let is_unset = is_unset.unwrap_or_else(|| self.predictor.is_configured(resource, name) == Some(false));
+            if is_unset && *after.value(name) == Value::Unknown {
+                continue;
+            }
+            let mut derivations =
+                completion.iter().flat_map(|all| &all.derivations).filter(|(path, _)| path.starts_with(name));
+            sensitive.extend(derivations.clone().any(|(_, derivation)| derivation.sensitive).then_some(name));
+            let why = derivations.find_map(|(_, derivation)| Some(derivation.obstacle.as_ref()?.to_string()));
+            let advice = if self.foresight.is_some() { "" } else { "; review the saved plan itself" };
+            let why = why.map_or(advice.to_owned(), |why| format!(" ({why})"));
+            let mark = |nth: usize| {
+                let part = if nth > 1 { format!(", part {nth},") } else { String::new() };
+                format!("{LATE}{}.{name}{part} is known only after apply{why}", resource.address)
+            };
+            after.set_value(name, marked(&self.spelled(after.value(name)), &mark, &mut 0));
+        }
+        all
+    }
+
+    /// It stays unknown if it is left to the service.
+    fn argument(&self, resource: &ResourceChange, name: &str, planned: &Value) -> (Value, bool) {
+        let reference = format!("<{}.{name}>", resource.address.replace(['/', ':', '*', '?'], "_"));
+        let (value, is_sensitive) = match self.foresight {
+            Some(foresight) => foresight.symbolic(resource, name, IDENTIFIERS.contains(&name)),
+            None if *planned == Value::Unknown && self.predictor.is_configured(resource, name) != Some(true) => {
+                // Without a configuration, only what no configuration can set is surely the service's.
+                let is_unset = self.predictor.is_configured(resource, name).is_some()
+                    || IDENTIFIERS.contains(&name)
+                    || name.starts_with("tags");
+                (if is_unset { Value::Null } else { Value::Unknown }, false)
+            }
+            None => (Value::Unknown, false),
+        };
+        let value = match value {
+            Value::Null if IDENTIFIERS.contains(&name) => return (Value::String(reference), is_sensitive),
+            Value::Null => return (planned.clone(), is_sensitive),
+            Value::Unknown => planned.clone(),
+            value => self.spelled(&value),
+        };
+        (marked(&value, &|nth| format!("{LATE}{reference}{}", "'".repeat(nth - 1)), &mut 0), is_sensitive)
+    }
+}
