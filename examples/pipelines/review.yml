@@ -26,9 +26,9 @@ jobs:
         run: curl -fsSL "$ARCHIVE" | sudo tar -xz -C /usr/local --strip-components=1
       - run: terraform init -input=false
       - run: steadyiam run -- terraform plan -input=false -out=saved
-      - run: steadyiam review saved --format markdown > review.md
+      - run: steadyiam review saved --lookup --format markdown > review.md
       - run: gh pr comment "$NUMBER" --body-file review.md
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-      - run: steadyiam review saved --fail-on more
+      - run: steadyiam review saved --fail-on high --lookup

@@ -20,7 +20,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   soak [N [M]]               apply a stack under faults: N seeds (100), and stock M times (2) for each fault
   model [OPTION...]          edit and apply random stacks: 500 seeds on AWS and 100 on MinIO; see --help
   fuzz [SECONDS [NAME...]]   fuzz each parser (600)
-  corpus FILE [--release]    check and compare the pairs of real policies in FILE
+  corpus FILE [--release]    check the pairs of real policies, or the answers of AWS's simulator, in FILE
   predictions FOLDER...      hold the review of each stack's first plan against its apply on moto
   verify-account ACCOUNT_ID  check our assumptions on a sandbox AWS account, with throw-away objects
   tools                      only install the test tools into .tools";

@@ -68,7 +68,7 @@ impl Estate {
         let mut resource = in_view.cloned().unwrap_or_else(|| unseen_resource(question, owner));
         resource.owner = question.owner.clone().unwrap_or(resource.owner);
         let is_minio = principal.is_some_and(Principal::is_minio);
-        if is_minio || in_view.is_some_and(|resource| resource.origin.is_some() || !resource.policies.is_empty()) {
+        if is_minio || in_view.is_some_and(|resource| resource.origin.is_some() || resource.has_document) {
             return (resource, None);
         } else if principal.is_some()
             && owner == resource.owner

@@ -1,5 +1,7 @@
 //! MinIO's grants and objects, for the ownership driver and the journal.
 
+use std::time::Duration;
+
 use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectKind, Relation, Tie, spec};
 use steadyiam_converge::driver;
 use steadyiam_converge::journal::Creation;
@@ -15,6 +17,9 @@ use crate::admin::Grantee;
 use crate::fields::{ACCESS_KEY, BUCKET, BUCKET_PREFIX, NAME, NAME_PREFIX, SECRET};
 use crate::server::Tolerant;
 use crate::{Client, secret};
+
+/// Core does not order the deletions of a policy and of its holder, and without `run` neither knows of the other.
+const HOLDERS_DELETION: Duration = Duration::from_secs(10);
 
 fn holder(kind: ObjectKind) -> Grantee {
     if kind == ObjectKind::MinioUser { Grantee::User } else { Grantee::Group }
@@ -44,21 +49,25 @@ impl Client {
     async fn remove_policy(&self, policy: &Entity) -> Result<()> {
         let server = self.server()?;
         let name = policy.name.as_str();
-        if server.remove_policy(name).await.unless(&["IAMPolicyInUse"])?.is_some() {
-            return Ok(());
-        }
-        let object = self.connection.object(policy.kind, name);
-        let mut attached = Vec::new();
-        for relation in Relation::all_of(policy.kind) {
-            attached.extend(self.grants_in(&relation.of(name, object.scope.clone())).await?);
-        }
-        let blocking =
-            attached.iter().filter(|grant| !self.connection.may_take(&Tie::Grant((*grant).clone()), &object));
-        let blocking = String::from_iter(blocking.map(|grant| format!("- {}\n", grant.link.subject())));
-        if !blocking.is_empty() {
-            let detail = format!("It is in use by:\n{blocking}\nDetach it first.");
-            return Err(Diagnostic::error(format!("Cannot delete {policy}"), detail));
-        }
+        let (object, mut pauses) = (self.connection.object(policy.kind, name), server.settle.pauses());
+        let attached = loop {
+            if server.remove_policy(name).await.unless(&["IAMPolicyInUse"])?.is_some() {
+                return Ok(());
+            }
+            let mut attached = Vec::new();
+            for relation in Relation::all_of(policy.kind) {
+                attached.extend(self.grants_in(&relation.of(name, object.scope.clone())).await?);
+            }
+            let blocking =
+                attached.iter().filter(|grant| !self.connection.may_take(&Tie::Grant((*grant).clone()), &object));
+            let blocking = String::from_iter(blocking.map(|grant| format!("- {}\n", grant.link.subject())));
+            if blocking.is_empty() {
+                break attached;
+            } else if !pauses.within(server.settle.window().min(HOLDERS_DELETION)).await {
+                let detail = format!("It is in use by:\n{blocking}\nDetach it first.");
+                return Err(Diagnostic::error(format!("Cannot delete {policy}"), detail));
+            }
+        };
         for grant in attached {
             self.detach(grant.link.subject(), name).await?;
             self.connection.removed(&grant);

@@ -61,8 +61,8 @@ impl Builder<'_> {
         for (record, implied) in self.implied() {
             match implied {
                 Implied::ManagementAccount(id) => organisation.management = Some(id.clone()),
-                Implied::Unit { id, name, parent } => {
-                    let unit = level(format!("{name:?} of the organisation"), Some(record.origin("parent_id")));
+                Implied::Unit { id, label, parent } => {
+                    let unit = level(label.clone(), Some(record.origin("parent_id")));
                     organisation.levels.entry(id.clone()).or_insert(Level { parent: parent.clone(), ..unit });
                 }
                 Implied::ControlPolicy { id, control: None, .. } => drop(others.insert(id.as_str())),
@@ -84,7 +84,7 @@ impl Builder<'_> {
                 _ => {}
             }
         }
-        let named = |id: &str| level(format!("{id:?} of the organisation"), None);
+        let named = |id: &str| level(format!("the organisation's {id:?}"), None);
         for (grant, holding) in &self.holdings {
             let Link::Attached { to, policy } = &grant.link else { continue };
             let (target, id) = (to.name.as_str(), policy.name.as_str());

@@ -46,6 +46,8 @@ pub(crate) struct Resource {
     pub(crate) owner: String,
     pub(crate) policies: Vec<Held>,
     pub(crate) acls: Vec<(Acl, Held)>,
+    /// A source has its own policy, and not only grants beside that.
+    pub(crate) has_document: bool,
     pub(crate) block: Option<Block>,
     /// What turns ACLs off, or leaves them on.
     pub(crate) acls_disabled: Option<(bool, Rc<Origin>)>,
@@ -66,7 +68,7 @@ impl Resource {
             _ => Nature::Other,
         };
         let owner = parsed.and_then(Arn::account_id).unwrap_or(owner).to_owned();
-        let (policies, acls, block, acls_disabled, origin, is_public) = Default::default();
+        let (policies, acls, has_document, block, acls_disabled, origin, is_public) = Default::default();
         Self {
             nature,
             label,
@@ -74,6 +76,7 @@ impl Resource {
             owner,
             policies,
             acls,
+            has_document,
             block,
             acls_disabled,
             origin,
@@ -134,10 +137,14 @@ impl Resource {
 }
 
 fn label_of(arn: &str) -> String {
-    match Arn::parse(arn) {
-        Some(Arn { service: "s3", account: "", resource, .. }) => format!("bucket {resource:?}"),
-        Some(Arn { service, resource, .. }) => format!("{service} {resource:?}"),
-        None => format!("{arn:?}"),
+    let Some(Arn { service, account, resource, .. }) = Arn::parse(arn) else { return format!("{arn:?}") };
+    let own = if service.len() <= 3 { service.to_ascii_uppercase() } else { service.to_owned() };
+    match (service, resource.trim_start_matches('/').split_once(['/', ':'])) {
+        ("s3", _) if account.is_empty() => format!("bucket {resource:?}"),
+        ("sqs", _) => format!("queue {resource:?}"),
+        ("sns", _) => format!("topic {resource:?}"),
+        (_, Some((kind, name))) => format!("{own} {kind} {name:?}"),
+        _ => format!("{own} {resource:?}"),
     }
 }
 
@@ -197,6 +204,7 @@ impl<'i> Builder<'i> {
                 let resource = self.resource(&id, &self.inventory.records[holding.record]);
                 let label = format!("the {}policy of {}", if on.kind == Role { "trust " } else { "" }, resource.label);
                 resource.policies.push(Held { document, label: label.into(), origins: holding.origins });
+                resource.has_document = true;
             }
         }
         self.add_default_key_policies();

@@ -52,8 +52,8 @@ pub(super) fn lacking(proof: Proof, given: &Given) -> Vec<Given> {
     values.iter().map(with).collect()
 }
 
-/// A finding for each policy that comes or goes, and cannot be read. One that goes may have had a Deny.
-pub(super) fn unreadable(old: &[Held], new: &[Held], stays: bool) -> Vec<Finding> {
+/// A finding for each policy that cannot be read: those that come, and those that go. One that goes may have had a Deny.
+pub(super) fn unreadable(old: &[Held], new: &[Held], stays: bool) -> [Vec<Finding>; 2] {
     let about = |finding: Finding, held: &Held| {
         Finding { about: Some(Rc::as_ptr(&held.document)), ..finding }.caused_by([held])
     };
@@ -66,7 +66,7 @@ pub(super) fn unreadable(old: &[Held], new: &[Held], stays: bool) -> Vec<Finding
         let predicate = format!("will lose {}, which may have a Deny: {}", held.label, held.document.read().err()?);
         Some(about(Finding::new(Severity::Unknown, Kind::Unknown, predicate), held))
     });
-    came.into_iter().chain(went).collect()
+    [came, went.collect()]
 }
 
 impl<'e> Comparison<'e> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use steadyiam_policy::access::Request;
+use steadyiam_policy::quoted;
 
 use crate::document::{Cited, Document, Held, Origin};
 use crate::inventory::Moment;
@@ -54,7 +55,9 @@ pub struct Finding {
     pub origins: Vec<Rc<Origin>>,
     /// It rests on a sensitive policy, so it has no request and no statement's text.
     pub is_sensitive: bool,
-    /// The changed policy that it is about, for each holder to look up its own way to it.
+    /// The sentence ends with the example's action.
+    pub(super) names_action: bool,
+    /// The policy that decides it. All who hold that share one finding, though each has its own way to it.
     pub(super) about: Option<*const Document>,
 }
 
@@ -75,7 +78,7 @@ impl Kind {
 
 impl Finding {
     pub(super) fn new(severity: Severity, kind: Kind, predicate: impl Into<String>) -> Self {
-        let (subjects, principals, resources, example, unbarred, statement, origins, is_sensitive, about) =
+        let (subjects, principals, resources, example, unbarred, statement, origins, is_sensitive, names_action, about) =
             Default::default();
         let predicate = predicate.into();
         Self {
@@ -90,6 +93,7 @@ impl Finding {
             statement,
             origins,
             is_sensitive,
+            names_action,
             about,
         }
     }
@@ -112,7 +116,10 @@ impl Finding {
         let deciding =
             |held: &'a Held| Some((held, held.cite(request).into_iter().find(|cited| cited.allows == allows)?));
         match all.into_iter().find_map(deciding).filter(|_| self.statement.is_none()) {
-            Some((held, cited)) => Self { statement: Some(cited), ..self }.caused_by([held]),
+            Some((held, cited)) => {
+                Self { statement: Some(cited), about: self.about.or(Some(Rc::as_ptr(&held.document))), ..self }
+                    .caused_by([held])
+            }
             None => self,
         }
     }
@@ -155,22 +162,32 @@ impl Finding {
             .strip_prefix("will ")
             .filter(|_| moment != Moment::After)
             .map(|rest| format!("came to {rest}"));
-        format!("{}{rest} {}.", first.to_uppercase(), happened.as_ref().unwrap_or(&self.predicate))
+        let action = self
+            .example
+            .as_ref()
+            .filter(|_| self.names_action)
+            .map(|request| format!(", such as {}", quoted(&request.action)));
+        format!(
+            "{}{rest} {}{}.",
+            first.to_uppercase(),
+            happened.as_ref().unwrap_or(&self.predicate),
+            action.unwrap_or_default()
+        )
     }
 }
 
-/// The gravest first, and one for all that say the same of the same statement.
+/// The gravest first, and one for all that say the same of the same policy.
 pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
     let (mut groups, mut places) = (Vec::<Finding>::new(), HashMap::new());
-    for finding in all {
-        let statement = finding.statement.as_ref().map(|cited| match cited.statement.is_null() {
-            true => format!("{} {}", cited.policy, cited.position),
-            false => cited.statement.to_string(),
-        });
-        let key = (finding.severity, finding.kind, finding.predicate.clone(), statement, finding.is_sensitive);
+    for mut finding in all {
+        let key = (finding.severity, finding.kind, finding.predicate.clone(), finding.about, finding.is_sensitive);
         let place = *places.entry(key).or_insert(groups.len());
         match groups.get_mut(place) {
             Some(group) => {
+                // The first that it lists is the one in its example.
+                if group.example.is_none() && finding.example.is_some() {
+                    std::mem::swap(group, &mut finding);
+                }
                 group.subjects.extend(finding.subjects);
                 group.principals.extend(finding.principals);
                 group.resources.extend(finding.resources);

@@ -58,7 +58,7 @@ fn compare(comparison: &Comparison<'_>, levels: [Vec<&Level>; 2], existed: bool)
     let [old, new] = [OLD, NEW].map(|at| controls(&levels[at]));
     let (came, went) = (beyond(&new, &old), beyond(&old, &new));
     let changed = [&came[..], &went].concat();
-    let unknown = unreadable(&old, &new, true);
+    let unknown = unreadable(&old, &new, true).concat();
     if !unknown.is_empty() {
         return unknown;
     }

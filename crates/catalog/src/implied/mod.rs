@@ -30,7 +30,7 @@ pub enum Implied {
     /// An organisational unit or a member account, by its id.
     Unit {
         id: String,
-        name: String,
+        label: String,
         parent: Option<String>,
     },
     /// The role that a new member account starts with, which its management account can assume.

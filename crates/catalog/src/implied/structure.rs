@@ -38,12 +38,12 @@ pub(super) const ROWS: &[Row] = &[
     row("aws_identitystore_user", &["user_id", "user_name"], |at| named(at, STORE_USER, "user_id", "user_name")),
     row("aws_organizations_account", &["id", "name", "parent_id", "role_name"], |at| {
         let name = at.given("role_name").unwrap_or("OrganizationAccountAccessRole".to_owned());
-        [unit(at), vec![Implied::AdministratorRole { account: at.text("id"), name }]].concat()
+        [unit(at, "account"), vec![Implied::AdministratorRole { account: at.text("id"), name }]].concat()
     }),
     row("aws_organizations_organization", &[], |at| {
         Vec::from_iter(at.given("master_account_id").map(Implied::ManagementAccount))
     }),
-    row("aws_organizations_organizational_unit", &["id", "name", "parent_id"], unit),
+    row("aws_organizations_organizational_unit", &["id", "name", "parent_id"], |at| unit(at, "organisational unit")),
     row("aws_organizations_policy", &["id", "name", "type", "content"], |at| {
         let control = match at.text("type").as_str() {
             "RESOURCE_CONTROL_POLICY" => Some(Control::Resource),
@@ -97,9 +97,16 @@ fn management(at: Located<'_>) -> Vec<Implied> {
     Vec::from_iter(account.map(Implied::ManagementAccount))
 }
 
-fn unit(at: Located<'_>) -> Vec<Implied> {
-    [vec![Implied::Unit { id: at.text("id"), name: at.text("name"), parent: at.given("parent_id") }], management(at)]
-        .concat()
+fn unit(at: Located<'_>, noun: &str) -> Vec<Implied> {
+    [
+        vec![Implied::Unit {
+            id: at.text("id"),
+            label: format!("{noun} {:?}", at.text("name")),
+            parent: at.given("parent_id"),
+        }],
+        management(at),
+    ]
+    .concat()
 }
 
 /// `listed` is an ARN, or blocks with a name and a path.

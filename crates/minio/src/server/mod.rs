@@ -32,7 +32,7 @@ pub(crate) struct Server {
     login: Login,
     /// Temporary keys, and when to renew them.
     session: tokio::sync::Mutex<Option<(Keys, SystemTime)>>,
-    settle: Settle,
+    pub(crate) settle: Settle,
     pub(crate) turns: Arc<Turns>,
 }
 

@@ -65,6 +65,7 @@ impl Model<'_> {
                 denies
             }
             Term::Actions(listed) => {
+                self.asked_actions.extend(listed.iter().cloned());
                 let listed = listed.iter().map(|name| rules.value(crate::grammar::Kind::Action, name));
                 self.only(Dimension::Action, patterns(listed))
             }

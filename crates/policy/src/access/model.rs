@@ -126,6 +126,8 @@ pub(super) struct Model<'a> {
     pub(super) sets: HashSet<String>,
     /// Each key and variable, as it was first written.
     pub(super) spellings: BTreeMap<String, String>,
+    /// The actions that a term names, as it spells them.
+    pub(super) asked_actions: Vec<String>,
     pub(super) variables: Vec<String>,
     /// The keys whose values were put in for the variables.
     pub(super) pinned: Option<Keys>,

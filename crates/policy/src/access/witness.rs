@@ -154,9 +154,10 @@ fn consistent(model: &Model<'_>, point: &Point) -> Vec<Point> {
 fn request(model: &Model<'_>, point: Point) -> Request {
     let rules = model.compiler.rules;
     let mut action = COMMON_ACTIONS
-        .iter()
-        .find(|name| rules.value(Kind::Action, name) == point.action)
-        .map(|name| (*name).to_owned());
+        .map(str::to_owned)
+        .into_iter()
+        .chain(model.asked_actions.iter().map(|name| name.replace('*', "Example")))
+        .find(|name| rules.value(Kind::Action, name) == point.action);
     action = model.compiler.given.action.clone().or(action);
     for layer in model.compiler.layers.iter().filter(|_| !model.compiler.is_minio()) {
         layer.policy.root.walk(&mut |node| {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use steadyiam_catalog::type_names::CALLER_IDENTITY;
-use steadyiam_catalog::{Capacity, PolicyValue, TypeSpec, spec};
+use steadyiam_catalog::{Capacity, Entity, Home, PolicyValue, Site, TypeSpec, ownerships, spec};
 use steadyiam_policy::access::Comparison;
 use steadyiam_policy::{Change, Policy, fingerprint};
 use steadyiam_terraform::{Object, Value};
@@ -80,6 +80,14 @@ fn key_of(policy: &PolicyValue) -> Option<String> {
     Some(fingerprint(&Policy::parse(policy.value.as_str()?).ok()?, policy.service))
 }
 
+/// A policy's meaning, with what it is on. The same text on something else is no mirror of it.
+type Placed = (Entity, String);
+
+fn placed(type_name: &str, object: &Object, policy: &PolicyValue) -> Option<Placed> {
+    let ownership = ownerships(type_name).iter().find(|one| one.refreshed_attribute() == Some(policy.attribute))?;
+    Some((ownership.set(object, &Site::new(Home::Global))?.owner_id().entity, key_of(policy)?))
+}
+
 struct Reviewer<'p, 'e> {
     predictor: &'p Predictor<'p>,
     foresight: Option<&'p Foresight<'e>>,
@@ -88,7 +96,7 @@ struct Reviewer<'p, 'e> {
     /// The policies that are sensitive somewhere. A mirror of one lacks the mark.
     secret: HashSet<String>,
     /// The policies that have a resource of their own. Others can mirror them, as a bucket does its policy.
-    held_apart: std::cell::LazyCell<HashSet<String>, Box<dyn FnOnce() -> HashSet<String> + 'p>>,
+    held_apart: std::cell::LazyCell<BTreeSet<Placed>, Box<dyn FnOnce() -> BTreeSet<Placed> + 'p>>,
 }
 
 pub(super) fn review<'p>(
@@ -98,9 +106,11 @@ pub(super) fn review<'p>(
 ) -> Vec<Reviewed> {
     let held_apart = move || {
         let own = plan.resource_changes.iter().filter(|one| is_only_a_policy(one));
-        own.flat_map(|one| policies_in(&one.type_name, one.change.before().as_ref()))
-            .filter_map(|policy| key_of(&policy))
-            .collect()
+        let of = |one: &ResourceChange| {
+            let object = one.change.before()?;
+            placed(&one.type_name, &object, policies_in(&one.type_name, Some(&object)).first()?)
+        };
+        own.filter_map(of).collect()
     };
     let marked = plan.resource_changes.iter().filter(|one| one.change.is_sensitive(None)).flat_map(|one| {
         let all = [one.change.before(), one.change.after()].map(|object| policies_in(&one.type_name, object.as_ref()));
@@ -176,7 +186,10 @@ impl Reviewer<'_, '_> {
         let is_mirror = |policy: &PolicyValue| {
             !is_only_a_policy(resource)
                 && policy.capacity != Capacity::Trust
-                && key_of(policy).is_some_and(|key| self.held_apart.contains(&key))
+                && before
+                    .iter()
+                    .filter_map(|object| placed(&resource.type_name, object, policy))
+                    .any(|key| self.held_apart.contains(&key))
         };
         if is_drift {
             let mirrored: Vec<String> = new

@@ -16,7 +16,7 @@ fn crates() -> PathBuf {
 
 #[test]
 fn the_pure_crates_need_no_sdk_and_no_runtime() {
-    for name in ["policy", "terraform", "catalog"] {
+    for name in ["policy", "terraform", "catalog", "access"] {
         let arguments = ["tree", "--offline", "--prefix=none", "--edges=normal,dev,build", "--package"];
         let tree = Command::new(env!("CARGO")).args(arguments).arg(format!("steadyiam-{name}")).output().unwrap();
         assert!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
@@ -119,7 +119,8 @@ fn sources(name: &str) -> Vec<(PathBuf, String)> {
     rust.map(|path| (path.strip_prefix(&root).unwrap().to_owned(), fs::read_to_string(&path).unwrap())).collect()
 }
 
-const SHIPPED: [&str; 8] = ["aws", "catalog", "converge", "minio", "plugin", "policy", "steadyiam", "terraform"];
+const SHIPPED: [&str; 9] =
+    ["access", "aws", "catalog", "converge", "minio", "plugin", "policy", "steadyiam", "terraform"];
 
 #[test]
 fn no_modules_of_a_crate_import_each_other() {

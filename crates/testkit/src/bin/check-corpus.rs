@@ -1,6 +1,7 @@
 //! `cargo xtask corpus FILE`: checks JSON lines of real policies, gzipped or not, in pairs `a` and `b`.
 //!
 //! Where a row says `b_grants_new_access`, that is the answer to give. Otherwise the pair is two versions of an identity policy.
+//! A row with a `request` is instead an answer of AWS's policy simulator, which must be ours unless it is `disputed`.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -8,16 +9,68 @@ use std::time::Instant;
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
+use steadyiam_access::{Decision, Files, Loose, Question};
 use steadyiam_policy::access::{Answer, allows, compare};
 use steadyiam_policy::{Policy, Service, Severity, changes, check, respell, same};
+
+fn listed(value: &Value) -> &[Value] {
+    value.as_array().map_or(if value.is_null() { &[] } else { std::slice::from_ref(value) }, Vec::as_slice)
+}
+
+/// Where the simulator departs from AWS's guides, the row has the guides' answer too.
+fn agrees(row: &Value) -> bool {
+    let files =
+        |policies: &Value| Files::from_iter(listed(policies).iter().map(|policy| (String::new(), policy.to_string())));
+    let loose = Loose {
+        identity: files(&row["policies"]),
+        boundary: files(&row["boundary"]),
+        resource_policy: files(&row["resourcePolicy"]),
+        service_controls: listed(&row["scps"]).iter().map(|level| files(&level["policies"])).collect(),
+        resource_controls: Vec::new(),
+    };
+    let text = |value: &Value| value.as_str().expect("a text").to_owned();
+    let request = &row["request"];
+    let context = request["context"].as_object().into_iter().flatten();
+    let context = context.map(|(key, values)| (key.clone(), listed(values).iter().map(text).collect())).collect();
+    let (action, resource) = (text(&request["action"]), text(&request["resource"]));
+    let question = Question { action, resource, context, is_exact: true, owner: None };
+    let found = match loose.can(None, &text(&request["principal"]), &question).expect("a principal").decision {
+        Decision::Allowed => "allowed",
+        Decision::Depends => "depends",
+        Decision::ImplicitDeny => "implicitDeny",
+        Decision::ExplicitDeny => "explicitDeny",
+    };
+    let expected = &row[if row["disputed"] == true { "guide" } else { "expected" }];
+    if expected != found {
+        println!("{}: expected {expected}, found {found}", row["name"]);
+    }
+    expected == found
+}
+
+fn check_answers(rows: &[Value]) {
+    let [undisputed, disputed] = [false, true].map(|is_disputed| {
+        let rows = Vec::from_iter(rows.iter().filter(|row| (row["disputed"] == true) == is_disputed));
+        (rows.iter().filter(|row| agrees(row)).count(), rows.len())
+    });
+    println!(
+        "{} of {} undisputed answers agree; {} of {} disputed ones are the guides'",
+        undisputed.0, undisputed.1, disputed.0, disputed.1
+    );
+    assert_eq!(undisputed.0, undisputed.1);
+}
 
 fn main() {
     let path = std::env::args().nth(1).expect("the path of the corpus");
     let file = File::open(&path).expect("the corpus");
     let source: Box<dyn Read> = if path.ends_with(".gz") { Box::new(GzDecoder::new(file)) } else { Box::new(file) };
+    let lines = BufReader::new(source).lines();
+    let rows: Vec<Value> = lines.map(|line| serde_json::from_str(&line.expect("a line")).expect("a row")).collect();
+    if rows.first().expect("a row")["request"].is_object() { check_answers(&rows) } else { check_pairs(&rows) }
+}
+
+fn check_pairs(rows: &[Value]) {
     let (mut times, mut unknown, mut wrong) = (Vec::new(), 0, 0);
-    for line in BufReader::new(source).lines() {
-        let row: Value = serde_json::from_str(&line.expect("a line")).expect("a row");
+    for row in rows {
         let (id, service) = (&row["id"], row["kind"].as_str().and_then(Service::named).unwrap_or(Service::Identity));
         let [a, b] = ["a", "b"].map(|side| Policy::parse(row[side].as_str().expect("a text")).expect("a policy"));
         let began = Instant::now();

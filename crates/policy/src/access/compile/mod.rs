@@ -126,6 +126,7 @@ impl<'a> Compiler<'a> {
             any_action: 0,
             sets: HashSet::new(),
             spellings: BTreeMap::new(),
+            asked_actions: Vec::new(),
             variables: Vec::new(),
             pinned: pinned.cloned(),
         };

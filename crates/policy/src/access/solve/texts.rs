@@ -4,6 +4,7 @@ use super::{Demand, Solver};
 use crate::Service;
 use crate::access::glob::{Glob, Spent, Token, find};
 use crate::access::model::{Dimension, Matcher, Open, Pattern, Texts};
+use crate::access::principals::account_of;
 
 /// Tried for a wildcard action, when the policies name none that fits.
 pub(in crate::access) const COMMON_ACTIONS: [&str; 9] = [
@@ -38,7 +39,7 @@ fn usual_type(service: &str) -> &'static str {
 }
 
 /// What a real request has after `before`, in an ARN or anywhere else.
-fn filler(before: &str, dimension: &Dimension, action: &str) -> String {
+fn filler(before: &str, dimension: &Dimension, action: &str, account: &str) -> String {
     let service = action.split(':').next().unwrap_or_default();
     let is_object = action.to_lowercase().contains("object");
     let (field, starts_field) = (before.matches(':').count(), before.ends_with(':'));
@@ -59,13 +60,13 @@ fn filler(before: &str, dimension: &Dimension, action: &str) -> String {
                 "us-east-1"
             }
         }
-        (true, 4) if starts_field => "111122223333",
+        (true, 4) if starts_field => account,
         (true, 5) if before.contains(":s3:::") && !before.contains('/') && is_object => "example/example",
         (false, 0) if before.is_empty() && *dimension == Dimension::Resource => {
             return match service {
                 "s3" => format!("arn:aws:s3:::example{}", if is_object { "/example" } else { "" }),
-                "iam" | "sts" => "arn:aws:iam::111122223333:role/example".to_owned(),
-                _ => format!("arn:aws:{service}:us-east-1:111122223333:{}example", usual_type(service)),
+                "iam" | "sts" => format!("arn:aws:iam::{account}:role/example"),
+                _ => format!("arn:aws:{service}:us-east-1:{account}:{}example", usual_type(service)),
             };
         }
         (false, 0) if before.is_empty() => match dimension {
@@ -150,10 +151,11 @@ impl Solver<'_> {
         let fits = |text: &String| {
             chosen.iter().all(|glob| glob.matches(text)) && !lists.avoided.iter().any(|texts| texts.matches(text))
         };
+        let account = self.model.compiler.given.principal.as_deref().and_then(account_of).unwrap_or("111122223333");
         let plausible = |suffix: &'static str| {
             chosen.iter().map(move |glob| {
                 glob.filled('x', |before| {
-                    filler(before, dimension, action).replace("example", &format!("example{suffix}"))
+                    filler(before, dimension, action, account).replace("example", &format!("example{suffix}"))
                 })
             })
         };

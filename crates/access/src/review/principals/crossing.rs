@@ -1,0 +1,53 @@
+//! The search for a request of one principal whose answer changes.
+
+use steadyiam_policy::access::layered::Term;
+use steadyiam_policy::access::{Answer, Callers, Request};
+
+use super::{MOST_RESOURCES, Review};
+use crate::document::Held;
+use crate::estate::Role;
+use crate::rules::{Reading, Target, always_allowed};
+
+impl Review<'_, '_> {
+    /// A request in `within` that is allowed at `to`, and not at the other moment. The resource's side has its say.
+    pub(super) fn crossing<'a>(&'a self, to: usize, within: Term<'a>, changed: &[&Held]) -> Answer {
+        let term = within.clone()
+            & self.allowed(to, Reading::PLAIN)
+            & !self.allowed(1 - to, Reading::PLAIN)
+            & !always_allowed();
+        let mut settled = Vec::new();
+        while settled.len() < MOST_RESOURCES {
+            let answer =
+                self.comparison.ask(&(term.clone() & !Term::Any(settled.clone())), &self.given, Callers::All, changed);
+            let is_caller = self.latest().role == Role::Caller && !self.latest().is_minio();
+            let in_view = |request: &Request| {
+                [to, 1 - to].into_iter().find_map(|at| {
+                    Some((at, self.comparison.estates[at].resource_at(&request.action, &request.resource)?))
+                })
+            };
+            let Some((at, (key, resource))) = answer.witness().filter(|_| is_caller).and_then(in_view) else {
+                return answer;
+            };
+            self.met_resource.set(true);
+            match self.comparison.crossing(self.pair, key, to, within.clone()) {
+                Answer::No => settled.push(Target::of(resource, self.comparison.estates[at]).scope()),
+                found => return found,
+            }
+        }
+        Answer::Unknown(format!("it turns on more than {MOST_RESOURCES} resources"))
+    }
+
+    /// The same for what only a resource's policy grants, and a limit on the principal's side holds back.
+    pub(super) fn crossing_by_grant(&self, to: usize) -> Answer {
+        let keys =
+            [self.latest().arn.as_str(), "*"].into_iter().filter_map(|name| self.context.naming.get(name)).flatten();
+        let mut answers = keys
+            .filter(|_| self.latest().role == Role::Caller && !self.latest().is_minio())
+            .take(MOST_RESOURCES)
+            .map(|key| {
+                self.met_resource.set(true);
+                self.comparison.crossing(self.pair, key, to, Term::ALWAYS)
+            });
+        answers.find(|answer| answer.witness().is_some()).unwrap_or(Answer::No)
+    }
+}

@@ -1,0 +1,278 @@
+//! What changes on each principal's own side.
+
+mod crossing;
+mod gains;
+mod guardrails;
+
+use std::cell::{Cell, LazyCell, OnceCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use steadyiam_catalog::ObjectKind;
+use steadyiam_policy::access::layered::{Given, Term};
+
+use super::comparison::{Comparison, NEW, OLD, Pair, unreadable};
+use super::finding::{Finding, Kind, Severity};
+use super::standing::Standing;
+use crate::document::{Document, Held, beyond};
+use crate::estate::{Principal, Role};
+use crate::rules::{Assume, Reading, Side, is_service_linked};
+
+/// The resources in view that one question looks at, one by one.
+const MOST_RESOURCES: usize = 500;
+
+/// All that the findings of a principal follow from, unless its policies or a resource tell it from others.
+type Profile = (String, bool, [Option<[Vec<*const Document>; 2]>; 2]);
+
+struct Review<'c, 'e> {
+    comparison: &'c Comparison<'e>,
+    pair: &'c Pair<'e, Principal>,
+    given: Given,
+    /// Whether the answer turned on a resource in view.
+    met_resource: Cell<bool>,
+    context: &'c Context<'e>,
+}
+
+/// What is looked up for many principals.
+struct Context<'e> {
+    /// The resources whose policies name each ARN, or `*`.
+    naming: HashMap<&'e str, Vec<&'e str>>,
+    /// The roles that are administrators after the plan, by their keys as resources.
+    administrators: OnceCell<Vec<&'e str>>,
+}
+
+fn documents(all: &[Held]) -> Vec<*const Document> {
+    let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
+    documents.sort();
+    documents.dedup();
+    documents
+}
+
+pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
+    let mut naming = HashMap::<_, Vec<_>>::new();
+    for (key, resource) in comparison.estates.iter().flat_map(|estate| &estate.resources) {
+        for held in
+            resource.policies.iter().filter(|held| held.document.mentions("\"AWS\"") || held.document.mentions("\"*\""))
+        {
+            held.document.names().into_iter().for_each(|name| naming.entry(name).or_default().push(key.as_str()));
+        }
+    }
+    let context = Context { naming, administrators: Default::default() };
+    let (mut all, mut of_unseen, mut known) = (Vec::new(), Vec::new(), BTreeMap::<Profile, Vec<Finding>>::new());
+    for id in comparison.principal_ids() {
+        let pair = comparison.principal(id);
+        let review = Review {
+            comparison,
+            pair: &pair,
+            given: Given::default(),
+            met_resource: Cell::new(false),
+            context: &context,
+        };
+        let Some(least) = review.least_reported().filter(|_| review.has_change()) else { continue };
+        let review = Review { given: comparison.given(&pair), ..review };
+        let profile = review.profile();
+        let found =
+            profile.as_ref().and_then(|profile| known.get(profile).cloned()).unwrap_or_else(|| review.findings());
+        known.extend(profile.filter(|_| !review.met_resource.get()).map(|profile| (profile, found.clone())));
+        let found =
+            found.into_iter().filter(|finding| finding.severity <= least).map(|finding| review.attributed(finding));
+        if id.entity.kind == ObjectKind::Policy || id.entity.kind == ObjectKind::MinioPolicy {
+            &mut of_unseen
+        } else {
+            &mut all
+        }
+        .extend(found);
+    }
+    // Holders that are not in view add nothing to what is said of those that are.
+    let said = |finding: &Finding| {
+        (finding.severity, finding.kind, finding.origins.first().map(|origin| origin.address.clone()))
+    };
+    let told: HashSet<_> = all.iter().map(said).collect();
+    all.extend(of_unseen.into_iter().filter(|finding| !told.contains(&said(finding))));
+    all
+}
+
+impl<'e> Review<'_, 'e> {
+    fn latest(&self) -> &Principal {
+        self.pair.iter().flatten().next_back().expect("it exists before or after")
+    }
+
+    fn lists(&self, of: fn(&Principal) -> &[Held]) -> [&[Held]; 2] {
+        [OLD, NEW].map(|at| self.pair[at].as_deref().map_or(&[][..], of))
+    }
+
+    fn held(&self, at: usize) -> Vec<Held> {
+        self.pair[at].iter().flat_map(|principal| principal.policies()).cloned().collect()
+    }
+
+    fn controls(&self, at: usize) -> Vec<Held> {
+        self.comparison.levels(at, self.latest()).iter().flat_map(|level| &level.service_controls).cloned().collect()
+    }
+
+    fn has_own_change(&self) -> bool {
+        let lists = [self.lists(|one| &one.identity), self.lists(|one| &one.boundary)];
+        lists.iter().any(|[old, new]| documents(old) != documents(new))
+    }
+
+    fn changed_tags(&self) -> Vec<&String> {
+        let [Some(old), Some(new)] = self.pair else { return Vec::new() };
+        let keys = old.tags.keys().chain(new.tags.keys().filter(|key| !old.tags.contains_key(*key)));
+        keys.filter(|key| old.tags.get(*key) != new.tags.get(*key) && new.role == Role::Caller).collect()
+    }
+
+    fn has_change(&self) -> bool {
+        self.has_own_change()
+            || !self.changed_tags().is_empty()
+            || documents(&self.controls(OLD)) != documents(&self.controls(NEW))
+    }
+
+    /// The mildest finding that is reported. A group or a policy counts only for holders that are not in view.
+    fn least_reported(&self) -> Option<Severity> {
+        let [old, new] = [OLD, NEW].map(|at| self.pair[at].as_deref());
+        match self.latest().role {
+            Role::Caller => Some(Severity::Low),
+            // The rest is its user's, and a new key is a credential.
+            Role::Key => {
+                let [before, after] = self.lists(|key| &key.boundary).map(documents);
+                (old.is_some() && new.is_some() && before != after).then_some(Severity::Low)
+            }
+            _ if self.latest().holders == 0 => Some(Severity::Low),
+            Role::Group => None,
+            Role::Policy => match old.filter(|_| new.is_some())? {
+                Principal { attachment_count: Some(count), holders, .. } => (count > holders).then_some(Severity::Low),
+                _ => Some(Severity::Unknown),
+            },
+        }
+    }
+
+    fn profile(&self) -> Option<Profile> {
+        let all = [self.held(OLD), self.held(NEW), self.controls(OLD), self.controls(NEW)].concat();
+        let is_personal = all.iter().any(|held| held.document.read().is_ok_and(|read| read.is_personal));
+        let latest = self.latest();
+        let is_alike =
+            !is_personal && latest.role == Role::Caller && !self.context.naming.contains_key(latest.arn.as_str());
+        let of = |one: &Principal| [documents(&one.identity), documents(&one.boundary)];
+        let is_special = latest.origin.is_none() || is_service_linked(&latest.arn);
+        is_alike
+            .then(|| (latest.account().to_owned(), is_special, [OLD, NEW].map(|at| self.pair[at].as_deref().map(of))))
+    }
+
+    /// Fills in what is this principal's own: its name, the statement as it holds it, and the resources behind that.
+    fn attributed(&self, mut finding: Finding) -> Finding {
+        let (principal, [old, new]) = (self.latest(), [OLD, NEW].map(|at| self.held(at)));
+        let (came, went) = (beyond(&new, &old), beyond(&old, &new));
+        let is_caller = matches!(principal.role, Role::Caller | Role::Key);
+        for request in finding.example.iter_mut().chain(&mut finding.unbarred) {
+            request.principal = is_caller.then(|| principal.arn.clone());
+        }
+        if let Some(about) = finding.about {
+            finding.origins.clear();
+            let held = Vec::from_iter(old.iter().chain(&new).filter(|held| Rc::as_ptr(&held.document) == about));
+            finding = finding.caused_by(held.iter().copied());
+            finding = finding
+                .example
+                .clone()
+                .into_iter()
+                .fold(finding, |finding, request| finding.citing(held.iter().copied(), &request, true));
+        }
+        finding = match (finding.kind, finding.unbarred.clone(), finding.example.clone()) {
+            (_, Some(request), _) => {
+                finding.citing(went.iter().copied(), &request, false).citing(came.iter().copied(), &request, true)
+            }
+            (Kind::Loss, _, Some(request)) => finding.citing(came.iter().copied(), &request, false).citing(
+                went.iter().copied().chain(&old),
+                &request,
+                true,
+            ),
+            (_, _, Some(request)) => finding.citing(came.iter().copied().chain(&new), &request, true),
+            _ => finding,
+        };
+        finding.subjects = vec![match principal.role {
+            Role::Policy if principal.holders > 0 => format!("holders of {} that are not in view", principal.label),
+            Role::Policy => format!("whoever holds {}", principal.label),
+            Role::Group => format!("whoever gets {}", principal.label),
+            _ => principal.label.clone(),
+        }];
+        if principal.role == Role::Policy { &mut finding.resources } else { &mut finding.principals }
+            .push(principal.arn.clone());
+        let controls = [self.controls(OLD), self.controls(NEW)].concat();
+        let others = came
+            .into_iter()
+            .chain(went)
+            .chain(&controls)
+            .flat_map(|held| &held.origins)
+            .chain(&principal.origin)
+            .cloned();
+        finding.changed_at(self.comparison.moment, others).hidden_if(old.iter().chain(&new).chain(&controls))
+    }
+
+    fn side(&self, at: usize, reading: Reading) -> Option<Side<'_>> {
+        Some(self.comparison.side(at, self.pair[at].as_deref()?, reading))
+    }
+
+    fn allowed(&self, at: usize, reading: Reading) -> Term<'_> {
+        self.side(at, reading).map_or(Term::NEVER, Side::allowed)
+    }
+
+    fn standing(&self, at: usize, assume: Assume) -> Option<Standing<'_>> {
+        let principal = self.pair[at].as_deref()?;
+        Some(Standing::of(principal, &self.comparison.levels(at, principal), assume))
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let [old, new] = [OLD, NEW].map(|at| self.standing(at, Assume::Neutral));
+        let was_administrator = old.as_ref().is_some_and(|old| old.as_administrator().is_some());
+        let mut found = Vec::new();
+        if let Some(requests) = new.as_ref().filter(|_| !was_administrator).and_then(Standing::as_administrator) {
+            let shown = requests.iter().map(|request| Term::Actions(vec![request.action.clone()]));
+            let example = self.crossing(NEW, Term::Any(shown.collect()), &[]).witness().cloned();
+            let finding = Finding::new(Severity::Critical, Kind::Admin, "will have administrator access");
+            found.push(Finding {
+                example: example.or(requests.into_iter().next().filter(|_| !self.has_own_change())),
+                ..finding
+            });
+        }
+        let is_administrator = !found.is_empty();
+        let unknown = self.unknown(was_administrator || is_administrator);
+        // What cannot be read may have all that seems to be lost.
+        let is_legible = unknown.iter().all(|finding| finding.severity != Severity::Unknown);
+        found.extend(unknown);
+        if self.has_own_change() && self.pair.iter().all(Option::is_some) {
+            found.extend(self.guardrail().filter(|_| !self.gets_unreadable()).or_else(|| self.second_factor()));
+        }
+        if let Some(new) = new.filter(|_| !is_administrator) {
+            let (whole, shown) = self.whole_services(&new, old.as_ref());
+            found.extend(whole);
+            found.extend(self.path());
+            found.extend(self.gains(&shown, &found));
+        }
+        found.extend(self.tags());
+        if self.has_own_change() && is_legible {
+            found.extend(self.loss());
+        }
+        found
+    }
+
+    fn gets_unreadable(&self) -> bool {
+        beyond(&self.held(NEW), &self.held(OLD)).iter().any(|held| held.document.read().is_err())
+    }
+
+    fn unknown(&self, is_administrator: bool) -> Vec<Finding> {
+        let [old, new] = self.lists(|one| &one.identity);
+        let stays = self.pair[NEW].is_some();
+        let could_be_grave = LazyCell::new(|| {
+            let widest = self.standing(NEW, Assume::Widest);
+            !is_administrator && widest.is_some_and(|widest| !widest.whole_services_beyond(None).is_empty())
+        });
+        let [mut found, went] = unreadable(old, new, stays);
+        let has_lost_deny = beyond(old, new).iter().any(|held| held.document.read().is_ok_and(|read| read.denies));
+        for finding in found.iter_mut().filter(|_| !has_lost_deny && !*could_be_grave) {
+            (finding.severity, finding.kind) = (Severity::Medium, Kind::Gain);
+        }
+        found.extend(went);
+        if let [old @ [_], new @ [_]] = self.lists(|one| &one.boundary) {
+            found.extend(unreadable(old, new, true).concat());
+        }
+        found
+    }
+}

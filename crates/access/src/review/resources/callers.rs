@@ -1,0 +1,214 @@
+//! Who newly gets in: the public, other accounts, services, and its own account's principals.
+
+use steadyiam_catalog::implied::Acl;
+use steadyiam_catalog::{is_anybodys_account, is_stand_in_account};
+use steadyiam_policy::Arn;
+use steadyiam_policy::access::layered::{Naming, Term};
+use steadyiam_policy::access::{Answer, Callers, Request};
+
+use super::{Review, caller_of, is_made_up};
+use crate::document::{Held, Proof};
+use crate::estate::Nature;
+use crate::review::comparison::{NEW, OLD};
+use crate::review::finding::{Finding, Kind, Severity};
+use crate::rules::{ANONYMOUS, Reading};
+
+/// The callers that are listed for one resource. A finding that stands for any others follows.
+const MOST_CALLERS: usize = 50;
+/// The start of the accounts that the search makes up.
+const STRANGE_ACCOUNT: &str = "9999888877";
+
+fn account_of(principal: &str) -> Option<&str> {
+    Arn::parse(principal).filter(|_| !principal.contains("-provider/"))?.account_id()
+}
+
+impl Review<'_, '_> {
+    /// The error says why the search gave up.
+    pub(super) fn gains(&self) -> Result<Vec<Finding>, String> {
+        if let Some(public) = self.public()? {
+            let is_open = public.severity == Severity::Critical;
+            return Ok([public]
+                .into_iter()
+                .chain(if is_open { Vec::new() } else { self.insiders(NEW, Reading::PLAIN)? })
+                .collect());
+        }
+        let reading = self.reading();
+        let mut found = self.outsiders(reading)?;
+        found.extend(self.insiders(NEW, reading)?);
+        let is_administrator = self.latest().nature == Nature::Role
+            && self.pair[OLD].is_some()
+            && self.comparison.is_administrator(self.key);
+        for finding in found.iter_mut().filter(|finding| is_administrator && finding.kind != Kind::Unknown) {
+            let is_already = |request: &Request| self.comparison.is_administrator(caller_of(request));
+            if finding.example.as_ref().is_some_and(|request| {
+                request.action.to_ascii_lowercase().starts_with("sts:assumerole") && !is_already(request)
+            }) {
+                (finding.severity, finding.kind) = (Severity::Critical, Kind::Path);
+                finding.predicate += ", and it has administrator access";
+            }
+        }
+        Ok(found)
+    }
+
+    fn public(&self) -> Result<Option<Finding>, String> {
+        let waiting =
+            Finding::new(Severity::High, Kind::Public, "will have a public grant that only a block holds back");
+        if let Some(request) = self.found(self.crossing(NEW, self.reading()), Callers::Public)? {
+            let (resource, blocks) =
+                (self.latest(), self.targets[NEW].as_ref().map(|target| target.blocks).unwrap_or_default());
+            let is_refused =
+                |held: &&Held| match resource.acls.iter().any(|(acl, other)| *acl == Acl::Public && other.is(held)) {
+                    true => blocks.block_public_acls,
+                    false => blocks.block_public_policy,
+                };
+            let written =
+                self.changed(NEW).into_iter().filter(|held| held.cite(&request).iter().any(|cited| cited.allows));
+            if written.clone().next().is_some() && written.clone().all(|held| is_refused(&held)) {
+                return Ok(Some(waiting.citing(written, &request, true)));
+            }
+            let predicate = match request.principal.as_deref().and_then(|name| Some(name.split_once("-provider/")?.1)) {
+                Some(issuer) => format!(
+                    "will be open to anyone with a token from {}",
+                    self.discreetly(issuer.to_owned(), "a public issuer")
+                ),
+                None => "will be open to anyone".to_owned(),
+            };
+            return Ok(Some(Finding::new(Severity::Critical, Kind::Public, predicate).showing(&request)));
+        }
+        if self.latest().nature != Nature::Bucket {
+            return Ok(None);
+        }
+        let [had, has] = [OLD, NEW]
+            .map(|at| Reading::PLAIN.grants(&self.grants[at], Naming::Any) & !Reading::PLAIN.denies(&self.grants[at]));
+        Ok(self.found(has & !had, Callers::Public)?.map(|request| waiting.citing(self.changed(NEW), &request, true)))
+    }
+
+    /// Other accounts, services and identity providers.
+    fn outsiders(&self, reading: Reading) -> Result<Vec<Finding>, String> {
+        let (own, mut accounts, mut names, mut found) =
+            (self.own_accounts(), Vec::new(), vec![ANONYMOUS.to_owned()], Vec::new());
+        let rotated = || self.crossing(NEW, Reading::without(Proof::ExternalId));
+        for callers in [Callers::Outside(&own), Callers::All] {
+            while found.len() < MOST_CALLERS {
+                let others = !Term::InAccounts([&own[..], &accounts].concat()) & !Term::Named(names.clone());
+                let Some(request) = self.found(self.crossing(NEW, reading) & others, callers)? else { break };
+                let name = caller_of(&request).to_owned();
+                let is_stranger = name == "example.amazonaws.com"
+                    || account_of(&name).is_some_and(|id| id.starts_with(STRANGE_ACCOUNT));
+                let is_outside = matches!(callers, Callers::Outside(_));
+                let (severity, kind, whom) = match account_of(&name) {
+                    Some(id) if is_anybodys_account(id) => (
+                        Severity::Unknown,
+                        Kind::Unknown,
+                        "a principal whose account is known only after apply".to_owned(),
+                    ),
+                    _ if is_stranger && is_outside => {
+                        (Severity::High, Kind::CrossAccount, "other accounts that meet its conditions".to_owned())
+                    }
+                    _ if is_stranger => (Severity::Medium, Kind::Gain, "callers that meet its conditions".to_owned()),
+                    // It was admitted before, with another external id.
+                    Some(id)
+                        if self.found(rotated() & Term::InAccounts(vec![id.to_owned()]), callers)?.is_none()
+                            && self.pair[OLD].is_some() =>
+                    {
+                        (
+                            Severity::Medium,
+                            Kind::Gain,
+                            self.discreetly(format!("account {id} with other external ids"), "more callers"),
+                        )
+                    }
+                    Some(id) if is_outside => {
+                        (Severity::High, Kind::CrossAccount, self.discreetly(self.outside(id), "another account"))
+                    }
+                    None if name.contains('<') && !name.starts_with("arn:") && !name.contains(".amazonaws.") => (
+                        Severity::Unknown,
+                        Kind::Unknown,
+                        self.discreetly(
+                            format!("{name}, which is known only after apply"),
+                            "a caller that is not known",
+                        ),
+                    ),
+                    None if name.len() == 64
+                        || name.contains('@')
+                        || (is_outside && !name.contains("::cloudfront:")) =>
+                    {
+                        (
+                            Severity::High,
+                            Kind::CrossAccount,
+                            self.discreetly(format!("the account {name:?}"), "another account"),
+                        )
+                    }
+                    _ => (Severity::Medium, Kind::Gain, self.discreetly(format!("{name:?}"), "more callers")),
+                };
+                found.push(Finding::new(severity, kind, self.admitting(&whom)).showing(&request));
+                match account_of(&name) {
+                    _ if is_stranger => return Ok(found),
+                    Some(id) => accounts.push(id.to_owned()),
+                    None => names.push(name),
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn admitting(&self, whom: &str) -> String {
+        if self.latest().nature == Nature::Role {
+            format!("will trust {whom}")
+        } else {
+            format!("will give access to {whom}")
+        }
+    }
+
+    fn outside(&self, account: &str) -> String {
+        match is_stand_in_account(&self.latest().owner) {
+            true => format!("account {account}, which counts as another since the plan does not show its own"),
+            false => format!("another account, {account}"),
+        }
+    }
+
+    /// The callers of its own account that have access at `to` alone. One that is in view counts only if its own side agrees.
+    pub(super) fn insiders(&self, to: usize, reading: Reading) -> Result<Vec<Finding>, String> {
+        let (mut names, mut found) = (Vec::new(), Vec::new());
+        let finding = |whom: String, request: &Request| {
+            let whom = self.discreetly(whom, "principals of its own account");
+            match to {
+                NEW => Finding::new(Severity::Medium, Kind::Gain, self.admitting(&whom)).showing(request),
+                _ => {
+                    Finding::new(Severity::Low, Kind::Loss, format!("will give less access to {whom}")).showing(request)
+                }
+            }
+        };
+        while self.latest().nature != Nature::MinioBucket {
+            let Some(request) =
+                self.found(self.crossing_within(to, reading) & !Term::Named(names.clone()), Callers::All)?
+            else {
+                break;
+            };
+            let name = caller_of(&request).to_owned();
+            if is_made_up(&name) || names.len() >= MOST_CALLERS {
+                found.push(finding("principals of its own account".to_owned(), &request));
+                break;
+            }
+            match self
+                .comparison
+                .estates
+                .iter()
+                .rev()
+                .find_map(|estate| estate.id_of(&name))
+                .map(|id| self.comparison.principal(id))
+            {
+                _ if self.told.contains(&(name.as_str(), self.key, to == OLD)) => {}
+                Some(pair) => match self.comparison.crossing(&pair, self.key, to, Term::ALWAYS) {
+                    Answer::Yes(request) => {
+                        found.extend(pair.iter().flatten().next_back().map(|one| finding(one.label.clone(), &request)))
+                    }
+                    Answer::Unknown(why) => return Err(why),
+                    Answer::No => {}
+                },
+                None => found.push(finding(format!("{name:?}"), &request)),
+            }
+            names.push(name);
+        }
+        Ok(found)
+    }
+}

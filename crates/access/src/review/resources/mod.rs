@@ -1,0 +1,245 @@
+//! What changes on each resource's side: who gets in, and what keeps them out.
+
+mod callers;
+mod guardrails;
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use steadyiam_policy::access::layered::{Given, Naming, Term};
+use steadyiam_policy::access::{Answer, Callers, Request};
+
+use super::comparison::{Comparison, NEW, OLD, Pair, unreadable};
+use super::finding::{Finding, Kind, Severity};
+use crate::document::{Held, Origin, Proof, beyond};
+use crate::estate::{Nature, Resource};
+use crate::rules::{Reading, Side, Target};
+use guardrails::lifted;
+
+struct Review<'c, 'e> {
+    comparison: &'c Comparison<'e>,
+    key: &'c str,
+    pair: &'c Pair<'e, Resource>,
+    targets: [Option<Target<'c>>; 2],
+    grants: [Vec<Held>; 2],
+    given: Given,
+    /// The principals and resources for which a principal's own finding has an example.
+    told: &'c HashSet<(&'c str, &'c str, bool)>,
+}
+
+fn caller_of(request: &Request) -> &str {
+    request.principal.as_deref().unwrap_or_default()
+}
+
+/// The search makes up a role where any principal of an account would do.
+fn is_made_up(principal: &str) -> bool {
+    principal.contains(":role/example")
+}
+
+pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> Vec<Finding> {
+    let [old, new] = comparison.estates;
+    let examples =
+        of_principals.iter().filter_map(|finding| Some((finding.example.as_ref()?, finding.kind == Kind::Loss)));
+    let told = examples.filter_map(|(request, is_loss)| {
+        Some((caller_of(request), new.resource_at(&request.action, &request.resource)?.0.as_str(), is_loss))
+    });
+    let (told, mut all) = (told.collect(), Vec::new());
+    for account in new.blocks.keys().chain(old.blocks.keys().filter(|id| !new.blocks.contains_key(*id))) {
+        let finding = lifted(old.blocks.get(account), new.blocks.get(account));
+        all.extend(finding.map(|finding| Finding { subjects: vec![format!("account {account}")], ..finding }));
+    }
+    for key in new.resources.keys().chain(old.resources.keys().filter(|key| !new.resources.contains_key(*key))) {
+        let pair = comparison.resource(key);
+        let targets =
+            [OLD, NEW].map(|at| pair[at].as_deref().map(|resource| Target::of(resource, comparison.estates[at])));
+        let grants = [OLD, NEW].map(|at| pair[at].as_deref().map_or(Vec::new(), Resource::all_grants));
+        let mut given = Given::default();
+        targets.iter().flatten().for_each(|target| target.add_context(&mut given));
+        let review = Review { comparison, key, pair: &pair, targets, grants, given, told: &told };
+        all.extend(review.findings().into_iter().map(|finding| review.attributed(finding)));
+    }
+    all
+}
+
+impl<'c> Review<'c, '_> {
+    fn latest(&self) -> &Resource {
+        self.pair.iter().flatten().next_back().expect("it exists before or after")
+    }
+
+    fn changed(&self, at: usize) -> Vec<&Held> {
+        beyond(&self.grants[at], &self.grants[1 - at])
+    }
+
+    /// All that turns its grants on or off.
+    fn switches(&self) -> impl Iterator<Item = Rc<Origin>> {
+        let of = |resource: &Resource| {
+            let of_account = self.comparison.estates.iter().filter_map(|estate| estate.blocks.get(&resource.owner));
+            let blocks = resource.block.iter().chain(of_account).map(|block| block.origin.clone());
+            Vec::from_iter(blocks.chain(resource.acls_disabled.iter().map(|(_, origin)| origin.clone())))
+        };
+        self.pair.iter().flatten().flat_map(move |resource| of(resource))
+    }
+
+    fn attributed(&self, mut finding: Finding) -> Finding {
+        let (resource, [went, came]) = (self.latest(), [OLD, NEW].map(|at| self.changed(at)));
+        let is_loss = matches!(finding.kind, Kind::Loss | Kind::Lockout);
+        if let Some(request) = finding.unbarred.clone() {
+            finding = finding.citing(went.iter().copied(), &request, false);
+        }
+        if let Some(request) = finding.example.clone() {
+            let at = if is_loss { OLD } else { NEW };
+            finding = if is_loss { finding.citing(came.iter().copied(), &request, false) } else { finding };
+            finding = finding.citing(self.changed(at).into_iter().chain(&self.grants[at]), &request, true);
+            finding.principals.extend(request.principal.filter(|name| !is_made_up(name)));
+        }
+        finding.subjects = vec![resource.label.clone()];
+        finding.resources = vec![resource.arn.clone().unwrap_or(resource.label.clone())];
+        let others = came.into_iter().chain(went).flat_map(|held| &held.origins).cloned().chain(self.switches());
+        let mut finding = finding.changed_at(self.comparison.moment, others).hidden_if(self.grants.iter().flatten());
+        if finding.is_sensitive {
+            finding.principals.clear();
+        }
+        finding
+    }
+
+    /// `name` if no policy here is sensitive, and otherwise `instead`.
+    fn discreetly(&self, name: String, instead: &str) -> String {
+        if self.grants.iter().flatten().any(|held| held.document.is_sensitive.get()) {
+            instead.to_owned()
+        } else {
+            name
+        }
+    }
+
+    fn ask(&self, term: Term<'_>, callers: Callers<'_>) -> Answer {
+        self.ask_given(term, &self.given, callers)
+    }
+
+    fn ask_given(&self, term: Term<'_>, given: &Given, callers: Callers<'_>) -> Answer {
+        let (resource, changed) = (self.latest(), [self.changed(NEW), self.changed(OLD)].concat());
+        let scope = self.targets.iter().flatten().next_back().map_or(Term::NEVER, Target::scope);
+        match self.comparison.ask(&(term.clone() & scope), given, callers, &changed) {
+            // Its policy may name it in a way that we cannot match yet.
+            Answer::No if !resource.has_certain_arn() && resource.nature != Nature::Role => {
+                let actions =
+                    Some(resource.actions()).filter(|all| !all.is_empty()).map_or(Term::ALWAYS, Term::Actions);
+                self.comparison.ask(&(term & actions), given, callers, &changed)
+            }
+            answer => answer,
+        }
+    }
+
+    fn admits(&self, at: usize, reading: Reading) -> Term<'c> {
+        self.targets[at].as_ref().map_or(Term::NEVER, |target| target.admits(reading))
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let in_force = |at: usize| {
+            let target = self.targets[at].as_ref();
+            target.map(|target| (Vec::from_iter(target.grants().map(|held| Rc::as_ptr(&held.document))), target.blocks))
+        };
+        let blocks = [OLD, NEW].map(|at| self.pair[at].as_ref().and_then(|resource| resource.block.as_ref()));
+        let mut found = Vec::from_iter(lifted(blocks[OLD], blocks[NEW]).filter(|_| self.pair[NEW].is_some()));
+        if in_force(OLD) == in_force(NEW) && self.changed(NEW).is_empty() {
+            return found;
+        }
+        let stays = self.pair.iter().all(Option::is_some);
+        let unknown = unreadable(&self.grants[OLD], &self.grants[NEW], stays).concat();
+        let is_legible = unknown.is_empty();
+        found.extend(unknown);
+        found.extend(self.weakened_deny().filter(|_| stays && is_legible));
+        let names_nobody = self
+            .grants
+            .iter()
+            .flatten()
+            .any(|held| held.document.read().is_ok_and(|read| read.allows && !read.has_principals));
+        if self.latest().nature == Nature::Filter || (names_nobody && self.latest().nature == Nature::Other) {
+            found.extend(self.widening().filter(|_| is_legible));
+            return found;
+        }
+        if self.pair[NEW].is_some() {
+            let gains = self.gains().unwrap_or_else(|why| vec![Finding::unknown("a change to its policy", &why)]);
+            // Whoever gets in without a proof, the public does too.
+            let is_public = gains.iter().any(|finding| finding.kind == Kind::Public);
+            let dropped = self.dropped_proof().filter(|finding| !is_public || finding.kind == Kind::Guardrail);
+            found.extend(gains.into_iter().filter(|finding| dropped.is_none() || finding.severity < Severity::Medium));
+            found.extend(dropped);
+            found.extend(self.lockout().filter(|_| is_legible));
+        }
+        found.extend(self.loss().filter(|_| is_legible));
+        found
+    }
+
+    /// For a policy that admits nobody by itself.
+    fn widening(&self) -> Option<Finding> {
+        let is_filter = self.latest().nature == Nature::Filter;
+        let allowed = |at: usize| match &self.grants[at][..] {
+            [] if is_filter => Term::ALWAYS,
+            all => Reading::PLAIN.grants(all, Naming::Any) & !Reading::PLAIN.denies(all),
+        };
+        self.pair[NEW].as_ref()?;
+        [(NEW, Severity::Medium, Kind::Gain, "will allow more"), (OLD, Severity::Low, Kind::Loss, "will allow less")]
+            .into_iter()
+            .find_map(|(to, severity, kind, predicate)| match self.ask(allowed(to) & !allowed(1 - to), Callers::All) {
+                Answer::No => None,
+                Answer::Yes(request) => Some(Finding::new(severity, kind, predicate).showing(&request)),
+                Answer::Unknown(why) => Some(Finding::unknown("a change to its policy", &why)),
+            })
+    }
+
+    fn own_accounts(&self) -> Vec<String> {
+        vec![self.latest().owner.clone()]
+    }
+
+    /// How an external id is read. One that only takes another's place changes nothing.
+    fn reading(&self) -> Reading {
+        let asks = |at: usize| self.grants[at].iter().any(|held| held.document.without(Proof::ExternalId).is_some());
+        let differs = |to: usize| {
+            let term = self.admits(to, Reading::PLAIN) & !self.admits(1 - to, Reading::PLAIN);
+            self.ask(term & self.admits(1 - to, Reading::without(Proof::ExternalId)), Callers::All).witness().is_some()
+        };
+        if asks(OLD) && asks(NEW) && differs(NEW) && differs(OLD) {
+            Reading::without(Proof::ExternalId)
+        } else {
+            Reading::PLAIN
+        }
+    }
+
+    fn crossing(&self, to: usize, reading: Reading) -> Term<'c> {
+        let loosely = self.admits(to, reading) & !self.admits(1 - to, reading);
+        // The example must hold as the policies are written.
+        if reading.without.is_some() { loosely & self.admits(to, Reading::PLAIN) } else { loosely }
+    }
+
+    /// The same for callers of its own account that are not in view, whatever their own policies allow.
+    fn crossing_within(&self, to: usize, reading: Reading) -> Term<'c> {
+        let of = |(grants, within): (bool, bool)| {
+            let allowed = |at: usize, reading| match &self.targets[at] {
+                Some(target) => Side::unseen(grants, within).allowed_on(target, true, reading),
+                None if matches!(self.latest().nature, Nature::Role | Nature::Key) => Term::NEVER,
+                None => Side::unseen(grants, within).allowed(),
+            };
+            allowed(to, reading) & !allowed(1 - to, reading) & allowed(to, Reading::PLAIN)
+        };
+        Term::InAccounts(self.own_accounts()) & Term::Any([(false, true), (true, true), (false, false)].map(of).into())
+    }
+
+    fn found(&self, term: Term<'_>, callers: Callers<'_>) -> Result<Option<Request>, String> {
+        match self.ask(term, callers) {
+            Answer::Unknown(why) => Err(why),
+            answer => Ok(answer.witness().cloned()),
+        }
+    }
+
+    fn loss(&self) -> Option<Finding> {
+        self.pair[OLD].as_ref()?;
+        let reading = self.reading();
+        let outside = self.crossing(OLD, reading) & !Term::InAccounts(self.own_accounts());
+        let lost =
+            |request: Request| Finding::new(Severity::Low, Kind::Loss, "will give less access").showing(&request);
+        self.found(outside, Callers::All)
+            .ok()?
+            .map(lost)
+            .or_else(|| self.insiders(OLD, reading).ok()?.into_iter().next())
+    }
+}
