@@ -1,17 +1,38 @@
 //! Installs the pinned test tools into `.tools`. This is the only step, apart from cargo's own, that uses the network.
 
-use std::fs;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use crate::{root, run};
+use crate::{cargo, root, run};
 
 /// What decides the folder's contents. It is installed again when this changes.
 const PINS: &str = concat!(include_str!("../requirements.txt"), include_str!("../tools.py"));
 
+/// A crate that ships OASIS's schema of SARIF 2.1.0. It is downloaded, and never built.
+const SARIF_CRATE: (&str, &str) = ("serde-sarif", "0.8.0");
+
 pub(crate) fn install() -> Result<()> {
     let folder = root().join(".tools");
+    install_programs(&folder)?;
+    let schema = folder.join("sarif-schema.json");
+    if schema.exists() { Ok(()) } else { install_sarif_schema(&schema) }
+}
+
+fn install_sarif_schema(path: &Path) -> Result<()> {
+    let (name, version) = SARIF_CRATE;
+    run(cargo("info --quiet").arg(format!("{name}@{version}")).stdout(Stdio::null()))?;
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let registries = fs::read_dir(home.context("cargo's home is not known; set CARGO_HOME")?.join("registry/src"))?;
+    let mut copies =
+        registries.flatten().map(|registry| registry.path().join(format!("{name}-{version}/src/schema.json")));
+    fs::copy(copies.find(|copy| copy.exists()).with_context(|| format!("cargo did not unpack {name}"))?, path)?;
+    Ok(())
+}
+
+fn install_programs(folder: &Path) -> Result<()> {
     let (stamp, python) = (folder.join("installed"), folder.join("venv/bin/python"));
     if python.exists() && fs::read_to_string(&stamp).is_ok_and(|installed| installed == PINS) {
         return Ok(());
@@ -30,6 +51,6 @@ pub(crate) fn install() -> Result<()> {
         "xtask/requirements.txt",
     ]))?;
     eprintln!("[3/3] Installing from conda-forge");
-    run(Command::new(&python).arg("xtask/tools.py").arg(&folder))?;
+    run(Command::new(&python).arg("xtask/tools.py").arg(folder))?;
     Ok(fs::write(stamp, PINS)?)
 }

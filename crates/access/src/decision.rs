@@ -170,6 +170,13 @@ impl<'e> Case<'e> {
                 _ => {}
             }
         }
+        // A NotPrincipal that names the caller still denies it, for its boundary.
+        if let Some(request) =
+            other.witness().filter(|_| decision == Decision::ExplicitDeny && ruling.because.is_empty())
+        {
+            let unnamed = Request { principal: Some(format!("{arn}-with-a-boundary")), ..whole(request, &given) };
+            self.explain(&mut ruling, &unnamed, &given);
+        }
         ruling.keys.sort();
         ruling.keys.dedup();
         self.add_notes(&mut ruling, other.witness().map(|request| whole(request, &given)).as_ref());

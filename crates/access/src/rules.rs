@@ -151,8 +151,15 @@ impl<'e> Side<'e> {
     }
 
     /// What no grant can make up for.
-    pub(crate) fn barred(self) -> Term<'e> {
+    fn barred(self) -> Term<'e> {
         self.denied | !self.within_boundary | !self.within_controls
+    }
+
+    /// The requests that a Deny or the boundary held back in `old`, and no longer does. A boundary does not make up for a Deny,
+    /// since a resource's policy can grant past it.
+    pub(crate) fn lifted_from(self, old: Self) -> Term<'e> {
+        let is_free = !self.denied & self.within_controls;
+        (old.denied | (!old.within_boundary & self.within_boundary)) & is_free
     }
 
     /// On a resource whose own side does not matter, or is not in view.

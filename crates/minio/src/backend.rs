@@ -63,7 +63,7 @@ impl Client {
             let blocking = String::from_iter(blocking.map(|grant| format!("- {}\n", grant.link.subject())));
             if blocking.is_empty() {
                 break attached;
-            } else if !pauses.within(server.settle.window().min(HOLDERS_DELETION)).await {
+            } else if !pauses.within(HOLDERS_DELETION).await {
                 let detail = format!("It is in use by:\n{blocking}\nDetach it first.");
                 return Err(Diagnostic::error(format!("Cannot delete {policy}"), detail));
             }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use steadyiam_catalog::ObjectId;
 use steadyiam_policy::access::layered::{Given, Term, find};
-use steadyiam_policy::access::{Answer, Callers};
+use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::finding::{Finding, Kind, Severity};
 use super::standing::Standing;
@@ -137,8 +137,33 @@ impl<'e> Comparison<'e> {
 
     /// A request by the principal on the resource that is allowed at `to` and not at the other moment, and is in `within`.
     pub(super) fn crossing(&self, principal: &Pair<'_, Principal>, key: &str, to: usize, within: Term<'_>) -> Answer {
+        self.crossing_given(principal, key, to, within, self.given(principal))
+    }
+
+    /// Whether the answer to this very request changes so. `None` if its caller is not in view.
+    pub(super) fn confirms(&self, request: &Request, key: &str, to: usize) -> Option<bool> {
+        let principal = self.in_view(request.principal.as_ref()?)?;
+        let (action, resource) = (Some(request.action.clone()), Some(request.resource.clone()));
+        let mut given = Given { action, resource, is_absent: Some(|_| true), ..self.given(&principal) };
+        for (key, value) in &request.context {
+            given.context.entry(key.to_ascii_lowercase()).or_insert_with(|| value.values().to_vec());
+        }
+        Some(self.crossing_given(&principal, key, to, Term::ALWAYS, given).witness().is_some())
+    }
+
+    pub(super) fn in_view(&self, arn: &str) -> Option<Pair<'e, Principal>> {
+        self.estates.iter().rev().find_map(|estate| estate.id_of(arn)).map(|id| self.principal(id))
+    }
+
+    fn crossing_given(
+        &self,
+        principal: &Pair<'_, Principal>,
+        key: &str,
+        to: usize,
+        within: Term<'_>,
+        mut given: Given,
+    ) -> Answer {
         let resource = self.resource(key);
-        let mut given = self.given(principal);
         // Where it does not exist, it has no policy.
         let stand_in = resource.iter().flatten().next().map(|one| one.emptied());
         let mut scope = Term::ALWAYS;

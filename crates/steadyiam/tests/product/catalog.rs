@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use steadyiam_aws::{AwsProvider, Environment};
-use steadyiam_catalog::{all, spec, type_names};
+use steadyiam_catalog::{all, implied, spec, type_names};
 use steadyiam_minio::MinioProvider;
 use steadyiam_plugin::Provider;
 use steadyiam_terraform::Declaration;
@@ -63,6 +63,11 @@ fn every_policy_in_stocks_schema_has_a_row_and_every_row_fits_the_schema() {
         {
             assert!(has(block, path), "{}.{path}", spec.name);
         }
+    }
+    for row in implied::rows().filter(|row| type_names::provider_of(row.type_name) == Some(type_names::Provider::Aws)) {
+        let block = &schema["resource_schemas"][row.type_name]["block"];
+        assert!(block.is_object(), "{}", row.type_name);
+        row.reads.iter().for_each(|path| assert!(has(block, path), "{}.{path}", row.type_name));
     }
 }
 

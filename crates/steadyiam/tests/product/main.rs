@@ -17,6 +17,7 @@ macro_rules! under_both {
     )*};
 }
 
+mod access;
 mod bulk;
 mod catalog;
 mod commands;

@@ -19,8 +19,8 @@ impl Review<'_, '_> {
             return None;
         }
         let lifted = Finding::new(Severity::High, Kind::Guardrail, "will no longer have a boundary");
-        let barred = Side::of(self.pair[OLD].as_deref()?, &[], Reading::PLAIN).barred();
-        let term = barred & !self.side(NEW, Reading::PLAIN)?.barred() & !always_allowed();
+        let before = Side::of(self.pair[OLD].as_deref()?, &[], Reading::PLAIN);
+        let term = self.side(NEW, Reading::PLAIN)?.lifted_from(before) & !always_allowed();
         let request = match self.comparison.ask(&term, &self.given, Callers::All, &went) {
             Answer::No => {
                 return (has.is_empty() && had.iter().any(|held| held.document.read().is_err())).then_some(lifted);

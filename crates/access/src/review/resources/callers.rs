@@ -189,14 +189,7 @@ impl Review<'_, '_> {
                 found.push(finding("principals of its own account".to_owned(), &request));
                 break;
             }
-            match self
-                .comparison
-                .estates
-                .iter()
-                .rev()
-                .find_map(|estate| estate.id_of(&name))
-                .map(|id| self.comparison.principal(id))
-            {
+            match self.comparison.in_view(&name) {
                 _ if self.told.contains(&(name.as_str(), self.key, to == OLD)) => {}
                 Some(pair) => match self.comparison.crossing(&pair, self.key, to, Term::ALWAYS) {
                     Answer::Yes(request) => {

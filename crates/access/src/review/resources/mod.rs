@@ -90,6 +90,10 @@ impl<'c> Review<'c, '_> {
             let at = if is_loss { OLD } else { NEW };
             finding = if is_loss { finding.citing(came.iter().copied(), &request, false) } else { finding };
             finding = finding.citing(self.changed(at).into_iter().chain(&self.grants[at]), &request, true);
+            // A caller in view may lack its own side. The finding stands, since its account can add that at any time.
+            if self.comparison.confirms(&request, self.key, at) == Some(false) {
+                finding.example = None;
+            }
             finding.principals.extend(request.principal.filter(|name| !is_made_up(name)));
         }
         finding.subjects = vec![resource.label.clone()];

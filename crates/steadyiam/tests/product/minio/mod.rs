@@ -1,5 +1,6 @@
 //! The MinIO provider, against a real server.
 
+mod access;
 mod connecting;
 mod crashes;
 mod documents;

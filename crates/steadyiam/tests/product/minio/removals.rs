@@ -164,3 +164,21 @@ fn a_set_does_not_hold_what_it_ignores() {
         assert_eq!([policies_of(&minio, "app").len(), memberships], [count; 2]);
     }
 }
+
+#[test]
+fn without_run_a_policy_waits_for_its_holder_to_be_deleted() {
+    let minio = Minio::start();
+    let driver = super::provider(&minio);
+    let read = super::allow(&["s3:GetObject"], "logs/*");
+    let policy = driver.create("minio_iam_policy", &serde_json::json!({"name": "read", "policy": read})).ok();
+    driver.create("minio_iam_user", &serde_json::json!({"name": "app"})).ok();
+    minio.admin("PUT", "set-user-or-group-policy?policyName=read&userOrGroup=app&isGroup=false", "");
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(std::time::Duration::from_secs(2));
+            minio.admin("DELETE", "remove-user?accessKey=app", "");
+        });
+        super::provider(&minio).destroy(&policy).ok();
+    });
+    assert!(!minio.admin("GET", "list-canned-policies", "").contains("\"read\""));
+}
