@@ -166,6 +166,21 @@ impl Document {
         Some(Layer { policy, service: self.service })
     }
 
+    /// What its conditions compare `key` with.
+    pub(crate) fn values_of(&self, key: &str) -> Vec<String> {
+        let statements = if self.read().is_ok_and(|read| read.has_conditions) && self.mentions(key) {
+            self.statements()
+        } else {
+            Vec::new()
+        };
+        let operators =
+            statements.iter().filter_map(|statement| statement["Condition"].as_object()).flat_map(|all| all.values());
+        operators
+            .flat_map(|tests| listed(member(tests, key)))
+            .filter_map(|value| value.as_str().map(str::to_owned))
+            .collect()
+    }
+
     pub(crate) fn mentions(&self, word: &str) -> bool {
         self.text.to_ascii_lowercase().contains(&word.to_ascii_lowercase())
     }
@@ -211,10 +226,13 @@ pub(crate) fn beyond<'a>(all: &'a [Held], others: &[Held]) -> Vec<&'a Held> {
     all.iter().filter(|held| seen.insert(Rc::as_ptr(&held.document))).collect()
 }
 
+/// A text, and the name of the service that reads it.
+type Key = (Rc<str>, &'static str);
+
 /// Gives one document for each text, so that sameness is a matter of pointers.
 #[derive(Default)]
 pub(crate) struct Library {
-    documents: RefCell<HashMap<(Rc<str>, &'static str), Rc<Document>>>,
+    documents: RefCell<HashMap<Key, Rc<Document>>>,
     /// The fingerprints of those that are sensitive somewhere. A mirror of one lacks the mark.
     secret: RefCell<HashSet<String>>,
 }

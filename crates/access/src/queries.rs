@@ -68,7 +68,10 @@ impl Estate {
         let mut resource = in_view.cloned().unwrap_or_else(|| unseen_resource(question, owner));
         resource.owner = question.owner.clone().unwrap_or(resource.owner);
         let is_minio = principal.is_some_and(Principal::is_minio);
-        if is_minio || in_view.is_some_and(|resource| resource.origin.is_some() || resource.has_document) {
+        // Apart from a trust, nothing in IAM has a policy of its own.
+        let is_of_iam =
+            resource.nature != Nature::Role && Arn::parse(&question.resource).is_some_and(|arn| arn.service == "iam");
+        if is_minio || is_of_iam || in_view.is_some_and(|resource| resource.origin.is_some() || resource.has_document) {
             return (resource, None);
         } else if principal.is_some()
             && owner == resource.owner

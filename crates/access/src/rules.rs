@@ -205,7 +205,7 @@ impl<'e> Target<'e> {
         let are_off = self.resource.acls_disabled.as_ref().is_some_and(|(are_off, _)| *are_off);
         let ignores_public = self.blocks.ignore_public_acls;
         let acls =
-            self.resource.acls.iter().filter(move |(acl, _)| !are_off && !(ignores_public && *acl == Acl::Public));
+            self.resource.acls.iter().filter(move |(acl, _)| !(are_off || (ignores_public && *acl == Acl::Public)));
         self.resource.policies.iter().chain(acls.map(|(_, held)| held))
     }
 

@@ -104,6 +104,7 @@ pub struct Module {
     pub resources: Vec<Block>,
     pub module_calls: HashMap<String, Block>,
     pub outputs: HashMap<String, Json>,
+    pub variables: HashMap<String, Json>,
 }
 
 /// A resource or a module call.

@@ -1,9 +1,10 @@
 //! A configuration in a temporary folder, run by a real CLI that can reach only loopback.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{fmt, fs};
 
 use regex::Regex;
@@ -127,7 +128,47 @@ impl Stack {
                 if source == Source::OldStock { "~> 5.0" } else { ">= 0.0.0" }
             ),
         );
+        if self.needs_only_its_provider() { self.copy_init(source) } else { drop(self.run(&["init"]).success()) }
+    }
+
+    /// Whether `init` would do here just what it does for an empty stack.
+    fn needs_only_its_provider(&self) -> bool {
+        static MORE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(
+                r#"\b(module|terraform|cloud|backend)\b\s*["{]|\b(resource|data|provider|ephemeral)\s+"([a-z]+)"#,
+            )
+            .expect("a pattern")
+        });
+        let provider = self.read("source.tf");
+        let is_plain = |name: &str| {
+            let is_known = |kind: regex::Match<'_>| {
+                kind.as_str() == "terraform" || provider.contains(&format!(" {} =", kind.as_str()))
+            };
+            name == "source.tf"
+                || (name.ends_with(".tf")
+                    && MORE.captures_iter(&self.read(name)).all(|found| found.get(3).is_some_and(is_known)))
+        };
+        let mut entries = fs::read_dir(self.folder()).expect("a folder").map(|entry| entry.expect("an entry"));
+        entries.all(|entry| entry.file_name().to_str().is_some_and(is_plain))
+            && !self.environment.iter().any(|(name, _)| name.starts_with("TF_"))
+    }
+
+    /// `init` hashes the provider, which for stock takes over a second. So it runs once, and what it leaves is copied.
+    fn copy_init(&self, source: Source) {
+        static DONE: Mutex<BTreeMap<String, tempfile::TempDir>> = Mutex::new(BTreeMap::new());
+        let copy = |from: &Path, to: &Path| {
+            let left = [".terraform", ".terraform.lock.hcl"].map(|name| from.join(name));
+            Output::of(Command::new("cp").arg("-RP").args(left).arg(to)).success();
+        };
+        let key = format!("{:?} {source:?} {}", self.cli, self.read("../home/cli.tfrc"));
+        let done = || DONE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(kept) = done().get(&key) {
+            return copy(kept.path(), &self.folder());
+        }
         self.run(&["init"]).success();
+        let kept = tempfile::tempdir().expect("a folder");
+        copy(&self.folder(), kept.path());
+        done().entry(key).or_insert(kept);
     }
 
     /// Hands an existing state to the other provider, as the manual says.

@@ -35,7 +35,10 @@ impl<'i> Builder<'i> {
                 declared.entry(&one.id).or_insert((record, one));
             }
         }
-        let renamed = changing().filter_map(Record::renaming).map(|(old, new)| (new.clone(), old.clone())).collect();
+        let renamed = changing()
+            .filter_map(|record| record.renaming().or(record.regeneration()))
+            .map(|(old, new)| (new.clone(), old.clone()))
+            .collect();
         let estate = Estate { renamed, ..Estate::default() };
         Self { inventory, moment, holdings: inventory.holdings(moment), declared, gone, estate }
     }

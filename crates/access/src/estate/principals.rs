@@ -10,7 +10,7 @@ use steadyiam_policy::Service;
 
 use super::builder::Builder;
 use crate::document::{Held, Origin};
-use crate::inventory::{Record, account_in};
+use crate::inventory::{Moment, Record, account_in};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -145,6 +145,16 @@ impl Builder<'_> {
                 self.principal(id, partition).into_iter().for_each(|principal| principal.identity.push(held.clone()));
             }
         }
+        for (id, record, attribute) in
+            if self.moment == Moment::After { Vec::new() } else { self.inventory.emptied_unseen() }
+        {
+            let why = format!("no source describes {}; add the account's authorisation details with --with", id.entity);
+            let (document, origins) = (self.inventory.library.unknown(&why), vec![record.origin(attribute)]);
+            let held = Held { document, label: "whatever else it holds now".into(), origins };
+            self.principal(id, &record.partition)
+                .into_iter()
+                .for_each(|principal| principal.identity.push(held.clone()));
+        }
         self.disable(MinioGroup);
         for (user, group, origins, partition) in memberships {
             let through = self.policies_of(&group, &origins, partition);
@@ -214,6 +224,8 @@ impl Builder<'_> {
         let library = &self.inventory.library;
         let Some(group) = self.principal(group.clone(), partition) else { return Vec::new() };
         group.holders += 1;
+        // On MinIO a group can be disabled.
+        let origins = &[origins, Vec::from_iter(group.origin.clone().filter(|_| group.is_minio())).as_slice()].concat();
         let mut all = Vec::from_iter(group.identity.iter().map(|held| held.through(&group.label, origins)));
         if group.origin.is_none() {
             let document = library.unknown(&format!("no source describes {}; add its stack with --with", group.label));
@@ -232,6 +244,23 @@ impl Builder<'_> {
         }
     }
 
+    /// Whoever has an identity provider's new signing key can assume the roles that trust it.
+    fn add_signers(&mut self, issuer: &str, record: &Record) {
+        for (grant, holding) in &self.holdings {
+            let is_trusting = holding.document.as_ref().is_some_and(|trust| trust.mentions(issuer));
+            if is_trusting
+                && grant.link.subject().kind == ObjectKind::Role
+                && matches!(grant.link, Link::Document { .. })
+            {
+                let role = ObjectId { entity: grant.link.subject().clone(), scope: grant.scope.clone() };
+                let bearer = Some("whoever has an identity provider's new signing key");
+                self.estate
+                    .credentials
+                    .insert((role, issuer.to_owned()), Credential { bearer, key: None, origin: record.origin("") });
+            }
+        }
+    }
+
     pub(super) fn add_credentials(&mut self) {
         for (record, implied) in self.implied() {
             match implied {
@@ -246,6 +275,12 @@ impl Builder<'_> {
                         self.principal(of.clone(), &record.partition);
                     }
                     self.estate.credentials.insert((of, id.clone()), Credential { bearer: *bearer, key, origin });
+                }
+                Implied::Issuer { arn, keys } if self.moment == Moment::After => {
+                    let mut before = record.at(Moment::Before).into_iter().flat_map(|facts| &facts.implied);
+                    if before.any(|old| matches!(old, Implied::Issuer { keys: old, .. } if old != keys)) {
+                        self.add_signers(arn, record);
+                    }
                 }
                 Implied::AdministratorRole { account, name } => {
                     let scope = Site::new(Home::Account(account.clone())).scope();

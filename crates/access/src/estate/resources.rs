@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::json;
 use steadyiam_catalog::ObjectKind::{MinioBucket, Role};
 use steadyiam_catalog::implied::{Acl, BlockFlags, Implied};
-use steadyiam_catalog::{Link, ObjectId, is_stand_in_account, kinds};
+use steadyiam_catalog::{Home, Link, ObjectId, is_stand_in_account, kinds};
 use steadyiam_policy::{Arn, Service};
 
 use super::builder::Builder;
@@ -136,8 +136,10 @@ impl Resource {
     }
 }
 
-fn label_of(arn: &str) -> String {
-    let Some(Arn { service, account, resource, .. }) = Arn::parse(arn) else { return format!("{arn:?}") };
+fn label_of(arn: &str, record: &Record) -> String {
+    let Some(Arn { service, account, resource, .. }) = Arn::parse(arn).filter(|arn| !arn.service.contains('<')) else {
+        return format!("the resource of {}", record.address);
+    };
     let own = if service.len() <= 3 { service.to_ascii_uppercase() } else { service.to_owned() };
     match (service, resource.trim_start_matches('/').split_once(['/', ':'])) {
         ("s3", _) if account.is_empty() => format!("bucket {resource:?}"),
@@ -148,9 +150,15 @@ fn label_of(arn: &str) -> String {
     }
 }
 
+/// The blocks that a resource has before the plan, each with its account.
+fn settings(record: &Record) -> impl Iterator<Item = (&Home, &Implied)> {
+    let all = record.at(Moment::Before).into_iter().flat_map(|facts| &facts.implied);
+    all.filter(|one| matches!(one, Implied::Block { .. } | Implied::AclsDisabled { .. })).map(|one| (&record.home, one))
+}
+
 impl<'i> Builder<'i> {
     fn with_arn(&mut self, arn: &str, record: &Record) -> &mut Resource {
-        let new = || Resource::new(Some(arn), label_of(arn), record.account());
+        let new = || Resource::new(Some(arn), label_of(arn, record), record.account());
         self.estate.resources.entry(arn.to_owned()).or_insert_with(new)
     }
 
@@ -167,7 +175,7 @@ impl<'i> Builder<'i> {
             (_, Role | MinioBucket) | (None, _) => id.entity.to_string(),
             // Its id says nothing.
             (_, kinds::KEY) if declared.is_some() => format!("the KMS key of {}", record.address),
-            (Some(arn), _) => label_of(arn),
+            (Some(arn), _) => label_of(arn, record),
         };
         let mut new = Resource::new(arn.as_deref(), label, record.account());
         let mut key = arn.unwrap_or_else(|| format!("{} {:?}", new.label, id.scope));
@@ -208,8 +216,18 @@ impl<'i> Builder<'i> {
             }
         }
         self.add_default_key_policies();
-        for (record, implied) in self.implied() {
-            self.add_implied(record, implied);
+        // The last word counts, so what the plan writes comes after what it leaves, and that after the other sources'.
+        let mut all = Vec::from_iter(self.implied());
+        all.reverse();
+        all.sort_by_key(|(record, _)| self.moment == Moment::After && record.fate != Fate::Kept);
+        // Destroying a block's resource removes the block, though another resource has it too.
+        let deleted =
+            self.inventory.records.iter().filter(|record| self.moment == Moment::After && record.fate == Fate::Deleted);
+        let lifted = Vec::from_iter(deleted.flat_map(settings));
+        for (record, implied) in all {
+            if record.fate != Fate::Kept || !lifted.contains(&(&record.home, implied)) {
+                self.add_implied(record, implied);
+            }
         }
     }
 
@@ -246,10 +264,7 @@ impl<'i> Builder<'i> {
                 }
             }
             Implied::Block { bucket: None, flags } => {
-                self.estate
-                    .blocks
-                    .entry(record.account().to_owned())
-                    .or_insert(Block { flags: *flags, origin: origin() });
+                self.estate.blocks.insert(record.account().to_owned(), Block { flags: *flags, origin: origin() });
             }
             Implied::Block { bucket: Some(bucket), flags } => {
                 self.with_arn(&bucket_arn(bucket), record).block = Some(Block { flags: *flags, origin: origin() });

@@ -130,6 +130,7 @@ impl Inventory {
             partition: arn.partition.into(),
             fate: Fate::Kept,
             is_sensitive: false,
+            is_by_steadyiam: false,
             has_drifted: false,
             facts: [facts.clone(), facts.clone(), facts],
         })

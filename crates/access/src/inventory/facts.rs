@@ -33,6 +33,8 @@ pub struct Entry<'a> {
     /// As the state had it, if a refresh found it changed.
     pub stored: Option<Object>,
     pub planned: Planned,
+    /// The plan was made through `run`, which keeps a grant that another resource holds. Stock takes it away.
+    pub is_by_steadyiam: bool,
     /// Whether the configuration is known to set an attribute.
     pub is_configured: &'a dyn Fn(&str) -> bool,
     pub is_sensitive: &'a dyn Fn(&str) -> bool,
@@ -81,12 +83,16 @@ pub(crate) struct Facts {
     pub(crate) unevaluated: Vec<String>,
 }
 
+impl Planned {
+    pub fn object(&self) -> Option<&Object> {
+        if let Self::Updated(object) | Self::Created(object) = self { Some(object) } else { None }
+    }
+}
+
 impl Entry<'_> {
     /// At each moment at which it has one.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        let after =
-            if let Planned::Updated(object) | Planned::Created(object) = &self.planned { Some(object) } else { None };
-        self.stored.iter().chain(&self.now).chain(after)
+        self.stored.iter().chain(&self.now).chain(self.planned.object())
     }
 }
 
@@ -113,6 +119,11 @@ pub(crate) fn scope_of(kind: ObjectKind, scope: Scope) -> Scope {
 }
 
 impl Listing {
+    /// Whether it has a say in the whole set, and not only in its own members.
+    pub(crate) fn is_whole(&self) -> bool {
+        matches!(self.style, Style::Exclusive | Style::Allowlist) || matches!(self.set.relation, Relation::Document(_))
+    }
+
     pub(crate) fn one_document(
         attribute: &'static str,
         on: &ObjectId,
@@ -201,7 +212,9 @@ impl Reader<'_> {
         let mut tags = BTreeMap::new();
         for all in ["tags_all", "tags"].map(|name| self.object.value(name)) {
             let Value::Map(all) = all else { continue };
-            let value = |value: &Value| value.as_text().unwrap_or(LATE.into());
+            // A sensitive one is compared, but never put into a request.
+            let mark = if (self.entry.is_sensitive)("tags") { LATE.to_string() } else { String::new() };
+            let value = |value: &Value| value.as_text().map_or(LATE.into(), |text| format!("{mark}{text}"));
             tags.extend(all.iter().map(|(key, held)| (key.to_ascii_lowercase(), value(held))));
         }
         Some(Declared {

@@ -3,10 +3,11 @@
 //! Several resources can list one grant, and a mirror goes on listing what the plan takes away. So the grants after a plan are
 //! not what the resources then list, but those before it with each resource's change made to them.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use steadyiam_catalog::{Grant, GrantSet, ObjectId, Style};
+use steadyiam_catalog::{Grant, GrantSet, ObjectId, ObjectKind, Style};
 
 use super::facts::Listing;
 use super::{Fate, Inventory, Moment, Record};
@@ -32,12 +33,20 @@ fn grants(listing: Option<&Listing>) -> BTreeSet<&Grant> {
 }
 
 impl Record {
-    fn listings(&self, moment: Moment) -> &[Listing] {
+    pub(super) fn listings(&self, moment: Moment) -> &[Listing] {
         self.at(moment).map_or(&[], |facts| &facts.listings)
     }
 
     fn listing(&self, moment: Moment, attribute: &str) -> Option<&Listing> {
         self.listings(moment).iter().find(|listing| listing.attribute == attribute)
+    }
+
+    /// The old and the new identity of an object that a replacement gives another generated name.
+    pub(crate) fn regeneration(&self) -> Option<(&ObjectId, &ObjectId)> {
+        let id = |moment| Some(&self.at(moment)?.declared.as_ref()?.id);
+        let is_generated =
+            |new: &ObjectId| new.entity.name.as_str().contains('<') && new.entity.kind != ObjectKind::Policy;
+        id(Moment::Before).zip(id(Moment::After)).filter(|(_, new)| self.fate == Fate::Created && is_generated(new))
     }
 
     /// The old and the new identity of an object that an update renames, and that takes its grants along.
@@ -96,6 +105,11 @@ impl Inventory {
     /// Each with the argument that takes it away.
     fn removals(&self, before: &Holdings) -> Vec<(Grant, Rc<Origin>)> {
         let mut by_set: Option<BTreeMap<GrantSet, Vec<&Grant>>> = None;
+        let held = LazyCell::new(|| {
+            let listings = self.records.iter().flat_map(|record| record.listings(Moment::After));
+            let holders = listings.filter(|listing| !listing.is_mirror && listing.style != Style::Allowlist);
+            BTreeSet::from_iter(holders.flat_map(members).map(|(grant, _)| grant))
+        });
         let mut removals = Vec::new();
         for record in self.records.iter().filter(|record| record.fate != Fate::Kept) {
             let is_renamed = record.renaming().is_some();
@@ -107,6 +121,7 @@ impl Inventory {
                 };
                 let kept = grants(has);
                 let dropped = members(had).filter(|(grant, _)| !is_left && !kept.contains(grant));
+                let dropped = dropped.filter(|(grant, _)| !record.is_by_steadyiam || !held.contains(grant));
                 removals.extend(dropped.map(|(grant, _)| (grant.clone(), record.origin(had.attribute))));
             }
             for has in record.listings(Moment::After) {
@@ -124,11 +139,6 @@ impl Inventory {
                 }
             }
         }
-        let listings =
-            self.records.iter().filter(|_| !removals.is_empty()).flat_map(|record| record.listings(Moment::After));
-        let holders = listings.filter(|listing| !listing.is_mirror && listing.style != Style::Allowlist);
-        let held: BTreeSet<&Grant> = holders.flat_map(members).map(|(grant, _)| grant).collect();
-        removals.retain(|(grant, _)| !held.contains(grant));
         removals
     }
 

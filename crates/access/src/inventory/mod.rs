@@ -1,6 +1,7 @@
 //! All that the sources say, before it is put together.
 
 mod applied;
+mod caveats;
 mod details;
 pub(crate) mod facts;
 mod holdings;
@@ -42,9 +43,16 @@ pub(crate) struct Record {
     pub(crate) partition: Rc<str>,
     pub(crate) fate: Fate,
     pub(crate) is_sensitive: bool,
+    is_by_steadyiam: bool,
     has_drifted: bool,
     /// By moment. `None` where it does not exist.
     facts: [Option<Rc<Facts>>; 3],
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Trace {
+    Object(ObjectId),
+    Grant(Grant),
 }
 
 #[derive(Default)]
@@ -54,7 +62,7 @@ pub struct Inventory {
     /// By ARN: each text with words on where it is from, or why it is missing.
     looked_up: BTreeMap<String, Result<(String, String), String>>,
     /// The objects and grants that exist now, as far as the records at the first question had them.
-    existing: OnceCell<BTreeSet<Result<ObjectId, Grant>>>,
+    existing: OnceCell<BTreeSet<Trace>>,
 }
 
 impl Record {
@@ -103,6 +111,7 @@ impl Inventory {
             fate,
             is_sensitive: facts.iter().flatten().any(|one| has_statement(one))
                 && reads().into_iter().any(entry.is_sensitive),
+            is_by_steadyiam: entry.is_by_steadyiam,
             has_drifted: entry.stored.is_some(),
             facts,
         });
@@ -110,16 +119,17 @@ impl Inventory {
 
     /// How well what exists now bears out that `entry` is in the account that it gives. A plan does not say where a deleted resource is.
     pub fn evidence_for(&self, entry: &Entry<'_>) -> usize {
-        fn traces(facts: &Facts) -> impl Iterator<Item = Result<ObjectId, Grant>> {
+        fn traces(facts: &Facts) -> impl Iterator<Item = Trace> {
             let grants = facts.listings.iter().flat_map(|listing| listing.members.iter().flatten());
-            grants.map(|(grant, _)| Err(grant.clone()))
+            grants.map(|(grant, _)| Trace::Grant(grant.clone()))
         }
         let existing = self.existing.get_or_init(|| {
             let all = self.records.iter().filter_map(|record| record.at(Moment::Before));
-            all.flat_map(|facts| traces(facts).chain(facts.declared.iter().map(|one| Ok(one.id.clone())))).collect()
+            all.flat_map(|facts| traces(facts).chain(facts.declared.iter().map(|one| Trace::Object(one.id.clone()))))
+                .collect()
         });
         let Some(facts) = entry.now.as_ref().map(|object| facts(entry, object, &self.library)) else { return 0 };
-        let owners = facts.listings.iter().map(|listing| Ok(listing.set.owner_id()));
+        let owners = facts.listings.iter().map(|listing| Trace::Object(listing.set.owner_id()));
         traces(&facts).chain(owners).filter(|trace| existing.contains(trace)).count()
     }
 

@@ -15,7 +15,8 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         else {
             continue;
         };
-        if had {
+        // A new administrator is a finding already.
+        if had || comparison.principal(of)[OLD].is_none() {
             continue;
         }
         let is_administrator =
@@ -34,7 +35,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
                 Kind::Unknown,
                 format!("will {what}, and may have administrator access: {why}"),
             )
-        } else if credential.bearer.is_some() && comparison.principal(of)[OLD].is_some() {
+        } else if credential.bearer.is_some() {
             Finding::new(Severity::Medium, Kind::Gain, format!("will {what}"))
         } else {
             continue;

@@ -113,9 +113,19 @@ impl Finding {
 
     /// With the first statement of `all` that has this effect on `request`, and the resources behind that.
     pub(super) fn citing<'a>(self, all: impl IntoIterator<Item = &'a Held>, request: &Request, allows: bool) -> Self {
-        let deciding =
-            |held: &'a Held| Some((held, held.cite(request).into_iter().find(|cited| cited.allows == allows)?));
-        match all.into_iter().find_map(deciding).filter(|_| self.statement.is_none()) {
+        self.citing_beyond(&Vec::from_iter(all), &[], request, allows)
+    }
+
+    /// The same, but not a statement that `others` have too.
+    pub(super) fn citing_beyond(self, all: &[&Held], others: &[&Held], request: &Request, allows: bool) -> Self {
+        let had = Vec::from_iter(others.iter().flat_map(|held| held.cite(request)).map(|cited| cited.statement));
+        let is_new =
+            |cited: &Cited| cited.allows == allows && (cited.statement.is_null() || !had.contains(&cited.statement));
+        match all
+            .iter()
+            .find_map(|held| Some((*held, held.cite(request).into_iter().find(is_new)?)))
+            .filter(|_| self.statement.is_none())
+        {
             Some((held, cited)) => {
                 Self { statement: Some(cited), about: self.about.or(Some(Rc::as_ptr(&held.document))), ..self }
                     .caused_by([held])

@@ -18,7 +18,8 @@ const USUAL_SERVICES: [&str; 4] = ["iam", "s3", "ec2", "kms"];
 const ON_MINIO: [&str; 3] = ["admin", "s3", "kms"];
 /// With these, nothing but a control policy stays out of reach.
 const EMPOWERING: [&str; 2] = ["iam:CreateRole", "iam:AttachRolePolicy"];
-const EMPOWERING_ON_MINIO: [&str; 2] = ["admin:CreatePolicy", "admin:AttachUserOrGroupPolicy"];
+/// Either is enough to attach the built-in consoleAdmin.
+const EMPOWERING_ON_MINIO: [&str; 2] = ["admin:AttachUserOrGroupPolicy", "admin:UpdatePolicyAssociation"];
 /// The starts of the keys whose conditions a caller can meet itself, or that hold for all of its own account.
 const OWN_TO_MEET: [&str; 14] = [
     "aws:currenttime",
@@ -68,6 +69,11 @@ fn unnamed_resources(service: &str, principal: &Principal) -> Vec<String> {
     kinds.iter().map(|kind| format!("arn:{partition}:{service}:*:{account}:{kind}any-name")).collect()
 }
 
+/// One that only an administrator has.
+pub(super) fn unnamed_action(principal: &Principal) -> Term<'static> {
+    Term::Actions(vec![format!("{}:{UNNAMED_ACTION}", if principal.is_minio() { "admin" } else { UNNAMED_SERVICE })])
+}
+
 impl<'e> Standing<'e> {
     pub(super) fn of(principal: &'e Principal, levels: &[&'e Level], assume: Assume) -> Self {
         let mut candidates = BTreeSet::new();
@@ -105,12 +111,12 @@ impl<'e> Standing<'e> {
 
     /// Requests that together show it.
     pub(super) fn as_administrator(&self) -> Option<Vec<Request>> {
+        if self.principal.is_minio() {
+            return EMPOWERING_ON_MINIO.iter().find_map(|action| self.probe(action)).map(|request| vec![request]);
+        }
         let unnamed = format!("{UNNAMED_SERVICE}:{UNNAMED_ACTION}");
-        let (needed, actions) = match self.principal.is_minio() {
-            true => ("admin", EMPOWERING_ON_MINIO.to_vec()),
-            false => (UNNAMED_SERVICE, [&EMPOWERING[..], &[&unnamed]].concat()),
-        };
-        self.candidates.contains(needed).then(|| actions.into_iter().map(|action| self.probe(action)).collect())?
+        let actions = EMPOWERING.into_iter().chain([unnamed.as_str()]);
+        self.candidates.contains(UNNAMED_SERVICE).then(|| actions.map(|action| self.probe(action)).collect())?
     }
 
     /// 0 for a service that it does not have whole, 1 if it has all but some actions, and 2 if it has all.

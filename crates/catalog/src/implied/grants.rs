@@ -120,7 +120,10 @@ fn lambda_permission(at: Located<'_>) -> Vec<Implied> {
     ];
     let mut statement = allow(&at.text("principal"), at.text("action"));
     let named = at.arn("lambda", "function:", "function_name");
-    statement["Resource"] = at.given("qualifier").map_or(named, |alias| format!("{}:{alias}", function(at))).into();
+    // Each publication moves the grant to a new version, which a plan has only as a reference.
+    let is_version = |qualifier: &str| qualifier.contains('<') || qualifier.bytes().all(|byte| byte.is_ascii_digit());
+    let qualified = |alias: String| format!("{}:{}", function(at), if is_version(&alias) { "*" } else { &alias });
+    statement["Resource"] = at.given("qualifier").map_or(named, qualified).into();
     let add = |statement, (operator, key, attribute)| when(statement, operator, key, &at.text(attribute));
     vec![on(function(at), conditions.into_iter().fold(statement, add))]
 }

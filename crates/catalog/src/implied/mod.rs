@@ -74,6 +74,11 @@ pub enum Implied {
         id: String,
         bearer: Option<&'static str>,
     },
+    /// An identity provider, with what says whose signatures it takes.
+    Issuer {
+        arn: String,
+        keys: String,
+    },
     Disabled(Entity),
     /// A grant in another system of permissions.
     Unevaluated,
@@ -162,7 +167,11 @@ pub fn implied(type_name: &str, at: Located<'_>) -> Vec<Implied> {
     let mut all = row_of(type_name).map_or(Vec::new(), |row| (row.implies)(at));
     let is_off = ["Inactive", "disabled"].contains(&at.text("status").as_str()) || at.flag("disable_user");
     if let Some((kind, user)) = credential(type_name).filter(|_| !is_off) {
-        all.push(Implied::Credential { of: kind.named(&at.text(user)), id: at.text("id"), bearer: None });
+        all.push(Implied::Credential {
+            of: kind.named(&at.text(user)),
+            id: at.text("id") + &at.text("secret_key"),
+            bearer: None,
+        });
     }
     all
 }

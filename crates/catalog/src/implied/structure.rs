@@ -26,8 +26,11 @@ pub(super) const ROWS: &[Row] = &[
         let id = ["cluster_name", "namespace", "service_account"].map(|name| at.text(name)).join("/");
         vec![bearer(&at.text("role_arn"), id, "pods")]
     }),
-    row("aws_iam_instance_profile", &["name", "role"], |at| {
-        Vec::from_iter(at.given("role").map(|role| bearer(&role, at.text("name"), "instances")))
+    row("aws_iam_instance_profile", &["role"], |at| {
+        Vec::from_iter(at.given("role").map(|role| bearer(&role, String::new(), "instances")))
+    }),
+    row("aws_iam_saml_provider", &["arn", "saml_metadata_document"], |at| {
+        vec![Implied::Issuer { arn: at.text("arn"), keys: at.text("saml_metadata_document") }]
     }),
     row("aws_identitystore_group", &["group_id", "display_name"], |at| {
         named(at, STORE_GROUP, "group_id", "display_name")
@@ -80,7 +83,10 @@ pub(super) const ROWS: &[Row] = &[
         set_policies(at, managed.or(block.as_str().and(Some(block))).unwrap_or(block.member(REFERENCE)), true)
     }),
     row("minio_iam_group", &["name", "disable_group"], |at| disabled(at, MinioGroup, "disable_group")),
-    row("minio_iam_user", &["name", "disable_user"], |at| disabled(at, MinioUser, "disable_user")),
+    row("minio_iam_user", &["name", "disable_user", "secret"], |at| {
+        let secret = |id| Implied::Credential { of: MinioUser.named(&at.text("name")), id, bearer: None };
+        disabled(at, MinioUser, "disable_user").into_iter().chain(at.given("secret").map(secret)).collect()
+    }),
 ];
 
 fn bearer(role: &str, id: String, bearer: &'static str) -> Implied {

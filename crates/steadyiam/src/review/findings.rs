@@ -33,6 +33,8 @@ pub(super) struct Reported {
 pub(super) struct Findings {
     pub(super) planned: Vec<Reported>,
     pub(super) drift: Vec<Reported>,
+    /// Each with the addresses that it is about.
+    pub(super) caveats: Vec<(&'static str, Vec<String>)>,
 }
 
 impl Findings {
@@ -44,7 +46,7 @@ impl Findings {
             let found = estates.get(at + 1).map_or(Vec::new(), |before| review(before, &estates[at], moments[at]));
             Vec::from_iter(found.iter().map(|finding| Reported::of(finding, moments[at], view, &gathered.secrets)))
         };
-        let mut findings = Self { planned: reported(0), drift: reported(1) };
+        let mut findings = Self { planned: reported(0), drift: reported(1), caveats: gathered.inventory.caveats() };
         if view.plan.errored {
             let at = findings.planned.partition_point(|one| one.severity < Severity::Unknown);
             findings

@@ -13,6 +13,12 @@ const SEVERITIES: [Severity; 5] =
 
 pub(super) const DRIFT: &str = "Changed outside this plan. These fail no severity gate.";
 
+fn first_few(mut all: Vec<String>) -> String {
+    let more = all.split_off(all.len().min(MOST_CAUSES)).len();
+    all.extend((more > 0).then(|| format!("and {more} more")));
+    all.join(", ")
+}
+
 impl Cause {
     fn words(&self) -> String {
         self.place.as_ref().map_or(self.address.clone(), |(file, line)| format!("{} ({file}:{line})", self.address))
@@ -26,9 +32,8 @@ impl Reported {
             Severity::Unknown | Severity::Medium => AnsiColor::Yellow,
             Severity::Low => AnsiColor::Green,
         };
-        let mut causes = Vec::from_iter(self.causes.iter().take(MOST_CAUSES).map(Cause::words));
-        causes.extend(self.causes.len().checked_sub(MOST_CAUSES + 1).map(|more| format!("and {} more", more + 1)));
-        let caused = (!causes.is_empty()).then(|| format!("Caused by {}", causes.join(", ")));
+        let caused = (!self.causes.is_empty())
+            .then(|| format!("Caused by {}", first_few(self.causes.iter().map(Cause::words).collect())));
         let details = self.details.iter().cloned().chain(caused).map(|line| (Style::new(), format!("  {line}")));
         let headline = format!("{}: {}", self.severity.name().to_uppercase(), self.summary);
         [(colour.on_default().bold(), headline)].into_iter().chain(details).collect()
@@ -36,6 +41,13 @@ impl Reported {
 }
 
 impl Findings {
+    pub(super) fn caveat_lines(&self) -> Vec<Line> {
+        let line = |(what, addresses): &(&str, Vec<String>)| {
+            (AnsiColor::Yellow.on_default(), format!("! {what}: {}", first_few(addresses.clone())))
+        };
+        self.caveats.iter().map(line).collect()
+    }
+
     /// In our own words only.
     pub(super) fn verdict(&self) -> String {
         let count = |severity: Severity| self.planned.iter().filter(|one| one.severity == severity).count();
@@ -47,7 +59,7 @@ impl Findings {
             Some(Severity::Unknown) => "Part of this plan could not be evaluated, and could be grave.",
             Some(Severity::Medium) => "This plan gives more access, but nothing grave.",
             Some(Severity::Low) => "This plan only takes access away.",
-            None => "This plan changes nobody's access.",
+            None => "This plan changes nobody's access, as far as that is in view.",
         };
         let findings = if counts.is_empty() { String::new() } else { format!(" Findings: {counts}.") };
         let drift = if self.drift.is_empty() { String::new() } else { format!(" Drift: {}.", self.drift.len()) };

@@ -50,8 +50,8 @@ impl Review {
         surroundings: Option<(Vec<SourceFile>, bool)>,
     ) -> Result<Self> {
         with_deep_stack(move || {
-            PlanView::with(plan, source.as_ref(), |view @ &PlanView { plan, predictor, foresight, .. }| {
-                let mut policies = policies::review(plan, predictor, foresight);
+            PlanView::with(plan, source.as_ref(), |view @ &PlanView { plan, predictor, foresight, taint, .. }| {
+                let mut policies = policies::review(plan, predictor, foresight, taint);
                 policies.sort_by_key(|one| {
                     (one.exposure.is_none(), one.exposure, one.verdict_gravity().is_none(), one.verdict_gravity())
                 });

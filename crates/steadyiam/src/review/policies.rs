@@ -10,6 +10,7 @@ use steadyiam_terraform::{Object, Value};
 
 use super::gravity::FailOn;
 use super::judgement::{Exposure, Judgement, Texts, judge};
+use crate::sources::Taint;
 use crate::sources::foresight::{Derivation, Foresight, Obstacle};
 use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
@@ -95,6 +96,7 @@ struct Reviewer<'p, 'e> {
     accounts: Vec<String>,
     /// The policies that are sensitive somewhere. A mirror of one lacks the mark.
     secret: HashSet<String>,
+    taint: &'p Taint,
     /// The policies that have a resource of their own. Others can mirror them, as a bucket does its policy.
     held_apart: std::cell::LazyCell<BTreeSet<Placed>, Box<dyn FnOnce() -> BTreeSet<Placed> + 'p>>,
 }
@@ -103,6 +105,7 @@ pub(super) fn review<'p>(
     plan: &'p Plan,
     predictor: &'p Predictor<'p>,
     foresight: Option<&'p Foresight<'_>>,
+    taint: &'p Taint,
 ) -> Vec<Reviewed> {
     let held_apart = move || {
         let own = plan.resource_changes.iter().filter(|one| is_only_a_policy(one));
@@ -121,6 +124,7 @@ pub(super) fn review<'p>(
         predictor,
         foresight,
         secret,
+        taint,
         accounts: accounts(plan),
         held_apart: std::cell::LazyCell::new(Box::new(held_apart)),
     };
@@ -260,6 +264,7 @@ impl Reviewer<'_, '_> {
             basis: derivation.filter(|_| !is_unknown).map(|_| Basis::Source),
             sensitive: sensitive
                 || resource.change.is_sensitive(Some(attribute))
+                || old.into_iter().chain(new).any(|policy| self.taint.is_in(&policy.value))
                 || (!self.secret.is_empty()
                     && old.into_iter().chain(new).filter_map(key_of).any(|key| self.secret.contains(&key))),
             reverted: false,

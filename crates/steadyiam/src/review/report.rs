@@ -114,7 +114,9 @@ impl Review {
         let others = self.others.iter().map(|other| json!({"address": other.address, "change": other.what}));
         let leftovers = self.leftovers.iter().map(|one| json!({"what": one.entry.to_string(), "change": if one.prospect == Prospect::Removed { "removed" } else { "left" }}));
         let findings = |all: &[Reported]| Json::from_iter(all.iter().map(|one| one.json.clone()));
-        json!({"findings": findings(&self.findings.planned), "drift": findings(&self.findings.drift), "policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "others": Json::from_iter(others), "leftovers": Json::from_iter(leftovers), "incomplete": self.incomplete})
+        let caveats =
+            self.findings.caveats.iter().map(|(what, addresses)| json!({"what": what, "addresses": addresses}));
+        json!({"caveats": Json::from_iter(caveats), "findings": findings(&self.findings.planned), "drift": findings(&self.findings.drift), "policies": Json::from_iter(self.policies.iter().map(Reviewed::json)), "grants": Json::from_iter(self.links.iter().map(link)), "others": Json::from_iter(others), "leftovers": Json::from_iter(leftovers), "incomplete": self.incomplete})
     }
 
     fn shown(&self) -> impl Iterator<Item = &Reviewed> {
@@ -183,6 +185,8 @@ impl Review {
         let by_policy = String::from_iter(self.shown().map(section)) + &links;
         let by_policy = if by_policy.is_empty() { by_policy } else { heading(BY_POLICY) + &by_policy };
         let findings = heading(&self.findings.verdict()) + &listed(&self.findings.planned);
+        let findings =
+            self.findings.caveat_lines().into_iter().fold(findings, |text, line| text + &coloured([line], "") + "\n");
         format!("{findings}{drift}{by_policy}{}\n{SCOPE}\n", self.summary())
     }
 
@@ -206,6 +210,7 @@ impl Review {
         let mut left_out = 0;
         // The gravest come first, since the last may not fit.
         for section in planned
+            .chain(self.findings.caveat_lines().into_iter().map(|line| fenced([line]) + "\n"))
             .chain(drift)
             .chain([format!("#### {BY_POLICY}\n\n{}\n\n", self.summary())])
             .chain(grave.into_iter().map(section))

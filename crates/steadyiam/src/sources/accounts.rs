@@ -7,6 +7,9 @@ use steadyiam_catalog::stand_in_account;
 use steadyiam_catalog::type_names::{CALLER_IDENTITY, Provider, has_own_arn, is_iam, provider_of};
 use steadyiam_policy::Arn;
 
+/// A stand-in that no provider block has.
+const UNPLACED: &str = "000000999998";
+
 /// The provider blocks that have the same credentials, by what tells them from the others.
 #[derive(Default)]
 pub(super) struct Accounts {
@@ -114,6 +117,6 @@ pub(super) fn likeliest<'a>(candidates: &'a [String], inventory: &Inventory, ent
     scored.sort();
     match scored[..] {
         [.., (second, _), (best, account)] if best > second => account,
-        _ => "000000999998",
+        _ => UNPLACED,
     }
 }

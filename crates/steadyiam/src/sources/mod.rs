@@ -22,7 +22,7 @@ use steadyiam_terraform::evaluate::STACK_BYTES;
 pub(crate) use files::{SourceFile, read_source};
 pub(crate) use plan::read_plan;
 pub(crate) use planned::PlanView;
-pub(crate) use secrets::Secrets;
+pub(crate) use secrets::{Secrets, Taint};
 
 /// What the commands that read sources have in common.
 #[derive(Default, clap::Args)]

@@ -86,7 +86,9 @@ fn show(path: &Path, cli: Option<OsString>) -> Result<(Vec<u8>, Option<Source>, 
     let program = cli.unwrap_or_else(|| usual_cli(beside.unwrap_or(Path::new("."))).into());
     let chdir = beside.map(|folder| OsString::from(format!("-chdir={}", folder.display())));
     let invocation = Invocation::new(program, chdir.into_iter().chain(["show".into(), path.clone().into()]).collect())?;
-    crate::block_on(async {
+    // A session enters the stack's folder, and the other sources are named from this one.
+    let here = std::env::current_dir()?;
+    let shown = crate::block_on(async {
         let session = Session::open(invocation, Options { names_leftovers: true, ..Options::default() }).await?;
         let readable = session.readable_plan().unwrap_or(&path).to_string_lossy().into_owned();
         let shown = session.shared.invocation.ask(&["show", "-json"], &[&readable], &session.reattach).await;
@@ -96,5 +98,7 @@ fn show(path: &Path, cli: Option<OsString>) -> Result<(Vec<u8>, Option<Source>, 
         shown
             .map(|json| (json, source, leftovers))
             .context("cannot read the saved plan; go to its initialised stack, or give the output of `show -json`")
-    })
+    });
+    std::env::set_current_dir(here)?;
+    shown
 }

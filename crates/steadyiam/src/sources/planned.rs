@@ -8,14 +8,14 @@ use steadyiam_catalog::type_names::{Provider, provider_of};
 use steadyiam_catalog::{Computed, is_stand_in_account};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::evaluate::Source;
-use steadyiam_terraform::plan::{Plan, ResourceChange, StoredResource, is_marked};
+use steadyiam_terraform::plan::{self, Plan, ResourceChange, StoredResource};
 use steadyiam_terraform::{Object, Value};
 
 use super::accounts::{Accounts, likeliest, own_arn};
 use super::completion::Completer;
 use super::foresight::{Foresight, PROVIDER_CODE};
 use super::predict::Predictor;
-use super::secrets::Secrets;
+use super::secrets::{Secrets, Taint};
 
 /// The arguments of a provider block that choose its account.
 const CHOOSING: [&str; 6] = [
@@ -32,9 +32,11 @@ pub(crate) struct PlanView<'p> {
     pub(crate) plan: &'p Plan,
     pub(crate) predictor: &'p Predictor<'p>,
     pub(crate) foresight: Option<&'p Foresight<'p>>,
+    pub(crate) taint: &'p Taint,
     computed: &'p Computed<'p>,
     /// No argument that is set can be a mere mirror of the service.
     ignores_nothing: bool,
+    is_by_steadyiam: bool,
 }
 
 /// A change, or a resource that the plan has only in its state: a data source, or one that a target leaves out.
@@ -99,6 +101,7 @@ impl<'p> PlanView<'p> {
         let (predictor, computed) = (Predictor::new(plan), Computed::new(plan, PROVIDER_CODE));
         let foresight = source.map(|source| Foresight::new(plan, source, &computed));
         let ignores_nothing = source.is_some_and(|source| !source.configuration.mentions("ignore_changes"));
+        let is_by_steadyiam = source.is_some_and(|source| source.has_note);
         // Freeing a large evaluation takes longer than ending without.
         let foresight = std::mem::ManuallyDrop::new(foresight);
         let predictor = std::mem::ManuallyDrop::new(predictor);
@@ -106,8 +109,10 @@ impl<'p> PlanView<'p> {
             plan,
             predictor: &predictor,
             foresight: foresight.as_ref(),
+            taint: &Taint::of(plan),
             computed: &computed,
             ignores_nothing,
+            is_by_steadyiam,
         })
     }
 
@@ -164,10 +169,18 @@ impl<'p> PlanView<'p> {
                     (Object::from_value(Value::from(attributes.clone())), Planned::Kept, Vec::new())
                 }
             };
-            let is_sensitive = |name: &str| match *item {
+            let objects = now.iter().chain(planned.object());
+            let tainted = Vec::from_iter(
+                objects
+                    .flat_map(Object::iter)
+                    .filter(|(_, value)| self.taint.is_in(value))
+                    .map(|(name, _)| name.to_owned()),
+            );
+            let is_marked = |name: &str| match *item {
                 Item::Changing(one) => one.change.is_sensitive(Some(name)) || derived.contains(&name),
-                Item::Stored(one, _) => is_marked(&one.sensitive_values[name]),
+                Item::Stored(one, _) => plan::is_marked(&one.sensitive_values[name]),
             };
+            let is_sensitive = |name: &str| is_marked(name) || tainted.iter().any(|other| other == name);
             let is_configured = |name: &str| matches!(*item, Item::Changing(one) if self.ignores_nothing && self.predictor.is_configured(one, name) == Some(true));
             let mut entry = Entry {
                 address: item.address(),
@@ -179,10 +192,11 @@ impl<'p> PlanView<'p> {
                 now,
                 stored: drifted.and_then(|one| one.change.before()),
                 planned,
+                is_by_steadyiam: self.is_by_steadyiam,
                 is_configured: &is_configured,
                 is_sensitive: &is_sensitive,
             };
-            for name in reads(item.type_name()).into_iter().filter(|name| is_sensitive(name)) {
+            for name in reads(item.type_name()).into_iter().filter(|name| is_marked(name) && *name != "tags") {
                 entry.objects().for_each(|object| completer.secrets.add(object.value(name)));
             }
             if candidates.len() > 1 {

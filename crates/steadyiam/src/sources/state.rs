@@ -8,7 +8,7 @@ use steadyiam_terraform::state::StateFile;
 use steadyiam_terraform::{Mode, Object, Value};
 
 use super::accounts::{Accounts, likeliest, own_arn};
-use super::secrets::Secrets;
+use super::secrets::{Secrets, Taint};
 
 pub(crate) struct Instance {
     address: String,
@@ -74,12 +74,16 @@ pub(super) fn add(all: &[Instance], inventory: &mut Inventory, secrets: &mut Sec
     all.iter().for_each(|one| {
         accounts.note(&one.type_name, one.block.as_deref(), one.arn(), one.object.value("region").as_str())
     });
+    let mut taint = Taint::default();
+    for one in all.iter().filter(|one| !one.sensitive.is_empty()) {
+        taint.add_document(&one.type_name, || one.object.value("json").as_text());
+    }
     let placed = all.iter().filter(|one| !reads(&one.type_name).is_empty());
     let mut placed =
         Vec::from_iter(placed.map(|one| (one, accounts.candidates(&one.type_name, one.block.as_deref(), one.arn()))));
     placed.sort_by_key(|(_, candidates)| candidates.len() > 1);
     for (one, candidates) in &placed {
-        let marked = reads(&one.type_name).into_iter().filter(|name| one.sensitive.contains(*name));
+        let marked = reads(&one.type_name).into_iter().filter(|name| one.sensitive.contains(*name) && *name != "tags");
         marked.for_each(|name| secrets.add(one.object.value(name)));
         let mut entry = Entry {
             address: &one.address,
@@ -91,8 +95,9 @@ pub(super) fn add(all: &[Instance], inventory: &mut Inventory, secrets: &mut Sec
             now: Some(one.object.clone()),
             stored: None,
             planned: Planned::Kept,
+            is_by_steadyiam: false,
             is_configured: &|_| false,
-            is_sensitive: &|name| one.sensitive.contains(name),
+            is_sensitive: &|name| one.sensitive.contains(name) || taint.is_in(one.object.value(name)),
         };
         if candidates.len() > 1 {
             entry.account = likeliest(candidates, inventory, &mut entry);

@@ -167,7 +167,7 @@ impl SavedPlan {
         let changes = entry(&mut zip, "tfplan")?;
         let backend = Changes::decode(&changes[..]).ok().and_then(|changes| changes.backend);
         let workspace = backend.map(|backend| backend.workspace).filter(|name| !name.is_empty());
-        Some(source_in(folders, self.configuration()?, workspace))
+        Some(Source { has_note: self.note.is_some(), ..source_in(folders, self.configuration()?, workspace) })
     }
 
     /// Leaves `note` in the plan at `path`. Gives whether only `steadyiam run` can now apply it.

@@ -50,5 +50,10 @@ impl Folder {
 }
 
 pub(crate) fn source_in(folders: Vec<PathBuf>, configuration: Configuration, workspace: Option<String>) -> Source {
-    Source { configuration, workspace, files: Box::new(Folders(folders.into_iter().map(Folder).collect())) }
+    Source {
+        configuration,
+        workspace,
+        files: Box::new(Folders(folders.into_iter().map(Folder).collect())),
+        has_note: false,
+    }
 }

@@ -10,7 +10,7 @@ use crate::document::{Held, beyond};
 use crate::estate::{Nature, Role};
 use crate::review::comparison::{NEW, OLD};
 use crate::review::finding::{Finding, Kind, Severity};
-use crate::review::standing::Standing;
+use crate::review::standing::{Standing, unnamed_action};
 use crate::rules::Reading;
 
 impl Review<'_, '_> {
@@ -39,6 +39,16 @@ impl Review<'_, '_> {
             }),
             covered,
         )
+    }
+
+    /// For one that is an administrator already under some conditions, such as from an address or until a date.
+    pub(super) fn unconditioned(&self) -> (Option<Finding>, Term<'static>) {
+        let Answer::Yes(request) = self.crossing(NEW, unnamed_action(self.latest()), &[]) else {
+            return (None, Term::NEVER);
+        };
+        let finding =
+            Finding::new(Severity::High, Kind::Guardrail, "will have administrator access under looser conditions");
+        (Some(finding.showing(&request)), Term::ALWAYS)
     }
 
     /// An administrator's role that it can newly assume.

@@ -149,8 +149,10 @@ impl<'e> Review<'_, 'e> {
         let all = [self.held(OLD), self.held(NEW), self.controls(OLD), self.controls(NEW)].concat();
         let is_personal = all.iter().any(|held| held.document.read().is_ok_and(|read| read.is_personal));
         let latest = self.latest();
-        let is_alike =
-            !is_personal && latest.role == Role::Caller && !self.context.naming.contains_key(latest.arn.as_str());
+        let is_alike = !is_personal
+            && self.changed_tags().is_empty()
+            && latest.role == Role::Caller
+            && !self.context.naming.contains_key(latest.arn.as_str());
         let of = |one: &Principal| [documents(&one.identity), documents(&one.boundary)];
         let is_special = latest.origin.is_none() || is_service_linked(&latest.arn);
         is_alike
@@ -173,7 +175,7 @@ impl<'e> Review<'_, 'e> {
                 .example
                 .clone()
                 .into_iter()
-                .fold(finding, |finding, request| finding.citing(held.iter().copied(), &request, true));
+                .fold(finding, |finding, request| finding.citing_beyond(&held, &went, &request, true));
         }
         finding = match (finding.kind, finding.unbarred.clone(), finding.example.clone()) {
             (_, Some(request), _) => {
@@ -241,8 +243,11 @@ impl<'e> Review<'_, 'e> {
             found.extend(self.guardrail().filter(|_| !self.gets_unreadable()).or_else(|| self.second_factor()));
         }
         if let Some(new) = new.filter(|_| !is_administrator) {
-            let (whole, shown) = self.whole_services(&new, old.as_ref());
-            found.extend(whole);
+            let (whole, shown) =
+                if was_administrator { self.unconditioned() } else { self.whole_services(&new, old.as_ref()) };
+            // A lost guardrail says the same.
+            let is_told = was_administrator && found.iter().any(|finding| finding.kind == Kind::Guardrail);
+            found.extend(whole.filter(|_| !is_told));
             found.extend(self.path());
             found.extend(self.gains(&shown, &found));
         }

@@ -1,9 +1,10 @@
 //! Who newly gets in: the public, other accounts, services, and its own account's principals.
 
 use steadyiam_catalog::implied::Acl;
+use steadyiam_catalog::kinds::LOAD_BALANCER_ACCOUNTS;
 use steadyiam_catalog::{is_anybodys_account, is_stand_in_account};
 use steadyiam_policy::Arn;
-use steadyiam_policy::access::layered::{Naming, Term};
+use steadyiam_policy::access::layered::{Given, Naming, Term};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::{Review, caller_of, is_made_up};
@@ -25,7 +26,7 @@ fn account_of(principal: &str) -> Option<&str> {
 impl Review<'_, '_> {
     /// The error says why the search gave up.
     pub(super) fn gains(&self) -> Result<Vec<Finding>, String> {
-        if let Some(public) = self.public()? {
+        if let Some(public) = self.public()?.or_else(|| self.guests()) {
             let is_open = public.severity == Severity::Critical;
             return Ok([public]
                 .into_iter()
@@ -34,12 +35,20 @@ impl Review<'_, '_> {
         }
         let reading = self.reading();
         let mut found = self.outsiders(reading)?;
+        let tenants = self.tenants();
+        let callers = Vec::from_iter(tenants.iter().filter_map(|one| Some(caller_of(one.example.as_ref()?))));
+        found.retain(|one| one.example.as_ref().is_none_or(|request| !callers.contains(&caller_of(request))));
+        found.extend(tenants);
         found.extend(self.insiders(NEW, reading)?);
         let is_administrator = self.latest().nature == Nature::Role
             && self.pair[OLD].is_some()
             && self.comparison.is_administrator(self.key);
         for finding in found.iter_mut().filter(|finding| is_administrator && finding.kind != Kind::Unknown) {
-            let is_already = |request: &Request| self.comparison.is_administrator(caller_of(request));
+            // With another external id, it was let in before.
+            let is_already = |request: &Request| {
+                let before = self.admits(OLD, Reading::without(Proof::ExternalId)) & !self.admits(OLD, Reading::PLAIN);
+                self.comparison.is_administrator(caller_of(request)) || self.holds_for(before, request)
+            };
             if finding.example.as_ref().is_some_and(|request| {
                 request.action.to_ascii_lowercase().starts_with("sts:assumerole") && !is_already(request)
             }) {
@@ -91,11 +100,15 @@ impl Review<'_, '_> {
         for callers in [Callers::Outside(&own), Callers::All] {
             while found.len() < MOST_CALLERS {
                 let others = !Term::InAccounts([&own[..], &accounts].concat()) & !Term::Named(names.clone());
+                let logging = Term::InAccounts(LOAD_BALANCER_ACCOUNTS.map(str::to_owned).into())
+                    & Term::Actions(vec!["s3:PutObject".to_owned()]);
+                let is_outside = matches!(callers, Callers::Outside(_));
+                let others =
+                    if is_outside && self.latest().nature == Nature::Bucket { others & !logging } else { others };
                 let Some(request) = self.found(self.crossing(NEW, reading) & others, callers)? else { break };
                 let name = caller_of(&request).to_owned();
                 let is_stranger = name == "example.amazonaws.com"
                     || account_of(&name).is_some_and(|id| id.starts_with(STRANGE_ACCOUNT));
-                let is_outside = matches!(callers, Callers::Outside(_));
                 let (severity, kind, whom) = match account_of(&name) {
                     Some(id) if is_anybodys_account(id) => (
                         Severity::Unknown,
@@ -140,7 +153,11 @@ impl Review<'_, '_> {
                     }
                     _ => (Severity::Medium, Kind::Gain, self.discreetly(format!("{name:?}"), "more callers")),
                 };
-                found.push(Finding::new(severity, kind, self.admitting(&whom)).showing(&request));
+                let was_in = self
+                    .found(self.admits(OLD, Reading::PLAIN) & Term::Named(vec![name.clone()]), Callers::All)?
+                    .is_some();
+                let predicate = if was_in { format!("will give more access to {whom}") } else { self.admitting(&whom) };
+                found.push(Finding::new(severity, kind, predicate).showing(&request));
                 match account_of(&name) {
                     _ if is_stranger => return Ok(found),
                     Some(id) => accounts.push(id.to_owned()),
@@ -151,7 +168,15 @@ impl Review<'_, '_> {
         Ok(found)
     }
 
-    fn admitting(&self, whom: &str) -> String {
+    fn holds_for(&self, term: Term<'_>, request: &Request) -> bool {
+        let context =
+            request.context.iter().map(|(key, value)| (key.to_ascii_lowercase(), value.values().to_vec())).collect();
+        let (action, principal) = (Some(request.action.clone()), request.principal.clone());
+        let given = Given { action, principal, context, is_absent: Some(|_| true), resource: None };
+        self.ask_given(term, &given, Callers::All).witness().is_some()
+    }
+
+    pub(super) fn admitting(&self, whom: &str) -> String {
         if self.latest().nature == Nature::Role {
             format!("will trust {whom}")
         } else {

@@ -2,6 +2,7 @@
 
 mod callers;
 mod guardrails;
+mod tenants;
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -89,6 +90,7 @@ impl<'c> Review<'c, '_> {
         if let Some(request) = finding.example.clone() {
             let at = if is_loss { OLD } else { NEW };
             finding = if is_loss { finding.citing(came.iter().copied(), &request, false) } else { finding };
+            finding = finding.citing_beyond(&self.changed(at), &self.changed(1 - at), &request, true);
             finding = finding.citing(self.changed(at).into_iter().chain(&self.grants[at]), &request, true);
             // A caller in view may lack its own side. The finding stands, since its account can add that at any time.
             if self.comparison.confirms(&request, self.key, at) == Some(false) {

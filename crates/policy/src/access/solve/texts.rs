@@ -65,6 +65,8 @@ fn filler(before: &str, dimension: &Dimension, action: &str, account: &str) -> S
         (false, 0) if before.is_empty() && *dimension == Dimension::Resource => {
             return match service {
                 "s3" => format!("arn:aws:s3:::example{}", if is_object { "/example" } else { "" }),
+                // MinIO's own actions take no resource.
+                "admin" => "*".to_owned(),
                 "iam" | "sts" => format!("arn:aws:iam::{account}:role/example"),
                 _ => format!("arn:aws:{service}:us-east-1:{account}:{}example", usual_type(service)),
             };

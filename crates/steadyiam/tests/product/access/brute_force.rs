@@ -174,6 +174,7 @@ fn estates(worlds: &[World; 2]) -> [Estate; 2] {
             now,
             stored: None,
             planned,
+            is_by_steadyiam: false,
             is_configured: &no,
             is_sensitive: &no,
         });

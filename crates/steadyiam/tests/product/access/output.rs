@@ -73,3 +73,27 @@ fn no_format_shows_a_sensitive_policy_or_name() {
     let asked = ["who-can", "s3:GetObject", "arn:aws:s3:::b/x", "--in", "plan"];
     steadyiam(&[("plan", secret.to_string().as_bytes())], &asked).success().says("(sensitive)").never_says("hush");
 }
+
+#[test]
+fn a_secret_that_lost_its_mark_stays_hidden_and_a_short_one_garbles_nothing() {
+    let text = document(when(may("s3:GetObject", "*"), "StringEquals", "aws:Referer", "hush-hush"));
+    let unmarked = plan(&[created("aws_iam_role_policy.a", json!({"role": "app", "name": "own", "policy": text}))]);
+    let stored = json!({"address": "data.d.d", "mode": "data", "type": "aws_iam_policy_document", "values": {"json": text}, "sensitive_values": {"statement": true}});
+    let declared = json!({"root_module": {"variables": {"v": {"sensitive": true}}}});
+    for evidence in [
+        json!({"prior_state": {"values": {"root_module": {"resources": [stored]}}}}),
+        json!({"variables": {"v": {"value": "hush-hush"}}, "configuration": declared}),
+    ] {
+        for format in ["text", "json"] {
+            review(&and(&unmarked, evidence.clone()), &["--format", format])
+                .says("will gain access")
+                .never_says("hush");
+        }
+    }
+    let mut short = created("aws_iam_role_policy_attachment.a", attachment("role", "e", ADMIN));
+    short["change"]["after_sensitive"] = json!({"role": true});
+    assert_eq!(
+        rated(&[short], "critical admin")[0]["summary"],
+        r#"Role "(sensitive)" will have administrator access."#
+    );
+}

@@ -60,18 +60,24 @@ fn detaching_a_deny_is_grave_and_attaching_one_is_not() {
 }
 
 #[test]
-fn a_mirror_does_not_keep_what_the_plan_detaches_but_another_holder_does() {
+fn under_stock_neither_a_mirror_nor_another_holder_keeps_what_the_plan_detaches() {
     let app = kept("aws_iam_role.app", and(&role("app"), json!({"managed_policy_arns": [iam("policy/no")]})));
     let (no, link) =
         (kept("aws_iam_policy.no", policy("no", json!([may_not("iam:*", "*")]))), attachment("role", "app", "no"));
     let mut changes = vec![app.clone(), no.clone(), deleted("aws_iam_role_policy_attachment.a", link.clone())];
     assert_eq!(rated(&changes, "high guardrail")[0]["example"], NONE);
     changes.push(kept("aws_iam_role_policy_attachment.b", link));
-    rated(&changes, "");
+    rated(&changes, "high guardrail");
+    let mut replaced = change("aws_iam_role.app", app["change"]["before"].clone(), role("app"));
+    replaced["change"]["actions"] = json!(["delete", "create"]);
+    let holder = changes.pop().unwrap();
+    rated(&[replaced, no.clone(), holder.clone()], "high guardrail");
     let exclusive =
         created("aws_iam_role_policy_attachments_exclusive.app", json!({"role_name": "app", "policy_arns": []}));
+    let of_unseen = json!({"role_name": "elsewhere", "policy_names": []});
+    rated(&[created("aws_iam_role_policies_exclusive.e", of_unseen)], "unknown unknown");
     assert_eq!(
-        rated(&[app, no, exclusive], "high guardrail")[0]["addresses"],
+        rated(&[app, no, holder, exclusive], "high guardrail")[0]["addresses"],
         json!(["aws_iam_role_policy_attachments_exclusive.app"])
     );
 }
@@ -87,10 +93,10 @@ fn refactors_have_no_finding() {
     assert_eq!(gates(&plan(&to_managed)), [0, 0, 0, 1]);
     rated(&to_managed, "");
     let link = attachment("role", "app", READ_ONLY);
-    rated(
-        &[deleted("aws_iam_role_policy_attachment.a", link.clone()), created("aws_iam_role_policy_attachment.b", link)],
-        "",
-    );
+    let readdressed =
+        [deleted("aws_iam_role_policy_attachment.a", link.clone()), created("aws_iam_role_policy_attachment.b", link)];
+    rated(&readdressed, "");
+    review(&plan(&readdressed), &[]).says("Stock can do that in the wrong order");
     let renamed = [
         change("aws_iam_user.u", named("user", "old"), named("user", "new")),
         change("aws_iam_user_policy_attachment.u", attachment("user", "old", ADMIN), attachment("user", "new", ADMIN)),
@@ -288,4 +294,30 @@ fn a_policy_that_blows_up_the_search_is_unknown() {
     let covered = format!("arn:aws:s3:::*a*a{}", "?".repeat(20));
     let own = change("aws_iam_role_policy.own", inline("app", counting(&[])), inline("app", counting(&[&covered])));
     rated(&[own], "unknown unknown");
+}
+
+#[test]
+fn an_administrators_conditions_and_signing_keys_are_guarded() {
+    let until =
+        |year: &str| inline("app", when(may("*", "*"), "DateLessThan", "aws:CurrentTime", &format!("{year}-01-01")));
+    rated(&[change("aws_iam_role_policy.own", until("2020"), until("2099"))], "high guardrail");
+    let provider = |keys: &str| json!({"arn": iam("saml-provider/corp"), "saml_metadata_document": keys});
+    let trust = crate::support::trusting(json!({"Federated": iam("saml-provider/corp")}));
+    let mut changes = vec![
+        kept("aws_iam_role.app", and(&role("app"), json!({"assume_role_policy": trust}))),
+        change("aws_iam_saml_provider.corp", provider("old"), provider("new")),
+    ];
+    rated(&changes, "medium gain");
+    changes.push(kept("aws_iam_role_policy_attachment.a", attachment("role", "app", ADMIN)));
+    rated(&changes, "high credentials");
+}
+
+#[test]
+fn on_minio_attaching_a_policy_is_administering() {
+    let canned = json!({"name": "p", "policy": document(json!([{"Effect": "Allow", "Action": "admin:AttachUserOrGroupPolicy"}]))});
+    let user = |secret: &str| json!({"name": "u", "secret": secret});
+    let (policy, link) = (kept("minio_iam_policy.p", canned), json!({"user_name": "u", "policy_name": "p"}));
+    let address = "minio_iam_user_policy_attachment.a";
+    rated(&[policy.clone(), kept("minio_iam_user.u", user("a")), created(address, link.clone())], "critical admin");
+    rated(&[policy, change("minio_iam_user.u", user("a"), user("b")), kept(address, link)], "high credentials");
 }

@@ -3,6 +3,7 @@
 use super::*;
 
 const OBJECTS: &str = "arn:aws:s3:::logs/*";
+const COGNITO: &str = "cognito-identity.amazonaws.com";
 const GITHUB: &str = "token.actions.githubusercontent.com";
 
 fn trusting(old: Value, new: Value) -> [Value; 1] {
@@ -24,11 +25,17 @@ fn a_trust_is_rated_by_whom_it_admits() {
     let github = assume(json!({"Federated": iam(&format!("oidc-provider/{GITHUB}"))}));
     let from = |subject: &str| when(github.clone(), "StringLike", &format!("{GITHUB}:sub"), subject);
     let vendor = |id: &str| when(assume(json!({"AWS": OTHER})), "StringEquals", "sts:ExternalId", id);
+    let pool = |amr: &str| {
+        let tests = json!({"StringEquals": {format!("{COGNITO}:aud"): "pool"}, "ForAnyValue:StringLike": {format!("{COGNITO}:amr"): amr}});
+        and(&assume(json!({"Federated": COGNITO})), json!({"Condition": tests}))
+    };
     let own = assume(json!({"AWS": OWN}));
     let mfa = |operator: &str| when(own.clone(), operator, "aws:MultiFactorAuthPresent", "true");
     for (old, new, expected) in [
         (from("repo:acme/app:ref:main"), github.clone(), "critical public"),
         (from("repo:acme/app:ref:main"), from("repo:acme/app:*"), "medium gain"),
+        (from("repo:acme/app:*"), json!([from("repo:acme/app:*"), from("repo:evil/x:*")]), "high cross-account"),
+        (pool("authenticated"), pool("unauthenticated"), "critical public, low loss"),
         (vendor("a"), vendor("b"), ""),
         (vendor("a"), json!([vendor("a"), vendor("b")]), "medium gain"),
         (vendor("a"), assume(json!({"AWS": OTHER})), "high guardrail"),
@@ -39,6 +46,8 @@ fn a_trust_is_rated_by_whom_it_admits() {
     ] {
         rated(&trusting(old, new), expected);
     }
+    let [second_id] = trusting(vendor("a"), json!([vendor("a"), vendor("b")]));
+    rated(&[second_id, kept("aws_iam_role_policy_attachment.a", attachment("role", "app", ADMIN))], "medium gain");
     assert_eq!(gates(&plan(&trusting(vendor("a"), vendor("b"))))[..3], [0, 0, 0]);
 }
 
@@ -71,6 +80,8 @@ fn a_block_holds_a_public_grant_back_and_may_not_go() {
     assert_eq!(gates(&plan(&off)), [0, 1, 1, 1]);
     rated(&[off[0].clone(), kept("aws_s3_bucket_policy.p", public)], "critical public, high guardrail");
     rated(&[deleted(address, block(true)), deleted("aws_s3_bucket.b", json!({"bucket": "logs"}))], "");
+    rated(&[kept(address, block(true)), deleted(&format!("{address}2"), block(true))], "high guardrail");
+    rated(&[created(&format!("{address}2"), block(false)), kept(address, block(true))], "high guardrail");
     rated(&[deleted("aws_s3_account_public_access_block.a", block(true))], "high guardrail");
 }
 
@@ -86,6 +97,21 @@ fn grants_without_a_document_count() {
         ("lambda_permission", function(json!({"principal": "*"})), "critical public"),
         ("lambda_permission", function(json!({"principal": OTHER})), "high cross-account"),
         ("lambda_permission", function(json!({"principal": "s3.amazonaws.com", "source_account": OWN})), "medium gain"),
+        (
+            "lambda_permission",
+            function(json!({"principal": "s3.amazonaws.com", "source_account": OTHER})),
+            "high cross-account",
+        ),
+        (
+            "s3_bucket_policy",
+            bucket_policy(to(json!({"AWS": "127311923021"}), may("s3:PutObject", OBJECTS))),
+            "medium gain",
+        ),
+        (
+            "s3_bucket_policy",
+            bucket_policy(to(json!({"AWS": "127311923021"}), may("s3:GetObject", OBJECTS))),
+            "high cross-account",
+        ),
         ("ami_launch_permission", json!({"image_id": "ami-1", "group": "all"}), "critical public"),
         (
             "snapshot_create_volume_permission",
@@ -111,6 +137,8 @@ fn grants_without_a_document_count() {
             review(&plan(&changes), &["--fail-on", "more"]).exits(1).says("open to anyone");
         }
     }
+    let on_version = |version: &str| function(json!({"principal": "*", "qualifier": version}));
+    rated(&[change("aws_lambda_permission.p", on_version("1"), on_version("2"))], "");
     let controls = kept(
         "aws_s3_bucket_ownership_controls.c",
         json!({"bucket": "logs", "rule": [{"object_ownership": "BucketOwnerEnforced"}]}),

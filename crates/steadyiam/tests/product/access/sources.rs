@@ -4,7 +4,7 @@ use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
 
 use super::*;
 use crate::commands::resaved;
-use crate::support::{S3_READ, STEADYIAM, allow, mirror};
+use crate::support::{S3_READ, STEADYIAM, allow, mirror, standing_in};
 
 #[test]
 fn every_kind_of_source_describes_a_group_that_the_plan_only_names() {
@@ -90,4 +90,36 @@ fn only_a_lookup_uses_the_network_and_only_the_policies_of_aws_are_kept() {
     assert!(attaching(S3_READ, &["--lookup"]).2.contains(", read 20"));
     assert_eq!([(); 2].map(|()| outcome(&own, &["--lookup"])), ["high gain after 2"; 2]);
     assert_eq!(outcome(&format!("{own}-gone"), &["--lookup"]), "unknown unknown after 1");
+}
+
+#[test]
+fn a_plan_that_run_made_keeps_what_another_resource_holds() {
+    let cloud = Cloud::start(Faults::default());
+    let deny = document(may_not("iam:*", "*"));
+    let config = format!(
+        r#"
+        variable "holders" {{ default = 2 }}
+        resource "aws_iam_user" "u" {{ name = "u" }}
+        resource "aws_iam_policy" "no" {{ policy = {deny:?} }}
+        resource "aws_iam_user_policy_attachment" "no" {{
+          count      = var.holders
+          user       = aws_iam_user.u.name
+          policy_arn = aws_iam_policy.no.arn
+        }}"#
+    );
+    let stack = standing_in(Cli::Tofu, &cloud, &config);
+    stack.apply().success();
+    stack.run(&["plan", "-var=holders=1", "-out=by-run"]).success();
+    stack.plain(&["plan", "-var=holders=1", "-refresh=false", "-out=plain"]).success();
+    // From another folder, with a source that is named from there.
+    stack.write("../other.json", r#"{"UserDetailList": []}"#);
+    let gate = |plan: &str| {
+        let mut review = stack.command(STEADYIAM.as_ref());
+        review
+            .current_dir(stack.folder().join(".."))
+            .args(["review", plan, "--fail-on", "medium", "--cli"])
+            .arg(Cli::Tofu.program());
+        Output::of(review.args(["--with", "work/by-run", "--with", "other.json"])).code
+    };
+    assert_eq!(["work/by-run", "work/plain"].map(gate), [0, 1]);
 }

@@ -125,8 +125,10 @@ fn compare(cli: Cli, expressions: &[String]) -> Vec<String> {
         let text = format!("locals {{\ntried{at} = try({one}, {FAILS:?})\nplain{at} = ({one})\n}}");
         configuration.add("", &format!("{at}.tf"), text.as_bytes());
     }
-    let (plan, source) =
-        (plan(), Source { configuration, workspace: Some("default".to_owned()), files: Box::new(OneTemplate) });
+    let (plan, source) = (
+        plan(),
+        Source { configuration, workspace: Some("default".to_owned()), files: Box::new(OneTemplate), has_note: false },
+    );
     let computed = Computed::new(&plan, ProviderCode { policy_document: |_, _| None, function: |_, _| None });
     let mut evaluator = Evaluator::new(&plan, &source, &computed);
     let (mut open, mut wrong) = (Vec::new(), Vec::new());

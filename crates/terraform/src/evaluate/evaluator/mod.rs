@@ -45,6 +45,8 @@ pub struct Source {
     pub configuration: Configuration,
     pub workspace: Option<String>,
     pub files: Box<dyn Files>,
+    /// Whether the saved plan has an entry that the CLI did not write.
+    pub has_note: bool,
 }
 
 pub struct Evaluator<'p> {

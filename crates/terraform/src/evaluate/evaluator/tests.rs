@@ -51,7 +51,7 @@ fn answers(locals: &str, names: &[&str]) -> Vec<String> {
         let mut configuration = Configuration::default();
         configuration.add("", "things.tf", b"resource \"thing\" \"a\" {}\nresource \"thing\" \"b\" {}\n");
         configuration.add("", "main.tf", format!("locals {{\n{locals}\n}}\n").as_bytes());
-        let source = Source { configuration, workspace: None, files: Box::new(Endless) };
+        let source = Source { configuration, workspace: None, files: Box::new(Endless), has_note: false };
         let mut evaluator = Evaluator::new(&plan, &source, &Ids);
         Vec::from_iter(names.iter().map(|name| match evaluator.local_as_json(name) {
             Ok(text) => evaluator.symbols().shown(text.with_symbols()),

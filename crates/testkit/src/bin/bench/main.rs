@@ -17,7 +17,7 @@ const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
 const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
 const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
 /// The last takes stock over half an hour, so it runs only if it is named.
-const NAMES: [&str; 13] = [
+const NAMES: [&str; 15] = [
     "user",
     "passed",
     "1",
@@ -27,6 +27,8 @@ const NAMES: [&str; 13] = [
     "apply",
     "review",
     "predict",
+    "principals",
+    "intricate",
     "1-throttled",
     "100-throttled",
     "250-throttled",
@@ -135,6 +137,8 @@ fn main() {
             "apply" => first_apply(steadyiam),
             "review" => review::changed_policies(steadyiam),
             "predict" => review::first_plans(steadyiam),
+            "principals" => review::principals(steadyiam),
+            "intricate" => review::intricate(steadyiam),
             _ => plans(steadyiam, name),
         }
     }

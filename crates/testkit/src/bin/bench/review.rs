@@ -58,25 +58,66 @@ pub(crate) fn changed_policies(steadyiam: &Path) {
 /// A first plan reads nothing, so it is the quickest to make.
 pub(crate) fn first_plans(steadyiam: &Path) {
     for size in [5_000, 10_000] {
-        let cloud = Cloud::start(Faults::default());
-        let stack = stack(&cloud);
-        stack.write("main.tf", &String::from_iter((0..size / 4).map(|n| SERVICE.replace('@', &n.to_string()))));
-        let review = || {
-            let mut review = stack.command(steadyiam);
-            review.args(["review", "saved", "--cli"]).arg(Cli::Terraform.program());
-            review
-        };
-        let contenders = ["stock", "steadyiam, without the note", "its review", "of which `show -json`"];
-        race(&format!("Save a first plan of {size} resources"), &contenders, |contender| match contender {
-            0 => timed(&cloud, &stack, None, &["plan", "-out=by-stock"]),
-            1 => {
-                let mut plan = stack.command(steadyiam);
-                plan.args(["run", "--no-predictions", "--"]).arg(Cli::Terraform.program());
-                measure(plan.args(["plan", "-out=saved"]))
-            }
-            2 => measure(&mut review()),
-            _ => timed(&cloud, &stack, Some(steadyiam), &["show", "-json", "saved"]),
-        });
-        Output::of(&mut review()).says(&format!("Policies: {} with more access or a weakened Deny. ", size / 4 * 3));
+        let configuration = String::from_iter((0..size / 4).map(|n| SERVICE.replace('@', &n.to_string())));
+        let expected = format!("Policies: {} with more access or a weakened Deny. ", size / 4 * 3);
+        first_plan(steadyiam, &format!("{size} resources"), &configuration, &expected);
     }
+}
+
+pub(crate) fn principals(steadyiam: &Path) {
+    first_plan(steadyiam, "10000 principals", include_str!("principals.tf"), "Findings: 1 critical, 8020 medium.");
+}
+
+fn first_plan(steadyiam: &Path, size: &str, configuration: &str, expected: &str) {
+    let cloud = Cloud::start(Faults::default());
+    let stack = stack(&cloud);
+    stack.write("main.tf", configuration);
+    let review = || {
+        let mut review = stack.command(steadyiam);
+        review.args(["review", "saved", "--cli"]).arg(Cli::Terraform.program());
+        review
+    };
+    let contenders = ["stock", "steadyiam, without the note", "its review", "of which `show -json`"];
+    race(&format!("Save a first plan of {size}"), &contenders, |contender| match contender {
+        0 => timed(&cloud, &stack, None, &["plan", "-out=by-stock"]),
+        1 => {
+            let mut plan = stack.command(steadyiam);
+            plan.args(["run", "--no-predictions", "--"]).arg(Cli::Terraform.program());
+            measure(plan.args(["plan", "-out=saved"]))
+        }
+        2 => measure(&mut review()),
+        _ => timed(&cloud, &stack, Some(steadyiam), &["show", "-json", "saved"]),
+    });
+    let said = Output::of(&mut review()).stdout;
+    assert!(said.contains(expected), "{}", said.lines().next().unwrap_or_default());
+}
+
+/// The new pattern is covered by an old one, but to see that takes a state for each set of the last twenty characters.
+pub(crate) fn intricate(steadyiam: &Path) {
+    let folder = tempfile::tempdir().expect("a folder");
+    let policy = |more: Option<String>| {
+        let patterns = (0..40).map(|n| format!("arn:aws:s3:::*{}{}", ["a", "b"][n % 2], "?".repeat(20 + n / 2)));
+        let statement =
+            json!({"Effect": "Allow", "Action": "s3:GetObject", "Resource": Vec::from_iter(patterns.chain(more))});
+        json!({"arn": "arn:aws:iam::111122223333:policy/p", "name": "p", "policy": document(statement)})
+    };
+    let covered = format!("arn:aws:s3:::*a*a{}", "?".repeat(20));
+    let resource = |kind: &str, name: usize, action: &str, before: Value, after: Value| {
+        let change = json!({"actions": [action], "before": before, "after": after});
+        json!({"address": format!("{kind}.r{name}"), "mode": "managed", "type": kind, "change": change})
+    };
+    let holders = (0..100).map(|n| {
+        let link = json!({"role": format!("r{n}"), "policy_arn": "arn:aws:iam::111122223333:policy/p"});
+        resource("aws_iam_role_policy_attachment", n, "no-op", link.clone(), link)
+    });
+    let changes = holders.chain([resource("aws_iam_policy", 0, "update", policy(None), policy(Some(covered)))]);
+    let path = folder.path().join("plan.json");
+    std::fs::write(&path, json!({"resource_changes": Value::from_iter(changes)}).to_string()).expect("a file");
+    let review = || {
+        let mut review = Command::new(steadyiam);
+        review.arg("review").arg(&path);
+        review
+    };
+    race("Review a policy built to blow up the search", &["steadyiam"], |_| measure(&mut review()));
+    Output::of(&mut review()).says("Findings: 1 unknown.");
 }
