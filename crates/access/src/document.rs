@@ -32,7 +32,7 @@ impl Proof {
 }
 
 pub(crate) struct Document {
-    text: Rc<str>,
+    pub(crate) text: Rc<str>,
     service: Service,
     pub(crate) is_sensitive: Cell<bool>,
     /// Most of a large estate is never asked about.

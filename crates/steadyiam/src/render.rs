@@ -51,6 +51,9 @@ pub(crate) fn witness_lines(comparison: &Comparison) -> impl Iterator<Item = Lin
 /// With nothing left that a terminal would act on, or that would start another line or turn the text round.
 pub(crate) fn inert(text: &str) -> String {
     let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.to_owned();
+    }
     text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 

@@ -102,7 +102,7 @@ pub fn reads(type_name: &str) -> Vec<&'static str> {
     if let Some(spec) = spec(type_name) {
         let paths = spec.owns.iter().flat_map(Ownership::paths).filter_map(|path| path.split('.').next());
         let own = spec.object.iter().flat_map(|object| [object.name, object.referred_by]).chain(spec.boundary);
-        let tags = spec.boundary.map(|_| "tags");
+        let tags = spec.boundary.iter().flat_map(|_| ["tags", "path"]);
         all.extend(
             paths.chain(spec.policies.iter().map(|slot| slot.top_level())).chain(own).chain(tags).chain(["arn"]),
         );
@@ -217,10 +217,16 @@ impl Reader<'_> {
             let value = |value: &Value| value.as_text().map_or(LATE.into(), |text| format!("{mark}{text}"));
             tags.extend(all.iter().map(|(key, held)| (key.to_ascii_lowercase(), value(held))));
         }
+        let name = text(spec.name_attribute()).unwrap_or_else(|| id.entity.name.as_str().to_owned());
+        // Stock plans a user's old ARN beside its new name or path.
+        let is_of_iam = [ObjectKind::User, ObjectKind::Group, ObjectKind::Role].contains(&id.entity.kind);
+        let (Entry { partition, account, .. }, noun) = (self.entry, id.entity.kind.noun());
+        let by_path = text("path").filter(|path| is_of_iam && path.starts_with('/'));
+        let arn = by_path.map(|path| format!("arn:{partition}:iam::{account}:{noun}{path}{name}")).or(text("arn"));
         Some(Declared {
-            name: text(spec.name_attribute()).unwrap_or_else(|| id.entity.name.as_str().to_owned()),
+            name,
             id: ObjectId { scope: scope_of(id.entity.kind, id.scope), entity: id.entity },
-            arn: text("arn"),
+            arn,
             boundary: spec.boundary.and_then(text),
             tags,
             attachment_count: spec.attachment_count().and_then(|name| self.object.value(name).as_text()?.parse().ok()),

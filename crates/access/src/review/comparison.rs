@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use steadyiam_catalog::ObjectId;
-use steadyiam_policy::access::layered::{Given, Term, find};
+use steadyiam_policy::access::layered::{Given, TOO_INTRICATE, Term, find};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::finding::{Finding, Kind, Severity};
@@ -129,7 +129,9 @@ impl<'e> Comparison<'e> {
             return Answer::Unknown(why);
         }
         let answer = find(term, given, callers);
-        if let Answer::Unknown(why) = &answer {
+        if let Answer::Unknown(why) = &answer
+            && why == TOO_INTRICATE
+        {
             self.undecided.borrow_mut().extend(keys().map(|key| (key, why.clone())));
         }
         answer

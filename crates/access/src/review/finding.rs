@@ -12,6 +12,14 @@ use crate::inventory::Moment;
 /// How many a sentence names.
 const NAMED: usize = 2;
 
+const IN_THE_PAST: [(&str, &str); 5] = [
+    ("will no longer", "ceased to"),
+    ("will lose", "lost"),
+    ("will gain", "gained"),
+    ("will get", "got"),
+    ("will", "came to"),
+];
+
 /// From the gravest. One that is unknown could be `High` or worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
@@ -167,11 +175,10 @@ impl Finding {
             all => all.concat(),
         };
         let (first, rest) = subjects.split_at(subjects.ceil_char_boundary(1));
-        let happened = self
-            .predicate
-            .strip_prefix("will ")
+        let happened = IN_THE_PAST
+            .iter()
             .filter(|_| moment != Moment::After)
-            .map(|rest| format!("came to {rest}"));
+            .find_map(|(future, past)| Some(format!("{past}{}", self.predicate.strip_prefix(future)?)));
         let action = self
             .example
             .as_ref()

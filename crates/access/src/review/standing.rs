@@ -3,8 +3,11 @@
 //! Both are tested on names that no policy has, which only a wildcard matches. So a Deny on a few actions or resources does
 //! not hide such a grant.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
+use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
@@ -16,57 +19,69 @@ const UNNAMED_SERVICE: &str = "anyservice";
 /// Tried for a grant that does not say which services it covers.
 const USUAL_SERVICES: [&str; 4] = ["iam", "s3", "ec2", "kms"];
 const ON_MINIO: [&str; 3] = ["admin", "s3", "kms"];
+const TYPES: [(&str, &str); 5] = [
+    ("dynamodb", "table/"),
+    ("ecr", "repository/"),
+    ("kms", "key/"),
+    ("lambda", "function:"),
+    ("secretsmanager", "secret:"),
+];
 /// With these, nothing but a control policy stays out of reach.
 const EMPOWERING: [&str; 2] = ["iam:CreateRole", "iam:AttachRolePolicy"];
-/// Either is enough to attach the built-in consoleAdmin.
-const EMPOWERING_ON_MINIO: [&str; 2] = ["admin:AttachUserOrGroupPolicy", "admin:UpdatePolicyAssociation"];
-/// The starts of the keys whose conditions a caller can meet itself, or that hold for all of its own account.
-const OWN_TO_MEET: [&str; 14] = [
-    "aws:currenttime",
-    "aws:epochtime",
-    "aws:multifactorauth",
-    "aws:principalorg",
-    "aws:referer",
-    "aws:requestedregion",
-    "aws:resourceaccount",
-    "aws:resourceorg",
-    "aws:securetransport",
-    "aws:sourceidentity",
-    "aws:sourceip",
-    "aws:sourcevpc",
-    "aws:tokenissuetime",
-    "aws:useragent",
+/// Each is enough to attach the built-in consoleAdmin, or to rewrite the caller's own policy.
+const EMPOWERING_ON_MINIO: [&str; 4] =
+    ["admin:AttachUserOrGroupPolicy", "admin:UpdatePolicyAssociation", "admin:CreatePolicy", "admin:ImportIAM"];
+/// The starts of the global keys that depend on what a request is about, or on what others give the caller.
+const NOT_ITS_OWN: [&str; 9] = [
+    "aws:calledvia",
+    "aws:principaltag/",
+    "aws:requesttag/",
+    "aws:resourcetag/",
+    "aws:sourceaccount",
+    "aws:sourcearn",
+    "aws:sourceorg",
+    "aws:sourceowner",
+    "aws:tagkeys",
 ];
+/// The services' keys that describe the caller's session.
+const OF_THE_SESSION: [&str; 4] =
+    ["ec2:roledelivery", "ec2:sourceinstancearn", "identitystore:userid", "lambda:sourcefunctionarn"];
 
 pub(super) struct Standing<'e> {
     principal: &'e Principal,
     allowed: Term<'e>,
     /// Where a grant could cover a whole service.
     candidates: BTreeSet<&'e str>,
+    /// Why some test so far was not decided.
+    pub(super) doubt: OnceCell<String>,
 }
 
+/// Whether a caller can meet a condition on `key` itself, whatever it asks for.
 fn can_meet(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    OWN_TO_MEET.iter().any(|start| key.starts_with(start)) || key == "aws:userid" || key == "aws:viaawsservice"
+    OF_THE_SESSION.contains(&key.as_str())
+        || (key.starts_with("aws:") && !NOT_ITS_OWN.iter().any(|start| key.starts_with(start)))
+}
+
+/// A word that follows from the principal's policies, so that none of them can deny it by name.
+fn unforeseeable(principal: &Principal) -> String {
+    let mut hasher = DefaultHasher::new();
+    principal.policies().for_each(|held| held.document.text.hash(&mut hasher));
+    hasher.finish().to_le_bytes().iter().map(|byte| char::from(b'a' + byte % 26)).collect()
 }
 
 /// A resource that no policy names. Most ARNs start their last field with a type.
 fn unnamed_resources(service: &str, principal: &Principal) -> Vec<String> {
-    let partition = steadyiam_policy::Arn::parse(&principal.arn).map_or("aws", |arn| arn.partition);
+    let partition = Arn::parse(&principal.arn).map_or("aws", |arn| arn.partition);
     let account = Some(principal.account()).filter(|id| !id.is_empty()).unwrap_or("111122223333");
-    let kinds: &[&str] = match service {
-        _ if service == "s3" || principal.is_minio() => {
-            return vec![format!("arn:{partition}:s3:::any-bucket/any-key")];
-        }
-        "iam" => return vec![format!("arn:{partition}:iam::{account}:role/any-name")],
-        "dynamodb" => &["table/"],
-        "ecr" => &["repository/"],
-        "kms" => &["key/"],
-        "lambda" => &["function:"],
-        "secretsmanager" => &["secret:"],
-        _ => &[""],
+    let kind = TYPES.iter().find(|(known, _)| *known == service).map_or("", |(_, kind)| kind);
+    let arn = |name: String| match service {
+        _ if service == "s3" || principal.is_minio() => format!("arn:{partition}:s3:::{name}/{name}"),
+        "iam" => format!("arn:{partition}:iam::{account}:role/{name}"),
+        // The search takes the asterisk for any region.
+        _ => format!("arn:{partition}:{service}:*:{account}:{kind}{name}"),
     };
-    kinds.iter().map(|kind| format!("arn:{partition}:{service}:*:{account}:{kind}any-name")).collect()
+    ["any-name".to_owned(), unforeseeable(principal)].map(arn).into()
 }
 
 /// One that only an administrator has.
@@ -91,22 +106,37 @@ impl<'e> Standing<'e> {
             let usual = if principal.is_minio() { &ON_MINIO[..] } else { &USUAL_SERVICES[..] };
             candidates.extend(usual.iter().chain(Some(&UNNAMED_SERVICE).filter(|_| !principal.is_minio())));
         }
-        Self { principal, allowed: Side::of(principal, levels, assume.reading()).allowed(), candidates }
+        Self {
+            principal,
+            allowed: Side::of(principal, levels, assume.reading()).allowed(),
+            candidates,
+            doubt: OnceCell::new(),
+        }
     }
 
     fn given(&self, action: Option<String>) -> Given {
         // Who holds a policy that is not in view can have any tag.
         let is_absent: fn(&str) -> bool = match self.principal.role {
             Role::Caller => |key| !can_meet(key),
-            _ => |key| !can_meet(key) && !key.starts_with("aws:principal") && key != "aws:username",
+            _ => |key| !can_meet(key) && !key.starts_with("aws:principaltag/"),
         };
         Given { action, is_absent: Some(is_absent), ..given_for(self.principal) }
     }
 
     fn probe(&self, action: &str) -> Option<Request> {
-        let service = action.split(':').next().unwrap_or_default();
-        let unnamed = Term::Resources(unnamed_resources(service, self.principal));
-        find(&(self.allowed.clone() & unnamed), &self.given(Some(action.to_owned())), Callers::All).witness().cloned()
+        let word = unforeseeable(self.principal);
+        let disguised =
+            Some(action.replace(UNNAMED_SERVICE, &word).replace(UNNAMED_ACTION, &word)).filter(|other| other != action);
+        [action.to_owned()].into_iter().chain(disguised).find_map(|action| {
+            let unnamed = Term::Resources(unnamed_resources(action.split(':').next()?, self.principal));
+            match find(&(self.allowed.clone() & unnamed), &self.given(Some(action)), Callers::All) {
+                Answer::Unknown(why) => {
+                    self.doubt.get_or_init(|| why);
+                    None
+                }
+                answer => answer.witness().cloned(),
+            }
+        })
     }
 
     /// Requests that together show it.

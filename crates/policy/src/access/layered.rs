@@ -6,6 +6,7 @@ use super::callers::Callers;
 use super::model::Compiler;
 pub use super::principals::Naming;
 pub use super::term::{Given, Layer, Term};
+pub use super::witness::TOO_INTRICATE;
 use super::{Answer, Request, witness};
 
 /// A statement that applies to a request, or that may.

@@ -15,6 +15,8 @@ use super::term::Term;
 use super::{Answer, ContextValue, Request};
 use crate::grammar::Kind;
 
+/// The reason of an answer for which the budget ran out.
+pub const TOO_INTRICATE: &str = "the policies are too intricate to search within the budget";
 /// How many requests that fail their replay are looked at before giving up on a better one.
 const PATIENCE: usize = 40;
 
@@ -46,7 +48,7 @@ pub(super) fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_
     }
     match (attempt.confirmed, attempt.doubt) {
         (Some(request), _) => Answer::Yes(Box::new(request)),
-        _ if spent => Answer::Unknown("the policies are too intricate to search within the budget".to_owned()),
+        _ if spent => Answer::Unknown(TOO_INTRICATE.to_owned()),
         (_, Some(why)) => Answer::Unknown(why),
         _ if !model.variables.is_empty() => Answer::Unknown("it depends on the values of policy variables".to_owned()),
         _ => Answer::Unknown(

@@ -12,6 +12,7 @@ pub(super) enum Exposure {
     CrossAccount,
 }
 
+#[derive(Clone)]
 pub(super) struct Judgement {
     pub(super) changes: Vec<Change>,
     pub(super) comparison: Comparison,

@@ -1,11 +1,12 @@
 //! Each policy that a plan creates, changes or removes, or found changed.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use steadyiam_catalog::type_names::CALLER_IDENTITY;
 use steadyiam_catalog::{Capacity, Entity, Home, PolicyValue, Site, TypeSpec, ownerships, spec};
 use steadyiam_policy::access::Comparison;
-use steadyiam_policy::{Change, Policy, fingerprint};
+use steadyiam_policy::{Change, Policy, Service, fingerprint};
 use steadyiam_terraform::{Object, Value};
 
 use super::gravity::FailOn;
@@ -81,6 +82,8 @@ fn key_of(policy: &PolicyValue) -> Option<String> {
     Some(fingerprint(&Policy::parse(policy.value.as_str()?).ok()?, policy.service))
 }
 
+/// A text, with the accounts that count as its own.
+type InAccounts = (String, Vec<String>);
 /// A policy's meaning, with what it is on. The same text on something else is no mirror of it.
 type Placed = (Entity, String);
 
@@ -97,6 +100,8 @@ struct Reviewer<'p, 'e> {
     /// The policies that are sensitive somewhere. A mirror of one lacks the mark.
     secret: HashSet<String>,
     taint: &'p Taint,
+    /// Most new roles have one of a few trust policies.
+    new_trusts: RefCell<HashMap<InAccounts, Option<Judgement>>>,
     /// The policies that have a resource of their own. Others can mirror them, as a bucket does its policy.
     held_apart: std::cell::LazyCell<BTreeSet<Placed>, Box<dyn FnOnce() -> BTreeSet<Placed> + 'p>>,
 }
@@ -125,6 +130,7 @@ pub(super) fn review<'p>(
         foresight,
         secret,
         taint,
+        new_trusts: RefCell::default(),
         accounts: accounts(plan),
         held_apart: std::cell::LazyCell::new(Box::new(held_apart)),
     };
@@ -295,7 +301,14 @@ impl Reviewer<'_, '_> {
             Texts { old: old.and_then(|policy| policy.value.as_str()), new: text.as_deref(), service: *service };
         let own = || self.own_accounts(resource, arn, old.and_then(|policy| policy.value.as_str()).unwrap_or_default());
         let symbols = self.foresight.filter(|_| derivation.is_some()).map(Foresight::symbols);
-        Some(match judge(texts, symbols.as_deref(), own) {
+        let judgement = match (texts.old, texts.new, *service, &symbols) {
+            (None, Some(new), Service::Trust, None) => {
+                let mut known = self.new_trusts.borrow_mut();
+                known.entry((new.to_owned(), own())).or_insert_with(|| judge(texts, None, own)).clone()
+            }
+            _ => judge(texts, symbols.as_deref(), own),
+        };
+        Some(match judgement {
             Some(Judgement { changes, comparison, exposure, document }) => {
                 Reviewed { changes: Some(changes), comparison, exposure, document, ..reviewed }
             }

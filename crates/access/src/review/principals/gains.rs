@@ -114,28 +114,6 @@ impl Review<'_, '_> {
             .collect()
     }
 
-    /// One search cannot give a tag two values, so this only says where a changed one is tested.
-    pub(super) fn tags(&self) -> Option<Finding> {
-        let resources = self.comparison.estates[NEW].resources.values().flat_map(|resource| &resource.policies);
-        let (held, controls) = (self.held(NEW), self.controls(NEW));
-        let all = held.iter().chain(&controls).chain(resources).filter(|_| !self.changed_tags().is_empty());
-        let keys = Vec::from_iter(self.changed_tags().into_iter().map(|key| format!("aws:PrincipalTag/{key}")));
-        keys.first()?;
-        self.met_resource.set(true);
-        let testing = Vec::from_iter(all.filter(|held| keys.iter().any(|key| held.document.mentions(key))));
-        let first = testing.first()?;
-        let origins = Vec::from_iter(self.latest().origin.clone());
-        let finding = match testing.iter().find(|held| held.document.read().is_ok_and(|read| read.denies)) {
-            Some(held) => Finding::unknown("a changed tag", &format!("{} tests it, and has a Deny", held.label)),
-            None => Finding::new(
-                Severity::Medium,
-                Kind::Gain,
-                format!("may gain access by a changed tag, which {} tests", first.label),
-            ),
-        };
-        Some(Finding { origins, ..finding })
-    }
-
     pub(super) fn loss(&self) -> Option<Finding> {
         self.pair[OLD].as_ref()?;
         let [old, new] = [OLD, NEW].map(|at| self.held(at));

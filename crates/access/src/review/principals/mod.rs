@@ -3,6 +3,7 @@
 mod crossing;
 mod gains;
 mod guardrails;
+mod identity;
 
 use std::cell::{Cell, LazyCell, OnceCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -37,6 +38,8 @@ struct Review<'c, 'e> {
 struct Context<'e> {
     /// The resources whose policies name each ARN, or `*`.
     naming: HashMap<&'e str, Vec<&'e str>>,
+    /// The resources' policies that have a condition on the caller, after the plan.
+    conditional: Vec<&'e Held>,
     /// The roles that are administrators after the plan, by their keys as resources.
     administrators: OnceCell<Vec<&'e str>>,
 }
@@ -57,7 +60,11 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
             held.document.names().into_iter().for_each(|name| naming.entry(name).or_default().push(key.as_str()));
         }
     }
-    let context = Context { naming, administrators: Default::default() };
+    let of_resources = comparison.estates[NEW].resources.values().flat_map(|resource| &resource.policies);
+    let conditional = of_resources
+        .filter(|held| held.document.mentions("aws:principal") || held.document.mentions("aws:username"))
+        .collect();
+    let context = Context { naming, conditional, administrators: Default::default() };
     let (mut all, mut of_unseen, mut known) = (Vec::new(), Vec::new(), BTreeMap::<Profile, Vec<Finding>>::new());
     for id in comparison.principal_ids() {
         let pair = comparison.principal(id);
@@ -120,8 +127,15 @@ impl<'e> Review<'_, 'e> {
         keys.filter(|key| old.tags.get(*key) != new.tags.get(*key) && new.role == Role::Caller).collect()
     }
 
+    /// Before and after, if its name or a path changes.
+    fn changed_arn(&self) -> Option<[&Principal; 2]> {
+        let [Some(old), Some(new)] = self.pair else { return None };
+        (old.arn != new.arn && new.role == Role::Caller && !new.arn.contains('<')).then_some([old, new])
+    }
+
     fn has_change(&self) -> bool {
         self.has_own_change()
+            || self.changed_arn().is_some()
             || !self.changed_tags().is_empty()
             || documents(&self.controls(OLD)) != documents(&self.controls(NEW))
     }
@@ -150,6 +164,7 @@ impl<'e> Review<'_, 'e> {
         let is_personal = all.iter().any(|held| held.document.read().is_ok_and(|read| read.is_personal));
         let latest = self.latest();
         let is_alike = !is_personal
+            && self.changed_arn().is_none()
             && self.changed_tags().is_empty()
             && latest.role == Role::Caller
             && !self.context.naming.contains_key(latest.arn.as_str());
@@ -248,10 +263,12 @@ impl<'e> Review<'_, 'e> {
             // A lost guardrail says the same.
             let is_told = was_administrator && found.iter().any(|finding| finding.kind == Kind::Guardrail);
             found.extend(whole.filter(|_| !is_told));
+            let doubt = new.doubt.get().filter(|_| old.as_ref().is_none_or(|old| old.doubt.get().is_none()));
+            found.extend(doubt.map(|why| Finding::unknown("a change to a policy", why)));
             found.extend(self.path());
             found.extend(self.gains(&shown, &found));
         }
-        found.extend(self.tags());
+        found.extend(self.changed_identity());
         if self.has_own_change() && is_legible {
             found.extend(self.loss());
         }

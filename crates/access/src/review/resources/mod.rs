@@ -4,7 +4,7 @@ mod callers;
 mod guardrails;
 mod tenants;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use steadyiam_policy::access::layered::{Given, Naming, Term};
@@ -12,7 +12,7 @@ use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::comparison::{Comparison, NEW, OLD, Pair, unreadable};
 use super::finding::{Finding, Kind, Severity};
-use crate::document::{Held, Origin, Proof, beyond};
+use crate::document::{Document, Held, Origin, Proof, beyond};
 use crate::estate::{Nature, Resource};
 use crate::rules::{Reading, Side, Target};
 use guardrails::lifted;
@@ -44,7 +44,7 @@ pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> 
     let told = examples.filter_map(|(request, is_loss)| {
         Some((caller_of(request), new.resource_at(&request.action, &request.resource)?.0.as_str(), is_loss))
     });
-    let (told, mut all) = (told.collect(), Vec::new());
+    let (told, mut all, mut known) = (told.collect(), Vec::new(), HashMap::new());
     for account in new.blocks.keys().chain(old.blocks.keys().filter(|id| !new.blocks.contains_key(*id))) {
         let finding = lifted(old.blocks.get(account), new.blocks.get(account));
         all.extend(finding.map(|finding| Finding { subjects: vec![format!("account {account}")], ..finding }));
@@ -57,7 +57,16 @@ pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> 
         let mut given = Given::default();
         targets.iter().flatten().for_each(|target| target.add_context(&mut given));
         let review = Review { comparison, key, pair: &pair, targets, grants, given, told: &told };
-        all.extend(review.findings().into_iter().map(|finding| review.attributed(finding)));
+        let found = match review.profile() {
+            Some(profile) => known
+                .entry(profile)
+                .or_insert_with(|| review.findings())
+                .iter()
+                .map(|one| review.adopted(one))
+                .collect(),
+            None => review.findings(),
+        };
+        all.extend(found.into_iter().map(|finding| review.attributed(finding)));
     }
     all
 }
@@ -65,6 +74,23 @@ pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> 
 impl<'c> Review<'c, '_> {
     fn latest(&self) -> &Resource {
         self.pair.iter().flatten().next_back().expect("it exists before or after")
+    }
+
+    /// New roles whose trust names no AWS principal all have the same findings, if they have the same trust and account.
+    fn profile(&self) -> Option<(String, *const Document)> {
+        let (resource, [trust]) = (self.latest(), &self.grants[NEW][..]) else { return None };
+        let is_plain =
+            trust.document.read().is_ok() && trust.document.names().is_empty() && !trust.document.mentions("resource");
+        let is_uncontrolled = self.targets.iter().flatten().all(|target| target.controls().next().is_none());
+        (resource.nature == Nature::Role && self.pair[OLD].is_none() && is_plain && is_uncontrolled)
+            .then(|| (resource.owner.clone(), Rc::as_ptr(&trust.document)))
+    }
+
+    /// What was found for another role of the same profile.
+    fn adopted(&self, finding: &Finding) -> Finding {
+        let mut finding = finding.clone();
+        finding.example.iter_mut().for_each(|request| request.resource = self.key.to_owned());
+        finding
     }
 
     fn changed(&self, at: usize) -> Vec<&Held> {

@@ -15,6 +15,9 @@ fn a_grant_is_rated_by_what_it_adds() {
         (json!([may("*", "*")]), "critical admin"),
         (json!([mfa]), "critical admin"),
         (json!([may("*", "*"), may_not("s3:DeleteBucket", "*")]), "critical admin, low loss"),
+        (json!([may("*", "*"), may_not("any*:*", "*"), may_not("*", "*any-name*")]), "critical admin, low loss"),
+        (json!([when(may("*", "*"), "StringLike", "aws:FederatedProvider", "*")]), "critical admin"),
+        (json!([may("s3:PutObject", "*"), when(may("*", "*"), "Novel", "k:k", "v")]), "unknown unknown, medium gain"),
         (json!([{"Effect": "Allow", "NotAction": "iam:*", "Resource": "*"}]), "high gain"),
         (json!([may("s3:*", "arn:aws:s3:::*")]), "high gain"),
         (json!([may("s3:*", "arn:aws:s3:::logs/*")]), "medium gain"),
@@ -214,6 +217,17 @@ fn a_tag_can_make_an_administrator() {
     );
     rated(&[own, change("aws_iam_role.app", tagged("web"), tagged("ops"))], "critical admin, medium gain");
     rated(&[change("aws_iam_role.app", tagged("web"), tagged("ops"))], "");
+}
+
+#[test]
+fn a_new_path_cannot_slip_past_a_deny() {
+    let deny = to(json!("*"), when(may_not("s3:*", "*"), "ArnNotLike", "aws:PrincipalArn", &iam("user/admin/*")));
+    let bucket = kept("aws_s3_bucket_policy.b", json!({"bucket": "b", "policy": document(deny)}));
+    let moved = |path: &str| {
+        change("aws_iam_user.u", named("user", "u"), and(&named("user", "u"), json!({"path": format!("/{path}/")})))
+    };
+    rated(&[bucket.clone(), moved("admin")], "unknown unknown");
+    rated(&[bucket, moved("staff")], "");
 }
 
 #[test]

@@ -17,7 +17,7 @@ const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
 const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
 const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
 /// The last takes stock over half an hour, so it runs only if it is named.
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
     "user",
     "passed",
     "1",
@@ -28,6 +28,7 @@ const NAMES: [&str; 15] = [
     "review",
     "predict",
     "principals",
+    "principals-apart",
     "intricate",
     "1-throttled",
     "100-throttled",
@@ -137,7 +138,7 @@ fn main() {
             "apply" => first_apply(steadyiam),
             "review" => review::changed_policies(steadyiam),
             "predict" => review::first_plans(steadyiam),
-            "principals" => review::principals(steadyiam),
+            "principals" | "principals-apart" => review::principals(steadyiam, name.ends_with("apart")),
             "intricate" => review::intricate(steadyiam),
             _ => plans(steadyiam, name),
         }
