@@ -16,6 +16,9 @@ use crate::estate::{Estate, Level, Principal, Resource};
 use crate::inventory::Moment;
 use crate::rules::{Assume, Reading, Side, Target, given_for};
 
+/// An account that no policy is likely to name.
+const STRANGER: &str = "918273645546";
+
 /// An index in a pair.
 pub(super) const OLD: usize = 0;
 pub(super) const NEW: usize = 1;
@@ -41,7 +44,7 @@ pub(super) fn lacking(proof: Proof, given: &Given) -> Vec<Given> {
     let values: &[&[Option<&str>]] = match proof {
         Proof::ExternalId => &[&[None], &[Some("a-guess")]],
         Proof::SecondFactor => &[&[None, None], &[Some("false"), None]],
-        Proof::Source => &[&[None, Some("999988887777"), Some("999988887777"), Some("o-stranger")]],
+        Proof::Source => &[&[None, Some(STRANGER), Some(STRANGER), Some("o-stranger")]],
     };
     let with = |values: &&[Option<&str>]| {
         let mut given = given.clone();

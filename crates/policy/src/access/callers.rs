@@ -18,9 +18,9 @@ pub enum Callers<'a> {
     Outside(&'a [String]),
 }
 
-const STRANGE_ACCOUNT: &[&str] = &["999988887777"];
+const STRANGE_ACCOUNT: &[&str] = &["918273645546"];
 const STRANGE_ARN: &[&str] =
-    &["arn:aws:iam::999988887777:role/example", "arn:*:*:*:999988887777:*", "arn:*:s3:::stranger"];
+    &["arn:aws:iam::918273645546:role/example", "arn:*:*:*:918273645546:*", "arn:*:s3:::stranger"];
 /// The starts of the keys that tell a caller from just anybody, each with the values that a stranger has.
 /// A policy admits those only by a wildcard. Anybody can choose a user's name or a tag, so these are not here.
 const PROOFS: [(&str, &[&str]); 16] = [

@@ -127,7 +127,7 @@ impl<'e> Review<'_, 'e> {
         keys.filter(|key| old.tags.get(*key) != new.tags.get(*key) && new.role == Role::Caller).collect()
     }
 
-    /// Before and after, if its name or a path changes.
+    /// Before and after, if its name or its path changes.
     fn changed_arn(&self) -> Option<[&Principal; 2]> {
         let [Some(old), Some(new)] = self.pair else { return None };
         (old.arn != new.arn && new.role == Role::Caller && !new.arn.contains('<')).then_some([old, new])
@@ -255,7 +255,9 @@ impl<'e> Review<'_, 'e> {
         let is_legible = unknown.iter().all(|finding| finding.severity != Severity::Unknown);
         found.extend(unknown);
         if self.has_own_change() && self.pair.iter().all(Option::is_some) {
-            found.extend(self.guardrail().filter(|_| !self.gets_unreadable()).or_else(|| self.second_factor()));
+            found.extend(
+                self.guardrail().filter(|_| is_legible || !self.gets_unreadable()).or_else(|| self.second_factor()),
+            );
         }
         if let Some(new) = new.filter(|_| !is_administrator) {
             let (whole, shown) =

@@ -7,7 +7,7 @@ use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::{Given, Naming, Term};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
-use super::{Review, caller_of, is_made_up};
+use super::{Review, caller_of};
 use crate::document::{Held, Proof};
 use crate::estate::Nature;
 use crate::review::comparison::{NEW, OLD};
@@ -94,78 +94,66 @@ impl Review<'_, '_> {
 
     /// Other accounts, services and identity providers.
     fn outsiders(&self, reading: Reading) -> Result<Vec<Finding>, String> {
-        let (own, mut accounts, mut names, mut found) =
-            (self.own_accounts(), Vec::new(), vec![ANONYMOUS.to_owned()], Vec::new());
-        let rotated = || self.crossing(NEW, Reading::without(Proof::ExternalId));
-        for callers in [Callers::Outside(&own), Callers::All] {
-            while found.len() < MOST_CALLERS {
-                let others = !Term::InAccounts([&own[..], &accounts].concat()) & !Term::Named(names.clone());
-                let logging = Term::InAccounts(LOAD_BALANCER_ACCOUNTS.map(str::to_owned).into())
-                    & Term::Actions(vec!["s3:PutObject".to_owned()]);
-                let is_outside = matches!(callers, Callers::Outside(_));
-                let others =
-                    if is_outside && self.latest().nature == Nature::Bucket { others & !logging } else { others };
-                let Some(request) = self.found(self.crossing(NEW, reading) & others, callers)? else { break };
-                let name = caller_of(&request).to_owned();
+        let own = self.own_accounts();
+        let (mut accounts, mut names, mut found) = (own.clone(), vec![ANONYMOUS.to_owned()], Vec::<Finding>::new());
+        let logging = Term::InAccounts(LOAD_BALANCER_ACCOUNTS.map(str::to_owned).into())
+            & Term::Actions(vec!["s3:PutObject".to_owned()]);
+        let but_logs = if self.latest().nature == Nature::Bucket { !logging } else { Term::ALWAYS };
+        for (callers, among) in [(Callers::Outside(&own), but_logs), (Callers::All, Term::ALWAYS)] {
+            let others = |accounts: &[String], names: &[String]| {
+                among.clone() & !Term::InAccounts(accounts.into()) & !Term::Named(names.into())
+            };
+            while let Some(request) = self.found(self.crossing(NEW, reading) & others(&accounts, &names), callers)? {
+                let (name, is_outside) = (caller_of(&request).to_owned(), matches!(callers, Callers::Outside(_)));
                 let is_stranger = name == "example.amazonaws.com"
-                    || account_of(&name).is_some_and(|id| id.starts_with(STRANGE_ACCOUNT));
-                let (severity, kind, whom) = match account_of(&name) {
-                    Some(id) if is_anybodys_account(id) => (
-                        Severity::Unknown,
-                        Kind::Unknown,
-                        "a principal whose account is known only after apply".to_owned(),
-                    ),
-                    _ if is_stranger && is_outside => {
+                    || account_of(&name).is_some_and(|id| id.starts_with(STRANGE_ACCOUNT) && !self.mentions(id));
+                let is_last = is_stranger || found.len() >= MOST_CALLERS;
+                let (severity, kind, whom) = match (is_last, is_outside) {
+                    (true, true) => {
                         (Severity::High, Kind::CrossAccount, "other accounts that meet its conditions".to_owned())
                     }
-                    _ if is_stranger => (Severity::Medium, Kind::Gain, "callers that meet its conditions".to_owned()),
-                    // It was admitted before, with another external id.
-                    Some(id)
-                        if self.found(rotated() & Term::InAccounts(vec![id.to_owned()]), callers)?.is_none()
-                            && self.pair[OLD].is_some() =>
-                    {
-                        (
-                            Severity::Medium,
-                            Kind::Gain,
-                            self.discreetly(format!("account {id} with other external ids"), "more callers"),
-                        )
-                    }
-                    Some(id) if is_outside => {
-                        (Severity::High, Kind::CrossAccount, self.discreetly(self.outside(id), "another account"))
-                    }
-                    None if name.contains('<') && !name.starts_with("arn:") && !name.contains(".amazonaws.") => (
-                        Severity::Unknown,
-                        Kind::Unknown,
-                        self.discreetly(
-                            format!("{name}, which is known only after apply"),
-                            "a caller that is not known",
-                        ),
-                    ),
-                    None if name.len() == 64
-                        || name.contains('@')
-                        || (is_outside && !name.contains("::cloudfront:")) =>
-                    {
-                        (
-                            Severity::High,
-                            Kind::CrossAccount,
-                            self.discreetly(format!("the account {name:?}"), "another account"),
-                        )
-                    }
-                    _ => (Severity::Medium, Kind::Gain, self.discreetly(format!("{name:?}"), "more callers")),
+                    (true, false) => (Severity::Medium, Kind::Gain, "callers that meet its conditions".to_owned()),
+                    (false, _) => self.rating(&name, callers)?,
                 };
-                let was_in = self
-                    .found(self.admits(OLD, Reading::PLAIN) & Term::Named(vec![name.clone()]), Callers::All)?
-                    .is_some();
+                let before = self.admits(OLD, Reading::PLAIN) & Term::Named(vec![name.clone()]);
+                let was_in = self.found(before, Callers::All)?.is_some();
                 let predicate = if was_in { format!("will give more access to {whom}") } else { self.admitting(&whom) };
                 found.push(Finding::new(severity, kind, predicate).showing(&request));
                 match account_of(&name) {
-                    _ if is_stranger => return Ok(found),
+                    _ if is_last => return Ok(found),
                     Some(id) => accounts.push(id.to_owned()),
                     None => names.push(name),
                 }
             }
         }
         Ok(found)
+    }
+
+    /// For one caller from outside its account, with words for that caller.
+    fn rating(&self, name: &str, callers: Callers<'_>) -> Result<(Severity, Kind, String), String> {
+        let is_outside = matches!(callers, Callers::Outside(_));
+        let gain = |whom: String| (Severity::Medium, Kind::Gain, self.discreetly(whom, "more callers"));
+        let foreign = |whom: String| (Severity::High, Kind::CrossAccount, self.discreetly(whom, "another account"));
+        let unknown =
+            |whom: String| (Severity::Unknown, Kind::Unknown, self.discreetly(whom, "a caller that is not known"));
+        let beyond_ids =
+            |id: &str| self.crossing(NEW, Reading::without(Proof::ExternalId)) & Term::InAccounts(vec![id.to_owned()]);
+        // An ACL names an account by its canonical id or its e-mail address.
+        let is_account = name.len() == 64 || name.contains('@') || (is_outside && !name.contains("::cloudfront:"));
+        Ok(match account_of(name) {
+            Some(id) if is_anybodys_account(id) => {
+                unknown("a principal whose account is known only after apply".to_owned())
+            }
+            Some(id) if self.found(beyond_ids(id), callers)?.is_none() => {
+                gain(format!("account {id} with other external ids"))
+            }
+            Some(id) if is_outside => foreign(self.outside(id)),
+            None if name.contains('<') && !name.starts_with("arn:") && !name.contains(".amazonaws.") => {
+                unknown(format!("{name}, which is known only after apply"))
+            }
+            None if is_account && !name.contains("-provider/") => foreign(format!("the account {name:?}")),
+            _ => gain(format!("{name:?}")),
+        })
     }
 
     fn holds_for(&self, term: Term<'_>, request: &Request) -> bool {
@@ -210,7 +198,7 @@ impl Review<'_, '_> {
                 break;
             };
             let name = caller_of(&request).to_owned();
-            if is_made_up(&name) || names.len() >= MOST_CALLERS {
+            if self.is_made_up(&name) || names.len() >= MOST_CALLERS {
                 found.push(finding("principals of its own account".to_owned(), &request));
                 break;
             }

@@ -32,11 +32,6 @@ fn caller_of(request: &Request) -> &str {
     request.principal.as_deref().unwrap_or_default()
 }
 
-/// The search makes up a role where any principal of an account would do.
-fn is_made_up(principal: &str) -> bool {
-    principal.contains(":role/example")
-}
-
 pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> Vec<Finding> {
     let [old, new] = comparison.estates;
     let examples =
@@ -122,7 +117,7 @@ impl<'c> Review<'c, '_> {
             if self.comparison.confirms(&request, self.key, at) == Some(false) {
                 finding.example = None;
             }
-            finding.principals.extend(request.principal.filter(|name| !is_made_up(name)));
+            finding.principals.extend(request.principal.filter(|name| !self.is_made_up(name)));
         }
         finding.subjects = vec![resource.label.clone()];
         finding.resources = vec![resource.arn.clone().unwrap_or(resource.label.clone())];
@@ -132,6 +127,15 @@ impl<'c> Review<'c, '_> {
             finding.principals.clear();
         }
         finding
+    }
+
+    fn mentions(&self, word: &str) -> bool {
+        self.grants.iter().flatten().any(|held| held.document.mentions(word))
+    }
+
+    /// The search makes up a role where any principal of an account would do.
+    fn is_made_up(&self, principal: &str) -> bool {
+        principal.contains(":role/example") && !self.mentions(&format!("{principal}\""))
     }
 
     /// `name` if no policy here is sensitive, and otherwise `instead`.

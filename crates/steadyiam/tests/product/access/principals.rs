@@ -130,6 +130,8 @@ fn a_boundary_caps_a_grant_and_may_not_widen() {
     rated(&with(&[change("aws_iam_role.app", bounded("wide"), bounded("narrow"))]), "");
     rated(&with(&[change("aws_iam_role.app", bounded("elsewhere"), role("app"))]), "high guardrail");
     rated(&with(&[change("aws_iam_role.app", bounded("wide"), bounded("elsewhere"))]), "unknown unknown");
+    let denying = deleted("aws_iam_role_policy.own", inline("app", may_not("iam:*", "*")));
+    rated(&[denying, change("aws_iam_role.app", role("app"), bounded("elsewhere"))], "high guardrail");
     rated(&with(&[deleted("aws_iam_role.app", bounded("narrow"))]), "low loss");
 }
 

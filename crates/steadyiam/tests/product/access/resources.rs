@@ -59,6 +59,7 @@ fn a_bucket_is_public_unless_a_condition_fixes_who_or_where() {
         ("StringEquals", "aws:PrincipalTag/team", "data", "critical public"),
         ("StringLike", "aws:SourceVpc", "vpc-*", "critical public"),
         ("StringEquals", "aws:PrincipalAccount", OTHER, "high cross-account"),
+        ("StringEquals", "aws:PrincipalAccount", "999988887777", "high cross-account"),
         ("StringEquals", "aws:PrincipalAccount", OWN, "medium gain"),
     ] {
         let new = created("aws_s3_bucket_policy.p", bucket_policy(when(anyone.clone(), operator, key, value)));
@@ -153,8 +154,8 @@ fn a_key_grants_to_whom_it_names_and_must_keep_an_administrator() {
         json!({"id": "k", "arn": format!("arn:aws:kms:eu-west-1:{OWN}:key/k"), "policy": policy})
     };
     let from_root = |new: Value| [change("aws_kms_key.k", key("kms:*", json!(OWN)), new)];
-    let findings = rated(&from_root(key("kms:*", json!([OWN, iam("role/app")]))), "medium gain");
-    assert_eq!(findings[0]["principal"], iam("role/app"));
+    let findings = rated(&from_root(key("kms:*", json!([OWN, iam("role/example")]))), "medium gain");
+    assert_eq!(findings[0]["principal"], iam("role/example"));
     rated(&from_root(key("kms:Decrypt", json!(OWN))), "high lockout, low loss");
 }
 
