@@ -199,7 +199,11 @@ impl Review<'_, '_> {
             };
             let name = caller_of(&request).to_owned();
             if self.is_made_up(&name) || names.len() >= MOST_CALLERS {
-                found.push(finding("principals of its own account".to_owned(), &request));
+                // A new key's default policy leaves it to identity policies, as any other new resource does.
+                let is_default =
+                    self.latest().nature == Nature::Key && self.pair[OLD].is_none() && !self.latest().has_document;
+                let is_told = !is_default || names.len() >= MOST_CALLERS;
+                found.extend(is_told.then(|| finding("principals of its own account".to_owned(), &request)));
                 break;
             }
             match self.comparison.in_view(&name) {
