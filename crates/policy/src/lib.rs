@@ -24,6 +24,8 @@ mod text;
 pub use arn::Arn;
 pub use canonical::{fingerprint, same};
 pub use changes::{Change, changes};
+#[doc(hidden)]
+pub use check::check_breadth;
 pub use check::{Finding, Quota, Severity, Size, check, check_on_a_guess, check_without_values};
 pub use document::{MAX_BYTES, Policy};
 pub use json::ParseError;

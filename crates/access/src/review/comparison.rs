@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use steadyiam_catalog::ObjectId;
-use steadyiam_policy::access::layered::{Given, TOO_INTRICATE, Term, find};
+use steadyiam_policy::access::layered::{Given, TOO_INTRICATE, Term, find_example};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::finding::{Finding, Kind, Severity};
@@ -131,7 +131,7 @@ impl<'e> Comparison<'e> {
         if let Some(why) = keys().find_map(|key| self.undecided.borrow().get(&key).cloned()) {
             return Answer::Unknown(why);
         }
-        let answer = find(term, given, callers);
+        let answer = find_example(term, given, callers);
         if let Answer::Unknown(why) = &answer
             && why == TOO_INTRICATE
         {
@@ -186,6 +186,6 @@ impl<'e> Comparison<'e> {
                 Reading::PLAIN,
             )
         });
-        find(&(within & allowed[to].clone() & !allowed[1 - to].clone() & scope), &given, Callers::All)
+        find_example(&(within & allowed[to].clone() & !allowed[1 - to].clone() & scope), &given, Callers::All)
     }
 }

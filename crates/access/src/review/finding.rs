@@ -1,9 +1,10 @@
 //! What a review reports, and how findings with one cause become one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use steadyiam_policy::access::Request;
+use steadyiam_policy::access::layered::{Action, Level};
 use steadyiam_policy::quoted;
 
 use crate::document::{Cited, Document, Held, Origin};
@@ -60,6 +61,8 @@ pub struct Finding {
     /// For a guardrail, a request that it no longer stops, though that may still lack a grant.
     pub unbarred: Option<Request>,
     pub statement: Option<Cited>,
+    /// What is gained, as far as the catalogue has it.
+    pub(super) actions: Vec<&'static Action>,
     pub origins: Vec<Rc<Origin>>,
     /// It rests on a sensitive policy, so it has no request and no statement's text.
     pub is_sensitive: bool,
@@ -99,6 +102,7 @@ impl Finding {
             example,
             unbarred,
             statement,
+            actions: Vec::new(),
             origins,
             is_sensitive,
             names_action,
@@ -146,6 +150,7 @@ impl Finding {
     pub(super) fn hidden_if<'a>(mut self, asked: impl IntoIterator<Item = &'a Held>) -> Self {
         if asked.into_iter().any(|held| held.document.is_sensitive.get()) {
             (self.example, self.unbarred, self.is_sensitive) = (None, None, true);
+            self.actions.clear();
         }
         self
     }
@@ -165,6 +170,15 @@ impl Finding {
     pub fn of_failed_plan() -> Self {
         let subjects = vec!["the plan".to_owned()];
         Self { subjects, ..Self::new(Severity::Unknown, Kind::Unknown, "failed, so it lacks changes") }
+    }
+
+    /// How many actions are gained, by service and level.
+    pub fn gains(&self) -> BTreeMap<&str, BTreeMap<Level, usize>> {
+        let mut all = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for action in &self.actions {
+            *all.entry(action.service()).or_default().entry(action.level).or_default() += 1;
+        }
+        all
     }
 
     /// Drift, which leads up to [`Moment::Before`], has happened already.
@@ -209,6 +223,7 @@ pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
                 group.principals.extend(finding.principals);
                 group.resources.extend(finding.resources);
                 group.origins.extend(finding.origins);
+                group.actions.extend(finding.actions);
             }
             None => groups.push(finding),
         }
@@ -218,6 +233,8 @@ pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
             let mut seen = BTreeSet::new();
             list.retain(|name| seen.insert(name.clone()));
         }
+        let mut seen = BTreeSet::new();
+        group.actions.retain(|action| seen.insert(&action.name));
         let mut seen = BTreeSet::new();
         group.origins.retain(|origin| !origin.address.is_empty() && seen.insert(origin.address.clone()));
     }

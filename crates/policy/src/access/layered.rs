@@ -2,12 +2,13 @@
 //!
 //! This module serves steadyiam's own crates, and is not part of the stable interface.
 
+pub use super::actions::{Action, Level, fits};
 use super::callers::Callers;
-use super::model::Compiler;
+use super::model::{Compiler, Model};
 pub use super::principals::Naming;
 pub use super::term::{Given, Layer, Term};
 pub use super::witness::TOO_INTRICATE;
-use super::{Answer, Request, witness};
+use super::{Answer, Request, examples, witness};
 
 /// A statement that applies to a request, or that may.
 pub struct Applying {
@@ -18,13 +19,32 @@ pub struct Applying {
 
 /// A request of `callers` that is in `term`, and agrees with `given`. The layers must all be AWS's, or all MinIO's.
 pub fn find(term: &Term<'_>, given: &Given, callers: Callers<'_>) -> Answer {
+    with_model(term, given, |model| witness::decide(model, term, callers)).unwrap_or_else(Answer::Unknown)
+}
+
+/// The same, for a request that will be shown: it has the gravest of the real actions.
+pub fn find_example(term: &Term<'_>, given: &Given, callers: Callers<'_>) -> Answer {
+    let gravest = |model: &mut Model<'_>| {
+        let found = witness::decide(model, term, callers);
+        examples::gravest(model, term, callers, found)
+    };
+    with_model(term, given, gravest).unwrap_or_else(Answer::Unknown)
+}
+
+/// The real actions of those requests. `None` if they cannot all be told.
+pub fn find_actions(term: &Term<'_>, given: &Given, callers: Callers<'_>) -> Option<Vec<&'static Action>> {
+    with_model(term, given, |model| examples::all_actions(model, term, callers)).ok()?
+}
+
+/// The error says why some statement cannot be read.
+fn with_model<T>(term: &Term<'_>, given: &Given, work: impl FnOnce(&mut Model<'_>) -> T) -> Result<T, String> {
     let mut layers = Vec::new();
     term.add_layers(&mut layers);
     let compiler = Compiler { is_for_one_request: given.resource.is_some(), ..Compiler::of(&layers, given) };
     let mut model = compiler.model(None);
     match model.sides.iter().find_map(|side| side.flaws.first()) {
-        Some((_, why)) => Answer::Unknown(why.clone()),
-        None => witness::decide(&mut model, term, callers),
+        Some((_, why)) => Err(why.clone()),
+        None => Ok(work(&mut model)),
     }
 }
 

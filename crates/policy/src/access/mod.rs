@@ -3,8 +3,10 @@
 //! Each policy is taken alone: control policies, boundaries and session policies are out of scope. The answers are
 //! advice, and never hide a diff. `same` and `less` are proved; `more` comes with a request that has been replayed.
 
+pub(crate) mod actions;
 mod callers;
 mod compile;
+mod examples;
 mod formula;
 mod glob;
 #[doc(hidden)]
@@ -149,7 +151,10 @@ fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_>) -> Answe
     let [old, new] = [0, 1].map(|side| &model.sides[side].flaws);
     match old.iter().find(|flaw| !new.contains(flaw)).or(new.iter().find(|flaw| !old.contains(flaw))) {
         Some((_, why)) => Answer::Unknown(why.clone()),
-        None => witness::decide(model, term, callers),
+        None => {
+            let found = witness::decide(model, term, callers);
+            examples::gravest(model, term, callers, found)
+        }
     }
 }
 

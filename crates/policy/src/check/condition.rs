@@ -19,6 +19,7 @@ impl<'a> Checker<'a> {
                 self.error(tests.at, format!("{} holds a {}", self.quote(&block.key), tests.type_name()), SHAPE);
             }
             for test in self.distinct(block.slot, tests) {
+                self.key_name(test.member);
                 self.values(&format!("values for {}", self.quote(test.member.name())), &test.member.node);
             }
         }

@@ -2,9 +2,11 @@
 //!
 //! An error is only for what is known. Anything uncertain is a warning, since a false error blocks a working stack.
 
+mod breadth;
 mod condition;
 mod keys;
 mod minio;
+mod names;
 mod principal;
 mod quota;
 mod statement;
@@ -16,6 +18,7 @@ use crate::grammar::{DOCUMENT_KEYS, Rules, STATEMENT_KEYS, Slot};
 use crate::json::Node;
 use crate::text::{Position, quoted};
 use crate::{Policy, Service, operator};
+pub use breadth::check_breadth;
 pub use quota::{Quota, Size};
 
 /// More findings of one severity than this help nobody, and each costs a pass over the text.
@@ -84,9 +87,13 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn run(policy: &'a Policy, service: Service, quota: Option<Quota>, shows_values: bool) -> Vec<Finding> {
+    fn new(policy: &'a Policy, service: Service, shows_values: bool) -> Self {
         let rules = Rules::new(service.into(), [policy, policy]);
-        let mut checker = Self { policy, service, rules, shows_values, statement: None, findings: Vec::new() };
+        Self { policy, service, rules, shows_values, statement: None, findings: Vec::new() }
+    }
+
+    fn run(policy: &'a Policy, service: Service, quota: Option<Quota>, shows_values: bool) -> Vec<Finding> {
+        let mut checker = Self::new(policy, service, shows_values);
         checker.document(quota == Some(Quota::MANAGED_POLICY));
         if let Some(quota) = quota {
             checker.size(quota);

@@ -20,6 +20,9 @@ impl<'a> Checker<'a> {
         self.effect(statement, fields.get("Effect").copied());
         self.actions(statement, &fields);
         self.resources(statement, &fields);
+        if let (Some(actions), Some(resources)) = (fields.get("Action"), fields.get("Resource")) {
+            self.actions_on(actions, resources);
+        }
         self.principals(statement, &fields);
         if self.service.is_minio() {
             self.on_minio(&fields);
@@ -102,6 +105,8 @@ impl<'a> Checker<'a> {
             if action != "*" && (action.matches(':').count() != 1 || action.contains(char::is_whitespace)) {
                 let problem = format!("{} does not look like an action", self.quote(action));
                 self.warn(at, problem, "Write it as \"service:Name\", without spaces.");
+            } else {
+                self.action_name(at, action);
             }
         }
     }

@@ -1,5 +1,6 @@
 mod access;
 mod brute_force;
+mod catalogue;
 mod checks;
 mod parsing;
 mod properties;

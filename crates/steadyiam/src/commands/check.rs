@@ -8,7 +8,7 @@ use anstyle::Style;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use serde_json::{Value as Json, json};
-use steadyiam_policy::{Finding, Policy, Quota, Service, Severity, check, check_on_a_guess};
+use steadyiam_policy::{Finding, Policy, Quota, Service, Severity, check, check_breadth, check_on_a_guess};
 
 use super::{Format, service_parser};
 use crate::input::{is_stdin, read_policy};
@@ -85,9 +85,10 @@ impl Checked {
         });
         let quota = if service == Service::Identity { Some(of_identity) } else { Quota::of(service) };
         let is_told = arguments.service.is_some() || (arguments.inline.is_some() && service == Service::Identity);
+        let findings = if is_told { check(&policy, service, quota) } else { check_on_a_guess(&policy, service, quota) };
         Ok(Self {
             name: inert(&path.to_string_lossy()),
-            findings: if is_told { check(&policy, service, quota) } else { check_on_a_guess(&policy, service, quota) },
+            findings: [findings, check_breadth(&policy, service)].concat(),
             policy,
             service,
             quota,

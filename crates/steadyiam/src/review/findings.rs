@@ -1,5 +1,6 @@
 //! The findings of a plan and of its drift, ready to be shown: with their places, and without secrets.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -7,10 +8,14 @@ use serde_json::{Value as Json, json};
 use steadyiam_access::{Finding, Kind, Moment, Origin, Severity, review};
 use steadyiam_converge::{digest, verdict};
 use steadyiam_policy::access::Request;
+use steadyiam_policy::access::layered::Level;
 use steadyiam_policy::{Policy, Service, fingerprint};
 
 use crate::render::{cited_json, cited_words};
 use crate::sources::{Gathered, PlanView, Secrets, SourceFile};
+
+/// The services that a summary of gains names. The JSON has them all.
+const MOST_SERVICES: usize = 6;
 
 pub(super) struct Cause {
     pub(super) address: String,
@@ -72,6 +77,7 @@ impl Reported {
         let shown = finding.example.iter().map(|request| (example, request));
         let shown = shown.chain(finding.unbarred.iter().map(|request| ("No longer held back", request))).take(1);
         let details = shown.map(|(label, request)| format!("{label}: {}", verdict::in_words(request)));
+        let details = details.chain(gains_in_words(finding));
         let details = details.chain(finding.statement.iter().map(|cited| format!("Decided by {}", cited_words(cited))));
         let request = |request: &Option<Request>| request.as_ref().map(verdict::request_json);
         let private = secrets.hide_in(&json!({
@@ -89,11 +95,32 @@ impl Reported {
             "id": id, "severity": finding.severity.name(), "kind": finding.kind.name(), "summary": summary,
             "addresses": Json::from_iter(causes.iter().map(|cause| cause.address.as_str())), "file": file, "line": line,
             "locations": Json::from_iter(locations), "sensitive": finding.is_sensitive, "waived": false,
+            "gains": gains_json(finding),
         });
         json.as_object_mut().into_iter().for_each(|json| json.extend(private.as_object().cloned().unwrap_or_default()));
         let details = details.map(|line| secrets.hide(&line)).collect();
         Self { id, severity: finding.severity, kind: finding.kind, summary, causes, details, json }
     }
+}
+
+fn gains_json(finding: &Finding) -> Json {
+    let counts =
+        |levels: BTreeMap<Level, usize>| Json::from_iter(levels.into_iter().map(|(level, n)| (level.name(), n)));
+    finding.gains().into_iter().map(|(service, levels)| (service, counts(levels))).collect()
+}
+
+/// The services with the gravest levels come first. A lone action is the example, and needs no summary.
+fn gains_in_words(finding: &Finding) -> Option<String> {
+    let mut all = Vec::from_iter(finding.gains());
+    all.iter().flat_map(|(_, levels)| levels.values()).sum::<usize>().checked_sub(2)?;
+    all.sort_by_key(|(_, levels)| levels.keys().next().copied());
+    let more = all.split_off(all.len().min(MOST_SERVICES)).len();
+    let words = all.iter().map(|(service, levels)| {
+        let counts = Vec::from_iter(levels.iter().map(|(level, count)| format!("{count} {}", level.name())));
+        format!("{service}: {}", counts.join(", "))
+    });
+    let words = Vec::from_iter(words.chain((more > 0).then(|| format!("and {more} more"))));
+    Some(format!("New actions: {}", words.join("; ")))
 }
 
 /// From whom it is about and what decides it. No address, line or example goes in, since those change with the rest of a stack.

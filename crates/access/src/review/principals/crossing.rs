@@ -1,20 +1,28 @@
 //! The search for a request of one principal whose answer changes.
 
-use steadyiam_policy::access::layered::Term;
+use steadyiam_policy::access::layered::{Action, Term, find_actions};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::{MOST_RESOURCES, Review};
 use crate::document::Held;
 use crate::estate::Role;
+use crate::review::comparison::NEW;
 use crate::rules::{Reading, Target, always_allowed};
 
 impl Review<'_, '_> {
+    /// The requests that its own side allows at `to`, and not at the other moment.
+    fn own_crossing(&self, to: usize) -> Term<'_> {
+        self.allowed(to, Reading::PLAIN) & !self.allowed(1 - to, Reading::PLAIN) & !always_allowed()
+    }
+
+    /// The actions in `within` that its own side newly allows on something. None if they cannot all be told.
+    pub(super) fn new_actions<'a>(&'a self, within: Term<'a>) -> Vec<&'static Action> {
+        find_actions(&(within & self.own_crossing(NEW)), &self.given, Callers::All).unwrap_or_default()
+    }
+
     /// A request in `within` that is allowed at `to`, and not at the other moment. The resource's side has its say.
     pub(super) fn crossing<'a>(&'a self, to: usize, within: Term<'a>, changed: &[&Held]) -> Answer {
-        let term = within.clone()
-            & self.allowed(to, Reading::PLAIN)
-            & !self.allowed(1 - to, Reading::PLAIN)
-            & !always_allowed();
+        let term = within.clone() & self.own_crossing(to);
         let mut settled = Vec::new();
         while settled.len() < MOST_RESOURCES {
             let answer =

@@ -97,10 +97,11 @@ impl Review<'_, '_> {
         let told = Term::Actions(told.filter_map(|finding| Some(finding.example.as_ref()?.action.clone())).collect());
         let gain = |held: &Held| {
             let within = Reading::PLAIN.grants([held], Naming::Any) & !shown.clone() & !told.clone();
-            let finding = match self.crossing(NEW, within, &[held]) {
+            let finding = match self.crossing(NEW, within.clone(), &[held]) {
                 Answer::No => return None,
                 Answer::Yes(request) => Finding {
                     names_action: true,
+                    actions: self.new_actions(within),
                     ..Finding::new(Severity::Medium, Kind::Gain, "will gain access").showing(&request)
                 },
                 Answer::Unknown(why) => Finding::unknown("a change to a policy", &why),

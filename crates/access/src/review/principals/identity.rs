@@ -2,18 +2,12 @@
 //!
 //! One search cannot give a key two values, so this only says where a changed one is tested.
 
-use steadyiam_policy::access::Callers;
-use steadyiam_policy::access::layered::{Given, Term, find};
+use steadyiam_policy::access::layered::fits;
 
 use super::Review;
 use crate::document::Held;
 use crate::review::comparison::NEW;
 use crate::review::finding::{Finding, Kind, Severity};
-
-fn fits(pattern: &str, value: &str) -> bool {
-    let given = Given { resource: Some(value.to_owned()), ..Given::default() };
-    find(&Term::Resources(vec![pattern.to_owned()]), &given, Callers::All).witness().is_some()
-}
 
 impl Review<'_, '_> {
     pub(super) fn changed_identity(&self) -> Option<Finding> {

@@ -182,7 +182,7 @@ impl Solver<'_> {
         }))
     }
 
-    /// No catalogue of actions is shipped, so the real ones that we know are those in the two policies, and a few more.
+    /// Those that the policies name are real, even where the catalogue lacks them.
     fn named_actions(&self) -> impl Iterator<Item = String> {
         let (tests, rules) =
             (self.model.tests.iter().filter(|test| test.dimension == Dimension::Action), self.model.compiler.rules);

@@ -97,3 +97,16 @@ fn a_secret_that_lost_its_mark_stays_hidden_and_a_short_one_garbles_nothing() {
         r#"Role "(sensitive)" will have administrator access."#
     );
 }
+
+#[test]
+fn a_gain_shows_its_gravest_action_and_is_summed_up_by_service_and_level() {
+    let reads = ["s3:GetObject", "s3:GetObjectAcl", "s3:GetObjectVersion", "s3:GetObjectTagging"];
+    let more = [&["ecs:ListTasks", "s3:PutObjectAcl"][..], &reads].concat();
+    let [old, new] = [&reads[..1], &more]
+        .map(|actions| inline("app", json!({"Effect": "Allow", "Action": actions, "Resource": "*"})));
+    let plan = plan(&[change("aws_iam_role_policy.own", old, new)]);
+    let finding = &report(&plan)["findings"][0];
+    assert_eq!(finding["example"]["action"], "s3:PutObjectAcl");
+    assert_eq!(finding["gains"], json!({"ecs": {"list": 1}, "s3": {"permissions": 1, "read": 3}}));
+    review(&plan, &[]).says("New actions: s3: 1 permissions, 3 read; ecs: 1 list\n");
+}

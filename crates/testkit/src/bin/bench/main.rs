@@ -17,7 +17,7 @@ const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
 const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
 const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
 /// The last takes stock over half an hour, so it runs only if it is named.
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 15] = [
     "user",
     "passed",
     "1",
@@ -28,7 +28,6 @@ const NAMES: [&str; 16] = [
     "review",
     "predict",
     "principals",
-    "principals-apart",
     "intricate",
     "1-throttled",
     "100-throttled",
@@ -138,7 +137,7 @@ fn main() {
             "apply" => first_apply(steadyiam),
             "review" => review::changed_policies(steadyiam),
             "predict" => review::first_plans(steadyiam),
-            "principals" | "principals-apart" => review::principals(steadyiam, name.ends_with("apart")),
+            "principals" => review::principals(steadyiam),
             "intricate" => review::intricate(steadyiam),
             _ => plans(steadyiam, name),
         }

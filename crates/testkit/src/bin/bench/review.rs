@@ -60,20 +60,18 @@ pub(crate) fn first_plans(steadyiam: &Path) {
     for size in [5_000, 10_000] {
         let configuration = String::from_iter((0..size / 4).map(|n| SERVICE.replace('@', &n.to_string())));
         let expected = format!("Policies: {} with more access or a weakened Deny. ", size / 4 * 3);
-        first_plan(steadyiam, &format!("{size} resources"), &[("main.tf", &configuration)], &expected, true);
+        first_plan(steadyiam, &format!("{size} resources"), &[("main.tf", &configuration)], &expected);
     }
 }
 
-/// With `apart`, each role's policy is a resource that refers to the role. The CLI's time for a reference grows with the plan.
-pub(crate) fn principals(steadyiam: &Path, apart: bool) {
-    let arguments = format!("source = \"./team\"\ncount = 100\nteam = \"team-${{count.index}}\"\napart = {apart}");
-    let files =
-        [("main.tf", &*format!("module \"team\" {{\n{arguments}\n}}\n")), ("team/main.tf", include_str!("team.tf"))];
-    let size = format!("10000 principals, policies {}", if apart { "apart" } else { "inside" });
-    first_plan(steadyiam, &size, &files, "Findings: 1 critical, 8100 medium.", !apart);
+/// The policies are inside their roles, since the CLI's time for each reference grows with the plan.
+pub(crate) fn principals(steadyiam: &Path) {
+    let teams = "module \"team\" {\nsource = \"./team\"\ncount = 100\nteam = \"team-${count.index}\"\n}\n";
+    let files = [("main.tf", teams), ("team/main.tf", include_str!("team.tf"))];
+    first_plan(steadyiam, "10000 principals", &files, "Findings: 1 critical, 8100 medium.");
 }
 
-fn first_plan(steadyiam: &Path, size: &str, files: &[(&str, &str)], expected: &str, with_stock: bool) {
+fn first_plan(steadyiam: &Path, size: &str, files: &[(&str, &str)], expected: &str) {
     let cloud = Cloud::start(Faults::default());
     let stack = stack(&cloud);
     files.iter().for_each(|(name, text)| stack.write(name, text));
@@ -84,8 +82,7 @@ fn first_plan(steadyiam: &Path, size: &str, files: &[(&str, &str)], expected: &s
         review
     };
     let contenders = ["stock", "steadyiam, without the note", "its review", "of which `show -json`"];
-    let first = usize::from(!with_stock);
-    race(&format!("Save a first plan of {size}"), &contenders[first..], |contender| match first + contender {
+    race(&format!("Save a first plan of {size}"), &contenders, |contender| match contender {
         0 => timed(&cloud, &stack, None, &["plan", "-out=by-stock"]),
         1 => {
             let mut plan = stack.command(steadyiam);

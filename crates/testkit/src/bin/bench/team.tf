@@ -1,29 +1,14 @@
 # 80 roles, each with a policy of its own, and 20 users in a group. The first team is of administrators.
 variable "team" {}
-variable "apart" {}
-
-locals {
-  policies = [for n in range(80) : jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = ["s3:GetObject", "s3:PutObject"], Resource = "arn:aws:s3:::${var.team}/${n}/*" }] })]
-}
 
 resource "aws_iam_role" "service" {
   count              = 80
   name               = "${var.team}-service-${count.index}"
   assume_role_policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ecs-tasks.amazonaws.com" } }] })
-  dynamic "inline_policy" {
-    for_each = var.apart ? [] : [local.policies[count.index]]
-    content {
-      name   = "own"
-      policy = inline_policy.value
-    }
+  inline_policy {
+    name   = "own"
+    policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = ["s3:GetObject", "s3:PutObject"], Resource = "arn:aws:s3:::${var.team}/${count.index}/*" }] })
   }
-}
-
-resource "aws_iam_role_policy" "service" {
-  count  = var.apart ? 80 : 0
-  name   = "own"
-  role   = aws_iam_role.service[count.index].id
-  policy = local.policies[count.index]
 }
 
 resource "aws_iam_group" "team" { name = var.team }
