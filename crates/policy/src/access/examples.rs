@@ -8,6 +8,7 @@ use super::formula::Formula;
 use super::model::{Dimension, Matcher, Model, Pattern, Statement, Test};
 use super::term::Term;
 use super::{Answer, Request, witness};
+use crate::Arn;
 
 /// These give another's access, whatever level AWS files them under.
 const GRAVEST: [&str; 14] = [
@@ -121,6 +122,7 @@ pub(super) fn gravest(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'
     let familiarity = |action: &Action| FAMILIAR.iter().position(|name| *name == action.folded).unwrap_or(usize::MAX);
     candidates.sort_by_cached_key(|action| (gravity(action), action.folded != folded, familiarity(action)));
     let tests = model.tests.len();
+    let start = format!("arn:{}:", Arn::parse(&request.resource).map_or("aws", |arn| arn.partition));
     // A request on a resource of the action's own kind comes first.
     for must_fit in [true, false] {
         let mut tried = HashSet::new();
@@ -133,7 +135,7 @@ pub(super) fn gravest(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'
                 continue;
             }
             // The shortest form is the usual one, such as an object's and not that through an access point.
-            let mut forms = Vec::from_iter(arns.iter().map(|arn| (*arn).to_owned()));
+            let mut forms = Vec::from_iter(arns.iter().map(|arn| arn.replacen("arn:*:", &start, 1)));
             forms.sort_by_key(String::len);
             let within = if forms.is_empty() { Term::ALWAYS } else { Term::Resources(forms) };
             let mut answer = with_action(model, term.clone() & within, action, callers);

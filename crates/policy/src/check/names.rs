@@ -10,6 +10,9 @@ use crate::{Arn, Service};
 
 /// MinIO's own actions, in a policy whose service is only a guess.
 const OF_MINIO: &str = "admin";
+/// For other services the reference lacks many resource types that AWS's own policies use.
+const WITH_SETTLED_TYPES: [&str; 10] =
+    ["dynamodb", "ecr", "iam", "kms", "lambda", "s3", "secretsmanager", "sns", "sqs", "sts"];
 
 fn out_of_date() -> String {
     format!("If it is newer than our list of {}, ignore this.", actions::date())
@@ -27,6 +30,17 @@ fn names_something(pattern: &str) -> bool {
     let Some(Arn { service, resource, .. }) = Arn::parse(pattern) else { return false };
     let name = resource.split_once(['/', ':']).filter(|_| service != "s3").map_or(resource, |(_, name)| name);
     !name.contains('*')
+}
+
+/// Whether `pattern` could be of a resource type that the action takes, and that the catalogue lacks.
+fn may_be_unlisted(action: &Action, pattern: &str) -> bool {
+    let is_settled = WITH_SETTLED_TYPES.contains(&action.service()) || is_ec2_describe(action);
+    let mut services = action.arns.iter().filter_map(|arn| Some(Arn::parse(arn)?.service)).chain([action.service()]);
+    !is_settled && Arn::parse(pattern).is_some_and(|arn| services.any(|service| fits(arn.service, service)))
+}
+
+fn is_ec2_describe(action: &Action) -> bool {
+    action.arns.is_empty() && action.folded.starts_with("ec2:describe")
 }
 
 impl Checker<'_> {
@@ -86,7 +100,8 @@ impl Checker<'_> {
         }
         let mut known = HashMap::new();
         let mut can_match = |action: &&'static Action| match &action.arns[..] {
-            [] => !action.folded.starts_with("ec2:describe") && !patterns.iter().all(|one| names_something(one)),
+            _ if patterns.iter().any(|pattern| may_be_unlisted(action, pattern)) => true,
+            [] => !is_ec2_describe(action) && !patterns.iter().all(|one| names_something(one)),
             arns => arns.iter().any(|arn| {
                 *known.entry(*arn).or_insert_with(|| patterns.iter().any(|pattern| actions::may_match(arn, pattern)))
             }),

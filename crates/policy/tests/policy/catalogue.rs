@@ -38,6 +38,8 @@ fn an_unknown_name_or_an_action_that_cannot_match_gets_a_warning() {
         (on("s3:ListBucket", "arn:aws:s3:::logs/*"), "can never match"),
         (on("iam:PassRole", "arn:aws:iam::111122223333:user/*"), "can never match"),
         (on("sqs:SendMessage", "arn:aws:sns:us-east-1:111122223333:news"), "can never match"),
+        (on("ec2:StopInstances", "arn:aws:s3:::logs"), "can never match"),
+        (on("ec2:DescribeInstances", "arn:aws:ec2:*:*:instance/*"), "takes no resource"),
         (on("s3:ListAllMyBuckets", "arn:aws:s3:::logs"), r#"takes no resource, so it needs "*""#),
     ] {
         let said = warnings(statement.clone(), Identity);
@@ -54,6 +56,7 @@ fn what_can_work_gets_none() {
         on("s3:GetObject", "arn:aws:s3:::${aws:PrincipalTag/home}"),
         on("iam:ChangePassword", "arn:aws:iam::*:user/${aws:username}"),
         on("logs:PutLogEvents", "arn:aws:logs:us-east-1:111122223333:log-group:/app:*"),
+        on("elasticloadbalancing:AddTags", "arn:aws:elasticloadbalancing:*:*:targetgroup/*"),
         on("kms:Decrypt", "arn:aws-cn:kms:*:*:*"),
         json!({"Action": ["s3:GetObject", "s3:ListBucket"], "Resource": ["arn:aws:s3:::logs", "arn:aws:s3:::logs/*"]}),
         testing("AWS:PrincipalTag/team"),

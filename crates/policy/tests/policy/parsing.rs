@@ -46,6 +46,6 @@ fn the_largest_documents_take_no_quadratic_time() {
     let (a, b, started) = (many("Get"), many("Put"), Instant::now());
     assert_eq!(changes(&a, &b, Service::Identity).len(), 24_000);
     assert_ne!(respell(&a, &b, Service::Identity), b.text());
-    assert_eq!(check(&a, Service::Identity, None).len(), 25);
+    assert_eq!(check(&a, Service::Identity, None).len(), 50, "25 errors and 25 warnings");
     assert!(started.elapsed() < Duration::from_secs(60));
 }

@@ -30,7 +30,7 @@ pub(crate) fn resaved(text: &str) -> [Vec<u8>; 3] {
 
 #[test]
 fn a_policy_is_found_in_what_other_commands_print() {
-    let text = allow("s3:é");
+    let text = allow("s3:GetObject").replace("\"*\"", "\"arn:aws:s3:::é/*\"");
     let policy: Value = serde_json::from_str(&text).unwrap();
     let printed = [
         json!({"PolicyVersion": {"Document": policy, "VersionId": "v1"}}),

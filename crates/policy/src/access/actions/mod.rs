@@ -137,7 +137,9 @@ impl Action {
     }
 
     pub(crate) fn takes(&self, resource: &str) -> bool {
-        let is_of = |arn: &&str| fits(arn, resource) && !(*arn == BUCKET && resource.contains('/'));
+        let by_fields =
+            |arn: &str| arn.splitn(6, ':').zip(resource.splitn(6, ':')).all(|(own, asked)| fits(own, asked));
+        let is_of = |arn: &&str| fits(arn, resource) && by_fields(arn) && !(*arn == BUCKET && resource.contains('/'));
         if self.arns.is_empty() { resource == "*" } else { self.arns.iter().any(is_of) }
     }
 }

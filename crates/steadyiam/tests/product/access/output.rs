@@ -108,5 +108,5 @@ fn a_gain_shows_its_gravest_action_and_is_summed_up_by_service_and_level() {
     let finding = &report(&plan)["findings"][0];
     assert_eq!(finding["example"]["action"], "s3:PutObjectAcl");
     assert_eq!(finding["gains"], json!({"ecs": {"list": 1}, "s3": {"permissions": 1, "read": 3}}));
-    review(&plan, &[]).says("New actions: s3: 1 permissions, 3 read; ecs: 1 list\n");
+    review(&plan, &[]).says("New actions: s3: 1 permissions, 3 read; ecs: 1 list Decided by");
 }
