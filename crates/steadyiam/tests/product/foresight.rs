@@ -11,7 +11,7 @@ use crate::support::{and, attach, configured, inline, provider, trust_ec2, trust
 fn sized(size: usize) -> String {
     let with = |name: &str| {
         steadyiam_testkit::document(
-            json!({"Effect": "Allow", "Action": "s3:GetObject", "Resource": format!("arn:aws:s3:::{name}")}),
+            json!({"Effect": "Allow", "Action": "s3:GetObject", "Resource": format!("arn:aws:s3:::b/{name}")}),
         )
     };
     with(&"a".repeat(size - with("").len()))

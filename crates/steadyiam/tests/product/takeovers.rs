@@ -198,7 +198,9 @@ fn an_orphan_is_not_deleted_from_a_copy_of_the_folder() {
 fn an_object_that_has_moved_to_another_state_is_not_deleted() {
     let cloud = faultless();
     let stack = declared(Cli::Terraform, &cloud, BYSTANDER);
-    declare(&stack, "moved.tf", &format!("{GENERATED}\n{GATE}; depends_on = [aws_iam_role.it]"));
+    // The kill must find no create under way, since the other checkout has no journal to explain it.
+    let gate = format!("{GATE}; depends_on = [aws_iam_role.it, aws_iam_group.bystander]");
+    declare(&stack, "moved.tf", &format!("{GENERATED}\n{gate}"));
     stop_at_the_gate(&stack, Signal::KILL);
     from_another_checkout(&stack, || {
         stack.apply().success();

@@ -49,9 +49,9 @@ fn a_default_policy_is_overwritten_without_a_word_and_a_dormant_statement_only_w
 
 #[test]
 fn check_does_not_fail_a_control_policy_on_a_guess() {
-    let actions = Vec::from_iter((0..400).map(|number| format!("ec2:Action{number:06}")));
-    let policy =
-        json!({"Version": "2012-10-17", "Statement": [{"Effect": "Deny", "Action": actions, "Resource": "*"}]});
+    let images = Vec::from_iter((0..220).map(|number| format!("arn:aws:ec2:*::image/ami-{number:08}")));
+    let statement = json!({"Effect": "Deny", "Action": "ec2:RunInstances", "Resource": images});
+    let policy = json!({"Version": "2012-10-17", "Statement": [statement]});
     let text = policy.to_string();
     assert!(text.len() > 7600);
     let check =
