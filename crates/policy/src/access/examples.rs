@@ -137,7 +137,7 @@ pub(super) fn gravest(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'
             // The shortest form is the usual one, such as an object's and not that through an access point.
             let mut forms = Vec::from_iter(arns.iter().map(|arn| arn.replacen("arn:*:", &start, 1)));
             forms.sort_by_key(String::len);
-            let within = if forms.is_empty() { Term::ALWAYS } else { Term::Resources(forms) };
+            let within = if forms.is_empty() { Term::ALWAYS } else { Term::ResourceTypes(forms) };
             let mut answer = with_action(model, term.clone() & within, action, callers);
             if let Answer::Yes(other) = &mut answer
                 && must_fit

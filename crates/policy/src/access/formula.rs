@@ -70,6 +70,11 @@ impl Model<'_> {
                 self.only(Dimension::Action, patterns(listed))
             }
             Term::Resources(listed) => self.only(Dimension::Resource, patterns(listed.iter().cloned())),
+            Term::ResourceTypes(forms) => {
+                let mut texts = Texts::default();
+                forms.iter().for_each(|form| texts.add_by_fields(form));
+                self.only(Dimension::Resource, Matcher::Texts(texts))
+            }
             Term::Named(names) => self.callers(names.iter().cloned().map(Who::Named)),
             Term::InAccounts(ids) => self.callers(ids.iter().cloned().map(Who::Account)),
             Term::OfAws => self.callers([Who::AnyOfAws]),

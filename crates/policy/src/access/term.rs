@@ -22,6 +22,8 @@ pub enum Term<'a> {
     /// These two take patterns.
     Actions(Vec<String>),
     Resources(Vec<String>),
+    /// Forms of ARNs, in which a wildcard stays inside its field.
+    ResourceTypes(Vec<String>),
     Named(Vec<String>),
     InAccounts(Vec<String>),
     /// A user, a role or a root, as opposed to a service, an identity provider or nobody.

@@ -105,3 +105,15 @@ fn an_example_is_the_gravest_new_action_and_a_real_one() {
         assert_eq!([&old, &new].map(|policy| allows(policy, request, Identity)), [Ok(false), Ok(true)]);
     }
 }
+
+#[test]
+fn an_example_is_of_one_resource_type_and_no_blend_of_two() {
+    let [document, execution] = ["document", "automation-execution"].map(|kind| format!("arn:aws:ssm:*:*:{kind}/*"));
+    let [old, new] = [json!([document]), json!([document, execution])].map(|resources| {
+        parse(&with(json!({"Action": ["ssm:SendCommand", "ssm:StartAutomationExecution"], "Resource": resources})))
+    });
+    let answer = gained_by(&old, &new, Identity, Callers::All);
+    let request = answer.witness().unwrap();
+    assert_eq!(request.action, "ssm:StartAutomationExecution");
+    assert_eq!([&old, &new].map(|policy| allows(policy, request, Identity)), [Ok(false), Ok(true)], "{request:?}");
+}
