@@ -71,6 +71,10 @@ pub(crate) struct Held {
     pub(crate) label: Rc<str>,
     /// What writes the text, and each link on the way to the holder.
     pub(crate) origins: Vec<Rc<Origin>>,
+    /// A managed policy's ARN.
+    pub(crate) policy: Option<Rc<str>>,
+    /// The ARN of the group that it comes through.
+    pub(crate) group: Option<Rc<str>>,
 }
 
 /// A statement that bears on a request.
@@ -85,17 +89,17 @@ pub struct Cited {
     pub address: Option<String>,
 }
 
-fn listed(value: &Json) -> &[Json] {
+pub(crate) fn listed(value: &Json) -> &[Json] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// MinIO reads keys in any case.
-fn member<'a>(object: &'a Json, name: &str) -> &'a Json {
+pub(crate) fn member<'a>(object: &'a Json, name: &str) -> &'a Json {
     let mut members = object.as_object().into_iter().flatten();
     members.rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Json::Null, |(_, value)| value)
 }
 
-fn is_allow(statement: &Json) -> bool {
+pub(crate) fn is_allow(statement: &Json) -> bool {
     member(statement, "Effect").as_str().is_some_and(|effect| effect.eq_ignore_ascii_case("Allow"))
 }
 
@@ -110,7 +114,7 @@ fn whole_services(statement: &Json) -> impl Iterator<Item = String> {
 }
 
 impl Document {
-    fn statements(&self) -> Vec<Json> {
+    pub(crate) fn statements(&self) -> Vec<Json> {
         let json: Json = serde_json::from_str(&self.text).unwrap_or_default();
         listed(member(&json, "Statement")).iter().filter(|statement| !statement.is_null()).cloned().collect()
     }
@@ -193,6 +197,14 @@ impl Document {
 }
 
 impl Held {
+    pub(crate) fn new(document: Rc<Document>, label: impl Into<Rc<str>>, origins: Vec<Rc<Origin>>) -> Self {
+        Self { document, label: label.into(), origins, policy: None, group: None }
+    }
+
+    pub(crate) fn managed(self, arn: &str) -> Self {
+        Self { policy: Some(arn.into()), ..self }
+    }
+
     pub(crate) fn is(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.document, &other.document)
     }
@@ -200,7 +212,7 @@ impl Held {
     /// The same policy, reached through one more link.
     pub(crate) fn through(&self, place: &str, origins: &[Rc<Origin>]) -> Self {
         let origins = [&self.origins[..], origins].concat();
-        Self { document: self.document.clone(), label: format!("{} of {place}", self.label).into(), origins }
+        Self { label: format!("{} of {place}", self.label).into(), origins, ..self.clone() }
     }
 
     /// Those of its statements that apply to `request`, Denies first.

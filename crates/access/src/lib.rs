@@ -1,7 +1,8 @@
 //! Who can do what, once all the layers of policy are combined as AWS or MinIO does, and what a plan changes about that.
 //!
 //! An [`Inventory`] takes in what the sources say, by the catalog's rows. It gives an [`Estate`] for each [`Moment`].
-//! [`review`] compares two estates, and [`Loose::can`] asks one. **What is not in view is unknown, never empty.**
+//! [`review`] compares two estates, [`audit`] describes one, and [`Loose::can`] asks one.
+//! **What is not in view is unknown, never empty.**
 //!
 //! Everything here is pure.
 
@@ -10,13 +11,20 @@ mod document;
 mod estate;
 mod inventory;
 mod loose;
+mod paths;
+mod powers;
 mod queries;
 mod review;
+mod rulebook;
 mod rules;
+mod standing;
 
 pub use decision::{Decision, Question, Ruling};
 pub use document::{Cited, LATE, Origin};
 pub use estate::Estate;
 pub use inventory::{Entry, Inventory, Moment, Planned, accounts_in_details, reads};
 pub use loose::{Files, Loose};
-pub use review::{Finding, Kind, Severity, review};
+pub use paths::{Party, Path, PathStep, Survey};
+pub use review::{Audit, Finding, Kind, Severity, audit, review};
+pub use rulebook::{Rule, Rulebook};
+pub use standing::{Assessed, Standing};

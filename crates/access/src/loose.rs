@@ -31,11 +31,8 @@ impl Loose {
     pub fn can(&self, estate: Option<&Estate>, name: &str, question: &Question) -> Result<Ruling, Vec<String>> {
         let library = Library::default();
         let held = |files: &Files, service: Service| {
-            let one = |(name, text): &(String, String)| Held {
-                document: library.document(text, service),
-                label: name.as_str().into(),
-                origins: Vec::new(),
-            };
+            let one =
+                |(name, text): &(String, String)| Held::new(library.document(text, service), name.as_str(), Vec::new());
             Vec::from_iter(files.iter().map(one))
         };
         let level = |(at, files): (usize, &Files)| Level {

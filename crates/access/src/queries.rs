@@ -81,7 +81,7 @@ impl Estate {
             return (resource, question.resource.starts_with("arn:").then(|| note.to_owned()));
         }
         let document = Library::default().unknown("no source has it");
-        resource.policies.push(Held { document, label: "the resource's own policy".into(), origins: Vec::new() });
+        resource.policies.push(Held::new(document, "the resource's own policy", Vec::new()));
         (resource, None)
     }
 

@@ -6,6 +6,7 @@ mod input;
 mod plugin;
 mod render;
 mod review;
+mod rules_file;
 mod session;
 mod shim;
 mod sources;
@@ -37,6 +38,7 @@ enum Command {
     Diff(commands::diff::Arguments),
     Check(commands::check::Arguments),
     Review(commands::review::Arguments),
+    Access(commands::access::Arguments),
     Can(commands::can::Can),
     WhoCan(commands::can::WhoCan),
     Completions(commands::manuals::Completions),
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
             Command::Install(arguments) => commands::install::run(&arguments),
             Command::Check(arguments) => commands::check::run(&arguments),
             Command::Review(arguments) => commands::review::run(arguments),
+            Command::Access(arguments) => commands::access::run(&arguments),
             Command::Can(arguments) => commands::can::can(&arguments),
             Command::WhoCan(arguments) => commands::can::who_can(&arguments),
             Command::Diff(arguments) => commands::diff::run(&arguments),

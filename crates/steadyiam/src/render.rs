@@ -68,6 +68,10 @@ pub(crate) fn fenced(lines: impl IntoIterator<Item = Line>) -> String {
     format!("{fence}diff\n{body}{fence}\n")
 }
 
+pub(crate) fn not_fitting(sections: usize) -> String {
+    format!("**{sections} more sections do not fit in a comment.** The text and JSON formats have them all.\n\n")
+}
+
 pub(crate) fn cited_json(cited: &Cited) -> Json {
     json!({
         "policy": cited.policy, "position": cited.position, "effect": if cited.allows { "Allow" } else { "Deny" },

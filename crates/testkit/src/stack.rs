@@ -10,7 +10,7 @@ use std::{fmt, fs};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::{notes, tools};
+use crate::{Cloud, notes, tools};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cli {
@@ -76,6 +76,14 @@ impl Stack {
             "../home/cli.tfrc",
             &format!("disable_checkpoint = true\nprovider_installation {{\n{}}}\n", mirrors.concat()),
         );
+        stack
+    }
+
+    /// Initialised with stock, for Terraform.
+    pub fn copy_of(folder: &Path, cloud: &Cloud) -> Self {
+        let stack = Self::new(Cli::Terraform, &tools::path("current/plugins"), cloud.environment());
+        Output::of(Command::new("cp").arg("-R").arg(folder.join(".")).arg(stack.folder())).success();
+        stack.init(Source::Stock);
         stack
     }
 

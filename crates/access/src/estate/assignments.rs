@@ -77,8 +77,7 @@ impl Builder<'_> {
                     .inventory
                     .library
                     .unknown(&format!("no source has an assignment of {label}; add its stack with --with"));
-                let held =
-                    Held { document, label: format!("what {label} holds").into(), origins: vec![origin.clone()] };
+                let held = Held::new(document, format!("what {label} holds"), vec![origin.clone()]);
                 self.principal(id, "aws").into_iter().for_each(|user| user.identity.push(held.clone()));
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use steadyiam_catalog::implied::Implied;
-use steadyiam_catalog::{Entity, ObjectId, ObjectKind, Scope};
+use steadyiam_catalog::{Entity, ObjectId, ObjectKind, Scope, Site};
 use steadyiam_policy::Service;
 
 use super::Estate;
@@ -56,12 +56,13 @@ impl<'i> Builder<'i> {
         let id = ObjectId { entity: policy.clone(), scope: scope_of(policy.kind, scope.clone()) };
         self.estate.principals.entry(id.clone()).and_modify(|policy| policy.holders += 1);
         let name = policy.name.as_str();
+        let arn = self.estate.principals.get(&id).map_or(name, |policy| &policy.arn).to_owned();
         let label =
             format!("policy {:?}", name.rsplit('/').next().filter(|_| name.starts_with("arn:")).unwrap_or(name));
         if let Some((holding, Some(document))) =
             self.holdings.get(&id.document()).map(|one| (one, one.document.clone()))
         {
-            return Held { document, label: label.into(), origins: holding.origins.clone() };
+            return Held::new(document, label, holding.origins.clone()).managed(&arn);
         }
         let service = if policy.kind == ObjectKind::MinioPolicy { Service::MinioIdentity } else { Service::Identity };
         let (document, label) = match self.inventory.outside_text(name, service) {
@@ -74,7 +75,7 @@ impl<'i> Builder<'i> {
                 (unknown, label)
             }
         };
-        Held { document, label: label.into(), origins: Vec::new() }
+        Held::new(document, label, Vec::new()).managed(&arn)
     }
 
     pub(super) fn finish(mut self) -> Estate {
@@ -89,4 +90,8 @@ impl<'i> Builder<'i> {
         }
         self.estate
     }
+}
+
+pub(super) fn id_in(record: &Record, entity: &Entity) -> ObjectId {
+    ObjectId { entity: entity.clone(), scope: Site::new(record.home.clone()).scope() }
 }

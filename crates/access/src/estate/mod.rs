@@ -2,6 +2,7 @@
 
 mod assignments;
 mod builder;
+mod footholds;
 mod organisation;
 mod principals;
 mod resources;
@@ -9,12 +10,13 @@ mod resources;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use steadyiam_catalog::ObjectId;
 use steadyiam_catalog::implied::BlockFlags;
+use steadyiam_catalog::{ObjectId, ObjectKind, Scope};
 
 use crate::document::Origin;
 use crate::inventory::{Inventory, Moment};
 use builder::Builder;
+pub(crate) use footholds::{ATTACHED_POLICY, Footholds};
 pub(crate) use organisation::{Level, Organisation};
 pub(crate) use principals::{Credential, Principal, Role};
 pub(crate) use resources::{Block, Nature, Resource};
@@ -26,6 +28,7 @@ pub struct Estate {
     pub(crate) resources: BTreeMap<String, Resource>,
     pub(crate) organisation: Organisation,
     pub(crate) credentials: BTreeMap<(ObjectId, String), Credential>,
+    pub(crate) footholds: Footholds,
     /// By account.
     pub(crate) blocks: BTreeMap<String, Block>,
     /// The grants that are only named.
@@ -43,6 +46,7 @@ impl Estate {
         builder.add_principals();
         builder.add_assignments();
         builder.add_credentials();
+        builder.add_footholds();
         builder.add_organisation();
         builder.add_resources();
         let mut estate = builder.finish();
@@ -60,6 +64,11 @@ impl Estate {
 
     pub(crate) fn id_of(&self, arn: &str) -> Option<&ObjectId> {
         self.by_arn.get(&Self::lookup_key(arn))
+    }
+
+    /// A managed policy that a source describes.
+    pub(crate) fn policy_at(&self, arn: &str) -> Option<&Principal> {
+        self.principals.get(&ObjectId { entity: ObjectKind::Policy.named(arn), scope: Scope::GLOBAL })
     }
 
     /// The resource in view whose policy bears on the request.

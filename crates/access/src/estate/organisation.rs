@@ -78,7 +78,7 @@ impl Builder<'_> {
                     } else {
                         &mut alone.resource_controls
                     };
-                    list.push(Held { document, label: label.into(), origins: vec![record.origin("content")] });
+                    list.push(Held::new(document, label, vec![record.origin("content")]));
                     organisation.policies.entry(id.clone()).or_insert(alone);
                 }
                 _ => {}
@@ -103,8 +103,8 @@ impl Builder<'_> {
                     .inventory
                     .outside_text(id, Service::Resource)
                     .map_or_else(|unknown| unknown, |(known, _)| known);
-                let label = format!("control policy {id:?}").into();
-                level.service_controls.push(Held { document, label, origins: holding.origins.clone() });
+                let label = format!("control policy {id:?}");
+                level.service_controls.push(Held::new(document, label, holding.origins.clone()));
             }
         }
         for (target, is_full_access) in self.targets_at_any_moment() {

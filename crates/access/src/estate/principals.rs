@@ -8,7 +8,7 @@ use steadyiam_catalog::implied::Implied;
 use steadyiam_catalog::{Entity, Home, Link, ObjectId, Site, kinds};
 use steadyiam_policy::Service;
 
-use super::builder::Builder;
+use super::builder::{Builder, id_in};
 use crate::document::{Held, Origin};
 use crate::inventory::{Moment, Record, account_in};
 
@@ -34,6 +34,7 @@ pub(crate) struct Principal {
     pub(crate) identity: Vec<Held>,
     /// At most one.
     pub(crate) boundary: Vec<Held>,
+    pub(crate) groups: Vec<ObjectId>,
     pub(crate) tags: BTreeMap<String, String>,
     /// `None` if it is only named, so that it exists whatever the plan does, and may hold more.
     pub(crate) origin: Option<Rc<Origin>>,
@@ -65,7 +66,7 @@ impl Principal {
             MinioKey => Role::Key,
             _ => Role::Caller,
         };
-        let (identity, boundary, tags, origin, holders, attachment_count) = Default::default();
+        let (identity, boundary, groups, tags, origin, holders, attachment_count) = Default::default();
         Self {
             role,
             name,
@@ -74,6 +75,7 @@ impl Principal {
             home,
             identity,
             boundary,
+            groups,
             tags,
             origin,
             holders,
@@ -91,6 +93,12 @@ impl Principal {
 
     pub(crate) fn policies(&self) -> impl Iterator<Item = &Held> + Clone {
         self.identity.iter().chain(&self.boundary)
+    }
+
+    /// A group's policies, as a member has them.
+    pub(crate) fn for_member(&self, origins: &[Rc<Origin>]) -> Vec<Held> {
+        let group = Some(Rc::from(self.arn.as_str()));
+        self.identity.iter().map(|held| Held { group: group.clone(), ..held.through(&self.label, origins) }).collect()
     }
 
     /// As far as it is in view where nothing names it.
@@ -117,13 +125,7 @@ impl Builder<'_> {
         for (grant, holding) in grants {
             let id_of = |entity: &Entity| ObjectId { entity: entity.clone(), scope: grant.scope.clone() };
             let (id, partition) = (id_of(grant.link.subject()), &self.inventory.records[holding.record].partition);
-            let written = |label: String| {
-                Some(Held {
-                    document: holding.document.clone()?,
-                    label: label.into(),
-                    origins: holding.origins.clone(),
-                })
-            };
+            let written = |label: String| Some(Held::new(holding.document.clone()?, label, holding.origins.clone()));
             let held = match &grant.link {
                 _ if self.gone.contains(&id) => None,
                 Link::Attached { policy, .. } if [Policy, MinioPolicy].contains(&policy.kind) => {
@@ -150,7 +152,7 @@ impl Builder<'_> {
         {
             let why = format!("no source describes {}; add the account's authorisation details with --with", id.entity);
             let (document, origins) = (self.inventory.library.unknown(&why), vec![record.origin(attribute)]);
-            let held = Held { document, label: "whatever else it holds now".into(), origins };
+            let held = Held::new(document, "whatever else it holds now", origins);
             self.principal(id, &record.partition)
                 .into_iter()
                 .for_each(|principal| principal.identity.push(held.clone()));
@@ -158,7 +160,10 @@ impl Builder<'_> {
         self.disable(MinioGroup);
         for (user, group, origins, partition) in memberships {
             let through = self.policies_of(&group, &origins, partition);
-            self.principal(user, partition).into_iter().for_each(|user| user.identity.extend(through.iter().cloned()));
+            if let Some(user) = self.principal(user, partition) {
+                user.identity.extend(through);
+                user.groups.push(group);
+            }
         }
         self.disable(MinioUser);
     }
@@ -174,11 +179,7 @@ impl Builder<'_> {
                 } else {
                     format!("policy {:?}", one.name)
                 };
-                Some(Held {
-                    document: holding.document.clone()?,
-                    label: label.into(),
-                    origins: holding.origins.clone(),
-                })
+                Some(Held::new(holding.document.clone()?, label, holding.origins.clone()))
             });
             match principal.role {
                 // Its id is half a secret.
@@ -226,10 +227,10 @@ impl Builder<'_> {
         group.holders += 1;
         // On MinIO a group can be disabled.
         let origins = &[origins, Vec::from_iter(group.origin.clone().filter(|_| group.is_minio())).as_slice()].concat();
-        let mut all = Vec::from_iter(group.identity.iter().map(|held| held.through(&group.label, origins)));
+        let mut all = group.for_member(origins);
         if group.origin.is_none() {
             let document = library.unknown(&format!("no source describes {}; add its stack with --with", group.label));
-            all.push(Held { document, label: format!("what {} holds", group.label).into(), origins: origins.to_vec() });
+            all.push(Held::new(document, format!("what {} holds", group.label), origins.to_vec()));
         }
         all
     }
@@ -287,8 +288,8 @@ impl Builder<'_> {
                     let id = ObjectId { entity: ObjectKind::Role.named(name), scope };
                     let arn = format!("arn:{}:iam::aws:policy/AdministratorAccess", record.partition);
                     let Ok((document, _)) = self.inventory.outside_text(&arn, Service::Identity) else { continue };
-                    let label = "the policy that a new member account's first role gets".into();
-                    let identity = vec![Held { document, label, origins: vec![record.origin("role_name")] }];
+                    let label = "the policy that a new member account's first role gets";
+                    let identity = vec![Held::new(document, label, vec![record.origin("role_name")])];
                     let first = Principal {
                         identity,
                         origin: Some(record.origin("")),
@@ -301,8 +302,4 @@ impl Builder<'_> {
             }
         }
     }
-}
-
-fn id_in(record: &Record, entity: &Entity) -> ObjectId {
-    ObjectId { entity: entity.clone(), scope: Site::new(record.home.clone()).scope() }
 }

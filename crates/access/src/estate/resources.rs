@@ -211,7 +211,7 @@ impl<'i> Builder<'i> {
             {
                 let resource = self.resource(&id, &self.inventory.records[holding.record]);
                 let label = format!("the {}policy of {}", if on.kind == Role { "trust " } else { "" }, resource.label);
-                resource.policies.push(Held { document, label: label.into(), origins: holding.origins });
+                resource.policies.push(Held::new(document, label, holding.origins));
                 resource.has_document = true;
             }
         }
@@ -240,8 +240,8 @@ impl<'i> Builder<'i> {
                 json!({"Effect": "Allow", "Principal": {"AWS": key.owner}, "Action": "kms:*", "Resource": "*"});
             let document =
                 self.inventory.library.document(&json!({"Statement": [statement]}).to_string(), Service::Kms);
-            let label = format!("the default policy of {}", key.label).into();
-            key.policies.push(Held { document, label, origins: Vec::from_iter(key.origin.clone()) });
+            let label = format!("the default policy of {}", key.label);
+            key.policies.push(Held::new(document, label, Vec::from_iter(key.origin.clone())));
         }
     }
 
@@ -255,8 +255,7 @@ impl<'i> Builder<'i> {
                 if record.is_sensitive {
                     self.inventory.library.mark(&document);
                 }
-                let held =
-                    Held { document, label: format!("what {} grants", record.address).into(), origins: vec![origin()] };
+                let held = Held::new(document, format!("what {} grants", record.address), vec![origin()]);
                 let resource = self.with_arn(arn, record);
                 match acl {
                     Some(acl) => resource.acls.push((*acl, held)),

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use steadyiam_catalog::ObjectKind::{self, Group, Policy, Role, User};
+use steadyiam_catalog::implied::Implied;
 use steadyiam_catalog::{Home, ObjectId, Relation, Scope, Site, Style};
 use steadyiam_policy::{Arn, Service};
 
@@ -37,6 +38,7 @@ struct Entity {
     tags: Vec<Json>,
     attachment_count: Option<usize>,
     policy_version_list: Vec<Json>,
+    instance_profile_list: Vec<Json>,
 }
 
 #[derive(Deserialize)]
@@ -123,7 +125,13 @@ impl Inventory {
             tags: entity.tags.iter().filter_map(tag).collect(),
             attachment_count: entity.attachment_count.filter(|_| arn.account_id().is_some()),
         });
-        let facts = Some(Rc::new(Facts { declared, listings, ..Facts::default() }));
+        let others = entity.policy_version_list.iter().filter(|version| version["IsDefaultVersion"] != true);
+        let stored_versions =
+            others.map(|version| (entity.arn.clone(), self.printed(&version["Document"], Service::Identity))).collect();
+        let profiles =
+            entity.instance_profile_list.iter().filter_map(|profile| profile["InstanceProfileName"].as_str());
+        let implied = profiles.map(|own| Implied::Profile { name: own.to_owned(), role: name.to_owned() }).collect();
+        let facts = Some(Rc::new(Facts { declared, listings, implied, stored_versions, ..Facts::default() }));
         Some(Record {
             address: "".into(),
             home,

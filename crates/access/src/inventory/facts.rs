@@ -79,6 +79,8 @@ pub(crate) struct Facts {
     pub(crate) declared: Option<Declared>,
     pub(crate) listings: Vec<Listing>,
     pub(crate) implied: Vec<Implied>,
+    /// A policy's ARN with each of its versions but the default.
+    pub(crate) stored_versions: Vec<(String, Rc<Document>)>,
     /// Grants that are only named.
     pub(crate) unevaluated: Vec<String>,
 }
@@ -221,6 +223,8 @@ impl Reader<'_> {
         // Stock plans a user's old ARN beside its new name or path.
         let is_of_iam = [ObjectKind::User, ObjectKind::Group, ObjectKind::Role].contains(&id.entity.kind);
         let (Entry { partition, account, .. }, noun) = (self.entry, id.entity.kind.noun());
+        let is_of_iam =
+            is_of_iam || (id.entity.kind == ObjectKind::Policy && text("arn").is_some_and(|arn| arn.starts_with('<')));
         let by_path = text("path").filter(|path| is_of_iam && path.starts_with('/'));
         let arn = by_path.map(|path| format!("arn:{partition}:iam::{account}:{noun}{path}{name}")).or(text("arn"));
         Some(Declared {

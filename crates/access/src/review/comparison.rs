@@ -1,23 +1,29 @@
 //! Two estates, and the questions that the reviews of principals and of resources both ask.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use steadyiam_catalog::ObjectId;
 use steadyiam_policy::access::layered::{Given, TOO_INTRICATE, Term, find_example};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
+use super::escalation::Escalation;
 use super::finding::{Finding, Kind, Severity};
-use super::standing::Standing;
 use crate::document::{Document, Held, Proof, beyond};
 use crate::estate::{Estate, Level, Principal, Resource};
 use crate::inventory::Moment;
+use crate::paths::Survey;
+use crate::powers::Powers;
+use crate::rulebook::{Rule, Rulebook};
 use crate::rules::{Assume, Reading, Side, Target, given_for};
 
 /// An account that no policy is likely to name.
 const STRANGER: &str = "918273645546";
+
+/// The pairs of a principal and a resource that are put to the rules.
+const MOST_RULE_SEARCHES: usize = 100_000;
 
 /// An index in a pair.
 pub(super) const OLD: usize = 0;
@@ -28,7 +34,13 @@ pub(super) type Pair<'e, T> = [Option<Cow<'e, T>>; 2];
 
 pub(super) struct Comparison<'e> {
     pub(super) estates: [&'e Estate; 2],
+    /// The one that the change leads up to. [`Moment::Stored`], which none does, is for an audit.
     pub(super) moment: Moment,
+    pub(super) rulebook: &'e Rulebook,
+    pub(super) escalation: Escalation<'e>,
+    /// Each rule's name with an ARN that is reported for it.
+    breaches: RefCell<HashSet<(String, String)>>,
+    rule_searches: Cell<usize>,
     new_ids: BTreeMap<&'e ObjectId, &'e ObjectId>,
     /// The policies on which a search gave up, with why. All who hold one would give up alike.
     undecided: RefCell<HashMap<*const Document, String>>,
@@ -73,9 +85,28 @@ pub(super) fn unreadable(old: &[Held], new: &[Held], stays: bool) -> [Vec<Findin
 }
 
 impl<'e> Comparison<'e> {
-    pub(super) fn new(before: &'e Estate, after: &'e Estate, moment: Moment) -> Self {
-        let new_ids = after.renamed.iter().map(|(new, old)| (old, new)).collect();
-        Self { estates: [before, after], moment, new_ids, undecided: RefCell::default() }
+    pub(super) fn new(estates: [&'e Estate; 2], moment: Moment, rulebook: &'e Rulebook, survey: &'e Survey) -> Self {
+        let new_ids = estates[NEW].renamed.iter().map(|(new, old)| (old, new)).collect();
+        let (escalation, (breaches, rule_searches, undecided)) = (Escalation::new(estates, survey), Default::default());
+        Self { estates, moment, rulebook, escalation, breaches, rule_searches, new_ids, undecided }
+    }
+
+    pub(super) fn latest_id(&self, old: &'e ObjectId) -> &'e ObjectId {
+        self.new_ids.get(old).copied().unwrap_or(old)
+    }
+
+    pub(super) fn note_breach(&self, rule: &Rule, arn: &str) {
+        self.breaches.borrow_mut().insert((rule.name.clone(), arn.to_owned()));
+    }
+
+    pub(super) fn has_breach(&self, rule: &Rule, arn: &str) -> bool {
+        self.breaches.borrow().contains(&(rule.name.clone(), arn.to_owned()))
+    }
+
+    /// The error says that too many searches have run.
+    pub(super) fn spend_on_rules(&self) -> Result<(), String> {
+        let is_left = self.rule_searches.replace(self.rule_searches.get() + 1) < MOST_RULE_SEARCHES;
+        is_left.then_some(()).ok_or_else(|| format!("the rules took more than {MOST_RULE_SEARCHES} searches"))
     }
 
     /// Each principal once, by its latest identity.
@@ -110,7 +141,7 @@ impl<'e> Comparison<'e> {
     pub(super) fn is_administrator(&self, arn: &str) -> bool {
         let principal = self.estates[NEW].id_of(arn).and_then(|id| self.estates[NEW].principals.get(id));
         principal
-            .is_some_and(|one| Standing::of(one, &self.levels(NEW, one), Assume::Neutral).as_administrator().is_some())
+            .is_some_and(|one| Powers::of(one, &self.levels(NEW, one), Assume::Neutral).as_administrator().is_some())
     }
 
     /// What holds for the principal's requests both before and after.

@@ -2,7 +2,7 @@
 
 use super::comparison::{Comparison, NEW, OLD};
 use super::finding::{Finding, Kind, Severity};
-use super::standing::Standing;
+use crate::powers::Powers;
 use crate::rules::Assume;
 
 pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
@@ -19,8 +19,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         if had || comparison.principal(of)[OLD].is_none() {
             continue;
         }
-        let is_administrator =
-            |assume| Standing::of(acting, &comparison.levels(NEW, acting), assume).as_administrator();
+        let is_administrator = |assume| Powers::of(acting, &comparison.levels(NEW, acting), assume).as_administrator();
         let what =
             credential.bearer.map_or("get new credentials".to_owned(), |bearer| format!("lend its access to {bearer}"));
         let finding = if let Some(requests) = is_administrator(Assume::Neutral) {

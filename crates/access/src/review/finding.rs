@@ -9,6 +9,8 @@ use steadyiam_policy::quoted;
 
 use crate::document::{Cited, Document, Held, Origin};
 use crate::inventory::Moment;
+use crate::paths::Path;
+use crate::rulebook::Rule;
 
 /// How many a sentence names.
 const NAMED: usize = 2;
@@ -20,6 +22,9 @@ const IN_THE_PAST: [(&str, &str); 5] = [
     ("will get", "got"),
     ("will", "came to"),
 ];
+
+const IN_THE_PRESENT: [(&str, &str); 4] =
+    [("will be", "is"), ("will have", "has"), ("will give", "gives"), ("will trust", "trusts")];
 
 /// From the gravest. One that is unknown could be `High` or worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +47,7 @@ pub enum Kind {
     Lockout,
     Gain,
     Loss,
+    Rule,
     Unknown,
 }
 
@@ -61,6 +67,8 @@ pub struct Finding {
     /// For a guardrail, a request that it no longer stops, though that may still lack a grant.
     pub unbarred: Option<Request>,
     pub statement: Option<Cited>,
+    /// That of the first subject.
+    pub path: Option<Path>,
     /// What is gained, as far as the catalogue has it.
     pub(super) actions: Vec<&'static Action>,
     pub origins: Vec<Rc<Origin>>,
@@ -79,8 +87,19 @@ impl Severity {
 }
 
 impl Kind {
-    pub const NAMES: [&str; 10] =
-        ["admin", "path", "public", "cross-account", "guardrail", "credentials", "lockout", "gain", "loss", "unknown"];
+    pub const NAMES: [&str; 11] = [
+        "admin",
+        "path",
+        "public",
+        "cross-account",
+        "guardrail",
+        "credentials",
+        "lockout",
+        "gain",
+        "loss",
+        "rule",
+        "unknown",
+    ];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
@@ -102,6 +121,7 @@ impl Finding {
             example,
             unbarred,
             statement,
+            path: None,
             actions: Vec::new(),
             origins,
             is_sensitive,
@@ -112,6 +132,14 @@ impl Finding {
 
     pub(super) fn unknown(what: &str, why: &str) -> Self {
         Self::new(Severity::Unknown, Kind::Unknown, format!("may be affected by {what}, which is not evaluated: {why}"))
+    }
+
+    pub(super) fn against(rule: &Rule, predicate: &str) -> Self {
+        Self::new(Severity::Critical, Kind::Rule, format!("{predicate}, against the rule {:?}", rule.name))
+    }
+
+    pub(super) fn unproved(rule: &Rule, why: &str) -> Self {
+        Self::new(Severity::Unknown, Kind::Unknown, format!("may break the rule {:?}: {why}", rule.name))
     }
 
     pub(super) fn showing(self, request: &Request) -> Self {
@@ -157,8 +185,7 @@ impl Finding {
 
     /// Keeps the origins that change on the way to `moment`, and takes those of `others` if there are none.
     pub(super) fn changed_at(mut self, moment: Moment, others: impl IntoIterator<Item = Rc<Origin>>) -> Self {
-        let changes =
-            |origin: &Rc<Origin>| if moment == Moment::After { origin.is_planned } else { origin.has_drifted };
+        let changes = |origin: &Rc<Origin>| changes(origin, moment);
         self.origins.retain(changes);
         if self.origins.is_empty() {
             self.origins.extend(others.into_iter().filter(changes));
@@ -181,7 +208,7 @@ impl Finding {
         all
     }
 
-    /// Drift, which leads up to [`Moment::Before`], has happened already.
+    /// Drift, which leads up to [`Moment::Before`], has happened already. An audit, at [`Moment::Stored`], is of now.
     pub fn summary(&self, moment: Moment) -> String {
         let subjects = match &self.subjects[..] {
             [first, second] => format!("{first} and {second}"),
@@ -189,10 +216,13 @@ impl Finding {
             all => all.concat(),
         };
         let (first, rest) = subjects.split_at(subjects.ceil_char_boundary(1));
-        let happened = IN_THE_PAST
-            .iter()
-            .filter(|_| moment != Moment::After)
-            .find_map(|(future, past)| Some(format!("{past}{}", self.predicate.strip_prefix(future)?)));
+        let tenses = match moment {
+            Moment::Stored => &IN_THE_PRESENT[..],
+            Moment::Before => &IN_THE_PAST,
+            Moment::After => &[],
+        };
+        let happened =
+            tenses.iter().find_map(|(future, past)| Some(format!("{past}{}", self.predicate.strip_prefix(future)?)));
         let action = self
             .example
             .as_ref()
@@ -204,6 +234,15 @@ impl Finding {
             happened.as_ref().unwrap_or(&self.predicate),
             action.unwrap_or_default()
         )
+    }
+}
+
+/// On the way to `moment`. In an audit everything counts.
+pub(super) fn changes(origin: &Origin, moment: Moment) -> bool {
+    match moment {
+        Moment::Stored => true,
+        Moment::Before => origin.has_drifted,
+        Moment::After => origin.is_planned,
     }
 }
 
@@ -228,6 +267,11 @@ pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
             None => groups.push(finding),
         }
     }
+    sorted(groups)
+}
+
+/// The gravest first, each without repeats.
+pub(super) fn sorted(mut groups: Vec<Finding>) -> Vec<Finding> {
     for group in &mut groups {
         for list in [&mut group.subjects, &mut group.principals, &mut group.resources] {
             let mut seen = BTreeSet::new();

@@ -5,21 +5,45 @@
 
 mod comparison;
 mod credentials;
+mod escalation;
 mod finding;
 mod organisation;
 mod principals;
 mod resources;
-mod standing;
 
 use crate::estate::Estate;
 use crate::inventory::Moment;
-use comparison::Comparison;
+use crate::paths::Survey;
+use crate::rulebook::Rulebook;
+use crate::standing::{Assessed, assess};
+use comparison::{Comparison, NEW};
 pub use finding::{Finding, Kind, Severity};
 
+/// An estate as it is. Its findings have one subject each.
+pub struct Audit {
+    pub principals: Vec<Assessed>,
+    /// What is open to the public or to other accounts.
+    pub exposure: Vec<Finding>,
+    pub broken_rules: Vec<Finding>,
+}
+
+/// All that an estate has is what it gains over an empty one.
+pub fn audit(estate: &Estate, rulebook: &Rulebook, survey: &Survey) -> Audit {
+    let nothing = Estate::default();
+    let comparison = Comparison::new([&nothing, estate], Moment::Stored, rulebook, survey);
+    let principals = assess(estate, comparison.escalation.sure(NEW), comparison.escalation.possible(NEW));
+    let mut broken_rules = principals::broken_rules(&comparison);
+    let [exposure, of_resources] = resources::audit(&comparison);
+    broken_rules.extend(of_resources);
+    let [exposure, broken_rules] = [exposure, broken_rules].map(finding::sorted);
+    Audit { principals, exposure, broken_rules }
+}
+
 /// `after` is the estate at `moment`: after the plan for its own changes, and before it for drift.
-pub fn review(before: &Estate, after: &Estate, moment: Moment) -> Vec<Finding> {
-    let comparison = Comparison::new(before, after, moment);
+pub fn review(before: &Estate, after: &Estate, moment: Moment, rulebook: &Rulebook, survey: &Survey) -> Vec<Finding> {
+    let comparison = Comparison::new([before, after], moment, rulebook, survey);
     let mut all = principals::review(&comparison);
+    all.extend(principals::broken_rules(&comparison));
     all.extend(resources::review(&comparison, &all));
     all.extend(organisation::review(&comparison));
     all.extend(credentials::review(&comparison));

@@ -1,9 +1,12 @@
 //! What resources say about access beside their policies and links: grants without a document, public access blocks,
-//! an organisation's tree, assignments and credentials. The rows are model-labelled, from the manuals of AWS and of stock.
+//! an organisation's tree, assignments, credentials and workloads. The rows are model-labelled, from the manuals of AWS and of stock.
 
 mod acls;
 mod grants;
 mod structure;
+mod workloads;
+
+use std::collections::BTreeMap;
 
 use steadyiam_terraform::{Object, Value};
 
@@ -80,8 +83,53 @@ pub enum Implied {
         keys: String,
     },
     Disabled(Entity),
+    Workload(Workload, Runner),
+    /// An instance profile.
+    Profile {
+        name: String,
+        role: String,
+    },
+    /// One that can run ECS tasks.
+    Cluster,
+    /// Active or not, since either counts towards the two that a user can have.
+    AccessKey {
+        user: String,
+        id: String,
+    },
+    Password {
+        user: String,
+    },
     /// A grant in another system of permissions.
     Unevaluated,
+}
+
+/// A resource that runs with a role.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workload {
+    pub kind: WorkloadKind,
+    pub arn: String,
+    /// By their keys in lower case.
+    pub tags: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WorkloadKind {
+    AppService,
+    BuildProject,
+    CodeInterpreter,
+    DevEndpoint,
+    Function,
+    Instance,
+    LaunchTemplate,
+    Notebook,
+    Stack,
+}
+
+/// The name of a workload's role, or of the instance profile that has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Runner {
+    Role(String),
+    Profile(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,7 +192,7 @@ const fn row(type_name: &'static str, reads: &'static [&'static str], implies: f
 }
 
 pub fn rows() -> impl Iterator<Item = &'static Row> {
-    [acls::ROWS, grants::ROWS, structure::ROWS].into_iter().flatten()
+    [acls::ROWS, grants::ROWS, structure::ROWS, workloads::ROWS].into_iter().flatten()
 }
 
 pub fn row_of(type_name: &str) -> Option<&'static Row> {

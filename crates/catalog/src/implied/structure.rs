@@ -26,12 +26,17 @@ pub(super) const ROWS: &[Row] = &[
         let id = ["cluster_name", "namespace", "service_account"].map(|name| at.text(name)).join("/");
         vec![bearer(&at.text("role_arn"), id, "pods")]
     }),
-    row("aws_iam_instance_profile", &["role"], |at| {
-        Vec::from_iter(at.given("role").map(|role| bearer(&role, String::new(), "instances")))
+    row("aws_iam_access_key", &["user", "id"], |at| {
+        vec![Implied::AccessKey { user: at.text("user"), id: at.text("id") }]
+    }),
+    row("aws_iam_instance_profile", &["name", "role"], |at| {
+        let Some(role) = at.given("role") else { return Vec::new() };
+        vec![bearer(&role, String::new(), "instances"), Implied::Profile { name: at.text("name"), role }]
     }),
     row("aws_iam_saml_provider", &["arn", "saml_metadata_document"], |at| {
         vec![Implied::Issuer { arn: at.text("arn"), keys: at.text("saml_metadata_document") }]
     }),
+    row("aws_iam_user_login_profile", &["user"], |at| vec![Implied::Password { user: at.text("user") }]),
     row("aws_identitystore_group", &["group_id", "display_name"], |at| {
         named(at, STORE_GROUP, "group_id", "display_name")
     }),

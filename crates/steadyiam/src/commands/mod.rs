@@ -1,5 +1,6 @@
 //! The subcommands, and the options that they share.
 
+pub(crate) mod access;
 pub(crate) mod can;
 pub(crate) mod check;
 pub(crate) mod diff;

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::review::{Gate, Review};
+use crate::review::{Gate, Review, Surroundings};
+use crate::rules_file::RulesFile;
 use crate::sources::{Reading, read_plan};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -27,6 +28,9 @@ pub(crate) struct Arguments {
     /// Exit with 1 if the plan has this
     #[arg(long, value_enum, value_name = "WHAT")]
     fail_on: Option<Gate>,
+    /// A TOML file with rules, trusted accounts and waivers
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
     /// Another stack's plan or state, or the account's authorisation details. Can be repeated
     #[arg(long, value_name = "SOURCE")]
     with: Vec<PathBuf>,
@@ -38,9 +42,11 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let rules = RulesFile::read(arguments.rules.as_deref())?;
     let others = arguments.reading.read_all(&arguments.with)?;
     let (plan, source, leftovers) = read_plan(&arguments.plan, arguments.reading.cli)?;
-    let review = Review::of(&plan, source, leftovers, Some((others, arguments.reading.lookup)))?;
+    let review =
+        Review::of(&plan, source, leftovers, Some(Surroundings { others, lookup: arguments.reading.lookup, rules }))?;
     crate::print(&match arguments.format {
         Format::Json => format!("{}\n", review.json()),
         Format::Sarif => format!("{}\n", review.sarif()),

@@ -5,17 +5,27 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
-use steadyiam_access::{Finding, Kind, Moment, Origin, Severity, review};
+use steadyiam_access::{Finding, Kind, Moment, Origin, Severity, Survey, review};
 use steadyiam_converge::{digest, verdict};
 use steadyiam_policy::access::Request;
 use steadyiam_policy::access::layered::Level;
 use steadyiam_policy::{Policy, Service, fingerprint};
 
+use super::paths;
 use crate::render::{cited_json, cited_words};
+use crate::rules_file::{RulesFile, Waiver};
+use crate::sources::foresight::Foresight;
 use crate::sources::{Gathered, PlanView, Secrets, SourceFile};
 
 /// The services that a summary of gains names. The JSON has them all.
 const MOST_SERVICES: usize = 6;
+
+/// What a plan is reviewed against.
+pub(crate) struct Surroundings {
+    pub(crate) others: Vec<SourceFile>,
+    pub(crate) lookup: bool,
+    pub(crate) rules: RulesFile,
+}
 
 pub(super) struct Cause {
     pub(super) address: String,
@@ -31,6 +41,10 @@ pub(super) struct Reported {
     pub(super) causes: Vec<Cause>,
     /// The example and the statement, in words.
     pub(super) details: Vec<String>,
+    /// In Mermaid. Empty if it has no path.
+    pub(super) diagram: String,
+    /// Also one that has ended.
+    pub(super) waiver: Option<Waiver>,
     pub(super) json: Json,
 }
 
@@ -42,50 +56,78 @@ pub(super) struct Findings {
     pub(super) caveats: Vec<(&'static str, Vec<String>)>,
 }
 
+pub(super) fn survey() -> Survey {
+    Survey::at(jiff::Timestamp::now().as_second())
+}
+
 impl Findings {
-    pub(super) fn of(view: &PlanView<'_>, others: &[SourceFile], lookup: bool) -> Result<Self> {
+    /// The plan's own, but for those that are waived.
+    pub(super) fn standing(&self) -> impl Iterator<Item = &Reported> {
+        self.planned.iter().filter(|one| !one.is_waived())
+    }
+
+    pub(super) fn of(view: &PlanView<'_>, Surroundings { others, lookup, rules }: &Surroundings) -> Result<Self> {
         let mut gathered = Gathered::from(Some(view), others)?;
         let moments = [Moment::After, Moment::Before, Moment::Stored];
-        let estates = gathered.estates(&moments[..if gathered.inventory.has_drift() { 3 } else { 2 }], lookup)?;
+        let estates = gathered.estates(&moments[..if gathered.inventory.has_drift() { 3 } else { 2 }], *lookup)?;
+        let (survey, secrets) = (survey(), &gathered.secrets);
         let reported = |at: usize| {
-            let found = estates.get(at + 1).map_or(Vec::new(), |before| review(before, &estates[at], moments[at]));
-            Vec::from_iter(found.iter().map(|finding| Reported::of(finding, moments[at], view, &gathered.secrets)))
+            let found = estates
+                .get(at + 1)
+                .map_or(Vec::new(), |before| review(before, &estates[at], moments[at], &rules.rulebook, &survey));
+            Vec::from_iter(
+                found.iter().map(|finding| Reported::of(finding, moments[at], view.foresight, secrets, rules)),
+            )
         };
         let mut findings = Self { planned: reported(0), drift: reported(1), caveats: gathered.inventory.caveats() };
         if view.plan.errored {
-            let at = findings.planned.partition_point(|one| one.severity < Severity::Unknown);
-            findings
-                .planned
-                .insert(at, Reported::of(&Finding::of_failed_plan(), Moment::After, view, &gathered.secrets));
+            // Its id is the same in every plan, so a waiver would pass them all.
+            let failed = Reported::of(&Finding::of_failed_plan(), Moment::After, None, secrets, &RulesFile::default());
+            findings.planned.insert(findings.planned.partition_point(|one| one.severity < Severity::Unknown), failed);
         }
+        findings.planned.sort_by_key(Reported::is_waived);
         // Freeing a large estate takes longer than ending without.
-        std::mem::forget((estates, gathered));
+        std::mem::forget((estates, survey, gathered));
         Ok(findings)
     }
 }
 
 impl Reported {
-    fn of(finding: &Finding, moment: Moment, view: &PlanView<'_>, secrets: &Secrets) -> Self {
+    pub(super) fn is_waived(&self) -> bool {
+        self.waiver.as_ref().is_some_and(|waiver| !waiver.has_ended)
+    }
+
+    pub(super) fn of(
+        finding: &Finding,
+        moment: Moment,
+        foresight: Option<&Foresight<'_>>,
+        secrets: &Secrets,
+        rules: &RulesFile,
+    ) -> Self {
         let cause = |origin: &Rc<Origin>| Cause {
             address: origin.address.to_string(),
-            place: view.foresight.and_then(|foresight| foresight.place(&origin.address, origin.attribute)),
+            place: foresight.and_then(|foresight| foresight.place(&origin.address, origin.attribute)),
         };
         let causes = Vec::from_iter(finding.origins.iter().map(cause));
         let summary = secrets.hide(&finding.summary(moment));
-        let example =
-            if matches!(finding.kind, Kind::Loss | Kind::Lockout) { "No longer allowed" } else { "Now allowed" };
+        let example = match finding.kind {
+            Kind::Loss | Kind::Lockout => "No longer allowed",
+            _ if moment == Moment::Stored => "Allowed",
+            _ => "Now allowed",
+        };
         let shown = finding.example.iter().map(|request| (example, request));
         let shown = shown.chain(finding.unbarred.iter().map(|request| ("No longer held back", request))).take(1);
         let details = shown.map(|(label, request)| format!("{label}: {}", verdict::in_words(request)));
-        let details = details.chain(gains_in_words(finding));
+        let details = finding.path.iter().flat_map(paths::lines).chain(details).chain(gains_in_words(finding));
         let details = details.chain(finding.statement.iter().map(|cited| format!("Decided by {}", cited_words(cited))));
         let request = |request: &Option<Request>| request.as_ref().map(verdict::request_json);
         let private = secrets.hide_in(&json!({
             "principal": finding.principals.first(), "resource": finding.resources.first(), "example": request(&finding.example),
             "principals": finding.principals, "resources": finding.resources, "undenied": request(&finding.unbarred),
-            "statement": finding.statement.as_ref().map(cited_json),
+            "statement": finding.statement.as_ref().map(cited_json), "path": paths::json(finding.path.as_ref()),
         }));
         let id = id_of(finding, &private, secrets);
+        let waiver = rules.waiver(&id).cloned();
         let locations = causes.iter().map(|Cause { address, place }| {
             let (file, line) = place.clone().unzip();
             json!({"address": address, "file": file, "line": line})
@@ -94,12 +136,14 @@ impl Reported {
         let mut json = json!({
             "id": id, "severity": finding.severity.name(), "kind": finding.kind.name(), "summary": summary,
             "addresses": Json::from_iter(causes.iter().map(|cause| cause.address.as_str())), "file": file, "line": line,
-            "locations": Json::from_iter(locations), "sensitive": finding.is_sensitive, "waived": false,
+            "locations": Json::from_iter(locations), "sensitive": finding.is_sensitive, "waived": waiver.as_ref().is_some_and(|waiver| !waiver.has_ended),
+            "waiver": waiver.as_ref().map(|waiver| json!({"reason": waiver.reason, "until": waiver.until.to_string()})),
             "gains": gains_json(finding),
         });
         json.as_object_mut().into_iter().for_each(|json| json.extend(private.as_object().cloned().unwrap_or_default()));
         let details = details.map(|line| secrets.hide(&line)).collect();
-        Self { id, severity: finding.severity, kind: finding.kind, summary, causes, details, json }
+        let diagram = finding.path.as_ref().map(|path| paths::diagram(path, secrets)).unwrap_or_default();
+        Self { id, severity: finding.severity, kind: finding.kind, summary, causes, details, diagram, waiver, json }
     }
 }
 

@@ -5,6 +5,7 @@ use steadyiam_access::Severity;
 
 use super::findings::{Cause, Findings, Reported};
 use crate::render::Line;
+use crate::rules_file::Waiver;
 
 /// The causes that one finding lists. The JSON has them all.
 const MOST_CAUSES: usize = 5;
@@ -28,14 +29,22 @@ impl Cause {
 impl Reported {
     pub(super) fn lines(&self) -> Vec<Line> {
         let colour = match self.severity {
+            _ if self.is_waived() => AnsiColor::Cyan,
             Severity::Critical | Severity::High => AnsiColor::Red,
             Severity::Unknown | Severity::Medium => AnsiColor::Yellow,
             Severity::Low => AnsiColor::Green,
         };
         let caused = (!self.causes.is_empty())
             .then(|| format!("Caused by {}", first_few(self.causes.iter().map(Cause::words).collect())));
-        let details = self.details.iter().cloned().chain(caused).map(|line| (Style::new(), format!("  {line}")));
-        let headline = format!("{}: {}", self.severity.name().to_uppercase(), self.summary);
+        let waiver = self.waiver.as_ref().map(|Waiver { reason, until, has_ended, .. }| match has_ended {
+            true => format!("Its waiver ended on {until}: {reason}"),
+            false => format!("Waived until {until}: {reason}"),
+        });
+        let id = (self.severity != Severity::Low).then(|| format!("Id: {}", self.id));
+        let details = self.details.iter().cloned().chain(caused).chain(waiver).chain(id);
+        let details = details.map(|line| (Style::new(), format!("  {line}")));
+        let waived = if self.is_waived() { ", WAIVED" } else { "" };
+        let headline = format!("{}{waived}: {}", self.severity.name().to_uppercase(), self.summary);
         [(colour.on_default().bold(), headline)].into_iter().chain(details).collect()
     }
 }
@@ -50,19 +59,22 @@ impl Findings {
 
     /// In our own words only.
     pub(super) fn verdict(&self) -> String {
-        let count = |severity: Severity| self.planned.iter().filter(|one| one.severity == severity).count();
+        let count = |severity: Severity| self.standing().filter(|one| one.severity == severity).count();
         let counts = SEVERITIES.into_iter().filter(|severity| count(*severity) > 0);
         let counts =
             Vec::from_iter(counts.map(|severity| format!("{} {}", count(severity), severity.name()))).join(", ");
-        let answer = match self.planned.first().map(|one| one.severity) {
+        let waived = self.planned.len() - self.standing().count();
+        let answer = match self.standing().next().map(|one| one.severity) {
             Some(Severity::Critical | Severity::High) => "Do not approve this plan without a close look.",
             Some(Severity::Unknown) => "Part of this plan could not be evaluated, and could be grave.",
+            _ if waived > 0 => "Apart from what is waived, this plan has nothing grave.",
             Some(Severity::Medium) => "This plan gives more access, but nothing grave.",
             Some(Severity::Low) => "This plan only takes access away.",
             None => "This plan changes nobody's access, as far as that is in view.",
         };
         let findings = if counts.is_empty() { String::new() } else { format!(" Findings: {counts}.") };
         let drift = if self.drift.is_empty() { String::new() } else { format!(" Drift: {}.", self.drift.len()) };
-        format!("{answer}{findings}{drift}")
+        let waived = if waived == 0 { String::new() } else { format!(" Waived: {waived}.") };
+        format!("{answer}{findings}{waived}{drift}")
     }
 }

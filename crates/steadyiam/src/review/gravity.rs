@@ -10,7 +10,7 @@ pub(crate) enum FailOn {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Gate {
-    /// A new administrator, or something opens to anyone; or a finding that is unknown
+    /// A new administrator or a path to one, a broken rule, or something opens to anyone; or a finding that is unknown
     Critical,
     /// The same, or another account gets in, a guardrail weakens, or someone gets all of a service
     High,

@@ -1,5 +1,6 @@
 //! What a plan does to access.
 
+mod audit;
 mod findings;
 mod findings_report;
 mod gravity;
@@ -8,6 +9,7 @@ mod links;
 mod lookups;
 mod note;
 mod others;
+mod paths;
 mod policies;
 mod report;
 mod sarif;
@@ -18,8 +20,10 @@ use steadyiam_converge::run::Named;
 use steadyiam_terraform::evaluate::Source;
 use steadyiam_terraform::plan::Plan;
 
-use crate::sources::{PlanView, SourceFile, with_deep_stack};
+use crate::sources::{PlanView, with_deep_stack};
+pub(crate) use audit::Audit;
 use findings::Findings;
+pub(crate) use findings::Surroundings;
 use gravity::FailOn;
 pub(crate) use gravity::Gate;
 use links::Link;
@@ -42,12 +46,12 @@ pub(crate) struct Review {
 }
 
 impl Review {
-    /// `surroundings` has the other sources, and whether to look policies up. Without it, no findings are made.
+    /// Without `surroundings`, no findings are made.
     pub(crate) fn of(
         plan: &Plan,
         source: Option<Source>,
         leftovers: Vec<Named>,
-        surroundings: Option<(Vec<SourceFile>, bool)>,
+        surroundings: Option<Surroundings>,
     ) -> Result<Self> {
         with_deep_stack(move || {
             PlanView::with(plan, source.as_ref(), |view @ &PlanView { plan, predictor, foresight, taint, .. }| {
@@ -57,8 +61,7 @@ impl Review {
                 });
                 let (links, others) =
                     (links::review(plan, predictor, foresight), others::review(plan, predictor, foresight));
-                let findings =
-                    surroundings.map(|(sources, lookup)| Findings::of(view, &sources, lookup)).transpose()?;
+                let findings = surroundings.map(|around| Findings::of(view, &around)).transpose()?;
                 let anchor = source.as_ref().and_then(|source| source.configuration.first_of_root().map(str::to_owned));
                 Ok(Self {
                     findings: findings.unwrap_or_default(),
@@ -75,7 +78,7 @@ impl Review {
 
     pub(crate) fn meets(&self, gate: Gate) -> bool {
         let has = |bar: Severity| {
-            self.findings.planned.iter().any(|one| one.severity <= bar || one.severity == Severity::Unknown)
+            self.findings.standing().any(|one| one.severity <= bar || one.severity == Severity::Unknown)
         };
         let reaches = |bar: FailOn| self.gravest().is_some_and(|found| found <= bar);
         match gate {
@@ -97,8 +100,10 @@ impl Review {
         let of_policies = self.policies.iter().filter(|one| !one.reverted).filter_map(Reviewed::gravity);
         let of_links = self.links.iter().map(|link| if link.gains { FailOn::More } else { FailOn::Change });
         // These are more access, or a weaker Deny, that no single policy shows.
-        let of_findings = self.findings.planned.iter().filter_map(|one| match one.kind {
-            Kind::Admin | Kind::Path | Kind::Public | Kind::CrossAccount | Kind::Guardrail => Some(FailOn::More),
+        let of_findings = self.findings.standing().filter_map(|one| match one.kind {
+            Kind::Admin | Kind::Path | Kind::Public | Kind::CrossAccount | Kind::Guardrail | Kind::Rule => {
+                Some(FailOn::More)
+            }
             _ => None,
         });
         of_policies

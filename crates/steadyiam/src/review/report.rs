@@ -14,7 +14,7 @@ use super::links::Link;
 use super::others::Other;
 use super::policies::{Basis, Reviewed};
 use crate::render::{
-    LONGEST_MARKDOWN, Line, change_lines, changes_json, coloured, fenced, verdict_words, witness_lines,
+    LONGEST_MARKDOWN, Line, change_lines, changes_json, coloured, fenced, not_fitting, verdict_words, witness_lines,
 };
 
 const SCOPE: &str = "Findings combine all the layers that are in view. The rest takes each policy alone.";
@@ -202,9 +202,16 @@ impl Review {
         });
         let (mild, grave): (Vec<_>, Vec<_>) = self.shown().partition(|one| one.gravity() == Some(FailOn::Change));
         let finding = |one: &Reported, suffix: &str| {
-            format!("**{}, {}{suffix}**\n\n{}\n", one.severity.name(), one.kind.name(), fenced(one.lines()))
+            format!(
+                "**{}, {}{suffix}**\n\n{}{}\n",
+                one.severity.name(),
+                one.kind.name(),
+                fenced(one.lines()),
+                one.diagram
+            )
         };
-        let planned = self.findings.planned.iter().map(|one| finding(one, ""));
+        let planned =
+            self.findings.planned.iter().map(|one| finding(one, if one.is_waived() { ", waived" } else { "" }));
         let drift = self.findings.drift.iter().map(|one| finding(one, ", changed outside this plan"));
         let mut text = format!("### Access review\n\n**{}**\n\n", self.findings.verdict());
         let mut left_out = 0;
@@ -223,9 +230,7 @@ impl Review {
             if text.len() + section.len() <= LONGEST_MARKDOWN { text += &section } else { left_out += 1 }
         }
         if left_out > 0 {
-            text += &format!(
-                "**{left_out} more sections do not fit in a comment.** The text and JSON formats have them all.\n\n"
-            );
+            text += &not_fitting(left_out);
         }
         format!("{text}_{SCOPE}_\n")
     }

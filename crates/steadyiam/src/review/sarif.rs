@@ -12,7 +12,7 @@ const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 /// GitHub takes no more for one result.
 const MOST_LOCATIONS: usize = 100;
 /// In the order of [`Kind::NAMES`].
-const DESCRIPTIONS: [&str; 10] = [
+const DESCRIPTIONS: [&str; 11] = [
     "Someone becomes an administrator",
     "Someone can become an administrator",
     "A resource or a role opens to anyone",
@@ -22,6 +22,7 @@ const DESCRIPTIONS: [&str; 10] = [
     "A key or an account is locked out",
     "Someone gains access",
     "Someone loses access",
+    "A rule of the team is broken",
     "A change could not be evaluated",
 ];
 
@@ -42,7 +43,7 @@ fn location(Cause { address, place }: &Cause) -> Json {
 
 fn result(finding: &Reported, is_drift: bool, anchor: Option<&str>) -> Json {
     let level = match finding.severity {
-        _ if is_drift => "note",
+        _ if is_drift || finding.is_waived() => "note",
         Severity::Critical | Severity::High | Severity::Unknown => "error",
         Severity::Medium => "warning",
         Severity::Low => "note",
@@ -54,11 +55,13 @@ fn result(finding: &Reported, is_drift: bool, anchor: Option<&str>) -> Json {
     let first = Cause { address: first.0, place: first.1.or(anchor.map(|file| (file.to_owned(), 1))) };
     let related = causes.iter().skip(1).take(MOST_LOCATIONS).map(|cause| location(cause));
     let lines = [&finding.summary].into_iter().chain(&finding.details).map(|line| plain(line));
+    let waiver = finding.waiver.iter().filter(|_| finding.is_waived());
+    let suppressions = waiver.map(|waiver| json!({"kind": "external", "justification": inert(&waiver.reason)}));
     json!({
         "ruleId": finding.kind.name(), "ruleIndex": finding.kind as usize, "level": level,
         "message": {"text": Vec::from_iter(lines).join("\n")},
         "locations": [location(&first)], "relatedLocations": Json::from_iter(related),
-        "partialFingerprints": {"steadyiam/v1": finding.id},
+        "partialFingerprints": {"steadyiam/v1": finding.id}, "suppressions": Json::from_iter(suppressions),
         "properties": {"severity": finding.severity.name(), "drift": is_drift},
     })
 }

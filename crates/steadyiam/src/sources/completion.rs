@@ -20,6 +20,9 @@ pub(super) struct Completer<'a, 'p> {
     /// The account for each of the evaluator's stand-ins.
     pub(super) adopted: BTreeMap<String, String>,
     pub(super) secrets: &'a mut Secrets,
+    /// Without a source, an argument with one reference is taken to be what that refers to.
+    pub(super) follows: bool,
+    pub(super) has_followed: bool,
 }
 
 /// With `mark` for each unknown part, which is given a number to tell the parts apart.
@@ -37,6 +40,10 @@ fn marked(value: &Value, mark: &impl Fn(usize) -> String, count: &mut usize) -> 
     }
 }
 
+fn placeholder(resource: &ResourceChange, attribute: &str) -> String {
+    format!("<{}.{attribute}>", resource.address.replace(['/', ':', '*', '?'], "_"))
+}
+
 impl Completer<'_, '_> {
     /// With the attributes that turn out to be sensitive.
     pub(super) fn planned(&mut self, resource: &ResourceChange) -> (Planned, Vec<&'static str>) {
@@ -51,7 +58,10 @@ impl Completer<'_, '_> {
         let policies = spec.map_or(Vec::new(), |spec| self.policies(resource, spec, &mut after, &mut sensitive));
         for name in reads(&resource.type_name).into_iter().filter(|name| !policies.contains(name)) {
             if !after.value(name).is_known() {
-                let (value, is_sensitive) = self.argument(resource, name, after.value(name));
+                let followed = self.followed(resource, name);
+                self.has_followed |= followed.is_some();
+                let (value, is_sensitive) =
+                    followed.unwrap_or_else(|| self.argument(resource, name, after.value(name)));
                 sensitive.extend(is_sensitive.then_some(name));
                 after.set_value(name, value);
             }
@@ -108,9 +118,19 @@ impl Completer<'_, '_> {
         all
     }
 
+    /// What an object that is not made yet is known by. A role's name does for its ARN wherever a role is meant.
+    fn followed(&self, resource: &ResourceChange, name: &str) -> Option<(Value, bool)> {
+        (self.follows && self.foresight.is_none()).then_some(())?;
+        let (other, attribute) = self.predictor.sole_reference(resource, name)?;
+        let object = spec(&other.type_name)?.object.filter(|_| IDENTIFIERS.contains(&attribute))?;
+        let (own, referred) = (other.change.known_after()[object.name].as_str(), object.referred_by);
+        let text = own.filter(|_| referred == object.name).map_or_else(|| placeholder(other, referred), str::to_owned);
+        Some((Value::String(text), other.change.is_sensitive(Some(object.name))))
+    }
+
     /// It stays unknown if it is left to the service.
     fn argument(&self, resource: &ResourceChange, name: &str, planned: &Value) -> (Value, bool) {
-        let reference = format!("<{}.{name}>", resource.address.replace(['/', ':', '*', '?'], "_"));
+        let reference = placeholder(resource, name);
         let (value, is_sensitive) = match self.foresight {
             Some(foresight) => foresight.symbolic(resource, name, IDENTIFIERS.contains(&name)),
             None if *planned == Value::Unknown && self.predictor.is_configured(resource, name) != Some(true) => {

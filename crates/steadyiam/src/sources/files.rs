@@ -69,20 +69,23 @@ impl SourceFile {
         }
     }
 
-    /// `elsewhere` is the one account that all sources show, for one that shows none.
+    /// `elsewhere` is the one account that all sources show, for one that shows none. The result says whether a reference was followed.
     pub(super) fn add_to(
         &self,
         inventory: &mut Inventory,
         secrets: &mut Secrets,
         elsewhere: Option<&str>,
-    ) -> Result<()> {
+        follows: bool,
+    ) -> Result<bool> {
         match self {
-            Self::Plan(plan, source) => PlanView::with(plan, source.as_ref(), |view| view.add_to(inventory, secrets, elsewhere)),
+            Self::Plan(plan, source) => {
+                return Ok(PlanView::with(plan, source.as_ref(), |view| view.add_to(inventory, secrets, elsewhere, follows)));
+            }
             Self::State(instances) => state::add(instances, inventory, secrets, elsewhere),
             Self::Details(name, text) => inventory.add_details(text).map_err(|why| {
                 anyhow!("cannot use {name} as authorisation details: {why}. Give all that `aws iam get-account-authorization-details` prints.")
             })?,
         }
-        Ok(())
+        Ok(false)
     }
 }

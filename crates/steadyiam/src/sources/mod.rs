@@ -39,6 +39,9 @@ pub(crate) struct Reading {
 pub(crate) struct Gathered {
     pub(crate) inventory: Inventory,
     pub(crate) secrets: Secrets,
+    /// Some value was taken from a reference alone.
+    pub(crate) has_followed: bool,
+    follows_references: bool,
 }
 
 impl Reading {
@@ -60,21 +63,31 @@ pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) 
 impl Gathered {
     /// With a plan under review, the other sources are its unchanging surroundings. It must run [`with_deep_stack`].
     pub(crate) fn from(reviewed: Option<&PlanView<'_>>, others: &[SourceFile]) -> Result<Self> {
+        Self::default().with(reviewed, others)
+    }
+
+    /// Where a plan lacks its source, an unknown argument with one reference is taken to be what that refers to.
+    /// An expression can still alter it, so no gate may rest on this.
+    pub(crate) fn following_references(sources: &[SourceFile]) -> Result<Self> {
+        Self { follows_references: true, ..Self::default() }.with(None, sources)
+    }
+
+    fn with(mut self, reviewed: Option<&PlanView<'_>>, others: &[SourceFile]) -> Result<Self> {
         let shown: BTreeSet<String> = others
             .iter()
             .flat_map(SourceFile::accounts)
             .chain(reviewed.into_iter().flat_map(|view| planned::accounts(view.plan)))
             .collect();
         let only = shown.first().filter(|_| shown.len() == 1).map(String::as_str);
-        let Self { mut inventory, mut secrets } = Self::default();
+        let Self { inventory, secrets, has_followed, follows_references } = &mut self;
         if let Some(view) = reviewed {
-            view.add_to(&mut inventory, &mut secrets, only);
+            view.add_to(inventory, secrets, only, false);
         }
         for file in others {
-            let mut add = |inventory: &mut Inventory| file.add_to(inventory, &mut secrets, only);
-            if reviewed.is_some() { inventory.add_as_applied(add)? } else { add(&mut inventory)? }
+            let mut add = |inventory: &mut Inventory| file.add_to(inventory, secrets, only, *follows_references);
+            *has_followed |= if reviewed.is_some() { inventory.add_as_applied(add)? } else { add(inventory)? };
         }
-        Ok(Self { inventory, secrets })
+        Ok(self)
     }
 
     /// One for each of `moments`. With `lookup`, the policies that they lack are read first.

@@ -133,7 +133,14 @@ impl<'p> PlanView<'p> {
         blocks.map(name).collect()
     }
 
-    pub(super) fn add_to(&self, inventory: &mut Inventory, secrets: &mut Secrets, elsewhere: Option<&str>) {
+    /// The result says whether a reference was followed, which takes `follows`.
+    pub(super) fn add_to(
+        &self,
+        inventory: &mut Inventory,
+        secrets: &mut Secrets,
+        elsewhere: Option<&str>,
+        follows: bool,
+    ) -> bool {
         let (stored, names) = (left_in_state(self.plan), self.block_names());
         let block_of = |item: Item<'_>| names.get(self.computed.provider_of(item.address())?).map(String::as_str);
         let located = Vec::from_iter(items(self.plan, &stored).map(|item| (item, block_of(item))));
@@ -157,7 +164,14 @@ impl<'p> PlanView<'p> {
         placed.sort_by_key(|(.., candidates)| candidates.len() > 1);
         let drift: HashMap<&str, &ResourceChange> =
             self.plan.resource_drift.iter().map(|one| (one.address.as_str(), one)).collect();
-        let mut completer = Completer { predictor: self.predictor, foresight: self.foresight, adopted, secrets };
+        let mut completer = Completer {
+            predictor: self.predictor,
+            foresight: self.foresight,
+            adopted,
+            secrets,
+            follows,
+            has_followed: false,
+        };
         for (item, block, candidates) in &placed {
             let drifted = drift.get(item.address()).filter(|one| !one.change.does("no-op"));
             let (now, planned, derived) = match *item {
@@ -204,5 +218,6 @@ impl<'p> PlanView<'p> {
             }
             inventory.add(&entry);
         }
+        completer.has_followed
     }
 }

@@ -129,6 +129,22 @@ impl<'p> Predictor<'p> {
             .unwrap_or_default()
     }
 
+    /// The resource and its attribute, if the argument refers to just one, in its own module.
+    pub(crate) fn sole_reference<'a>(
+        &'a self,
+        resource: &'a ResourceChange,
+        attribute: &str,
+    ) -> Option<(&'p ResourceChange, &'a str)> {
+        let place = self.place_of(resource);
+        let (keys, others): (Vec<&str>, Vec<&str>) = references(place.block?.expressions.get(attribute)?)
+            .into_iter()
+            .partition(|name| ["each.key", "count.index"].contains(name));
+        let [only] = others[..] else { return None };
+        // With a key that is an expression, the plan lists only the resource.
+        let (address, referred) = if steps(only).len() == 2 { (only, "arn") } else { only.rsplit_once('.')? };
+        Some((self.changes.get(self.instance(place, address, !keys.is_empty())?)?, referred))
+    }
+
     /// `path` is that of [`steadyiam_catalog::PolicyValue`].
     pub(crate) fn predict(&self, resource: &ResourceChange, attribute: &str, path: &str) -> Outcome {
         let place = self.place_of(resource);

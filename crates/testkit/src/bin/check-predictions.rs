@@ -1,16 +1,14 @@
 //! `cargo xtask predictions FOLDER...`: reviews each stack's first plan, and applies it with stock on moto. It is given steadyiam's path first.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use steadyiam_testkit::predictions::{Tally, hold_against_apply};
-use steadyiam_testkit::{Cli, Cloud, Faults, Output, Source, Stack, tools};
+use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
 
 fn tally_of(folder: &Path, steadyiam: &Path) -> Tally {
     let cloud = Cloud::start(Faults::default());
-    let stack = Stack::new(Cli::Terraform, &tools::path("current/plugins"), cloud.environment());
-    Output::of(Command::new("cp").arg("-R").arg(folder.join(".")).arg(stack.folder())).success();
-    stack.init(Source::Stock);
+    let stack = Stack::copy_of(folder, &cloud);
     hold_against_apply(&stack, Cli::Terraform, steadyiam)
 }
 

@@ -46,7 +46,7 @@ impl Review<'_, '_> {
     }
 
     /// The same for what only a resource's policy grants, and a limit on the principal's side holds back.
-    pub(super) fn crossing_by_grant(&self, to: usize) -> Answer {
+    pub(super) fn crossing_by_grant(&self, to: usize, within: Term<'_>) -> Answer {
         let keys =
             [self.latest().arn.as_str(), "*"].into_iter().filter_map(|name| self.context.naming.get(name)).flatten();
         let mut answers = keys
@@ -54,7 +54,7 @@ impl Review<'_, '_> {
             .take(MOST_RESOURCES)
             .map(|key| {
                 self.met_resource.set(true);
-                self.comparison.crossing(self.pair, key, to, Term::ALWAYS)
+                self.comparison.crossing(self.pair, key, to, within.clone())
             });
         answers.find(|answer| answer.witness().is_some()).unwrap_or(Answer::No)
     }

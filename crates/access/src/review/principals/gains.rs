@@ -2,23 +2,22 @@
 
 use std::rc::Rc;
 
+use steadyiam_policy::access::Answer;
 use steadyiam_policy::access::layered::{Naming, Term};
-use steadyiam_policy::access::{Answer, Callers};
 
-use super::{MOST_RESOURCES, Review, documents};
+use super::{Review, documents};
 use crate::document::{Held, beyond};
-use crate::estate::{Nature, Role};
+use crate::powers::{Powers, unnamed_action};
 use crate::review::comparison::{NEW, OLD};
 use crate::review::finding::{Finding, Kind, Severity};
-use crate::review::standing::{Standing, unnamed_action};
 use crate::rules::Reading;
 
 impl Review<'_, '_> {
     /// With the requests that the finding covers.
     pub(super) fn whole_services(
         &self,
-        new: &Standing<'_>,
-        old: Option<&Standing<'_>>,
+        new: &Powers<'_>,
+        old: Option<&Powers<'_>>,
     ) -> (Option<Finding>, Term<'static>) {
         let (services, requests): (Vec<_>, Vec<_>) = new.whole_services_beyond(old).into_iter().unzip();
         if services.is_empty() {
@@ -49,43 +48,6 @@ impl Review<'_, '_> {
         let finding =
             Finding::new(Severity::High, Kind::Guardrail, "will have administrator access under looser conditions");
         (Some(finding.showing(&request)), Term::ALWAYS)
-    }
-
-    /// An administrator's role that it can newly assume.
-    pub(super) fn path(&self) -> Option<Finding> {
-        let [old, new] = self.lists(|one| &one.identity);
-        let assuming = Term::Actions(vec!["sts:AssumeRole".to_owned()]);
-        let may_assume = |held: &&Held| {
-            held.document.read().is_ok_and(|read| !read.whole_services.is_empty()) || held.document.mentions("sts:")
-        };
-        beyond(new, old)
-            .into_iter()
-            .find(may_assume)
-            .filter(|_| self.latest().role == Role::Caller && !self.latest().is_minio())?;
-        self.comparison
-            .ask(&(self.allowed(NEW, Reading::PLAIN) & assuming.clone()), &self.given, Callers::All, &[])
-            .witness()?;
-        let after = self.comparison.estates[NEW];
-        let administrators = self.context.administrators.get_or_init(|| {
-            let roles = after
-                .resources
-                .iter()
-                .filter(|(key, role)| role.nature == Nature::Role && self.comparison.is_administrator(key));
-            roles.map(|(key, _)| key.as_str()).collect()
-        });
-        self.met_resource.set(self.met_resource.get() || !administrators.is_empty());
-        administrators.iter().take(MOST_RESOURCES).find_map(|key| {
-            let request = self.comparison.crossing(self.pair, key, NEW, assuming.clone()).witness()?.clone();
-            let predicate =
-                format!("will be able to assume {}, which has administrator access", after.resources[*key].label);
-            Some(
-                Finding {
-                    resources: vec![(*key).to_owned()],
-                    ..Finding::new(Severity::Critical, Kind::Path, predicate)
-                }
-                .showing(&request),
-            )
-        })
     }
 
     /// One for each new policy that gives something outside `shown`, and that no graver finding is about.
@@ -127,7 +89,7 @@ impl Review<'_, '_> {
             true => self.crossing(OLD, Term::ALWAYS, &came),
             false => Answer::No,
         };
-        match if answer == Answer::No && is_limited { self.crossing_by_grant(OLD) } else { answer } {
+        match if answer == Answer::No && is_limited { self.crossing_by_grant(OLD, Term::ALWAYS) } else { answer } {
             Answer::Yes(request) => Some(Finding { names_action: true, ..lost.showing(&request) }),
             _ => (self.pair[NEW].is_none() && went.iter().any(|held| held.document.read().is_err())).then_some(lost),
         }

@@ -1,6 +1,6 @@
 //! A principal's Denies, its boundary and its need for MFA.
 
-use steadyiam_policy::access::layered::Given;
+use steadyiam_policy::access::layered::{Given, Term};
 use steadyiam_policy::access::{Answer, Callers};
 
 use super::{Review, documents};
@@ -29,7 +29,7 @@ impl Review<'_, '_> {
             Answer::Yes(request) => request,
         };
         let gained = Some(self.crossing(NEW, term, &went)).filter(|answer| answer.witness().is_some());
-        let example = gained.unwrap_or_else(|| self.crossing_by_grant(NEW)).witness().cloned();
+        let example = gained.unwrap_or_else(|| self.crossing_by_grant(NEW, Term::ALWAYS)).witness().cloned();
         let request = example.clone().unwrap_or(*request);
         let by_deny =
             self.lists(|one| &one.identity)[OLD].iter().flat_map(|held| held.cite(&request)).any(|cited| !cited.allows);

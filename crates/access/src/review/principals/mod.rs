@@ -4,8 +4,10 @@ mod crossing;
 mod gains;
 mod guardrails;
 mod identity;
+mod paths;
+mod rules;
 
-use std::cell::{Cell, LazyCell, OnceCell};
+use std::cell::{Cell, LazyCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
@@ -14,9 +16,10 @@ use steadyiam_policy::access::layered::{Given, Term};
 
 use super::comparison::{Comparison, NEW, OLD, Pair, unreadable};
 use super::finding::{Finding, Kind, Severity};
-use super::standing::Standing;
 use crate::document::{Document, Held, beyond};
 use crate::estate::{Principal, Role};
+use crate::inventory::Moment;
+use crate::powers::Powers;
 use crate::rules::{Assume, Reading, Side, is_service_linked};
 
 /// The resources in view that one question looks at, one by one.
@@ -28,7 +31,7 @@ type Profile = (String, bool, [Option<[Vec<*const Document>; 2]>; 2]);
 struct Review<'c, 'e> {
     comparison: &'c Comparison<'e>,
     pair: &'c Pair<'e, Principal>,
-    given: Given,
+    given: LazyCell<Given, Box<dyn FnOnce() -> Given + 'c>>,
     /// Whether the answer turned on a resource in view.
     met_resource: Cell<bool>,
     context: &'c Context<'e>,
@@ -40,8 +43,6 @@ struct Context<'e> {
     naming: HashMap<&'e str, Vec<&'e str>>,
     /// The resources' policies that have a condition on the caller, after the plan.
     conditional: Vec<&'e Held>,
-    /// The roles that are administrators after the plan, by their keys as resources.
-    administrators: OnceCell<Vec<&'e str>>,
 }
 
 fn documents(all: &[Held]) -> Vec<*const Document> {
@@ -51,35 +52,54 @@ fn documents(all: &[Held]) -> Vec<*const Document> {
     documents
 }
 
-pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
-    let mut naming = HashMap::<_, Vec<_>>::new();
-    for (key, resource) in comparison.estates.iter().flat_map(|estate| &estate.resources) {
-        for held in
-            resource.policies.iter().filter(|held| held.document.mentions("\"AWS\"") || held.document.mentions("\"*\""))
-        {
-            held.document.names().into_iter().for_each(|name| naming.entry(name).or_default().push(key.as_str()));
+impl<'e> Context<'e> {
+    fn of(comparison: &Comparison<'e>) -> Self {
+        let mut naming = HashMap::<_, Vec<_>>::new();
+        for (key, resource) in comparison.estates.iter().flat_map(|estate| &estate.resources) {
+            for held in resource
+                .policies
+                .iter()
+                .filter(|held| held.document.mentions("\"AWS\"") || held.document.mentions("\"*\""))
+            {
+                held.document.names().into_iter().for_each(|name| naming.entry(name).or_default().push(key.as_str()));
+            }
+        }
+        let of_resources = comparison.estates[NEW].resources.values().flat_map(|resource| &resource.policies);
+        let conditional = of_resources
+            .filter(|held| held.document.mentions("aws:principal") || held.document.mentions("aws:username"))
+            .collect();
+        Self { naming, conditional }
+    }
+}
+
+pub(super) fn broken_rules(comparison: &Comparison<'_>) -> Vec<Finding> {
+    let (context, mut all) = (LazyCell::new(|| Context::of(comparison)), Vec::new());
+    for id in comparison.principal_ids().take_while(|_| !comparison.rulebook.rules.is_empty()) {
+        let pair = comparison.principal(id);
+        let review = Review::of(comparison, &pair, &context);
+        // In an audit, a policy that nobody holds breaks no rule.
+        let is_idle = comparison.moment == Moment::Stored && !matches!(review.latest().role, Role::Caller | Role::Key);
+        if !is_idle && review.least_reported().is_some() && review.has_change() {
+            all.extend(review.broken_rules().into_iter().map(|finding| review.attributed(finding)));
         }
     }
-    let of_resources = comparison.estates[NEW].resources.values().flat_map(|resource| &resource.policies);
-    let conditional = of_resources
-        .filter(|held| held.document.mentions("aws:principal") || held.document.mentions("aws:username"))
-        .collect();
-    let context = Context { naming, conditional, administrators: Default::default() };
+    all
+}
+
+pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
+    let context = Context::of(comparison);
     let (mut all, mut of_unseen, mut known) = (Vec::new(), Vec::new(), BTreeMap::<Profile, Vec<Finding>>::new());
     for id in comparison.principal_ids() {
         let pair = comparison.principal(id);
-        let review = Review {
-            comparison,
-            pair: &pair,
-            given: Given::default(),
-            met_resource: Cell::new(false),
-            context: &context,
+        let review = Review::of(comparison, &pair, &context);
+        let Some(least) = review.least_reported() else { continue };
+        let path = review.path(id);
+        let profile = (review.has_change() && path.is_none()).then(|| review.profile()).flatten();
+        let found = match profile.as_ref().and_then(|profile| known.get(profile)) {
+            Some(found) => found.clone(),
+            None if review.has_change() => review.findings(path),
+            None => Vec::from_iter(path),
         };
-        let Some(least) = review.least_reported().filter(|_| review.has_change()) else { continue };
-        let review = Review { given: comparison.given(&pair), ..review };
-        let profile = review.profile();
-        let found =
-            profile.as_ref().and_then(|profile| known.get(profile).cloned()).unwrap_or_else(|| review.findings());
         known.extend(profile.filter(|_| !review.met_resource.get()).map(|profile| (profile, found.clone())));
         let found =
             found.into_iter().filter(|finding| finding.severity <= least).map(|finding| review.attributed(finding));
@@ -99,7 +119,12 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
     all
 }
 
-impl<'e> Review<'_, 'e> {
+impl<'c, 'e> Review<'c, 'e> {
+    fn of(comparison: &'c Comparison<'e>, pair: &'c Pair<'e, Principal>, context: &'c Context<'e>) -> Self {
+        let given = LazyCell::new(Box::new(|| comparison.given(pair)) as Box<dyn FnOnce() -> Given>);
+        Self { comparison, pair, given, met_resource: Cell::new(false), context }
+    }
+
     fn latest(&self) -> &Principal {
         self.pair.iter().flatten().next_back().expect("it exists before or after")
     }
@@ -231,16 +256,16 @@ impl<'e> Review<'_, 'e> {
         self.side(at, reading).map_or(Term::NEVER, Side::allowed)
     }
 
-    fn standing(&self, at: usize, assume: Assume) -> Option<Standing<'_>> {
+    fn powers(&self, at: usize, assume: Assume) -> Option<Powers<'_>> {
         let principal = self.pair[at].as_deref()?;
-        Some(Standing::of(principal, &self.comparison.levels(at, principal), assume))
+        Some(Powers::of(principal, &self.comparison.levels(at, principal), assume))
     }
 
-    fn findings(&self) -> Vec<Finding> {
-        let [old, new] = [OLD, NEW].map(|at| self.standing(at, Assume::Neutral));
+    fn findings(&self, path: Option<Finding>) -> Vec<Finding> {
+        let [old, new] = [OLD, NEW].map(|at| self.powers(at, Assume::Neutral));
         let was_administrator = old.as_ref().is_some_and(|old| old.as_administrator().is_some());
         let mut found = Vec::new();
-        if let Some(requests) = new.as_ref().filter(|_| !was_administrator).and_then(Standing::as_administrator) {
+        if let Some(requests) = new.as_ref().filter(|_| !was_administrator).and_then(Powers::as_administrator) {
             let shown = requests.iter().map(|request| Term::Actions(vec![request.action.clone()]));
             let example = self.crossing(NEW, Term::Any(shown.collect()), &[]).witness().cloned();
             let finding = Finding::new(Severity::Critical, Kind::Admin, "will have administrator access");
@@ -259,6 +284,7 @@ impl<'e> Review<'_, 'e> {
                 self.guardrail().filter(|_| is_legible || !self.gets_unreadable()).or_else(|| self.second_factor()),
             );
         }
+        found.extend(path);
         if let Some(new) = new.filter(|_| !is_administrator) {
             let (whole, shown) =
                 if was_administrator { self.unconditioned() } else { self.whole_services(&new, old.as_ref()) };
@@ -267,7 +293,6 @@ impl<'e> Review<'_, 'e> {
             found.extend(whole.filter(|_| !is_told));
             let doubt = new.doubt.get().filter(|_| old.as_ref().is_none_or(|old| old.doubt.get().is_none()));
             found.extend(doubt.map(|why| Finding::unknown("a change to a policy", why)));
-            found.extend(self.path());
             found.extend(self.gains(&shown, &found));
         }
         found.extend(self.changed_identity());
@@ -285,7 +310,7 @@ impl<'e> Review<'_, 'e> {
         let [old, new] = self.lists(|one| &one.identity);
         let stays = self.pair[NEW].is_some();
         let could_be_grave = LazyCell::new(|| {
-            let widest = self.standing(NEW, Assume::Widest);
+            let widest = self.powers(NEW, Assume::Widest);
             !is_administrator && widest.is_some_and(|widest| !widest.whole_services_beyond(None).is_empty())
         });
         let [mut found, went] = unreadable(old, new, stays);

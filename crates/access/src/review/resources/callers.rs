@@ -10,7 +10,7 @@ use steadyiam_policy::access::{Answer, Callers, Request};
 use super::{Review, caller_of};
 use crate::document::{Held, Proof};
 use crate::estate::Nature;
-use crate::review::comparison::{NEW, OLD};
+use crate::review::comparison::{NEW, OLD, unreadable};
 use crate::review::finding::{Finding, Kind, Severity};
 use crate::rules::{ANONYMOUS, Reading};
 
@@ -34,29 +34,65 @@ impl Review<'_, '_> {
                 .collect());
         }
         let reading = self.reading();
-        let mut found = self.outsiders(reading)?;
+        let mut found = self.outsiders(reading, true)?;
         let tenants = self.tenants();
         let callers = Vec::from_iter(tenants.iter().filter_map(|one| Some(caller_of(one.example.as_ref()?))));
         found.retain(|one| one.example.as_ref().is_none_or(|request| !callers.contains(&caller_of(request))));
         found.extend(tenants);
         found.extend(self.insiders(NEW, reading)?);
-        let is_administrator = self.latest().nature == Nature::Role
-            && self.pair[OLD].is_some()
-            && self.comparison.is_administrator(self.key);
-        for finding in found.iter_mut().filter(|finding| is_administrator && finding.kind != Kind::Unknown) {
+        let power = self.power().filter(|_| self.pair[OLD].is_some());
+        for (finding, power) in found.iter_mut().filter(|one| one.kind != Kind::Unknown).zip(power.iter().cycle()) {
             // With another external id, it was let in before.
             let is_already = |request: &Request| {
                 let before = self.admits(OLD, Reading::without(Proof::ExternalId)) & !self.admits(OLD, Reading::PLAIN);
-                self.comparison.is_administrator(caller_of(request)) || self.holds_for(before, request)
+                // The path of one in view is its own finding, if it is new.
+                self.comparison.escalation.steps_from(caller_of(request)).is_some() || self.holds_for(before, request)
             };
             if finding.example.as_ref().is_some_and(|request| {
                 request.action.to_ascii_lowercase().starts_with("sts:assumerole") && !is_already(request)
             }) {
                 (finding.severity, finding.kind) = (Severity::Critical, Kind::Path);
-                finding.predicate += ", and it has administrator access";
+                finding.predicate += power;
             }
         }
         Ok(found)
+    }
+
+    /// What ends a sentence about a role that is, or can become, an administrator.
+    fn power(&self) -> Option<&'static str> {
+        match self.latest().nature {
+            Nature::Role if self.comparison.is_administrator(self.key) => Some(", and it has administrator access"),
+            Nature::Role => {
+                self.comparison.escalation.steps_from(self.key).map(|_| ", and it can become an administrator")
+            }
+            _ => None,
+        }
+    }
+
+    /// Whom it lets in from the public and from other accounts, for an audit.
+    pub(super) fn exposure(&self) -> Vec<Finding> {
+        let is_closed = |held: &Held| {
+            let is_own = |name: &str| name == self.latest().owner || account_of(name) == Some(&self.latest().owner);
+            held.document.read().is_ok()
+                && held.document.names().into_iter().all(is_own)
+                && !["Federated", "CanonicalUser", "aws:source", "\\u"].iter().any(|word| held.document.mentions(word))
+        };
+        if self.is_filter() || self.grants[NEW].iter().all(is_closed) {
+            return Vec::new();
+        }
+        let search = || match self.public()?.or_else(|| self.guests()) {
+            Some(public) if public.severity == Severity::Critical => Ok(vec![public]),
+            waiting => Ok([Vec::from_iter(waiting), self.outsiders(Reading::PLAIN, false)?, self.tenants()].concat()),
+        };
+        let mut found = search().unwrap_or_else(|why: String| vec![Finding::unknown("its policy", &why)]);
+        found.retain(|finding| finding.kind != Kind::Gain);
+        for (finding, power) in
+            found.iter_mut().filter(|one| one.kind != Kind::Unknown).zip(self.power().iter().cycle())
+        {
+            finding.severity = Severity::Critical;
+            finding.predicate += power;
+        }
+        [found, unreadable(&[], &self.grants[NEW], false).concat()].concat()
     }
 
     fn public(&self) -> Result<Option<Finding>, String> {
@@ -70,9 +106,11 @@ impl Review<'_, '_> {
                     true => blocks.block_public_acls,
                     false => blocks.block_public_policy,
                 };
+            // A block refuses only new writes.
+            let is_planned = |held: &Held| held.origins.iter().any(|origin| origin.is_planned);
             let written =
                 self.changed(NEW).into_iter().filter(|held| held.cite(&request).iter().any(|cited| cited.allows));
-            if written.clone().next().is_some() && written.clone().all(|held| is_refused(&held)) {
+            if written.clone().next().is_some() && written.clone().all(|held| is_planned(held) && is_refused(&held)) {
                 return Ok(Some(waiting.citing(written, &request, true)));
             }
             let predicate = match request.principal.as_deref().and_then(|name| Some(name.split_once("-provider/")?.1)) {
@@ -92,14 +130,16 @@ impl Review<'_, '_> {
         Ok(self.found(has & !had, Callers::Public)?.map(|request| waiting.citing(self.changed(NEW), &request, true)))
     }
 
-    /// Other accounts, services and identity providers.
-    fn outsiders(&self, reading: Reading) -> Result<Vec<Finding>, String> {
+    /// Other accounts, and with `has_services` also services and identity providers.
+    fn outsiders(&self, reading: Reading, has_services: bool) -> Result<Vec<Finding>, String> {
         let own = self.own_accounts();
         let (mut accounts, mut names, mut found) = (own.clone(), vec![ANONYMOUS.to_owned()], Vec::<Finding>::new());
         let logging = Term::InAccounts(LOAD_BALANCER_ACCOUNTS.map(str::to_owned).into())
             & Term::Actions(vec!["s3:PutObject".to_owned()]);
         let but_logs = if self.latest().nature == Nature::Bucket { !logging } else { Term::ALWAYS };
-        for (callers, among) in [(Callers::Outside(&own), but_logs), (Callers::All, Term::ALWAYS)] {
+        for (callers, among) in
+            [(Callers::Outside(&own), but_logs)].into_iter().chain(has_services.then_some((Callers::All, Term::ALWAYS)))
+        {
             let others = |accounts: &[String], names: &[String]| {
                 among.clone() & !Term::InAccounts(accounts.into()) & !Term::Named(names.into())
             };
@@ -147,6 +187,7 @@ impl Review<'_, '_> {
             Some(id) if self.found(beyond_ids(id), callers)?.is_none() => {
                 gain(format!("account {id} with other external ids"))
             }
+            Some(id) if self.is_trusted(id) => gain(format!("the trusted account {id}")),
             Some(id) if is_outside => foreign(self.outside(id)),
             None if name.contains('<') && !name.starts_with("arn:") && !name.contains(".amazonaws.") => {
                 unknown(format!("{name}, which is known only after apply"))
@@ -154,6 +195,10 @@ impl Review<'_, '_> {
             None if is_account && !name.contains("-provider/") => foreign(format!("the account {name:?}")),
             _ => gain(format!("{name:?}")),
         })
+    }
+
+    pub(super) fn is_trusted(&self, account: &str) -> bool {
+        self.comparison.rulebook.trusted_accounts.iter().any(|trusted| trusted == account)
     }
 
     fn holds_for(&self, term: Term<'_>, request: &Request) -> bool {

@@ -2,6 +2,7 @@
 
 mod callers;
 mod guardrails;
+mod rules;
 mod tenants;
 
 use std::collections::{HashMap, HashSet};
@@ -34,8 +35,10 @@ fn caller_of(request: &Request) -> &str {
 
 pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> Vec<Finding> {
     let [old, new] = comparison.estates;
-    let examples =
-        of_principals.iter().filter_map(|finding| Some((finding.example.as_ref()?, finding.kind == Kind::Loss)));
+    let examples = of_principals
+        .iter()
+        .filter(|finding| finding.kind != Kind::Rule)
+        .filter_map(|finding| Some((finding.example.as_ref()?, finding.kind == Kind::Loss)));
     let told = examples.filter_map(|(request, is_loss)| {
         Some((caller_of(request), new.resource_at(&request.action, &request.resource)?.0.as_str(), is_loss))
     });
@@ -46,12 +49,7 @@ pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> 
     }
     for key in new.resources.keys().chain(old.resources.keys().filter(|key| !new.resources.contains_key(*key))) {
         let pair = comparison.resource(key);
-        let targets =
-            [OLD, NEW].map(|at| pair[at].as_deref().map(|resource| Target::of(resource, comparison.estates[at])));
-        let grants = [OLD, NEW].map(|at| pair[at].as_deref().map_or(Vec::new(), Resource::all_grants));
-        let mut given = Given::default();
-        targets.iter().flatten().for_each(|target| target.add_context(&mut given));
-        let review = Review { comparison, key, pair: &pair, targets, grants, given, told: &told };
+        let review = Review::of(comparison, key, &pair, &told);
         let found = match review.profile() {
             Some(profile) => known
                 .entry(profile)
@@ -61,12 +59,39 @@ pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> 
                 .collect(),
             None => review.findings(),
         };
-        all.extend(found.into_iter().map(|finding| review.attributed(finding)));
+        all.extend(found.into_iter().chain(review.broken_rules()).map(|finding| review.attributed(finding)));
     }
     all
 }
 
-impl<'c> Review<'c, '_> {
+/// What is open to the public or to other accounts, and what breaks a rule.
+pub(super) fn audit(comparison: &Comparison<'_>) -> [Vec<Finding>; 2] {
+    let (told, mut all) = (HashSet::new(), [Vec::new(), Vec::new()]);
+    for key in comparison.estates[NEW].resources.keys() {
+        let pair = comparison.resource(key);
+        let review = Review::of(comparison, key, &pair, &told);
+        for (list, found) in all.iter_mut().zip([review.exposure(), review.broken_rules()]) {
+            list.extend(found.into_iter().map(|finding| review.attributed(finding)));
+        }
+    }
+    all
+}
+
+impl<'c, 'e> Review<'c, 'e> {
+    fn of(
+        comparison: &'c Comparison<'e>,
+        key: &'c str,
+        pair: &'c Pair<'e, Resource>,
+        told: &'c HashSet<(&'c str, &'c str, bool)>,
+    ) -> Self {
+        let targets =
+            [OLD, NEW].map(|at| pair[at].as_deref().map(|resource| Target::of(resource, comparison.estates[at])));
+        let grants = [OLD, NEW].map(|at| pair[at].as_deref().map_or(Vec::new(), Resource::all_grants));
+        let mut given = Given::default();
+        targets.iter().flatten().for_each(|target| target.add_context(&mut given));
+        Self { comparison, key, pair, targets, grants, given, told }
+    }
+
     fn latest(&self) -> &Resource {
         self.pair.iter().flatten().next_back().expect("it exists before or after")
     }
@@ -169,14 +194,25 @@ impl<'c> Review<'c, '_> {
         self.targets[at].as_ref().map_or(Term::NEVER, |target| target.admits(reading))
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn has_change(&self) -> bool {
         let in_force = |at: usize| {
             let target = self.targets[at].as_ref();
             target.map(|target| (Vec::from_iter(target.grants().map(|held| Rc::as_ptr(&held.document))), target.blocks))
         };
+        in_force(OLD) != in_force(NEW) || !self.changed(NEW).is_empty()
+    }
+
+    /// It only narrows, or names nobody whom it could admit.
+    fn is_filter(&self) -> bool {
+        let names_nobody = |held: &Held| held.document.read().is_ok_and(|read| read.allows && !read.has_principals);
+        self.latest().nature == Nature::Filter
+            || (self.latest().nature == Nature::Other && self.grants.iter().flatten().any(names_nobody))
+    }
+
+    fn findings(&self) -> Vec<Finding> {
         let blocks = [OLD, NEW].map(|at| self.pair[at].as_ref().and_then(|resource| resource.block.as_ref()));
         let mut found = Vec::from_iter(lifted(blocks[OLD], blocks[NEW]).filter(|_| self.pair[NEW].is_some()));
-        if in_force(OLD) == in_force(NEW) && self.changed(NEW).is_empty() {
+        if !self.has_change() {
             return found;
         }
         let stays = self.pair.iter().all(Option::is_some);
@@ -184,12 +220,7 @@ impl<'c> Review<'c, '_> {
         let is_legible = unknown.is_empty();
         found.extend(unknown);
         found.extend(self.weakened_deny().filter(|_| stays && is_legible));
-        let names_nobody = self
-            .grants
-            .iter()
-            .flatten()
-            .any(|held| held.document.read().is_ok_and(|read| read.allows && !read.has_principals));
-        if self.latest().nature == Nature::Filter || (names_nobody && self.latest().nature == Nature::Other) {
+        if self.is_filter() {
             found.extend(self.widening().filter(|_| is_legible));
             return found;
         }

@@ -63,7 +63,9 @@ impl Review<'_, '_> {
         };
         for key in Proof::Source.keys().iter().filter(|_| !is_stand_in_account(owner)) {
             for value in self.values(NEW, key).iter().take(MOST_VALUES) {
-                if let Some(id) = account_in(value).filter(|id| id != owner && !is_stand_in_account(id)) {
+                if let Some(id) =
+                    account_in(value).filter(|id| id != owner && !is_stand_in_account(id) && !self.is_trusted(id))
+                {
                     add(
                         format!("a service that acts for another account, {id}"),
                         self.gained_with(key, value, shared()),

@@ -200,7 +200,13 @@ fn findings_and_can_agree_with_every_request() {
         }
         let worlds = [old, new];
         let estates = estates(&worlds);
-        let findings = steadyiam_access::review(&estates[0], &estates[1], Moment::After);
+        let findings = steadyiam_access::review(
+            &estates[0],
+            &estates[1],
+            Moment::After,
+            &Default::default(),
+            &steadyiam_access::Survey::at(0),
+        );
         let said =
             Vec::from_iter(findings.iter().map(|one| format!("{} {:?}", one.summary(Moment::After), one.example)));
         let context = || format!("seed {seed}: {said:#?}\n{}", json!(worlds));

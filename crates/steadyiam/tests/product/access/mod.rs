@@ -7,6 +7,7 @@ mod pull_requests;
 mod questions;
 mod resources;
 mod sources;
+mod steps;
 
 use serde_json::{Value, json};
 use steadyiam_testkit::Output;

@@ -1,5 +1,6 @@
 //! `cargo xtask bench [NAME...]`: stock, steadyiam and the floor, in turns. It is given steadyiam's path first.
 
+mod access;
 mod measure;
 mod review;
 
@@ -17,7 +18,7 @@ const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
 const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
 const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
 /// The last takes stock over half an hour, so it runs only if it is named.
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
     "user",
     "passed",
     "1",
@@ -29,6 +30,7 @@ const NAMES: [&str; 15] = [
     "predict",
     "principals",
     "intricate",
+    "access",
     "1-throttled",
     "100-throttled",
     "250-throttled",
@@ -66,7 +68,7 @@ fn race(work: &str, contenders: &[&str], run: impl Fn(usize) -> Cost) {
     for (name, costs) in contenders.iter().zip(&costs) {
         let Cost { wall, cpu, provider_cpu, provider_megabytes, calls } = median(costs);
         println!(
-            "| {work} | {name} | {} | {wall:.2} | {cpu:.2} | {provider_cpu:.2} | {provider_megabytes:.0} | {calls} |",
+            "| {work} | {name} | {} | {wall:.3} | {cpu:.2} | {provider_cpu:.2} | {provider_megabytes:.0} | {calls} |",
             costs.len()
         );
     }
@@ -128,7 +130,10 @@ fn hashing() {
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let (steadyiam, named) = (Path::new(&arguments[0]), Vec::from_iter(arguments[1..].iter().map(String::as_str)));
-    assert!(named.iter().all(|name| NAMES.contains(name)), "the benchmarks are {NAMES:?}");
+    assert!(
+        named.iter().all(|name| NAMES.contains(name) || Path::new(name).is_dir()),
+        "give a stack's folder, or one of {NAMES:?}"
+    );
     println!(
         "| Work | By | Runs | Wall s | CPU s | Provider CPU s | Provider MB | Calls |\n|---|---|---|---|---|---|---|---|"
     );
@@ -139,6 +144,8 @@ fn main() {
             "predict" => review::first_plans(steadyiam),
             "principals" => review::principals(steadyiam),
             "intricate" => review::intricate(steadyiam),
+            "access" => access::growing(steadyiam),
+            folder if !NAMES.contains(&folder) => access::beside_others(steadyiam, Path::new(folder)),
             _ => plans(steadyiam, name),
         }
     }

@@ -44,6 +44,14 @@ fn with_descendants(process: String) -> Vec<String> {
 
 /// Runs a command that must succeed.
 pub(crate) fn measure(command: &mut Command) -> Cost {
+    measure_with(command, |output| drop(output.success()))
+}
+
+pub(crate) fn measure_any_ending(command: &mut Command) -> Cost {
+    measure_with(command, drop)
+}
+
+fn measure_with(command: &mut Command, check: fn(Output)) -> Cost {
     let spent_by_children = || seconds("self", 13).expect("/proc");
     let (before, began, is_done) = (spent_by_children(), Instant::now(), AtomicBool::new(false));
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the program starts");
@@ -66,7 +74,7 @@ pub(crate) fn measure(command: &mut Command) -> Cost {
         let output = child.wait_with_output();
         let wall = began.elapsed().as_secs_f64();
         is_done.store(true, Ordering::Relaxed);
-        Output::from(output.expect("its output")).success();
+        check(Output::from(output.expect("its output")));
         let (provider_cpu, provider_megabytes) = watcher.join().expect("no panic");
         Cost { wall, cpu: spent_by_children() - before, provider_cpu, provider_megabytes, calls: 0.0 }
     })

@@ -31,6 +31,8 @@ const EMPOWERING: [&str; 2] = ["iam:CreateRole", "iam:AttachRolePolicy"];
 /// Each is enough to attach the built-in consoleAdmin, or to rewrite the caller's own policy.
 const EMPOWERING_ON_MINIO: [&str; 4] =
     ["admin:AttachUserOrGroupPolicy", "admin:UpdatePolicyAssociation", "admin:CreatePolicy", "admin:ImportIAM"];
+const OVER_OTHERS_ON_MINIO: [&str; 4] =
+    ["admin:CreateUser", "admin:AddUserToGroup", "admin:CreateServiceAccount", "admin:UpdateServiceAccount"];
 /// The starts of the global keys that depend on what a request is about, or on what others give the caller.
 const NOT_ITS_OWN: [&str; 9] = [
     "aws:calledvia",
@@ -47,13 +49,13 @@ const NOT_ITS_OWN: [&str; 9] = [
 const OF_THE_SESSION: [&str; 4] =
     ["ec2:roledelivery", "ec2:sourceinstancearn", "identitystore:userid", "lambda:sourcefunctionarn"];
 
-pub(super) struct Standing<'e> {
+pub(crate) struct Powers<'e> {
     principal: &'e Principal,
     allowed: Term<'e>,
     /// Where a grant could cover a whole service.
     candidates: BTreeSet<&'e str>,
     /// Why some test so far was not decided.
-    pub(super) doubt: OnceCell<String>,
+    pub(crate) doubt: OnceCell<String>,
 }
 
 /// Whether a caller can meet a condition on `key` itself, whatever it asks for.
@@ -85,12 +87,12 @@ fn unnamed_resources(service: &str, principal: &Principal) -> Vec<String> {
 }
 
 /// One that only an administrator has.
-pub(super) fn unnamed_action(principal: &Principal) -> Term<'static> {
+pub(crate) fn unnamed_action(principal: &Principal) -> Term<'static> {
     Term::Actions(vec![format!("{}:{UNNAMED_ACTION}", if principal.is_minio() { "admin" } else { UNNAMED_SERVICE })])
 }
 
-impl<'e> Standing<'e> {
-    pub(super) fn of(principal: &'e Principal, levels: &[&'e Level], assume: Assume) -> Self {
+impl<'e> Powers<'e> {
+    pub(crate) fn of(principal: &'e Principal, levels: &[&'e Level], assume: Assume) -> Self {
         let mut candidates = BTreeSet::new();
         for held in &principal.identity {
             match held.document.read() {
@@ -140,13 +142,17 @@ impl<'e> Standing<'e> {
     }
 
     /// Requests that together show it.
-    pub(super) fn as_administrator(&self) -> Option<Vec<Request>> {
+    pub(crate) fn as_administrator(&self) -> Option<Vec<Request>> {
         if self.principal.is_minio() {
             return EMPOWERING_ON_MINIO.iter().find_map(|action| self.probe(action)).map(|request| vec![request]);
         }
         let unnamed = format!("{UNNAMED_SERVICE}:{UNNAMED_ACTION}");
         let actions = EMPOWERING.into_iter().chain([unnamed.as_str()]);
         self.candidates.contains(UNNAMED_SERVICE).then(|| actions.map(|action| self.probe(action)).collect())?
+    }
+
+    pub(crate) fn manages_others_on_minio(&self) -> bool {
+        OVER_OTHERS_ON_MINIO.iter().any(|action| self.probe(action).is_some())
     }
 
     /// 0 for a service that it does not have whole, 1 if it has all but some actions, and 2 if it has all.
@@ -163,7 +169,7 @@ impl<'e> Standing<'e> {
     }
 
     /// The services that it has more nearly whole than `old` has, each with the requests that this is about.
-    pub(super) fn whole_services_beyond(&self, old: Option<&Standing<'_>>) -> Vec<(Option<&'e str>, Term<'static>)> {
+    pub(crate) fn whole_services_beyond(&self, old: Option<&Powers<'_>>) -> Vec<(Option<&'e str>, Term<'static>)> {
         let has_grown = |service: &&&str| self.share_of(service) > old.map_or(0, |old| old.share_of(service));
         let requests = |service: &&'e str| {
             let requests = Term::Actions(vec![format!("{service}:*")])

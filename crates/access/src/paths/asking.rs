@@ -1,0 +1,317 @@
+//! Whether a principal may take a step on an object, with all its layers together. Those who are alike share an answer.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use steadyiam_catalog::is_stand_in_account;
+use steadyiam_policy::Arn;
+use steadyiam_policy::access::layered::{Given, Term, find};
+use steadyiam_policy::access::{Answer, Callers};
+
+use super::outline::{Outline, Survey, filled};
+use super::steps::{Actions, Step, name_of};
+use crate::document::{Document, Held, LATE};
+use crate::estate::{ATTACHED_POLICY, Estate, Principal, Resource};
+use crate::rules::{Assume, Side, Target, given_for, is_service_linked};
+
+/// In units of work, of which a look-up takes one. Work is counted and not timed, so that no answer depends on the machine.
+const SEARCH_COST: usize = 100;
+const BUDGET: usize = 5_000_000;
+const BUDGET_FOR_EACH_PRINCIPAL: usize = 5_000;
+
+pub(super) const BOUNDARY: &str = "iam:permissionsboundary";
+pub(super) const PASSED_TO: &str = "iam:passedtoservice";
+/// The starts of the keys that a caller's own request lacks, unless the step gives them. It can choose or meet any other.
+const ABSENT: [&str; 10] = [
+    "aws:calledvia",
+    "aws:principaltag/",
+    "aws:sourceaccount",
+    "aws:sourcearn",
+    "aws:sourceorg",
+    "aws:sourceowner",
+    "iam:awsservicename",
+    ATTACHED_POLICY,
+    BOUNDARY,
+    PASSED_TO,
+];
+
+/// What a request is about.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Object {
+    /// An ARN, or a pattern.
+    pub(super) arn: String,
+    pub(super) except: Vec<String>,
+    pub(super) context: BTreeMap<String, String>,
+    /// `None` if it can have any.
+    pub(super) tags: Option<BTreeMap<String, String>>,
+    /// It can have any of the keys that describe a step.
+    pub(super) is_open: bool,
+}
+
+/// All that a principal's answers about some actions follow from.
+#[derive(PartialEq, Eq, Hash)]
+struct View {
+    account: String,
+    traits: [bool; 3],
+    /// Of its identity and of its boundary.
+    lines: [Vec<(usize, Actions)>; 2],
+    likeness: String,
+}
+
+pub(super) struct Asker<'e> {
+    pub(super) estate: &'e Estate,
+    pub(super) survey: &'e Survey,
+    pub(super) assume: Assume,
+    views: RefCell<HashMap<View, usize>>,
+    /// By view and action, a resource on which that is allowed.
+    answers: RefCell<HashMap<(usize, usize, Object), Option<String>>>,
+    trusts: RefCell<HashMap<(Vec<*const Document>, &'e str, &'static str), bool>>,
+    budget: Cell<usize>,
+    /// Some search was not decided.
+    pub(super) has_doubt: Cell<bool>,
+}
+
+fn is_absent(key: &str) -> bool {
+    ABSENT.iter().any(|start| key.starts_with(start))
+}
+
+pub(super) fn is_user(principal: &Principal) -> bool {
+    principal.arn.contains(":user/")
+}
+
+pub(super) fn partition_of(principal: &Principal) -> &str {
+    Arn::parse(&principal.arn).map_or("aws", |arn| arn.partition)
+}
+
+impl Object {
+    /// A field that is not known can be any.
+    pub(super) fn at(arn: &str) -> Self {
+        let open = |Arn { partition, service, region, account, resource }: Arn<'_>| {
+            let region = if region.contains('<') || (region.is_empty() && service != "iam") { "*" } else { region };
+            let account = if is_stand_in_account(account) { "*" } else { account };
+            format!("arn:{partition}:{service}:{region}:{account}:{resource}")
+        };
+        Self { arn: Arn::parse(arn).map_or(arn.to_owned(), open), ..Self::default() }
+    }
+
+    pub(super) fn of(principal: &Principal) -> Self {
+        Self { tags: Some(principal.tags.clone()), ..Self::at(&principal.arn) }
+    }
+
+    pub(super) fn with(mut self, key: &str, value: Option<&str>) -> Self {
+        self.context.remove(key);
+        self.context.extend(value.map(|value| (key.to_owned(), value.to_owned())));
+        self
+    }
+}
+
+impl<'e> Asker<'e> {
+    pub(super) fn new(estate: &'e Estate, survey: &'e Survey, assume: Assume) -> Self {
+        let (views, answers, trusts, has_doubt) = Default::default();
+        let budget = Cell::new(BUDGET + BUDGET_FOR_EACH_PRINCIPAL * estate.principals.len());
+        Self { estate, survey, assume, views, answers, trusts, budget, has_doubt }
+    }
+
+    pub(super) fn spend(&self, work: usize) {
+        self.budget.set(self.budget.get().saturating_sub(work));
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.budget.get() == 0
+    }
+
+    pub(super) fn outline(&self, held: &Held) -> Rc<Outline> {
+        match held.document.read() {
+            Err(_) if self.assume == Assume::Widest => self.survey.widest.clone(),
+            _ => self.survey.outline(&held.document),
+        }
+    }
+
+    /// The actions that some Allow of its own has.
+    pub(super) fn granted(&self, principal: &Principal) -> Actions {
+        principal.identity.iter().fold(0, |all, held| all | self.outline(held).granted)
+    }
+
+    /// With the control policies above it.
+    pub(super) fn layers<'a>(&'a self, principal: &'a Principal) -> impl Iterator<Item = &'a Held> {
+        let levels = self.estate.organisation.binding(principal.account());
+        principal.policies().chain(levels.into_iter().flat_map(|level| &level.service_controls))
+    }
+
+    /// Patterns that cover the resources on which it may have one of `actions`.
+    pub(super) fn patterns(&self, principal: &Principal, actions: Actions) -> Vec<String> {
+        let mut all = Vec::new();
+        for outline in principal.identity.iter().map(|held| self.outline(held)) {
+            let lines = outline.lines.iter().filter(|line| line.allows && line.actions & actions != 0);
+            all.extend(lines.flat_map(|line| &line.resources).map(|pattern| filled(pattern, principal)));
+        }
+        all.sort();
+        all.dedup();
+        all
+    }
+
+    /// What the statements of `all` about `actions` can tell of the caller.
+    pub(super) fn likeness<'a>(&self, all: impl Iterator<Item = &'a Held>, actions: Actions, of: &Principal) -> String {
+        let mut likeness = String::new();
+        for outline in all.map(|held| self.outline(held)) {
+            for line in outline.lines.iter().filter(|line| line.actions & actions != 0 && line.is_personal()) {
+                likeness += &format!(" {} ", line.body);
+                line.describe(of, &mut likeness);
+            }
+        }
+        likeness
+    }
+
+    /// The same for principals that get the same answers about `actions`.
+    pub(super) fn view(&self, principal: &Principal, actions: Actions) -> usize {
+        let lines = [&principal.identity, &principal.boundary].map(|all| {
+            let mut lines = Vec::new();
+            for outline in all.iter().map(|held| self.outline(held)) {
+                lines.extend(outline.lines.iter().map(|line| (line.body, line.actions & actions)));
+            }
+            lines.retain(|(_, own)| *own != 0);
+            lines.sort_unstable();
+            lines.dedup();
+            lines
+        });
+        let view = View {
+            account: principal.account().to_owned(),
+            traits: [is_user(principal), is_service_linked(&principal.arn), principal.boundary.is_empty()],
+            lines,
+            likeness: self.likeness(self.layers(principal), actions, principal),
+        };
+        let mut views = self.views.borrow_mut();
+        let count = views.len();
+        *views.entry(view).or_insert(count)
+    }
+
+    /// The actions with which it takes the step, if it may.
+    pub(super) fn takes(&self, actor: &Principal, step: &Step, object: &Object) -> Option<Vec<usize>> {
+        let on_target = step.on_target.iter().map(|any| self.first_allowed(actor, any, object));
+        Some([on_target.collect::<Option<_>>()?, self.elsewhere(actor, step)?].concat())
+    }
+
+    /// Those of the step's actions that are not on its target.
+    pub(super) fn elsewhere(&self, actor: &Principal, step: &Step) -> Option<Vec<usize>> {
+        let allowed = |(place, any): (usize, &Vec<usize>)| {
+            let service = name_of(any[0]).split(':').next()?;
+            let rest = match if place == 0 { step.first_type } else { "" } {
+                "" => "*".to_owned(),
+                "function" => "function:*".to_owned(),
+                kind => format!("{kind}/*"),
+            };
+            let object = Object::at(&format!("arn:{}:{service}::{}:{rest}", partition_of(actor), actor.account()));
+            self.first_allowed(actor, any, &object)
+        };
+        step.elsewhere.iter().enumerate().map(allowed).collect()
+    }
+
+    fn first_allowed(&self, actor: &Principal, any: &[usize], object: &Object) -> Option<usize> {
+        any.iter().copied().find(|action| self.resource(actor, *action, object).is_some())
+    }
+
+    /// One that fits `object`, and on which it may take the action.
+    pub(super) fn resource(&self, actor: &Principal, action: usize, object: &Object) -> Option<String> {
+        self.spend(1);
+        (self.granted(actor) & 1 << action != 0).then_some(())?;
+        let key = (self.view(actor, 1 << action), action, object.clone());
+        self.answers.borrow_mut().entry(key).or_insert_with(|| self.search(actor, action, object, None)).clone()
+    }
+
+    /// `name` is the one by which the trust knows the actor, which can be a session's.
+    pub(super) fn may_assume(&self, actor: &Principal, name: &str, step: &Step, role: &Resource, at: &Object) -> bool {
+        self.search(actor, step.on_target[0][0], at, Some((name, role))).is_some()
+    }
+
+    fn search(
+        &self,
+        actor: &Principal,
+        action: usize,
+        object: &Object,
+        trust: Option<(&str, &Resource)>,
+    ) -> Option<String> {
+        // Compiling a large policy takes longer than all the rest.
+        let identity = actor.identity.iter().filter(|held| self.outline(held).named & 1 << action != 0).cloned();
+        let actor = Principal { identity: identity.collect(), ..actor.clone() };
+        let (reading, levels) = (self.assume.reading(), self.estate.organisation.binding(actor.account()));
+        let (side, mut given) = (Side::of(&actor, &levels, reading), self.given(&actor, name_of(action), object));
+        let mut term = match trust {
+            Some((name, role)) => {
+                given.principal = Some(name.to_owned());
+                side.allowed_on(&Target::of(role, self.estate), actor.account() == role.owner, reading)
+            }
+            None => side.allowed(),
+        };
+        let mut all = self.layers(&actor).chain(trust.iter().flat_map(|(_, role)| &role.policies));
+        if all.any(|held| self.outline(held).reads_time) {
+            term = term & !reading.denies([&self.survey.past]);
+        }
+        if given.resource.is_none() {
+            term = term & Term::ResourceTypes(vec![object.arn.clone()]) & !Term::Resources(object.except.clone());
+        }
+        self.decide(&term, &given, &object.arn)
+    }
+
+    fn given(&self, actor: &Principal, action: &str, object: &Object) -> Given {
+        let mut given = given_for(actor);
+        let mut set = |key: String, value: &str| drop(given.context.insert(key, vec![value.to_owned()]));
+        set("aws:viaawsservice".to_owned(), "false");
+        let account = Arn::parse(&object.arn).and_then(Arn::account_id);
+        account.into_iter().for_each(|account| set("aws:resourceaccount".to_owned(), account));
+        for (key, value) in object.context.iter().filter(|(key, _)| *key != ATTACHED_POLICY || action.contains("tach"))
+        {
+            set(key.clone(), value);
+        }
+        let is_known = |tags: &&BTreeMap<String, String>| !tags.values().any(|value| value.contains(LATE));
+        let tags = object.tags.as_ref().filter(is_known);
+        for (key, value) in tags.into_iter().flatten() {
+            for service in ["aws", action.split(':').next().unwrap_or_default(), "ec2", "iam"] {
+                set(format!("{service}:resourcetag/{key}"), value);
+            }
+        }
+        let is_absent: fn(&str) -> bool = match (object.is_open, is_known(&&actor.tags), tags) {
+            (true, ..) => |key| is_absent(key) && ![ATTACHED_POLICY, BOUNDARY].contains(&key),
+            (_, false, _) => |key| is_absent(key) && !key.starts_with("aws:principaltag/"),
+            (.., Some(_)) => |key| is_absent(key) || key.contains(":resourcetag/"),
+            _ => is_absent,
+        };
+        let resource = Some(object.arn.clone()).filter(|arn| !arn.contains(['*', '?']) && object.except.is_empty());
+        Given { action: Some(action.to_owned()), resource, is_absent: Some(is_absent), ..given }
+    }
+
+    /// What is not decided counts as allowed where the widest is assumed.
+    fn decide(&self, term: &Term<'_>, given: &Given, resource: &str) -> Option<String> {
+        self.spend(SEARCH_COST);
+        match find(term, given, Callers::All) {
+            Answer::Unknown(_) => {
+                self.has_doubt.set(true);
+                (self.assume == Assume::Widest).then(|| resource.to_owned())
+            }
+            answer => Some(answer.witness()?.resource.clone()),
+        }
+    }
+
+    /// Whether the role trusts the service, when that acts for the role's own account.
+    pub(super) fn trusts(&self, role: Option<&'e Resource>, service: &'static str) -> bool {
+        let Some(role) = role.filter(|role| role.has_document) else { return self.assume == Assume::Widest };
+        let documents = Vec::from_iter(role.policies.iter().map(|held| Rc::as_ptr(&held.document)));
+        let search = || {
+            let name = format!("{service}.amazonaws.com");
+            let may_name = |held: &Held| held.document.read().is_err() || held.document.mentions(&name);
+            let own = Some(("aws:sourceaccount", role.owner.as_str())).filter(|(_, id)| !is_stand_in_account(id));
+            let keys = [("aws:principalisawsservice", "true"), ("aws:principalservicename", &name)].into_iter();
+            let given = Given {
+                action: Some("sts:AssumeRole".to_owned()),
+                resource: role.arn.clone(),
+                principal: Some(name.clone()),
+                context: keys.chain(own).map(|(key, value)| (key.to_owned(), vec![value.to_owned()])).collect(),
+                is_absent: Some(|key| key.starts_with("aws:principal")),
+            };
+            let admitted = Target::of(role, self.estate).admits(self.assume.reading());
+            role.policies.iter().any(|held| may_name(held) || held.document.names().contains("*"))
+                && self.decide(&admitted, &given, "").is_some()
+        };
+        *self.trusts.borrow_mut().entry((documents, &role.owner, service)).or_insert_with(search)
+    }
+}

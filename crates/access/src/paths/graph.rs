@@ -1,0 +1,237 @@
+//! The nodes: each principal as it is, and as edits could make it.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use steadyiam_catalog::{ObjectId, ObjectKind};
+use steadyiam_policy::Arn;
+
+use super::asking::{Asker, partition_of};
+use super::edits::Editing;
+use super::entries::Opening;
+use super::index::Index;
+use super::steps::{Aim, Entry, Step, TABLE, set_of};
+use crate::document::Document;
+use crate::estate::{Principal, Role};
+use crate::powers::Powers;
+use crate::rules::Assume;
+
+/// What edits can make of one principal. Past that, its standing is unknown.
+const MOST_VARIANTS: usize = 64;
+/// In the units of the budget, which so bounds the memory too.
+const NODE_COST: usize = 300;
+
+/// A step, as one node takes it.
+#[derive(Clone)]
+pub(super) struct Hop {
+    pub(super) step: &'static Step,
+    pub(super) by: usize,
+    pub(super) to: usize,
+    pub(super) opening: Rc<Opening>,
+    pub(super) actions: Rc<[usize]>,
+}
+
+pub(super) struct Node<'e> {
+    pub(super) principal: Cow<'e, Principal>,
+    /// `None` for what an edit makes.
+    pub(super) id: Option<&'e ObjectId>,
+    pub(super) is_administrator: bool,
+    /// Its boundary cannot be read, so no step of it is certain.
+    pub(super) is_inert: bool,
+    /// The nodes that come here by edits, each with its way.
+    pub(super) earlier: Vec<(usize, Vec<Hop>)>,
+}
+
+pub(super) struct Graph<'e> {
+    pub(super) nodes: Vec<Node<'e>>,
+    /// By [`name_key`].
+    pub(super) named: HashMap<String, Vec<usize>>,
+    /// Those with more variants than are tried.
+    pub(super) cut_short: HashSet<usize>,
+    alike: OnceCell<Vec<Vec<usize>>>,
+    /// By step.
+    indexes: Vec<OnceCell<Index>>,
+    /// By account, identity and boundary, where nothing else bears on it.
+    administrators: HashMap<(String, [Vec<*const Document>; 2]), bool>,
+}
+
+/// What a user, a role and its sessions have in common. The end of a permission set's role is not known.
+pub(super) fn name_key(arn: &str) -> Option<String> {
+    let Arn { account, resource, .. } = Arn::parse(arn)?;
+    let (kind, rest) = resource.split_once('/')?;
+    let name = if kind == "assumed-role" { rest.split('/').next()? } else { rest.rsplit('/').next()? };
+    let name = name.rsplit_once('_').filter(|_| name.starts_with("AWSReservedSSO_")).map_or(name, |(start, _)| start);
+    Some(format!("{account} {} {name}", kind == "user"))
+}
+
+/// Callers that stand for whoever holds a policy or gets a group, and is not in view.
+fn unseen_holders(id: &ObjectId, held: &Principal) -> Vec<Principal> {
+    let nouns: &[&str] = match id.entity.kind {
+        ObjectKind::Policy if held.attachment_count.unwrap_or(0) > held.holders || held.holders == 0 => {
+            &["role", "user"]
+        }
+        ObjectKind::Group if held.holders == 0 => &["user"],
+        _ => &[],
+    };
+    let holder = |noun: &&str| {
+        let is_group = held.role == Role::Group;
+        let own = held.identity.iter().map(|one| one.clone().managed(&held.arn));
+        Principal {
+            role: Role::Caller,
+            arn: format!("arn:{}:iam::{}:{noun}/<any>", partition_of(held), held.account()),
+            label: format!("a {noun} with {}", held.label),
+            identity: if is_group { held.for_member(&[]) } else { own.collect() },
+            groups: Vec::from_iter(is_group.then(|| id.clone())),
+            tags: Default::default(),
+            ..held.clone()
+        }
+    };
+    nouns.iter().map(holder).collect()
+}
+
+fn documents(principal: &Principal) -> [Vec<*const Document>; 2] {
+    [&principal.identity, &principal.boundary].map(|all| {
+        let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
+        documents.sort();
+        documents
+    })
+}
+
+impl<'e> Graph<'e> {
+    pub(super) fn of(asker: &Asker<'e>, editing: &Editing<'_, 'e>) -> Self {
+        let (nodes, named, cut_short, alike, indexes, administrators) = Default::default();
+        let mut graph = Self { nodes, named, cut_short, alike, indexes, administrators };
+        for (id, principal) in asker.estate.principals.iter().filter(|(_, one)| !one.is_minio()) {
+            if principal.role != Role::Caller {
+                let holders = unseen_holders(id, principal).into_iter().filter(|one| asker.granted(one) != 0);
+                holders.for_each(|holder| _ = graph.add(asker, Cow::Owned(holder), Some(id)));
+                continue;
+            }
+            let mut principal = Cow::Borrowed(principal);
+            if principal.origin.is_none() && asker.assume == Assume::Widest {
+                let why = "no source describes it; add its stack, or the account's authorisation details";
+                principal.to_mut().identity.push(asker.survey.unknown("what else it holds", why));
+            }
+            graph.add(asker, principal, Some(id));
+        }
+        for node in 0..graph.nodes.len() {
+            graph.add_variants(asker, editing, node, None);
+        }
+        graph
+    }
+
+    fn add(&mut self, asker: &Asker<'e>, principal: Cow<'e, Principal>, id: Option<&'e ObjectId>) -> usize {
+        let is_unread = principal.boundary.iter().any(|held| held.document.read().is_err());
+        let is_inert = is_unread && asker.assume != Assume::Widest;
+        let is_administrator = !is_inert && self.is_administrator(asker, &principal);
+        let node = self.nodes.len();
+        if let Some(key) = name_key(&principal.arn).filter(|_| !is_inert) {
+            self.named.entry(key).or_default().push(node);
+        }
+        self.nodes.push(Node { principal, id, is_administrator, is_inert, earlier: Vec::new() });
+        self.alike.take();
+        self.indexes.clear();
+        node
+    }
+
+    fn is_administrator(&mut self, asker: &Asker<'e>, principal: &Principal) -> bool {
+        let decide = || {
+            let mut timed = Cow::Borrowed(principal);
+            if asker.layers(principal).any(|held| asker.outline(held).reads_time) {
+                timed.to_mut().identity.push(asker.survey.past.clone());
+            }
+            let powers = Powers::of(&timed, &asker.estate.organisation.binding(principal.account()), asker.assume);
+            let (is_shown, is_doubted) = (powers.as_administrator().is_some(), powers.doubt.get().is_some());
+            asker.has_doubt.set(asker.has_doubt.get() || is_doubted);
+            is_shown || (is_doubted && asker.assume == Assume::Widest)
+        };
+        let is_personal =
+            || asker.layers(principal).any(|held| held.document.read().is_ok_and(|read| read.is_personal));
+        if asker.granted(principal) == 0 {
+            false
+        } else if is_personal() || super::entries::is_protected(principal) {
+            decide()
+        } else {
+            *self.administrators.entry((principal.account().to_owned(), documents(principal))).or_insert_with(decide)
+        }
+    }
+
+    /// What `start` can make of itself, or `editor` of it, each with the edits. It ends at the first administrator.
+    pub(super) fn add_variants(
+        &mut self,
+        asker: &Asker<'e>,
+        editing: &Editing<'_, 'e>,
+        start: usize,
+        editor: Option<usize>,
+    ) -> Vec<(usize, Vec<Hop>)> {
+        let state = |one: &Principal| (one.arn.clone(), documents(one));
+        let Node { principal, is_administrator, is_inert, .. } = &self.nodes[start];
+        if *is_administrator || *is_inert || (editor.is_none() && asker.granted(principal) == 0) {
+            return Vec::new();
+        }
+        let (mut seen, mut found, mut next) = (HashSet::from([state(principal)]), vec![(start, Vec::new())], 0);
+        'search: while let Some((node, hops)) = found.get(next).cloned() {
+            next += 1;
+            let subject = self.nodes[node].principal.clone();
+            for by in editor.into_iter().chain([node]).filter(|_| !self.nodes[node].is_inert).collect::<Vec<_>>() {
+                let other = (by != node).then(|| self.nodes[by].principal.clone());
+                let (actor, own) = other.as_ref().map_or((&subject, "itself"), |other| (other, &subject.label));
+                let granted = asker.granted(actor);
+                for step in TABLE.steps.iter().filter(|step| step.is_within(granted)) {
+                    let Aim::Edit(change) = step.aim else { continue };
+                    for (opening, effect) in editing.edits((step, change), actor, &subject, own) {
+                        let Some(actions) = asker.takes(actor, step, &opening.object) else { continue };
+                        let variant = editing.after(effect, &subject);
+                        if !seen.insert(state(&variant)) {
+                            continue;
+                        } else if found.len() > MOST_VARIANTS || asker.is_spent() {
+                            self.cut_short.insert(editor.unwrap_or(start));
+                            break 'search;
+                        }
+                        asker.spend(NODE_COST);
+                        let to = self.add(asker, Cow::Owned(variant), None);
+                        let hop = Hop { step, by, to, opening: opening.into(), actions: actions.into() };
+                        self.nodes[to].earlier.extend(editor.is_none().then(|| (node, vec![hop.clone()])));
+                        found.push((to, [hops.clone(), vec![hop]].concat()));
+                        if self.nodes[to].is_administrator {
+                            break 'search;
+                        }
+                    }
+                }
+            }
+        }
+        found.split_off(1)
+    }
+
+    /// The nodes that can act, by what they say of all the table's actions.
+    pub(super) fn alike(&self, asker: &Asker<'_>) -> impl Iterator<Item = (&Principal, &[usize])> {
+        let alike = self.alike.get_or_init(|| {
+            let (mut all, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
+            for (at, node) in self.nodes.iter().enumerate().filter(|(_, node)| !node.is_inert) {
+                let place = *places.entry(asker.view(&node.principal, !0)).or_insert(all.len());
+                all.resize_with(all.len().max(place + 1), Vec::new);
+                all[place].push(at);
+            }
+            all
+        });
+        alike.iter().map(|nodes| (&*self.nodes[nodes[0]].principal, &nodes[..]))
+    }
+
+    /// To be called after the last node is added, and before a search.
+    pub(super) fn seal(&mut self) {
+        self.indexes.resize_with(TABLE.steps.len(), OnceCell::new);
+    }
+
+    pub(super) fn index(&self, asker: &Asker<'_>, step: &Step) -> &Index {
+        self.indexes[step.position].get_or_init(|| {
+            // A trust can let in one that holds nothing.
+            let is_able = |(one, _): &(&Principal, &[usize])| {
+                step.aim == Aim::Enter(Entry::Assumed)
+                    || (step.is_within(asker.granted(one)) && asker.elsewhere(one, step).is_some())
+            };
+            Index::of(asker, self.alike(asker).filter(is_able), step.actions(), set_of(&step.on_target[..1]))
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! Permissions that would be a step, with another target or in other hands.
+
+use steadyiam_policy::Arn;
+
+use super::asking::{Asker, Object, PASSED_TO, partition_of};
+use super::entries::passed_to;
+use super::steps::{Aim, Change, Entry, Step, TABLE, name_of, set_of, words_for};
+use crate::estate::{ATTACHED_POLICY, Principal};
+
+/// The service and the start of the last field.
+fn target_type(aim: Aim) -> Option<(&'static str, String)> {
+    let noun = match aim {
+        Aim::Enter(Entry::Running(_, kind)) => return Some((words_for(kind).1, words_for(kind).2.to_owned())),
+        Aim::Enter(Entry::SignedIn(_)) => "user",
+        Aim::Enter(_) => "role",
+        Aim::Edit(Change::Create(_)) => return None,
+        Aim::Edit(Change::Join | Change::Leave) => "group",
+        Aim::Edit(Change::Rewrite | Change::Revert) => "policy",
+        Aim::Edit(
+            Change::Write(holder)
+            | Change::Attach(holder)
+            | Change::AttachNew(holder)
+            | Change::Unbound(holder)
+            | Change::Rebound(holder)
+            | Change::DeleteDeny(holder)
+            | Change::DetachDeny(holder),
+        ) => holder.noun(),
+    };
+    Some(("iam", format!("{noun}/")))
+}
+
+impl Asker<'_> {
+    /// Why one that has no path is still no ordinary principal.
+    pub(super) fn latent(&self, actor: &Principal) -> Option<String> {
+        let granted = self.granted(actor);
+        TABLE.steps.iter().filter(|step| step.is_within(granted)).find_map(|step| self.latent_step(actor, step))
+    }
+
+    fn latent_step(&self, actor: &Principal, step: &Step) -> Option<String> {
+        let (service, start) = target_type(step.aim)?;
+        let named = self.layers(actor).flat_map(|held| held.document.values_of(ATTACHED_POLICY));
+        let unread = named
+            .take_while(|_| matches!(step.aim, Aim::Edit(Change::Attach(_))))
+            .find(|arn| self.estate.missing_policies.contains(arn));
+        // The search has been through the targets in view that it names one by one.
+        let is_searched = |arn: &String| match step.aim {
+            Aim::Enter(Entry::Running(..)) => {
+                let all = self.estate.footholds.workloads.values().flatten();
+                !arn.contains('*') && all.map(|(workload, _)| &workload.arn).any(|other| other == arn)
+            }
+            Aim::Enter(_) => self.estate.id_of(arn).is_some(),
+            Aim::Edit(_) => *arn == actor.arn && unread.is_none(),
+        };
+        let mut except = self.patterns(actor, set_of(&step.on_target));
+        except.retain(|pattern| is_searched(&pattern.replacen("::*:", &format!("::{}:", actor.account()), 1)));
+        except.extend(["role/aws-service-role/*", "role/aws-reserved/*"].map(|rest| format!("arn:*:iam::*:{rest}")));
+        let account = if step.aim == Aim::Enter(Entry::Assumed) { "*" } else { actor.account() };
+        let arn = format!("arn:{}:{service}::{account}:{start}*", partition_of(actor));
+        let object = Object { except, is_open: true, ..Object::at(&arn) };
+        let objects = match step.aim {
+            Aim::Enter(Entry::Passed(service, _)) => {
+                passed_to(step, service).iter().map(|name| object.clone().with(PASSED_TO, Some(name))).collect()
+            }
+            _ => vec![object],
+        };
+        let actions = objects.iter().find_map(|object| self.takes(actor, step, object))?;
+        let actions = Vec::from_iter(actions.into_iter().map(name_of)).join(" and ");
+        Some(match (step.aim, unread.as_deref().and_then(Arn::parse)) {
+            (_, Some(arn)) => {
+                format!("It holds {actions} for AWS's {}, whose text no source has; add --lookup.", arn.resource)
+            }
+            (Aim::Edit(Change::Revert), _) => {
+                format!("It holds {actions}, but no stored version in view gives it more.")
+            }
+            (Aim::Edit(_), _) => {
+                format!("It holds {actions}, which can empower others, but no one that it can become.")
+            }
+            (Aim::Enter(_), _) => format!("It holds {actions}, but no target in view leads to an administrator."),
+        })
+    }
+}

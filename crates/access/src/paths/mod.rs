@@ -1,0 +1,206 @@
+//! Who can become an administrator, and how. A path is only described here; nothing takes it.
+//!
+//! A step counts if it is effectively allowed on a target that is in view, and its precondition holds.
+
+mod asking;
+mod edits;
+mod entries;
+mod graph;
+mod index;
+mod latent;
+mod outline;
+mod pairs;
+mod search;
+mod steps;
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use steadyiam_catalog::ObjectId;
+
+use crate::document::{Held, Origin};
+use crate::estate::{Estate, Principal};
+use crate::rules::Assume;
+use asking::Asker;
+use edits::Editing;
+use graph::{Graph, Hop};
+pub use outline::Survey;
+use search::Routes;
+use steps::{Aim, name_of};
+
+/// The steps of one path that are listed.
+const MOST_STEPS: usize = 32;
+const GAVE_UP: &str = "the search for paths reached its limit";
+
+#[derive(Clone)]
+pub struct Party {
+    pub arn: String,
+    pub label: String,
+}
+
+#[derive(Clone)]
+pub struct PathStep {
+    pub from: Party,
+    /// Whom it acts as afterwards, or whom it has given more.
+    pub to: Party,
+    pub is_edit: bool,
+    pub actions: Vec<&'static str>,
+    /// What the first action is on.
+    pub resource: String,
+    /// Such as `assume role "deploy"`.
+    pub words: String,
+}
+
+#[derive(Clone, Default)]
+pub struct Path {
+    /// The first few, and all of nearly any path.
+    pub steps: Vec<PathStep>,
+    pub length: usize,
+    /// The account that it ends as an administrator of.
+    pub account: String,
+    pub(crate) origins: Vec<Rc<Origin>>,
+    /// Of those, the ones that make the steps' preconditions hold.
+    pub(crate) openings: Vec<Rc<Origin>>,
+    pub(crate) is_sensitive: bool,
+    /// What on the way is not known.
+    pub(crate) doubt: Option<String>,
+}
+
+pub(crate) struct Paths<'e> {
+    asker: Asker<'e>,
+    graph: Graph<'e>,
+    /// To the administrators of each account.
+    routes: Vec<(String, Routes)>,
+    /// A policy has a node for each kind of holder.
+    nodes: BTreeMap<&'e ObjectId, Vec<usize>>,
+    /// The search may have missed a path of these, or of anyone.
+    unfinished: Option<Routes>,
+}
+
+fn to_administrators<'e>(graph: &mut Graph<'e>, asker: &Asker<'e>) -> Vec<(String, Routes)> {
+    graph.seal();
+    let mut goals = BTreeMap::<&str, Vec<usize>>::new();
+    for (at, node) in graph.nodes.iter().enumerate().filter(|(_, node)| node.is_administrator) {
+        goals.entry(node.principal.account()).or_default().push(at);
+    }
+    goals.into_iter().map(|(account, all)| (account.to_owned(), Routes::to(all, graph, asker, &|_| false))).collect()
+}
+
+impl<'e> Paths<'e> {
+    /// With [`Assume::Widest`] it has every path that there may be.
+    pub(crate) fn of(estate: &'e Estate, survey: &'e Survey, assume: Assume) -> Self {
+        let asker = Asker::new(estate, survey, assume);
+        let editing = Editing::new(&asker);
+        let mut graph = Graph::of(&asker, &editing);
+        let mut routes = to_administrators(&mut graph, &asker);
+        let has_path = HashSet::from_iter(routes.iter().flat_map(|(_, routes)| routes.0.keys().copied()));
+        let edited = pairs::add_edited(&mut graph, &asker, &editing, &has_path);
+        graph.seal();
+        if !edited.is_empty() {
+            let goals = Vec::from_iter((0..graph.nodes.len()).filter(|node| graph.nodes[*node].is_administrator));
+            let nearest = Routes::to(goals, &graph, &asker, &|_| false);
+            if pairs::join(&mut graph, &asker, &edited, &|node| Some(nearest.0.get(&node)?.distance)) {
+                let joined = to_administrators(&mut graph, &asker);
+                // One that the budget ended has fewer paths.
+                routes = if asker.is_spent() { routes } else { joined };
+            }
+        }
+        let mut cut_short = Vec::from_iter(graph.cut_short.iter().copied());
+        cut_short.sort_unstable();
+        let unfinished = Some(Routes::to(cut_short, &graph, &asker, &|_| false)).filter(|_| !asker.is_spent());
+        let mut nodes = BTreeMap::<_, Vec<_>>::new();
+        for (at, id) in graph.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.id?))) {
+            nodes.entry(id).or_default().push(at);
+        }
+        drop(editing);
+        Self { asker, graph, routes, nodes, unfinished }
+    }
+
+    /// Whether assuming the widest could show more.
+    pub(crate) fn has_doubt(&self) -> bool {
+        let estate = self.asker.estate;
+        let of_principals = estate.principals.values().flat_map(Principal::policies);
+        let mut all = of_principals.chain(estate.resources.values().flat_map(|resource| &resource.policies));
+        self.asker.has_doubt.get()
+            || self.graph.nodes.iter().any(|node| node.principal.origin.is_none() || node.is_inert)
+            || all.any(|held| held.document.read().is_err())
+    }
+
+    /// Why it may have a path that was not found.
+    pub(crate) fn unfinished(&self, id: &ObjectId) -> Option<&'static str> {
+        let is_open = |node: &usize| self.unfinished.as_ref().is_none_or(|routes| routes.0.contains_key(node));
+        self.nodes.get(id)?.iter().any(is_open).then_some(GAVE_UP)
+    }
+
+    /// The accounts whose administrator it is or can become, each with the number of steps. The nearest comes first.
+    pub(crate) fn accounts(&self, id: &ObjectId) -> Vec<(usize, &str)> {
+        let nodes = self.nodes.get(id).map_or(&[][..], Vec::as_slice);
+        let mut all = Vec::new();
+        for (account, routes) in &self.routes {
+            let distance = nodes.iter().filter_map(|node| Some(routes.0.get(node)?.distance)).min();
+            all.extend(distance.map(|distance| (distance, account.as_str())));
+        }
+        all.sort_unstable();
+        all
+    }
+
+    pub(crate) fn latent(&self, id: &ObjectId) -> Option<String> {
+        self.asker.latent(&self.graph.nodes[*self.nodes.get(id)?.first()?].principal)
+    }
+
+    /// The shortest. It has no steps for an administrator of the account.
+    pub(crate) fn path(&self, id: &ObjectId, account: &str) -> Option<Path> {
+        let (_, routes) = self.routes.iter().find(|(other, _)| other == account)?;
+        let lengths = self.nodes.get(id)?.iter().filter_map(|node| Some((routes.0.get(node)?.distance, *node)));
+        let (length, start) = lengths.min()?;
+        let (end, hops) = routes.first(start, MOST_STEPS);
+        let principal = |node: usize| &*self.graph.nodes[node].principal;
+        let deciding = |node: usize, actions| {
+            self.asker.layers(principal(node)).filter(move |held| self.asker.outline(held).named & actions != 0)
+        };
+        let trust = |hop: &Hop| {
+            self.asker.estate.resources.get(&principal(hop.to).arn).into_iter().flat_map(|role| &role.policies)
+        };
+        let of_hops = hops.iter().flat_map(|hop| deciding(hop.by, hop.step.actions()).chain(trust(hop)));
+        let held: Vec<&Held> = of_hops.chain(deciding(end, !0)).collect();
+        let of_parties = hops.iter().flat_map(|hop| hop.opening.origins.iter().chain(&principal(hop.to).origin));
+        let unread = |owner: &Principal, held: &Held| {
+            Some(format!("{} of {} is not evaluated: {}", held.label, owner.label, held.document.read().err()?))
+        };
+        let mut parties = [start].into_iter().chain(hops.iter().map(|hop| hop.to)).map(principal);
+        let of_trust = || {
+            let held = hops.iter().flat_map(trust).find(|held| held.document.read().is_err())?;
+            Some(format!("{} is not evaluated: {}", held.label, held.document.read().err()?))
+        };
+        Some(Path {
+            steps: hops.iter().map(|hop| self.described(hop)).collect(),
+            length,
+            account: account.to_owned(),
+            origins: held.iter().flat_map(|held| &held.origins).chain(of_parties).cloned().collect(),
+            openings: hops.iter().flat_map(|hop| &hop.opening.origins).cloned().collect(),
+            is_sensitive: held.iter().any(|held| held.document.is_sensitive.get()),
+            doubt: parties.find_map(|one| one.policies().find_map(|held| unread(one, held))).or_else(of_trust),
+        })
+    }
+
+    fn described(&self, hop: &Hop) -> PathStep {
+        let party = |node: usize| {
+            let Principal { arn, label, .. } = &*self.graph.nodes[node].principal;
+            Party { arn: arn.clone(), label: label.clone() }
+        };
+        PathStep {
+            from: party(hop.by),
+            to: party(hop.to),
+            is_edit: matches!(hop.step.aim, Aim::Edit(_)),
+            actions: hop.actions.iter().map(|action| name_of(*action)).collect(),
+            resource: hop.opening.object.arn.clone(),
+            words: hop.step.words.replace("{}", &hop.opening.label),
+        }
+    }
+}
+
+impl Path {
+    pub(crate) fn why_unknown(&self) -> &str {
+        self.doubt.as_deref().unwrap_or("a search on the way was not decided")
+    }
+}

@@ -1,0 +1,170 @@
+//! What a policy says about the table's actions, in enough detail to tell who is alike and which questions are worth a search.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::{Value as Json, json};
+use steadyiam_policy::Service;
+use steadyiam_policy::access::layered::fits;
+
+use super::steps::{Actions, TABLE};
+use crate::document::{Document, Held, Library, is_allow, listed, member};
+use crate::estate::Principal;
+
+const TIMES: [&str; 3] = ["aws:currenttime", "aws:epochtime", "aws:tokenissuetime"];
+const LONGEST_SESSION_SECONDS: i64 = 36 * 3600;
+
+/// One statement.
+pub(super) struct Line {
+    /// The same for statements that differ only in their actions.
+    pub(super) body: usize,
+    pub(super) allows: bool,
+    pub(super) actions: Actions,
+    /// Patterns that cover at least its resources.
+    pub(super) resources: Vec<String>,
+    /// What it compares the caller's ARN with.
+    callers: Vec<String>,
+    reads_tags: bool,
+    reads_name: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Outline {
+    pub(super) lines: Vec<Line>,
+    pub(super) granted: Actions,
+    pub(super) named: Actions,
+    pub(super) reads_time: bool,
+}
+
+/// What all the searches of one run share.
+pub struct Survey {
+    library: Library,
+    /// Each with its document, whose address must not be used again.
+    outlines: RefCell<HashMap<*const Document, (Rc<Document>, Rc<Outline>)>>,
+    bodies: RefCell<HashMap<String, usize>>,
+    /// For a policy that cannot be read.
+    pub(super) widest: Rc<Outline>,
+    /// It denies every request whose time has passed.
+    pub(super) past: Held,
+    pub(super) everything: Held,
+    pub(super) all_of_iam: Held,
+}
+
+fn actions_in(list: &Json) -> Actions {
+    let patterns = listed(list).iter().filter_map(Json::as_str).map(str::to_ascii_lowercase);
+    patterns.fold(0, |all, pattern| {
+        let first = pattern.bytes().next().filter(|first| !b"*?".contains(first));
+        let names = TABLE.actions.iter().map(|(_, folded)| folded).enumerate();
+        let near = names.filter(|(_, name)| first.is_none_or(|first| name.as_bytes()[0] == first));
+        near.filter(|(_, name)| fits(&pattern, name)).fold(all, |all, (place, _)| all | 1 << place)
+    })
+}
+
+impl Survey {
+    /// `now` is in seconds since 1970.
+    pub fn at(now: i64) -> Self {
+        let library = Library::default();
+        let held = |statements: Json, label: &str| {
+            let text = json!({"Version": "2012-10-17", "Statement": statements}).to_string();
+            Held::new(library.document(&text, Service::Identity), label, Vec::new())
+        };
+        let allowing = |action: &str| json!({"Effect": "Allow", "Action": action, "Resource": "*"});
+        let before = |operator: &str, key: &str, time: i64| {
+            let condition = json!({operator: {key: time.to_string()}});
+            json!({"Effect": "Deny", "Action": "*", "Resource": "*", "Condition": condition})
+        };
+        let past = json!([
+            before("DateLessThanIfExists", "aws:CurrentTime", now),
+            before("NumericLessThanIfExists", "aws:EpochTime", now),
+            before("DateLessThan", "aws:TokenIssueTime", now - LONGEST_SESSION_SECONDS),
+        ]);
+        let (callers, reads_tags, reads_name) = Default::default();
+        let resources = vec!["*".to_owned()];
+        let all = Line { body: usize::MAX, allows: true, actions: !0, resources, callers, reads_tags, reads_name };
+        Self {
+            widest: Rc::new(Outline { lines: vec![all], granted: !0, named: !0, reads_time: false }),
+            past: held(past, "the time"),
+            everything: held(allowing("*"), "a policy that allows everything"),
+            all_of_iam: held(allowing("iam:*"), "a policy that allows all of IAM"),
+            library,
+            outlines: RefCell::default(),
+            bodies: RefCell::default(),
+        }
+    }
+
+    pub(super) fn unknown(&self, label: &str, why: &str) -> Held {
+        Held::new(self.library.unknown(why), label, Vec::new())
+    }
+
+    /// Empty if it cannot be read.
+    pub(super) fn outline(&self, document: &Rc<Document>) -> Rc<Outline> {
+        let new = || {
+            let statements = if document.read().is_ok() { document.statements() } else { Vec::new() };
+            let lines = Vec::from_iter(statements.iter().filter_map(|statement| self.line(statement, document)));
+            let of = |all: &mut dyn Iterator<Item = &Line>| all.fold(0, |all, line| all | line.actions);
+            let outline = Outline {
+                granted: of(&mut lines.iter().filter(|line| line.allows)),
+                named: of(&mut lines.iter()),
+                reads_time: !lines.is_empty() && TIMES.iter().any(|key| document.mentions(key)),
+                lines,
+            };
+            (document.clone(), Rc::new(outline))
+        };
+        self.outlines.borrow_mut().entry(Rc::as_ptr(document)).or_insert_with(new).1.clone()
+    }
+
+    fn line(&self, statement: &Json, document: &Document) -> Option<Line> {
+        let actions = match member(statement, "NotAction") {
+            Json::Null => actions_in(member(statement, "Action")),
+            others => !actions_in(others),
+        };
+        let members = statement.as_object().filter(|_| actions != 0)?.iter();
+        let kept = members.filter(|(key, _)| !["Sid", "Action", "NotAction"].contains(&key.as_str()));
+        let mut body = String::from_iter(kept.map(|(key, value)| format!("{key}{value}")));
+        let folded = body.to_ascii_lowercase();
+        // Only this version has variables.
+        body.extend((body.contains("${") && document.text.contains("2012-10-17")).then_some('$'));
+        let texts = |list: &Json| Vec::from_iter(listed(list).iter().filter_map(Json::as_str).map(str::to_owned));
+        let tests = member(statement, "Condition").as_object().into_iter().flat_map(|all| all.values());
+        let resources = Some(texts(member(statement, "Resource"))).filter(|all| !all.is_empty());
+        let mut bodies = self.bodies.borrow_mut();
+        let count = bodies.len();
+        Some(Line {
+            body: *bodies.entry(body).or_insert(count),
+            allows: is_allow(statement),
+            actions,
+            resources: resources.unwrap_or_else(|| vec!["*".to_owned()]),
+            callers: tests.flat_map(|tests| texts(member(tests, "aws:PrincipalArn"))).collect(),
+            reads_tags: folded.contains("aws:principaltag/"),
+            reads_name: folded.contains("aws:user") || folded.contains("${aws:principalarn"),
+        })
+    }
+}
+
+impl Line {
+    pub(super) fn is_personal(&self) -> bool {
+        self.reads_tags || self.reads_name || !self.callers.is_empty()
+    }
+
+    /// Adds all that it can tell of the caller.
+    pub(super) fn describe(&self, caller: &Principal, likeness: &mut String) {
+        for pattern in &self.callers {
+            let (is_like, is_equal) = (fits(pattern, &caller.arn), pattern.eq_ignore_ascii_case(&caller.arn));
+            likeness.push(char::from(b'0' + u8::from(is_like) + 2 * u8::from(is_equal)));
+        }
+        likeness.extend(self.reads_tags.then(|| format!("{:?}", caller.tags)));
+        likeness.extend(self.reads_name.then_some(caller.arn.as_str()));
+    }
+}
+
+/// A statement's pattern, with each variable as the caller's name or as a wildcard.
+pub(super) fn filled(pattern: &str, caller: &Principal) -> String {
+    let mut parts = pattern.split("${");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| match part.split_once('}') {
+        Some((key, rest)) if key.eq_ignore_ascii_case("aws:username") => text + &caller.name + rest,
+        Some((_, rest)) => text + "*" + rest,
+        None => text + "*",
+    })
+}

@@ -1,0 +1,195 @@
+//! Who can come to some nodes: a search backwards from them, the nearest first.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap, HashMap};
+use std::rc::Rc;
+
+use steadyiam_policy::Arn;
+
+use super::asking::Asker;
+use super::entries::Opening;
+use super::graph::{Graph, Hop, name_key};
+use super::index::Index;
+use super::steps::{Aim, Entry, Step, TABLE};
+use crate::rules::Assume;
+
+pub(super) struct Reached {
+    pub(super) distance: usize,
+    /// The next node with the way there. `None` for a goal.
+    next: Option<(usize, Vec<Hop>)>,
+}
+
+#[derive(Default)]
+pub(super) struct Routes(pub(super) HashMap<usize, Reached>);
+
+struct Search<'s, 'e> {
+    graph: &'s Graph<'e>,
+    asker: &'s Asker<'e>,
+    is_left_out: &'s dyn Fn(usize) -> bool,
+    routes: Routes,
+    queue: BinaryHeap<Reverse<(usize, usize)>>,
+    /// By step and class, the nodes that may not have been reached.
+    waiting: HashMap<(usize, usize), Vec<usize>>,
+}
+
+impl Routes {
+    pub(super) fn to<'e>(
+        goals: impl IntoIterator<Item = usize>,
+        graph: &Graph<'e>,
+        asker: &Asker<'e>,
+        is_left_out: &dyn Fn(usize) -> bool,
+    ) -> Self {
+        let (routes, queue, waiting) = Default::default();
+        let mut search = Search { graph, asker, is_left_out, routes, queue, waiting };
+        goals.into_iter().for_each(|goal| search.reach(goal, None));
+        while let Some(Reverse((_, node))) = search.queue.pop().filter(|_| !asker.is_spent()) {
+            search.expand(node);
+        }
+        search.routes
+    }
+
+    /// The goal that `node` comes to, and the hops.
+    pub(super) fn from(&self, node: usize) -> (usize, Vec<Hop>) {
+        self.first(node, usize::MAX)
+    }
+
+    /// The same, but only as far as `most` hops lead.
+    pub(super) fn first(&self, mut node: usize, most: usize) -> (usize, Vec<Hop>) {
+        let mut all = Vec::new();
+        while let Some((next, hops)) = self.0.get(&node).and_then(|one| one.next.as_ref()).filter(|_| all.len() < most)
+        {
+            all.extend(hops.iter().cloned());
+            node = *next;
+        }
+        (node, all)
+    }
+}
+
+impl Search<'_, '_> {
+    fn is_settled(&self, node: usize) -> bool {
+        self.routes.0.contains_key(&node) || (self.is_left_out)(node)
+    }
+
+    fn reach(&mut self, node: usize, next: Option<(usize, Vec<Hop>)>) {
+        if !self.is_settled(node) {
+            self.asker.spend(1);
+            let distance = next.as_ref().map_or(0, |(next, hops)| self.routes.0[next].distance + hops.len());
+            self.routes.0.insert(node, Reached { distance, next });
+            self.queue.push(Reverse((distance, node)));
+        }
+    }
+
+    fn expand(&mut self, to: usize) {
+        let (graph, asker) = (self.graph, self.asker);
+        let node = &graph.nodes[to];
+        node.earlier.iter().for_each(|(from, hops)| self.reach(*from, Some((to, hops.clone()))));
+        let Some(id) = node.id else { return };
+        for step in &TABLE.steps {
+            let Aim::Enter(entry) = step.aim else { continue };
+            for opening in asker.openings(step, entry, id, &node.principal).into_iter().map(Rc::new) {
+                let hop = Hop { step, by: to, to, opening, actions: step.on_target[0].clone().into() };
+                if entry == Entry::Assumed { self.through_trust(hop) } else { self.through_holders(hop) }
+            }
+        }
+    }
+
+    /// Those of a class that are still to be reached, of which the last is sure to be.
+    fn waiting(&mut self, step: &Step, index: &Index, class: usize) -> Vec<usize> {
+        let mut nodes = self.waiting.remove(&(step.position, class)).unwrap_or_else(|| {
+            self.asker.spend(index.classes[class].len() / 16);
+            index.classes[class].clone()
+        });
+        while nodes.pop_if(|node| self.is_settled(*node)).is_some() {}
+        nodes
+    }
+
+    fn classes(&self, step: &Step, index: &Index, account: &str, opening: &Opening) -> Vec<usize> {
+        index.holding(account, &opening.object.arn, |class| {
+            self.asker.spend(1);
+            self.waiting.get(&(step.position, class)).is_none_or(|nodes| !nodes.is_empty())
+        })
+    }
+
+    fn take(&mut self, by: usize, hop: &Hop) {
+        self.reach(by, Some((hop.to, vec![Hop { by, ..hop.clone() }])));
+    }
+
+    /// For a step that only the caller's side decides.
+    fn through_holders(&mut self, hop: Hop) {
+        let (graph, step) = (self.graph, hop.step);
+        let index = graph.index(self.asker, step);
+        for class in self.classes(step, index, graph.nodes[hop.to].principal.account(), &hop.opening) {
+            let mut nodes = self.waiting(step, index, class);
+            let actor = nodes.last().map(|node| &graph.nodes[*node].principal);
+            if let Some(actions) = actor.and_then(|actor| self.asker.takes(actor, step, &hop.opening.object)) {
+                let hop = Hop { actions: actions.into(), ..hop.clone() };
+                nodes.drain(..).for_each(|by| self.take(by, &hop));
+            }
+            self.waiting.insert((step.position, class), nodes);
+        }
+    }
+
+    fn through_trust(&mut self, hop: Hop) {
+        let (graph, asker, step) = (self.graph, self.asker, hop.step);
+        let is_widest = asker.assume == Assume::Widest;
+        let Some(role) = asker.estate.resources.get(&graph.nodes[hop.to].principal.arn).filter(|one| one.has_document)
+        else {
+            // Its trust may leave the matter to its account.
+            return if is_widest {
+                self.through_holders(hop)
+            };
+        };
+        let may_assume = |node: usize, name: Option<&str>| {
+            let actor = &graph.nodes[node].principal;
+            asker.may_assume(actor, name.unwrap_or(&actor.arn), step, role, &hop.opening.object)
+        };
+        let names = BTreeSet::from_iter(role.policies.iter().flat_map(|held| held.document.names()));
+        let named = names.iter().filter_map(|name| Some((*name, graph.named.get(&name_key(name)?)?)));
+        let named = Vec::from_iter(named.flat_map(|(name, nodes)| nodes.iter().map(move |node| (*node, name))));
+        for (node, name) in &named {
+            if !self.is_settled(*node) && may_assume(*node, Some(name)) {
+                self.take(*node, &hop);
+            }
+        }
+        let is_open =
+            names.contains("*") || (is_widest && role.policies.iter().any(|held| held.document.read().is_err()));
+        let account_in = |name: &&str| match Arn::parse(name) {
+            Some(arn) => (arn.resource == "root").then(|| arn.account.to_owned()),
+            None => Some((*name).to_owned()),
+        };
+        if !is_open && !names.iter().any(|name| account_in(name).is_some()) {
+            return;
+        }
+        let index = graph.index(asker, step);
+        let accounts: BTreeSet<String> = match is_open {
+            true => index.accounts().map(str::to_owned).collect(),
+            false => names.iter().filter_map(account_in).collect(),
+        };
+        let target = crate::rules::Target::of(role, asker.estate);
+        let layers = Vec::from_iter(role.policies.iter().chain(target.controls()));
+        let is_personal = layers.iter().any(|held| asker.outline(held).lines.iter().any(|line| line.is_personal()));
+        for account in &accounts {
+            let is_direct = is_open && *account == role.owner;
+            for class in
+                if is_direct { index.all_of(account) } else { self.classes(step, index, account, &hop.opening) }
+            {
+                let (mut nodes, mut answers) = (self.waiting(step, index, class), HashMap::new());
+                let is_named = |node: &usize| named.iter().any(|(other, _)| other == node);
+                let first = nodes.iter().rfind(|node| !is_named(node));
+                if is_personal || first.is_some_and(|node| may_assume(*node, None)) {
+                    asker.spend(nodes.len());
+                    nodes.retain(|node| {
+                        let likeness = asker.likeness(layers.iter().copied(), !0, &graph.nodes[*node].principal);
+                        let mut is_allowed =
+                            || *answers.entry(likeness.clone()).or_insert_with(|| may_assume(*node, None));
+                        if !self.is_settled(*node) && !is_named(node) && (!is_personal || is_allowed()) {
+                            self.take(*node, &hop);
+                        }
+                        !self.is_settled(*node)
+                    });
+                }
+                self.waiting.insert((step.position, class), nodes);
+            }
+        }
+    }
+}

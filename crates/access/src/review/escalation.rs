@@ -1,0 +1,57 @@
+//! The paths to administrator of both estates. Each search runs when it is first needed.
+
+use std::cell::OnceCell;
+
+use steadyiam_catalog::ObjectId;
+
+use crate::estate::Estate;
+use crate::paths::{Path, Paths, Survey};
+use crate::rules::Assume;
+
+pub(super) struct Escalation<'e> {
+    /// Before and after.
+    estates: [&'e Estate; 2],
+    survey: &'e Survey,
+    sure: [OnceCell<Paths<'e>>; 2],
+    possible: [OnceCell<Option<Paths<'e>>>; 2],
+}
+
+impl<'e> Escalation<'e> {
+    pub(super) fn new(estates: [&'e Estate; 2], survey: &'e Survey) -> Self {
+        Self { estates, survey, sure: Default::default(), possible: Default::default() }
+    }
+
+    pub(super) fn sure(&self, at: usize) -> &Paths<'e> {
+        self.sure[at].get_or_init(|| Paths::of(self.estates[at], self.survey, Assume::Neutral))
+    }
+
+    /// `None` if they are the sure ones.
+    pub(super) fn possible(&self, at: usize) -> Option<&Paths<'e>> {
+        let widest = || self.sure(at).has_doubt().then(|| Paths::of(self.estates[at], self.survey, Assume::Widest));
+        self.possible[at].get_or_init(widest).as_ref()
+    }
+
+    /// The shortest to an account that the principal had none to before. `paths` gives those of either estate.
+    fn newest<'a>(&'a self, id: &ObjectId, paths: impl Fn(usize) -> &'a Paths<'e>) -> Option<Path> {
+        let old_id = self.estates[1].renamed.get(id).unwrap_or(id);
+        let is_new = |account: &str| paths(0).accounts(old_id).iter().all(|(_, had)| *had != account);
+        let (_, account) = paths(1).accounts(id).into_iter().find(|(steps, account)| *steps > 0 && is_new(account))?;
+        paths(1).path(id, account)
+    }
+
+    pub(super) fn new_path(&self, id: &ObjectId) -> Option<Path> {
+        self.newest(id, |at| self.sure(at))
+    }
+
+    /// One that rests on something that is not known.
+    pub(super) fn new_doubtful_path(&self, id: &ObjectId) -> Option<Path> {
+        self.possible(1)?;
+        let path = self.newest(id, |at| self.possible(at).unwrap_or_else(|| self.sure(at)))?;
+        self.sure(1).accounts(id).iter().all(|(_, account)| *account != path.account).then_some(path)
+    }
+
+    /// The number of steps from the principal with this ARN to the nearest administrator, after the plan.
+    pub(super) fn steps_from(&self, arn: &str) -> Option<usize> {
+        Some(self.sure(1).accounts(self.estates[1].id_of(arn)?).first()?.0)
+    }
+}

@@ -1,0 +1,73 @@
+//! A new path of one principal to administrator access.
+
+use steadyiam_catalog::ObjectId;
+use steadyiam_policy::access::Request;
+use steadyiam_policy::access::layered::Term;
+
+use super::Review;
+use crate::estate::Role;
+use crate::paths::{Path, PathStep};
+use crate::review::comparison::NEW;
+use crate::review::finding::{Finding, Kind, Severity, changes};
+
+impl Review<'_, '_> {
+    /// Its own change is not needed: a trust or a target's new policy can open one.
+    pub(super) fn path(&self, id: &ObjectId) -> Option<Finding> {
+        let (escalation, principal) = (&self.comparison.escalation, self.pair[NEW].as_deref()?);
+        if principal.is_minio() || (principal.role != Role::Caller && !self.has_own_change()) {
+            return None;
+        }
+        if let Some(path) = escalation.new_path(id) {
+            return Some(self.certain(path));
+        }
+        let unknown = |predicate: String| Finding::new(Severity::Unknown, Kind::Unknown, predicate);
+        // What it cannot be told to hold itself is a finding already.
+        let is_opened = |path: &Path| {
+            let is_changed =
+                self.has_own_change() || path.openings.iter().any(|one| changes(one, self.comparison.moment));
+            is_changed && !self.gets_unreadable()
+        };
+        match escalation.new_doubtful_path(id).filter(is_opened) {
+            Some(path) => {
+                let how = if path.is_sensitive { "take a step" } else { &path.steps[0].words };
+                let predicate =
+                    format!("may be able to {how}, and so get administrator access, but {}", path.why_unknown());
+                Some(Finding { origins: path.origins, ..unknown(predicate) })
+            }
+            None => {
+                let why = self.has_own_change().then(|| escalation.sure(NEW).unfinished(id))??;
+                Some(unknown(format!("may get a path to administrator access, but {why}")))
+            }
+        }
+    }
+
+    fn certain(&self, path: Path) -> Finding {
+        let finding = |predicate: String| Finding {
+            origins: path.origins.clone(),
+            ..Finding::new(Severity::Critical, Kind::Path, predicate)
+        };
+        if path.is_sensitive {
+            return Finding { is_sensitive: true, ..finding("will have a path to administrator access".to_owned()) };
+        }
+        let (first, is_own) = (&path.steps[0], path.account == self.latest().account());
+        let place = if is_own { String::new() } else { format!(" to account {}", path.account) };
+        let steps = if path.length == 1 { String::new() } else { format!(" in {} steps", path.length) };
+        Finding {
+            resources: vec![if first.is_edit { first.resource.clone() } else { first.to.arn.clone() }],
+            example: self.newly_allowed(first),
+            path: Some(path.clone()),
+            ..finding(format!("will be able to {}, and so get administrator access{place}{steps}", first.words))
+        }
+    }
+
+    /// One of the step's requests that was denied before.
+    fn newly_allowed(&self, step: &PathStep) -> Option<Request> {
+        let of = |action: &str| Term::Actions(vec![action.to_owned()]);
+        if step.actions == ["sts:AssumeRole"] {
+            return self.comparison.crossing(self.pair, &step.to.arn, NEW, of(step.actions[0])).witness().cloned();
+        }
+        let on_target = of(step.actions[0]) & Term::ResourceTypes(vec![step.resource.clone()]);
+        let mut all = [on_target].into_iter().chain(step.actions[1..].iter().map(|action| of(action)));
+        all.find_map(|within| self.crossing(NEW, within, &[]).witness().cloned())
+    }
+}

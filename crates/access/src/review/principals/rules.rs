@@ -1,0 +1,40 @@
+//! The team's rules that one principal newly breaks.
+
+use steadyiam_policy::access::{Answer, Callers};
+
+use super::Review;
+use crate::document::beyond;
+use crate::review::comparison::{NEW, OLD};
+use crate::review::finding::Finding;
+use crate::rulebook::Rule;
+use crate::rules::{Assume, Reading};
+
+impl Review<'_, '_> {
+    pub(super) fn broken_rules(&self) -> Vec<Finding> {
+        let rules = self.comparison.rulebook.rules.iter().filter(|_| self.pair[NEW].is_some());
+        rules.filter(|rule| !rule.excepts(&self.latest().arn)).filter_map(|rule| self.broken(rule)).collect()
+    }
+
+    fn broken(&self, rule: &Rule) -> Option<Finding> {
+        let requests = || rule.requests(self.latest().is_minio());
+        let answer = match self.crossing(NEW, requests(), &[]) {
+            Answer::No => self.crossing_by_grant(NEW, requests()),
+            answer => answer,
+        };
+        match answer {
+            Answer::Yes(request) => {
+                self.comparison.note_breach(rule, &self.latest().arn);
+                Some(Finding::against(rule, "will have access").showing(&request))
+            }
+            Answer::Unknown(why) => Some(Finding::unproved(rule, &why)),
+            Answer::No => {
+                let [old, new] = self.lists(|one| &one.identity);
+                let (held, why) =
+                    beyond(new, old).into_iter().find_map(|held| Some((held, held.document.read().err()?)))?;
+                let possible = self.allowed(NEW, Assume::Widest.reading()) & !self.allowed(OLD, Reading::PLAIN);
+                let answer = self.comparison.ask(&(possible & requests()), &self.given, Callers::All, &[]);
+                (answer != Answer::No).then(|| Finding::unproved(rule, why).caused_by([held]))
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The team's rules that a resource's policy newly lets someone break.
+
+use steadyiam_policy::access::layered::Term;
+use steadyiam_policy::access::{Answer, Callers, Request};
+
+use super::{Review, caller_of};
+use crate::estate::{Nature, Principal, Role};
+use crate::review::comparison::{NEW, OLD, Pair};
+use crate::review::finding::Finding;
+use crate::rulebook::{Rule, not_excepted};
+use crate::rules::{Reading, Side};
+
+/// The callers that one policy names, and that are looked at for one rule.
+const MOST_NAMED: usize = 500;
+
+impl Review<'_, '_> {
+    pub(super) fn broken_rules(&self) -> Vec<Finding> {
+        let is_granting = self.pair[NEW].is_some() && !self.is_filter() && self.has_change();
+        let rules = self.comparison.rulebook.rules.iter().filter(|_| is_granting);
+        rules.flat_map(|rule| self.broken(rule).unwrap_or_else(|why| vec![Finding::unproved(rule, &why)])).collect()
+    }
+
+    fn requests(&self, rule: &Rule) -> Term<'static> {
+        rule.requests(self.latest().nature == Nature::MinioBucket)
+    }
+
+    /// The error says why the rule cannot be proved.
+    fn broken(&self, rule: &Rule) -> Result<Vec<Finding>, String> {
+        if self.found(self.requests(rule), Callers::All)?.is_none() {
+            return Ok(Vec::new());
+        } else if let Some(why) = self.changed(NEW).iter().find_map(|held| held.document.read().err()) {
+            return Err(why.to_owned());
+        }
+        let mut found = self.by_grant(rule)?;
+        let depends_on_callers = self.crossing_within(NEW, Reading::PLAIN) & self.requests(rule);
+        if self.latest().nature != Nature::MinioBucket && self.found(depends_on_callers, Callers::All)?.is_some() {
+            // A new principal's own review has put its requests to this resource.
+            let is_near = |one: &Principal| one.role == Role::Caller && one.account() == self.latest().owner;
+            for (id, _) in self.comparison.estates[OLD].principals.iter().filter(|(_, one)| is_near(one)) {
+                let id = self.comparison.latest_id(id);
+                found.extend(self.by_principal(rule, &self.comparison.principal(id))?);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Callers whose own side is not in view, or has no say.
+    fn by_grant(&self, rule: &Rule) -> Result<Vec<Finding>, String> {
+        let own = || Term::InAccounts(self.own_accounts());
+        let direct = |at: usize| match &self.targets[at] {
+            Some(target) => Side::unseen(false, true).allowed_on(target, true, Reading::PLAIN),
+            None => Term::NEVER,
+        };
+        let exceptions = rule.exceptions();
+        let gained = (self.crossing(NEW, Reading::PLAIN) & !own()) | (direct(NEW) & !direct(OLD) & own());
+        let breaking = gained & self.requests(rule) & not_excepted(exceptions.as_ref());
+        let (mut settled, mut found) = (Vec::new(), Vec::new());
+        while let Some(request) = self.found(breaking.clone() & !Term::Named(settled.clone()), Callers::All)? {
+            let name = caller_of(&request).to_owned();
+            let is_own =
+                |pair: &Pair<'_, Principal>| pair.iter().flatten().all(|one| one.account() == self.latest().owner);
+            match self.comparison.in_view(&name).filter(is_own) {
+                _ if settled.len() >= MOST_NAMED => return Err(format!("it turns on more than {MOST_NAMED} callers")),
+                Some(pair) => found.extend(self.by_principal(rule, &pair)?),
+                None if self.excepts(rule, &name) => {}
+                None => return Ok([found, vec![self.breach(rule, &request, None)]].concat()),
+            }
+            settled.push(name);
+        }
+        Ok(found)
+    }
+
+    /// A session counts as its role.
+    fn excepts(&self, rule: &Rule, name: &str) -> bool {
+        rule.excepts(name) || crate::decision::role_of(name).is_some_and(|role| rule.excepts(&role))
+    }
+
+    fn by_principal(&self, rule: &Rule, pair: &Pair<'_, Principal>) -> Result<Option<Finding>, String> {
+        let is_open = |one: &&Principal| !rule.excepts(&one.arn) && !self.comparison.has_breach(rule, &one.arn);
+        let Some(principal) = pair[NEW].as_deref().filter(is_open) else { return Ok(None) };
+        self.comparison.spend_on_rules()?;
+        match self.comparison.crossing(pair, self.key, NEW, self.requests(rule)) {
+            Answer::Yes(request) => {
+                self.comparison.note_breach(rule, &principal.arn);
+                Ok(Some(self.breach(rule, &request, Some(&principal.label))))
+            }
+            Answer::Unknown(why) => Err(why),
+            Answer::No => Ok(None),
+        }
+    }
+
+    fn breach(&self, rule: &Rule, request: &Request, label: Option<&str>) -> Finding {
+        let whom = match (label, caller_of(request)) {
+            (Some(label), _) => label.to_owned(),
+            (None, name) if self.is_made_up(name) => "principals that are not in view".to_owned(),
+            (None, name) => format!("{name:?}"),
+        };
+        Finding::against(rule, &self.admitting(&self.discreetly(whom, "a caller"))).showing(request)
+    }
+}
