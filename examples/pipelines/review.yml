@@ -26,9 +26,12 @@ jobs:
         run: curl -fsSL "$ARCHIVE" | sudo tar -xz -C /usr/local --strip-components=1
       - run: terraform init -input=false
       - run: steadyiam run -- terraform plan -input=false -out=saved
-      - run: steadyiam review saved --lookup --format markdown > review.md
+      # From the base branch, so that a pull request cannot waive itself.
+      - run: git fetch --depth=1 origin "$GITHUB_BASE_REF"
+      - run: git show FETCH_HEAD:steadyiam.toml > "$RUNNER_TEMP/rules"
+      - run: steadyiam review saved --lookup --rules "$RUNNER_TEMP/rules" --format markdown > review.md
       - run: gh pr comment "$NUMBER" --body-file review.md
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-      - run: steadyiam review saved --fail-on high --lookup
+      - run: steadyiam review saved --fail-on high --lookup --rules "$RUNNER_TEMP/rules"

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use steadyiam_catalog::{ObjectId, ObjectKind};
@@ -48,8 +48,8 @@ pub(super) struct Graph<'e> {
     pub(super) nodes: Vec<Node<'e>>,
     /// By [`name_key`].
     pub(super) named: HashMap<String, Vec<usize>>,
-    /// Those with more variants than are tried.
-    pub(super) cut_short: HashSet<usize>,
+    /// Those with more variants than are tried, each with its editor if that is another.
+    pub(super) cut_short: BTreeSet<(usize, Option<usize>)>,
     alike: OnceCell<Vec<Vec<usize>>>,
     /// By step.
     indexes: Vec<OnceCell<Index>>,
@@ -95,6 +95,7 @@ fn documents(principal: &Principal) -> [Vec<*const Document>; 2] {
     [&principal.identity, &principal.boundary].map(|all| {
         let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
         documents.sort();
+        documents.dedup();
         documents
     })
 }
@@ -187,7 +188,7 @@ impl<'e> Graph<'e> {
                         if !seen.insert(state(&variant)) {
                             continue;
                         } else if found.len() > MOST_VARIANTS || asker.is_spent() {
-                            self.cut_short.insert(editor.unwrap_or(start));
+                            self.cut_short.insert((start, editor));
                             break 'search;
                         }
                         asker.spend(NODE_COST);

@@ -52,6 +52,7 @@ impl Index {
             }
             index.classes[class].extend(nodes);
         }
+        index.classes.iter_mut().for_each(|nodes| nodes.sort_unstable());
         index
     }
 

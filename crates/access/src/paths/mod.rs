@@ -105,8 +105,8 @@ impl<'e> Paths<'e> {
                 routes = if asker.is_spent() { routes } else { joined };
             }
         }
-        let mut cut_short = Vec::from_iter(graph.cut_short.iter().copied());
-        cut_short.sort_unstable();
+        let alone = graph.cut_short.iter().filter(|(_, editor)| editor.is_none()).map(|(node, _)| *node);
+        let cut_short = alone.chain(pairs::unfinished(&graph, &asker, &edited));
         let unfinished = Some(Routes::to(cut_short, &graph, &asker, &|_| false)).filter(|_| !asker.is_spent());
         let mut nodes = BTreeMap::<_, Vec<_>>::new();
         for (at, id) in graph.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.id?))) {

@@ -102,3 +102,18 @@ pub(super) fn join<'e>(
     ways.into_iter().for_each(|(variant, way)| graph.nodes[variant].earlier.push(way));
     has_any
 }
+
+/// The nodes that can come both to an editor and to a principal whose variants were not all tried.
+pub(super) fn unfinished<'e>(graph: &Graph<'e>, asker: &Asker<'e>, edited: &[Edited]) -> Vec<usize> {
+    let mut all = Vec::new();
+    for Edited { editors, subjects } in edited {
+        let open = subjects.keys().copied().filter(|subject| graph.cut_short.contains(&(*subject, Some(editors[0]))));
+        let to_subject = Routes::to(open, graph, asker, &|_| false);
+        if !to_subject.0.is_empty() {
+            let to_editor = Routes::to(editors.iter().copied(), graph, asker, &|_| false);
+            all.extend(to_editor.0.into_keys().filter(|node| to_subject.0.contains_key(node)));
+        }
+    }
+    all.sort_unstable();
+    all
+}

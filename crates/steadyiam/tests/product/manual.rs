@@ -69,6 +69,7 @@ fn no_example_is_of_a_kind_that_no_test_runs() {
             "pipelines/review.yml",
             "policies/new.json",
             "policies/old.json",
+            "steadyiam.toml",
             "trust/main.tf"
         ]
     );
@@ -146,6 +147,16 @@ fn each_script_and_recipe_runs() {
     let recipes = blocks("yaml").into_iter().chain([read("examples/pipelines/review.yml")]).map(steps);
     let cloud = Cloud::start(Faults::default());
     let stack = trust(&cloud);
+    stack.write("../base/steadyiam.toml", &read("examples/steadyiam.toml"));
+    // The recipes must not read the pull request's own copy.
+    stack.write("steadyiam.toml", "misspelt = true");
+    let commit = "git -C ../base -c user.name=test -c user.email=test@example.com commit -qm rules";
+    let origin = format!(
+        "git init -qb main ../base; git -C ../base add .; {commit}; git init -q; git remote add origin ../base"
+    );
+    Output::of(&mut shell(&stack, &origin)).success();
+    let of_pipelines =
+        [("PLANFILE", "planned"), ("BASE_BRANCH_NAME", "main"), ("GITHUB_BASE_REF", "main"), ("RUNNER_TEMP", "../tmp")];
     // The one that hands the state over has to come last.
     let mut scripts = Vec::from_iter(blocks("sh").into_iter().chain(recipes));
     scripts.retain(|script| !script.lines().all(|line| line.starts_with("cargo ")));
@@ -156,9 +167,7 @@ fn each_script_and_recipe_runs() {
         }
         let lines = Vec::from_iter(script.lines().filter(|line| !line.starts_with("cargo ")));
         let approving = ["TF_CLI_ARGS_apply", "TF_CLI_ARGS_state_replace_provider"].map(|name| (name, "-auto-approve"));
-        Output::of(shell(&stack, &lines.join("\n")).envs(approving).env("PLANFILE", "planned"))
-            .success()
-            .says("No changes");
+        Output::of(shell(&stack, &lines.join("\n")).envs(approving).envs(of_pipelines)).success().says("No changes");
     }
     assert!(stack.read("review.md").starts_with("### Access review"));
 }

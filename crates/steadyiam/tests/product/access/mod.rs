@@ -2,10 +2,12 @@
 
 mod brute_force;
 mod output;
+mod paths;
 mod principals;
 mod pull_requests;
 mod questions;
 mod resources;
+mod rules;
 mod sources;
 mod steps;
 
