@@ -57,8 +57,7 @@ impl<'i> Builder<'i> {
         self.estate.principals.entry(id.clone()).and_modify(|policy| policy.holders += 1);
         let name = policy.name.as_str();
         let arn = self.estate.principals.get(&id).map_or(name, |policy| &policy.arn).to_owned();
-        let label =
-            format!("policy {:?}", name.rsplit('/').next().filter(|_| name.starts_with("arn:")).unwrap_or(name));
+        let label = format!("policy {:?}", arn.rsplit('/').next().filter(|_| arn.starts_with("arn:")).unwrap_or(name));
         if let Some((holding, Some(document))) =
             self.holdings.get(&id.document()).map(|one| (one, one.document.clone()))
         {

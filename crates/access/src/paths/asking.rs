@@ -59,6 +59,9 @@ struct View {
     likeness: String,
 }
 
+/// A role's trust and account, and a service.
+type TrustQuestion<'e> = (Vec<*const Document>, &'e str, &'static str);
+
 pub(super) struct Asker<'e> {
     pub(super) estate: &'e Estate,
     pub(super) survey: &'e Survey,
@@ -66,8 +69,9 @@ pub(super) struct Asker<'e> {
     views: RefCell<HashMap<View, usize>>,
     /// By view and action, a resource on which that is allowed.
     answers: RefCell<HashMap<(usize, usize, Object), Option<String>>>,
-    trusts: RefCell<HashMap<(Vec<*const Document>, &'e str, &'static str), bool>>,
-    budget: Cell<usize>,
+    trusts: RefCell<HashMap<TrustQuestion<'e>, bool>>,
+    budget: usize,
+    spent: Cell<usize>,
     /// Some search was not decided.
     pub(super) has_doubt: Cell<bool>,
 }
@@ -108,17 +112,21 @@ impl Object {
 
 impl<'e> Asker<'e> {
     pub(super) fn new(estate: &'e Estate, survey: &'e Survey, assume: Assume) -> Self {
-        let (views, answers, trusts, has_doubt) = Default::default();
-        let budget = Cell::new(BUDGET + BUDGET_FOR_EACH_PRINCIPAL * estate.principals.len());
-        Self { estate, survey, assume, views, answers, trusts, budget, has_doubt }
+        let (views, answers, trusts, spent, has_doubt) = Default::default();
+        let budget = BUDGET + BUDGET_FOR_EACH_PRINCIPAL * estate.principals.len();
+        Self { estate, survey, assume, views, answers, trusts, budget, spent, has_doubt }
     }
 
     pub(super) fn spend(&self, work: usize) {
-        self.budget.set(self.budget.get().saturating_sub(work));
+        self.spent.set(self.spent.get() + work);
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        self.budget.get() == 0
+        self.spent.get() >= self.budget
+    }
+
+    pub(super) fn is_half_spent(&self) -> bool {
+        self.spent.get() >= self.budget / 2
     }
 
     pub(super) fn outline(&self, held: &Held) -> Rc<Outline> {
@@ -215,8 +223,20 @@ impl<'e> Asker<'e> {
     pub(super) fn resource(&self, actor: &Principal, action: usize, object: &Object) -> Option<String> {
         self.spend(1);
         (self.granted(actor) & 1 << action != 0).then_some(())?;
+        if self.has_outright(actor, 1 << action) {
+            return Some(object.arn.strip_suffix('*').map_or(object.arn.clone(), |start| format!("{start}example")));
+        }
         let key = (self.view(actor, 1 << action), action, object.clone());
         self.answers.borrow_mut().entry(key).or_insert_with(|| self.search(actor, action, object, None)).clone()
+    }
+
+    /// With an Allow on everything and nothing that could limit it, a search has nothing to find out.
+    fn has_outright(&self, actor: &Principal, action: Actions) -> bool {
+        let outlines = || actor.identity.iter().map(|held| self.outline(held));
+        actor.boundary.is_empty()
+            && self.estate.organisation.binding(actor.account()).is_empty()
+            && outlines().any(|outline| outline.granted_outright & action != 0)
+            && outlines().all(|outline| outline.denied & action == 0)
     }
 
     /// `name` is the one by which the trust knows the actor, which can be a session's.
@@ -232,7 +252,7 @@ impl<'e> Asker<'e> {
         trust: Option<(&str, &Resource)>,
     ) -> Option<String> {
         // Compiling a large policy takes longer than all the rest.
-        let identity = actor.identity.iter().filter(|held| self.outline(held).named & 1 << action != 0).cloned();
+        let identity = actor.identity.iter().filter(|held| self.outline(held).names(1 << action)).cloned();
         let actor = Principal { identity: identity.collect(), ..actor.clone() };
         let (reading, levels) = (self.assume.reading(), self.estate.organisation.binding(actor.account()));
         let (side, mut given) = (Side::of(&actor, &levels, reading), self.given(&actor, name_of(action), object));

@@ -22,6 +22,7 @@ use crate::rules::Assume;
 const MOST_VARIANTS: usize = 64;
 /// In the units of the budget, which so bounds the memory too.
 const NODE_COST: usize = 300;
+const LOOK_COST: usize = 20;
 
 /// A step, as one node takes it.
 #[derive(Clone)]
@@ -176,7 +177,10 @@ impl<'e> Graph<'e> {
         'search: while let Some((node, hops)) = found.get(next).cloned() {
             next += 1;
             let subject = self.nodes[node].principal.clone();
-            for by in editor.into_iter().chain([node]).filter(|_| !self.nodes[node].is_inert).collect::<Vec<_>>() {
+            asker.spend(LOOK_COST);
+            // Beside an editor, what it can do to itself at the start is known already.
+            let itself = Some(node).filter(|node| !self.nodes[*node].is_inert && (editor.is_none() || *node != start));
+            for by in editor.into_iter().chain(itself) {
                 let other = (by != node).then(|| self.nodes[by].principal.clone());
                 let (actor, own) = other.as_ref().map_or((&subject, "itself"), |other| (other, &subject.label));
                 let granted = asker.granted(actor);

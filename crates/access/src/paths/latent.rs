@@ -4,7 +4,7 @@ use steadyiam_policy::Arn;
 
 use super::asking::{Asker, Object, PASSED_TO, partition_of};
 use super::entries::passed_to;
-use super::steps::{Aim, Change, Entry, Step, TABLE, name_of, set_of, words_for};
+use super::steps::{Aim, Change, Entry, Holder, Step, TABLE, name_of, set_of, words_for};
 use crate::estate::{ATTACHED_POLICY, Principal};
 
 /// The service and the start of the last field.
@@ -14,17 +14,7 @@ fn target_type(aim: Aim) -> Option<(&'static str, String)> {
         Aim::Enter(Entry::SignedIn(_)) => "user",
         Aim::Enter(_) => "role",
         Aim::Edit(Change::Create(_)) => return None,
-        Aim::Edit(Change::Join | Change::Leave) => "group",
-        Aim::Edit(Change::Rewrite | Change::Revert) => "policy",
-        Aim::Edit(
-            Change::Write(holder)
-            | Change::Attach(holder)
-            | Change::AttachNew(holder)
-            | Change::Unbound(holder)
-            | Change::Rebound(holder)
-            | Change::DeleteDeny(holder)
-            | Change::DetachDeny(holder),
-        ) => holder.noun(),
+        Aim::Edit(change) => change.holder().map_or("policy", Holder::noun),
     };
     Some(("iam", format!("{noun}/")))
 }

@@ -156,7 +156,7 @@ impl<'e> Paths<'e> {
         let (end, hops) = routes.first(start, MOST_STEPS);
         let principal = |node: usize| &*self.graph.nodes[node].principal;
         let deciding = |node: usize, actions| {
-            self.asker.layers(principal(node)).filter(move |held| self.asker.outline(held).named & actions != 0)
+            self.asker.layers(principal(node)).filter(move |held| self.asker.outline(held).names(actions))
         };
         let trust = |hop: &Hop| {
             self.asker.estate.resources.get(&principal(hop.to).arn).into_iter().flat_map(|role| &role.policies)

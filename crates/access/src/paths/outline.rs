@@ -23,6 +23,7 @@ pub(super) struct Line {
     pub(super) actions: Actions,
     /// Patterns that cover at least its resources.
     pub(super) resources: Vec<String>,
+    is_outright: bool,
     /// What it compares the caller's ARN with.
     callers: Vec<String>,
     reads_tags: bool,
@@ -33,15 +34,19 @@ pub(super) struct Line {
 pub(super) struct Outline {
     pub(super) lines: Vec<Line>,
     pub(super) granted: Actions,
-    pub(super) named: Actions,
+    /// Those of `granted` that are on `*`, with no condition.
+    pub(super) granted_outright: Actions,
+    pub(super) denied: Actions,
     pub(super) reads_time: bool,
 }
+
+/// The document is kept, so that no other gets its address.
+type Outlined = (Rc<Document>, Rc<Outline>);
 
 /// What all the searches of one run share.
 pub struct Survey {
     library: Library,
-    /// Each with its document, whose address must not be used again.
-    outlines: RefCell<HashMap<*const Document, (Rc<Document>, Rc<Outline>)>>,
+    outlines: RefCell<HashMap<*const Document, Outlined>>,
     bodies: RefCell<HashMap<String, usize>>,
     /// For a policy that cannot be read.
     pub(super) widest: Rc<Outline>,
@@ -81,9 +86,24 @@ impl Survey {
         ]);
         let (callers, reads_tags, reads_name) = Default::default();
         let resources = vec!["*".to_owned()];
-        let all = Line { body: usize::MAX, allows: true, actions: !0, resources, callers, reads_tags, reads_name };
+        let all = Line {
+            body: usize::MAX,
+            allows: true,
+            actions: !0,
+            resources,
+            is_outright: true,
+            callers,
+            reads_tags,
+            reads_name,
+        };
         Self {
-            widest: Rc::new(Outline { lines: vec![all], granted: !0, named: !0, reads_time: false }),
+            widest: Rc::new(Outline {
+                lines: vec![all],
+                granted: !0,
+                granted_outright: !0,
+                denied: 0,
+                reads_time: false,
+            }),
             past: held(past, "the time"),
             everything: held(allowing("*"), "a policy that allows everything"),
             all_of_iam: held(allowing("iam:*"), "a policy that allows all of IAM"),
@@ -105,7 +125,8 @@ impl Survey {
             let of = |all: &mut dyn Iterator<Item = &Line>| all.fold(0, |all, line| all | line.actions);
             let outline = Outline {
                 granted: of(&mut lines.iter().filter(|line| line.allows)),
-                named: of(&mut lines.iter()),
+                granted_outright: of(&mut lines.iter().filter(|line| line.allows && line.is_outright)),
+                denied: of(&mut lines.iter().filter(|line| !line.allows)),
                 reads_time: !lines.is_empty() && TIMES.iter().any(|key| document.mentions(key)),
                 lines,
             };
@@ -121,7 +142,7 @@ impl Survey {
         };
         let members = statement.as_object().filter(|_| actions != 0)?.iter();
         let kept = members.filter(|(key, _)| !["Sid", "Action", "NotAction"].contains(&key.as_str()));
-        let mut body = String::from_iter(kept.map(|(key, value)| format!("{key}{value}")));
+        let mut body = String::from_iter(kept.clone().map(|(key, value)| format!("{key}{value}")));
         let folded = body.to_ascii_lowercase();
         // Only this version has variables.
         body.extend((body.contains("${") && document.text.contains("2012-10-17")).then_some('$'));
@@ -134,11 +155,20 @@ impl Survey {
             body: *bodies.entry(body).or_insert(count),
             allows: is_allow(statement),
             actions,
+            is_outright: ["Effect", "Resource"].iter().all(|key| statement.get(key).is_some())
+                && kept.count() == 2
+                && resources.iter().flatten().any(|pattern| pattern == "*"),
             resources: resources.unwrap_or_else(|| vec!["*".to_owned()]),
             callers: tests.flat_map(|tests| texts(member(tests, "aws:PrincipalArn"))).collect(),
             reads_tags: folded.contains("aws:principaltag/"),
             reads_name: folded.contains("aws:user") || folded.contains("${aws:principalarn"),
         })
+    }
+}
+
+impl Outline {
+    pub(super) fn names(&self, actions: Actions) -> bool {
+        (self.granted | self.denied) & actions != 0
     }
 }
 

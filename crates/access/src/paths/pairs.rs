@@ -1,19 +1,31 @@
 //! Paths that take two principals: one that can edit, and one that the edit makes powerful.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::asking::Asker;
+use super::asking::{Asker, is_user};
 use super::edits::{Editing, editable};
 use super::graph::{Graph, Hop};
 use super::index::Index;
 use super::search::Routes;
-use super::steps::{Aim, Change, TABLE, set_of};
+use super::steps::{Aim, Holder, TABLE, set_of};
 use crate::estate::Role;
 
 /// A class of editors, with each principal that they can edit, and its variants.
 pub(super) struct Edited {
     editors: Vec<usize>,
     subjects: BTreeMap<usize, Vec<(usize, Vec<Hop>)>>,
+    /// The budget ended before all its subjects were tried.
+    is_unfinished: bool,
+}
+
+/// Those without a path that may edit a user, or a role.
+fn editors(graph: &Graph<'_>, asker: &Asker<'_>, has_path: &HashSet<usize>, of: Holder) -> Index {
+    let steps = TABLE.steps.iter().filter(|step| matches!(step.aim, Aim::Edit(change) if change.reaches(of)));
+    let (all, first) = steps.fold((0, 0), |(all, first), step| (all | step.actions(), first | set_of(&step.on_target)));
+    let pathless = |nodes: &[usize]| Vec::from_iter(nodes.iter().copied().filter(|node| !has_path.contains(node)));
+    let able = graph.alike(asker).filter(|(one, _)| asker.granted(one) & first != 0);
+    let able = Vec::from_iter(able.map(|(one, nodes)| (one, pathless(nodes))).filter(|(_, nodes)| !nodes.is_empty()));
+    Index::of(asker, able.iter().map(|(one, nodes)| (*one, &nodes[..])), all, first)
 }
 
 /// Adds what those without a path can make of each other. `has_path` holds for the nodes that need no more.
@@ -23,44 +35,44 @@ pub(super) fn add_edited<'e>(
     editing: &Editing<'_, 'e>,
     has_path: &HashSet<usize>,
 ) -> Vec<Edited> {
-    let steps =
-        TABLE.steps.iter().filter(|step| matches!(step.aim, Aim::Edit(change) if !matches!(change, Change::Create(_))));
-    let (all, first) = steps.fold((0, 0), |(all, first), step| (all | step.actions(), first | set_of(&step.on_target)));
-    let able = graph.alike(asker).filter(|(one, _)| asker.granted(one) & first != 0);
-    let able =
-        able.map(|(one, nodes)| (one, Vec::from_iter(nodes.iter().copied().filter(|node| !has_path.contains(node)))));
-    let able = Vec::from_iter(able.filter(|(_, nodes)| !nodes.is_empty()));
-    let index = Index::of(asker, able.iter().map(|(one, nodes)| (*one, &nodes[..])), all, first);
-    let mut edited =
-        Vec::from_iter(index.classes.iter().map(|nodes| Edited { editors: nodes.clone(), subjects: BTreeMap::new() }));
     let principals = &asker.estate.principals;
-    let groups = principals.values().filter(|one| one.role == Role::Group);
-    let mut joining = Vec::from_iter(groups.flat_map(|group| index.holding(group.account(), &group.arn, |_| true)));
-    joining.sort_unstable();
-    joining.dedup();
-    for node in (0..graph.nodes.len()).filter(|node| !edited.is_empty() && !has_path.contains(node)).collect::<Vec<_>>()
-    {
-        let Some(subject) = graph.nodes[node].id.map(|id| &principals[id]).filter(|one| one.role == Role::Caller)
-        else {
-            continue;
-        };
-        let arns = [subject.arn.as_str()].into_iter().chain(editable(subject).map(|(arn, _)| &**arn));
-        let mut classes = Vec::from_iter(arns.flat_map(|arn| index.holding(subject.account(), arn, |_| true)));
-        let is_near = |class: &&usize| graph.nodes[edited[**class].editors[0]].principal.home == subject.home;
-        classes.extend(joining.iter().filter(|_| super::asking::is_user(subject)).filter(is_near));
-        classes.sort_unstable();
-        classes.dedup();
-        for class in classes.into_iter().take_while(|_| !asker.is_spent()) {
-            let Edited { editors, subjects } = &mut edited[class];
-            // What it can do to itself is known already.
-            if editors.binary_search(&node).is_err() {
-                let variants = graph.add_variants(asker, editing, node, Some(editors[0]));
-                subjects.extend((!variants.is_empty()).then_some((node, variants)));
+    let pathless = graph.nodes.iter().enumerate().filter(|(node, _)| !has_path.contains(node));
+    let subjects = pathless.filter_map(|(at, node)| Some((at, &principals[node.id?])));
+    let subjects = Vec::from_iter(subjects.filter(|(_, one)| one.role == Role::Caller));
+    let mut all = Vec::new();
+    for (index, kind) in [Holder::User, Holder::Role].map(|kind| (editors(graph, asker, has_path, kind), kind)) {
+        let new =
+            |nodes: &Vec<usize>| Edited { editors: nodes.clone(), subjects: BTreeMap::new(), is_unfinished: false };
+        let mut edited = Vec::from_iter(index.classes.iter().map(new));
+        // Any user can be added to a group.
+        let mut through_groups = BTreeMap::<&str, BTreeSet<usize>>::new();
+        for group in principals.values().filter(|one| one.role == Role::Group && kind == Holder::User) {
+            through_groups.entry(group.account()).or_default().extend(index.holding(
+                group.account(),
+                &group.arn,
+                |_| true,
+            ));
+        }
+        for (node, subject) in subjects.iter().filter(|(_, one)| is_user(one) == (kind == Holder::User)) {
+            let arns = [subject.arn.as_str()].into_iter().chain(editable(subject).map(|(arn, _)| &**arn));
+            let is_open = |class: usize| !edited[class].is_unfinished;
+            let mut classes = BTreeSet::from_iter(arns.flat_map(|arn| index.holding(subject.account(), arn, is_open)));
+            classes
+                .extend(through_groups.get(subject.account()).into_iter().flatten().filter(|class| is_open(**class)));
+            for class in classes {
+                let Edited { editors, subjects, is_unfinished } = &mut edited[class];
+                // The rest of the budget is for the searches that follow.
+                *is_unfinished = asker.is_half_spent();
+                // What it can do to itself is known already.
+                if !*is_unfinished && editors.binary_search(node).is_err() {
+                    let variants = graph.add_variants(asker, editing, *node, Some(editors[0]));
+                    subjects.extend((!variants.is_empty()).then_some((*node, variants)));
+                }
             }
         }
+        all.extend(edited.into_iter().filter(|class| class.is_unfinished || !class.subjects.is_empty()));
     }
-    edited.retain(|class| !class.subjects.is_empty());
-    edited
+    all
 }
 
 /// Gives a way to each node that can come both to an editor and to a principal that an edit gives a path.
@@ -73,7 +85,7 @@ pub(super) fn join<'e>(
     distance: &dyn Fn(usize) -> Option<usize>,
 ) -> bool {
     let (has_path, mut ways) = (|node: usize| distance(node).is_some(), Vec::new());
-    for Edited { editors, subjects } in edited {
+    for Edited { editors, subjects, .. } in edited {
         let best = |(subject, variants): (&usize, &'_ Vec<(usize, Vec<Hop>)>)| {
             let lengths =
                 variants.iter().enumerate().filter_map(|(at, (node, hops))| Some((distance(*node)? + hops.len(), at)));
@@ -103,10 +115,12 @@ pub(super) fn join<'e>(
     has_any
 }
 
-/// The nodes that can come both to an editor and to a principal whose variants were not all tried.
+/// The editors that were not tried on all, and the nodes that can come both to an editor and to a principal whose
+/// variants were not all tried.
 pub(super) fn unfinished<'e>(graph: &Graph<'e>, asker: &Asker<'e>, edited: &[Edited]) -> Vec<usize> {
-    let mut all = Vec::new();
-    for Edited { editors, subjects } in edited {
+    let open = edited.iter().filter(|class| class.is_unfinished);
+    let mut all = Vec::from_iter(open.flat_map(|class| &class.editors).copied());
+    for Edited { editors, subjects, .. } in edited {
         let open = subjects.keys().copied().filter(|subject| graph.cut_short.contains(&(*subject, Some(editors[0]))));
         let to_subject = Routes::to(open, graph, asker, &|_| false);
         if !to_subject.0.is_empty() {

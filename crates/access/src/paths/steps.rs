@@ -221,6 +221,23 @@ impl Step {
     }
 }
 
+impl Change {
+    /// The kind whose own policies or boundary it changes.
+    pub(super) fn holder(self) -> Option<Holder> {
+        match self {
+            Write(kind) | Attach(kind) | AttachNew(kind) | Unbound(kind) | Rebound(kind) => Some(kind),
+            DeleteDeny(kind) | DetachDeny(kind) => Some(kind),
+            Join | Leave => Some(Group),
+            Rewrite | Revert | Create(_) => None,
+        }
+    }
+
+    /// Whether it can give more to a user, or to a role, that exists.
+    pub(super) fn reaches(self, kind: Holder) -> bool {
+        !matches!(self, Create(_)) && self.holder().is_none_or(|own| own == kind || (own, kind) == (Group, User))
+    }
+}
+
 impl Holder {
     pub(super) fn noun(self) -> &'static str {
         ["user", "role", "group"][self as usize]
