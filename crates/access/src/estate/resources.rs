@@ -6,10 +6,11 @@ use std::rc::Rc;
 use serde_json::json;
 use steadyiam_catalog::ObjectKind::{MinioBucket, Role};
 use steadyiam_catalog::implied::{Acl, BlockFlags, Implied};
-use steadyiam_catalog::{Home, Link, ObjectId, is_stand_in_account, kinds};
+use steadyiam_catalog::{Home, Link, ObjectId, Site, is_stand_in_account, kinds};
 use steadyiam_policy::{Arn, Service};
 
 use super::builder::Builder;
+use super::principals::Principal;
 use crate::document::{Held, Origin};
 use crate::inventory::facts::FILTER;
 use crate::inventory::{Fate, Moment, Record};
@@ -216,6 +217,7 @@ impl<'i> Builder<'i> {
             }
         }
         self.add_default_key_policies();
+        self.add_first_trusts();
         // The last word counts, so what the plan writes comes after what it leaves, and that after the other sources'.
         let mut all = Vec::from_iter(self.implied());
         all.reverse();
@@ -242,6 +244,24 @@ impl<'i> Builder<'i> {
                 self.inventory.library.document(&json!({"Statement": [statement]}).to_string(), Service::Kms);
             let label = format!("the default policy of {}", key.label);
             key.policies.push(Held::new(document, label, Vec::from_iter(key.origin.clone())));
+        }
+    }
+
+    /// A member account's first role trusts the account that made it, unless a source says otherwise.
+    fn add_first_trusts(&mut self) {
+        for (record, implied) in self.implied() {
+            let Implied::AdministratorRole { account, name } = implied else { continue };
+            let id = ObjectId { entity: Role.named(name), scope: Site::new(Home::Account(account.clone())).scope() };
+            let Some(Principal { arn, label, .. }) = self.estate.principals.get(&id) else { continue };
+            let statement =
+                json!({"Effect": "Allow", "Principal": {"AWS": record.account()}, "Action": "sts:AssumeRole"});
+            let document =
+                self.inventory.library.document(&json!({"Statement": [statement]}).to_string(), Service::Trust);
+            let trust = Held::new(document, format!("the first trust of {label}"), vec![record.origin("role_name")]);
+            let (policies, origin) = (vec![trust], Some(record.origin("")));
+            let role =
+                Resource { policies, has_document: true, origin, ..Resource::new(Some(arn), label.clone(), account) };
+            self.estate.resources.entry(arn.clone()).or_insert(role);
         }
     }
 

@@ -46,6 +46,16 @@ fn a_chain_crosses_accounts_only_where_both_sides_allow() {
 }
 
 #[test]
+fn the_management_account_reaches_a_member_through_its_first_role() {
+    let member = vec![kept("aws_organizations_account.a", json!({"id": OTHER, "name": "a", "role_name": "first"}))];
+    stands(
+        &[me("user", json!([all_of("sts:AssumeRole")])), member.clone()],
+        "assume role first of account 444455556666",
+    );
+    stands(&[me("user", json!([])), member], "ordinary");
+}
+
+#[test]
 fn a_boundary_a_control_policy_and_a_condition_that_it_cannot_meet_each_stop_a_step() {
     let (target, words) = (boss(service("lambda")), "pass role boss to a new Lambda function");
     stands(&[bounded("role", json!([all_of(TO_LAMBDA)]), json!([all_of("lambda:*")])), target.clone()], "ordinary");
