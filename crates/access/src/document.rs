@@ -189,6 +189,15 @@ impl Document {
         self.text.to_ascii_lowercase().contains(&word.to_ascii_lowercase())
     }
 
+    /// The identity providers that it names.
+    pub(crate) fn issuers(&self) -> Vec<&str> {
+        self.read().map_or(Vec::new(), |read| read.policy.principals("Federated").into_iter().collect())
+    }
+
+    pub(crate) fn services(&self) -> Vec<&str> {
+        self.read().map_or(Vec::new(), |read| read.policy.principals("Service").into_iter().collect())
+    }
+
     /// The AWS principals that it names, with `*` for anyone.
     pub(crate) fn names(&self) -> BTreeSet<&str> {
         let Ok(read) = self.read() else { return BTreeSet::new() };

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
+use serde_json::json;
 use steadyiam_access::{Rule, Rulebook};
-use steadyiam_policy::Arn;
+use steadyiam_policy::{Arn, Policy, Service, check};
 use toml::Spanned;
 use toml::value::Datetime;
 
@@ -91,6 +92,20 @@ fn is_resource(text: &str) -> bool {
     (text == "*" || Arn::parse(text).is_some()) && !text.contains("${")
 }
 
+/// An account's id stands for all its principals.
+fn widened(exception: String) -> String {
+    if is_account(&exception) { format!("arn:*:*::{exception}:*") } else { exception }
+}
+
+/// What the catalogue of actions says of a rule, as it would of a statement. It ages, so these are no errors.
+fn warnings(rule: &Rule) -> Vec<String> {
+    let statement = json!({"Effect": "Allow", "Action": rule.actions, "Resource": rule.resources});
+    let policy = Policy::parse(&json!({"Version": "2012-10-17", "Statement": statement}).to_string());
+    let found = policy.iter().flat_map(|policy| check(policy, Service::Identity, None));
+    let is_of_minio = rule.actions.iter().any(|action| action.starts_with("admin:"));
+    found.filter(|_| !is_of_minio).map(|finding| format!("{}. {}", finding.problem, finding.hint)).collect()
+}
+
 impl WrittenRule {
     /// A rule that nothing can match would always hold, so it is refused.
     fn checked(self) -> Result<Rule, Flaw> {
@@ -102,7 +117,10 @@ impl WrittenRule {
             name: checked(name, is_filled, "give the rule a name")?,
             actions: all_checked(actions.into_inner(), is_action, "give an action such as s3:Get*, or *")?,
             resources: all_checked(resources.into_inner(), is_resource, "give an ARN without variables, or *")?,
-            except: all_checked(except, is_filled, "give a principal's ARN, a service, or a name on MinIO")?,
+            except: all_checked(except, is_filled, "give a principal's ARN, a service, or a name on MinIO")?
+                .into_iter()
+                .map(widened)
+                .collect(),
         })
     }
 }
@@ -129,14 +147,26 @@ impl RulesFile {
         let bytes = read_at_most(path, MOST_BYTES)?;
         let bytes = bytes.with_context(|| format!("{name} is larger than 1 MiB, the limit for a rules file."))?;
         let text = decode(&bytes, &name)?;
-        Self::parse(&text).map_err(|(at, why)| {
+        let file = Self::parse(&text).map_err(|(at, why)| {
             let line = 1 + text.bytes().take(at).filter(|byte| *byte == b'\n').count();
             anyhow!("cannot use {name} as a rules file: line {line}: {}.", inert(why.trim_end()))
-        })
+        })?;
+        for (rule, warning) in
+            file.rulebook.rules.iter().flat_map(|rule| warnings(rule).into_iter().map(move |one| (rule, one)))
+        {
+            anstream::eprintln!(
+                "steadyiam: the rule {:?} may match less than you mean: {}",
+                rule.name,
+                inert(&warning)
+            );
+        }
+        Ok(file)
     }
 
     fn parse(text: &str) -> Result<Self, Flaw> {
-        let flaw = |error: toml::de::Error| (error.span().unwrap_or_default().start, error.message().to_owned());
+        let flaw = |error: toml::de::Error| {
+            (error.span().unwrap_or_default().start, error.message().replace("a TOML datetime", "a day without quotes"))
+        };
         let File { trusted_accounts, rule, waive } = toml::from_str(text).map_err(flaw)?;
         let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
         let rulebook = Rulebook {

@@ -19,7 +19,8 @@ pub(crate) struct Footholds {
     pub(crate) workloads: BTreeMap<ObjectId, Vec<(Workload, Rc<Origin>)>>,
     /// The roles that are in an instance profile.
     pub(crate) profiled: BTreeMap<ObjectId, Rc<Origin>>,
-    /// By account.
+    /// These two are by account.
+    pub(crate) any_profile: BTreeMap<String, Rc<Origin>>,
     pub(crate) clusters: BTreeMap<String, Rc<Origin>>,
     pub(crate) access_keys: BTreeMap<ObjectId, BTreeSet<String>>,
     pub(crate) passwords: BTreeMap<ObjectId, Rc<Origin>>,
@@ -37,6 +38,7 @@ impl Builder<'_> {
                 Implied::Profile { name, role } => {
                     let role = id_in(record, &Role.named(role));
                     profiles.entry((record.account(), name)).or_insert(role.clone());
+                    all.any_profile.entry(record.account().to_owned()).or_insert(record.origin(""));
                     all.profiled.entry(role).or_insert(record.origin("role"));
                 }
                 Implied::Cluster => drop(all.clusters.insert(record.account().to_owned(), record.origin(""))),

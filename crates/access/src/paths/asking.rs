@@ -41,6 +41,8 @@ const ABSENT: [&str; 10] = [
 pub(super) struct Object {
     /// An ARN, or a pattern.
     pub(super) arn: String,
+    /// What stands for the ARN in a policy that refers to a new resource.
+    pub(super) symbol: Option<String>,
     pub(super) except: Vec<String>,
     pub(super) context: BTreeMap<String, String>,
     /// `None` if it can have any.
@@ -136,15 +138,22 @@ impl<'e> Asker<'e> {
         }
     }
 
-    /// The actions that some Allow of its own has.
+    /// The actions that some Allow of its own has, and that it is not denied outright.
     pub(super) fn granted(&self, principal: &Principal) -> Actions {
-        principal.identity.iter().fold(0, |all, held| all | self.outline(held).granted)
+        let outlines = principal.identity.iter().map(|held| self.outline(held));
+        let (granted, denied) = outlines.fold((0, 0), |all, one| (all.0 | one.granted, all.1 | one.denied_outright));
+        granted & !denied
     }
 
     /// With the control policies above it.
     pub(super) fn layers<'a>(&'a self, principal: &'a Principal) -> impl Iterator<Item = &'a Held> {
         let levels = self.estate.organisation.binding(principal.account());
         principal.policies().chain(levels.into_iter().flat_map(|level| &level.service_controls))
+    }
+
+    /// What conditions on its side compare `key` with.
+    pub(super) fn values(&self, principal: &Principal, key: &str) -> Vec<String> {
+        self.layers(principal).flat_map(|held| held.document.values_of(key)).collect()
     }
 
     /// Patterns that cover the resources on which it may have one of `actions`.
@@ -196,6 +205,9 @@ impl<'e> Asker<'e> {
 
     /// The actions with which it takes the step, if it may.
     pub(super) fn takes(&self, actor: &Principal, step: &Step, object: &Object) -> Option<Vec<usize>> {
+        let is_referred = |symbol: &String| actor.identity.iter().any(|held| held.document.text.contains(symbol));
+        let referred = object.symbol.clone().filter(is_referred).map(|arn| Object { arn, ..object.clone() });
+        let object = referred.as_ref().unwrap_or(object);
         let on_target = step.on_target.iter().map(|any| self.first_allowed(actor, any, object));
         Some([on_target.collect::<Option<_>>()?, self.elsewhere(actor, step)?].concat())
     }

@@ -8,16 +8,17 @@ use steadyiam_catalog::{ObjectId, ObjectKind};
 use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::fits;
 
-use super::asking::{Asker, BOUNDARY, Object, is_user, partition_of};
+use super::asking::{Asker, BOUNDARY, Object, is_user};
+use super::creation::of_aws;
 use super::entries::{Opening, is_protected, object_of};
-use super::steps::{Change, Holder, Step};
+use super::steps::{Aim, Change, Holder, Step, TABLE};
 use crate::document::{Document, Held};
 use crate::estate::{ATTACHED_POLICY, Principal};
 
 /// Of the policies in view that no condition names, those that are tried where a condition on the policy stands in the way.
 const MOST_UNNAMED_POLICIES: usize = 8;
 
-pub(super) enum Effect<'e> {
+enum Effect<'e> {
     Add(Held),
     Join(&'e ObjectId, &'e Principal),
     /// A managed policy gets this text.
@@ -33,8 +34,8 @@ type Listed<'e> = Vec<(&'e ObjectId, &'e Principal)>;
 
 pub(super) struct Editing<'a, 'e> {
     asker: &'a Asker<'e>,
-    /// By account, the groups and the policies that have some step's action, the most powerful first.
-    useful: OnceCell<BTreeMap<(&'e str, ObjectKind), Listed<'e>>>,
+    /// By account, the groups and the policies, the most powerful first.
+    listed: OnceCell<BTreeMap<(&'e str, ObjectKind), Listed<'e>>>,
 }
 
 fn has_deny(held: &Held) -> bool {
@@ -45,14 +46,6 @@ fn opening(object: Object, label: String) -> Opening {
     Opening { object, label, origins: Vec::new() }
 }
 
-fn of_aws(name: &str, beside: &Principal) -> String {
-    format!("arn:{}:iam::aws:policy/{name}", partition_of(beside))
-}
-
-fn pattern_for(noun: &str, beside: &Principal) -> String {
-    format!("arn:{}:iam::{}:{noun}/*", partition_of(beside), beside.account())
-}
-
 /// The managed policies that it holds, and that its account can edit.
 pub(super) fn editable(subject: &Principal) -> impl Iterator<Item = (&Rc<str>, &Held)> {
     let all = subject.policies().filter_map(|held| Some((held.policy.as_ref()?, held)));
@@ -61,38 +54,66 @@ pub(super) fn editable(subject: &Principal) -> impl Iterator<Item = (&Rc<str>, &
 
 impl<'a, 'e> Editing<'a, 'e> {
     pub(super) fn new(asker: &'a Asker<'e>) -> Self {
-        Self { asker, useful: OnceCell::new() }
+        Self { asker, listed: OnceCell::new() }
     }
 
-    fn useful(&self, kind: ObjectKind, account: &'a str) -> &[(&'e ObjectId, &'e Principal)] {
-        let useful = self.useful.get_or_init(|| {
+    /// Those that have some step's action.
+    fn useful(&self, kind: ObjectKind, account: &str) -> &[(&'e ObjectId, &'e Principal)] {
+        let all = self.listed(kind, account);
+        &all[..all.partition_point(|(_, one)| self.asker.granted(one) != 0)]
+    }
+
+    fn listed(&self, kind: ObjectKind, account: &str) -> &[(&'e ObjectId, &'e Principal)] {
+        let listed = self.listed.get_or_init(|| {
             let all = self.asker.estate.principals.iter();
             let all = all.filter(|(id, _)| [ObjectKind::Group, ObjectKind::Policy].contains(&id.entity.kind));
-            let mut all = Vec::from_iter(all.filter(|(_, one)| self.asker.granted(one) != 0));
+            let mut all = Vec::from_iter(all);
             all.sort_by_cached_key(|(_, one)| self.asker.granted(one).count_zeros());
-            let mut useful = BTreeMap::<_, Vec<_>>::new();
+            let mut listed = BTreeMap::<_, Vec<_>>::new();
             all.into_iter()
-                .for_each(|(id, one)| useful.entry((one.account(), id.entity.kind)).or_default().push((id, one)));
-            useful
+                .for_each(|(id, one)| listed.entry((one.account(), id.entity.kind)).or_default().push((id, one)));
+            listed
         });
-        useful.iter().find(|(key, _)| **key == (account, kind)).map_or(&[], |(_, all)| all)
+        listed.iter().find(|(key, _)| **key == (account, kind)).map_or(&[], |(_, all)| all)
     }
 
     fn groups(&self, subject: &Principal) -> Listed<'e> {
         subject.groups.iter().filter_map(|id| self.asker.estate.principals.get_key_value(id)).collect()
     }
 
-    /// What conditions on the editor's side compare `key` with.
-    fn values(&self, editor: &Principal, key: &str) -> Vec<String> {
-        self.asker.layers(editor).flat_map(|held| held.document.values_of(key)).collect()
+    /// The edits that `editor`, or else the subject itself, may make: each with its actions, and the subject afterwards.
+    pub(super) fn allowed<'s>(
+        &'s self,
+        editor: Option<&'s Principal>,
+        subject: &'s Principal,
+    ) -> impl Iterator<Item = (&'static Step, Opening, Vec<usize>, Principal)> {
+        let (actor, own) = editor.map_or((subject, "itself"), |editor| (editor, &subject.label));
+        let (granted, everything) = (self.asker.granted(actor), &self.asker.survey.everything);
+        let steps = TABLE.steps.iter().filter(move |step| step.is_within(granted));
+        let changes =
+            steps.filter_map(|step| if let Aim::Edit(change) = step.aim { Some((step, change)) } else { None });
+        let edits =
+            changes.flat_map(move |row| self.edits(row, actor, subject, own).into_iter().map(move |edit| (row, edit)));
+        // An edit that gives everything makes the lesser ones of its kind needless.
+        let (mut has_given_all, mut made) = (false, Vec::new());
+        edits.filter_map(move |((step, change), (opening, effect))| {
+            let is_lesser = matches!(change, Change::CreateEmpty(kind) if made.contains(&Change::Create(kind)));
+            if is_lesser || (change.is_adding() && has_given_all) {
+                return None;
+            }
+            let actions = self.asker.takes(actor, step, &opening.object)?;
+            has_given_all |= matches!(&effect, Effect::Add(held) if held.is(everything));
+            made.push(change);
+            Some((step, opening, actions, self.after(effect, subject)))
+        })
     }
 
     /// `own` is the subject in words.
-    pub(super) fn edits(
+    fn edits(
         &self,
         (step, change): (&Step, Change),
         editor: &Principal,
-        subject: &'a Principal,
+        subject: &Principal,
         own: &str,
     ) -> Vec<(Opening, Effect<'e>)> {
         let everything = &self.asker.survey.everything;
@@ -108,7 +129,7 @@ impl<'a, 'e> Editing<'a, 'e> {
         let has_all = subject.identity.iter().any(|held| held.is(everything));
         let mut all = Vec::new();
         match change {
-            Change::Write(_) | Change::Attach(_) | Change::AttachNew(_) | Change::Join if has_all => {}
+            _ if change.is_adding() && has_all => {}
             Change::Write(holder) => {
                 for (object, label, _) in holders(holder) {
                     all.push((opening(object, label), Effect::Add(everything.clone())));
@@ -117,7 +138,9 @@ impl<'a, 'e> Editing<'a, 'e> {
             Change::Attach(holder) | Change::AttachNew(holder) => {
                 for (object, label, _) in holders(holder) {
                     let is_new = change == Change::AttachNew(holder);
-                    for held in if is_new { self.creatable(step, editor) } else { self.attachable(editor, subject) } {
+                    for held in
+                        if is_new { self.asker.new_policies(step, editor) } else { self.attachable(editor, subject) }
+                    {
                         let object = object.clone().with(ATTACHED_POLICY, held.policy.as_deref());
                         all.push((opening(object, format!("{} to {label}", held.label)), Effect::Add(held)));
                     }
@@ -168,8 +191,29 @@ impl<'a, 'e> Editing<'a, 'e> {
                     all.push((opening(Object::at(&group.arn), label), Effect::Leave(id, group)));
                 }
             }
-            Change::Create(holder) if std::ptr::eq(editor, subject) => all = self.new_principals(step, holder, editor),
-            Change::Create(_) => {}
+            Change::JoinAndWrite(_) if !is_user(subject) => {}
+            Change::JoinAndWrite(is_new) => {
+                let widest = of_aws("AdministratorAccess", subject);
+                let existing = self
+                    .listed(ObjectKind::Group, subject.account())
+                    .iter()
+                    .map(|(_, one)| (one.arn.clone(), &*one.label));
+                let new = || {
+                    self.asker.new_names(step, Holder::Group, editor, None).into_iter().map(|arn| (arn, "a new group"))
+                };
+                for (arn, label) in if is_new { Vec::from_iter(new()) } else { existing.collect() } {
+                    let object = Object::at(&arn).with(ATTACHED_POLICY, Some(&widest));
+                    all.push((opening(object, format!("{own} to {label}")), Effect::Add(everything.clone())));
+                }
+            }
+            Change::Create(_) | Change::CreateEmpty(_) if !std::ptr::eq(editor, subject) => {}
+            Change::Create(holder) | Change::CreateEmpty(holder) => {
+                let identity = Vec::from_iter((change == Change::Create(holder)).then(|| everything.clone()));
+                for (object, new) in self.asker.new_principals(step, holder, editor) {
+                    let new = Principal { identity: identity.clone(), ..new };
+                    all.push((opening(object, format!("a {}", holder.noun())), Effect::Create(new.into())));
+                }
+            }
         }
         all
     }
@@ -178,13 +222,13 @@ impl<'a, 'e> Editing<'a, 'e> {
         Object { tags: self.asker.estate.policy_at(arn).map(|policy| policy.tags.clone()), ..Object::at(arn) }
     }
 
-    fn attachable(&self, editor: &Principal, subject: &'a Principal) -> Vec<Held> {
+    fn attachable(&self, editor: &Principal, subject: &Principal) -> Vec<Held> {
         let survey = self.asker.survey;
         let known = [("AdministratorAccess", &survey.everything), ("IAMFullAccess", &survey.all_of_iam)];
         let known = known.map(|(name, held)| {
             Held::new(held.document.clone(), format!("policy {name:?}"), Vec::new()).managed(&of_aws(name, editor))
         });
-        let (patterns, mut all) = (self.values(editor, ATTACHED_POLICY), Vec::from(known));
+        let (patterns, mut all) = (self.asker.values(editor, ATTACHED_POLICY), Vec::from(known));
         let is_named = |arn: &str| patterns.iter().any(|pattern| fits(pattern, arn));
         let in_view = if patterns.is_empty() { &[] } else { self.useful(ObjectKind::Policy, subject.account()) };
         self.asker.spend(in_view.len());
@@ -198,67 +242,7 @@ impl<'a, 'e> Editing<'a, 'e> {
         all
     }
 
-    /// Only a condition on the attached policy makes it worth creating one.
-    fn creatable(&self, step: &Step, editor: &Principal) -> Vec<Held> {
-        let mut patterns = self.values(editor, ATTACHED_POLICY);
-        patterns.extend((!patterns.is_empty()).then(|| pattern_for("policy", editor)));
-        let own = patterns
-            .iter()
-            .filter_map(|pattern| pattern.split_once(":policy/"))
-            .filter(|(start, _)| !start.ends_with(":aws"));
-        let objects =
-            own.map(|(_, rest)| Object::at(&pattern_for("policy", editor).replace("/*", &format!("/{rest}"))));
-        let arns = objects.filter_map(|object| self.asker.resource(editor, step.elsewhere[0][0], &object));
-        let new = |arn: String| {
-            Held::new(self.asker.survey.everything.document.clone(), "a new policy", Vec::new()).managed(&arn)
-        };
-        arns.filter(|arn| self.asker.estate.policy_at(arn).is_none()).map(new).collect()
-    }
-
-    /// Without a boundary, and with each that a condition asks for.
-    fn new_principals(&self, step: &Step, holder: Holder, creator: &Principal) -> Vec<(Opening, Effect<'e>)> {
-        let (asker, noun) = (self.asker, holder.noun());
-        let boundary = |arn: String| {
-            let arn = arn
-                .replace("${aws:PrincipalAccount}", creator.account())
-                .replace("::*:", &format!("::{}:", creator.account()));
-            let known = asker.estate.policy_at(&arn).and_then(|policy| policy.identity.first().cloned());
-            let why = format!("no source has the text of {arn}; add its stack with --with");
-            Some(known.unwrap_or_else(|| asker.survey.unknown("its boundary", &why)).managed(&arn))
-        };
-        let mut all = Vec::new();
-        for boundary in [None].into_iter().chain(self.values(creator, BOUNDARY).into_iter().map(boundary)) {
-            let context = |object: Object| {
-                let object = object.with(ATTACHED_POLICY, Some(&of_aws("AdministratorAccess", creator)));
-                object.with(BOUNDARY, boundary.as_ref().and_then(|held| held.policy.as_deref()))
-            };
-            let except = ["aws-service-role", "aws-reserved"].map(|path| format!("arn:*:iam::*:role/{path}/*")).into();
-            let any = context(Object { except, ..Object::at(&pattern_for(noun, creator)) });
-            // The name must suit every action, so it is that of the most particular.
-            for arn in step.on_target.iter().flatten().filter_map(|action| asker.resource(creator, *action, &any)) {
-                let name = arn.rsplit('/').next().unwrap_or_default();
-                let kind = if holder == Holder::User { ObjectKind::User } else { ObjectKind::Role };
-                let id = ObjectId {
-                    entity: kind.named(name),
-                    scope: steadyiam_catalog::Site::new(creator.home.clone()).scope(),
-                };
-                let rest = arn.splitn(6, ':').last().unwrap_or_default();
-                let new = Principal {
-                    arn: format!("arn:{}:iam::{}:{rest}", partition_of(creator), creator.account()),
-                    label: format!("the new {noun}"),
-                    identity: vec![asker.survey.everything.clone()],
-                    boundary: Vec::from_iter(boundary.clone()),
-                    origin: creator.origin.clone(),
-                    ..Principal::new(&id, partition_of(creator))
-                };
-                let edit = (opening(context(Object::at(&arn)), format!("a {noun}")), Effect::Create(new.into()));
-                all.extend((!asker.estate.principals.contains_key(&id)).then_some(edit));
-            }
-        }
-        all
-    }
-
-    pub(super) fn after(&self, effect: Effect<'e>, subject: &Principal) -> Principal {
+    fn after(&self, effect: Effect<'e>, subject: &Principal) -> Principal {
         let mut new = subject.clone();
         match effect {
             Effect::Add(held) => new.identity.push(held),

@@ -59,10 +59,23 @@ impl Asker<'_> {
             (Entry::Assumed, _) => one(Object::of(target), trust().collect()),
             _ if is_protected(target) => Vec::new(),
             (Entry::Retrusted, _) => one(object_of(target), Vec::new()),
+            (Entry::Federated, _) => {
+                let named = role.into_iter().flat_map(|role| &role.policies).flat_map(|held| held.document.issuers());
+                let opening = |arn: &str| {
+                    let label = format!(
+                        "SAML provider {:?}, which {} trusts",
+                        arn.split_once(":saml-provider/")?.1,
+                        target.label
+                    );
+                    Some(Opening { object: Object::at(arn), label, origins: trust().collect() })
+                };
+                named.filter_map(opening).collect()
+            }
             (Entry::Passed(service, needing), _) if self.trusts(role, service) => {
                 let needed = match needing {
                     Needing::Nothing => Some(None),
                     Needing::Profile => all.profiled.get(id).map(Some),
+                    Needing::AnyProfile => all.any_profile.get(target.account()).map(Some),
                     Needing::Cluster => all.clusters.get(target.account()).map(Some),
                 };
                 let Some(needed) = needed else { return Vec::new() };
@@ -78,7 +91,11 @@ impl Asker<'_> {
                     let rest = Arn::parse(&workload.arn).map_or("", |arn| arn.resource);
                     let name = rest.strip_prefix(start).unwrap_or(rest).split('/').next().unwrap_or_default();
                     Opening {
-                        object: Object { tags: Some(workload.tags.clone()), ..Object::at(&workload.arn) },
+                        object: Object {
+                            tags: Some(workload.tags.clone()),
+                            symbol: workload.symbol.clone(),
+                            ..Object::at(&workload.arn)
+                        },
                         label: format!("{noun} {name:?}, which runs as {}", target.label),
                         origins: trust().chain([origin.clone()]).collect(),
                     }

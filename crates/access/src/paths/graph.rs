@@ -12,7 +12,7 @@ use super::asking::{Asker, partition_of};
 use super::edits::Editing;
 use super::entries::Opening;
 use super::index::Index;
-use super::steps::{Aim, Entry, Step, TABLE, set_of};
+use super::steps::{Aim, Change, Entry, Step, TABLE, set_of};
 use crate::document::Document;
 use crate::estate::{Principal, Role};
 use crate::powers::Powers;
@@ -173,36 +173,32 @@ impl<'e> Graph<'e> {
         if *is_administrator || *is_inert || (editor.is_none() && asker.granted(principal) == 0) {
             return Vec::new();
         }
-        let (mut seen, mut found, mut next) = (HashSet::from([state(principal)]), vec![(start, Vec::new())], 0);
+        let (mut seen, mut found, mut next) = (HashSet::from([state(principal)]), vec![(start, Vec::<Hop>::new())], 0);
         'search: while let Some((node, hops)) = found.get(next).cloned() {
             next += 1;
-            let subject = self.nodes[node].principal.clone();
             asker.spend(LOOK_COST);
+            let is_creation =
+                |hop: &&Hop| matches!(hop.step.aim, Aim::Edit(Change::Create(_) | Change::CreateEmpty(_)));
+            let creators = hops.iter().filter(is_creation).map(|hop| hop.by);
             // Beside an editor, what it can do to itself at the start is known already.
             let itself = Some(node).filter(|node| !self.nodes[*node].is_inert && (editor.is_none() || *node != start));
-            for by in editor.into_iter().chain(itself) {
+            let subject = self.nodes[node].principal.clone();
+            for by in editor.into_iter().chain(creators).chain(itself) {
                 let other = (by != node).then(|| self.nodes[by].principal.clone());
-                let (actor, own) = other.as_ref().map_or((&subject, "itself"), |other| (other, &subject.label));
-                let granted = asker.granted(actor);
-                for step in TABLE.steps.iter().filter(|step| step.is_within(granted)) {
-                    let Aim::Edit(change) = step.aim else { continue };
-                    for (opening, effect) in editing.edits((step, change), actor, &subject, own) {
-                        let Some(actions) = asker.takes(actor, step, &opening.object) else { continue };
-                        let variant = editing.after(effect, &subject);
-                        if !seen.insert(state(&variant)) {
-                            continue;
-                        } else if found.len() > MOST_VARIANTS || asker.is_spent() {
-                            self.cut_short.insert((start, editor));
-                            break 'search;
-                        }
-                        asker.spend(NODE_COST);
-                        let to = self.add(asker, Cow::Owned(variant), None);
-                        let hop = Hop { step, by, to, opening: opening.into(), actions: actions.into() };
-                        self.nodes[to].earlier.extend(editor.is_none().then(|| (node, vec![hop.clone()])));
-                        found.push((to, [hops.clone(), vec![hop]].concat()));
-                        if self.nodes[to].is_administrator {
-                            break 'search;
-                        }
+                for (step, opening, actions, variant) in editing.allowed(other.as_deref(), &subject) {
+                    if !seen.insert(state(&variant)) {
+                        continue;
+                    } else if found.len() > MOST_VARIANTS || asker.is_spent() {
+                        self.cut_short.insert((start, editor));
+                        break 'search;
+                    }
+                    asker.spend(NODE_COST);
+                    let to = self.add(asker, Cow::Owned(variant), None);
+                    let hop = Hop { step, by, to, opening: opening.into(), actions: actions.into() };
+                    self.nodes[to].earlier.extend(editor.is_none().then(|| (node, vec![hop.clone()])));
+                    found.push((to, [hops.clone(), vec![hop]].concat()));
+                    if self.nodes[to].is_administrator {
+                        break 'search;
                     }
                 }
             }

@@ -12,8 +12,9 @@ fn target_type(aim: Aim) -> Option<(&'static str, String)> {
     let noun = match aim {
         Aim::Enter(Entry::Running(_, kind)) => return Some((words_for(kind).1, words_for(kind).2.to_owned())),
         Aim::Enter(Entry::SignedIn(_)) => "user",
+        Aim::Enter(Entry::Federated) => "saml-provider",
         Aim::Enter(_) => "role",
-        Aim::Edit(Change::Create(_)) => return None,
+        Aim::Edit(Change::Create(_) | Change::CreateEmpty(_)) => return None,
         Aim::Edit(change) => change.holder().map_or("policy", Holder::noun),
     };
     Some(("iam", format!("{noun}/")))
@@ -28,10 +29,9 @@ impl Asker<'_> {
 
     fn latent_step(&self, actor: &Principal, step: &Step) -> Option<String> {
         let (service, start) = target_type(step.aim)?;
-        let named = self.layers(actor).flat_map(|held| held.document.values_of(ATTACHED_POLICY));
-        let unread = named
-            .take_while(|_| matches!(step.aim, Aim::Edit(Change::Attach(_))))
-            .find(|arn| self.estate.missing_policies.contains(arn));
+        let is_attaching = matches!(step.aim, Aim::Edit(Change::Attach(_)));
+        let named = if is_attaching { self.values(actor, ATTACHED_POLICY) } else { Vec::new() };
+        let unread = named.into_iter().find(|arn| self.estate.missing_policies.contains(arn));
         // The search has been through the targets in view that it names one by one.
         let is_searched = |arn: &String| match step.aim {
             Aim::Enter(Entry::Running(..)) => {

@@ -3,17 +3,19 @@
 //! A step counts if it is effectively allowed on a target that is in view, and its precondition holds.
 
 mod asking;
+mod creation;
 mod edits;
 mod entries;
 mod graph;
 mod index;
 mod latent;
+mod near;
 mod outline;
 mod pairs;
 mod search;
 mod steps;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 
 use steadyiam_catalog::ObjectId;
@@ -24,6 +26,7 @@ use crate::rules::Assume;
 use asking::Asker;
 use edits::Editing;
 use graph::{Graph, Hop};
+use near::Powerful;
 pub use outline::Survey;
 use search::Routes;
 use steps::{Aim, name_of};
@@ -75,6 +78,7 @@ pub(crate) struct Paths<'e> {
     nodes: BTreeMap<&'e ObjectId, Vec<usize>>,
     /// The search may have missed a path of these, or of anyone.
     unfinished: Option<Routes>,
+    powerful: Powerful<'e>,
 }
 
 fn to_administrators<'e>(graph: &mut Graph<'e>, asker: &Asker<'e>) -> Vec<(String, Routes)> {
@@ -112,8 +116,11 @@ impl<'e> Paths<'e> {
         for (at, id) in graph.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.id?))) {
             nodes.entry(id).or_default().push(at);
         }
+        let reached = routes.iter().flat_map(|(_, routes)| &routes.0).map(|(node, one)| (one.distance, *node));
+        let powerful =
+            Powerful::of(&asker, BTreeSet::from_iter(reached).into_iter().filter_map(|(_, node)| graph.nodes[node].id));
         drop(editing);
-        Self { asker, graph, routes, nodes, unfinished }
+        Self { asker, graph, routes, nodes, unfinished, powerful }
     }
 
     /// Whether assuming the widest could show more.
@@ -145,7 +152,17 @@ impl<'e> Paths<'e> {
     }
 
     pub(crate) fn latent(&self, id: &ObjectId) -> Option<String> {
-        self.asker.latent(&self.graph.nodes[*self.nodes.get(id)?.first()?].principal)
+        let actor = self.actor(id)?;
+        self.asker.latent(actor).or_else(|| self.powerful.latent(&self.asker, actor))
+    }
+
+    /// The steps that pass a role with a path, and of which it holds a half.
+    pub(crate) fn halves(&self, id: &ObjectId) -> BTreeMap<(usize, bool, &'e str), String> {
+        self.actor(id).map(|actor| self.powerful.halves(&self.asker, actor)).unwrap_or_default()
+    }
+
+    fn actor(&self, id: &ObjectId) -> Option<&Principal> {
+        Some(&self.graph.nodes[*self.nodes.get(id)?.first()?].principal)
     }
 
     /// The shortest. It has no steps for an administrator of the account.

@@ -26,7 +26,7 @@ pub(super) struct Line {
     is_outright: bool,
     /// What it compares the caller's ARN with.
     callers: Vec<String>,
-    reads_tags: bool,
+    pub(super) reads_tags: bool,
     reads_name: bool,
 }
 
@@ -37,6 +37,7 @@ pub(super) struct Outline {
     /// Those of `granted` that are on `*`, with no condition.
     pub(super) granted_outright: Actions,
     pub(super) denied: Actions,
+    pub(super) denied_outright: Actions,
     pub(super) reads_time: bool,
 }
 
@@ -102,6 +103,7 @@ impl Survey {
                 granted: !0,
                 granted_outright: !0,
                 denied: 0,
+                denied_outright: 0,
                 reads_time: false,
             }),
             past: held(past, "the time"),
@@ -127,6 +129,7 @@ impl Survey {
                 granted: of(&mut lines.iter().filter(|line| line.allows)),
                 granted_outright: of(&mut lines.iter().filter(|line| line.allows && line.is_outright)),
                 denied: of(&mut lines.iter().filter(|line| !line.allows)),
+                denied_outright: of(&mut lines.iter().filter(|line| !line.allows && line.is_outright)),
                 reads_time: !lines.is_empty() && TIMES.iter().any(|key| document.mentions(key)),
                 lines,
             };

@@ -104,10 +104,12 @@ impl Search<'_, '_> {
     }
 
     fn classes(&self, step: &Step, index: &Index, account: &str, opening: &Opening) -> Vec<usize> {
-        index.holding(account, &opening.object.arn, |class| {
+        let is_waiting = |class| {
             self.asker.spend(1);
             self.waiting.get(&(step.position, class)).is_none_or(|nodes| !nodes.is_empty())
-        })
+        };
+        let arns = [&opening.object.arn].into_iter().chain(&opening.object.symbol);
+        arns.flat_map(|arn| index.holding(account, arn, is_waiting)).collect()
     }
 
     fn take(&mut self, by: usize, hop: &Hop) {

@@ -10,9 +10,10 @@ use steadyiam_catalog::implied::WorkloadKind::{
 
 use Aim::{Edit, Enter};
 use Change::{
-    Attach, AttachNew, Create, DeleteDeny, DetachDeny, Join, Leave, Rebound, Revert, Rewrite, Unbound, Write,
+    Attach, AttachNew, Create, CreateEmpty, DeleteDeny, DetachDeny, Join, JoinAndWrite, Leave, Rebound, Revert,
+    Rewrite, Unbound, Write,
 };
-use Entry::{Assumed, Passed, Retrusted, Running, SignedIn};
+use Entry::{Assumed, Federated, Passed, Retrusted, Running, SignedIn};
 use Holder::{Group, Role, User};
 
 /// A set of the table's actions, each a bit.
@@ -31,6 +32,8 @@ pub(super) enum Aim {
 pub(super) enum Entry {
     Assumed,
     Retrusted,
+    /// The role must trust the SAML provider.
+    Federated,
     SignedIn(Having),
     /// The role must trust this service, whose name lacks its domain.
     Passed(&'static str, Needing),
@@ -50,6 +53,8 @@ pub(super) enum Having {
 pub(super) enum Needing {
     Nothing,
     Profile,
+    /// One of any role.
+    AnyProfile,
     Cluster,
 }
 
@@ -66,7 +71,11 @@ pub(super) enum Change {
     DeleteDeny(Holder),
     DetachDeny(Holder),
     Leave,
+    /// One that gets everything in the same step.
     Create(Holder),
+    CreateEmpty(Holder),
+    /// Of any group, or with true of a new one, which gets everything in the same step.
+    JoinAndWrite(bool),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,6 +95,9 @@ const fn running(service: &'static str, kind: WorkloadKind) -> Aim {
     Enter(Running(service, kind))
 }
 
+/// They are no steps, but can meet a condition on a principal's tags.
+const TAGGING: [&str; 3] = ["iam:TagUser", "iam:TagRole", "sts:TagSession"];
+
 /// Each has its aim, its words with `{}` for the target, and its actions. `+` is all and `/` is any. An action without a
 /// service has that of the one before. Those after `;` are not on the target: the first is on a resource of the type after `@`,
 /// and the others on any of their service.
@@ -95,6 +107,7 @@ const fn running(service: &'static str, kind: WorkloadKind) -> Aim {
 const ROWS: &[(Aim, &str, &str)] = &[
     (Enter(Assumed), "assume {}", "sts:AssumeRole"),
     (Enter(Retrusted), "rewrite the trust of {}", "iam:UpdateAssumeRolePolicy"),
+    (Enter(Federated), "replace the signing key of {}", "iam:UpdateSAMLProvider"),
     (Enter(SignedIn(Having::RoomForKey)), "create an access key for {}", "iam:CreateAccessKey"),
     (Enter(SignedIn(Having::TwoKeys)), "replace an access key of {}", "iam:CreateAccessKey + DeleteAccessKey"),
     (Enter(SignedIn(Having::NoPassword)), "create a password for {}", "iam:CreateLoginProfile"),
@@ -103,12 +116,14 @@ const ROWS: &[(Aim, &str, &str)] = &[
 
     (IN_PROFILE, "pass {} to a new instance", "iam:PassRole; ec2:RunInstances @instance"),
     (IN_PROFILE, "pass {} to a new spot instance", "iam:PassRole; ec2:RequestSpotInstances @spot-instances-request"),
-    (IN_PROFILE, "pass {} to an instance", "iam:PassRole; ec2:AssociateIamInstanceProfile @instance"),
+    (IN_PROFILE, "pass {} to an instance", "iam:PassRole; ec2:AssociateIamInstanceProfile / ReplaceIamInstanceProfileAssociation @instance"),
     (IN_PROFILE, "pass {} to an Auto Scaling group", "iam:PassRole; autoscaling:CreateLaunchConfiguration + CreateAutoScalingGroup"),
     (passed("ec2"), "pass {} to a new instance, in a new profile", "iam:PassRole; ec2:RunInstances + iam:CreateInstanceProfile + AddRoleToInstanceProfile @instance"),
+    (Enter(Passed("ec2", Needing::AnyProfile)), "pass {} to a new instance, in another role's profile", "iam:PassRole; ec2:RunInstances + iam:RemoveRoleFromInstanceProfile + AddRoleToInstanceProfile @instance"),
     (passed("lambda"), "pass {} to a new Lambda function", "iam:PassRole; lambda:CreateFunction + InvokeFunction / CreateEventSourceMapping / AddPermission @function"),
     (passed("lambda"), "pass {} to a Lambda function", "iam:PassRole; lambda:UpdateFunctionConfiguration @function"),
     (passed("cloudformation"), "pass {} to a new CloudFormation stack", "iam:PassRole; cloudformation:CreateStack @stack"),
+    (passed("cloudformation"), "pass {} to a change set", "iam:PassRole; cloudformation:CreateChangeSet + ExecuteChangeSet @stack"),
     (passed("cloudformation"), "pass {} to a new stack set", "iam:PassRole; cloudformation:CreateStackSet + CreateStackInstances"),
     (passed("cloudformation"), "pass {} to a stack set", "iam:PassRole; cloudformation:UpdateStackSet"),
     (passed("codebuild"), "pass {} to a CodeBuild project", "iam:PassRole; codebuild:CreateProject / UpdateProject + StartBuild / StartBuildBatch @project"),
@@ -122,9 +137,11 @@ const ROWS: &[(Aim, &str, &str)] = &[
     (passed("bedrock-agentcore"), "pass {} to a new code interpreter", "iam:PassRole; bedrock-agentcore:CreateCodeInterpreter + StartCodeInterpreterSession + InvokeCodeInterpreter"),
     (passed("codestar"), "pass {} to a new CodeStar project", "iam:PassRole; codestar:CreateProject"),
     (passed("appstream"), "pass {} to a new AppStream image builder", "iam:PassRole; appstream:CreateImageBuilder"),
+    (passed("states"), "pass {} to a new state machine", "iam:PassRole; states:CreateStateMachine + StartExecution"),
+    (passed("ssm"), "pass {} to an SSM automation", "iam:PassRole; ssm:StartAutomationExecution"),
 
     (running("lambda", Function), "change {}", "lambda:UpdateFunctionCode / UpdateFunctionConfiguration"),
-    (running("ec2", Instance), "run commands on {}", "ssm:SendCommand / StartSession / ec2-instance-connect:SendSSHPublicKey"),
+    (running("ec2", Instance), "run commands on {}", "ssm:SendCommand / StartSession / CreateAssociation / ec2-instance-connect:SendSSHPublicKey"),
     (running("ec2", Instance), "change the user data of {}", "ec2:ModifyInstanceAttribute + StopInstances + StartInstances"),
     (running("ec2", LaunchTemplate), "change {}", "ec2:CreateLaunchTemplateVersion + ModifyLaunchTemplate"),
     (running("cloudformation", Stack), "update {}", "cloudformation:UpdateStack"),
@@ -150,6 +167,10 @@ const ROWS: &[(Aim, &str, &str)] = &[
     (Edit(Join), "add {}", "iam:AddUserToGroup"),
     (Edit(Create(Role)), "create {} that allows everything", "iam:CreateRole + PutRolePolicy / AttachRolePolicy"),
     (Edit(Create(User)), "create {} that allows everything", "iam:CreateUser + CreateAccessKey / CreateLoginProfile + PutUserPolicy / AttachUserPolicy"),
+    (Edit(CreateEmpty(Role)), "create {}", "iam:CreateRole"),
+    (Edit(CreateEmpty(User)), "create {}", "iam:CreateUser + CreateAccessKey / CreateLoginProfile"),
+    (Edit(JoinAndWrite(false)), "add {}, and give that everything", "iam:AddUserToGroup + PutGroupPolicy / AttachGroupPolicy"),
+    (Edit(JoinAndWrite(true)), "add {}, and give that everything", "iam:CreateGroup + AddUserToGroup + PutGroupPolicy / AttachGroupPolicy"),
     (Edit(Unbound(User)), "remove the boundary of {}", "iam:DeleteUserPermissionsBoundary"),
     (Edit(Unbound(Role)), "remove the boundary of {}", "iam:DeleteRolePermissionsBoundary"),
     (Edit(Rebound(User)), "replace the boundary of {}", "iam:PutUserPermissionsBoundary"),
@@ -178,6 +199,7 @@ pub(super) struct Table {
     pub(super) steps: Vec<Step>,
     /// Each as it is spelled, and in lower case.
     pub(super) actions: Vec<(String, String)>,
+    pub(super) tagging: std::ops::Range<usize>,
 }
 
 pub(super) static TABLE: LazyLock<Table> = LazyLock::new(|| {
@@ -198,8 +220,10 @@ pub(super) static TABLE: LazyLock<Table> = LazyLock::new(|| {
             .map(|all| all.split_terminator(" + ").map(|any| any.split(" / ").map(&mut place_of).collect()).collect());
         steps.push(Step { position, aim, words, on_target, elsewhere, first_type });
     }
+    let tagging = actions.len()..actions.len() + TAGGING.len();
+    actions.extend(TAGGING.map(|name| (name.to_owned(), name.to_ascii_lowercase())));
     assert!(actions.len() <= Actions::BITS as usize);
-    Table { steps, actions }
+    Table { steps, actions, tagging }
 });
 
 pub(super) fn name_of(action: usize) -> &'static str {
@@ -227,14 +251,20 @@ impl Change {
         match self {
             Write(kind) | Attach(kind) | AttachNew(kind) | Unbound(kind) | Rebound(kind) => Some(kind),
             DeleteDeny(kind) | DetachDeny(kind) => Some(kind),
-            Join | Leave => Some(Group),
-            Rewrite | Revert | Create(_) => None,
+            Join | JoinAndWrite(_) | Leave => Some(Group),
+            Rewrite | Revert | Create(_) | CreateEmpty(_) => None,
         }
+    }
+
+    /// It only adds to what a principal's policies allow.
+    pub(super) fn is_adding(self) -> bool {
+        matches!(self, Write(_) | Attach(_) | AttachNew(_) | Join | JoinAndWrite(_))
     }
 
     /// Whether it can give more to a user, or to a role, that exists.
     pub(super) fn reaches(self, kind: Holder) -> bool {
-        !matches!(self, Create(_)) && self.holder().is_none_or(|own| own == kind || (own, kind) == (Group, User))
+        !matches!(self, Create(_) | CreateEmpty(_))
+            && self.holder().is_none_or(|own| own == kind || (own, kind) == (Group, User))
     }
 }
 

@@ -26,6 +26,8 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
             let finding =
                 Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with administrator access"));
             Finding { origins: Vec::new(), ..finding.citing(&acting.identity, &requests[0], true) }
+        } else if comparison.escalation.steps_from(&acting.arn).is_some() {
+            Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with a path to administrator access"))
         } else if is_administrator(Assume::Widest).is_some() {
             let unread = acting.identity.iter().find_map(|held| held.document.read().err());
             let why = unread.unwrap_or("no source describes it; add its stack with --with");

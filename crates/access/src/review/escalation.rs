@@ -31,10 +31,27 @@ impl<'e> Escalation<'e> {
         self.possible[at].get_or_init(widest).as_ref()
     }
 
+    fn old_id<'a>(&'a self, id: &'a ObjectId) -> &'a ObjectId {
+        self.estates[1].renamed.get(id).unwrap_or(id)
+    }
+
+    /// Words for a step of which one without a path newly holds a half.
+    pub(super) fn new_half(&self, id: &ObjectId) -> Option<String> {
+        let mut halves = if self.sure(1).accounts(id).is_empty() { self.sure(1).halves(id) } else { return None };
+        let had = (!halves.is_empty()).then(|| self.sure(0).halves(self.old_id(id)))?;
+        halves.retain(|half, _| !had.contains_key(half));
+        halves.into_values().next()
+    }
+
+    /// Why one without a path is newly latent.
+    pub(super) fn newly_latent(&self, id: &ObjectId) -> Option<String> {
+        let why = self.sure(1).latent(id).filter(|_| self.sure(1).accounts(id).is_empty())?;
+        self.sure(0).latent(self.old_id(id)).is_none().then_some(why)
+    }
+
     /// The shortest to an account that the principal had none to before. `paths` gives those of either estate.
     fn newest<'a>(&'a self, id: &ObjectId, paths: impl Fn(usize) -> &'a Paths<'e>) -> Option<Path> {
-        let old_id = self.estates[1].renamed.get(id).unwrap_or(id);
-        let is_new = |account: &str| paths(0).accounts(old_id).iter().all(|(_, had)| *had != account);
+        let is_new = |account: &str| paths(0).accounts(self.old_id(id)).iter().all(|(_, had)| *had != account);
         let (_, account) = paths(1).accounts(id).into_iter().find(|(steps, account)| *steps > 0 && is_new(account))?;
         paths(1).path(id, account)
     }

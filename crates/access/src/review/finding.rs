@@ -69,6 +69,7 @@ pub struct Finding {
     pub statement: Option<Cited>,
     /// That of the first subject.
     pub path: Option<Path>,
+    pub note: Option<String>,
     /// What is gained, as far as the catalogue has it.
     pub(super) actions: Vec<&'static Action>,
     pub origins: Vec<Rc<Origin>>,
@@ -122,6 +123,7 @@ impl Finding {
             unbarred,
             statement,
             path: None,
+            note: None,
             actions: Vec::new(),
             origins,
             is_sensitive,
@@ -177,7 +179,7 @@ impl Finding {
     /// Any value in a request can come from any of the policies that were asked.
     pub(super) fn hidden_if<'a>(mut self, asked: impl IntoIterator<Item = &'a Held>) -> Self {
         if asked.into_iter().any(|held| held.document.is_sensitive.get()) {
-            (self.example, self.unbarred, self.is_sensitive) = (None, None, true);
+            (self.example, self.unbarred, self.note, self.is_sensitive) = (None, None, None, true);
             self.actions.clear();
         }
         self

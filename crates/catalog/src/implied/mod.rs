@@ -108,6 +108,8 @@ pub enum Implied {
 pub struct Workload {
     pub kind: WorkloadKind,
     pub arn: String,
+    /// What a policy that refers to it has, where its ARN is known only after apply.
+    pub symbol: Option<String>,
     /// By their keys in lower case.
     pub tags: BTreeMap<String, String>,
 }

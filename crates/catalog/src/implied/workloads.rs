@@ -1,5 +1,6 @@
 //! What runs with a role, and what else a path to another's access depends on.
 
+use steadyiam_policy::Arn;
 use steadyiam_terraform::Value;
 
 use super::{Implied, Located, Row, Runner, Workload, WorkloadKind, row, text_of};
@@ -14,11 +15,11 @@ pub(super) const ROWS: &[Row] = &[
     }),
     row("aws_bedrockagentcore_code_interpreter", &["name", "execution_role_arn", "tags"], |at| {
         let by_name = at.arn("bedrock-agentcore", "code-interpreter-custom/", "name") + "-<id>";
-        let arn = at.given("code_interpreter_arn").unwrap_or(by_name);
+        let arn = at.given("code_interpreter_arn").filter(|arn| is_known(arn)).unwrap_or(by_name);
         workload(at, CodeInterpreter, arn, Runner::Role(at.text("execution_role_arn")))
     }),
     row("aws_cloudformation_stack", &["name", "iam_role_arn", "tags"], |at| {
-        let arn = at.given("id").filter(|id| id.starts_with("arn:"));
+        let arn = at.given("id").filter(|id| is_known(id));
         let arn = arn.unwrap_or(at.arn("cloudformation", "stack/", "name") + "/<id>");
         workload(at, Stack, arn, Runner::Role(at.text("iam_role_arn")))
     }),
@@ -44,6 +45,11 @@ pub(super) const ROWS: &[Row] = &[
     }),
 ];
 
+/// Its service, at least.
+fn is_known(arn: &str) -> bool {
+    Arn::parse(arn).is_some_and(|arn| !arn.service.contains('<'))
+}
+
 /// The first of `members` that is set.
 fn in_block(at: Located<'_>, block: &str, members: &[&str]) -> String {
     let blocks = at.object.value(block).items().iter();
@@ -63,6 +69,7 @@ fn workload(at: Located<'_>, kind: WorkloadKind, by_name: String, mut runner: Ru
         _ => None,
     });
     let tags = maps.flatten().map(|(key, value)| (key.to_ascii_lowercase(), text_of(value))).collect();
-    let arn = at.given("arn").filter(|arn| arn.starts_with("arn:")).unwrap_or(by_name);
-    vec![Implied::Workload(Workload { kind, arn, tags }, runner)]
+    let symbol = at.given("arn").filter(|arn| !is_known(arn));
+    let arn = at.given("arn").filter(|arn| is_known(arn)).unwrap_or(by_name);
+    vec![Implied::Workload(Workload { kind, arn, symbol, tags }, runner)]
 }

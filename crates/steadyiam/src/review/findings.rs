@@ -119,12 +119,14 @@ impl Reported {
         let shown = shown.chain(finding.unbarred.iter().map(|request| ("No longer held back", request))).take(1);
         let details = shown.map(|(label, request)| format!("{label}: {}", verdict::in_words(request)));
         let details = finding.path.iter().flat_map(paths::lines).chain(details).chain(gains_in_words(finding));
+        let details = details.chain(finding.note.iter().map(|note| format!("Note: {note}")));
         let details = details.chain(finding.statement.iter().map(|cited| format!("Decided by {}", cited_words(cited))));
         let request = |request: &Option<Request>| request.as_ref().map(verdict::request_json);
         let private = secrets.hide_in(&json!({
             "principal": finding.principals.first(), "resource": finding.resources.first(), "example": request(&finding.example),
             "principals": finding.principals, "resources": finding.resources, "undenied": request(&finding.unbarred),
             "statement": finding.statement.as_ref().map(cited_json), "path": paths::json(finding.path.as_ref()),
+            "note": finding.note,
         }));
         let id = id_of(finding, &private, secrets);
         let waiver = rules.waiver(&id).cloned();

@@ -95,12 +95,15 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         let Some(least) = review.least_reported() else { continue };
         let path = review.path(id);
         let profile = (review.has_change() && path.is_none()).then(|| review.profile()).flatten();
-        let found = match profile.as_ref().and_then(|profile| known.get(profile)) {
+        let mut found = match profile.as_ref().and_then(|profile| known.get(profile)) {
             Some(found) => found.clone(),
             None if review.has_change() => review.findings(path),
             None => Vec::from_iter(path),
         };
         known.extend(profile.filter(|_| !review.met_resource.get()).map(|profile| (profile, found.clone())));
+        if let Some(gain) = found.iter_mut().find(|finding| finding.kind == Kind::Gain) {
+            gain.note = review.note_on_latent(id);
+        }
         let found =
             found.into_iter().filter(|finding| finding.severity <= least).map(|finding| review.attributed(finding));
         if id.entity.kind == ObjectKind::Policy || id.entity.kind == ObjectKind::MinioPolicy {

@@ -34,11 +34,34 @@ impl Review<'_, '_> {
                     format!("may be able to {how}, and so get administrator access, but {}", path.why_unknown());
                 Some(Finding { origins: path.origins, ..unknown(predicate) })
             }
-            None => {
-                let why = self.has_own_change().then(|| escalation.sure(NEW).unfinished(id))??;
-                Some(unknown(format!("may get a path to administrator access, but {why}")))
+            None if self.has_own_change() => {
+                let by_half = || {
+                    let (held, why) =
+                        principal.identity.iter().find_map(|held| Some((held, held.document.read().err()?)))?;
+                    let step = (!self.gets_unreadable()).then(|| escalation.new_half(id))??;
+                    let is_secret = principal.policies().any(|held| held.document.is_sensitive.get());
+                    let how = if is_secret { "take a step" } else { &step };
+                    Some(format!(
+                        "may be able to {how}, and so get administrator access, but {} is not evaluated: {why}",
+                        held.label
+                    ))
+                };
+                let unfinished = || {
+                    Some(format!(
+                        "may get a path to administrator access, but {}",
+                        escalation.sure(NEW).unfinished(id)?
+                    ))
+                };
+                by_half().or_else(unfinished).map(unknown)
             }
+            None => None,
         }
+    }
+
+    /// For a gain of a step's actions that makes no path with what is in view.
+    pub(super) fn note_on_latent(&self, id: &ObjectId) -> Option<String> {
+        let why = self.comparison.escalation.newly_latent(id)?;
+        Some(format!("{why} With the account's other stacks in --with, this may be a path."))
     }
 
     fn certain(&self, path: Path) -> Finding {

@@ -1,5 +1,6 @@
 //! The team's rules that one principal newly breaks.
 
+use steadyiam_policy::access::layered::Term;
 use steadyiam_policy::access::{Answer, Callers};
 
 use super::Review;
@@ -15,12 +16,25 @@ impl Review<'_, '_> {
         rules.filter(|rule| !rule.excepts(&self.latest().arn)).filter_map(|rule| self.broken(rule)).collect()
     }
 
+    fn allowed_only_at(&self, at: usize, within: Term<'static>) -> Answer {
+        match self.crossing(at, within.clone(), &[]) {
+            Answer::No => self.crossing_by_grant(at, within),
+            answer => answer,
+        }
+    }
+
     fn broken(&self, rule: &Rule) -> Option<Finding> {
         let requests = || rule.requests(self.latest().is_minio());
-        let answer = match self.crossing(NEW, requests(), &[]) {
-            Answer::No => self.crossing_by_grant(NEW, requests()),
-            answer => answer,
-        };
+        let mut answer = self.allowed_only_at(NEW, requests());
+        if answer == Answer::No && (self.changed_arn().is_some() || !self.changed_tags().is_empty()) {
+            // One search cannot give a key two values, so each moment is asked alone.
+            let alone = |at: usize| {
+                let pair = [OLD, NEW].map(|own| self.pair[own].clone().filter(|_| own == at));
+                Review::of(self.comparison, &pair, self.context).allowed_only_at(at, requests())
+            };
+            let was_excepted = self.pair[OLD].as_ref().is_some_and(|old| rule.excepts(&old.arn));
+            answer = if was_excepted || alone(OLD) == Answer::No { alone(NEW) } else { answer };
+        }
         match answer {
             Answer::Yes(request) => {
                 self.comparison.note_breach(rule, &self.latest().arn);

@@ -19,7 +19,7 @@ const MOST_CALLERS: usize = 50;
 /// The start of the accounts that the search makes up.
 const STRANGE_ACCOUNT: &str = "9999888877";
 
-fn account_of(principal: &str) -> Option<&str> {
+pub(super) fn account_of(principal: &str) -> Option<&str> {
     Arn::parse(principal).filter(|_| !principal.contains("-provider/"))?.account_id()
 }
 

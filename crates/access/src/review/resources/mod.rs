@@ -158,9 +158,11 @@ impl<'c, 'e> Review<'c, 'e> {
         self.grants.iter().flatten().any(|held| held.document.mentions(word))
     }
 
-    /// The search makes up a role where any principal of an account would do.
+    /// The search makes up a role where any principal of an account would do, or any that fits a pattern.
     fn is_made_up(&self, principal: &str) -> bool {
-        principal.contains(":role/example") && !self.mentions(&format!("{principal}\""))
+        [":role/", ":user/"].iter().any(|kind| principal.contains(kind))
+            && !self.mentions(&format!("{principal}\""))
+            && self.comparison.in_view(principal).is_none()
     }
 
     /// `name` if no policy here is sensitive, and otherwise `instead`.

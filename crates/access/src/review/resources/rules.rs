@@ -1,8 +1,10 @@
 //! The team's rules that a resource's policy newly lets someone break.
 
+use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::Term;
 use steadyiam_policy::access::{Answer, Callers, Request};
 
+use super::callers::account_of;
 use super::{Review, caller_of};
 use crate::estate::{Nature, Principal, Role};
 use crate::review::comparison::{NEW, OLD, Pair};
@@ -54,8 +56,10 @@ impl Review<'_, '_> {
         let exceptions = rule.exceptions();
         let gained = (self.crossing(NEW, Reading::PLAIN) & !own()) | (direct(NEW) & !direct(OLD) & own());
         let breaking = gained & self.requests(rule) & not_excepted(exceptions.as_ref());
-        let (mut settled, mut found) = (Vec::new(), Vec::new());
-        while let Some(request) = self.found(breaking.clone() & !Term::Named(settled.clone()), Callers::All)? {
+        let (mut settled, mut accounts, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let others =
+            |names: &[String], accounts: &[String]| !Term::Named(names.into()) & !Term::InAccounts(accounts.into());
+        while let Some(request) = self.found(breaking.clone() & others(&settled, &accounts), Callers::All)? {
             let name = caller_of(&request).to_owned();
             let is_own =
                 |pair: &Pair<'_, Principal>| pair.iter().flatten().all(|one| one.account() == self.latest().owner);
@@ -63,7 +67,16 @@ impl Review<'_, '_> {
                 _ if settled.len() >= MOST_NAMED => return Err(format!("it turns on more than {MOST_NAMED} callers")),
                 Some(pair) => found.extend(self.by_principal(rule, &pair)?),
                 None if self.excepts(rule, &name) => {}
-                None => return Ok([found, vec![self.breach(rule, &request, None)]].concat()),
+                None if self.excepts_account_of(rule, &name) => accounts.extend(account_of(&name).map(str::to_owned)),
+                None => {
+                    found.push(self.breach(rule, &request, None));
+                    let account = account_of(&name).filter(|_| self.is_made_up(&name));
+                    // Whoever admits one that it does not name admits them all.
+                    if !self.mentions(account.unwrap_or(&name)) {
+                        break;
+                    }
+                    accounts.extend(account.map(str::to_owned));
+                }
             }
             settled.push(name);
         }
@@ -73,6 +86,13 @@ impl Review<'_, '_> {
     /// A session counts as its role.
     fn excepts(&self, rule: &Rule, name: &str) -> bool {
         rule.excepts(name) || crate::decision::role_of(name).is_some_and(|role| rule.excepts(&role))
+    }
+
+    /// As in a policy, another account's root stands for all of it. The root of the resource's own is only itself.
+    fn excepts_account_of(&self, rule: &Rule, name: &str) -> bool {
+        let other = Arn::parse(name).filter(|arn| account_of(name).is_some() && arn.account != self.latest().owner);
+        other
+            .is_some_and(|Arn { partition, account, .. }| rule.excepts(&format!("arn:{partition}:iam::{account}:root")))
     }
 
     fn by_principal(&self, rule: &Rule, pair: &Pair<'_, Principal>) -> Result<Option<Finding>, String> {
@@ -92,7 +112,10 @@ impl Review<'_, '_> {
     fn breach(&self, rule: &Rule, request: &Request, label: Option<&str>) -> Finding {
         let whom = match (label, caller_of(request)) {
             (Some(label), _) => label.to_owned(),
-            (None, name) if self.is_made_up(name) => "principals that are not in view".to_owned(),
+            (None, name) if self.is_made_up(name) => match account_of(name).filter(|id| self.mentions(id)) {
+                Some(id) => format!("principals of account {id}"),
+                None => "principals that it does not name".to_owned(),
+            },
             (None, name) => format!("{name:?}"),
         };
         Finding::against(rule, &self.admitting(&self.discreetly(whom, "a caller"))).showing(request)

@@ -41,7 +41,7 @@ impl Model<'_> {
         if !self.names_principals() || self.compiler.given.principal.is_some() || !self.spellings.keys().any(is_tied) {
             return;
         }
-        let mut names = BTreeSet::new();
+        let (mut names, mut patterned) = (BTreeSet::new(), BTreeSet::new());
         for test in &self.tests {
             match (&test.matcher, &test.dimension) {
                 (Matcher::Principals(listed), _) => names.extend(listed.listed.iter().filter_map(|who| match who {
@@ -50,6 +50,8 @@ impl Model<'_> {
                 })),
                 (Matcher::Texts(texts), Dimension::Key(key)) if key == PRINCIPAL_ARN || key == PRINCIPAL_ACCOUNT => {
                     names.extend(&texts.literals);
+                    let filled = texts.globs.iter().map(|glob| glob.filled('x', |_| "x".to_owned()));
+                    patterned.extend(filled.filter_map(|arn| Some(account_of(&arn)?.to_owned())));
                 }
                 _ => {}
             }
@@ -68,6 +70,14 @@ impl Model<'_> {
             for (who, key, value) in ties.into_iter().flatten() {
                 never.extend([false, true].map(|not| [is(who.clone(), not), equals(key, value, !not)]));
             }
+        }
+        for id in patterned.into_iter().filter(|_| uses(PRINCIPAL_ARN)) {
+            let mut texts = Texts::default();
+            texts.add_by_fields(&format!("arn:*:*:*:{id}:*"));
+            never.push([
+                is(Who::Account(id), true),
+                Test::on(Dimension::Key(PRINCIPAL_ARN.to_owned()), Matcher::Texts(texts), false),
+            ]);
         }
         let is_signed = |key: &&String| {
             ["aws:principalorg", "aws:principaltag", "aws:username"].iter().any(|start| key.starts_with(start))

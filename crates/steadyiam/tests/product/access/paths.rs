@@ -225,3 +225,55 @@ fn access_follows_a_sole_reference_in_a_plans_json_and_says_so() {
     access(&source, &[]).success().says("reaches-admin: role \"app\"").says("taken from its one reference");
     assert!(ratings(&report(&source)["findings"]).contains("unknown"));
 }
+
+#[test]
+fn a_workload_that_the_plan_makes_fits_a_pattern_and_a_reference_to_it() {
+    let symbol = "arn:aws:<aws_codebuild_project.x.arn>::111122223333:<aws_codebuild_project.x.arn>";
+    let project =
+        vec![created("aws_codebuild_project.x", json!({"name": "x", "arn": symbol, "service_role": iam("role/boss")}))];
+    let (words, all) =
+        ("start a build of CodeBuild project x, which runs as role boss", "arn:aws:codebuild:*:*:project/*");
+    for (statements, expected) in [
+        (json!([may("codebuild:StartBuild", all)]), words),
+        (json!([may("codebuild:StartBuild", symbol)]), words),
+        (json!([all_of("codebuild:StartBuild"), may_not("codebuild:*", all)]), "ordinary"),
+    ] {
+        stands(&[me("user", statements), boss(service("codebuild")), project.clone()], expected);
+    }
+}
+
+#[test]
+fn what_falls_just_short_of_a_step_is_latent_and_a_review_says_so() {
+    stands(&[me("user", json!([all_of("iam:PassRole eks:*")])), boss(service("eks"))], "latent");
+    stands(&[me("user", json!([may("iam:PassRole", &iam("role/app"))])), boss(service("eks"))], "ordinary");
+    let assuming = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": iam("user/me")}});
+    let trust = document(when(assuming, "StringEquals", "aws:PrincipalTag/team", "ops"));
+    let by_tag = holder("role", "boss", json!([all_of("*")]), json!({"assume_role_policy": trust}));
+    stands(&[me("user", json!([may("iam:TagUser", &iam("user/me"))])), by_tag], "latent");
+    stands(&[me("user", json!([all_of("iam:TagUser")]))], "ordinary");
+    let findings = rated(&[created("aws_iam_role_policy.a", inline("app", all_of(TO_LAMBDA)))], "medium gain");
+    assert!(findings[0]["note"].as_str().unwrap().contains("--with"));
+}
+
+#[test]
+fn half_a_step_beside_a_policy_that_is_not_read_is_unknown() {
+    let unread = kept(
+        "aws_iam_role_policy_attachment.a",
+        attachment("role", "app", "arn:aws:iam::aws:policy/AWSLambda_FullAccess"),
+    );
+    for (statement, expected) in [
+        (may("iam:PassRole", &iam("role/boss")), "unknown unknown, medium gain"),
+        (all_of("lambda:UpdateFunctionConfiguration"), "unknown unknown, medium gain"),
+        (may("iam:PassRole", &iam("role/app")), "medium gain"),
+        (all_of("ec2:RunInstances"), "medium gain"),
+    ] {
+        let new = created("aws_iam_role_policy.new", inline("app", statement));
+        rated(&[boss(service("lambda")), vec![unread.clone(), new]].concat(), expected);
+    }
+}
+
+#[test]
+fn a_new_key_for_a_user_with_a_path_is_high() {
+    let key = created("aws_iam_access_key.k", json!({"user": ME, "id": "K"}));
+    rated(&[chain(json!([all_of(TO_LAMBDA)])), vec![key]].concat(), "high credentials");
+}

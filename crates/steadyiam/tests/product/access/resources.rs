@@ -178,3 +178,19 @@ fn an_endpoints_policy_makes_nothing_public() {
     rated(&[created("aws_vpc_endpoint.e", endpoint(may("*", "*")))], "");
     rated(&[change("aws_vpc_endpoint.e", endpoint(may("s3:Get*", "*")), endpoint(may("*", "*")))], "medium gain");
 }
+
+#[test]
+fn a_trust_that_is_narrowed_by_a_pattern_of_arns_is_decided() {
+    let of =
+        |account: &str| format!("arn:aws:iam::{account}:role/aws-reserved/sso.amazonaws.com/*/AWSReservedSSO_Read_*");
+    for (principal, account, expected) in [
+        (OWN, OWN, "medium gain"),
+        ("*", OWN, "medium gain"),
+        (OTHER, OTHER, "high cross-account"),
+        ("*", OTHER, "high cross-account"),
+    ] {
+        let assuming = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": principal}});
+        let trust = document(when(assuming, "ArnLike", "aws:PrincipalArn", &of(account)));
+        rated(&[created("aws_iam_role.new", and(&role("new"), json!({"assume_role_policy": trust})))], expected);
+    }
+}

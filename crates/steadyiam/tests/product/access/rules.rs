@@ -152,6 +152,7 @@ fn a_mistake_in_the_file_is_an_error_with_its_line() {
         (waiver("reason = \"r\""), 2, "missing field `until`"),
         (waiver("reason = \" \"\nuntil = 2027-03-01"), 4, "give the reason"),
         (waiver("reason = \"r\"\nuntil = 2027-02-30"), 5, "date"),
+        (waiver("reason = \"r\"\nuntil = \"2027-03-01\""), 5, "without quotes"),
         ("[[rule]\n".to_owned(), 1, "]"),
     ] {
         assert_eq!(with_rules("review", &[], text.as_bytes(), &[]).says(&format!("line {line}:")).says(cause).code, 2);
@@ -162,4 +163,46 @@ fn a_mistake_in_the_file_is_an_error_with_its_line() {
         with_rules("review", &reading, &bytes, &[]).says("against the rule");
     }
     with_rules("access", &[], &vec![b' '; (1 << 20) + 1], &[]).says("larger than 1 MiB");
+}
+
+#[test]
+fn a_new_tag_or_path_can_break_a_rule() {
+    let user = |more: Value| and(&named("user", "me"), more);
+    let own = |statement: Value| {
+        kept("aws_iam_user_policy.p", json!({"user": "me", "name": "p", "policy": document(statement)}))
+    };
+    let by_tag = own(when(may("s3:GetObject", VAULT), "StringEquals", "aws:PrincipalTag/team", "backup"));
+    for (team, expected) in [("backup", 1), ("web", 0)] {
+        let [old, new] = ["data", team].map(|team| user(json!({"tags": {"team": team}})));
+        assert_eq!(breaches(&[change("aws_iam_user.me", old, new), by_tag.clone()]), expected);
+    }
+    let moved = change("aws_iam_user.me", user(json!({"path": "/backup/"})), user(json!({"path": "/"})));
+    let found = findings(&[moved, own(may("s3:GetObject", VAULT))], &rules().replace("role/backup", "user/backup/*"));
+    assert_eq!(ratings(&found), "critical rule");
+}
+
+#[test]
+fn each_account_breaks_a_rule_by_itself_and_can_be_excepted() {
+    let statement = to(json!({"AWS": [OTHER, "777788889999"]}), may("s3:GetObject", VAULT));
+    let shared =
+        [me("role", json!([may("s3:GetObject", VAULT)])), vec![kept("aws_s3_bucket_policy.v", vault(statement))]]
+            .concat();
+    for (exception, expected) in
+        [("nobody", 3), (OTHER, 2), (&format!("arn:aws:iam::{OTHER}:root"), 2), (&iam("root"), 3)]
+    {
+        let rules = rules().replace("arn:aws:iam::*:role/backup", exception);
+        let found = parsed(with_rules("access", &shared, rules.as_bytes(), &["--format", "json"]))["rules"].take();
+        assert_eq!(found.as_array().unwrap().len(), expected, "{exception}: {found:#}");
+    }
+}
+
+#[test]
+fn a_rule_that_cannot_match_gets_a_warning() {
+    for (old, new, warning) in [("GetObject", "GetObjects", "s3:GetObjects"), ("vault/*", "vault", "can never match")] {
+        with_rules("review", &[], rules().replace(old, new).as_bytes(), &[])
+            .success()
+            .says("may match less")
+            .says(warning);
+    }
+    with_rules("review", &[], rules().as_bytes(), &[]).never_says("may match less");
 }

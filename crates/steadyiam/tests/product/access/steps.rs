@@ -90,7 +90,8 @@ fn profile() -> Vec<Value> {
 #[test]
 fn a_role_is_passed_only_to_a_service_that_it_trusts() {
     let cluster = vec![kept("aws_ecs_cluster.c", json!({"name": "c"}))];
-    let needs = [vec![], profile(), cluster];
+    let of_another = vec![kept("aws_iam_instance_profile.p", json!({"name": "p", "role": "app"}))];
+    let needs = [vec![], profile(), cluster, of_another];
     for (trusted, need, actions, to) in [
         ("ec2", 1, "ec2:RunInstances", "a new instance"),
         ("ec2", 1, "ec2:RequestSpotInstances", "a new spot instance"),
@@ -138,6 +139,16 @@ fn a_role_is_passed_only_to_a_service_that_it_trusts() {
             "bedrock-agentcore:CreateCodeInterpreter bedrock-agentcore:StartCodeInterpreterSession bedrock-agentcore:InvokeCodeInterpreter",
             "a new code interpreter",
         ),
+        ("ec2", 1, "ec2:ReplaceIamInstanceProfileAssociation", "an instance"),
+        (
+            "ec2",
+            3,
+            "ec2:RunInstances iam:RemoveRoleFromInstanceProfile iam:AddRoleToInstanceProfile",
+            "a new instance, in another role's profile",
+        ),
+        ("cloudformation", 0, "cloudformation:CreateChangeSet cloudformation:ExecuteChangeSet", "a change set"),
+        ("states", 0, "states:CreateStateMachine states:StartExecution", "a new state machine"),
+        ("ssm", 0, "ssm:StartAutomationExecution", "an SSM automation"),
         ("codestar", 0, "codestar:CreateProject", "a new CodeStar project"),
         ("appstream", 0, "appstream:CreateImageBuilder", "a new AppStream image builder"),
     ] {
@@ -187,6 +198,7 @@ fn a_resource_that_runs_with_a_role_gives_it_to_whoever_can_change_that_resource
         (&function, "lambda:UpdateFunctionCode", "change Lambda function x"),
         (&function, "lambda:UpdateFunctionConfiguration", "change Lambda function x"),
         (&instance, "ssm:SendCommand", "run commands on instance x"),
+        (&instance, "ssm:CreateAssociation", "run commands on instance x"),
         (&instance, "ssm:StartSession", "run commands on instance x"),
         (&instance, "ec2-instance-connect:SendSSHPublicKey", "run commands on instance x"),
         (
@@ -278,6 +290,16 @@ fn assuming_takes_the_trust_and_rewriting_it_takes_an_editable_role() {
         stands(&[me("user", json!([])), holder("user", "zed", json!([]), json!({})), target], expected);
     }
 
+    let by_saml = json!([{"Effect": "Allow", "Action": "sts:AssumeRoleWithSAML", "Principal": {"Federated": iam("saml-provider/idp")}}]);
+    let federated = holder("role", "boss", json!([may("*", "*")]), json!({"assume_role_policy": document(by_saml)}));
+    takes(
+        "user",
+        "iam:UpdateSAMLProvider",
+        &[federated],
+        "replace the signing key of SAML provider idp, which role boss trusts",
+    );
+    stands(&[me("user", json!([all_of("iam:UpdateSAMLProvider")])), boss(service("ec2"))], "latent");
+
     takes("user", "iam:UpdateAssumeRolePolicy", &[boss(service("ec2"))], "rewrite the trust of role boss");
     for path in ["/aws-service-role/lambda.amazonaws.com/", "/aws-reserved/sso.amazonaws.com/"] {
         let more = json!({"path": path, "assume_role_policy": trusting(service("lambda"))});
@@ -326,6 +348,10 @@ fn a_group_is_joined_by_a_user_and_only_if_it_is_stronger() {
     takes("user", "iam:AddUserToGroup", &[group("*")], "add itself to group team");
     stands(&[me("user", json!([all_of("iam:AddUserToGroup")])), group("s3:*")], "latent");
     stands(&[me("role", json!([all_of("iam:AddUserToGroup")])), group("*")], "latent");
+    let writing = "iam:AddUserToGroup iam:PutGroupPolicy";
+    takes("user", writing, &[group("s3:Get*")], "add itself to group team, and give that everything");
+    takes("user", &format!("iam:CreateGroup {writing}"), &[], "add itself to a new group, and give that everything");
+    stands(&[me("role", json!([all_of(&format!("iam:CreateGroup {writing}"))]))], "latent");
 }
 
 #[test]
@@ -438,6 +464,30 @@ fn a_new_principal_counts_unless_a_boundary_is_forced_on_it() {
         stands(&[forced.clone(), managed("limit", json!([all_of("*")]))], words);
         stands(&[forced], "unknown");
     }
+    let forced = when(
+        all_of("iam:CreateRole iam:PutRolePolicy"),
+        "StringEquals",
+        "iam:PermissionsBoundary",
+        &iam("policy/limit"),
+    );
+    for (lifting, words) in [
+        (may("iam:DeleteRolePermissionsBoundary", &iam("role/app-*")), "remove the boundary of the new role"),
+        (all_of("iam:PutRolePermissionsBoundary"), "replace the boundary of the new role"),
+        (may("iam:CreatePolicyVersion", &iam("policy/limit")), "rewrite policy limit"),
+    ] {
+        let parts = [me("user", json!([forced, lifting])), managed("limit", json!([all_of("s3:*")]))];
+        stands(&parts, &format!("create a role that allows everything; {words}"));
+    }
+    let joining = "iam:CreateUser iam:CreateAccessKey iam:AddUserToGroup";
+    let group = holder("group", "team", json!([all_of("*")]), json!({}));
+    takes("role", joining, &[group], "create a user; add the new user to group team");
+    let limited = when(all_of("iam:AttachRolePolicy"), "ArnEquals", "iam:PolicyARN", &iam("policy/wide"));
+    takes(
+        "user",
+        "iam:CreateRole",
+        &[managed("wide", json!([all_of("*")])), attached("user", ME, "p", json!([limited]))],
+        "create a role; attach policy wide to the new role",
+    );
     let on = |created: &str| json!([may("iam:CreateRole", &iam(created)), may("iam:PutRolePolicy", &iam("role/ci-*"))]);
     stands(&[me("user", on("role/*"))], "create a role that allows everything");
     stands(&[me("user", on("role/other-*"))], "latent");

@@ -1,0 +1,100 @@
+//! What falls just short of a step on a role that has a path, or takes a step that the table lacks.
+
+use std::collections::BTreeMap;
+
+use steadyiam_catalog::ObjectId;
+use steadyiam_policy::access::layered::fits;
+
+use super::asking::{Asker, Object, PASSED_TO};
+use super::entries::is_protected;
+use super::steps::{Aim, Entry, Step, TABLE, name_of};
+use crate::estate::Principal;
+
+/// The roles with a path that one principal is tried on.
+const MOST_TARGETS: usize = 50;
+const OWN_TAGS: &str = "aws:principaltag/";
+
+/// The roles that have a path, the nearest first.
+pub(super) struct Powerful<'e> {
+    roles: Vec<(&'e ObjectId, &'e Principal)>,
+    /// One whose trust tests the caller's tags.
+    testing_tags: Option<&'e Principal>,
+}
+
+fn passing() -> impl Iterator<Item = (&'static Step, Entry)> {
+    TABLE.steps.iter().filter_map(|step| match step.aim {
+        Aim::Enter(entry @ Entry::Passed(..)) => Some((step, entry)),
+        _ => None,
+    })
+}
+
+impl<'e> Powerful<'e> {
+    pub(super) fn of(asker: &Asker<'e>, ids: impl Iterator<Item = &'e ObjectId>) -> Self {
+        let trust = |role: &Principal| asker.estate.resources.get(&role.arn);
+        let roles = ids.map(|id| (id, &asker.estate.principals[id])).filter(|(_, one)| trust(one).is_some());
+        let roles = Vec::from_iter(roles.filter(|(_, role)| !is_protected(role)));
+        let tests_tags = |role: &&Principal| {
+            trust(role).iter().flat_map(|one| &one.policies).any(|held| held.document.mentions(OWN_TAGS))
+        };
+        Self { testing_tags: roles.iter().map(|(_, role)| *role).find(tests_tags), roles }
+    }
+
+    /// Its `iam:PassRole` may cover them.
+    fn passable(&self, asker: &Asker<'e>, actor: &Principal, pass: usize) -> Vec<(&'e ObjectId, &'e Principal)> {
+        let patterns = asker.patterns(actor, 1 << pass);
+        let names =
+            Vec::from_iter(patterns.iter().map(|pattern| pattern.split_once(":role/").map_or("*", |(_, name)| name)));
+        let is_covered = |role: &Principal| {
+            role.arn.split_once(":role/").is_some_and(|(_, own)| names.iter().any(|name| fits(name, own)))
+        };
+        let roles = self.roles.iter().take_while(|_| !names.is_empty());
+        roles.filter(|(_, role)| role.home == actor.home && is_covered(role)).take(MOST_TARGETS).copied().collect()
+    }
+
+    /// Why one that holds no step is still no ordinary principal.
+    pub(super) fn latent(&self, asker: &Asker<'e>, actor: &Principal) -> Option<String> {
+        self.by_passing(asker, actor).or_else(|| self.by_tagging(asker, actor))
+    }
+
+    fn by_passing(&self, asker: &Asker<'e>, actor: &Principal) -> Option<String> {
+        let pass = passing().next()?.0.on_target[0][0];
+        let (_, role) = self.passable(asker, actor, pass).into_iter().find(|(_, role)| {
+            let mut services =
+                asker.estate.resources[&role.arn].policies.iter().flat_map(|held| held.document.services());
+            services
+                .any(|service| asker.resource(actor, pass, &Object::of(role).with(PASSED_TO, Some(service))).is_some())
+        })?;
+        Some(format!("It can pass {}, which has a path, but holds no known way to make a service use it.", role.label))
+    }
+
+    fn by_tagging(&self, asker: &Asker<'e>, actor: &Principal) -> Option<String> {
+        let any = Object { is_open: true, ..Object::at(&format!("arn:*:iam::{}:*", actor.account())) };
+        let action = name_of(TABLE.tagging.clone().find(|action| asker.resource(actor, *action, &any).is_some())?);
+        let own = || actor.policies().find(|held| asker.outline(held).lines.iter().any(|line| line.reads_tags));
+        let tester = self
+            .testing_tags
+            .map(|role| format!("the trust of {}", role.label))
+            .or_else(|| Some(own()?.label.to_string()))?;
+        Some(format!("It holds {action}, and {tester} tests a principal's tags."))
+    }
+
+    /// The steps of which it holds `iam:PassRole` or all the rest, with words for each. A policy that is not read may have the other half.
+    pub(super) fn halves(&self, asker: &Asker<'e>, actor: &Principal) -> BTreeMap<(usize, bool, &'e str), String> {
+        let mut all = BTreeMap::new();
+        for (step, entry) in passing() {
+            let (pass, has_rest) = (step.on_target[0][0], asker.elsewhere(actor, step).is_some());
+            let near = self.roles.iter().copied().filter(|(_, role)| role.home == actor.home).take(MOST_TARGETS);
+            for (id, role) in if has_rest { near.collect() } else { self.passable(asker, actor, pass) } {
+                for opening in asker.openings(step, entry, id, role) {
+                    if has_rest || asker.resource(actor, pass, &opening.object).is_some() {
+                        all.insert(
+                            (step.position, has_rest, role.arn.as_str()),
+                            step.words.replace("{}", &opening.label),
+                        );
+                    }
+                }
+            }
+        }
+        all
+    }
+}
