@@ -10,7 +10,7 @@ use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers};
 
 use super::outline::{Outline, Survey, filled};
-use super::steps::{Actions, Step, name_of};
+use super::steps::{Actions, Aim, Entry, Step, TABLE, name_of};
 use crate::document::{Document, Held, LATE};
 use crate::estate::{ATTACHED_POLICY, Estate, Principal, Resource};
 use crate::rules::{Assume, Side, Target, given_for, is_service_linked};
@@ -22,6 +22,7 @@ const BUDGET_FOR_EACH_PRINCIPAL: usize = 5_000;
 
 pub(super) const BOUNDARY: &str = "iam:permissionsboundary";
 pub(super) const PASSED_TO: &str = "iam:passedtoservice";
+const OF_STEPS: [&str; 3] = [ATTACHED_POLICY, BOUNDARY, PASSED_TO];
 /// The starts of the keys that a caller's own request lacks, unless the step gives them. It can choose or meet any other.
 const ABSENT: [&str; 10] = [
     "aws:calledvia",
@@ -212,6 +213,26 @@ impl<'e> Asker<'e> {
         Some([on_target.collect::<Option<_>>()?, self.elsewhere(actor, step)?].concat())
     }
 
+    /// Its own side refuses the step's first actions on every resource, so no target is worth a search.
+    pub(super) fn takes_nowhere(&self, actor: &Principal, step: &Step) -> bool {
+        let any = Object { arn: "arn:*:*:*:*:*".to_owned(), is_open: true, ..Object::default() };
+        let of_iam = Object { arn: format!("arn:{}:iam::*:*", partition_of(actor)), ..any.clone() };
+        let is_running = matches!(step.aim, Aim::Enter(Entry::Running(..)));
+        self.first_allowed(actor, &step.on_target[0], if is_running { &any } else { &of_iam }).is_none()
+    }
+
+    /// False only if its own side refuses them all, on all of IAM's resources.
+    pub(super) fn holds_any_on_iam(&self, actor: &Principal, actions: Actions) -> bool {
+        let names = (0..TABLE.actions.len())
+            .filter(|action| actions & 1 << action != 0)
+            .map(|action| name_of(action).to_owned());
+        let any = Object { arn: format!("arn:{}:iam::*:*", partition_of(actor)), is_open: true, ..Object::default() };
+        let side = Side::of(actor, &self.estate.organisation.binding(actor.account()), self.assume.reading());
+        let term = side.allowed() & Term::Actions(names.collect()) & Term::ResourceTypes(vec![any.arn.clone()]);
+        self.spend(SEARCH_COST);
+        find(&term, &Given { action: None, ..self.given(actor, "", &any) }, Callers::All) != Answer::No
+    }
+
     /// Those of the step's actions that are not on its target.
     pub(super) fn elsewhere(&self, actor: &Principal, step: &Step) -> Option<Vec<usize>> {
         let allowed = |(place, any): (usize, &Vec<usize>)| {
@@ -289,6 +310,8 @@ impl<'e> Asker<'e> {
         let mut given = given_for(actor);
         let mut set = |key: String, value: &str| drop(given.context.insert(key, vec![value.to_owned()]));
         set("aws:viaawsservice".to_owned(), "false");
+        let region = Arn::parse(&object.arn).map(|arn| arn.region).filter(|region| !["", "*"].contains(region));
+        region.into_iter().for_each(|region| set("aws:requestedregion".to_owned(), region));
         let account = Arn::parse(&object.arn).and_then(Arn::account_id);
         account.into_iter().for_each(|account| set("aws:resourceaccount".to_owned(), account));
         for (key, value) in object.context.iter().filter(|(key, _)| *key != ATTACHED_POLICY || action.contains("tach"))
@@ -303,7 +326,10 @@ impl<'e> Asker<'e> {
             }
         }
         let is_absent: fn(&str) -> bool = match (object.is_open, is_known(&&actor.tags), tags) {
-            (true, ..) => |key| is_absent(key) && ![ATTACHED_POLICY, BOUNDARY].contains(&key),
+            (true, false, _) => {
+                |key| is_absent(key) && !OF_STEPS.contains(&key) && !key.starts_with("aws:principaltag/")
+            }
+            (true, ..) => |key| is_absent(key) && !OF_STEPS.contains(&key),
             (_, false, _) => |key| is_absent(key) && !key.starts_with("aws:principaltag/"),
             (.., Some(_)) => |key| is_absent(key) || key.contains(":resourcetag/"),
             _ => is_absent,

@@ -8,11 +8,21 @@ use super::asking::Asker;
 use super::steps::Actions;
 use crate::estate::Principal;
 
+/// What is left of each list of patterns, by the place of its first.
+pub(super) type Live = HashMap<usize, Vec<usize>>;
+
+/// The places of patterns, by a part that has no wildcard.
+#[derive(Default)]
+struct Parts {
+    places: HashMap<String, Vec<usize>>,
+    lengths: BTreeSet<usize>,
+}
+
 #[derive(Default)]
 struct OfAccount {
-    /// By the start of a pattern's last field, up to its first wildcard: the class, and that field.
-    by_start: HashMap<String, Vec<(usize, String)>>,
-    lengths: BTreeSet<usize>,
+    by_start: Parts,
+    /// For those whose name starts with a wildcard.
+    by_inside: Parts,
     classes: Vec<usize>,
 }
 
@@ -20,12 +30,41 @@ struct OfAccount {
 pub(super) struct Index {
     /// The nodes of one class get the same answers.
     pub(super) classes: Vec<Vec<usize>>,
+    /// Each with its class, and only its last field.
+    patterns: Vec<(usize, String)>,
     accounts: HashMap<String, OfAccount>,
 }
 
 /// A pattern that is too short for one can match any.
 fn last_field(arn: &str) -> Option<&str> {
     arn.splitn(6, ':').nth(5)
+}
+
+/// Of the parts between its wildcards.
+pub(super) fn longest_part(pattern: &str) -> &str {
+    pattern.split(['*', '?']).max_by_key(|part| part.len()).unwrap_or_default()
+}
+
+impl Parts {
+    fn add(&mut self, part: &str, place: usize) {
+        self.lengths.insert(part.len());
+        self.places.entry(part.to_owned()).or_default().push(place);
+    }
+
+    fn starting<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a Vec<usize>> {
+        self.lengths.range(..=text.len()).filter_map(|length| self.places.get(text.get(..*length)?))
+    }
+}
+
+impl OfAccount {
+    fn add(&mut self, field: &str, place: usize) {
+        let (start, rest) = field.split_once(['*', '?']).unwrap_or((field, ""));
+        let has_name = start.split_once(['/', ':']).map_or(!start.is_empty(), |(_, name)| !name.is_empty());
+        match longest_part(rest) {
+            inside if !has_name && !inside.is_empty() => self.by_inside.add(inside, place),
+            _ => self.by_start.add(start, place),
+        }
+    }
 }
 
 impl Index {
@@ -45,9 +84,8 @@ impl Index {
                 own.classes.push(class);
                 for pattern in asker.patterns(principal, first) {
                     let field = last_field(&pattern).unwrap_or("*");
-                    let start = field.split(['*', '?']).next().unwrap_or_default();
-                    own.lengths.insert(start.len());
-                    own.by_start.entry(start.to_owned()).or_default().push((class, field.to_owned()));
+                    own.add(field, index.patterns.len());
+                    index.patterns.push((class, field.to_owned()));
                 }
             }
             index.classes[class].extend(nodes);
@@ -64,16 +102,26 @@ impl Index {
         self.accounts.get(account).map_or(Vec::new(), |own| own.classes.clone())
     }
 
-    /// The classes of `account` that have a pattern which may fit `arn`, and that `is_wanted` takes.
-    pub(super) fn holding(&self, account: &str, arn: &str, mut is_wanted: impl FnMut(usize) -> bool) -> Vec<usize> {
+    /// The classes of `account` that have a pattern which may fit `arn`.
+    ///
+    /// One that `is_wanted` turns down once is not looked at again with the same `live`.
+    pub(super) fn holding(
+        &self,
+        account: &str,
+        arn: &str,
+        live: &mut Live,
+        mut is_wanted: impl FnMut(usize) -> bool,
+    ) -> Vec<usize> {
         let (Some(own), name) = (self.accounts.get(account), last_field(arn).unwrap_or(arn)) else { return Vec::new() };
         let mut found = Vec::new();
         // A wildcard in an earlier field can run over the colons of this one.
         for name in [name].into_iter().chain(name.match_indices(':').map(|(at, _)| &name[at + 1..])) {
-            let starts = own.lengths.range(..=name.len()).filter_map(|length| name.get(..*length));
-            for (class, field) in starts.filter_map(|start| own.by_start.get(start)).flatten() {
-                let end = field.rsplit(['*', '?']).next().unwrap_or_default();
-                found.extend((name.ends_with(end) && is_wanted(*class) && fits(field, name)).then_some(*class));
+            let inside = name.char_indices().flat_map(|(at, _)| own.by_inside.starting(&name[at..]));
+            for places in own.by_start.starting(name).chain(inside) {
+                let places = live.entry(places[0]).or_insert_with(|| places.clone());
+                places.retain(|place| is_wanted(self.patterns[*place].0));
+                let patterns = places.iter().map(|place| &self.patterns[*place]);
+                found.extend(patterns.filter(|(_, field)| fits(field, name)).map(|(class, _)| *class));
             }
         }
         found.sort_unstable();

@@ -1,12 +1,13 @@
 //! What falls just short of a step on a role that has a path, or takes a step that the table lacks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use steadyiam_catalog::ObjectId;
 use steadyiam_policy::access::layered::fits;
 
 use super::asking::{Asker, Object, PASSED_TO};
 use super::entries::is_protected;
+use super::index::longest_part;
 use super::steps::{Aim, Entry, Step, TABLE, name_of};
 use crate::estate::Principal;
 
@@ -17,8 +18,15 @@ const OWN_TAGS: &str = "aws:principaltag/";
 /// The roles that have a path, the nearest first.
 pub(super) struct Powerful<'e> {
     roles: Vec<(&'e ObjectId, &'e Principal)>,
+    /// Theirs with their paths, each on a line, and where each starts.
+    names: String,
+    starts: Vec<usize>,
     /// One whose trust tests the caller's tags.
     testing_tags: Option<&'e Principal>,
+}
+
+fn name_in(role: &Principal) -> &str {
+    role.arn.split_once(":role/").map_or("", |(_, name)| name)
 }
 
 fn passing() -> impl Iterator<Item = (&'static Step, Entry)> {
@@ -36,19 +44,31 @@ impl<'e> Powerful<'e> {
         let tests_tags = |role: &&Principal| {
             trust(role).iter().flat_map(|one| &one.policies).any(|held| held.document.mentions(OWN_TAGS))
         };
-        Self { testing_tags: roles.iter().map(|(_, role)| *role).find(tests_tags), roles }
+        let (mut names, mut starts) = (String::new(), Vec::new());
+        for (_, role) in &roles {
+            starts.push(names.len());
+            names.extend([name_in(role), "\n"]);
+        }
+        Self { names, starts, testing_tags: roles.iter().map(|(_, role)| *role).find(tests_tags), roles }
     }
 
     /// Its `iam:PassRole` may cover them.
     fn passable(&self, asker: &Asker<'e>, actor: &Principal, pass: usize) -> Vec<(&'e ObjectId, &'e Principal)> {
         let patterns = asker.patterns(actor, 1 << pass);
-        let names =
-            Vec::from_iter(patterns.iter().map(|pattern| pattern.split_once(":role/").map_or("*", |(_, name)| name)));
-        let is_covered = |role: &Principal| {
-            role.arn.split_once(":role/").is_some_and(|(_, own)| names.iter().any(|name| fits(name, own)))
-        };
-        let roles = self.roles.iter().take_while(|_| !names.is_empty());
-        roles.filter(|(_, role)| role.home == actor.home && is_covered(role)).take(MOST_TARGETS).copied().collect()
+        let names = patterns.iter().map(|pattern| pattern.split_once(":role/").map_or("*", |(_, name)| name));
+        let mut places = BTreeSet::new();
+        for name in names.filter(|_| !self.roles.is_empty()) {
+            // One search of all the names costs far less than one for each.
+            let found = self.names.match_indices(longest_part(name));
+            let found = found.map(|(at, _)| self.starts.partition_point(|start| *start <= at) - 1);
+            let is_covered =
+                |place: &usize| self.roles[*place].1.home == actor.home && fits(name, name_in(self.roles[*place].1));
+            let mut last = None;
+            places.extend(
+                found.filter(|place| last.replace(*place) != Some(*place)).filter(is_covered).take(MOST_TARGETS),
+            );
+        }
+        places.into_iter().take(MOST_TARGETS).map(|place| self.roles[place]).collect()
     }
 
     /// Why one that holds no step is still no ordinary principal.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::{Value as Json, json};
-use steadyiam_policy::Service;
 use steadyiam_policy::access::layered::fits;
+use steadyiam_policy::{Arn, Service};
 
 use super::steps::{Actions, TABLE};
 use crate::document::{Document, Held, Library, is_allow, listed, member};
@@ -65,6 +65,13 @@ fn actions_in(list: &Json) -> Actions {
         let near = names.filter(|(_, name)| first.is_none_or(|first| name.as_bytes()[0] == first));
         near.filter(|(_, name)| fits(&pattern, name)).fold(all, |all, (place, _)| all | 1 << place)
     })
+}
+
+/// False for a pattern of a service that no step has, such as a bucket's. Leaving those out makes more principals alike.
+fn may_be_target(pattern: &str) -> bool {
+    let service =
+        Arn::parse(pattern).filter(|arn| !format!("{}{}", arn.partition, arn.service).contains(['*', '?', '$', '<']));
+    service.is_none_or(|arn| TABLE.actions.iter().any(|(name, _)| name.split(':').next() == Some(arn.service)))
 }
 
 impl Survey {
@@ -144,23 +151,25 @@ impl Survey {
             others => !actions_in(others),
         };
         let members = statement.as_object().filter(|_| actions != 0)?.iter();
-        let kept = members.filter(|(key, _)| !["Sid", "Action", "NotAction"].contains(&key.as_str()));
-        let mut body = String::from_iter(kept.clone().map(|(key, value)| format!("{key}{value}")));
+        let texts = |list: &Json| Vec::from_iter(listed(list).iter().filter_map(Json::as_str).map(str::to_owned));
+        let mut resources = Some(texts(member(statement, "Resource"))).filter(|all| !all.is_empty());
+        resources.iter_mut().for_each(|all| all.retain(|pattern| may_be_target(pattern)));
+        if resources.as_ref().is_some_and(Vec::is_empty) {
+            return None;
+        }
+        let kept = members.filter(|(key, _)| !["Sid", "Action", "NotAction", "Resource"].contains(&key.as_str()));
+        let mut body = kept.clone().fold(format!("{resources:?}"), |body, (key, value)| format!("{body}{key}{value}"));
         let folded = body.to_ascii_lowercase();
         // Only this version has variables.
         body.extend((body.contains("${") && document.text.contains("2012-10-17")).then_some('$'));
-        let texts = |list: &Json| Vec::from_iter(listed(list).iter().filter_map(Json::as_str).map(str::to_owned));
         let tests = member(statement, "Condition").as_object().into_iter().flat_map(|all| all.values());
-        let resources = Some(texts(member(statement, "Resource"))).filter(|all| !all.is_empty());
         let mut bodies = self.bodies.borrow_mut();
         let count = bodies.len();
         Some(Line {
             body: *bodies.entry(body).or_insert(count),
             allows: is_allow(statement),
             actions,
-            is_outright: ["Effect", "Resource"].iter().all(|key| statement.get(key).is_some())
-                && kept.count() == 2
-                && resources.iter().flatten().any(|pattern| pattern == "*"),
+            is_outright: kept.count() == 1 && resources.iter().flatten().any(|pattern| pattern == "*"),
             resources: resources.unwrap_or_else(|| vec!["*".to_owned()]),
             callers: tests.flat_map(|tests| texts(member(tests, "aws:PrincipalArn"))).collect(),
             reads_tags: folded.contains("aws:principaltag/"),

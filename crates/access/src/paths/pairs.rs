@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::asking::{Asker, is_user};
 use super::edits::{Editing, editable};
 use super::graph::{Graph, Hop};
-use super::index::Index;
+use super::index::{Index, Live};
 use super::search::Routes;
 use super::steps::{Aim, Holder, TABLE, set_of};
 use crate::estate::Role;
@@ -24,7 +24,8 @@ fn editors(graph: &Graph<'_>, asker: &Asker<'_>, has_path: &HashSet<usize>, of: 
     let (all, first) = steps.fold((0, 0), |(all, first), step| (all | step.actions(), first | set_of(&step.on_target)));
     let pathless = |nodes: &[usize]| Vec::from_iter(nodes.iter().copied().filter(|node| !has_path.contains(node)));
     let able = graph.alike(asker).filter(|(one, _)| asker.granted(one) & first != 0);
-    let able = Vec::from_iter(able.map(|(one, nodes)| (one, pathless(nodes))).filter(|(_, nodes)| !nodes.is_empty()));
+    let able = able.map(|(one, nodes)| (one, pathless(nodes)));
+    let able = Vec::from_iter(able.filter(|(one, nodes)| !nodes.is_empty() && asker.holds_any_on_iam(one, first)));
     Index::of(asker, able.iter().map(|(one, nodes)| (*one, &nodes[..])), all, first)
 }
 
@@ -44,19 +45,22 @@ pub(super) fn add_edited<'e>(
         let new =
             |nodes: &Vec<usize>| Edited { editors: nodes.clone(), subjects: BTreeMap::new(), is_unfinished: false };
         let mut edited = Vec::from_iter(index.classes.iter().map(new));
+        let mut live = Live::new();
         // Any user can be added to a group.
         let mut through_groups = BTreeMap::<&str, BTreeSet<usize>>::new();
         for group in principals.values().filter(|one| one.role == Role::Group && kind == Holder::User) {
             through_groups.entry(group.account()).or_default().extend(index.holding(
                 group.account(),
                 &group.arn,
+                &mut live,
                 |_| true,
             ));
         }
         for (node, subject) in subjects.iter().filter(|(_, one)| is_user(one) == (kind == Holder::User)) {
             let arns = [subject.arn.as_str()].into_iter().chain(editable(subject).map(|(arn, _)| &**arn));
             let is_open = |class: usize| !edited[class].is_unfinished;
-            let mut classes = BTreeSet::from_iter(arns.flat_map(|arn| index.holding(subject.account(), arn, is_open)));
+            let mut classes =
+                BTreeSet::from_iter(arns.flat_map(|arn| index.holding(subject.account(), arn, &mut live, is_open)));
             classes
                 .extend(through_groups.get(subject.account()).into_iter().flatten().filter(|class| is_open(**class)));
             for class in classes {
@@ -84,7 +88,7 @@ pub(super) fn join<'e>(
     edited: &[Edited],
     distance: &dyn Fn(usize) -> Option<usize>,
 ) -> bool {
-    let (has_path, mut ways) = (|node: usize| distance(node).is_some(), Vec::new());
+    let (mut has_way, mut ways) = (HashSet::new(), Vec::new());
     for Edited { editors, subjects, .. } in edited {
         let best = |(subject, variants): (&usize, &'_ Vec<(usize, Vec<Hop>)>)| {
             let lengths =
@@ -95,6 +99,7 @@ pub(super) fn join<'e>(
         if winning.is_empty() {
             continue;
         }
+        let has_path = |node: usize| distance(node).is_some() || has_way.contains(&node);
         let to_editor = Routes::to(editors.iter().copied(), graph, asker, &has_path);
         let to_subject = Routes::to(winning.keys().copied(), graph, asker, &has_path);
         let mut both = Vec::from_iter(to_editor.0.keys().copied().filter(|node| to_subject.0.contains_key(node)));
@@ -106,6 +111,7 @@ pub(super) fn join<'e>(
                 edits.iter().map(|hop| Hop { by: if hop.by == editors[0] { editor } else { hop.by }, ..hop.clone() });
             let shared = first.iter().zip(&second).take_while(|(one, other)| one.to == other.to).count();
             let hops = first.iter().chain(&second[shared..]).cloned().chain(edits);
+            has_way.insert(node);
             ways.push((*variant, (node, Vec::from_iter(hops))));
         }
     }

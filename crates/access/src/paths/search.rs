@@ -9,9 +9,14 @@ use steadyiam_policy::Arn;
 use super::asking::Asker;
 use super::entries::Opening;
 use super::graph::{Graph, Hop, name_key};
-use super::index::Index;
+use super::index::{Index, Live};
 use super::steps::{Aim, Entry, Step, TABLE};
 use crate::rules::Assume;
+
+/// In the units of the budget.
+const EXPANSION_COST: usize = 30;
+/// In place of a step, for a trust that admits even those whose own policies give them nothing.
+const LET_IN_DIRECTLY: usize = usize::MAX;
 
 pub(super) struct Reached {
     pub(super) distance: usize,
@@ -30,6 +35,8 @@ struct Search<'s, 'e> {
     queue: BinaryHeap<Reverse<(usize, usize)>>,
     /// By step and class, the nodes that may not have been reached.
     waiting: HashMap<(usize, usize), Vec<usize>>,
+    /// By step.
+    live: HashMap<usize, Live>,
 }
 
 impl Routes {
@@ -39,8 +46,8 @@ impl Routes {
         asker: &Asker<'e>,
         is_left_out: &dyn Fn(usize) -> bool,
     ) -> Self {
-        let (routes, queue, waiting) = Default::default();
-        let mut search = Search { graph, asker, is_left_out, routes, queue, waiting };
+        let (routes, queue, waiting, live) = Default::default();
+        let mut search = Search { graph, asker, is_left_out, routes, queue, waiting, live };
         goals.into_iter().for_each(|goal| search.reach(goal, None));
         while let Some(Reverse((_, node))) = search.queue.pop().filter(|_| !asker.is_spent()) {
             search.expand(node);
@@ -84,6 +91,7 @@ impl Search<'_, '_> {
         let node = &graph.nodes[to];
         node.earlier.iter().for_each(|(from, hops)| self.reach(*from, Some((to, hops.clone()))));
         let Some(id) = node.id else { return };
+        asker.spend(EXPANSION_COST);
         for step in &TABLE.steps {
             let Aim::Enter(entry) = step.aim else { continue };
             for opening in asker.openings(step, entry, id, &node.principal).into_iter().map(Rc::new) {
@@ -94,22 +102,26 @@ impl Search<'_, '_> {
     }
 
     /// Those of a class that are still to be reached, of which the last is sure to be.
-    fn waiting(&mut self, step: &Step, index: &Index, class: usize) -> Vec<usize> {
-        let mut nodes = self.waiting.remove(&(step.position, class)).unwrap_or_else(|| {
-            self.asker.spend(index.classes[class].len() / 16);
+    fn waiting(&mut self, list: usize, index: &Index, class: usize) -> &mut Vec<usize> {
+        let nodes = self.waiting.entry((list, class)).or_insert_with(|| {
+            self.asker.spend(1 + index.classes[class].len() / 16);
             index.classes[class].clone()
         });
-        while nodes.pop_if(|node| self.is_settled(*node)).is_some() {}
+        while nodes.pop_if(|node| self.routes.0.contains_key(node) || (self.is_left_out)(*node)).is_some() {}
         nodes
     }
 
-    fn classes(&self, step: &Step, index: &Index, account: &str, opening: &Opening) -> Vec<usize> {
-        let is_waiting = |class| {
-            self.asker.spend(1);
-            self.waiting.get(&(step.position, class)).is_none_or(|nodes| !nodes.is_empty())
-        };
-        let arns = [&opening.object.arn].into_iter().chain(&opening.object.symbol);
-        arns.flat_map(|arn| index.holding(account, arn, is_waiting)).collect()
+    fn classes(&mut self, step: &Step, index: &Index, account: &str, opening: &Opening) -> Vec<usize> {
+        let (mut live, mut all, mut looks) = (self.live.remove(&step.position).unwrap_or_default(), Vec::new(), 0);
+        for arn in [&opening.object.arn].into_iter().chain(&opening.object.symbol) {
+            all.extend(index.holding(account, arn, &mut live, |class| {
+                looks += 1;
+                !self.waiting(step.position, index, class).is_empty()
+            }));
+        }
+        self.asker.spend(looks / 4);
+        self.live.insert(step.position, live);
+        all
     }
 
     fn take(&mut self, by: usize, hop: &Hop) {
@@ -121,11 +133,13 @@ impl Search<'_, '_> {
         let (graph, step) = (self.graph, hop.step);
         let index = graph.index(self.asker, step);
         for class in self.classes(step, index, graph.nodes[hop.to].principal.account(), &hop.opening) {
-            let mut nodes = self.waiting(step, index, class);
+            let mut nodes = std::mem::take(self.waiting(step.position, index, class));
             let actor = nodes.last().map(|node| &graph.nodes[*node].principal);
             if let Some(actions) = actor.and_then(|actor| self.asker.takes(actor, step, &hop.opening.object)) {
                 let hop = Hop { actions: actions.into(), ..hop.clone() };
                 nodes.drain(..).for_each(|by| self.take(by, &hop));
+            } else if actor.is_some_and(|actor| self.asker.takes_nowhere(actor, step)) {
+                nodes.clear();
             }
             self.waiting.insert((step.position, class), nodes);
         }
@@ -172,10 +186,11 @@ impl Search<'_, '_> {
         let is_personal = layers.iter().any(|held| asker.outline(held).lines.iter().any(|line| line.is_personal()));
         for account in &accounts {
             let is_direct = is_open && *account == role.owner;
+            let list = if is_direct { LET_IN_DIRECTLY } else { step.position };
             for class in
                 if is_direct { index.all_of(account) } else { self.classes(step, index, account, &hop.opening) }
             {
-                let (mut nodes, mut answers) = (self.waiting(step, index, class), HashMap::new());
+                let (mut nodes, mut answers) = (std::mem::take(self.waiting(list, index, class)), HashMap::new());
                 let is_named = |node: &usize| named.iter().any(|(other, _)| other == node);
                 let first = nodes.iter().rfind(|node| !is_named(node));
                 if is_personal || first.is_some_and(|node| may_assume(*node, None)) {
@@ -189,8 +204,12 @@ impl Search<'_, '_> {
                         }
                         !self.is_settled(*node)
                     });
+                } else if !is_direct
+                    && first.is_some_and(|node| asker.takes_nowhere(&graph.nodes[*node].principal, step))
+                {
+                    nodes.clear();
                 }
-                self.waiting.insert((step.position, class), nodes);
+                self.waiting.insert((list, class), nodes);
             }
         }
     }
