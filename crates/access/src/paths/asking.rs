@@ -1,7 +1,7 @@
 //! Whether a principal may take a step on an object, with all its layers together. Those who are alike share an answer.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use steadyiam_catalog::is_stand_in_account;
@@ -9,48 +9,17 @@ use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers};
 
+use super::object::Object;
 use super::outline::{Outline, Survey, filled};
 use super::steps::{Actions, Aim, Entry, Step, TABLE, name_of};
-use crate::document::{Document, Held, LATE};
-use crate::estate::{ATTACHED_POLICY, Estate, Principal, Resource};
-use crate::rules::{Assume, Side, Target, given_for, is_service_linked};
+use crate::document::{Document, Held};
+use crate::estate::{Estate, Principal, Resource};
+use crate::rules::{Assume, Side, Target, is_service_linked};
 
 /// In units of work, of which a look-up takes one. Work is counted and not timed, so that no answer depends on the machine.
 const SEARCH_COST: usize = 100;
 const BUDGET: usize = 5_000_000;
 const BUDGET_FOR_EACH_PRINCIPAL: usize = 5_000;
-
-pub(super) const BOUNDARY: &str = "iam:permissionsboundary";
-pub(super) const PASSED_TO: &str = "iam:passedtoservice";
-const OF_STEPS: [&str; 3] = [ATTACHED_POLICY, BOUNDARY, PASSED_TO];
-/// The starts of the keys that a caller's own request lacks, unless the step gives them. It can choose or meet any other.
-const ABSENT: [&str; 10] = [
-    "aws:calledvia",
-    "aws:principaltag/",
-    "aws:sourceaccount",
-    "aws:sourcearn",
-    "aws:sourceorg",
-    "aws:sourceowner",
-    "iam:awsservicename",
-    ATTACHED_POLICY,
-    BOUNDARY,
-    PASSED_TO,
-];
-
-/// What a request is about.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Object {
-    /// An ARN, or a pattern.
-    pub(super) arn: String,
-    /// What stands for the ARN in a policy that refers to a new resource.
-    pub(super) symbol: Option<String>,
-    pub(super) except: Vec<String>,
-    pub(super) context: BTreeMap<String, String>,
-    /// `None` if it can have any.
-    pub(super) tags: Option<BTreeMap<String, String>>,
-    /// It can have any of the keys that describe a step.
-    pub(super) is_open: bool,
-}
 
 /// All that a principal's answers about some actions follow from.
 #[derive(PartialEq, Eq, Hash)]
@@ -79,38 +48,12 @@ pub(super) struct Asker<'e> {
     pub(super) has_doubt: Cell<bool>,
 }
 
-fn is_absent(key: &str) -> bool {
-    ABSENT.iter().any(|start| key.starts_with(start))
-}
-
 pub(super) fn is_user(principal: &Principal) -> bool {
     principal.arn.contains(":user/")
 }
 
 pub(super) fn partition_of(principal: &Principal) -> &str {
     Arn::parse(&principal.arn).map_or("aws", |arn| arn.partition)
-}
-
-impl Object {
-    /// A field that is not known can be any.
-    pub(super) fn at(arn: &str) -> Self {
-        let open = |Arn { partition, service, region, account, resource }: Arn<'_>| {
-            let region = if region.contains('<') || (region.is_empty() && service != "iam") { "*" } else { region };
-            let account = if is_stand_in_account(account) { "*" } else { account };
-            format!("arn:{partition}:{service}:{region}:{account}:{resource}")
-        };
-        Self { arn: Arn::parse(arn).map_or(arn.to_owned(), open), ..Self::default() }
-    }
-
-    pub(super) fn of(principal: &Principal) -> Self {
-        Self { tags: Some(principal.tags.clone()), ..Self::at(&principal.arn) }
-    }
-
-    pub(super) fn with(mut self, key: &str, value: Option<&str>) -> Self {
-        self.context.remove(key);
-        self.context.extend(value.map(|value| (key.to_owned(), value.to_owned())));
-        self
-    }
 }
 
 impl<'e> Asker<'e> {
@@ -230,7 +173,7 @@ impl<'e> Asker<'e> {
         let side = Side::of(actor, &self.estate.organisation.binding(actor.account()), self.assume.reading());
         let term = side.allowed() & Term::Actions(names.collect()) & Term::ResourceTypes(vec![any.arn.clone()]);
         self.spend(SEARCH_COST);
-        find(&term, &Given { action: None, ..self.given(actor, "", &any) }, Callers::All) != Answer::No
+        find(&term, &Given { action: None, ..any.given(actor, "") }, Callers::All) != Answer::No
     }
 
     /// Those of the step's actions that are not on its target.
@@ -288,7 +231,7 @@ impl<'e> Asker<'e> {
         let identity = actor.identity.iter().filter(|held| self.outline(held).names(1 << action)).cloned();
         let actor = Principal { identity: identity.collect(), ..actor.clone() };
         let (reading, levels) = (self.assume.reading(), self.estate.organisation.binding(actor.account()));
-        let (side, mut given) = (Side::of(&actor, &levels, reading), self.given(&actor, name_of(action), object));
+        let (side, mut given) = (Side::of(&actor, &levels, reading), object.given(&actor, name_of(action)));
         let mut term = match trust {
             Some((name, role)) => {
                 given.principal = Some(name.to_owned());
@@ -304,38 +247,6 @@ impl<'e> Asker<'e> {
             term = term & Term::ResourceTypes(vec![object.arn.clone()]) & !Term::Resources(object.except.clone());
         }
         self.decide(&term, &given, &object.arn)
-    }
-
-    fn given(&self, actor: &Principal, action: &str, object: &Object) -> Given {
-        let mut given = given_for(actor);
-        let mut set = |key: String, value: &str| drop(given.context.insert(key, vec![value.to_owned()]));
-        set("aws:viaawsservice".to_owned(), "false");
-        let region = Arn::parse(&object.arn).map(|arn| arn.region).filter(|region| !["", "*"].contains(region));
-        region.into_iter().for_each(|region| set("aws:requestedregion".to_owned(), region));
-        let account = Arn::parse(&object.arn).and_then(Arn::account_id);
-        account.into_iter().for_each(|account| set("aws:resourceaccount".to_owned(), account));
-        for (key, value) in object.context.iter().filter(|(key, _)| *key != ATTACHED_POLICY || action.contains("tach"))
-        {
-            set(key.clone(), value);
-        }
-        let is_known = |tags: &&BTreeMap<String, String>| !tags.values().any(|value| value.contains(LATE));
-        let tags = object.tags.as_ref().filter(is_known);
-        for (key, value) in tags.into_iter().flatten() {
-            for service in ["aws", action.split(':').next().unwrap_or_default(), "ec2", "iam"] {
-                set(format!("{service}:resourcetag/{key}"), value);
-            }
-        }
-        let is_absent: fn(&str) -> bool = match (object.is_open, is_known(&&actor.tags), tags) {
-            (true, false, _) => {
-                |key| is_absent(key) && !OF_STEPS.contains(&key) && !key.starts_with("aws:principaltag/")
-            }
-            (true, ..) => |key| is_absent(key) && !OF_STEPS.contains(&key),
-            (_, false, _) => |key| is_absent(key) && !key.starts_with("aws:principaltag/"),
-            (.., Some(_)) => |key| is_absent(key) || key.contains(":resourcetag/"),
-            _ => is_absent,
-        };
-        let resource = Some(object.arn.clone()).filter(|arn| !arn.contains(['*', '?']) && object.except.is_empty());
-        Given { action: Some(action.to_owned()), resource, is_absent: Some(is_absent), ..given }
     }
 
     /// What is not decided counts as allowed where the widest is assumed.

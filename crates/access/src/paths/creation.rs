@@ -2,7 +2,8 @@
 
 use steadyiam_catalog::{ObjectId, ObjectKind, Site};
 
-use super::asking::{Asker, BOUNDARY, Object, partition_of};
+use super::asking::{Asker, partition_of};
+use super::object::{BOUNDARY, Object};
 use super::steps::{Aim, Change, Holder, Step, TABLE};
 use crate::document::Held;
 use crate::estate::{ATTACHED_POLICY, Principal};

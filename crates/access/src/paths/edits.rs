@@ -8,9 +8,10 @@ use steadyiam_catalog::{ObjectId, ObjectKind};
 use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::fits;
 
-use super::asking::{Asker, BOUNDARY, Object, is_user};
+use super::asking::{Asker, is_user};
 use super::creation::of_aws;
 use super::entries::{Opening, is_protected, object_of};
+use super::object::{BOUNDARY, Object};
 use super::steps::{Aim, Change, Holder, Step, TABLE};
 use crate::document::{Document, Held};
 use crate::estate::{ATTACHED_POLICY, Principal};

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use steadyiam_catalog::{ObjectId, ObjectKind};
 use steadyiam_policy::Arn;
 
-use super::asking::{Asker, BOUNDARY, Object, PASSED_TO};
+use super::asking::Asker;
+use super::object::{BOUNDARY, Object, PASSED_TO};
 use super::steps::{Entry, Having, Needing, Step, name_of, words_for};
 use crate::document::Origin;
 use crate::estate::Principal;

@@ -10,7 +10,7 @@ use steadyiam_policy::Arn;
 
 use super::asking::{Asker, partition_of};
 use super::edits::Editing;
-use super::entries::Opening;
+use super::entries::{Opening, is_protected};
 use super::index::Index;
 use super::steps::{Aim, Change, Entry, Step, TABLE, set_of};
 use crate::document::Document;
@@ -153,7 +153,7 @@ impl<'e> Graph<'e> {
             || asker.layers(principal).any(|held| held.document.read().is_ok_and(|read| read.is_personal));
         if asker.granted(principal) == 0 {
             false
-        } else if is_personal() || super::entries::is_protected(principal) {
+        } else if is_personal() || is_protected(principal) {
             decide()
         } else {
             *self.administrators.entry((principal.account().to_owned(), documents(principal))).or_insert_with(decide)

@@ -2,8 +2,9 @@
 
 use steadyiam_policy::Arn;
 
-use super::asking::{Asker, Object, PASSED_TO, partition_of};
+use super::asking::{Asker, partition_of};
 use super::entries::passed_to;
+use super::object::{Object, PASSED_TO};
 use super::steps::{Aim, Change, Entry, Holder, Step, TABLE, name_of, set_of, words_for};
 use crate::estate::{ATTACHED_POLICY, Principal};
 

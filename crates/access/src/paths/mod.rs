@@ -10,6 +10,7 @@ mod graph;
 mod index;
 mod latent;
 mod near;
+mod object;
 mod outline;
 mod pairs;
 mod search;

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use steadyiam_catalog::ObjectId;
 use steadyiam_policy::access::layered::fits;
 
-use super::asking::{Asker, Object, PASSED_TO};
+use super::asking::Asker;
 use super::entries::is_protected;
 use super::index::longest_part;
+use super::object::{Object, PASSED_TO};
 use super::steps::{Aim, Entry, Step, TABLE, name_of};
 use crate::estate::Principal;
 

@@ -11,7 +11,7 @@ use super::entries::Opening;
 use super::graph::{Graph, Hop, name_key};
 use super::index::{Index, Live};
 use super::steps::{Aim, Entry, Step, TABLE};
-use crate::rules::Assume;
+use crate::rules::{Assume, Target};
 
 /// In the units of the budget.
 const EXPANSION_COST: usize = 30;
@@ -181,7 +181,7 @@ impl Search<'_, '_> {
             true => index.accounts().map(str::to_owned).collect(),
             false => names.iter().filter_map(account_in).collect(),
         };
-        let target = crate::rules::Target::of(role, asker.estate);
+        let target = Target::of(role, asker.estate);
         let layers = Vec::from_iter(role.policies.iter().chain(target.controls()));
         let is_personal = layers.iter().any(|held| asker.outline(held).lines.iter().any(|line| line.is_personal()));
         for account in &accounts {

@@ -10,6 +10,7 @@ use steadyiam_policy::access::layered::{Given, TOO_INTRICATE, Term, find_example
 use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::escalation::Escalation;
+pub(super) use super::escalation::{NEW, OLD};
 use super::finding::{Finding, Kind, Severity};
 use crate::document::{Document, Held, Proof, beyond};
 use crate::estate::{Estate, Level, Principal, Resource};
@@ -24,10 +25,6 @@ const STRANGER: &str = "918273645546";
 
 /// The pairs of a principal and a resource that are put to the rules.
 const MOST_RULE_SEARCHES: usize = 100_000;
-
-/// An index in a pair.
-pub(super) const OLD: usize = 0;
-pub(super) const NEW: usize = 1;
 
 /// One thing before and after. `None` where it does not exist.
 pub(super) type Pair<'e, T> = [Option<Cow<'e, T>>; 2];

@@ -8,6 +8,10 @@ use crate::estate::Estate;
 use crate::paths::{Path, Paths, Survey};
 use crate::rules::Assume;
 
+/// An index in a pair.
+pub(super) const OLD: usize = 0;
+pub(super) const NEW: usize = 1;
+
 pub(super) struct Escalation<'e> {
     /// Before and after.
     estates: [&'e Estate; 2],
@@ -32,28 +36,29 @@ impl<'e> Escalation<'e> {
     }
 
     fn old_id<'a>(&'a self, id: &'a ObjectId) -> &'a ObjectId {
-        self.estates[1].renamed.get(id).unwrap_or(id)
+        self.estates[NEW].renamed.get(id).unwrap_or(id)
     }
 
     /// Words for a step of which one without a path newly holds a half.
     pub(super) fn new_half(&self, id: &ObjectId) -> Option<String> {
-        let mut halves = if self.sure(1).accounts(id).is_empty() { self.sure(1).halves(id) } else { return None };
-        let had = (!halves.is_empty()).then(|| self.sure(0).halves(self.old_id(id)))?;
+        let mut halves = if self.sure(NEW).accounts(id).is_empty() { self.sure(NEW).halves(id) } else { return None };
+        let had = (!halves.is_empty()).then(|| self.sure(OLD).halves(self.old_id(id)))?;
         halves.retain(|half, _| !had.contains_key(half));
         halves.into_values().next()
     }
 
     /// Why one without a path is newly latent.
     pub(super) fn newly_latent(&self, id: &ObjectId) -> Option<String> {
-        let why = self.sure(1).latent(id).filter(|_| self.sure(1).accounts(id).is_empty())?;
-        self.sure(0).latent(self.old_id(id)).is_none().then_some(why)
+        let why = self.sure(NEW).latent(id).filter(|_| self.sure(NEW).accounts(id).is_empty())?;
+        self.sure(OLD).latent(self.old_id(id)).is_none().then_some(why)
     }
 
     /// The shortest to an account that the principal had none to before. `paths` gives those of either estate.
     fn newest<'a>(&'a self, id: &ObjectId, paths: impl Fn(usize) -> &'a Paths<'e>) -> Option<Path> {
-        let is_new = |account: &str| paths(0).accounts(self.old_id(id)).iter().all(|(_, had)| *had != account);
-        let (_, account) = paths(1).accounts(id).into_iter().find(|(steps, account)| *steps > 0 && is_new(account))?;
-        paths(1).path(id, account)
+        let is_new = |account: &str| paths(OLD).accounts(self.old_id(id)).iter().all(|(_, had)| *had != account);
+        let (_, account) =
+            paths(NEW).accounts(id).into_iter().find(|(steps, account)| *steps > 0 && is_new(account))?;
+        paths(NEW).path(id, account)
     }
 
     pub(super) fn new_path(&self, id: &ObjectId) -> Option<Path> {
@@ -62,13 +67,13 @@ impl<'e> Escalation<'e> {
 
     /// One that rests on something that is not known.
     pub(super) fn new_doubtful_path(&self, id: &ObjectId) -> Option<Path> {
-        self.possible(1)?;
+        self.possible(NEW)?;
         let path = self.newest(id, |at| self.possible(at).unwrap_or_else(|| self.sure(at)))?;
-        self.sure(1).accounts(id).iter().all(|(_, account)| *account != path.account).then_some(path)
+        self.sure(NEW).accounts(id).iter().all(|(_, account)| *account != path.account).then_some(path)
     }
 
     /// The number of steps from the principal with this ARN to the nearest administrator, after the plan.
     pub(super) fn steps_from(&self, arn: &str) -> Option<usize> {
-        Some(self.sure(1).accounts(self.estates[1].id_of(arn)?).first()?.0)
+        Some(self.sure(NEW).accounts(self.estates[NEW].id_of(arn)?).first()?.0)
     }
 }

@@ -277,3 +277,39 @@ fn a_new_key_for_a_user_with_a_path_is_high() {
     let key = created("aws_iam_access_key.k", json!({"user": ME, "id": "K"}));
     rated(&[chain(json!([all_of(TO_LAMBDA)])), vec![key]].concat(), "high credentials");
 }
+
+#[test]
+fn a_pattern_finds_its_target_wherever_its_wildcards_stand() {
+    let to_lambda = all_of("lambda:CreateFunction lambda:InvokeFunction");
+    for (pattern, holds) in
+        [("role/b*", true), ("role/*ss", true), ("*os*", true), ("role/?os?", true), ("role/*x*", false)]
+    {
+        let own = me("user", json!([to_lambda, may("iam:PassRole", &iam(pattern))]));
+        let found = assessed(&plan(&[own, boss(service("lambda"))].concat()), ME);
+        assert_eq!(found["standing"] == "reaches-admin", holds, "{pattern}");
+    }
+}
+
+#[test]
+fn one_with_more_edits_than_are_tried_is_unknown() {
+    let group =
+        |n| holder("group", &format!("g{n}"), json!([may("sts:AssumeRole", &iam(&format!("role/r{n}")))]), json!({}));
+    for (count, expected) in [(2, "latent"), (70, "unknown")] {
+        stands(&[me("user", json!([all_of("iam:AddUserToGroup")])), (0..count).flat_map(group).collect()], expected);
+    }
+}
+
+#[test]
+fn a_user_on_minio_has_a_standing_too() {
+    for (policy, expected) in
+        [("consoleAdmin", "admin"), ("users", "latent"), ("readonly", "ordinary"), ("unseen", "unknown")]
+    {
+        let users = document(json!([{"Effect": "Allow", "Action": "admin:CreateUser"}]));
+        let all = vec![
+            kept("minio_iam_user.me", json!({"name": ME})),
+            kept("minio_iam_policy.users", json!({"name": "users", "policy": users})),
+            kept("minio_iam_user_policy_attachment.a", json!({"user_name": ME, "policy_name": policy})),
+        ];
+        stands(&[all], expected);
+    }
+}
