@@ -68,7 +68,7 @@ fn race(work: &str, contenders: &[&str], run: impl Fn(usize) -> Cost) {
     for (name, costs) in contenders.iter().zip(&costs) {
         let Cost { wall, cpu, provider_cpu, provider_megabytes, calls } = median(costs);
         println!(
-            "| {work} | {name} | {} | {wall:.3} | {cpu:.2} | {provider_cpu:.2} | {provider_megabytes:.0} | {calls} |",
+            "| {work} | {name} | {} | {wall:.2} | {cpu:.2} | {provider_cpu:.2} | {provider_megabytes:.0} | {calls} |",
             costs.len()
         );
     }
