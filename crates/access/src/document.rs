@@ -241,6 +241,14 @@ impl Held {
     }
 }
 
+/// The same for lists that have the same texts.
+pub(crate) fn documents(all: &[Held]) -> Vec<*const Document> {
+    let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
+    documents.sort();
+    documents.dedup();
+    documents
+}
+
 /// Those of `all` whose text none of `others` has, each text once.
 pub(crate) fn beyond<'a>(all: &'a [Held], others: &[Held]) -> Vec<&'a Held> {
     let mut seen: HashSet<_> = others.iter().map(|held| Rc::as_ptr(&held.document)).collect();

@@ -7,7 +7,6 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
@@ -74,7 +73,7 @@ fn unforeseeable(principal: &Principal) -> String {
 
 /// A resource that no policy names. Most ARNs start their last field with a type.
 fn unnamed_resources(service: &str, principal: &Principal) -> Vec<String> {
-    let partition = Arn::parse(&principal.arn).map_or("aws", |arn| arn.partition);
+    let partition = principal.partition();
     let account = Some(principal.account()).filter(|id| !id.is_empty()).unwrap_or("111122223333");
     let kind = TYPES.iter().find(|(known, _)| *known == service).map_or("", |(_, kind)| kind);
     let arn = |name: String| match service {

@@ -273,7 +273,7 @@ pub(crate) fn given_for(principal: &Principal) -> Given {
     } else if principal.is_minio() {
         set("aws:username", Some(&principal.name));
     } else {
-        let is_user = principal.arn.contains(":user/");
+        let is_user = principal.is_user();
         let kind = if principal.arn.ends_with(":root") { "Account" } else { "AssumedRole" };
         set("aws:principalarn", Some(&principal.arn));
         set("aws:principalaccount", Some(principal.account()));

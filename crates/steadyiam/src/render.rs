@@ -68,8 +68,18 @@ pub(crate) fn fenced(lines: impl IntoIterator<Item = Line>) -> String {
     format!("{fence}diff\n{body}{fence}\n")
 }
 
-pub(crate) fn not_fitting(sections: usize) -> String {
-    format!("**{sections} more sections do not fit in a comment.** The text and JSON formats have them all.\n\n")
+/// `text` with as many of `sections` as a comment holds, and a line on the rest.
+pub(crate) fn fitted(mut text: String, sections: impl Iterator<Item = String>) -> String {
+    let mut left_out = 0;
+    for section in sections {
+        if text.len() + section.len() <= LONGEST_MARKDOWN { text += &section } else { left_out += 1 }
+    }
+    if left_out > 0 {
+        text += &format!(
+            "**{left_out} more sections do not fit in a comment.** The text and JSON formats have them all.\n\n"
+        );
+    }
+    text
 }
 
 pub(crate) fn cited_json(cited: &Cited) -> Json {

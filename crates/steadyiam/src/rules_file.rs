@@ -13,7 +13,7 @@ use steadyiam_policy::{Arn, Policy, Service, check};
 use toml::Spanned;
 use toml::value::Datetime;
 
-use crate::input::{decode, name_of, read_at_most};
+use crate::input::{decode, is_account, name_of, read_at_most};
 use crate::render::inert;
 
 const MOST_BYTES: u64 = 1 << 20;
@@ -76,10 +76,6 @@ fn all_checked(all: Vec<Spanned<String>>, is_valid: fn(&str) -> bool, advice: &s
 
 fn is_filled(text: &str) -> bool {
     !text.trim().is_empty()
-}
-
-fn is_account(text: &str) -> bool {
-    text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn is_action(text: &str) -> bool {

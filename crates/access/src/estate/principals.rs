@@ -6,10 +6,10 @@ use std::rc::Rc;
 use steadyiam_catalog::ObjectKind::{self, Group, MinioGroup, MinioKey, MinioPolicy, MinioUser, Policy, User};
 use steadyiam_catalog::implied::Implied;
 use steadyiam_catalog::{Entity, Home, Link, ObjectId, Site, kinds};
-use steadyiam_policy::Service;
+use steadyiam_policy::{Arn, Service};
 
 use super::builder::{Builder, id_in};
-use crate::document::{Held, Origin};
+use crate::document::{Document, Held, Origin, documents};
 use crate::inventory::{Moment, Record, account_in};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +85,19 @@ impl Principal {
 
     pub(crate) fn account(&self) -> &str {
         account_in(&self.home)
+    }
+
+    pub(crate) fn partition(&self) -> &str {
+        Arn::parse(&self.arn).map_or("aws", |arn| arn.partition)
+    }
+
+    pub(crate) fn is_user(&self) -> bool {
+        self.arn.contains(":user/")
+    }
+
+    /// Of its identity and of its boundary.
+    pub(crate) fn documents(&self) -> [Vec<*const Document>; 2] {
+        [documents(&self.identity), documents(&self.boundary)]
     }
 
     pub(crate) fn is_minio(&self) -> bool {

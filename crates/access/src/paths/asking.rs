@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use steadyiam_catalog::is_stand_in_account;
-use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers};
 
@@ -46,14 +45,6 @@ pub(super) struct Asker<'e> {
     spent: Cell<usize>,
     /// Some search was not decided.
     pub(super) has_doubt: Cell<bool>,
-}
-
-pub(super) fn is_user(principal: &Principal) -> bool {
-    principal.arn.contains(":user/")
-}
-
-pub(super) fn partition_of(principal: &Principal) -> &str {
-    Arn::parse(&principal.arn).map_or("aws", |arn| arn.partition)
 }
 
 impl<'e> Asker<'e> {
@@ -138,7 +129,7 @@ impl<'e> Asker<'e> {
         });
         let view = View {
             account: principal.account().to_owned(),
-            traits: [is_user(principal), is_service_linked(&principal.arn), principal.boundary.is_empty()],
+            traits: [principal.is_user(), is_service_linked(&principal.arn), principal.boundary.is_empty()],
             lines,
             likeness: self.likeness(self.layers(principal), actions, principal),
         };
@@ -159,7 +150,7 @@ impl<'e> Asker<'e> {
     /// Its own side refuses the step's first actions on every resource, so no target is worth a search.
     pub(super) fn takes_nowhere(&self, actor: &Principal, step: &Step) -> bool {
         let any = Object { arn: "arn:*:*:*:*:*".to_owned(), is_open: true, ..Object::default() };
-        let of_iam = Object { arn: format!("arn:{}:iam::*:*", partition_of(actor)), ..any.clone() };
+        let of_iam = Object { arn: format!("arn:{}:iam::*:*", actor.partition()), ..any.clone() };
         let is_running = matches!(step.aim, Aim::Enter(Entry::Running(..)));
         self.first_allowed(actor, &step.on_target[0], if is_running { &any } else { &of_iam }).is_none()
     }
@@ -169,7 +160,7 @@ impl<'e> Asker<'e> {
         let names = (0..TABLE.actions.len())
             .filter(|action| actions & 1 << action != 0)
             .map(|action| name_of(action).to_owned());
-        let any = Object { arn: format!("arn:{}:iam::*:*", partition_of(actor)), is_open: true, ..Object::default() };
+        let any = Object { arn: format!("arn:{}:iam::*:*", actor.partition()), is_open: true, ..Object::default() };
         let side = Side::of(actor, &self.estate.organisation.binding(actor.account()), self.assume.reading());
         let term = side.allowed() & Term::Actions(names.collect()) & Term::ResourceTypes(vec![any.arn.clone()]);
         self.spend(SEARCH_COST);
@@ -185,7 +176,7 @@ impl<'e> Asker<'e> {
                 "function" => "function:*".to_owned(),
                 kind => format!("{kind}/*"),
             };
-            let object = Object::at(&format!("arn:{}:{service}::{}:{rest}", partition_of(actor), actor.account()));
+            let object = Object::at(&format!("arn:{}:{service}::{}:{rest}", actor.partition(), actor.account()));
             self.first_allowed(actor, any, &object)
         };
         step.elsewhere.iter().enumerate().map(allowed).collect()

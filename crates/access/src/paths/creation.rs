@@ -2,18 +2,18 @@
 
 use steadyiam_catalog::{ObjectId, ObjectKind, Site};
 
-use super::asking::{Asker, partition_of};
+use super::asking::Asker;
 use super::object::{BOUNDARY, Object};
 use super::steps::{Aim, Change, Holder, Step, TABLE};
 use crate::document::Held;
 use crate::estate::{ATTACHED_POLICY, Principal};
 
 pub(super) fn of_aws(name: &str, beside: &Principal) -> String {
-    format!("arn:{}:iam::aws:policy/{name}", partition_of(beside))
+    format!("arn:{}:iam::aws:policy/{name}", beside.partition())
 }
 
 fn in_account(rest: &str, of: &Principal) -> String {
-    format!("arn:{}:iam::{}:{rest}", partition_of(of), of.account())
+    format!("arn:{}:iam::{}:{rest}", of.partition(), of.account())
 }
 
 fn id_of(holder: Holder, arn: &str, creator: &Principal) -> ObjectId {
@@ -81,7 +81,7 @@ impl Asker<'_> {
                     label: format!("the new {}", holder.noun()),
                     boundary: Vec::from_iter(boundary.clone()),
                     origin: creator.origin.clone(),
-                    ..Principal::new(&id_of(holder, &arn, creator), partition_of(creator))
+                    ..Principal::new(&id_of(holder, &arn, creator), creator.partition())
                 };
                 all.push((new_object(&arn, creator, boundary.as_ref()), Principal { arn, ..new }));
             }

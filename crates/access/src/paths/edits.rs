@@ -8,7 +8,7 @@ use steadyiam_catalog::{ObjectId, ObjectKind};
 use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::fits;
 
-use super::asking::{Asker, is_user};
+use super::asking::Asker;
 use super::creation::of_aws;
 use super::entries::{Opening, is_protected, object_of};
 use super::object::{BOUNDARY, Object};
@@ -118,7 +118,7 @@ impl<'a, 'e> Editing<'a, 'e> {
         own: &str,
     ) -> Vec<(Opening, Effect<'e>)> {
         let everything = &self.asker.survey.everything;
-        let is_own = |holder: Holder| holder != Holder::Group && (holder == Holder::User) == is_user(subject);
+        let is_own = |holder: Holder| holder != Holder::Group && (holder == Holder::User) == subject.is_user();
         // Each with its words, and a group's ARN.
         let holders = |holder: Holder| match holder {
             Holder::Group => Vec::from_iter(
@@ -149,7 +149,7 @@ impl<'a, 'e> Editing<'a, 'e> {
             }
             Change::Join => {
                 let groups = self.useful(ObjectKind::Group, subject.account()).iter();
-                for &(id, group) in groups.filter(|(id, _)| is_user(subject) && !subject.groups.contains(id)) {
+                for &(id, group) in groups.filter(|(id, _)| subject.is_user() && !subject.groups.contains(id)) {
                     let label = format!("{own} to {}", group.label);
                     all.push((opening(Object::at(&group.arn), label), Effect::Join(id, group)));
                 }
@@ -192,7 +192,7 @@ impl<'a, 'e> Editing<'a, 'e> {
                     all.push((opening(Object::at(&group.arn), label), Effect::Leave(id, group)));
                 }
             }
-            Change::JoinAndWrite(_) if !is_user(subject) => {}
+            Change::JoinAndWrite(_) if !subject.is_user() => {}
             Change::JoinAndWrite(is_new) => {
                 let widest = of_aws("AdministratorAccess", subject);
                 let existing = self

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use steadyiam_catalog::{ObjectId, ObjectKind};
 use steadyiam_policy::Arn;
 
-use super::asking::{Asker, partition_of};
+use super::asking::Asker;
 use super::edits::Editing;
 use super::entries::{Opening, is_protected};
 use super::index::Index;
@@ -81,7 +81,7 @@ fn unseen_holders(id: &ObjectId, held: &Principal) -> Vec<Principal> {
         let own = held.identity.iter().map(|one| one.clone().managed(&held.arn));
         Principal {
             role: Role::Caller,
-            arn: format!("arn:{}:iam::{}:{noun}/<any>", partition_of(held), held.account()),
+            arn: format!("arn:{}:iam::{}:{noun}/<any>", held.partition(), held.account()),
             label: format!("a {noun} with {}", held.label),
             identity: if is_group { held.for_member(&[]) } else { own.collect() },
             groups: Vec::from_iter(is_group.then(|| id.clone())),
@@ -90,15 +90,6 @@ fn unseen_holders(id: &ObjectId, held: &Principal) -> Vec<Principal> {
         }
     };
     nouns.iter().map(holder).collect()
-}
-
-fn documents(principal: &Principal) -> [Vec<*const Document>; 2] {
-    [&principal.identity, &principal.boundary].map(|all| {
-        let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
-        documents.sort();
-        documents.dedup();
-        documents
-    })
 }
 
 impl<'e> Graph<'e> {
@@ -156,7 +147,7 @@ impl<'e> Graph<'e> {
         } else if is_personal() || is_protected(principal) {
             decide()
         } else {
-            *self.administrators.entry((principal.account().to_owned(), documents(principal))).or_insert_with(decide)
+            *self.administrators.entry((principal.account().to_owned(), principal.documents())).or_insert_with(decide)
         }
     }
 
@@ -168,7 +159,7 @@ impl<'e> Graph<'e> {
         start: usize,
         editor: Option<usize>,
     ) -> Vec<(usize, Vec<Hop>)> {
-        let state = |one: &Principal| (one.arn.clone(), documents(one));
+        let state = |one: &Principal| (one.arn.clone(), one.documents());
         let Node { principal, is_administrator, is_inert, .. } = &self.nodes[start];
         if *is_administrator || *is_inert || (editor.is_none() && asker.granted(principal) == 0) {
             return Vec::new();

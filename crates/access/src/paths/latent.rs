@@ -2,7 +2,7 @@
 
 use steadyiam_policy::Arn;
 
-use super::asking::{Asker, partition_of};
+use super::asking::Asker;
 use super::entries::passed_to;
 use super::object::{Object, PASSED_TO};
 use super::steps::{Aim, Change, Entry, Holder, Step, TABLE, name_of, set_of, words_for};
@@ -46,7 +46,7 @@ impl Asker<'_> {
         except.retain(|pattern| is_searched(&pattern.replacen("::*:", &format!("::{}:", actor.account()), 1)));
         except.extend(["role/aws-service-role/*", "role/aws-reserved/*"].map(|rest| format!("arn:*:iam::*:{rest}")));
         let account = if step.aim == Aim::Enter(Entry::Assumed) { "*" } else { actor.account() };
-        let arn = format!("arn:{}:{service}::{account}:{start}*", partition_of(actor));
+        let arn = format!("arn:{}:{service}::{account}:{start}*", actor.partition());
         let object = Object { except, is_open: true, ..Object::at(&arn) };
         let objects = match step.aim {
             Aim::Enter(Entry::Passed(service, _)) => {

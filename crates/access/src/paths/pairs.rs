@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::asking::{Asker, is_user};
+use super::asking::Asker;
 use super::edits::{Editing, editable};
 use super::graph::{Graph, Hop};
 use super::index::{Index, Live};
@@ -56,7 +56,7 @@ pub(super) fn add_edited<'e>(
                 |_| true,
             ));
         }
-        for (node, subject) in subjects.iter().filter(|(_, one)| is_user(one) == (kind == Holder::User)) {
+        for (node, subject) in subjects.iter().filter(|(_, one)| one.is_user() == (kind == Holder::User)) {
             let arns = [subject.arn.as_str()].into_iter().chain(editable(subject).map(|(arn, _)| &**arn));
             let is_open = |class: usize| !edited[class].is_unfinished;
             let mut classes =

@@ -26,7 +26,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
             let finding =
                 Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with administrator access"));
             Finding { origins: Vec::new(), ..finding.citing(&acting.identity, &requests[0], true) }
-        } else if comparison.escalation.steps_from(&acting.arn).is_some() {
+        } else if comparison.escalation.has_path(&acting.arn) {
             Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with a path to administrator access"))
         } else if is_administrator(Assume::Widest).is_some() {
             let unread = acting.identity.iter().find_map(|held| held.document.read().err());

@@ -49,7 +49,7 @@ impl<'e> Escalation<'e> {
 
     /// Why one without a path is newly latent.
     pub(super) fn newly_latent(&self, id: &ObjectId) -> Option<String> {
-        let why = self.sure(NEW).latent(id).filter(|_| self.sure(NEW).accounts(id).is_empty())?;
+        let why = self.sure(NEW).accounts(id).is_empty().then(|| self.sure(NEW).latent(id))??;
         self.sure(OLD).latent(self.old_id(id)).is_none().then_some(why)
     }
 
@@ -72,8 +72,8 @@ impl<'e> Escalation<'e> {
         self.sure(NEW).accounts(id).iter().all(|(_, account)| *account != path.account).then_some(path)
     }
 
-    /// The number of steps from the principal with this ARN to the nearest administrator, after the plan.
-    pub(super) fn steps_from(&self, arn: &str) -> Option<usize> {
-        Some(self.sure(NEW).accounts(self.estates[NEW].id_of(arn)?).first()?.0)
+    /// Whether the principal with this ARN is in view, and is or can become an administrator after the plan.
+    pub(super) fn has_path(&self, arn: &str) -> bool {
+        self.estates[NEW].id_of(arn).is_some_and(|id| !self.sure(NEW).accounts(id).is_empty())
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use steadyiam_access::{Decision, Estate, Files, Loose, Moment, Question, Ruling};
 
 use super::Format;
-use crate::input::read_policy;
+use crate::input::{is_account, read_policy};
 use crate::render::{Line, cited_json, cited_words, coloured, fenced};
 use crate::sources::{Gathered, Reading, Secrets, with_deep_stack};
 
@@ -100,8 +100,7 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn account(text: &str) -> Result<String, &'static str> {
-    let is_id = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
-    if is_id { Ok(text.to_owned()) } else { Err("give an account's twelve digits") }
+    if is_account(text) { Ok(text.to_owned()) } else { Err("give an account's twelve digits") }
 }
 
 fn read_files(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<Files> {

@@ -7,7 +7,7 @@ use steadyiam_access::{Assessed, Finding, Moment, Standing, audit};
 
 use super::findings::{Reported, survey};
 use super::paths;
-use crate::render::{LONGEST_MARKDOWN, Line, coloured, fenced, not_fitting};
+use crate::render::{Line, coloured, fenced, fitted};
 use crate::rules_file::RulesFile;
 use crate::sources::{Gathered, Secrets, SourceFile, with_deep_stack};
 
@@ -115,13 +115,7 @@ impl Audit {
             let lines = all.iter().flat_map(|one| one.lines.iter().cloned());
             format!("{}{}\n", fenced(lines), String::from_iter(all.iter().map(|one| one.diagram.as_str())))
         });
-        let (mut text, mut left_out) = (format!("### Access\n\n**{}**\n\n", self.summary()), 0);
-        for section in findings.chain(principals) {
-            if text.len() + section.len() <= LONGEST_MARKDOWN { text += &section } else { left_out += 1 }
-        }
-        if left_out > 0 {
-            text += &not_fitting(left_out);
-        }
+        let text = fitted(format!("### Access\n\n**{}**\n\n", self.summary()), findings.chain(principals));
         format!("{text}_{}_\n", self.notes.join(" "))
     }
 }

@@ -13,9 +13,7 @@ use super::judgement::Exposure;
 use super::links::Link;
 use super::others::Other;
 use super::policies::{Basis, Reviewed};
-use crate::render::{
-    LONGEST_MARKDOWN, Line, change_lines, changes_json, coloured, fenced, not_fitting, verdict_words, witness_lines,
-};
+use crate::render::{Line, change_lines, changes_json, coloured, fenced, fitted, verdict_words, witness_lines};
 
 const SCOPE: &str = "Findings combine all the layers that are in view. The rest takes each policy alone.";
 const BY_POLICY: &str = "Policy by policy";
@@ -213,10 +211,8 @@ impl Review {
         let planned =
             self.findings.planned.iter().map(|one| finding(one, if one.is_waived() { ", waived" } else { "" }));
         let drift = self.findings.drift.iter().map(|one| finding(one, ", changed outside this plan"));
-        let mut text = format!("### Access review\n\n**{}**\n\n", self.findings.verdict());
-        let mut left_out = 0;
         // The gravest come first, since the last may not fit.
-        for section in planned
+        let sections = planned
             .chain(self.findings.caveat_lines().into_iter().map(|line| fenced([line]) + "\n"))
             .chain(drift)
             .chain([format!("#### {BY_POLICY}\n\n{}\n\n", self.summary())])
@@ -225,13 +221,8 @@ impl Review {
             .chain(others)
             .chain(leftovers)
             .chain(mild.into_iter().map(section))
-            .chain(predictions)
-        {
-            if text.len() + section.len() <= LONGEST_MARKDOWN { text += &section } else { left_out += 1 }
-        }
-        if left_out > 0 {
-            text += &not_fitting(left_out);
-        }
+            .chain(predictions);
+        let text = fitted(format!("### Access review\n\n**{}**\n\n", self.findings.verdict()), sections);
         format!("{text}_{SCOPE}_\n")
     }
 }

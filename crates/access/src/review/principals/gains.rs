@@ -5,8 +5,8 @@ use std::rc::Rc;
 use steadyiam_policy::access::Answer;
 use steadyiam_policy::access::layered::{Naming, Term};
 
-use super::{Review, documents};
-use crate::document::{Held, beyond};
+use super::Review;
+use crate::document::{Held, beyond, documents};
 use crate::powers::{Powers, unnamed_action};
 use crate::review::comparison::{NEW, OLD};
 use crate::review::finding::{Finding, Kind, Severity};

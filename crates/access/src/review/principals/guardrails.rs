@@ -3,8 +3,8 @@
 use steadyiam_policy::access::layered::{Given, Term};
 use steadyiam_policy::access::{Answer, Callers};
 
-use super::{Review, documents};
-use crate::document::{Proof, beyond};
+use super::Review;
+use crate::document::{Proof, beyond, documents};
 use crate::review::comparison::{NEW, OLD, lacking};
 use crate::review::finding::{Finding, Kind, Severity};
 use crate::rules::{Reading, Side, always_allowed};

@@ -16,7 +16,7 @@ use steadyiam_policy::access::layered::{Given, Term};
 
 use super::comparison::{Comparison, NEW, OLD, Pair, unreadable};
 use super::finding::{Finding, Kind, Severity};
-use crate::document::{Document, Held, beyond};
+use crate::document::{Document, Held, beyond, documents};
 use crate::estate::{Principal, Role};
 use crate::inventory::Moment;
 use crate::powers::Powers;
@@ -43,13 +43,6 @@ struct Context<'e> {
     naming: HashMap<&'e str, Vec<&'e str>>,
     /// The resources' policies that have a condition on the caller, after the plan.
     conditional: Vec<&'e Held>,
-}
-
-fn documents(all: &[Held]) -> Vec<*const Document> {
-    let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
-    documents.sort();
-    documents.dedup();
-    documents
 }
 
 impl<'e> Context<'e> {
@@ -196,10 +189,14 @@ impl<'c, 'e> Review<'c, 'e> {
             && self.changed_tags().is_empty()
             && latest.role == Role::Caller
             && !self.context.naming.contains_key(latest.arn.as_str());
-        let of = |one: &Principal| [documents(&one.identity), documents(&one.boundary)];
         let is_special = latest.origin.is_none() || is_service_linked(&latest.arn);
-        is_alike
-            .then(|| (latest.account().to_owned(), is_special, [OLD, NEW].map(|at| self.pair[at].as_deref().map(of))))
+        is_alike.then(|| {
+            (
+                latest.account().to_owned(),
+                is_special,
+                [OLD, NEW].map(|at| self.pair[at].as_deref().map(Principal::documents)),
+            )
+        })
     }
 
     /// Fills in what is this principal's own: its name, the statement as it holds it, and the resources behind that.

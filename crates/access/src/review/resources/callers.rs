@@ -46,7 +46,7 @@ impl Review<'_, '_> {
             let is_already = |request: &Request| {
                 let before = self.admits(OLD, Reading::without(Proof::ExternalId)) & !self.admits(OLD, Reading::PLAIN);
                 // The path of one in view is its own finding, if it is new.
-                self.comparison.escalation.steps_from(caller_of(request)).is_some() || self.holds_for(before, request)
+                self.comparison.escalation.has_path(caller_of(request)) || self.holds_for(before, request)
             };
             if finding.example.as_ref().is_some_and(|request| {
                 request.action.to_ascii_lowercase().starts_with("sts:assumerole") && !is_already(request)
@@ -63,7 +63,7 @@ impl Review<'_, '_> {
         match self.latest().nature {
             Nature::Role if self.comparison.is_administrator(self.key) => Some(", and it has administrator access"),
             Nature::Role => {
-                self.comparison.escalation.steps_from(self.key).map(|_| ", and it can become an administrator")
+                self.comparison.escalation.has_path(self.key).then_some(", and it can become an administrator")
             }
             _ => None,
         }
