@@ -33,7 +33,7 @@ impl Proof {
 
 pub(crate) struct Document {
     pub(crate) text: Rc<str>,
-    service: Service,
+    pub(crate) service: Service,
     pub(crate) is_sensitive: Cell<bool>,
     /// Most of a large estate is never asked about.
     read: OnceCell<Result<Readable, String>>,

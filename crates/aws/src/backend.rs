@@ -1,17 +1,18 @@
-//! IAM's grants and objects, for the ownership driver and the journal.
+//! IAM's grants and objects, and other services' policies, for the ownership driver and the journal.
 
 use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectId, ObjectKind, Relation, Tie};
+use steadyiam_converge::driver::PolicyGrant;
 use steadyiam_converge::journal::Creation;
 use steadyiam_converge::proof::is_as_new_as;
 use steadyiam_converge::run::Connection;
 use steadyiam_converge::settle::Settle;
-use steadyiam_converge::{Backend, Objects, Prepared, Refusal, digest, for_sending};
+use steadyiam_converge::{Backend, Objects, PolicyStore, Prepared, Refusal, digest, for_sending};
 use steadyiam_plugin::async_trait;
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::fields::{ARN, CREATE_DATE, PATH};
 use crate::iam::{Emptying, Holding, IamResult, Kind, Subject, Tolerant};
-use crate::{Client, names};
+use crate::{Client, names, resource_policy};
 
 /// As a digest. No other object has that argument.
 fn role_of_profile(object: &Object) -> Option<String> {
@@ -38,7 +39,7 @@ fn as_iam_has_it(link: &Link) -> Result<(Kind, &str, Holding)> {
         }
         Link::Member { user, group } => (user, Holding::InGroup(name(group))),
         Link::Inline { on, name } => (on, Holding::Inline(name.as_str().to_owned())),
-        Link::Document { on } => (on, Holding::Inline(String::new())),
+        Link::Document { on } | Link::Statement { on, .. } => (on, Holding::Inline(String::new())),
     };
     Ok((kind(holder.kind)?, holder.name.as_str(), holding))
 }
@@ -57,7 +58,9 @@ impl Backend for Client {
         let iam = self.iam()?;
         let owner = set.owner.as_str();
         let names = match set.relation {
-            Relation::InlinePolicies(of) | Relation::Document(of) => iam.inline_names(kind(of)?, owner).await,
+            Relation::InlinePolicies(of) | Relation::Document(of) | Relation::Statements(of) => {
+                iam.inline_names(kind(of)?, owner).await
+            }
             Relation::AttachedPolicies(of, _) => iam.attached(kind(of)?, owner).await,
             Relation::Grantees(_, of) => {
                 let kind = kind(of)?;
@@ -71,17 +74,27 @@ impl Backend for Client {
         Ok(names.found()?)
     }
 
+    fn policy_store(&self, object: &ObjectId, resource: &Object) -> Result<Option<Box<dyn PolicyStore + '_>>> {
+        Ok(resource_policy::store(self, object, resource)?.map(|store| Box::new(store) as _))
+    }
+
     async fn document(&self, grant: &Grant) -> Result<Option<String>> {
+        if let Some(policy) = PolicyGrant::of(self, grant, &Object::default())? {
+            return policy.document().await;
+        }
         match &grant.link {
             Link::Inline { on, name } => {
                 Ok(self.iam()?.inline_policy(kind(on.kind)?, on.name.as_str(), name.as_str()).await?)
             }
             Link::Document { on } => Ok(self.iam()?.policy(on.name.as_str()).await?.map(|(_, document)| document)),
-            Link::Attached { .. } | Link::Member { .. } => Ok(None),
+            Link::Attached { .. } | Link::Member { .. } | Link::Statement { .. } => Ok(None),
         }
     }
 
     async fn add(&self, grant: &Grant, document: &str) -> std::result::Result<(), Refusal> {
+        if let Some(policy) = PolicyGrant::of(self, grant, &Object::default()).map_err(Refusal::Other)? {
+            return policy.write(Some(document)).await.map(drop).map_err(Refusal::Other);
+        }
         let iam = self.iam().map_err(Refusal::Other)?;
         let (kind, holder, holding) = as_iam_has_it(&grant.link).map_err(Refusal::Other)?;
         iam.regained(kind.named(holder), &holding);
@@ -116,6 +129,9 @@ impl Backend for Client {
     }
 
     async fn remove(&self, grant: &Grant) -> Result<()> {
+        if let Some(policy) = PolicyGrant::of(self, grant, &Object::default())? {
+            return policy.write(None).await.map(drop);
+        }
         if let Link::Document { on } = &grant.link {
             return self.delete_policy(on.name.as_str()).await;
         }

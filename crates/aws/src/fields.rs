@@ -23,6 +23,8 @@ pub(crate) const ATTACHMENT_COUNT: Field<i64> = Field::new("attachment_count");
 pub(crate) const PERMISSIONS_BOUNDARY: Field<String> = Field::new("permissions_boundary");
 pub(crate) const ASSUME_ROLE_POLICY: Field<String> = Field::new("assume_role_policy");
 pub(crate) const MAX_SESSION_DURATION: Field<i64> = Field::new("max_session_duration");
+pub(crate) const POLICY_REVISION: Field<String> = Field::new("policy_revision");
+pub(crate) const REGISTRY_ID: Field<String> = Field::new("registry_id");
 pub(crate) const REGION: Field<String> = Field::new("region");
 
 /// Stock's schema marks `id` optional, though it cannot be set.
@@ -39,5 +41,5 @@ pub(crate) fn path() -> Attribute {
 }
 
 pub(crate) fn in_account(attributes: &[&'static str]) -> Identity {
-    Identity { attributes: attributes.to_vec(), scope: Some(ACCOUNT_ID.name) }
+    Identity { attributes: attributes.to_vec(), scope: Some(ACCOUNT_ID.name), ..Identity::default() }
 }

@@ -1,7 +1,9 @@
-//! The AWS provider: IAM's users, groups, roles and policies, with the types, arguments and state of hashicorp/aws.
+//! The AWS provider: IAM's users, groups, roles and policies, and the policies of buckets, keys and the like, with
+//! the types, arguments and state of hashicorp/aws.
 
 mod arn;
 mod backend;
+mod call;
 mod client;
 mod config;
 mod data;
@@ -14,15 +16,18 @@ mod policy_reader;
 mod provider;
 mod provisional;
 mod regions;
+mod resource_policy;
 mod resources;
 mod same_account;
+mod stock_waits;
 mod tags;
 mod unique_ids;
 
+pub use call::RefreshHints;
 pub use client::Client;
 pub use config::Environment;
 pub use data::policy_document::policy_document;
-pub use iam::{RefreshHints, SNAPSHOT_VARIABLE};
+pub use iam::SNAPSHOT_VARIABLE;
 pub use policy_reader::PolicyReader;
 pub use provider::{AwsProvider, call_function};
 pub use same_account::accounts_in;

@@ -10,10 +10,10 @@ use steadyiam_plugin::{
 };
 use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result, Value};
 
+use crate::call::{Accounts, RefreshHints};
 use crate::config::{self, Environment, Surroundings};
-use crate::iam::{Accounts, RefreshHints};
 use crate::unique_ids::{explain_identity, explain_unique_ids};
-use crate::{Client, data, foresight, functions, resources, same_account};
+use crate::{Client, data, foresight, functions, resources, same_account, stock_waits};
 
 /// Clones share what belongs to the run.
 #[derive(Clone)]
@@ -137,12 +137,23 @@ impl StandsIn for AwsProvider {
         same_account::as_stock(client, stock).await
     }
 
+    async fn read_in_its_place(
+        &self,
+        client: &Client,
+        type_name: &str,
+        prior: &Object,
+    ) -> Result<Option<(Object, Diagnostic)>> {
+        stock_waits::read_in_its_place(client, type_name, prior).await
+    }
+
     fn after_stock_read(&self, client: &Client, read: Read<'_>) -> Result<()> {
         same_account::as_read_by_stock(client, read.type_name, read.prior, read.found)
     }
 
     async fn before_stock_apply(&self, client: &Client, change: Change<'_>) -> Result<Permit> {
-        driver::before_stock_apply(client, change).await
+        let mut permit = driver::before_stock_apply(client, change).await?;
+        stock_waits::before_apply(client, change, &mut permit).await?;
+        Ok(permit)
     }
 }
 

@@ -8,9 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use steadyiam_catalog::type_names::is_iam;
 use steadyiam_converge::inventory::account_of_stored;
 use steadyiam_terraform::Refresh;
 
+use crate::fields::REGISTRY_ID;
 use crate::iam::Session;
 
 #[derive(Clone)]
@@ -28,6 +30,11 @@ impl Provisional {
 
     pub(crate) async fn session_for(&self, refresh: &Refresh) -> Option<Session> {
         let stored = account_of_stored(&refresh.prior, &refresh.private);
+        // Such a policy that reads as gone is only written again, and the plan warns of what that overwrites.
+        if !is_iam(&refresh.type_name) {
+            let stored = refresh.prior.given(REGISTRY_ID);
+            return self.session.clone().await.filter(|session| stored.is_none() || session.account == stored);
+        }
         if stored.is_none() && !self.has_matched.load(Ordering::Relaxed) {
             return None;
         }

@@ -9,7 +9,7 @@ use steadyiam_terraform::state::StateFile;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
 use crate::Client;
-use crate::fields::{ACCOUNT_ID, ARN, ID};
+use crate::fields::{ACCOUNT_ID, ARN, ID, REGISTRY_ID};
 use steadyiam_policy::Arn;
 
 fn in_arn(object: &Object) -> Option<String> {
@@ -27,7 +27,10 @@ fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
 }
 
 pub(crate) fn as_state(client: &Client, state: &Object, identity: &Object) -> Result<()> {
-    match (account_of_iam_object(state, identity), client.account()) {
+    // Other services share objects between accounts, or name them so that no other account can mistake one.
+    let is_regional = state.iter().any(|(name, _)| ["bucket", "owner", REGISTRY_ID.name].contains(&name));
+    let stored = if is_regional { state.given(REGISTRY_ID) } else { account_of_iam_object(state, identity) };
+    match (stored, client.account()) {
         (Some(stored), Some(ours)) if stored != ours => Err(elsewhere(state, &stored, ours)),
         _ => Ok(()),
     }

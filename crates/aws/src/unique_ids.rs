@@ -50,7 +50,7 @@ pub(crate) async fn explain_unique_ids(
                 && since.elapsed() < iam.settle().window()
                 && iam.settle().sleep(BETWEEN_READS).await
             {
-                iam.stop_caching();
+                iam.calls().stop_caching();
                 return ReadOutcome::ReadAgain;
             }
             let detail = |arn: &str| match owner {

@@ -18,7 +18,7 @@ pub enum ObjectKind {
     MinioPolicy,
     MinioBucket,
     MinioKey,
-    /// Something that only stock writes to, by its noun. The noun is stored, so it must not change.
+    /// Something that only stock makes, by its noun. The noun is stored, so it must not change.
     Other(&'static str),
 }
 
@@ -39,7 +39,7 @@ impl ObjectKind {
         }
     }
 
-    /// Whether steadyiam has its own client for it.
+    /// Whether steadyiam can make and delete it.
     pub fn is_native(self) -> bool {
         !matches!(self, Self::Other(_))
     }

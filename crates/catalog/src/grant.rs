@@ -23,6 +23,11 @@ pub enum Link {
     Document {
         on: Entity,
     },
+    /// The statement with this Sid in an object's one policy.
+    Statement {
+        on: Entity,
+        sid: Name,
+    },
 }
 
 /// Sorts by its link first, so that one link in all scopes stands together.
@@ -43,6 +48,8 @@ pub enum Relation {
     InlinePolicies(ObjectKind),
     /// A set of at most one member, whose name is empty.
     Document(ObjectKind),
+    /// The statements of the owner's one policy, by Sid.
+    Statements(ObjectKind),
 }
 
 /// All grants of one relation that one owner has.
@@ -59,7 +66,7 @@ impl Link {
             Self::Attached { to: first, policy: second } | Self::Member { user: first, group: second } => {
                 (first, Some(second))
             }
-            Self::Inline { on, .. } | Self::Document { on } => (on, None),
+            Self::Inline { on, .. } | Self::Document { on } | Self::Statement { on, .. } => (on, None),
         };
         [first].into_iter().chain(second)
     }
@@ -69,11 +76,12 @@ impl Link {
         let (Self::Attached { to: first, .. }
         | Self::Member { user: first, .. }
         | Self::Inline { on: first, .. }
-        | Self::Document { on: first }) = self;
+        | Self::Document { on: first }
+        | Self::Statement { on: first, .. }) = self;
         first
     }
 
-    /// Whether steadyiam can add and remove it without stock.
+    /// Whether it is between objects that steadyiam makes itself.
     pub fn is_native(&self) -> bool {
         self.ends().all(|end| end.kind.is_native())
     }
@@ -85,6 +93,7 @@ impl Link {
             Self::Member { user, group } => Self::Member { user: change(user), group: change(group) },
             Self::Inline { on, name } => Self::Inline { on: change(on), name: name.clone() },
             Self::Document { on } => Self::Document { on: change(on) },
+            Self::Statement { on, sid } => Self::Statement { on: change(on), sid: sid.clone() },
         }
     }
 
@@ -99,6 +108,7 @@ impl Link {
             }
             Self::Inline { on, name } => (Relation::InlinePolicies(on.kind), &on.name, name.as_str()),
             Self::Document { on } => (Relation::Document(on.kind), &on.name, ""),
+            Self::Statement { on, sid } => (Relation::Statements(on.kind), &on.name, sid.as_str()),
         }
     }
 }
@@ -142,7 +152,8 @@ impl Relation {
         | Self::GroupsOfUser(kind, _)
         | Self::UsersOfGroup(kind, _)
         | Self::InlinePolicies(kind)
-        | Self::Document(kind)) = self;
+        | Self::Document(kind)
+        | Self::Statements(kind)) = self;
         kind
     }
 
@@ -194,6 +205,7 @@ impl GrantSet {
             Relation::UsersOfGroup(_, kind) => Link::Member { user: kind.named(member), group: owner },
             Relation::InlinePolicies(kind) => Link::Inline { on: owner, name: kind.name(member) },
             Relation::Document(_) => Link::Document { on: owner },
+            Relation::Statements(kind) => Link::Statement { on: owner, sid: kind.name(member) },
         };
         Grant { link, scope: self.scope.clone() }
     }
@@ -218,6 +230,10 @@ impl fmt::Display for Grant {
             (Link::Inline { on, name }, _) => write!(f, "the inline policy {:?} of {on}", name.as_str()),
             (Link::Document { on }, _) if matches!(on.kind, ObjectKind::Policy | ObjectKind::MinioPolicy) => {
                 write!(f, "the {on}")
+            }
+            (Link::Statement { on, sid }, _) => {
+                let policy = Self { link: Link::Document { on: on.clone() }, scope: self.scope.clone() };
+                write!(f, "the statement {:?} in {policy}", sid.as_str())
             }
             (Link::Document { on }, None) => write!(f, "the policy of {on}"),
             (Link::Document { on }, Some(region)) => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Object, Value};
 
-use crate::{Grant, GrantSet, Home, Relation, Scope, Site, canned_access, is_blank};
+use crate::{Grant, GrantSet, Home, Relation, Scope, Site, Statements, canned_access, is_blank};
 
 /// Each member's name, with its document. That is empty if it has none, or it is not known.
 pub type Members = BTreeMap<String, String>;
@@ -49,6 +49,8 @@ pub enum Listing {
     Blocks(&'static str),
     /// The owner's one document, in this attribute.
     Document(&'static str),
+    /// The statements of the document in this attribute, by Sid.
+    Statements(&'static str),
 }
 
 /// How far the owner's name is unique.
@@ -71,6 +73,8 @@ pub struct Ownership {
     pub document: Option<&'static str>,
     /// Destroying the resource leaves the set as it is.
     pub outlasts_destroy: bool,
+    /// So does it while this argument is true.
+    pub(crate) left_if: Option<&'static str>,
     /// The grant restricts, whatever its policy says.
     pub is_guardrail: bool,
     /// The service refuses to add the grant while it is there.
@@ -109,8 +113,12 @@ impl Ownership {
             style,
             presence: Presence::Always,
             owner,
-            document: if let Listing::Document(attribute) = listing { Some(attribute) } else { None },
+            document: match listing {
+                Listing::Document(attribute) | Listing::Statements(attribute) => Some(attribute),
+                Listing::One(_) | Listing::Many(_) | Listing::Blocks(_) => None,
+            },
             outlasts_destroy: false,
+            left_if: None,
             is_guardrail: false,
             refuses_repeats: false,
             reach: Reach::Account,
@@ -123,7 +131,10 @@ impl Ownership {
     pub fn attribute(&self) -> &'static str {
         match self.listing {
             Listing::One(paths) => top_level(paths[0]),
-            Listing::Many(attribute) | Listing::Blocks(attribute) | Listing::Document(attribute) => attribute,
+            Listing::Many(attribute)
+            | Listing::Blocks(attribute)
+            | Listing::Document(attribute)
+            | Listing::Statements(attribute) => attribute,
         }
     }
 
@@ -140,6 +151,16 @@ impl Ownership {
     /// Whether the state's listing a member can show that the resource keeps it in place.
     pub fn can_hold(&self) -> bool {
         self.style != Style::Allowlist && self.presence != Presence::WrittenOnChange
+    }
+
+    pub fn is_of_statements(&self) -> bool {
+        matches!(self.listing, Listing::Statements(_))
+    }
+
+    /// The same say in single statements of the document that this one writes whole.
+    pub(crate) fn of_statements(self) -> Self {
+        let relation = Relation::Statements(self.relation.owner_kind());
+        Self { relation, listing: Listing::Statements(self.attribute()), left_if: None, import_id: None, ..self }
     }
 
     pub fn owns_whole_set(&self) -> bool {
@@ -165,7 +186,7 @@ impl Ownership {
 
     /// Whether destroying the resource in `state` leaves its grants in place.
     pub fn is_left_by_destroy(&self, state: &Object) -> bool {
-        self.outlasts_destroy || *state.value("skip_destroy") == Value::Bool(true)
+        self.outlasts_destroy || *state.value(self.left_if.unwrap_or("skip_destroy")) == Value::Bool(true)
     }
 
     /// `None` while the owner is not known.
@@ -207,6 +228,7 @@ impl Ownership {
                 object.value(attribute).items().iter().filter_map(name_of).map(|name| (name, String::new())).collect()
             }
             (Listing::Blocks(attribute), _) => object.value(attribute).items().iter().filter_map(block).collect(),
+            (Listing::Statements(_), _) => Statements::parse(document).map(|all| all.by_sid()).unwrap_or_default(),
             (Listing::Document(_), Presence::WrittenOnChange) if document == canned_access::CUSTOM => {
                 only(String::new(), "")
             }
@@ -235,7 +257,7 @@ impl Ownership {
         let listed = object.value(self.attribute());
         let has_names = match self.listing {
             Listing::One(paths) => name_at(object, paths).is_some(),
-            Listing::Many(_) => listed.is_known(),
+            Listing::Many(_) | Listing::Statements(_) => listed.is_known(),
             Listing::Blocks(_) => {
                 let is_named = |item: &Value| *item != Value::Unknown && item.member("name").is_known();
                 *listed != Value::Unknown && listed.items().iter().all(is_named)
@@ -268,6 +290,9 @@ impl Ownership {
     pub fn paths(&self) -> impl Iterator<Item = &'static str> {
         let listed = if let Listing::One(paths) = self.listing { paths } else { &[] };
         let named = self.owner.iter().chain(listed).filter_map(|path| path.split('=').next());
-        named.filter(|path| !path.is_empty()).chain([self.attribute()]).chain(self.document).chain(self.account)
+        named
+            .filter(|path| !path.is_empty())
+            .chain([self.attribute()])
+            .chain([self.document, self.account, self.left_if].into_iter().flatten())
     }
 }

@@ -2,6 +2,7 @@
 
 use steadyiam_terraform::{ID, Object};
 
+use crate::type_names::statement_type;
 use crate::{ObjectId, ObjectKind, Ownership, PolicySlot, PolicyValue, Presence, Site};
 
 pub struct TypeSpec {
@@ -16,6 +17,8 @@ pub struct TypeSpec {
     pub boundary: Option<&'static str>,
     /// The arguments that steadyiam has and stock lacks.
     pub extra_arguments: &'static [&'static str],
+    /// There is also a type that owns single statements of its policy.
+    pub(crate) has_statement_type: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,9 +42,16 @@ pub enum Effect {
 
 impl TypeSpec {
     pub(crate) fn new(name: impl Into<String>) -> Self {
-        let policies = Vec::new();
-        let owns = Vec::new();
-        Self { name: name.into(), object: None, policies, owns, effect: None, boundary: None, extra_arguments: &[] }
+        Self {
+            name: name.into(),
+            object: None,
+            policies: Vec::new(),
+            owns: Vec::new(),
+            effect: None,
+            boundary: None,
+            extra_arguments: &[],
+            has_statement_type: false,
+        }
     }
 
     pub(crate) fn makes(self, kind: ObjectKind, name: &'static str, content: &'static [&'static str]) -> Self {
@@ -63,6 +73,12 @@ impl TypeSpec {
         Self { effect: Some(effect), ..self }
     }
 
+    /// The row of the type that owns single statements of the policy which this one writes whole.
+    pub(crate) fn of_statements(&self) -> Self {
+        let owns = self.owns.iter().map(|ownership| ownership.of_statements()).collect();
+        Self { policies: self.policies.clone(), owns, ..Self::new(statement_type(&self.name)) }
+    }
+
     /// Every policy in a resource of this type.
     pub fn policies_in(&self, object: &Object) -> Vec<PolicyValue> {
         self.policies.iter().filter(|slot| slot.applies_to(object)).flat_map(|slot| slot.values(object)).collect()
@@ -75,7 +91,7 @@ impl TypeSpec {
 
     /// Whether the type writes nothing but one policy, which another type may then mirror.
     pub fn is_only_a_policy(&self) -> bool {
-        self.name.ends_with("_policy")
+        self.name.ends_with("_policy") || self.owns.iter().any(Ownership::is_of_statements)
     }
 
     /// The object that the resource is, if it is one and its name is known. Its grants go when it is deleted.

@@ -33,14 +33,15 @@ fn kinds() -> impl Iterator<Item = ObjectKind> {
 
 /// The form of the link, and then the kind and name of each end.
 fn words(link: &Link, spell: fn(&Name) -> String) -> Vec<String> {
-    let (form, inline) = match link {
+    let (form, member) = match link {
         Link::Attached { .. } => ("attached", None),
         Link::Member { .. } => ("member", None),
         Link::Inline { name, .. } => ("inline", Some(spell(name))),
         Link::Document { .. } => ("document", None),
+        Link::Statement { sid, .. } => ("statement", Some(spell(sid))),
     };
     let ends = link.ends().flat_map(|end| [key_of(end.kind).to_owned(), spell(&end.name)]);
-    [form.to_owned()].into_iter().chain(ends).chain(inline).collect()
+    [form.to_owned()].into_iter().chain(ends).chain(member).collect()
 }
 
 fn link(words: &[&str]) -> Option<Link> {
@@ -53,6 +54,10 @@ fn link(words: &[&str]) -> Option<Link> {
             Link::Inline { name: on.kind.name(name), on }
         }
         ["document", kind, on] => Link::Document { on: entity(kind, on)? },
+        ["statement", kind, on, sid] => {
+            let on: Entity = entity(kind, on)?;
+            Link::Statement { sid: on.kind.name(sid), on }
+        }
         _ => return None,
     })
 }
@@ -111,6 +116,7 @@ mod tests {
             r#"{"link":["member","minio:user","u","minio:group","g"],"scope":{"home":{"server":"s:1"}}}"#,
             r#"{"link":["document","KMS key","k"],"scope":{"home":{"unresolved":"p"},"region":"r"}}"#,
             r#"{"link":["document","resource","arn"],"scope":{"home":"global"}}"#,
+            r#"{"link":["statement","bucket","b","Sid"],"scope":{"home":{"account":"1"}}}"#,
         ] {
             assert_eq!(serde_json::to_string(&serde_json::from_str::<Grant>(text).unwrap()).unwrap(), text);
         }

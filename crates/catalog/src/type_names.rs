@@ -22,6 +22,11 @@ pub fn provider_of(type_name: &str) -> Option<Provider> {
     [Provider::Aws, Provider::Minio].into_iter().find(|provider| type_name.starts_with(provider.prefix()))
 }
 
+/// The type that owns single statements of the policy which `whole` writes.
+pub fn statement_type(whole: &str) -> String {
+    format!("{whole}_statement")
+}
+
 /// Whether it belongs to AWS's IAM, whose objects show their account.
 pub fn is_iam(type_name: &str) -> bool {
     type_name.starts_with("aws_iam_")

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectId, Relation, Tie};
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
+use crate::PolicyStore;
 use crate::journal::Creation;
 use crate::run::Connection;
 use crate::settle::Settle;
@@ -30,7 +31,7 @@ pub trait Backend: Send + Sync {
         None
     }
 
-    /// The members' names. `None` if the owner is gone. Never called for a set of one document.
+    /// The members' names. `None` if the owner is gone. Never called for a policy or its statements.
     async fn list(&self, set: &GrantSet) -> Result<Option<Vec<String>>>;
 
     /// That of an inline policy, a managed policy or a bucket. `None` if it is not there.
@@ -41,6 +42,10 @@ pub trait Backend: Send + Sync {
 
     /// Always sends the removal, and succeeds if the grant is not there.
     async fn remove(&self, grant: &Grant) -> Result<()>;
+
+    /// The calls for the one policy of `object`. `None` if this provider has none. `resource` is the state of a resource
+    /// that writes it, for its region and options, and is empty where only the journal knows of it.
+    fn policy_store(&self, object: &ObjectId, resource: &Object) -> Result<Option<Box<dyn PolicyStore + '_>>>;
 
     /// Whether the service would refuse to remove it now, and not after an update that this apply is still to make.
     async fn is_removed_too_early(&self, _grant: &Grant) -> bool {
@@ -66,7 +71,7 @@ pub trait Backend: Send + Sync {
     }
 
     async fn has(&self, grant: &Grant) -> Result<bool> {
-        if matches!(grant.link, Link::Document { .. }) {
+        if matches!(grant.link, Link::Document { .. } | Link::Statement { .. }) {
             return Ok(self.document(grant).await?.is_some());
         }
         let set = grant.set();

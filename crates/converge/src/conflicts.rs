@@ -2,9 +2,9 @@
 //!
 //! Core plans resources in any order, so a conflict is reported on whichever of the two comes second.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use steadyiam_catalog::{Grant, Style};
+use steadyiam_catalog::{Grant, GrantSet, Link, Members, ObjectId, Style};
 use steadyiam_terraform::Diagnostic;
 
 use crate::PolicyText;
@@ -48,9 +48,70 @@ pub(crate) struct Context<'a> {
 pub(crate) struct Conflicts {
     claims: BTreeMap<Grant, Vec<Claim>>,
     removals: BTreeMap<Grant, Vec<Removal>>,
+    /// How many resources each connection has configured with a statement. Core validates each once, but can plan it twice.
+    configured: BTreeMap<(Grant, usize), usize>,
+    /// For each object, the resources that write its whole policy and those that write statements, by whether they keep theirs.
+    writers: BTreeMap<(ObjectId, Extent, bool), (Planner, Grant)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Extent {
+    Whole,
+    Statement,
 }
 
 impl Conflicts {
+    pub(crate) fn configured(&mut self, connection: usize, statement: Grant) {
+        *self.configured.entry((statement, connection)).or_default() += 1;
+    }
+
+    /// `by` writes `grant`, or removes it unless it `is_kept`. Gives an error if that undoes, or is undone by, another's write.
+    pub(crate) fn writes(
+        &mut self,
+        grant: &Grant,
+        by: &Planner,
+        is_kept: bool,
+        context: &Context<'_>,
+    ) -> Option<Diagnostic> {
+        let extent = match grant.link {
+            Link::Document { .. } => Extent::Whole,
+            Link::Statement { .. } => Extent::Statement,
+            _ => return None,
+        };
+        let object = grant.set().owner_id();
+        self.writers.insert((object.clone(), extent, is_kept), (by.clone(), grant.clone()));
+        let named = |extent, is_kept| {
+            self.writers.get(&(object.clone(), extent, is_kept)).map(|(by, grant)| (context.name)(by, grant))
+        };
+        let pair = |(whole, statement)| named(Extent::Whole, whole).zip(named(Extent::Statement, statement));
+        let ((whole, statement), remedy) = match [(true, true), (false, true), (true, false)].map(pair) {
+            [Some(pair), ..] => (pair, "Write all of it as statement resources, or all of it in the first."),
+            [_, Some(pair), _] => (
+                pair,
+                "Take the first out of the state with a removed block that has destroy = false, which leaves the policy.",
+            ),
+            [.., pair] => (
+                pair?,
+                "Take the second out of the state with a removed block that has destroy = false, which leaves the statement.",
+            ),
+        };
+        let detail = format!(
+            "{whole} writes it whole, and {statement} owns a statement of it, so one would undo the other. {remedy}"
+        );
+        Some(Diagnostic::error(format!("Two resources disagree about {}", object.document()), detail))
+    }
+
+    /// What the plans so far write in a set of statements, and the Sids that they remove.
+    pub(crate) fn statements_in(&self, set: &GrantSet) -> (Members, BTreeSet<String>) {
+        let sid = |grant: &Grant| set.contains(grant).then(|| set.relation.member_in(&grant.link).to_owned());
+        let written = |(grant, claims): (&Grant, &Vec<Claim>)| Some((sid(grant)?, claims.last()?.document.clone()?.1));
+        let is_certain = |(_, all): &(_, &Vec<Removal>)| all.iter().any(|one| one.is_certain);
+        (
+            self.claims.iter().filter_map(written).collect(),
+            self.removals.iter().filter(is_certain).filter_map(|(grant, _)| sid(grant)).collect(),
+        )
+    }
+
     pub(crate) fn claim(&mut self, grant: &Grant, claim: Claim, context: &Context<'_>) -> Option<Diagnostic> {
         let removals = self.removals.get(grant).into_iter().flatten();
         let mut found = gravest(removals.filter_map(|removal| clash(grant, removal, &claim, context)));
@@ -59,7 +120,17 @@ impl Conflicts {
             let documents = claim.document.as_ref().zip(other.document.as_ref());
             documents.is_some_and(|((meaning, ours), (_, theirs))| !meaning.is_same(ours, theirs))
         };
-        if let Some(other) = claims.iter().find(differs) {
+        let configured = self.configured.range((grant.clone(), 0)..=(grant.clone(), usize::MAX));
+        let is_configured_twice = configured.into_iter().any(|(_, count)| *count > 1);
+        if matches!(grant.link, Link::Statement { .. })
+            && (is_configured_twice || claims.iter().any(|one| differs(&one)))
+        {
+            let detail = format!(
+                "{} is one of them. A statement has one owner, so give each its own Sid.",
+                (context.name)(&claim.by, grant)
+            );
+            found = Some(Diagnostic::error(format!("Two resources claim {grant}"), detail));
+        } else if let Some(other) = claims.iter().find(differs) {
             let one = (context.name)(&claim.by, grant);
             let other = (context.name)(&other.by, grant);
             found = Some(Diagnostic::error(

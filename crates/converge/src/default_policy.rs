@@ -15,31 +15,42 @@ const OWNERS_ACTIONS: [&str; 8] = [
     "SNS:Publish",
 ];
 
-/// Whether `text` is what the object of `grant` got when it was made. From AWS's guides; seen only on moto.
+/// `root` is the account, or its root ARN. `id` is the policy's.
+fn of_key(id: &str, root: &str) -> String {
+    let statement = json!({
+        "Sid": "Enable IAM User Permissions", "Effect": "Allow", "Principal": {"AWS": root},
+        "Action": "kms:*", "Resource": "*",
+    });
+    json!({"Version": "2012-10-17", "Id": id, "Statement": [statement]}).to_string()
+}
+
+fn of_topic(arn: &str, more_actions: &[&str]) -> String {
+    let statement = json!({
+        "Sid": "__default_statement_ID", "Effect": "Allow", "Principal": {"AWS": "*"},
+        "Action": ([&OWNERS_ACTIONS[..], more_actions].concat()), "Resource": arn,
+        "Condition": {"StringEquals": {"AWS:SourceOwner": Arn::parse(arn).map(|topic| topic.account)}},
+    });
+    json!({"Version": "2008-10-17", "Id": "__default_policy_ID", "Statement": [statement]}).to_string()
+}
+
+/// As stock's destroy writes it.
+pub fn default_key_policy(partition: &str, account: &str) -> String {
+    of_key("default", &format!("arn:{partition}:iam::{account}:root"))
+}
+
+/// As stock's destroy writes it. Newer topics are made without `SNS:Receive`.
+pub fn default_topic_policy(arn: &str) -> String {
+    of_topic(arn, &["SNS:Receive"])
+}
+
+/// Whether `text` is what the object of `grant` got when it was made, or from a destroy. From AWS's guides; seen only on moto.
 pub(crate) fn is_default(service: Service, grant: &Grant, text: &str) -> bool {
     let (Link::Document { on }, Ok(policy)) = (&grant.link, Policy::parse(text)) else { return false };
     let name = on.name.as_str();
-    let candidates = match (service, &grant.scope.home, Arn::parse(name)) {
-        (Service::Kms, Home::Account(account), _) => vec![json!({
-            "Version": "2012-10-17", "Id": "key-default-1",
-            "Statement": {
-                "Sid": "Enable IAM User Permissions", "Effect": "Allow", "Principal": {"AWS": account},
-                "Action": "kms:*", "Resource": "*",
-            },
-        })],
-        // Older topics also have SNS:Receive.
-        (Service::Sns, _, Some(topic)) => Vec::from([&[][..], &["SNS:Receive"]].map(|more| {
-            let actions = [&OWNERS_ACTIONS[..], more].concat();
-            json!({
-                "Id": "__default_policy_ID",
-                "Statement": {
-                    "Sid": "__default_statement_ID", "Effect": "Allow", "Principal": {"AWS": "*"},
-                    "Action": actions, "Resource": name,
-                    "Condition": {"StringEquals": {"AWS:SourceOwner": topic.account}},
-                },
-            })
-        })),
-        _ => Vec::new(),
+    let candidates = match (service, &grant.scope.home) {
+        (Service::Kms, Home::Account(account)) => ["key-default-1", "default"].map(|id| of_key(id, account)),
+        (Service::Sns, _) => [of_topic(name, &[]), default_topic_policy(name)],
+        _ => return false,
     };
-    candidates.iter().filter_map(|one| Policy::parse(&one.to_string()).ok()).any(|one| same(&one, &policy, service))
+    candidates.iter().filter_map(|one| Policy::parse(one).ok()).any(|one| same(&one, &policy, service))
 }

@@ -93,11 +93,20 @@ fn items(value: &Json) -> &[Json] {
 }
 
 /// An ARN in a resource or a condition stays text, and needs nothing.
-fn named_in(document: &str) -> BTreeSet<Principal> {
+fn aws_principals(document: &str) -> Vec<String> {
     let policy: Json = serde_json::from_str(document).unwrap_or_default();
     let statements = items(&policy["Statement"]).iter();
     let named = statements.flat_map(|one| ["Principal", "NotPrincipal"].map(|key| items(&one[key]["AWS"]))).flatten();
-    named.filter_map(Json::as_str).filter_map(Principal::of).collect()
+    named.filter_map(Json::as_str).map(str::to_owned).collect()
+}
+
+fn named_in(document: &str) -> BTreeSet<Principal> {
+    aws_principals(document).iter().filter_map(|arn| Principal::of(arn)).collect()
+}
+
+/// The principals that `document` gives by an id such as `AROA...`, as AWS does for one that has been deleted.
+pub fn unique_ids(document: &str) -> BTreeSet<String> {
+    aws_principals(document).into_iter().filter(|one| one.starts_with("AROA") || one.starts_with("AIDA")).collect()
 }
 
 impl Place {

@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
-use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectKind, Relation, Tie, spec};
-use steadyiam_converge::driver;
+use steadyiam_catalog::{Entity, Grant, GrantSet, Link, ObjectId, ObjectKind, Relation, Tie, spec};
+use steadyiam_converge::driver::{self, PolicyGrant};
 use steadyiam_converge::journal::Creation;
 use steadyiam_converge::ledger::Fate;
 use steadyiam_converge::names::unique;
 use steadyiam_converge::proof::{is_as_new_as, strangers};
 use steadyiam_converge::run::Connection;
-use steadyiam_converge::{Backend, Objects, Prepared, Refusal};
+use steadyiam_converge::{Backend, Objects, PolicyStore, Prepared, Refusal};
 use steadyiam_plugin::async_trait;
 use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result};
 
 use crate::admin::Grantee;
 use crate::fields::{ACCESS_KEY, BUCKET, BUCKET_PREFIX, NAME, NAME_PREFIX, SECRET};
+use crate::meanings::{OTHER_SERVER, Stored};
+use crate::policy_store::BucketStore;
 use crate::server::Tolerant;
 use crate::{Client, secret};
 
@@ -85,6 +87,11 @@ impl Client {
             }
             (Link::Member { user, group }, None) => Ok(server.leave(user.name.as_str(), group.name.as_str()).await?),
             (Link::Member { user, group }, Some(_)) => Ok(server.join(user.name.as_str(), group.name.as_str()).await?),
+            (Link::Statement { .. }, _) => {
+                let grant = Grant { link: link.clone(), scope: self.connection.site().scope() };
+                let Some(statement) = PolicyGrant::of(self, &grant, &Object::default())? else { return Ok(()) };
+                statement.write(document).await.map(drop)
+            }
             (Link::Document { on } | Link::Inline { on, .. }, _) if on.kind == ObjectKind::MinioBucket => {
                 let _lock = server.turns.buckets.lock(on.name.as_str().to_owned()).await;
                 Ok(server.set_bucket_policy(on.name.as_str(), document).await?)
@@ -127,15 +134,24 @@ impl Backend for Client {
                 let all = server.holders_of(owner).await?.into_iter();
                 Some(all.filter(|(grantee, _)| *grantee == holder(kind)).map(|(_, name)| name).collect())
             }
-            Relation::InlinePolicies(_) | Relation::Document(_) => None,
+            Relation::InlinePolicies(_) | Relation::Document(_) | Relation::Statements(_) => None,
         })
     }
 
+    fn policy_store(&self, object: &ObjectId, _: &Object) -> Result<Option<Box<dyn PolicyStore + '_>>> {
+        if object.entity.kind != ObjectKind::MinioBucket {
+            return Ok(None);
+        }
+        let (bucket, meaning) =
+            (object.entity.name.as_str().to_owned(), Stored::Bucket.on(self.compatible.then_some(OTHER_SERVER)));
+        Ok(Some(Box::new(BucketStore { server: self.server()?, bucket, meaning })))
+    }
+
     async fn document(&self, grant: &Grant) -> Result<Option<String>> {
+        if let Some(policy) = PolicyGrant::of(self, grant, &Object::default())? {
+            return policy.document().await;
+        }
         Ok(match &grant.link {
-            Link::Document { on } if on.kind == ObjectKind::MinioBucket => {
-                self.server()?.bucket_policy(on.name.as_str()).await?
-            }
             Link::Document { on } => self.server()?.policy(on.name.as_str()).await?,
             _ => None,
         })

@@ -27,6 +27,16 @@ fn with_xml(request: Request, xml: String) -> Request {
     request.header("content-md5", &STANDARD.encode(Md5::digest(&xml))).body(xml)
 }
 
+/// `None` deletes the policy.
+pub(crate) fn policy_write(bucket: &str, document: Option<&str>) -> Request {
+    match document {
+        Some(document) => {
+            on(bucket, "write the policy of", Method::PUT).query("policy", "").body(for_sending(document))
+        }
+        None => on(bucket, "delete the policy of", Method::DELETE).query("policy", ""),
+    }
+}
+
 impl Server {
     pub(crate) async fn has_bucket(&self, bucket: &str) -> ServerResult<bool> {
         Ok(self.send(on(bucket, "read", Method::GET).query("location", "")).await.unless(&["NoSuchBucket"])?.is_some())
@@ -112,17 +122,8 @@ impl Server {
     }
 
     pub(crate) async fn set_bucket_policy(&self, bucket: &str, document: Option<&str>) -> ServerResult<()> {
-        match document {
-            Some(document) => self
-                .send(on(bucket, "write the policy of", Method::PUT).query("policy", "").body(for_sending(document)))
-                .await
-                .map(drop),
-            None => self
-                .send(on(bucket, "delete the policy of", Method::DELETE).query("policy", ""))
-                .await
-                .unless(&["NoSuchBucket"])
-                .map(drop),
-        }
+        let tolerated: &[&str] = if document.is_some() { &[] } else { &["NoSuchBucket"] };
+        self.send(policy_write(bucket, document)).await.unless(tolerated).map(drop)
     }
 
     /// `None` if the server has no tags at all.

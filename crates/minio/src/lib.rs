@@ -9,6 +9,7 @@ mod data;
 pub mod envelope;
 mod fields;
 mod meanings;
+mod policy_store;
 mod provider;
 mod resources;
 mod secret;

@@ -33,11 +33,12 @@ pub(crate) fn serve() -> Result<ExitCode> {
     // Core starts a provider in the root module's folder.
     let data_folder =
         PathBuf::from(std::env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty()).unwrap_or(".terraform".into()));
+    let run = RunState::in_folder(&data_folder);
     let sensitivity = Sensitivity::of(move || read_configuration(".".as_ref(), &data_folder).ok(), None);
     let instance: Arc<dyn serve::Handler> = if name.is_some_and(|name| name.starts_with("terraform-provider-minio")) {
-        Arc::new(Instance::serving_core(MinioProvider::new(variables(), RunState::default()), sensitivity))
+        Arc::new(Instance::serving_core(MinioProvider::new(variables(), run), sensitivity))
     } else {
-        Arc::new(Instance::serving_core(AwsProvider::new(variables().collect(), RunState::default()), sensitivity))
+        Arc::new(Instance::serving_core(AwsProvider::new(variables().collect(), run), sensitivity))
     };
     crate::block_on(async { serve::as_plugin(instance).await.context("cannot serve the provider") })?;
     Ok(ExitCode::SUCCESS)

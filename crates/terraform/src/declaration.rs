@@ -17,9 +17,12 @@ pub struct Declaration {
 }
 
 /// The attributes that identify an object, for `import` blocks.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Identity {
+    pub version: i64,
     pub attributes: Vec<&'static str>,
+    /// These may be left out on import.
+    pub optional: Vec<&'static str>,
     /// One more, which the provider supplies, such as the account. It may be left out on import.
     pub scope: Option<&'static str>,
 }

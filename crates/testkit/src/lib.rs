@@ -2,6 +2,7 @@
 
 mod driver;
 pub mod estate;
+mod guarded;
 mod minio;
 pub mod model;
 mod moto;
@@ -19,6 +20,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 pub use driver::{Driver, Outcome, State};
+pub use guarded::Guarded;
 pub use minio::Minio;
 pub use proxy::{Cloud, Faults};
 pub use stack::{Cli, Output, Source, Stack};

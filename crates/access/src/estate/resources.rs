@@ -204,7 +204,9 @@ impl<'i> Builder<'i> {
             }
         }
         for (grant, holding) in std::mem::take(&mut self.holdings) {
-            let (Link::Document { on } | Link::Inline { on, .. }) = &grant.link else { continue };
+            let (Link::Document { on } | Link::Inline { on, .. } | Link::Statement { on, .. }) = &grant.link else {
+                continue;
+            };
             let id = ObjectId { entity: on.clone(), scope: grant.scope.clone() };
             let is_identity = matches!(grant.link, Link::Inline { .. }) && on.kind.is_native();
             if let Some(document) =
@@ -213,7 +215,7 @@ impl<'i> Builder<'i> {
                 let resource = self.resource(&id, &self.inventory.records[holding.record]);
                 let label = format!("the {}policy of {}", if on.kind == Role { "trust " } else { "" }, resource.label);
                 resource.policies.push(Held::new(document, label, holding.origins));
-                resource.has_document = true;
+                resource.has_document |= !matches!(grant.link, Link::Statement { .. });
             }
         }
         self.add_default_key_policies();
@@ -235,8 +237,7 @@ impl<'i> Builder<'i> {
 
     /// A key without a policy of its own gets one that delegates to its account.
     fn add_default_key_policies(&mut self) {
-        let keys =
-            self.estate.resources.values_mut().filter(|one| one.nature == Nature::Key && one.policies.is_empty());
+        let keys = self.estate.resources.values_mut().filter(|one| one.nature == Nature::Key && !one.has_document);
         for key in keys {
             let statement =
                 json!({"Effect": "Allow", "Principal": {"AWS": key.owner}, "Action": "kms:*", "Resource": "*"});

@@ -175,7 +175,7 @@ fn is_evaluated(link: &Link) -> bool {
                 || to.kind == kinds::ORGANIZATION_TARGET
         }
         Link::Member { .. } => link.is_native(),
-        Link::Inline { .. } | Link::Document { .. } => true,
+        Link::Inline { .. } | Link::Document { .. } | Link::Statement { .. } => true,
     }
 }
 
@@ -247,7 +247,7 @@ impl Reader<'_> {
 
     fn listing(&self, spec: &TypeSpec, ownership: &Ownership) -> Option<Listing> {
         let mut set = ownership.set(self.object, &self.site)?;
-        if let Relation::Document(kind) = set.relation {
+        if let Relation::Document(kind) | Relation::Statements(kind) = set.relation {
             set.scope = scope_of(kind, set.scope);
         }
         let listed = ownership.attribute();
@@ -256,6 +256,10 @@ impl Reader<'_> {
         let mut members = ownership.members(self.object);
         if let (Listed::Many(_) | Listed::Blocks(_), Some(late)) = (ownership.listing, value.as_str()) {
             members.insert(late.to_owned(), late.to_owned());
+        }
+        // Statements that cannot be told apart yet count together.
+        if let Some(text) = value.as_str().filter(|_| ownership.is_of_statements() && members.is_empty()) {
+            members.insert(self.entry.address.to_owned(), text.to_owned());
         }
         let member = |(name, text): (String, String)| match service {
             None => Some((set.grant(&name), None)),

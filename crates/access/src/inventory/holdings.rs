@@ -58,6 +58,12 @@ impl Record {
 
 impl Inventory {
     pub(crate) fn holdings(&self, moment: Moment) -> Holdings {
+        let mut holdings = self.as_changed(moment);
+        self.take_out_owned_statements(&mut holdings, moment);
+        holdings
+    }
+
+    fn as_changed(&self, moment: Moment) -> Holdings {
         let mut holdings = self.listed(if moment == Moment::After { Moment::Before } else { moment });
         if moment == Moment::Stored {
             return holdings;

@@ -6,6 +6,7 @@ mod details;
 pub(crate) mod facts;
 mod holdings;
 mod known_texts;
+mod statements;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};

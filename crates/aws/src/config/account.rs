@@ -1,5 +1,7 @@
 //! Which account the credentials belong to, and whether the configuration allows it.
 
+use std::sync::Arc;
+
 use steadyiam_catalog::Home;
 use steadyiam_converge::digest;
 use steadyiam_terraform::{Cause, Diagnostic, Field, Object, Result};
@@ -9,11 +11,12 @@ use super::schema::{
     SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID,
     WEB_IDENTITY,
 };
+use crate::call::Transport;
 use crate::iam::{Iam, Session};
 use steadyiam_catalog::partition_of;
 use steadyiam_policy::Arn;
 
-pub(super) async fn identify(iam: Iam, block: &Object, region: &str) -> Result<Session> {
+pub(super) async fn identify(iam: Iam, transport: Arc<Transport>, block: &Object, region: &str) -> Result<Session> {
     let validates = !block.get(SKIP_CREDENTIALS_VALIDATION);
     let caller = if validates { Some(iam.caller().await?) } else { None };
     let arn = match &caller {
@@ -28,7 +31,7 @@ pub(super) async fn identify(iam: Iam, block: &Object, region: &str) -> Result<S
     let arn = arn.as_deref().and_then(Arn::parse);
     let account = arn.as_ref().map(|arn| arn.account.to_owned());
     let partition = arn.map_or(partition_of(region).id, |arn| arn.partition).to_owned();
-    Ok(Session { iam, account, caller, partition })
+    Ok(Session { iam, transport, account, caller, partition })
 }
 
 /// Stands for the account of a block that does not let us ask. Blocks that choose their credentials alike get the same.

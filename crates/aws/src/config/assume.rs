@@ -15,8 +15,8 @@ use super::schema::{
 };
 use super::sdk::Sdk;
 use super::source::Source;
+use crate::call::classify;
 use crate::fields::{POLICY, POLICY_ARNS};
-use crate::iam::classify;
 
 /// STS can fail to reach an identity provider for a moment, and then calls its token invalid.
 fn token_rule(failure: &Failure) -> Option<Wait> {

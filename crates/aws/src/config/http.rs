@@ -9,7 +9,7 @@ use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use aws_smithy_http_client::tls::{self, TlsContext, TrustStore};
 use aws_smithy_runtime_api::client::http::{
-    HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpClient, SharedHttpConnector, http_client_fn,
+    HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector,
 };
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
@@ -21,7 +21,7 @@ use super::proxy::Proxies;
 use super::schema::{CUSTOM_CA_BUNDLE, USER_AGENT};
 use super::settings::Settings;
 
-pub(super) fn client(settings: &Settings<'_>, proxies: Arc<Proxies>) -> Result<SharedHttpClient> {
+pub(super) fn client(settings: &Settings<'_>, proxies: Arc<Proxies>) -> Result<SharedHttpConnector> {
     let block = settings.block;
     let environment = settings.environment;
     let products = block.get(USER_AGENT).into_iter().chain(environment.get(&["TF_APPEND_USER_AGENT"]));
@@ -34,8 +34,7 @@ pub(super) fn client(settings: &Settings<'_>, proxies: Arc<Proxies>) -> Result<S
         ));
     }
     let routes = Inner { proxies, connectors: Default::default(), trust: trust(settings)?, user_agent };
-    let routes = SharedHttpConnector::new(Routes(Arc::new(routes)));
-    Ok(http_client_fn(move |_, _| routes.clone()))
+    Ok(SharedHttpConnector::new(Routes(Arc::new(routes))))
 }
 
 fn trust(settings: &Settings<'_>) -> Result<TlsContext> {

@@ -26,8 +26,9 @@ use steadyiam_converge::settle::{Backoff, Limits, Pace, Settle, WINDOW_VARIABLE,
 use steadyiam_plugin::Stop;
 use steadyiam_terraform::{Cause, Diagnostic, Field, Object, Result, StringSet};
 
+use crate::call::{Accounts, Calls, RefreshHints};
 use crate::fields::REGION;
-use crate::iam::{Accounts, Iam, ReadCache, RefreshHints, SNAPSHOT_VARIABLE, Session};
+use crate::iam::{Iam, SNAPSHOT_VARIABLE, Session, Snapshots};
 use crate::provisional::Provisional;
 use crate::tags::{TAGS, TagRules};
 use crate::{Client, regions};
@@ -58,7 +59,7 @@ pub(crate) async fn configure(
     stop: Stop,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Client> {
-    let Surroundings { environment, run, hints, .. } = surroundings;
+    let Surroundings { environment, run, .. } = surroundings;
     refuse_unsupported(block, environment)?;
     let tags = Arc::new(tag_rules(block, environment));
     let connecting = Connecting {
@@ -66,7 +67,7 @@ pub(crate) async fn configure(
         block: unknown::as_not_set(block),
         stop,
         window: window(environment.get(&[WINDOW_VARIABLE]).as_deref())?,
-        cache: ReadCache::new(hints.clone(), environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
+        snapshots: Snapshots::new(environment.get(&[SNAPSHOT_VARIABLE]).as_deref())?,
     };
     let unknown_region = (!block.is_known(REGION)).then(|| unknown::not_known_yet(REGION.name));
     let pending = |setting: &str, provisional: Option<Provisional>| {
@@ -102,12 +103,12 @@ struct Connecting {
     block: Object,
     stop: Stop,
     window: Duration,
-    cache: ReadCache,
+    snapshots: Snapshots,
 }
 
 impl Connecting {
     async fn connect(self, warnings: &mut Vec<Diagnostic>) -> Result<(Session, Site)> {
-        let Self { surroundings, block, stop, window, cache } = self;
+        let Self { surroundings, block, stop, window, snapshots } = self;
         let settings = Settings::load(&block, &surroundings.environment).await?;
         let region = region(&settings).await?;
         let proxies = Arc::new(Proxies::new(&settings));
@@ -115,10 +116,16 @@ impl Connecting {
         let http = http::client(&settings, proxies.clone())?;
         let sdk = Sdk { settings: &settings, region: &region, proxies, http, settle: settle.clone() };
         let credentials = sdk.credentials(warnings).await?;
-        let iam = Iam::new(sdk.iam(&credentials)?, sdk.sts(Some(&credentials))?, settle, cache);
-        let session = account::identify(iam, &block, &region).await?;
+        let iam = Iam::new(
+            sdk.iam(&credentials)?,
+            sdk.sts(Some(&credentials))?,
+            Calls::new(settle, surroundings.hints.clone()),
+            snapshots,
+        );
+        let session = account::identify(iam, Arc::new(sdk.transport(&credentials)), &block, &region).await?;
         let home = session.account.clone().map_or_else(|| account::unnamed(&block), Home::Account);
-        let session = Session { iam: session.iam.within(&surroundings.accounts, &home), ..session };
+        let session =
+            Session { iam: session.iam.through(session.iam.calls().within(&surroundings.accounts, &home)), ..session };
         Ok((session, Site { home, region }))
     }
 }

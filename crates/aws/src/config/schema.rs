@@ -34,8 +34,8 @@ pub(super) const USE_FIPS: Field<bool> = Field::new("use_fips_endpoint");
 pub(super) const TAG_POLICY_COMPLIANCE: Field<String> = Field::new("tag_policy_compliance");
 pub(super) const ENDPOINTS: Field<Vec<Object>> = Field::new("endpoints");
 const RETRY_MODE: Field<String> = Field::new("retry_mode");
-const S3_REGIONAL_ENDPOINT: Field<String> = Field::new("s3_us_east_1_regional_endpoint");
-const S3_USE_PATH_STYLE: Field<bool> = Field::new("s3_use_path_style");
+pub(super) const S3_REGIONAL_ENDPOINT: Field<String> = Field::new("s3_us_east_1_regional_endpoint");
+pub(super) const S3_USE_PATH_STYLE: Field<bool> = Field::new("s3_use_path_style");
 
 pub(super) const DEFAULT_TAGS: Field<Vec<Object>> = Field::new("default_tags");
 pub(super) const IGNORE_TAGS: Field<Vec<Object>> = Field::new("ignore_tags");
@@ -55,11 +55,10 @@ pub(super) const WEB_IDENTITY_TOKEN: Field<String> = Field::new("web_identity_to
 pub(super) const WEB_IDENTITY_TOKEN_FILE: Field<String> = Field::new("web_identity_token_file");
 
 pub(crate) fn provider() -> Block {
-    const NO_S3: &str = "Has no bearing on IAM, the only service that this provider manages.";
     let endpoints =
         include_str!("endpoint_names.txt").split_whitespace().map(|name| Field::<String>::new(name).optional(""));
     vec![
-        REGION.optional("The region, which selects the partition."),
+        REGION.optional("The default region, which also selects the partition."),
         ACCESS_KEY.optional("A static access key id."),
         SECRET_KEY.optional("The secret of access_key."),
         TOKEN.optional("The session token of a temporary access_key."),
@@ -79,7 +78,7 @@ pub(crate) fn provider() -> Block {
                 "Tags that are neither compared nor removed.",
             )
             .at_most_one(),
-        ENDPOINTS.set_of(endpoints.collect(), "URLs to use in place of AWS's. This provider calls iam, sts and sso."),
+        ENDPOINTS.set_of(endpoints.collect(), "URLs to use in place of AWS's. This provider calls iam, sts, sso, and the service of each policy that it writes."),
         STS_REGION.optional("The region for calls to STS."),
         USE_FIPS.optional("Use FIPS endpoints."),
         USE_DUALSTACK.optional("Use endpoints that have IPv6."),
@@ -105,8 +104,8 @@ pub(crate) fn provider() -> Block {
         SKIP_REQUESTING_ACCOUNT_ID.optional("With skip_credentials_validation, do not look up the account."),
         SKIP_REGION_VALIDATION.optional("Accept any region name."),
         TAG_POLICY_COMPLIANCE.optional("Not supported: anything but \"disabled\" is an error."),
-        S3_REGIONAL_ENDPOINT.optional(NO_S3),
-        S3_USE_PATH_STYLE.optional(NO_S3),
+        S3_REGIONAL_ENDPOINT.optional("legacy, to reach the buckets in us-east-1 through S3's global endpoint."),
+        S3_USE_PATH_STYLE.optional("Name a bucket in the URL's path, and not in its host."),
     ]
     .into()
 }

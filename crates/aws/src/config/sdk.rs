@@ -1,7 +1,6 @@
 //! The SDK's clients, each with its endpoint pinned from the settings.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
@@ -9,23 +8,31 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_sdk_iam::config::{IdentityCache, SharedHttpClient};
+use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
 use steadyiam_converge::settle::Settle;
 use steadyiam_terraform::{Diagnostic, Result};
 
 use super::proxy::Proxies;
-use super::schema::{STS_REGION, USE_DUALSTACK, USE_FIPS};
+use super::schema::{S3_REGIONAL_ENDPOINT, S3_USE_PATH_STYLE, STS_REGION, USE_DUALSTACK, USE_FIPS};
 use super::settings::Settings;
 use super::source::Source;
+use crate::call::{Endpoints, Service, Transport};
 use steadyiam_catalog::partition_of;
 
-/// After this long without a reply, a request's outcome counts as unknown.
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);
+fn checked(service: &str, url: String) -> Result<String> {
+    if url.parse::<http::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https"))) {
+        return Ok(url);
+    }
+    let detail =
+        format!("endpoints.{service}, or the variable or profile that sets it, must be an http:// or https:// URL.");
+    Err(Diagnostic::error(format!("Cannot use the endpoint for {service}"), detail))
+}
 
 pub(super) struct Sdk<'a> {
     pub(super) settings: &'a Settings<'a>,
     pub(super) region: &'a str,
     pub(super) proxies: Arc<Proxies>,
-    pub(super) http: SharedHttpClient,
+    pub(super) http: SharedHttpConnector,
     /// For the calls that fetch credentials.
     pub(super) settle: Arc<Settle>,
 }
@@ -34,15 +41,7 @@ impl Sdk<'_> {
     /// Without the SDK's retries, since `settle` has to see each lost reply.
     fn config(&self, service: &str, region: String, credentials: Option<&Source>) -> Result<SdkConfig> {
         let settings = self.settings;
-        let endpoint = self.settings.endpoint(service)?;
-        let is_url =
-            |url: &str| url.parse::<http::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")));
-        if endpoint.as_deref().is_some_and(|url| !is_url(url)) {
-            let detail = format!(
-                "endpoints.{service}, or the variable or profile that sets it, must be an http:// or https:// URL."
-            );
-            return Err(Diagnostic::error(format!("Cannot use the endpoint for {service}"), detail));
-        }
+        let endpoint = settings.endpoint(service)?.map(|url| checked(service, url)).transpose()?;
         // Once the block is ours, it is too late to find that its proxy cannot be used.
         let url = endpoint.clone().unwrap_or_else(|| format!("https://{service}.{}", partition_of(&region).dns_suffix));
         url.parse().map_or(Ok(None), |url| self.proxies.to(&url))?;
@@ -55,9 +54,9 @@ impl Sdk<'_> {
             .region(Region::new(region))
             .use_fips(variant(USE_FIPS, "AWS_USE_FIPS_ENDPOINT")?)
             .use_dual_stack(variant(USE_DUALSTACK, "AWS_USE_DUALSTACK_ENDPOINT")?)
-            .http_client(self.http.clone())
+            .http_client(self.http_client())
             .identity_cache(IdentityCache::no_cache())
-            .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build())
+            .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(Transport::TIMEOUT).build())
             .retry_config(RetryConfig::disabled());
         config.set_sleep_impl(super::sleep()).set_endpoint_url(endpoint);
         config.set_credentials_provider(credentials.cloned().map(SharedCredentialsProvider::new));
@@ -73,10 +72,37 @@ impl Sdk<'_> {
         Ok(aws_sdk_sts::Client::new(&self.config("sts", region, credentials)?))
     }
 
+    fn http_client(&self) -> SharedHttpClient {
+        let connector = self.http.clone();
+        http_client_fn(move |_, _| connector.clone())
+    }
+
+    /// A setting that cannot be read fails only the calls that need it.
+    pub(super) fn transport(&self, credentials: &Source) -> Transport {
+        let settings = self.settings;
+        let variant = |field, variable| Ok(settings.block.get(field) || settings.is_on(variable, field.name)?);
+        let [fips, dual_stack]: [Result<bool>; 2] =
+            [variant(USE_FIPS, "AWS_USE_FIPS_ENDPOINT"), variant(USE_DUALSTACK, "AWS_USE_DUALSTACK_ENDPOINT")];
+        let custom = |service: Service| {
+            let url = settings.endpoint(service.name()).transpose().map(|url| checked(service.name(), url?));
+            Some((service, url.or_else(|| fips.clone().and(dual_stack.clone()).err().map(Err))?))
+        };
+        let regional =
+            settings.text(S3_REGIONAL_ENDPOINT, &["AWS_S3_US_EAST_1_REGIONAL_ENDPOINT"], S3_REGIONAL_ENDPOINT.name);
+        let endpoints = Endpoints {
+            custom: Service::ALL.into_iter().filter_map(custom).collect(),
+            uses_fips: fips.unwrap_or_default(),
+            uses_dual_stack: dual_stack.unwrap_or_default(),
+            has_bucket_in_path: settings.block.get(S3_USE_PATH_STYLE),
+            uses_global_s3: regional.is_ok_and(|choice| choice.as_deref() == Some("legacy")),
+        };
+        Transport::new(self.http.clone(), SharedCredentialsProvider::new(credentials.clone()), endpoints)
+    }
+
     /// For the SDK's own sources of credentials.
     pub(super) fn for_credentials(&self) -> ProviderConfig {
         ProviderConfig::without_region()
             .with_region(Some(Region::new(self.region.to_owned())))
-            .with_http_client(self.http.clone())
+            .with_http_client(self.http_client())
     }
 }

@@ -37,11 +37,16 @@ impl<'a> Settings<'a> {
     /// The URL to use for a service in place of AWS's own, such as for `sts`.
     pub(super) fn endpoint(&self, service: &str) -> Result<Option<String>> {
         let blocks = self.block.get(ENDPOINTS);
-        if let Some(url) = blocks.iter().filter_map(|block| block.value(service).as_str()).find(|url| !url.is_empty()) {
+        let names = [service].into_iter().chain((service == "s3").then_some("s3api"));
+        let in_block = |name| blocks.iter().filter_map(move |block| block.value(name).as_str());
+        if let Some(url) = names.flat_map(in_block).find(|url| !url.is_empty()) {
             return Ok(Some(url.to_owned()));
         }
+        // The variables and the profile go by the SDKs' name for it.
+        let service = if service == "secretsmanager" { "secrets_manager" } else { service };
         let upper = service.to_ascii_uppercase();
         let older = self.environment.get(&[&format!("TF_AWS_{upper}_ENDPOINT"), &format!("AWS_{upper}_ENDPOINT")]);
+        let older = older.filter(|_| ["iam", "s3", "sts"].contains(&service));
         if self.is_on("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "ignore_configured_endpoint_urls")? {
             return Ok(older);
         }

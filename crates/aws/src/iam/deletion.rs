@@ -32,7 +32,7 @@ impl Iam {
         emptying: &Emptying<'_>,
         taken: &mut Vec<Holding>,
     ) -> Result<()> {
-        let mut pauses = self.settle.pauses();
+        let mut pauses = self.settle().pauses();
         // Some IAM-compatible servers delete a user who is in a group, and leave the membership dangling.
         if let Subject::Entity(Kind::User, name) = about
             && self.groups_of(name).await.found()?.is_some_and(|groups| !groups.is_empty())
@@ -45,7 +45,7 @@ impl Iam {
                 Err(error) if error.is("DeleteConflict") => error,
                 other => return Ok(other.map(|_| self.note_deleted(about))?),
             };
-            if cleared && !pauses.within(self.settle.propagation()).await {
+            if cleared && !pauses.within(self.settle().propagation()).await {
                 return Err(conflict.into());
             }
             let mut holdings = self.holdings(about).await?;

@@ -167,7 +167,7 @@ impl Iam {
         let iam = if self.just_released(about, &holding) {
             &self.after_write(Duration::ZERO)
         } else if self.was_just_renamed(about) || in_renamed_group {
-            &self.after_write(self.settle.window())
+            &self.after_write(self.settle().window())
         } else {
             self
         };
@@ -232,7 +232,7 @@ impl Iam {
     }
 
     pub(crate) fn note_released(&self, about: Subject<'_>, holding: &Holding) {
-        self.recent.note(&release_key(about, holding));
+        self.calls.recent.note(&release_key(about, holding));
     }
 
     async fn remove_mfa_device(&self, user: &str, serial: &str) -> IamResult<()> {
@@ -248,13 +248,13 @@ impl Iam {
     /// This process is about to add it again.
     pub(crate) fn regained(&self, about: Subject<'_>, holding: &Holding) {
         let (about, holding) = from_the_holder(about, holding);
-        self.recent.forget(&release_key(about, &holding));
+        self.calls.recent.forget(&release_key(about, &holding));
     }
 
     /// Whether this process let go of it so lately that a listing may still show it.
     pub(super) fn just_released(&self, about: Subject<'_>, holding: &Holding) -> bool {
         let (about, holding) = from_the_holder(about, holding);
-        self.recent.has(&release_key(about, &holding), self.settle.window())
+        self.calls.recent.has(&release_key(about, &holding), self.settle().window())
     }
 }
 

@@ -11,8 +11,10 @@ macro_rules! send {
         let request = $iam.sdk.$operation()$(.$setter($value))*;
         let names: &[&str] = &[$($names)?];
         let describe = || format!("{:?}", request.as_input());
-        let call = $crate::iam::Call { operation: stringify!($operation), about: $about, names, request: &describe };
-        $iam.call(call, &|| Box::pin(request.clone().send().map_ok($keep).map_err($crate::iam::classify)), &|| Box::pin($landed)).await
+        let about: $crate::iam::Subject<'_> = $about;
+        let (operation, request_text) = (stringify!($operation), &describe);
+        let call = $crate::call::Call { service: "iam", operation, about: (&about, about.name()), names, request: request_text };
+        $iam.call(call, &|| Box::pin(request.clone().send().map_ok($keep).map_err($crate::call::classify)), &|| Box::pin($landed)).await
     }};
 }
 
@@ -26,7 +28,7 @@ macro_rules! pages {
                 marker = $page.marker.clone().filter(|_| $page.is_truncated);
                 all.extend($pick);
                 if marker.is_none() {
-                    return Ok::<_, $crate::iam::ApiError>(all);
+                    return Ok::<_, $crate::call::ApiError>(all);
                 }
             }
         }
@@ -34,58 +36,51 @@ macro_rules! pages {
     };
 }
 
-mod accounts;
 mod deletion;
 mod entities;
-mod error;
 mod gaps;
 mod grants;
 mod holdings;
 mod kind;
 mod policies;
 mod profiles;
-mod read_cache;
-mod refresh_hints;
+mod read_source;
 mod retry_rules;
 mod session;
 mod snapshot;
 mod tagging;
+mod tolerant;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
-use steadyiam_converge::settle::{Class, Failure, Recent, Settle};
-use tokio::time::Instant;
+use steadyiam_converge::settle::{Class, Failure, Settle};
 
-pub(crate) use accounts::Accounts;
+use crate::call::{Attempt, Call, Calls, classify};
+
 pub(crate) use deletion::Emptying;
 pub(crate) use entities::{Entity, NewEntity};
-pub(crate) use error::{ApiError, IamResult, Tolerant, classify};
 pub(crate) use holdings::Holding;
 pub(crate) use kind::{Kind, Subject};
 pub(crate) use policies::{ManagedPolicy, NewPolicy};
-pub(crate) use read_cache::ReadCache;
-pub use read_cache::SNAPSHOT_VARIABLE;
-use read_cache::Source;
-pub use refresh_hints::RefreshHints;
+pub use read_source::SNAPSHOT_VARIABLE;
+pub(crate) use read_source::Snapshots;
+use read_source::Source;
 pub(crate) use session::Session;
 pub(crate) use steadyiam_converge::causes;
 pub(crate) use tagging::Tagged;
+pub(crate) use tolerant::{IamResult, Tolerant};
 
 /// A clone is the same client. [`Iam::after_write`] and [`Iam::refreshing`] give ones that treat their calls otherwise.
 #[derive(Clone)]
 pub(crate) struct Iam {
     sdk: aws_sdk_iam::Client,
     sts: aws_sdk_sts::Client,
-    settle: Arc<Settle>,
-    recent: Recent,
-    new_arns: Recent,
-    cache: Arc<ReadCache>,
+    calls: Calls,
+    snapshots: Arc<Snapshots>,
     source: Source,
-    /// Until when IAM may not know of an earlier write to what these calls remove.
-    settled_at: Option<Instant>,
 }
 
 #[derive(Clone)]
@@ -95,51 +90,29 @@ pub(crate) struct Caller {
     pub(crate) user_id: String,
 }
 
-#[derive(Clone, Copy)]
-struct Call<'a> {
-    /// In the SDK's spelling, such as `get_role`.
-    operation: &'static str,
-    about: Subject<'a>,
-    /// Names, ARNs or documents in the request, any of which may refer to something that was just created.
-    names: &'a [&'a str],
-    /// Gives a text that only an identical request has.
-    request: &'a (dyn Fn() -> String + Sync),
-}
-
-type Attempt<'a, T> = dyn Fn() -> BoxFuture<'static, Result<T, Failure>> + Sync + 'a;
-
 impl Iam {
-    pub(crate) fn new(
-        sdk: aws_sdk_iam::Client,
-        sts: aws_sdk_sts::Client,
-        settle: Arc<Settle>,
-        cache: ReadCache,
-    ) -> Self {
-        Self {
-            sdk,
-            sts,
-            settle,
-            recent: Recent::default(),
-            new_arns: Recent::default(),
-            cache: Arc::new(cache),
-            source: Source::Direct,
-            settled_at: None,
-        }
+    pub(crate) fn new(sdk: aws_sdk_iam::Client, sts: aws_sdk_sts::Client, calls: Calls, snapshots: Snapshots) -> Self {
+        Self { sdk, sts, calls, snapshots: Arc::new(snapshots), source: Source::Direct }
+    }
+
+    pub(crate) fn calls(&self) -> &Calls {
+        &self.calls
+    }
+
+    pub(crate) fn through(&self, calls: Calls) -> Self {
+        Self { calls, ..self.clone() }
     }
 
     pub(crate) fn settle(&self) -> &Settle {
-        &self.settle
+        &self.calls.settle
     }
 
     async fn call<'a, T: Clone + Send + Sync + 'static>(
         &self,
         call: Call<'_>,
-        attempt: &Attempt<'_, T>,
+        attempt: &Attempt<'_, 'static, T>,
         landed: &(dyn Fn() -> BoxFuture<'a, Option<T>> + Sync),
     ) -> IamResult<T> {
-        if !["get_", "list_"].iter().any(|start| call.operation.starts_with(start)) {
-            self.stop_caching();
-        }
         let faults = &AtomicU32::new(0);
         // The single reads can take the snapshot's place, so it is not waited for, and its throttling does not slow them.
         let give_up_soon = move |mut failure: Failure| {
@@ -152,17 +125,18 @@ impl Iam {
             }
             failure
         };
-        let attempt = || attempt().map_err(give_up_soon);
-        let send = Box::pin(async {
-            tracing::debug!("{} for {}", call.operation, call.about);
-            let result = self.settle.call_checking(|failure| self.retry_rule(call, failure), attempt, landed).await;
-            result.map_err(|gave_up| ApiError::new(call.operation, call.about, gave_up))
-        });
-        self.read_cached(call.request, send).await
+        let retry_rule = |failure: &Failure| self.retry_rule(call, failure);
+        self.calls.send(call, &retry_rule, &|| Box::pin(attempt().map_err(give_up_soon)), landed).await
     }
 
     pub(crate) async fn caller(&self) -> IamResult<Caller> {
-        let call = Call { operation: "get_caller_identity", about: Subject::Caller, names: &[], request: &String::new };
+        let call = Call {
+            service: "sts",
+            operation: "get_caller_identity",
+            about: (&Subject::Caller, ""),
+            names: &[],
+            request: &String::new,
+        };
         let reply = self
             .call(call, &|| Box::pin(self.sts.get_caller_identity().send().map_err(classify)), &|| {
                 Box::pin(async { None })

@@ -53,11 +53,11 @@ impl From<Policy> for ManagedPolicy {
 impl Iam {
     /// The policy, with the document of its default version.
     pub(crate) async fn policy(&self, arn: &str) -> Result<Option<(ManagedPolicy, String)>> {
-        let mut pauses = self.settle.pauses();
+        let mut pauses = self.settle().pauses();
         let mut found = self.policy_once(arn).await;
         // The version changed between the two calls, or is too new to be read. The policy itself is not gone.
         while found.as_ref().is_err_and(|error| error.is("NoSuchEntity"))
-            && pauses.within(self.settle.propagation()).await
+            && pauses.within(self.settle().propagation()).await
         {
             found = self.directly().policy_once(arn).await;
         }
@@ -124,7 +124,7 @@ impl Iam {
     pub(crate) async fn publish(&self, arn: &str, document: &str, delay: Option<Duration>) -> Result<()> {
         let version = self.add_version(arn, document, delay.is_none()).await?;
         let Some(delay) = delay else { return Ok(()) };
-        if !self.settle.sleep(delay).await {
+        if !self.settle().sleep(delay).await {
             let detail = format!("Version {version} was created, but is not the default yet. Run the apply again.");
             return Err(Diagnostic::error(format!("Interrupted while updating policy {arn:?}"), detail));
         }
@@ -134,7 +134,7 @@ impl Iam {
 
     /// An old version goes only once IAM asks for room, so a refused document costs no history.
     async fn add_version(&self, arn: &str, document: &str, as_default: bool) -> IamResult<String> {
-        let mut pauses = self.settle.pauses();
+        let mut pauses = self.settle().pauses();
         let mut made_room = false;
         loop {
             let reply = send!(
@@ -149,7 +149,7 @@ impl Iam {
                 Err(error) if error.is("LimitExceeded") && error.mentions("version") => error,
                 Err(error) => return Err(error),
             };
-            if std::mem::replace(&mut made_room, true) && !pauses.within(self.settle.window()).await {
+            if std::mem::replace(&mut made_room, true) && !pauses.within(self.settle().window()).await {
                 return Err(error);
             }
             let versions = self.versions(arn).await?;

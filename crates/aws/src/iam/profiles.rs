@@ -54,9 +54,9 @@ impl Iam {
                 let held = async || IamResult::Ok(self.profile(profile).await?.and_then(|(_, held)| held));
                 // The refusal says that there is a role, so a read that shows none is stale.
                 let stale = |held: &Option<String>| {
-                    self.settle.window() * u32::from(held.as_ref().is_none_or(|held| self.just_left(held, profile)))
+                    self.settle().window() * u32::from(held.as_ref().is_none_or(|held| self.just_left(held, profile)))
                 };
-                let held = self.settle.until_believed(held, stale).await?;
+                let held = self.settle().until_believed(held, stale).await?;
                 if held.is_some_and(|held| held.eq_ignore_ascii_case(role)) { Ok(()) } else { Err(error) }
             }
             reply => reply.map(drop),

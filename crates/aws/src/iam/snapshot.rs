@@ -148,7 +148,7 @@ impl Iam {
         let mut policies = HashMap::new();
         let holders = async {
             pages!(self, Subject::Caller, get_account_authorization_details(set_filter = Some(kinds.clone())), |page| {
-                self.cache.is_snapshot_under_way.store(true, Ordering::Relaxed);
+                self.snapshots.is_snapshot_under_way.store(true, Ordering::Relaxed);
                 policies.extend(page.policies.into_iter().flatten().filter_map(default_version));
                 let users = page.user_detail_list.into_iter().flatten().map(Listings::from);
                 let groups = page.group_detail_list.into_iter().flatten().map(Listings::from);

@@ -15,8 +15,8 @@ mod user_group_membership;
 use steadyiam_converge::Journalled;
 use steadyiam_plugin::Resource;
 
-use crate::Client;
 use crate::iam::Kind;
+use crate::{Client, resource_policy};
 use settled::Settled;
 
 pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
@@ -35,5 +35,6 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
         all.push(Box::new(exclusive::Exclusive::inline_policies(kind)));
         all.push(Box::new(exclusive::Exclusive::attachments(kind)));
     }
-    all.into_iter().map(|resource| Box::new(Settled::new(Box::new(Journalled::new(resource)))) as _).collect()
+    let journalled = all.into_iter().map(|resource| Box::new(Journalled::new(resource)) as _);
+    journalled.chain(resource_policy::resources()).map(|resource| Box::new(Settled::new(resource)) as _).collect()
 }

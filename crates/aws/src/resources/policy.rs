@@ -42,7 +42,7 @@ impl Resource<Client> for Policy {
         )
         .named_by(&[NAME.name])
         .imported_by("ARN")
-        .identified_by(Some(Identity { attributes: vec![ARN.name], scope: None }))
+        .identified_by(Some(Identity { attributes: vec![ARN.name], ..Identity::default() }))
     }
 
     fn plan(&self, client: &Client, plan: &mut Plan) {

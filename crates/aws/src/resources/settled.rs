@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use steadyiam_catalog::type_names::is_iam;
 use steadyiam_converge::driver::{after_own_writes, is_mirror, lingering, returning};
 use steadyiam_converge::proof::read_once;
 use steadyiam_converge::settle::{Lens, Written};
@@ -51,11 +52,15 @@ impl Settled {
             let found = read_once(&*self.inner, &refresh.type_name, &client.through(iam), prior).await?;
             Ok(found.map(|found| blanks::keep(&refresh.type_name, prior, found)))
         };
-        match iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await? {
+        let first = match is_iam(&self.declaration.name) {
+            true => iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await,
+            false => look(iam.through(iam.calls().sharing_reads(true))).await,
+        };
+        match first? {
             found if doubt(&found).is_zero() => Ok(found),
             _ => {
                 let believed = iam.settle().until_believed(|| look(iam.clone()), doubt).await;
-                iam.forget_replies();
+                iam.calls().forget_replies();
                 believed
             }
         }

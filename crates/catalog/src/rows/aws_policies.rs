@@ -1,4 +1,4 @@
-//! The passed-through types that have a policy. Most write some object's one policy, so two resources can hold it.
+//! The types beside IAM that have a policy. Most write some object's one policy, so two resources can hold it.
 
 use steadyiam_policy::{Quota, Service};
 
@@ -71,6 +71,10 @@ impl Row {
         })
     }
 
+    fn with_statements(self) -> Self {
+        Self(TypeSpec { has_statement_type: true, ..self.0 })
+    }
+
     fn account_in(self, attribute: &'static str) -> Self {
         self.amend(|ownership| ownership.account = Some(attribute))
     }
@@ -101,21 +105,25 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         Row::new("aws_codeartifact_domain_permissions_policy", resource("policy_document").within(Quota::CODEARTIFACT))
             .in_region("CodeArtifact domain", &["domain"])
             .account_in("domain_owner")
-            .imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:domain/{domain}")),
+            .imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:domain/{domain}"))
+            .with_statements(),
         Row::new(
             "aws_codeartifact_repository_permissions_policy",
             resource("policy_document").within(Quota::CODEARTIFACT),
         )
         .in_region("CodeArtifact repository", &["repository", "domain"])
         .account_in("domain_owner")
-        .imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:repository/{domain}/{repository}")),
+        .imported_by(Some("arn:{partition}:codeartifact:{region}:{account}:repository/{domain}/{repository}"))
+        .with_statements(),
         Row::new("aws_codebuild_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_dynamodb_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_ecr_registry_policy", resource("policy"))
             .in_region("ECR", &["=registry"])
             .imported_by(Some("{account}")),
         Row::new("aws_ecr_repository_creation_template", resource("repository_policy")),
-        Row::new("aws_ecr_repository_policy", on("policy", Service::Ecr)).in_region("ECR repository", &["repository"]),
+        Row::new("aws_ecr_repository_policy", on("policy", Service::Ecr))
+            .in_region("ECR repository", &["repository"])
+            .with_statements(),
         Row::new("aws_ecrpublic_repository_policy", resource("policy"))
             .in_account("public ECR repository", &["repository_name"]),
         Row::new("aws_efs_file_system_policy", resource("policy")).in_region("file system", &["file_system_id"]),
@@ -135,7 +143,10 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         Row::new("aws_kinesis_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_kms_external_key", on("policy", Service::Kms)).in_region("KMS key", &["id"]).mirrored(),
         Row::new("aws_kms_key", on("policy", Service::Kms)).in_region("KMS key", &["id"]).mirrored(),
-        Row::new("aws_kms_key_policy", on("policy", Service::Kms)).in_region("KMS key", &["key_id"]),
+        Row::new("aws_kms_key_policy", on("policy", Service::Kms))
+            .in_region("KMS key", &["key_id"])
+            .amend(|ownership| ownership.left_if = Some("bypass_policy_lockout_safety_check"))
+            .with_statements(),
         Row::new("aws_kms_replica_external_key", on("policy", Service::Kms)).in_region("KMS key", &["id"]).mirrored(),
         Row::new("aws_kms_replica_key", on("policy", Service::Kms)).in_region("KMS key", &["id"]).mirrored(),
         Row::new("aws_media_store_container_policy", resource("policy"))
@@ -163,7 +174,7 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         Row::new("aws_rolesanywhere_profile", PolicySlot::new("session_policy", Capacity::Session, Service::Resource)),
         Row::new("aws_s3_access_point", resource("policy")).by_arn(&["arn"]).mirrored(),
         Row::new("aws_s3_bucket", on("policy", Service::S3)).in_account("bucket", &["bucket"]).mirrored(),
-        Row::new("aws_s3_bucket_policy", on("policy", Service::S3)).in_account("bucket", &["bucket"]),
+        Row::new("aws_s3_bucket_policy", on("policy", Service::S3)).in_account("bucket", &["bucket"]).with_statements(),
         Row::new("aws_s3control_access_grants_instance_resource_policy", resource("policy"))
             .in_region("S3 Access Grants", &["=instance"])
             .account_in("account_id")
@@ -188,7 +199,9 @@ pub(super) fn rows() -> Vec<TypeSpec> {
             .in_region("model package group", &["model_package_group_name"]),
         Row::new("aws_schemas_registry_policy", resource("policy")).in_region("schema registry", &["registry_name"]),
         Row::new("aws_secretsmanager_secret", resource("policy").within(Quota::SECRET)).by_arn(&["arn"]).mirrored(),
-        Row::new("aws_secretsmanager_secret_policy", resource("policy").within(Quota::SECRET)).by_arn(&["secret_arn"]),
+        Row::new("aws_secretsmanager_secret_policy", resource("policy").within(Quota::SECRET))
+            .by_arn(&["secret_arn"])
+            .with_statements(),
         Row::new("aws_ses_identity_policy", resource("policy"))
             .in_region("SES identity", &["identity"])
             .named_by(&["name"])
@@ -198,9 +211,9 @@ pub(super) fn rows() -> Vec<TypeSpec> {
             .named_by(&["policy_name"])
             .imported_by(Some("{email_identity}|{policy_name}")),
         Row::new("aws_sns_topic", on("policy", Service::Sns)).by_arn(&["arn"]).mirrored(),
-        Row::new("aws_sns_topic_policy", on("policy", Service::Sns)).by_arn(&["arn"]),
+        Row::new("aws_sns_topic_policy", on("policy", Service::Sns)).by_arn(&["arn"]).with_statements(),
         Row::new("aws_sqs_queue", on("policy", Service::Sqs)).by_arn(&["url"]).mirrored(),
-        Row::new("aws_sqs_queue_policy", on("policy", Service::Sqs)).by_arn(&["queue_url"]),
+        Row::new("aws_sqs_queue_policy", on("policy", Service::Sqs)).by_arn(&["queue_url"]).with_statements(),
         Row::new(
             "aws_ssoadmin_permission_set_inline_policy",
             PolicySlot::new("inline_policy", Capacity::Identity, Service::Resource),

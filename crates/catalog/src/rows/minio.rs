@@ -56,7 +56,7 @@ pub(super) fn rows() -> Vec<TypeSpec> {
             .makes(MinioBucket, "bucket", &["object_locking"])
             .with(PolicySlot { is_canned: true, ..on_bucket("acl") })
             .owning(acl),
-        bucket_policy("minio_s3_bucket_policy"),
+        TypeSpec { has_statement_type: true, ..bucket_policy("minio_s3_bucket_policy") },
         bucket_policy("minio_s3_bucket_anonymous_access"),
         attachment("minio_iam_user_policy_attachment", MinioUser, &["user_name"]),
         attachment("minio_iam_group_policy_attachment", MinioGroup, &["group_name"]),

@@ -16,6 +16,7 @@ pub fn all() -> &'static [TypeSpec] {
     static ALL: LazyLock<Vec<TypeSpec>> = LazyLock::new(|| {
         let mut all =
             Vec::from_iter([iam::rows(), aws_policies::rows(), aws_links::rows(), minio::rows()].into_iter().flatten());
+        all.extend(Vec::from_iter(all.iter().filter(|spec| spec.has_statement_type).map(TypeSpec::of_statements)));
         all.sort_by(|a, b| a.name.cmp(&b.name));
         all
     });

@@ -14,6 +14,9 @@ use crate::run::Connection;
 pub fn on_validate(connection: &Connection, type_name: &str, config: &Object) {
     for ownership in ownerships(type_name) {
         connection.book().as_written.record(type_name, ownership, config, connection.site());
+        for grant in ownership.grants(config, connection.site()).into_keys().filter(|_| ownership.is_of_statements()) {
+            connection.book().conflicts.configured(connection.number, grant);
+        }
     }
 }
 

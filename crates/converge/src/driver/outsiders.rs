@@ -47,6 +47,7 @@ fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
     let lists = Vec::from_iter(grant.iter().flat_map(|grant| census.lists_of(grant)).map(is_watched));
     let is_spoken_for = grant.is_some_and(|grant| {
         book.ledger.possible_holders(grant).any(|holder| holder.is_sure() && !holder.is_forgotten())
+            || book.has_statement_in(grant)
             || lists.contains(&true)
             || book.has_announced(grant)
             || book.is_dead_runs(grant)

@@ -4,10 +4,10 @@ use steadyiam_catalog::{Grant, Grants, Listing, Ownership, Presence, Style, Type
 use steadyiam_plugin::Change;
 use steadyiam_terraform::{Diagnostic, Object};
 
-use super::foresee;
 use super::replace::put_back;
 use super::unshown::{self, any_owner};
 use super::wish::wish;
+use super::{foresee, statements};
 use crate::conflicts::{Claim, Conflicts, Context, Planner, Removal};
 use crate::inventory::party;
 use crate::knocked_out::Rank;
@@ -58,6 +58,10 @@ pub async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnosti
                 found.extend(plan.had.keys().filter_map(|grant| plan.remove(grant, style, true)));
             }
             None => {}
+        }
+        found.extend(plan.beside_statements());
+        if ownership.is_of_statements() && found.iter().all(|one| !one.is_error) {
+            found.extend(statements::look(backend, ownership, change).await);
         }
     }
     found
@@ -124,6 +128,24 @@ impl SetPlan<'_> {
             found.extend(self.claim(planned, &wish, &after));
         }
         found
+    }
+
+    /// An error if one resource writes an object's whole policy, and another a statement of it.
+    fn beside_statements(&self) -> Option<Diagnostic> {
+        let &Self { connection, ownership, change, .. } = self;
+        let after = change.planned.map(|planned| ownership.grants(planned, connection.site())).unwrap_or_default();
+        let (attribute, mut book) = (ownership.attribute(), connection.book());
+        let is_written = match ownership.presence {
+            Presence::Always => change.planned.is_some() || !ownership.is_left_by_destroy(change.prior?),
+            Presence::WrittenOnChange => change.planned.is_some(),
+            // Under `ignore_changes`, an object's own policy is only a first value.
+            _ => ownership.is_set_in(change.config) && book.ignored(&self.by.party, attribute) == Ignored::No,
+        };
+        let grants = after.keys().map(|grant| (grant, true)).chain(self.had.keys().map(|grant| (grant, false)));
+        let mut found = grants.filter(|_| is_written).filter_map(|(grant, is_kept)| {
+            with_conflicts(&mut book, |conflicts, context| conflicts.writes(grant, &self.by, is_kept, context))
+        });
+        found.next()
     }
 
     /// Whether the resource is about to write where its state says nothing of what is there.

@@ -39,7 +39,7 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
     };
     let document = match grant.link {
         Link::Attached { .. } | Link::Member { .. } => Some(String::new()),
-        Link::Inline { .. } | Link::Document { .. } => book.document_of(&planned),
+        Link::Inline { .. } | Link::Document { .. } | Link::Statement { .. } => book.document_of(&planned),
     };
     Some((comes, document))
 }
@@ -48,7 +48,9 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
 async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> Rank {
     let unknown = Rank::DeniesAndAllows;
     match &grant.link {
-        Link::Inline { .. } | Link::Document { .. } => document.map_or(unknown, rank_of_document),
+        Link::Inline { .. } | Link::Document { .. } | Link::Statement { .. } => {
+            document.map_or(unknown, rank_of_document)
+        }
         Link::Member { group, .. } => {
             let group = ObjectId { entity: group.clone(), scope: grant.scope.clone() };
             // A group that is replaced too may have lost its policies by now.

@@ -32,7 +32,11 @@ pub fn say(connection: &Connection, refresh: &Refresh) -> Say {
         return Say::Blind;
     }
     let ignored = book.ignored(&party, argument);
-    if book.options.is_destroying || book.has_holder_here(&grant) || ignored == Ignored::Yes {
+    if book.options.is_destroying
+        || book.has_holder_here(&grant)
+        || book.has_statement_in(&grant)
+        || ignored == Ignored::Yes
+    {
         return Say::Nothing;
     }
     let is_written = |row: &Row| {

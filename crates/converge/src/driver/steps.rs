@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use steadyiam_catalog::{Grant, Link, Ownership, TypeSpec};
-use steadyiam_terraform::{Cause, Diagnostic, Result};
+use steadyiam_terraform::{Cause, Diagnostic, Object, Result};
+use tokio::sync::MutexGuard;
 
+use super::policy_grant::PolicyGrant;
 use super::replace;
 use crate::journal::{Addition, Debt, Entry};
+use crate::knocked_out::Casualty;
 use crate::ledger::{Party, Release, State};
-use crate::run::Decision;
+use crate::run::{Connection, Decision};
 use crate::{Backend, PolicyText, Refusal, denies};
 
 fn now() -> i64 {
@@ -35,7 +38,7 @@ pub(super) fn debt(
 }
 
 /// Whether `grant` is known not to be there. Only then may a later run remove it as this one's.
-async fn is_absent(backend: &dyn Backend, grant: &Grant) -> bool {
+async fn is_absent(backend: &dyn Backend, grant: &Grant, resource: &Object) -> bool {
     let connection = backend.connection();
     let set = grant.set();
     let listing = {
@@ -45,6 +48,9 @@ async fn is_absent(backend: &dyn Backend, grant: &Grant) -> bool {
         }
         book.listings.entry(set.clone()).or_default().clone()
     };
+    if let Ok(Some(policy)) = PolicyGrant::of(backend, grant, resource) {
+        return policy.document().await.is_ok_and(|document| document.is_none());
+    }
     if matches!(grant.link, Link::Document { .. }) {
         return backend.has(grant).await.is_ok_and(|has| !has);
     }
@@ -52,6 +58,73 @@ async fn is_absent(backend: &dyn Backend, grant: &Grant) -> bool {
         Some(BTreeSet::from_iter(backend.list(&set).await.ok()?.iter().flatten().map(|name| set.grant(name))))
     };
     listing.get_or_init(list).await.as_ref().is_some_and(|before| !before.contains(grant))
+}
+
+/// One addition's entries in the books, before and after the write that makes it.
+pub(super) struct Adding {
+    pub(super) grant: Grant,
+    /// The digest of what its document means.
+    content: Option<String>,
+    /// Given if a replacement bears on it.
+    casualty: Option<Casualty>,
+    is_journalled: bool,
+    was_absent: bool,
+}
+
+/// No deletion begins until the books show these writes. It is taken before their locks.
+pub(super) async fn take_turn_for<'a>(connection: &'a Connection, all: &[Adding]) -> Option<MutexGuard<'a, ()>> {
+    if all.iter().any(|one| one.casualty.is_some()) { Some(connection.take_turn_to_put_back().await) } else { None }
+}
+
+impl Adding {
+    pub(super) async fn of(backend: &dyn Backend, grant: Grant, document: &str, content: Option<String>) -> Self {
+        let is_affected = replace::bears_on(&mut backend.connection().book(), &grant);
+        let casualty = if is_affected { Some(replace::as_written(backend, &grant, document).await) } else { None };
+        Self { grant, content, casualty, is_journalled: false, was_absent: false }
+    }
+
+    fn entry(&self, is_proved: bool) -> Entry {
+        Entry::Addition(Addition { grant: self.grant.clone(), at: now(), content: self.content.clone(), is_proved })
+    }
+
+    /// Under the grant's lock. False if the write must not be made now, and is left to putting back.
+    pub(super) async fn begin(&mut self, backend: &dyn Backend, party: &Party, resource: &Object) -> Result<bool> {
+        let (connection, grant) = (backend.connection(), &self.grant);
+        self.is_journalled = {
+            let book = connection.book();
+            book.journal.is_some() && !book.has_holder_here(grant)
+        };
+        self.was_absent = self.is_journalled && is_absent(backend, grant, resource).await;
+        let mut book = connection.book();
+        if self.is_journalled {
+            book.record(self.entry(false), false)?;
+        }
+        let Some(casualty) = self.casualty.as_ref().filter(|one| replace::must_follow(&book, grant, one.rank)) else {
+            return Ok(true);
+        };
+        book.ledger.added(party, grant);
+        book.ledger.removed(grant);
+        book.knocked_out.take_over(grant, casualty.clone(), true);
+        let _ = self.was_absent.then(|| book.record(self.entry(true), false));
+        Ok(false)
+    }
+
+    /// After the write, still under the lock.
+    pub(super) fn finish(self, connection: &Connection, party: &Party, error: Option<&Diagnostic>) {
+        let (mut book, grant) = (connection.book(), &self.grant);
+        match error {
+            None => {
+                book.added(party, grant);
+                if let Some(casualty) = self.casualty.clone().filter(|_| replace::is_early(&mut book, grant)) {
+                    book.knocked_out.take_over(grant, casualty, false);
+                }
+                // Without this line, a later run only names the grant.
+                let _ = self.was_absent.then(|| book.record(self.entry(true), false));
+            }
+            Some(error) if self.is_journalled && error.cause != Cause::Other => book.void(&self.entry(false)),
+            Some(_) => {}
+        }
+    }
 }
 
 /// `content` is the digest of what `document` means.
@@ -62,47 +135,14 @@ pub(super) async fn add(
     (document, content): (&str, Option<String>),
 ) -> std::result::Result<(), Refusal> {
     let connection = backend.connection();
-    let is_affected = replace::bears_on(&mut connection.book(), grant);
-    let casualty = if is_affected { Some(replace::as_written(backend, grant, document).await) } else { None };
-    // No deletion begins until the books show this write.
-    let _turn = if is_affected { Some(connection.take_turn_to_put_back().await) } else { None };
+    let mut adding = Adding::of(backend, grant.clone(), document, content).await;
+    let _turn = take_turn_for(connection, std::slice::from_ref(&adding)).await;
     let _lock = connection.lock(grant).await;
-    let is_journalled = {
-        let book = connection.book();
-        book.journal.is_some() && !book.has_holder_here(grant)
-    };
-    let entry =
-        |is_proved| Entry::Addition(Addition { grant: grant.clone(), at: now(), content: content.clone(), is_proved });
-    let was_absent = is_journalled && is_absent(backend, grant).await;
-    if is_journalled {
-        connection.book().record(entry(false), false).map_err(Refusal::Other)?;
-    }
-    if let Some(casualty) = &casualty {
-        let mut book = connection.book();
-        if replace::must_follow(&book, grant, casualty.rank) {
-            book.ledger.added(party, grant);
-            book.ledger.removed(grant);
-            book.knocked_out.take_over(grant, casualty.clone(), true);
-            let _ = was_absent.then(|| book.record(entry(true), false));
-            return Ok(());
-        }
+    if !adding.begin(backend, party, &Object::default()).await.map_err(Refusal::Other)? {
+        return Ok(());
     }
     let result = backend.add(grant, document).await;
-    let mut book = connection.book();
-    match &result {
-        Ok(()) => {
-            book.added(party, grant);
-            if let Some(casualty) = casualty.filter(|_| replace::is_early(&mut book, grant)) {
-                book.knocked_out.take_over(grant, casualty, false);
-            }
-            // Without this line, a later run only names the grant.
-            let _ = was_absent.then(|| book.record(entry(true), false));
-        }
-        Err(Refusal::Full(error) | Refusal::Other(error)) if is_journalled && error.cause != Cause::Other => {
-            book.void(&entry(false))
-        }
-        Err(_) => {}
-    }
+    adding.finish(connection, party, result.as_ref().err().map(|(Refusal::Full(error) | Refusal::Other(error))| error));
     result
 }
 

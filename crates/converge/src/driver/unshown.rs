@@ -6,12 +6,19 @@ use steadyiam_catalog::{Grant, GrantSet, Ownership, Relation, Scope, Style, Type
 use steadyiam_plugin::Change;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
+use super::policy_grant::PolicyGrant;
 use crate::ledger::State;
 use crate::run::Connection;
 use crate::{Backend, PolicyText};
 
 /// Stock can wait minutes for an object that is not there.
 const LOOK_UP_LIMIT: Duration = Duration::from_secs(10);
+
+/// A plan does not wait out an outage for what only adds a warning to it.
+pub(super) async fn in_time<T>(look: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| Diagnostic::error("The service gave no answer", format!("Waited {} s.", LOOK_UP_LIMIT.as_secs()));
+    tokio::time::timeout(LOOK_UP_LIMIT, look).await.map_err(late)?
+}
 
 /// Stands for a set whose owner is known only after apply.
 pub(super) fn any_owner(relation: Relation, scope: &Scope) -> GrantSet {
@@ -58,7 +65,7 @@ pub(super) async fn look(
             book.ledger.is_created(&owner),
         )
     };
-    if is_new {
+    if is_new || ownership.is_of_statements() {
         return Ok((strays, warnings));
     }
     if ownership.owns_whole_set() && owner.entity.kind.is_native() && may_announce(connection, &set) {
@@ -74,14 +81,17 @@ pub(super) async fn look(
         let existing = match change.stock {
             _ if !take_first_look(connection, &grant) => None,
             _ if grant.link.is_native() => backend.document(&stored.grant(member)).await?,
-            None => None,
+            None => match PolicyGrant::of(backend, &grant, planned)? {
+                Some(policy) => in_time(policy.document()).await?,
+                None => None,
+            },
             Some(stock) => {
                 let Some(id) = ownership.import_id(planned, site, backend.realm().unwrap_or_default()) else {
                     continue;
                 };
-                let found = tokio::time::timeout(LOOK_UP_LIMIT, stock.import(change.type_name, &id)).await;
+                let found = in_time(stock.import(change.type_name, &id)).await;
                 // Stock has no one way to say that the object is yet to be made.
-                found.ok().and_then(Result::ok).flatten().and_then(|found| ownership.members(&found).remove(member))
+                found.ok().flatten().and_then(|found| ownership.members(&found).remove(member))
             }
         };
         let existing = existing.filter(|text| !text.is_empty());

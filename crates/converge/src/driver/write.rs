@@ -5,6 +5,7 @@
 use steadyiam_catalog::{Grant, GrantSet, Listing, Members, Ownership, Presence, Style, TypeSpec, spec};
 use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result, StringSet};
 
+use super::policy_write::write_policy;
 use super::read::is_mirror;
 use super::replace::put_back;
 use super::steps;
@@ -35,6 +36,9 @@ struct Task<'a> {
 /// exists, and not for its deletion.
 pub async fn write(backend: &dyn Backend, apply: &mut Apply) -> Result<()> {
     let Some(spec) = spec(&apply.type_name) else { return Ok(()) };
+    if spec.owns.iter().any(Ownership::is_of_statements) {
+        return write_policy(backend, apply).await.map(drop);
+    }
     let mut tasks = Vec::new();
     let mut owned = StringSet::new();
     for ownership in &spec.owns {
@@ -264,7 +268,7 @@ impl Task<'_> {
                 };
                 apply.passed(Field::<Vec<Object>>::new(attribute), self.held.iter().map(block).collect());
             }
-            Listing::One(_) | Listing::Document(_) => {}
+            Listing::One(_) | Listing::Document(_) | Listing::Statements(_) => {}
         }
     }
 }

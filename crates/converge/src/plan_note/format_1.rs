@@ -46,6 +46,7 @@ fn sentences(grant: &Grant) -> Vec<String> {
         Link::Inline { on, name } => {
             format!("the inline policy {} of {}", quoted(name.as_str()), entity(on)).to_lowercase()
         }
+        Link::Statement { .. } => return Vec::new(),
         Link::Document { on } if on.kind == ObjectKind::MinioPolicy => format!("the {}", entity(on)),
         Link::Document { on } => {
             let in_region =

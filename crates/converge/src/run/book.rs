@@ -22,6 +22,7 @@ use crate::ledger::{Fate, Hold, Holder, Ledger, Party, Release, Row};
 use crate::plan_note::{Approved, PlanNote};
 use crate::principals::Principals;
 use crate::quotas::Quotas;
+use crate::resource_policy::Policies;
 use crate::settle::Removals;
 
 /// How much of the state the run can see.
@@ -59,6 +60,7 @@ pub(crate) struct Shared {
     pub(crate) names: RwLock<()>,
     /// Grants go back one at a time, so that none overtakes a guardrail. It is taken before any lock in `grants`.
     pub(crate) putting_back: tokio::sync::Mutex<()>,
+    pub(crate) policies: Policies,
 }
 
 #[derive(Default)]
@@ -142,6 +144,13 @@ impl Book {
     /// Whether one is known to be in the grant's own scope. A twin in another must never hide a grant.
     pub(crate) fn has_holder_here(&self, grant: &Grant) -> bool {
         self.ledger.holders(grant).iter().any(Holder::is_sure)
+    }
+
+    /// Whether a resource holds a statement of the policy that `grant` is.
+    pub(crate) fn has_statement_in(&self, grant: &Grant) -> bool {
+        let is_in_it = |one: &&Grant| matches!(one.link, Link::Statement { .. }) && one.objects().eq(grant.objects());
+        matches!(grant.link, Link::Document { .. })
+            && self.ledger.all_grants().filter(is_in_it).any(|one| self.has_holder_here(one))
     }
 
     /// Whether this run plans `grant`, or has added it.

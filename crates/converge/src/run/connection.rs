@@ -9,6 +9,7 @@ use tokio::sync::{OwnedMutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 use super::book::{Book, Shared, Sight};
 use crate::ledger::{Fate, State};
+use crate::resource_policy::Policies;
 
 #[derive(Clone)]
 pub struct Connection {
@@ -30,6 +31,10 @@ impl Connection {
     /// Never held across an await.
     pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
         locked(&self.shared.book)
+    }
+
+    pub(crate) fn policies(&self) -> &Policies {
+        &self.shared.policies
     }
 
     pub(crate) async fn lock(&self, grant: &Grant) -> OwnedMutexGuard<()> {

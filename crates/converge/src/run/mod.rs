@@ -9,7 +9,7 @@ mod ignoring;
 mod leftovers;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard};
 
 use steadyiam_catalog::Site;
@@ -20,6 +20,7 @@ use steadyiam_terraform::state::StateFile;
 use crate::inventory::{Evidence, Inventory};
 use crate::journal::{Journal, Stamp};
 use crate::plan_note::PlanNote;
+use crate::resource_policy::Policies;
 use crate::settle::Removals;
 pub(crate) use as_written::Wish;
 pub use book::Options;
@@ -49,6 +50,12 @@ pub struct Opening {
 pub struct RunState(Arc<Shared>);
 
 impl RunState {
+    /// One that keeps what must outlast it in the CLI's data folder.
+    pub fn in_folder(data_folder: &Path) -> Self {
+        let policies = Policies::remembering_in(Some(data_folder.join("steadyiam/removed/policy-versions")));
+        Self(Arc::new(Shared { policies, ..Shared::default() }))
+    }
+
     pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
         locked(&self.0.book)
     }
@@ -85,7 +92,8 @@ impl RunState {
     pub fn connect(&self, site: Site) -> Connection {
         let mut book = self.book();
         let number = book.connect(&site);
-        let shared = if book.sight == Sight::Alone { Arc::default() } else { self.0.clone() };
+        let apart = || Arc::new(Shared { policies: self.0.policies.afresh(), ..Shared::default() });
+        let shared = if book.sight == Sight::Alone { apart() } else { self.0.clone() };
         Connection { shared, site, number }
     }
 

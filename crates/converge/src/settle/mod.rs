@@ -4,6 +4,7 @@ mod backoff;
 mod pace;
 mod recent;
 mod removals;
+mod superseded;
 mod written;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +19,7 @@ pub use backoff::Backoff;
 pub use pace::Pace;
 pub use recent::Recent;
 pub use removals::Removals;
+pub(crate) use superseded::Superseded;
 pub use written::{Lens, Written};
 
 /// How many times to try a server that has never been reached. That is usually a wrong address, which will not pass.

@@ -10,11 +10,8 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use steadyiam_catalog::{Grant, ObjectId};
 
-use super::written::{left, now};
+use super::written::{LONGEST_WINDOW, left, now};
 use crate::digest;
-
-/// No window is longer.
-const KEPT_FOR: Duration = Duration::from_secs(3600);
 
 /// For the digest of each grant and object, when it was removed, in Unix milliseconds.
 #[derive(Default, Serialize, Deserialize)]
@@ -24,7 +21,7 @@ impl Removals {
     /// A file that cannot be read has none.
     pub fn load(path: &Path) -> Self {
         let mut all: Self = fs::read(path).ok().and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default();
-        all.0.retain(|_, at| !left(*at, KEPT_FOR).is_zero());
+        all.0.retain(|_, at| !left(*at, LONGEST_WINDOW).is_zero());
         all
     }
 

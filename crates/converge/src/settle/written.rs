@@ -13,6 +13,7 @@ use steadyiam_terraform::stable::quoted;
 use crate::digest;
 
 const KEY: &str = "steadyiam.written";
+pub(super) const LONGEST_WINDOW: Duration = Duration::from_secs(3600);
 /// The part that stands for the object's not being there.
 const ABSENT: &str = "absent";
 

@@ -1,11 +1,12 @@
 //! One decided step, on the service.
 
 use steadyiam_catalog::{Grant, Home};
-use steadyiam_terraform::Result;
+use steadyiam_terraform::{Object, Result};
 
 use super::decide::{Item, Step};
 use super::service::{Found, Service};
 use super::unchanged::{is_unchanged, stored_resource};
+use crate::driver::PolicyGrant;
 use crate::guardrail::rank_on_service;
 use crate::journal::{Addition, Debt, Entry};
 use crate::knocked_out::Rank;
@@ -33,6 +34,10 @@ pub(super) fn service_for<'a>(
         let site = objects.connection().site();
         match (entry, &entry.scope().home) {
             (Entry::Debt(debt), _) if !debt.grant.link.is_native() => debt.site == *site,
+            (Entry::Addition(Addition { grant, .. }), Home::Global) => {
+                let named = grant.link.subject().name.as_str();
+                matches!(&site.home, Home::Account(id) if named.contains(id)) || matches!(site.home, Home::Block(_))
+            }
             // Only format 1 has these, which was AWS's alone and is never acted on.
             (_, Home::Unresolved(_)) => matches!(site.home, Home::Block(_)),
             (_, home) => site.home == *home,
@@ -64,7 +69,7 @@ async fn attempt(item: &Item, sent: &[&str], service: &dyn Service, objects: &dy
             Found::Created(_) | Found::Namesake => Outcome::Left,
         }),
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) if !may_remove => {
-            Ok(if !grant.link.is_native() || backend.has(grant).await? { Outcome::Left } else { Outcome::Absent })
+            Ok(if !can_reach(backend, grant) || backend.has(grant).await? { Outcome::Left } else { Outcome::Absent })
         }
         entry if !item.is_own && !is_unchanged(entry, sent, service, backend).await? => Ok(Outcome::Changed),
         Entry::Addition(addition) => remove(backend, &addition.grant).await,
@@ -80,6 +85,11 @@ async fn attempt(item: &Item, sent: &[&str], service: &dyn Service, objects: &dy
             None => remove(backend, &debt.grant).await,
         },
     }
+}
+
+/// Whether `backend` has the calls for `grant`, and needs no stock.
+fn can_reach(backend: &dyn Backend, grant: &Grant) -> bool {
+    grant.link.is_native() || matches!(PolicyGrant::of(backend, grant, &Object::default()), Ok(Some(_)))
 }
 
 async fn remove(backend: &dyn Backend, grant: &Grant) -> Result<Outcome> {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::future::join_all;
 use steadyiam_catalog::{Capacity, Grant, Home, Site, TypeSpec};
 use steadyiam_terraform::state::StateFile;
 use steadyiam_terraform::{Object, Result};
 
 use super::report::Report;
 use super::service::Service;
-use crate::driver::put_back;
+use crate::driver::{PolicyGrant, put_back};
 use crate::inventory::{Evidence, Instance, instances_by};
 use crate::knocked_out::{Casualty, Rank, Return};
 use crate::principals::Place;
@@ -59,6 +60,16 @@ impl Rewrite {
         let Self { spec, state, place, .. } = self;
         let is_trust =
             spec.policies.iter().any(|slot| slot.attribute == place.attribute && slot.capacity == Capacity::Trust);
+        let grants = spec.owns.iter().flat_map(|ownership| ownership.grants(state, objects.connection().site()));
+        let grants = Vec::from_iter(grants.filter(|_| !is_trust));
+        let mut writes = Vec::new();
+        for (grant, text) in &grants {
+            let policy = PolicyGrant::of(objects, grant, &spec.without_policies(state))?;
+            writes.extend(policy.map(|policy| async move { policy.write(Some(text)).await }));
+        }
+        if !writes.is_empty() {
+            return join_all(writes).await.into_iter().try_for_each(|result| result.map(drop));
+        }
         match spec.object_id(state, objects.connection().site()).filter(|_| is_trust) {
             Some(role) => {
                 Ok(objects.add(&role.document(), state.value(place.attribute).as_str().unwrap_or_default()).await?)
@@ -80,17 +91,18 @@ pub(super) async fn restore(
     succeeded: bool,
 ) -> Report {
     let (mut written, mut failed) = (Vec::new(), Vec::new());
-    for rewrite in rewrites {
+    let write = async |rewrite: &Rewrite| match rewrite.service(run, services) {
+        Some((service, objects)) => rewrite.write(service, objects).await.map_err(|error| {
+            service.without_secrets(&rewrite.spec.name, &rewrite.state, error).to_string().replace('\n', " ")
+        }),
+        None => Err("no provider block in the configuration reaches it".to_owned()),
+    };
+    // At once, since a service refuses a policy for as long as any statement of it names the old principal.
+    for (rewrite, result) in rewrites.iter().zip(join_all(rewrites.iter().map(write)).await) {
         let what = format!("{} of {}", rewrite.place.attribute, rewrite.address);
-        match rewrite.service(run, services) {
-            Some((service, objects)) => match rewrite.write(service, objects).await {
-                Ok(()) => written.push(what),
-                Err(error) => {
-                    let error = service.without_secrets(&rewrite.spec.name, &rewrite.state, error);
-                    failed.push(format!("{what}: {}", error.to_string().replace('\n', " ")));
-                }
-            },
-            None => failed.push(format!("{what}: no provider block in the configuration reaches it")),
+        match result {
+            Ok(()) => written.push(what),
+            Err(why) => failed.push(format!("{what}: {why}")),
         }
     }
     run.book().knocked_out.wind_up(succeeded);

@@ -4,6 +4,7 @@ use steadyiam_catalog::{Grant, ownerships, spec};
 use steadyiam_terraform::{Diagnostic, Object, Result, Value};
 
 use super::service::Service;
+use crate::driver::PolicyGrant;
 use crate::journal::{Addition, Debt, Entry};
 use crate::{Backend, PolicyText};
 
@@ -30,7 +31,10 @@ async fn content_now(
         let text = found.and_then(|found| ownership.members(&found).into_values().find(|text| !text.is_empty()));
         return Ok(text.map(|text| meaning.digest(&text, backend.realm())));
     }
-    let Some(meaning) = PolicyText::of_link(&grant.link) else { return Ok(None) };
+    let Some(meaning) = PolicyText::of_link(&grant.link) else {
+        let Some(policy) = PolicyGrant::of(backend, grant, &Object::default())? else { return Ok(None) };
+        return policy.content().await;
+    };
     Ok(backend.document(grant).await?.map(|text| meaning.digest(&text, backend.realm())))
 }
 

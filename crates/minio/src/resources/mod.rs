@@ -9,7 +9,7 @@ mod policy;
 mod user;
 
 use steadyiam_catalog::{ObjectKind, spec};
-use steadyiam_converge::Journalled;
+use steadyiam_converge::{Journalled, StatementType};
 use steadyiam_plugin::{Change, Resource};
 use steadyiam_terraform::{Cause, Diagnostic};
 
@@ -26,6 +26,7 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
         Box::new(bucket::Bucket),
         Box::new(bucket_policy::BucketPolicy { anonymous: false }),
         Box::new(bucket_policy::BucketPolicy { anonymous: true }),
+        Box::new(StatementType::of(Box::new(bucket_policy::BucketPolicy { anonymous: false }), |_| ())),
     ];
     all.extend(link::Link::all().map(|link| Box::new(link) as _));
     all.into_iter().map(|resource| Box::new(Journalled::new(resource)) as _).collect()

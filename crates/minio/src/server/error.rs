@@ -21,6 +21,10 @@ fn failure(class: Class, code: &str, message: String) -> Failure {
     Failure { class, code: code.to_owned(), message, skew: 0 }
 }
 
+pub(super) fn without_keys(error: ServerError) -> Failure {
+    failure(Class::Refused, "not sent", error.diagnostic.to_string())
+}
+
 pub(super) fn unsignable() -> Failure {
     failure(Class::Refused, "not sent", "the credentials or the region hold characters that a header cannot".to_owned())
 }
@@ -51,7 +55,7 @@ pub(super) fn of_reply(status: StatusCode, body: &[u8]) -> Failure {
 }
 
 impl ServerError {
-    pub(super) fn new(doing: &str, url: &Url, gave_up: GaveUp) -> Self {
+    pub(crate) fn new(doing: &str, url: &Url, gave_up: GaveUp) -> Self {
         let Failure { class, code, message, .. } = &gave_up.failure;
         let short = code.trim_start_matches("XMinio").trim_start_matches("Admin");
         let advice = match (class, short) {

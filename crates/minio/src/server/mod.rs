@@ -83,6 +83,12 @@ impl Server {
         self.send_as(&request, Some(&self.keys().await?), "s3").await
     }
 
+    /// For a caller that has something to do between attempts.
+    pub(crate) async fn send_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+        tracing::debug!("{}", request.doing);
+        self.attempt(request, Some(&self.keys().await.map_err(error::without_keys)?), "s3").await
+    }
+
     pub(crate) async fn send_as(&self, request: &Request, keys: Option<&Keys>, service: &str) -> ServerResult<Vec<u8>> {
         tracing::debug!("{}", request.doing);
         let result = self.settle.call(|_| None, || self.attempt(request, keys, service)).await;

@@ -185,12 +185,12 @@ impl<P: Provider> Instance<P> {
         let state = apply.outcome(result.is_ok()).map(|state| block.conform(&state));
         let applied = Applied { change, state: state.as_ref(), succeeded: result.is_ok() };
         self.registry.provider.after_apply(client, applied, &mut apply.private);
-        let error = result.err().map(|error| self.registry.discretion.about_write(&request.type_name, &config, error));
+        let discreet = |one| self.registry.discretion.about_write(&request.type_name, &config, one);
         Ok(proto::ApplyResponse {
             identity: self.identity(&resource.declaration, state.as_ref()),
             state: encode(state),
             private: apply.private.encode(),
-            diagnostics: report(apply.warnings.into_iter().chain(error)),
+            diagnostics: report(apply.warnings.into_iter().chain(result.err()).map(discreet)),
             legacy_type_system: true,
         })
     }

@@ -51,16 +51,20 @@ impl Discretion {
     /// For a plan or a refresh: each diagnostic in its wording without values, and without names, if those can be sensitive.
     pub(crate) fn about_resource(&self, type_name: &str, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         for diagnostic in &mut diagnostics {
-            if let Some(detail) = diagnostic.without_values.take()
-                && diagnostic.attribute.as_ref().is_none_or(|argument| self.sensitivity.reaches(type_name, argument))
-            {
-                diagnostic.detail = detail.into();
-            }
+            self.choose_wording(type_name, diagnostic);
             for text in [&mut diagnostic.summary, &mut diagnostic.detail] {
                 *text = QUOTED_OR_WORD.replace_all(text, |found: &Captures<'_>| self.name(found)).into_owned();
             }
         }
         diagnostics
+    }
+
+    fn choose_wording(&self, type_name: &str, diagnostic: &mut Diagnostic) {
+        if let Some(detail) = diagnostic.without_values.take()
+            && diagnostic.attribute.as_ref().is_none_or(|argument| self.sensitivity.reaches(type_name, argument))
+        {
+            diagnostic.detail = detail.into();
+        }
     }
 
     fn name(&self, found: &Captures<'_>) -> String {
@@ -82,7 +86,8 @@ impl Discretion {
     }
 
     /// For an apply, in which a service's message can repeat a part of a document. Names stay, as core prints the id.
-    pub(crate) fn about_write(&self, type_name: &str, config: &Object, diagnostic: Diagnostic) -> Diagnostic {
+    pub(crate) fn about_write(&self, type_name: &str, config: &Object, mut diagnostic: Diagnostic) -> Diagnostic {
+        self.choose_wording(type_name, &mut diagnostic);
         let mut parts = Vec::new();
         for document in self.sensitive_texts(type_name, config).iter().filter_map(|text| as_document(text)) {
             collect_texts(&document, &mut parts);

@@ -95,7 +95,8 @@ impl From<&Identity> for IdentitySchema {
             description: String::new(),
         };
         let own = identity.attributes.iter().map(|name| describe(name, true));
-        Self { version: 0, attributes: own.chain(identity.scope.map(|name| describe(name, false))).collect() }
+        let optional = identity.optional.iter().chain(&identity.scope).map(|name| describe(name, false));
+        Self { version: identity.version, attributes: own.chain(optional).collect() }
     }
 }
 

@@ -11,6 +11,7 @@ mod texts;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -48,6 +49,16 @@ pub trait StandsIn: Provider {
         Ok(())
     }
 
+    /// ReadResource, before stock is asked. Gives the state and a warning if stock could not read the object. May read from the service.
+    async fn read_in_its_place(
+        &self,
+        _client: &Self::Client,
+        _type_name: &str,
+        _prior: &Object,
+    ) -> Result<Option<(Object, Diagnostic)>> {
+        Ok(None)
+    }
+
     /// ReadResource, before [`Provider::after_read`]. Fails if what stock read, or its finding nothing, is no answer
     /// about the stored object. Changes nothing.
     fn after_stock_read(&self, _client: &Self::Client, _read: Read<'_>) -> Result<()> {
@@ -64,6 +75,8 @@ pub struct Permit {
     pub warnings: Vec<Diagnostic>,
     /// Held until [`Provider::after_apply`] has returned.
     pub locks: Vec<tokio::sync::OwnedMutexGuard<()>>,
+    /// Printed at once if stock's call takes this long, since core shows nothing until it returns.
+    pub if_slow: Option<(Duration, Diagnostic)>,
 }
 
 #[derive(Default)]
@@ -74,6 +87,8 @@ pub enum Action {
     Forget,
     /// For a create: the object is there already, and this is its state.
     Adopt(Object),
+    /// For an update: the change has been made, and stock is shown none.
+    Done,
 }
 
 /// What one command can ask for.

@@ -1,5 +1,9 @@
 //! Refresh, plan and apply of a resource that stock serves.
 
+use std::io::{self, Write};
+use std::pin::pin;
+use std::time::Duration;
+
 use bytes::{Bytes, BytesMut};
 use prost::Message;
 use tokio::time::Instant;
@@ -10,7 +14,7 @@ use super::texts::Texts;
 use super::{Action, Permit, StandsIn, noise};
 use crate::instance::report;
 use crate::{Applied, Change, Read, ReadOutcome, Stock, locked, proto};
-use steadyiam_terraform::{Cause, Mode, Object, Private, Result, Value};
+use steadyiam_terraform::{Cause, Diagnostic, Mode, Object, Private, Result, Value};
 
 /// `message` with the fields of `changes` laid over it. Protobuf merges the two, so fields that we do not know survive.
 fn amended(message: &[u8], changes: &impl Message) -> Bytes {
@@ -42,6 +46,18 @@ fn subject(type_name: &str, object: &Object) -> String {
         .filter(|name| !name.is_empty())
         .min_by_key(|name| name.len())
         .map_or(type_name.to_owned(), |name| format!("{type_name} {name:?}"))
+}
+
+async fn saying_if_slow<T>(call: impl Future<Output = T>, notice: Option<(Duration, Diagnostic)>) -> T {
+    let mut call = pin!(call);
+    if let Some((usual, warning)) = notice {
+        if let Ok(reply) = tokio::time::timeout(usual, &mut call).await {
+            return reply;
+        }
+        // A closed stream must not fail the apply.
+        let _ = writeln!(io::stderr(), "steadyiam: {warning}");
+    }
+    call.await
 }
 
 impl<P: StandsIn> Connection<P> {
@@ -95,7 +111,23 @@ impl<P: StandsIn> Connection<P> {
             ..Default::default()
         };
         let (reply, found, warnings) = loop {
-            let reply = stock.child.call("ReadResource", amended(&body, &shown)).await?;
+            let ours = match client {
+                Some(client) => provider.read_in_its_place(client, type_name, &prior).await?,
+                None => None,
+            };
+            let (reply, caveat) = match ours {
+                Some((state, caveat)) => {
+                    let (state, private) = (Some(proto::encode(&state.into_value())), request.private.clone());
+                    let response = proto::ReadResponse {
+                        state,
+                        private,
+                        identity: request.identity.clone(),
+                        ..Default::default()
+                    };
+                    (response.encode_to_vec().into(), Some(caveat))
+                }
+                None => (stock.child.call("ReadResource", amended(&body, &shown)).await?, None),
+            };
             let response: proto::ReadResponse = stock.child.decode(reply.clone())?;
             let found = proto::decode_object(response.state.as_ref())?;
             let found = found.map(|stocks| (texts.spelled_like(&stocks, &prior, &prior), stocks));
@@ -104,7 +136,7 @@ impl<P: StandsIn> Connection<P> {
             let read = Read { type_name, prior: &prior, found: found.as_ref().map(|(state, _)| state), since };
             provider.after_stock_read(client, read)?;
             if let ReadOutcome::Accept(warnings) = provider.after_read(client, read).await {
-                break (reply, found, warnings);
+                break (reply, found, warnings.into_iter().chain(caveat).collect());
             }
         };
         let Some((mut state, stocks)) = found else { return Ok(reply) };
@@ -207,7 +239,9 @@ impl<P: StandsIn> Connection<P> {
         let mut permit = Permit::default();
         if let Some(client) = client {
             provider.before_apply(client, change);
-            permit = provider.before_stock_apply(client, change).await?;
+            let discreet = |one| self.shared.registry.discretion.about_write(type_name, &config, one);
+            permit = provider.before_stock_apply(client, change).await.map_err(discreet)?;
+            permit.warnings = permit.warnings.into_iter().map(discreet).collect();
         }
         let answer = |state: Value| {
             let state = Some(proto::encode(&state));
@@ -218,7 +252,11 @@ impl<P: StandsIn> Connection<P> {
             (Action::Adopt(state), _) => answer(state.into_value()),
             (Action::Forward, Some(planned)) => {
                 let values = [&prior.clone().unwrap_or_default(), &config, planned];
-                self.write_by_stock(&stock, type_name, values, body).await?
+                saying_if_slow(self.write_by_stock(&stock, type_name, values, body), permit.if_slow).await?
+            }
+            (Action::Done, _) => {
+                let unchanged = proto::ApplyRequest { prior: request.planned.clone(), ..Default::default() };
+                stock.child.call("ApplyResourceChange", amended(&body, &unchanged)).await?
             }
             (Action::Forward, None) => stock.child.call("ApplyResourceChange", body).await?,
         };

@@ -54,7 +54,9 @@ fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
                 }
                 // Any other inline policy comes with its document.
                 catalog::Link::Inline { on, name } if !is_added => (on, format!("inline policy {:?}", name.as_str())),
-                catalog::Link::Inline { .. } | catalog::Link::Document { .. } => continue,
+                catalog::Link::Inline { .. } | catalog::Link::Document { .. } | catalog::Link::Statement { .. } => {
+                    continue;
+                }
             };
             all.push(Listed {
                 holder: holder.to_string(),

@@ -9,6 +9,7 @@ mod links;
 mod lookups;
 mod note;
 mod others;
+mod owned_statements;
 mod paths;
 mod policies;
 mod report;

@@ -11,6 +11,7 @@ use steadyiam_terraform::{Object, Value};
 
 use super::gravity::FailOn;
 use super::judgement::{Exposure, Judgement, Texts, judge};
+use super::owned_statements::OwnedStatements;
 use crate::sources::Taint;
 use crate::sources::foresight::{Derivation, Foresight, Obstacle};
 use crate::sources::predict::Predictor;
@@ -100,6 +101,7 @@ struct Reviewer<'p, 'e> {
     /// The policies that are sensitive somewhere. A mirror of one lacks the mark.
     secret: HashSet<String>,
     taint: &'p Taint,
+    owned_statements: OwnedStatements,
     /// Most new roles have one of a few trust policies.
     new_trusts: RefCell<HashMap<InAccounts, Option<Judgement>>>,
     /// The policies that have a resource of their own. Others can mirror them, as a bucket does its policy.
@@ -130,6 +132,7 @@ pub(super) fn review<'p>(
         foresight,
         secret,
         taint,
+        owned_statements: OwnedStatements::of(plan),
         new_trusts: RefCell::default(),
         accounts: accounts(plan),
         held_apart: std::cell::LazyCell::new(Box::new(held_apart)),
@@ -177,6 +180,13 @@ impl Reviewer<'_, '_> {
         };
         let after = after.or_else(|| spec(&resource.type_name).is_some_and(narrows).then(Object::default));
         let [mut old, mut new] = [&before, &after].map(|object| policies_in(&resource.type_name, object.as_ref()));
+        if !is_only_a_policy(resource) && (is_drift || resource.change.does("delete")) {
+            for (object, policies) in [(&before, &mut old), (&after, &mut new)] {
+                object
+                    .iter()
+                    .for_each(|object| self.owned_statements.take_out_of(&resource.type_name, object, policies));
+            }
+        }
         let is_unset = |policy: &PolicyValue| match completion.is_unset.get(policy.attribute) {
             Some(is_unset) => *is_unset,
             None => self.predictor.is_configured(resource, policy.attribute) == Some(false),

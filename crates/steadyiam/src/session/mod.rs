@@ -192,7 +192,7 @@ impl Session {
         // The CLI starts providers there, and their settings can name files relative to it.
         env::set_current_dir(invocation.folder()).with_context(|| format!("cannot enter {:?}", invocation.folder()))?;
         let plan = invocation.plan_file().map(|path| SavedPlan::open(&path)).transpose()?.flatten();
-        let run = RunState::default();
+        let run = RunState::in_folder(&invocation.data_folder());
         let plan_copy = plan.as_ref().filter(|plan| plan.was_guarded).map(SavedPlan::unguarded).transpose()?;
         plan_copy.iter().for_each(|copy| invocation.use_plan_file(copy.path()));
         let explainer = explain.then(Explainer::default);

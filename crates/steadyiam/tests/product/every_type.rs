@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use steadyiam_plugin::proto;
 use steadyiam_testkit::respeller::Respelling;
-use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
+use steadyiam_testkit::{Cli, Cloud, Faults, Guarded, Source, Stack};
 
 use crate::support::{cloud, provider, respelling, stack};
 
@@ -29,9 +29,15 @@ under_both!(create_update_import_vanish_destroy, stock_and_we_carry_on_from_each
 fn the_configurations_name_every_type() {
     let schema: proto::SchemaResponse = provider(&cloud(), &[]).call("GetSchema", proto::Empty {});
     assert!(schema.resources.len() >= 21);
+    // The others have their own tests, which go by this list.
+    let beside_iam = Guarded::all(&cloud(), "app")
+        .into_iter()
+        .flat_map(|one| ["", "_statement"].map(|end| one.type_name.to_owned() + end));
+    let beside_iam = BTreeSet::from_iter(beside_iam);
     schema
         .resources
         .keys()
+        .filter(|name| !beside_iam.contains(*name))
         .for_each(|name| assert!([RESOURCES, OURS_ALONE].concat().contains(&format!("resource \"{name}\"")), "{name}"));
     schema.data_sources.keys().for_each(|name| assert!(LOOKUPS.contains(&format!("data \"{name}\"")), "{name}"));
 }
@@ -177,6 +183,7 @@ fn our_schema_is_stocks() {
     });
     assert_eq!(shape(&ours["provider"]["block"]), shape(&stock["provider"]["block"]));
     ours["resource_schemas"].as_object_mut().unwrap().remove("aws_iam_user_group_memberships_exclusive").unwrap();
+    ours["resource_schemas"].as_object_mut().unwrap().retain(|name, _| !name.ends_with("_statement"));
     for (type_name, extra) in extras() {
         ours["resource_schemas"][type_name]["block"]["attributes"].as_object_mut().unwrap().remove(extra).unwrap();
     }

@@ -46,6 +46,7 @@ mod passed_through;
 mod plans;
 mod released;
 mod removals;
+mod resource_policies;
 mod resources;
 mod review;
 mod rewrites;

@@ -65,6 +65,7 @@ fn no_example_is_of_a_kind_that_no_test_runs() {
         Vec::from_iter(files("examples").into_keys()),
         [
             "functions/main.tf",
+            "hosted/main.tf",
             "minio/main.tf",
             "pipelines/review.yml",
             "policies/new.json",

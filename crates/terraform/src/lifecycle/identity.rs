@@ -5,7 +5,8 @@ use crate::{Diagnostic, Identity, Object, Result, Value};
 impl Identity {
     /// Just the identity's attributes of `source`, with the scope from `scope` if that is given.
     pub fn of(&self, source: &Object, scope: Option<&str>) -> Object {
-        let own = self.attributes.iter().map(|name| ((*name).to_owned(), source.value(name).clone()));
+        let own =
+            self.attributes.iter().chain(&self.optional).map(|name| ((*name).to_owned(), source.value(name).clone()));
         let scope =
             self.scope.map(|name| (name.to_owned(), scope.map_or_else(|| source.value(name).clone(), Value::from)));
         own.chain(scope).collect()

@@ -1,20 +1,27 @@
-//! `cargo xtask soak [SEEDS [STOCK_SEEDS]]`. The seeds are dealt out among the scenarios; stock gets its number on each.
+//! `cargo xtask soak [SEEDS [STOCK_SEEDS [POLICY_SEEDS]]]`. The first are dealt out among the scenarios; each gets all the others.
 
 use std::sync::Mutex;
 
 use steadyiam_aws::AwsProvider;
 use steadyiam_plugin::Instance;
-use steadyiam_testkit::soak::{Verdict, by_cli, configuration, in_process, scenarios};
+use steadyiam_testkit::soak::{Verdict, by_cli, configuration, in_process, policies_in_process, scenarios};
 use steadyiam_testkit::{Cli, Cloud, Driver, Faults, Source, Stack, tools};
 
 /// Most of a run is spent waiting, but one moto serves them all.
 const AT_ONCE: usize = 6;
 
+fn provider(cloud: &Cloud) -> Driver {
+    Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect(), Default::default())))
+}
+
 fn ours(faults: Faults) -> Verdict {
     let cloud = Cloud::start(faults);
-    in_process(&cloud, || {
-        Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect(), Default::default())))
-    })
+    in_process(&cloud, || provider(&cloud))
+}
+
+fn policies(faults: Faults) -> Verdict {
+    let cloud = Cloud::start(faults);
+    policies_in_process(&cloud, || provider(&cloud))
 }
 
 fn stock(faults: Faults) -> Verdict {
@@ -58,9 +65,10 @@ fn main() {
         std::env::args().nth(index).map_or(default, |text| text.parse().expect("a number"))
     };
     let (ours, stock) = (soak(number(1, 100), AT_ONCE, ours), soak(number(2, 2) * scenarios(0).len(), 3, stock));
-    println!("| Faults | steadyiam | Stock |\n|---|---|---|");
-    for (((name, _), ours), stock) in scenarios(0).iter().zip(&ours).zip(&stock) {
-        println!("| {name} | {} | {} |", cell(ours), cell(stock));
+    let policies = soak(number(3, 3) * scenarios(0).len(), AT_ONCE, policies);
+    println!("| Faults | steadyiam | Stock | Resource policies |\n|---|---|---|---|");
+    for (at, (name, _)) in scenarios(0).iter().enumerate() {
+        println!("| {name} | {} | {} | {} |", cell(&ours[at]), cell(&stock[at]), cell(&policies[at]));
     }
-    assert!(ours.iter().flatten().all(Result::is_ok), "steadyiam failed on some seeds");
+    assert!(ours.iter().chain(&policies).flatten().all(Result::is_ok), "steadyiam failed on some seeds");
 }

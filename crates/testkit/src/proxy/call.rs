@@ -70,6 +70,39 @@ impl Call {
         }
     }
 
+    /// A call that the test makes itself, to an account in a region.
+    pub(super) fn by_hand(
+        (account, region): (&str, &str),
+        service: &str,
+        (method, path): (&str, &str),
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> Self {
+        let signature = format!(
+            "AWS4-HMAC-SHA256 Credential=hand/20260101/{region}/{service}/aws4_request, SignedHeaders=host, Signature=0"
+        );
+        let request = http::Request::builder().method(method).uri(path).header("authorization", signature);
+        let request = headers.iter().fold(request, |all, (name, value)| all.header(*name, *value));
+        Self::new(request.body(()).expect("a request").into_parts().0, body.to_owned().into(), account)
+    }
+
+    /// `target` is such as `AWSEvents.DescribeEventBus`.
+    pub(super) fn json_by_hand(place: (&str, &str), service: &str, target: &str, body: &serde_json::Value) -> Self {
+        let kind = if service == "sqs" { "application/x-amz-json-1.0" } else { "application/x-amz-json-1.1" };
+        Self::by_hand(
+            place,
+            service,
+            ("POST", "/"),
+            &[("content-type", kind), ("x-amz-target", target)],
+            &body.to_string(),
+        )
+    }
+
+    pub(super) fn form_by_hand(place: (&str, &str), service: &str, params: &[(&str, &str)]) -> Self {
+        let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(params).finish();
+        Self::by_hand(place, service, ("POST", "/"), &[("content-type", "application/x-www-form-urlencoded")], &body)
+    }
+
     pub fn param(&self, name: &str) -> &str {
         self.params.get(name).map_or("", String::as_str)
     }

@@ -4,7 +4,6 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
@@ -12,8 +11,11 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
+use super::policies::{Access, Owner};
 use super::{ANY_WRITE, Call, Faults, Hold, Moment, Proxy, gaps, xml};
 use crate::block_on;
+
+const REGION: &str = "us-east-1";
 
 pub struct Cloud {
     pub url: String,
@@ -78,7 +80,7 @@ impl Cloud {
     pub fn environment(&self) -> Vec<(String, String)> {
         let variables = [
             ("AWS_ENDPOINT_URL", self.url.as_str()),
-            ("AWS_REGION", "us-east-1"),
+            ("AWS_REGION", REGION),
             ("AWS_ACCESS_KEY_ID", &Self::key_for(&self.account)),
             ("AWS_SECRET_ACCESS_KEY", "the-secret-access-key"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
@@ -107,14 +109,7 @@ impl Cloud {
 
     /// An IAM call by hand: behind the provider's back, uncounted, and with no fault. Gives the XML, or the error's code.
     pub fn try_iam(&self, action: &str, params: &[(&str, &str)]) -> Result<String, String> {
-        let request = http::Request::post("/")
-            .header(
-                "authorization",
-                "AWS4-HMAC-SHA256 Credential=hand/20260101/us-east-1/iam/aws4_request, SignedHeaders=host, Signature=0",
-            )
-            .header("content-type", "application/x-www-form-urlencoded");
-        let call = Call::new(request.body(()).expect("a request").into_parts().0, Bytes::new(), &self.account)
-            .sibling(action, params);
+        let call = Call::form_by_hand(self.place(), "iam", &[]).sibling(action, params);
         let reply = block_on(self.proxy.primary(&call));
         if reply.is_ok() { Ok(reply.body) } else { Err(xml::texts(&reply.body, "Code").concat()) }
     }
@@ -125,14 +120,33 @@ impl Cloud {
 
     /// A call by hand to a service that speaks JSON. `target` is such as `AWSEvents.DescribeEventBus`. Gives any reply.
     pub fn json(&self, service: &str, target: &str, body: &Value) -> Value {
-        let scope = format!("hand/20260101/us-east-1/{service}/aws4_request");
-        let request = http::Request::post("/")
-            .header("authorization", format!("AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"))
-            .header("content-type", "application/x-amz-json-1.1")
-            .header("x-amz-target", target);
-        let call =
-            Call::new(request.body(()).expect("a request").into_parts().0, body.to_string().into(), &self.account);
+        let call = Call::json_by_hand(self.place(), service, target, body);
         serde_json::from_str(&block_on(call.forward()).body).unwrap_or_default()
+    }
+
+    /// The same for one that takes a form, and gives XML.
+    pub fn form(&self, service: &str, params: &[(&str, &str)]) -> String {
+        block_on(Call::form_by_hand(self.place(), service, params).forward()).body
+    }
+
+    pub fn make_bucket(&self, name: &str) {
+        assert!(block_on(Call::by_hand(self.place(), "s3", ("PUT", &format!("/{name}")), &[], "").forward()).is_ok());
+    }
+
+    /// What the service has now, with no fault.
+    pub fn policy(&self, owner: &Owner) -> Option<Value> {
+        owner.policy_in(&block_on(self.proxy.unfaulted(&owner.call(&Access::Read, &self.account, REGION))))
+    }
+
+    /// A write by hand, which lagging reads show late. An empty text deletes the policy.
+    pub fn put_policy(&self, owner: &Owner, text: &str) {
+        let call = owner.call(&Access::Write(text.to_owned()), &self.account, REGION);
+        let reply = block_on(self.proxy.write_policy(&call, owner));
+        assert!(reply.is_ok(), "{owner:?}: {}", reply.body);
+    }
+
+    fn place(&self) -> (&str, &str) {
+        (&self.account, REGION)
     }
 
     /// The text of each `tag` in the reply to a call by hand, sorted, with documents decoded.

@@ -111,7 +111,16 @@ impl Proxy {
         }
     }
 
+    /// Whether a policy for another service names a user or role that is younger than `lag`.
+    pub(super) async fn names_unknown_principal(&self, call: &Call, policy: &str, lag: Duration) -> bool {
+        let mut replicas = self.replicas.lock().await;
+        let Some(replica) = replicas.get_mut(&call.account) else { return false };
+        self.replay(replica, lag).await;
+        replica.unknown().iter().any(|arn| arn.starts_with("arn:") && policy.contains(&format!("\"{arn}\"")))
+    }
+
     pub(super) async fn catch_up(&self) {
+        self.state().earlier_policies.clear();
         for replica in self.replicas.lock().await.values_mut() {
             self.replay(replica, Duration::ZERO).await;
         }

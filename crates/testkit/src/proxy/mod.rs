@@ -3,6 +3,7 @@
 //! moto stores policies verbatim and is never late, so alone it proves little. The faults are our model of AWS,
 //! not a recording of it.
 
+mod artifacts;
 mod call;
 mod cloud;
 mod gaps;
@@ -10,6 +11,8 @@ mod hold;
 mod lag;
 mod other_services;
 mod paging;
+mod policies;
+mod policy_faults;
 mod relay;
 mod xml;
 
@@ -26,6 +29,7 @@ pub use cloud::Cloud;
 use hold::Holds;
 pub use hold::{Hold, Moment};
 pub use lag::Lag;
+pub use policies::Owner;
 pub use relay::Relay;
 pub use xml::texts;
 
@@ -42,10 +46,14 @@ pub struct Faults {
     pub denied: Vec<&'static str>,
     /// If given, all other calls to IAM get it too. Each is an action, and a text that one of its parameters must contain.
     pub allowed: Option<Vec<(String, String)>>,
+    /// In every policy that a service beside IAM gives back, the second text stands in place of the first.
+    pub rewriting: Option<(String, String)>,
+    /// Another writer puts this policy just after the next write of one.
+    pub overwrite_once: Option<String>,
     pub outage: Option<Outage>,
     /// An element that the account's details come without.
     pub left_out_of_bulk: Option<&'static str>,
-    /// Stale reads, and refusals of writes that name something new. This and the rest are for IAM only.
+    /// Stale reads, and refusals of writes that name something new. This and the rest are for IAM, and for the calls about an [`Owner`]'s policy.
     pub lag: Option<Lag>,
     /// The chance that a call takes effect and its reply is lost.
     pub lost_replies: f64,
@@ -76,7 +84,8 @@ struct State {
     user_boundaries: HashMap<(Option<String>, String), String>,
     /// When the calls so far will have been paid for.
     paid_until: Option<Instant>,
-    domain_policies: HashMap<String, serde_json::Value>,
+    artifacts: artifacts::Artifacts,
+    earlier_policies: Vec<policy_faults::Earlier>,
     rests: Vec<Reply>,
 }
 
@@ -156,7 +165,10 @@ impl Proxy {
         Some(match call.service.as_str() {
             "iam" => self.iam(call).await?,
             "" if call.action == "GET /federation/credentials" => single_sign_on(call),
-            _ => self.other_service(call).await,
+            _ => match Owner::of(call) {
+                Some((owner, access)) => self.policy_call(call, &owner, &access).await?,
+                None => self.respelled_reply(call, self.unfaulted(call).await),
+            },
         })
     }
 

@@ -1,22 +1,26 @@
 //! The services beside IAM: their policies re-spelled on every read, and the calls that moto lacks.
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
 use super::call::{Call, Reply};
 use super::{Proxy, xml};
 
 impl Proxy {
-    pub(super) async fn other_service(&self, call: &Call) -> Reply {
-        let mut reply = match (call.service.as_str(), call.action.as_str()) {
-            ("codeartifact", _) => self.domain_policy(call),
+    pub(super) async fn unfaulted(&self, call: &Call) -> Reply {
+        match (call.service.as_str(), call.action.as_str()) {
+            ("codeartifact", _) => self.state().artifacts.answer(call),
             // Stock polls this after each write to a permission set.
             ("sso", "DescribePermissionSetProvisioningStatus") => {
                 Reply::new(200, json!({"PermissionSetProvisioningStatus": {"Status": "SUCCEEDED"}}).to_string())
             }
             _ => call.forward().await,
-        };
+        }
+    }
+
+    pub(super) fn respelled_reply(&self, call: &Call, mut reply: Reply) -> Reply {
+        if let Some((sent, stored)) = self.state().faults.rewriting.as_ref().filter(|_| reply.is_ok()) {
+            reply.body = reply.body.replace(sent, stored);
+        }
         if !reply.is_ok() || !reply.body.contains("Statement") {
             return reply;
         }
@@ -56,34 +60,6 @@ impl Proxy {
                 self.respelled(&Value::Object(policy).to_string())
             }
             _ => text.to_owned(),
-        }
-    }
-
-    /// Every domain is taken to exist.
-    fn domain_policy(&self, call: &Call) -> Reply {
-        let query: HashMap<_, _> = form_urlencoded::parse(call.uri.query().unwrap_or_default().as_bytes()).collect();
-        let body: Value = serde_json::from_slice(&call.body).unwrap_or_default();
-        let domain = body["domain"].as_str().or(query.get("domain").map(AsRef::as_ref)).unwrap_or_default();
-        let arn = format!(
-            "arn:aws:codeartifact:{}:{}:domain/{domain}",
-            call.region,
-            call.account.as_deref().unwrap_or_default()
-        );
-        let policies = &mut self.state().domain_policies;
-        let document = match call.action.strip_suffix(" /v1/domain/permissions/policy") {
-            Some("PUT") => Some(policies.entry(arn.clone()).insert_entry(body["policyDocument"].clone()).get().clone()),
-            Some("GET") => policies.get(&arn).cloned(),
-            Some("DELETE") => policies.remove(&arn),
-            _ => None,
-        };
-        match document {
-            Some(document) => Reply::new(
-                200,
-                json!({"policy": {"resourceArn": arn, "revision": "1", "document": document}}).to_string(),
-            ),
-            None => {
-                Reply::new(404, json!({"__type": "ResourceNotFoundException", "message": "No such policy"}).to_string())
-            }
         }
     }
 }

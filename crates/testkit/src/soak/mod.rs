@@ -1,6 +1,7 @@
 //! One stack under each kind of fault: apply, plan at once, compare the account, destroy.
 
 mod in_process;
+mod policies;
 mod stack;
 
 use std::time::Duration;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use crate::proxy::Lag;
 use crate::{Cloud, Faults, Stack};
 pub use in_process::in_process;
+pub use policies::policies_in_process;
 pub use stack::configuration;
 
 /// The first thing that went wrong.

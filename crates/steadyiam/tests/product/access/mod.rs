@@ -9,6 +9,7 @@ mod questions;
 mod resources;
 mod rules;
 mod sources;
+mod statements;
 mod steps;
 
 use serde_json::{Value, json};

@@ -22,7 +22,7 @@ under_both!(create_update_import_vanish_destroy);
 #[test]
 fn the_configuration_names_every_type() {
     let schema: proto::SchemaResponse = unconfigured(Vec::new()).call("GetSchema", proto::Empty {});
-    assert_eq!((schema.resources.len(), schema.data_sources.len()), (16, 4));
+    assert_eq!((schema.resources.len(), schema.data_sources.len()), (17, 4));
     schema.resources.keys().for_each(|name| assert!(RESOURCES.contains(&format!("resource \"{name}\"")), "{name}"));
 }
 

@@ -96,3 +96,11 @@ resource "minio_s3_bucket_anonymous_access" "generated" {
   access_type = local.levels[local.pick]
   timeouts { create = "1m" }
 }
+
+resource "minio_s3_bucket" "shared" { bucket = "shared" }
+resource "minio_s3_bucket_policy_statement" "shared" {
+  bucket = minio_s3_bucket.shared.bucket
+  policy = jsonencode({ Version = "2012-10-17", Statement = [
+    { Sid = "Read", Effect = "Allow", Principal = "*", Action = "s3:GetObject", Resource = "arn:aws:s3:::shared/*" }
+  ] })
+}

@@ -8,6 +8,7 @@ pub(crate) mod every_type;
 mod plans;
 mod reading_back;
 mod removals;
+mod statements;
 mod traps;
 mod witnesses;
 

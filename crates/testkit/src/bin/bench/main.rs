@@ -8,8 +8,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use measure::{Cost, measure, median};
+use serde_json::json;
 use steadyiam_testkit::estate::Estate;
-use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack, tools};
+use steadyiam_testkit::{Cli, Cloud, Faults, Guarded, Source, Stack, document, tools};
 
 const ROUNDS: usize = 5;
 /// A command gets no further round once its runs have taken this long.
@@ -18,8 +19,9 @@ const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
 const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
 const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
 /// The last takes stock over half an hour, so it runs only if it is named.
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 17] = [
     "user",
+    "bucket",
     "passed",
     "1",
     "100",
@@ -108,6 +110,23 @@ fn plans(steadyiam: &Path, name: &str) {
     });
 }
 
+fn role_and_bucket_policy(steadyiam: &Path) {
+    let cloud = Cloud::start(Faults::default());
+    let (stack, floor, bucket) = (stack(&cloud), floor(&cloud), Guarded::bucket(&cloud, "logs"));
+    let trust = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}});
+    let resources = json!({
+        "aws_iam_role": {"app": {"name": "app", "assume_role_policy": document(trust)}},
+        bucket.type_name: {"logs": bucket.config(&[bucket.statement("Read", &["${aws_iam_role.app.arn}".to_owned()])])},
+    });
+    stack.write("main.tf.json", &json!({"resource": resources}).to_string());
+    floor.write("main.tf", "resource \"terraform_data\" \"it\" { count = 2 }\n");
+    timed(&cloud, &stack, Some(steadyiam), &APPLY);
+    timed(&cloud, &floor, None, &APPLY);
+    race("Plan a role and a bucket policy", &CONTENDERS, |contender| {
+        timed(&cloud, if contender == 2 { &floor } else { &stack }, (contender == 1).then_some(steadyiam), &PLAN)
+    });
+}
+
 fn first_apply(steadyiam: &Path) {
     let estate = Estate::of(250);
     race("First apply of 250 roles", &CONTENDERS, |contender| {
@@ -139,6 +158,7 @@ fn main() {
     );
     for name in if named.is_empty() { &NAMES[..NAMES.len() - 1] } else { &named[..] } {
         match *name {
+            "bucket" => role_and_bucket_policy(steadyiam),
             "apply" => first_apply(steadyiam),
             "review" => review::changed_policies(steadyiam),
             "predict" => review::first_plans(steadyiam),

@@ -1,18 +1,15 @@
-//! Reads that cost no call of their own: an identical one's answer, or the snapshot's.
+//! Where IAM's reads come from: the service, an identical read's answer, or the snapshot.
 //!
 //! A read is direct unless its client comes from [`Iam::refreshing`] or [`Iam::looking_up`], and nothing has been written yet.
 
-use std::any::Any;
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
-use steadyiam_plugin::locked;
 use steadyiam_terraform::{Diagnostic, Result};
 use tokio::sync::OnceCell;
 
+use super::Iam;
 use super::snapshot::{AccountSize, Snapshot};
-use super::{Iam, IamResult, RefreshHints};
 
 pub const SNAPSHOT_VARIABLE: &str = "STEADYIAM_SNAPSHOT";
 /// Below this many resources, even asking for the account's size is not worth a call.
@@ -28,62 +25,35 @@ pub(super) enum Source {
     Snapshot { was_used: Arc<AtomicBool> },
 }
 
-type Reply = Arc<OnceCell<Box<dyn Any + Send + Sync>>>;
-
-/// What one connection has read. Core makes a new one for the apply.
+/// What one connection knows of the whole account. Core makes a new one for the apply.
 #[derive(Default)]
-pub(crate) struct ReadCache {
-    hints: RefreshHints,
+pub(crate) struct Snapshots {
     snapshot_is_off: bool,
     refreshes: AtomicUsize,
-    replies: Mutex<HashMap<String, Reply>>,
     account_size: OnceCell<Option<AccountSize>>,
     snapshot: OnceCell<Option<Snapshot>>,
     /// The first page of the account's details has come.
     pub(super) is_snapshot_under_way: AtomicBool,
 }
 
-impl ReadCache {
+impl Snapshots {
     /// `setting` is the value of [`SNAPSHOT_VARIABLE`].
-    pub(crate) fn new(hints: RefreshHints, setting: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(setting: Option<&str>) -> Result<Self> {
         if let Some(text) = setting.filter(|text| !["on", "off"].contains(text)) {
             let detail = format!("{text:?} is neither on nor off. Correct it, or unset it.");
             return Err(Diagnostic::error(format!("Invalid {SNAPSHOT_VARIABLE}"), detail));
         }
-        Ok(Self { hints, snapshot_is_off: setting == Some("off"), ..Self::default() })
+        Ok(Self { snapshot_is_off: setting == Some("off"), ..Self::default() })
     }
 }
 
 impl Iam {
     fn reading_from(&self, source: Source) -> Self {
-        Self { source, ..self.clone() }
+        Self { calls: self.calls.sharing_reads(!matches!(source, Source::Direct)), source, ..self.clone() }
     }
 
     pub(crate) fn directly(&self) -> Self {
         self.reading_from(Source::Direct)
-    }
-
-    /// A failure is not shared, so "not found" is always a direct answer.
-    pub(super) async fn read_cached<T: Clone + Send + Sync + 'static>(
-        &self,
-        request: &(dyn Fn() -> String + Sync),
-        send: impl Future<Output = IamResult<T>>,
-    ) -> IamResult<T> {
-        if matches!(self.source, Source::Direct) || !self.cache.hints.may_cache() {
-            return send.await;
-        }
-        let reply = locked(&self.cache.replies).entry(request()).or_default().clone();
-        let reply = reply.get_or_try_init(async || send.await.map(|reply| Box::new(reply) as _)).await?;
-        Ok(reply.downcast_ref::<T>().expect("one request has one type of reply").clone())
-    }
-
-    pub(crate) fn stop_caching(&self) {
-        self.cache.hints.stop_caching();
-    }
-
-    /// One of them was stale, and nobody else may be given it.
-    pub(crate) fn forget_replies(&self) {
-        locked(&self.cache.replies).clear();
     }
 
     /// Reads one resource. What comes from the snapshot stands only if it `is_expected`; otherwise it is read again.
@@ -94,8 +64,8 @@ impl Iam {
         is_expected: impl Fn(&T) -> bool,
     ) -> T {
         // Without the state, the refreshes so far are what is known of the stack's size.
-        let so_far = self.cache.refreshes.fetch_add(1, Ordering::Relaxed) + 1;
-        if self.takes_snapshot(so_far.max(self.cache.hints.size_around(type_name, id))).await {
+        let so_far = self.snapshots.refreshes.fetch_add(1, Ordering::Relaxed) + 1;
+        if self.takes_snapshot(so_far.max(self.calls.hints().size_around(type_name, id))).await {
             let was_used = Arc::new(AtomicBool::new(false));
             let found = read(self.reading_from(Source::Snapshot { was_used: was_used.clone() })).await;
             if !was_used.load(Ordering::Relaxed) || is_expected(&found) {
@@ -107,13 +77,13 @@ impl Iam {
 
     /// For a data source. In an apply another provider may have written, and only a refresh shows that this is none.
     pub(crate) fn looking_up(&self) -> Self {
-        let is_planning = self.cache.hints.is_only_planning() || self.cache.refreshes.load(Ordering::Relaxed) > 0;
+        let is_planning = self.calls.hints().is_only_planning() || self.snapshots.refreshes.load(Ordering::Relaxed) > 0;
         self.reading_from(if is_planning { Source::Cache } else { Source::Direct })
     }
 
     /// Any failure, such as a missing permission, leaves the single reads.
     async fn takes_snapshot(&self, stack_size: usize) -> bool {
-        let ReadCache { hints, snapshot_is_off, account_size, snapshot, .. } = &*self.cache;
+        let (Snapshots { snapshot_is_off, account_size, snapshot, .. }, hints) = (&*self.snapshots, self.calls.hints());
         if *snapshot_is_off || stack_size < SMALLEST_STACK || !hints.may_cache() {
             return false;
         }
@@ -130,7 +100,7 @@ impl Iam {
     /// What `pick` finds in the snapshot, if this read may use it.
     pub(super) fn recall<T>(&self, pick: impl FnOnce(&Snapshot) -> Option<T>) -> Option<T> {
         let Source::Snapshot { was_used } = &self.source else { return None };
-        let found = pick(self.cache.snapshot.get()?.as_ref().filter(|_| self.cache.hints.may_cache())?)?;
+        let found = pick(self.snapshots.snapshot.get()?.as_ref().filter(|_| self.calls.hints().may_cache())?)?;
         was_used.store(true, Ordering::Relaxed);
         Some(found)
     }

@@ -7,7 +7,7 @@ use steadyiam_catalog::Home;
 use steadyiam_converge::settle::{Pace, Recent};
 use steadyiam_plugin::locked;
 
-use super::Iam;
+use super::Calls;
 
 /// Clones are the same accounts.
 #[derive(Clone, Default)]
@@ -17,10 +17,10 @@ pub(crate) struct Accounts {
     new_arns: Recent,
 }
 
-impl Iam {
+impl Calls {
     /// Once a first call has told the account.
-    pub(crate) fn within(self, accounts: &Accounts, home: &Home) -> Self {
+    pub(crate) fn within(&self, accounts: &Accounts, home: &Home) -> Self {
         let (pace, recent) = locked(&accounts.each).entry(home.clone()).or_default().clone();
-        Self { settle: Arc::new(self.settle.at_pace(pace)), recent, new_arns: accounts.new_arns.clone(), ..self }
+        Self { recent, new_arns: accounts.new_arns.clone(), ..self.at_pace(pace) }
     }
 }

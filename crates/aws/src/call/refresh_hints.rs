@@ -49,12 +49,12 @@ impl RefreshHints {
         self.0.sizes.get_or_init(|| groups.into_iter().flat_map(sized).collect());
     }
 
-    pub(super) fn size_around(&self, type_name: &str, id: &str) -> usize {
+    pub(crate) fn size_around(&self, type_name: &str, id: &str) -> usize {
         let size = self.0.sizes.get().and_then(|sizes| sizes.get(&(type_name.to_owned(), id.to_owned())));
         size.copied().unwrap_or_default()
     }
 
-    pub(super) fn is_only_planning(&self) -> bool {
+    pub(crate) fn is_only_planning(&self) -> bool {
         self.0.only_plans.load(Ordering::Relaxed)
     }
 
@@ -63,7 +63,7 @@ impl RefreshHints {
         self.0.written.store(true, Ordering::SeqCst);
     }
 
-    pub(super) fn may_cache(&self) -> bool {
+    pub(crate) fn may_cache(&self) -> bool {
         !self.0.written.load(Ordering::SeqCst)
     }
 }

@@ -11,29 +11,38 @@ use steadyiam_converge::settle::{Class, Failure, GaveUp};
 use steadyiam_converge::{causes, chain};
 use steadyiam_terraform::{Cause, Diagnostic};
 
-use super::Subject;
+use super::Call;
+use super::request::action_of;
 
-pub(crate) type IamResult<T> = Result<T, ApiError>;
+pub(crate) type ApiResult<T> = Result<T, ApiError>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ApiError(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
-    /// As IAM names it, such as `GetRole`.
+    service: &'static str,
+    /// As AWS names it, such as `GetRole`.
     action: String,
     about: String,
     gave_up: GaveUp,
 }
 
+/// For a reply that is an error.
+pub(super) fn class_of(status: u16, code: &str) -> Class {
+    match status {
+        _ if status == 429 || THROTTLING_ERRORS.contains(&code) || code == "Throttled" => Class::Throttled,
+        300..500 if !TRANSIENT_ERRORS.contains(&code) => Class::Refused,
+        _ => Class::Unknown,
+    }
+}
+
 pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E, HttpResponse>) -> Failure {
     let status = error.raw_response().map(|response| response.status().as_u16());
     let class = match (&error, status) {
-        _ if status == Some(429) || error.code().is_some_and(|code| THROTTLING_ERRORS.contains(&code)) => {
-            Class::Throttled
-        }
-        _ if error.code().is_some_and(|code| TRANSIENT_ERRORS.contains(&code)) => Class::Unknown,
-        (SdkError::ServiceError(_), Some(300..500)) | (SdkError::ConstructionFailure(_), _) => Class::Refused,
+        (SdkError::ServiceError(_), Some(status)) => class_of(status, error.code().unwrap_or_default()),
+        (_, Some(429)) => Class::Throttled,
+        (SdkError::ConstructionFailure(_), _) => Class::Refused,
         (SdkError::DispatchFailure(_), _) if never_left(&error) => Class::Unreachable,
         _ => Class::Unknown,
     };
@@ -52,7 +61,7 @@ fn skew(response: &HttpResponse) -> Option<i64> {
     Some(theirs.secs() - jiff::Timestamp::now().as_second()).filter(|skew| skew.abs() > 2)
 }
 
-fn never_left(error: &(dyn Error + 'static)) -> bool {
+pub(super) fn never_left(error: &(dyn Error + 'static)) -> bool {
     let no_connection =
         |cause: &(dyn Error + 'static)| cause.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect);
     // A diagnostic among the causes comes from renewing the credentials.
@@ -60,16 +69,13 @@ fn never_left(error: &(dyn Error + 'static)) -> bool {
 }
 
 impl ApiError {
-    pub(super) fn new(operation: &str, about: Subject<'_>, gave_up: GaveUp) -> Self {
-        let capitalise = |word: &str| match word {
-            "mfa" | "ssh" => word.to_ascii_uppercase(),
-            _ => word[..1].to_ascii_uppercase() + &word[1..],
-        };
-        Self(Box::new(Details {
-            action: operation.split('_').map(capitalise).collect(),
-            about: about.to_string(),
-            gave_up,
-        }))
+    pub(crate) fn new(call: Call<'_>, gave_up: GaveUp) -> Self {
+        let (service, action, about) = (call.service, action_of(call.operation), call.about.0.to_string());
+        Self(Box::new(Details { service, action, about, gave_up }))
+    }
+
+    pub(crate) fn failure(&self) -> &Failure {
+        &self.0.gave_up.failure
     }
 
     pub(crate) fn is(&self, code: &str) -> bool {
@@ -85,7 +91,7 @@ impl ApiError {
     }
 
     fn advice(&self) -> String {
-        let Details { action, gave_up, .. } = &*self.0;
+        let Details { service, action, gave_up, .. } = &*self.0;
         if gave_up.interrupted {
             return "The run was interrupted before this could be tried again. Run it again to finish.".to_owned();
         }
@@ -104,14 +110,17 @@ impl ApiError {
                 let doubt = if gave_up.in_doubt { " It may have taken effect." } else { "" };
                 format!("Gave up after {} attempts.{doubt} Run it again, or raise max_retries.", gave_up.attempts)
             }
-            (_, "AccessDenied" | "AccessDeniedException") => {
-                format!("The provider's credentials need the action iam:{action}.")
+            (_, "AccessDenied" | "AccessDeniedException" | "AuthorizationError") => {
+                let block = " A public access block, or the bucket's present policy, can also refuse it.";
+                let also = if action == "PutBucketPolicy" { block } else { "" };
+                format!("The provider's credentials need the action {service}:{action}.{also}")
             }
             (_, "InvalidClientTokenId" | "SignatureDoesNotMatch" | "ExpiredToken") => {
                 "The credentials are wrong or have expired. Renew them.".to_owned()
             }
             (_, "EntityAlreadyExists") => "Choose another name, or import it.".to_owned(),
-            (_, "LimitExceeded") => "Remove something, or have the quota raised.".to_owned(),
+            (_, "ConflictException") => "Somebody else has changed it since it was read. Plan again.".to_owned(),
+            (_, "LimitExceeded" | "LimitExceededException") => "Remove something, or have the quota raised.".to_owned(),
             _ => "Correct what the message names, and run again.".to_owned(),
         }
     }
@@ -119,7 +128,7 @@ impl ApiError {
 
 impl From<ApiError> for Diagnostic {
     fn from(error: ApiError) -> Self {
-        let Details { action, about, gave_up: GaveUp { failure, in_doubt, .. } } = &*error.0;
+        let Details { action, about, gave_up: GaveUp { failure, in_doubt, .. }, .. } = &*error.0;
         let cause = match in_doubt {
             _ if error.is("EntityAlreadyExists") => Cause::Taken { in_doubt: *in_doubt, skew: failure.skew },
             true => Cause::Other,
@@ -136,19 +145,5 @@ impl From<ApiError> for Diagnostic {
 impl From<ApiError> for Refusal {
     fn from(error: ApiError) -> Self {
         if error.is("LimitExceeded") { Self::Full(error.into()) } else { Self::Other(error.into()) }
-    }
-}
-
-pub(crate) trait Tolerant<T> {
-    /// `None` if IAM says that there is no such thing. No other error, AccessDenied least of all, reads as "gone".
-    fn found(self) -> IamResult<Option<T>>;
-}
-
-impl<T> Tolerant<T> for IamResult<T> {
-    fn found(self) -> IamResult<Option<T>> {
-        match self {
-            Err(error) if error.is("NoSuchEntity") => Ok(None),
-            other => other.map(Some),
-        }
     }
 }

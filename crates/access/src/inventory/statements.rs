@@ -1,0 +1,37 @@
+//! An object shows its whole policy, with the statements that other resources own. Those count as theirs alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use steadyiam_catalog::{Grant, Link, Statements};
+
+use super::{Holdings, Inventory, Moment};
+
+/// The policy that `grant` is a statement of, and its Sid.
+fn policy_and_sid(grant: &Grant) -> Option<(Grant, &str)> {
+    let Link::Statement { sid, .. } = &grant.link else { return None };
+    Some((grant.set().owner_id().document(), sid.as_str()))
+}
+
+impl Inventory {
+    pub(super) fn take_out_owned_statements(&self, holdings: &mut Holdings, moment: Moment) {
+        let listings = self.records.iter().flat_map(|record| [Moment::Before, moment].map(|at| record.listings(at)));
+        let listed = listings.flatten().flat_map(|listing| listing.members.iter().flatten());
+        let mut owned = BTreeMap::<Grant, BTreeSet<&str>>::new();
+        for (policy, sid) in listed.filter_map(|(grant, _)| policy_and_sid(grant)) {
+            owned.entry(policy).or_default().insert(sid);
+        }
+        let in_use = BTreeSet::from_iter(holdings.keys().filter_map(|grant| Some(policy_and_sid(grant)?.0)));
+        for (policy, sids) in owned {
+            let Some(whole) = holdings.get_mut(&policy).and_then(|holding| holding.document.as_mut()) else { continue };
+            let Some(all) = Statements::parse(&whole.text) else { continue };
+            let rest = all.filtered(|sid| sid.is_empty() || !sids.contains(sid));
+            if rest.list.is_empty() && !in_use.contains(&policy) {
+                holdings.remove(&policy);
+            } else if rest.list.len() < all.list.len() {
+                let is_sensitive = whole.is_sensitive.get();
+                *whole = self.library.document(&rest.text(), whole.service);
+                is_sensitive.then(|| self.library.mark(whole));
+            }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The policy of a secret in Secrets Manager.
+
+use serde_json::json;
+use steadyiam_converge::Stored;
+use steadyiam_terraform::{Declaration, Field, Object};
+
+use super::api::{Api, Place, attributes, global, is_arn_of, new_object, new_principal, text_of};
+use crate::arn::must_be_arn;
+use crate::call::{Reply, Request, RetryRule, Service, When};
+
+const SECRET_ARN: Field<String> = Field::new("secret_arn");
+const BLOCK_PUBLIC: Field<bool> = Field::new("block_public_policy");
+const PROTOCOL: (&str, &str) = ("secretsmanager", "1.1");
+const MISSING: &str = "ResourceNotFoundException";
+const RULES: &[RetryRule] =
+    &[new_principal("MalformedPolicyDocumentException", "unsupported principal"), new_object(MISSING, When::Briefly)];
+
+pub(super) struct Secret;
+
+impl Api for Secret {
+    fn service(&self) -> Service {
+        Service::SecretsManager
+    }
+
+    fn declaration(&self) -> Declaration {
+        let own = [
+            SECRET_ARN.required("The secret's ARN.").replaces().each_text(must_be_arn),
+            BLOCK_PUBLIC.optional("Have the service refuse a policy that opens the secret to anyone.").only_in_state(),
+        ];
+        Declaration::new(
+            "aws_secretsmanager_secret_policy",
+            "A secret's whole policy.",
+            attributes("The secret's ARN.", own),
+        )
+        .named_by(&[SECRET_ARN.name])
+        .imported_by("ARN")
+        .identified_by(global(SECRET_ARN.name))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        is_arn_of(Service::SecretsManager, name)
+    }
+
+    fn parse_id(&self, id: &str) -> Option<Object> {
+        self.has(id).then(|| Object::default().with(SECRET_ARN, id))
+    }
+
+    fn get(&self, place: &Place) -> Request {
+        Request::json("get_resource_policy", PROTOCOL, json!({"SecretId": place.name}))
+    }
+
+    fn put(&self, place: &Place, text: &str, _: Option<&str>) -> Request {
+        let body = json!({"SecretId": place.name, "ResourcePolicy": text, "BlockPublicPolicy": place.resource.present(BLOCK_PUBLIC)});
+        Request::json("put_resource_policy", PROTOCOL, body)
+    }
+
+    fn delete(&self, place: &Place, _: Option<&str>) -> Request {
+        Request::json("delete_resource_policy", PROTOCOL, json!({"SecretId": place.name}))
+    }
+
+    fn stored(&self, reply: &Reply) -> Option<Stored> {
+        Some(Stored { text: text_of(&reply.json()?["ResourcePolicy"]), ..Stored::default() })
+    }
+
+    fn gone(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            (MISSING, ""),
+            ("InvalidRequestException", "marked for deletion"),
+            ("InvalidRequestException", "it was deleted"),
+        ]
+    }
+
+    fn retry_rules(&self) -> &'static [RetryRule] {
+        RULES
+    }
+}

@@ -1,0 +1,61 @@
+//! An object's policy, or one statement of it, where no resource's own apply is there to write it.
+
+use steadyiam_catalog::{Grant, Link, Statements};
+use steadyiam_terraform::{Diagnostic, Object, Result};
+
+use crate::resource_policy::{Edit, Request, Target, rewritten};
+use crate::{Backend, PolicyStore};
+
+pub struct PolicyGrant<'a> {
+    backend: &'a dyn Backend,
+    grant: &'a Grant,
+    store: Box<dyn PolicyStore + 'a>,
+}
+
+impl<'a> PolicyGrant<'a> {
+    /// `None` for any other grant. `resource` is the state of one that holds it, and is empty if there is none.
+    pub fn of(backend: &'a dyn Backend, grant: &'a Grant, resource: &Object) -> Result<Option<Self>> {
+        if !matches!(grant.link, Link::Document { .. } | Link::Statement { .. }) {
+            return Ok(None);
+        }
+        Ok(backend.policy_store(&grant.set().owner_id(), resource)?.map(|store| Self { backend, grant, store }))
+    }
+
+    fn sid(&self) -> Option<&str> {
+        if let Link::Statement { sid, .. } = &self.grant.link { Some(sid.as_str()) } else { None }
+    }
+
+    /// `None` if it is not there.
+    pub async fn document(&self) -> Result<Option<String>> {
+        let whole = self.store.text().await?;
+        let Some(sid) = self.sid() else { return Ok(whole) };
+        Ok(whole.as_deref().and_then(Statements::parse).and_then(|all| all.by_sid().remove(sid)))
+    }
+
+    /// The digest of what its document means.
+    pub(crate) async fn content(&self) -> Result<Option<String>> {
+        Ok(self.document().await?.map(|text| self.store.digest(&text)))
+    }
+
+    /// `None` removes it. Gives the whole policy as it was read back.
+    pub async fn write(&self, document: Option<&str>) -> Result<Option<String>> {
+        let connection = self.backend.connection();
+        let (object, policies) = (self.grant.set().owner_id(), connection.policies());
+        let target = Target { object: &object, store: &*self.store };
+        let edit = match (self.sid().map(str::to_owned), document) {
+            (None, Some(text)) => return Ok(policies.put(target, text, None, false).await?.after),
+            (None, None) => {
+                let before = self.store.text().await.ok().flatten();
+                return policies.reset(target, before.as_deref()).await.map(|()| None);
+            }
+            (Some(sid), Some(text)) => Edit { puts: [(sid, text.to_owned())].into(), ..Edit::default() },
+            (Some(sid), None) => Edit { removals: [sid].into(), ..Edit::default() },
+        };
+        Ok(policies.edit(target, Request { edit, connection: connection.number, ..Request::default() }).await?.after)
+    }
+
+    /// A warning that names each value in which `stored` is not `sent`.
+    pub fn rewritten(&self, sent: &str, stored: &str) -> Option<Diagnostic> {
+        rewritten(self.grant, &*self.store, [sent, stored])
+    }
+}

@@ -1,0 +1,326 @@
+//! One write to an object's statements: read, merge, write, read back.
+//!
+//! Each attempt reads afresh, so that a retry never sends an old merge. Without a conditional write, another writer's change
+//! is lost if it lands between that read and our write, and no later read shows it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+use steadyiam_catalog::{Grant, Members, Relation, Statements};
+use steadyiam_plugin::locked;
+use steadyiam_terraform::{Cause, Diagnostic, Result};
+use tokio::time::Instant;
+
+use super::merge::{Edit, Merged, merge};
+use super::outcome::Outcome;
+use super::reading::Reader;
+use crate::principals::unique_ids;
+use crate::settle::{Failure, GaveUp, Wait};
+use crate::{Stored, Write};
+
+/// How often a write is made again after another writer has undone it.
+const ROUNDS: usize = 6;
+/// One read is not enough to see a writer who read just before we wrote.
+const SIGHTINGS: usize = 2;
+
+/// One resource's edit.
+#[derive(Clone, Default)]
+pub(crate) struct Request {
+    pub(crate) edit: Edit,
+    /// The Sids that this state does not hold, and so must not take from another writer.
+    pub(crate) new_sids: BTreeSet<String>,
+    /// The service is known to store these statements as it has them already.
+    pub(crate) is_rewritten_again: bool,
+    /// The provider block that it comes through.
+    pub(crate) connection: usize,
+}
+
+/// What the run's earlier turns have left.
+#[derive(Default)]
+pub(super) struct History {
+    /// They are made again if another writer undoes them.
+    done: Edit,
+    /// The version that the last turn read back.
+    pub(super) believed: Option<String>,
+}
+
+/// The error for a statement that is there already, and is not this state's.
+pub(crate) fn taken(statement: &Grant) -> Diagnostic {
+    let detail = "It says something else, and no resource in this state holds it. Choose another Sid, or import it. For a renamed resource, add a moved block.";
+    Diagnostic::error(format!("Somebody else has written {statement}"), detail)
+}
+
+fn by_sid(text: Option<&str>) -> Members {
+    text.and_then(Statements::parse).map(|all| all.by_sid()).unwrap_or_default()
+}
+
+impl History {
+    pub(super) async fn commit(&mut self, reader: Reader<'_>, requests: &[&Request]) -> Result<Outcome> {
+        let own = requests.iter().fold(Edit::default(), |all, one| all.then(&one.edit));
+        let turn = Turn {
+            reader,
+            all: self.done.clone().then(&own),
+            own,
+            requests,
+            default: reader.store.default_policy().await.map_err(|error| error.because(Cause::Refused))?,
+            progress: Mutex::new(Progress {
+                believed: self.believed.take().into_iter().collect(),
+                ..Progress::default()
+            }),
+        };
+        let result = turn.run().await;
+        let progress = locked(&turn.progress);
+        match result {
+            Ok(outcome) => {
+                (self.done, self.believed) = (turn.all.clone(), Some(reader.version(outcome.after.as_deref())));
+                Ok(outcome)
+            }
+            Err(error) if progress.may_have_written => Err(error.because(Cause::Other)),
+            Err(error) => {
+                self.believed = progress.base.as_ref().map(|base| reader.version(base.as_deref()));
+                Err(error.because(Cause::Refused))
+            }
+        }
+    }
+}
+
+/// One write of a batch, made again if need be.
+struct Turn<'a> {
+    reader: Reader<'a>,
+    requests: &'a [&'a Request],
+    /// The batch's edit, and that with all the earlier ones of the run.
+    own: Edit,
+    all: Edit,
+    default: Option<String>,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// The versions that a read may show without that being news.
+    believed: BTreeSet<String>,
+    /// The policy that the last attempt read, and what it sent. The inner `None` is no policy.
+    base: Option<Option<String>>,
+    sent: Option<Option<String>>,
+    /// Another writer's policy, which a read showed after our write.
+    rival: Option<Option<String>>,
+    replaced: BTreeSet<String>,
+    may_have_written: bool,
+    warnings: Vec<Diagnostic>,
+}
+
+/// What an attempt came to, unless the service refused its write.
+enum Attempt {
+    Sent,
+    /// The statements to remove are not there.
+    Needless(Option<Stored>),
+}
+
+enum ReadBack {
+    InPlace(Stored),
+    /// Another writer's policy, which lacks some of our edits.
+    Undone(Option<String>),
+}
+
+impl Turn<'_> {
+    async fn run(&self) -> Result<Outcome> {
+        for _ in 0..ROUNDS {
+            let found = match self.write().await? {
+                Attempt::Needless(found) => ReadBack::InPlace(found.unwrap_or_default()),
+                Attempt::Sent => self.read_back().await?,
+            };
+            let mut progress = locked(&self.progress);
+            match found {
+                ReadBack::InPlace(Stored { text: after, attributes, .. }) => {
+                    let (before, warnings) = (progress.base.clone().flatten(), progress.warnings.clone());
+                    return Ok(Outcome { before, after, attributes, warnings });
+                }
+                ReadBack::Undone(rival) => (progress.rival, progress.believed) = (Some(rival), BTreeSet::new()),
+            }
+        }
+        Err(self.not_in_place(&format!("It was written {ROUNDS} times, and did not last.")))
+    }
+
+    fn not_in_place(&self, what_happened: &str) -> Diagnostic {
+        let sids = Vec::from_iter(self.own.puts.keys().chain(&self.own.removals).map(|sid| format!("{sid:?}")));
+        let detail = format!(
+            "{what_happened} That concerns the statements {}. Check whether something else writes the whole policy, and run again.",
+            sids.join(", ")
+        );
+        Diagnostic::error(format!("The edit to {} is not in place", self.reader.policy()), detail)
+    }
+
+    fn last_write<T>(&self, using: impl FnOnce(Write<'_>) -> T) -> T {
+        let sent = locked(&self.progress).sent.clone().flatten();
+        using(
+            sent.as_deref()
+                .filter(|text| Some(*text) != self.default.as_deref())
+                .map_or(Write::Reset(self.default.as_deref()), Write::Put),
+        )
+    }
+
+    /// The statements of others that name a deleted principal, for which services refuse the whole policy.
+    fn dead_weight(&self) -> Vec<String> {
+        let others = by_sid(locked(&self.progress).sent.clone().flatten().as_deref()).into_iter();
+        others.filter(|(_, text)| !unique_ids(text).is_empty()).map(|(sid, _)| format!("{sid:?}")).collect()
+    }
+
+    fn retry_rule(&self, failure: &Failure) -> Option<Wait> {
+        let wait = self.last_write(|write| self.reader.store.retry_rule(write, failure))?;
+        Some(if self.dead_weight().is_empty() { wait } else { Wait { limit: self.reader.steady_for(), ..wait } })
+    }
+
+    fn explain(&self, gave_up: GaveUp) -> Diagnostic {
+        locked(&self.progress).may_have_written |= gave_up.in_doubt;
+        let mut error = self.last_write(|write| self.reader.store.explain(write, gave_up));
+        if let sids @ [_, ..] = &self.dead_weight()[..] {
+            error.detail += &format!(
+                "\n\nThe statements {} name a deleted principal, by an id such as AROA..., and are sent along. Have their owner correct or remove them.",
+                sids.join(", ")
+            );
+        }
+        error
+    }
+
+    async fn write(&self) -> Result<Attempt> {
+        let attempt = self.reader.store.settle().call(|failure| self.retry_rule(failure), || self.attempt());
+        let attempt = attempt.await.map_err(|gave_up| self.explain(gave_up))??;
+        let mut progress = locked(&self.progress);
+        if matches!(attempt, Attempt::Sent) {
+            progress.may_have_written = true;
+            self.reader.supersede(progress.replaced.clone(), progress.sent.clone().flatten().as_deref());
+        }
+        Ok(attempt)
+    }
+
+    /// The outer error is the service's answer to the write, which may pass. The inner one is final.
+    async fn attempt(&self) -> std::result::Result<Result<Attempt>, Failure> {
+        let (found, sent) = match self.prepare().await {
+            Ok((found, None)) => return Ok(Ok(Attempt::Needless(found))),
+            Ok((found, Some(sent))) => (found.unwrap_or_default(), sent),
+            Err(error) => return Ok(Err(error)),
+        };
+        let write = match &sent {
+            Merged::Policy(text) | Merged::WithDefault(text) => Write::Put(text),
+            Merged::Empty => Write::Reset(self.default.as_deref()),
+        };
+        {
+            let mut progress = locked(&self.progress);
+            let versions = [found.text.as_deref(), write.text()].map(|text| self.reader.version(text));
+            progress.replaced.insert(versions[0].clone());
+            // If the reply is lost, the next attempt can find either.
+            progress.believed = versions.into();
+            progress.sent = Some(write.text().map(str::to_owned));
+        }
+        self.reader.store.send(write, found.revision.as_deref()).await.map(|_| Ok(Attempt::Sent))
+    }
+
+    /// What is there now, and what to make of it. `None` if nothing need be written.
+    async fn prepare(&self) -> Result<(Option<Stored>, Option<Merged>)> {
+        let Self { reader, own, all, .. } = self;
+        let believed = locked(&self.progress).believed.clone();
+        let found = reader.steady(&believed, !own.puts.is_empty()).await?;
+        let Some(Stored { text, .. }) = &found else {
+            let detail = "Check its name and its region, and that the resource refers to what makes it.";
+            let error = Diagnostic::error(format!("Cannot find {}", reader.object.entity), detail);
+            return if own.puts.is_empty() { Ok((None, None)) } else { Err(error) };
+        };
+        let base = self.base_for(text.as_deref());
+        let present = by_sid(base.as_deref());
+        let is_first = locked(&self.progress).sent.is_none();
+        if is_first && own.puts.is_empty() && own.removals.iter().all(|sid| !present.contains_key(sid)) {
+            return Ok((found, None));
+        }
+        if is_first {
+            self.refuse_to_take_over(&present)?;
+        }
+        let merged = merge(base.as_deref(), all, reader.store.meaning().service(), self.default.as_deref());
+        let merged = merged.map_err(|why| Diagnostic::error(format!("Cannot edit {}", reader.policy()), why))?;
+        Ok((found, Some(merged)))
+    }
+
+    /// `found`, or the rival's policy if our own write has replaced that.
+    fn base_for(&self, found: Option<&str>) -> Option<String> {
+        let mut progress = locked(&self.progress);
+        let earlier = progress.base.replace(found.map(str::to_owned)).flatten();
+        let Some(rival) = progress.rival.clone() else { return found.map(str::to_owned) };
+        if progress.sent.as_ref().is_some_and(|sent| self.reader.version(sent.as_deref()) == self.reader.version(found))
+        {
+            progress.replaced.insert(self.reader.version(rival.as_deref()));
+            return rival;
+        }
+        // A third version has come since, and may or may not have dropped them on purpose.
+        let known: BTreeMap<_, _> = [earlier.as_deref(), found].into_iter().flat_map(by_sid).collect();
+        for sid in by_sid(rival.as_deref()).into_keys().filter(|sid| !known.contains_key(sid)) {
+            let detail = "Somebody else wrote it while this apply was writing the policy, and it is gone again. If it is still wanted, have its owner write it again.";
+            progress
+                .warnings
+                .push(Diagnostic::warning(format!("This apply may have undone {}", self.statement(&sid)), detail));
+        }
+        found.map(str::to_owned)
+    }
+
+    fn statement(&self, sid: &str) -> Grant {
+        let object = self.reader.object;
+        Relation::Statements(object.entity.kind).of(object.entity.name.as_str(), object.scope.clone()).grant(sid)
+    }
+
+    fn refuse_to_take_over(&self, present: &Members) -> Result<()> {
+        let (store, default) = (self.reader.store, by_sid(self.default.as_deref()));
+        let is_released = |sid: &String| self.requests.iter().any(|one| one.edit.removals.contains(sid));
+        for sid in self.requests.iter().flat_map(|one| &one.new_sids).filter(|sid| !is_released(sid)) {
+            let mut harmless = self.own.puts.get(sid).into_iter().chain(default.get(sid));
+            if present.get(sid).is_some_and(|theirs| !harmless.any(|text| store.is_same(theirs, text))) {
+                return Err(taken(&self.statement(sid)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `text` has every edit of the run. A statement that the service has rewritten is neither as sent nor as it was.
+    fn has_edits(&self, text: Option<&str>, base: &Members) -> bool {
+        let (store, present, default) = (self.reader.store, by_sid(text), by_sid(self.default.as_deref()));
+        let is_like = |all: &Members, sid: &String| {
+            all.get(sid).zip(present.get(sid)).is_some_and(|(one, other)| store.is_same(one, other))
+        };
+        let may_be_as_it_was = |sid: &String| {
+            !self.own.puts.contains_key(sid)
+                || self.requests.iter().any(|one| one.is_rewritten_again && one.edit.puts.contains_key(sid))
+        };
+        let is_put = |sid: &String| {
+            present.contains_key(sid) && (is_like(&self.all.puts, sid) || !is_like(base, sid) || may_be_as_it_was(sid))
+        };
+        let is_removed = |sid: &String| !present.contains_key(sid) || is_like(&default, sid);
+        self.all.puts.keys().all(is_put) && self.all.removals.iter().all(is_removed)
+    }
+
+    async fn read_back(&self) -> Result<ReadBack> {
+        let (reader, started, mut sightings) = (self.reader, Instant::now(), 0);
+        let (base, replaced) = {
+            let progress = locked(&self.progress);
+            (progress.base.clone().flatten(), progress.replaced.clone())
+        };
+        let had = by_sid(base.as_deref());
+        loop {
+            let found = reader.store.read().await?;
+            let version = found.as_ref().map(|stored| reader.version(stored.text.as_deref()));
+            let found = found.unwrap_or_default();
+            let is_old = version.as_ref().is_none_or(|one| replaced.contains(one) || !reader.doubt(one).is_zero());
+            let is_unchanged = version == Some(reader.version(base.as_deref()));
+            if self.has_edits(found.text.as_deref(), &had) && (!is_old || is_unchanged || self.own.puts.is_empty()) {
+                sightings += 1;
+                if sightings == SIGHTINGS {
+                    return Ok(ReadBack::InPlace(found));
+                }
+            } else if !is_old || !reader.store.lags() {
+                return Ok(ReadBack::Undone(found.text));
+            } else if started.elapsed() > reader.window() + reader.steady_for() {
+                let waited = started.elapsed().as_secs();
+                return Err(
+                    self.not_in_place(&format!("The service took it, but reads still lack it after {waited} s."))
+                );
+            }
+            reader.pause().await?;
+        }
+    }
+}
