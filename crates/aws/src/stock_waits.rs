@@ -9,7 +9,7 @@ use steadyiam_converge::unique_ids;
 use steadyiam_plugin::Change;
 use steadyiam_plugin::stand_in::{Action, Permit};
 use steadyiam_policy::Service;
-use steadyiam_terraform::{Diagnostic, Field, Object, Result};
+use steadyiam_terraform::{Diagnostic, Field, Object, Result, Value};
 
 use crate::Client;
 
@@ -61,8 +61,13 @@ pub(crate) async fn before_apply(client: &Client, change: Change<'_>, permit: &m
         return Ok(());
     };
     // The new policy could take away the permission for any other change, and a new object would be without it for a while.
-    let is_only_change =
-        change.prior.is_some_and(|prior| prior.clone().with(attribute, planned.get(attribute)) == *planned);
+    let is_only_change = change.prior.is_some_and(|prior| {
+        // After an import, stock fills in the defaults of the arguments that only it keeps.
+        let is_unset = |value: &Value| value.is_empty() || *value == Value::Bool(false);
+        let stays =
+            |name: &str, value: &Value| value == prior.value(name) || (is_unset(value) && prior.value(name).is_null());
+        planned.iter().all(|(name, value)| name == attribute.name || stays(name, value))
+    });
     let grant = grant.filter(|_| is_only_change && !steadyiam_catalog::is_blank(&text));
     if let Some(policy) = grant.as_ref().map(|grant| PolicyGrant::of(client, grant, planned)).transpose()?.flatten() {
         let stored = policy.write(Some(&text)).await?;

@@ -24,7 +24,8 @@ impl Guarded {
     pub fn statement(&self, sid: &str, principals: &[String]) -> Value {
         let resource =
             if let Owner::Bucket(name) = &self.owner { format!("arn:aws:s3:::{name}") } else { "*".to_owned() };
-        let actions = ["Get*", "Put*"].map(|action| format!("{}:{action}", self.service));
+        let actions = ["Get*", if self.service == "kms" { "Put*" } else { "List*" }]
+            .map(|action| format!("{}:{action}", self.service));
         json!({"Sid": sid, "Effect": "Allow", "Principal": {"AWS": principals}, "Action": actions, "Resource": resource})
     }
 

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::merge::{Edit, Merged, merge};
 use super::outcome::Outcome;
-use super::reading::Reader;
+use super::reading::{Reader, Streak};
 use crate::principals::unique_ids;
 use crate::settle::{Failure, GaveUp, Wait};
 use crate::{Stored, Write};
@@ -105,6 +105,8 @@ struct Progress {
     /// Another writer's policy, which a read showed after our write.
     rival: Option<Option<String>>,
     replaced: BTreeSet<String>,
+    /// The last write was tied to a revision, and so cannot have replaced what we had not read.
+    was_conditional: bool,
     may_have_written: bool,
     warnings: Vec<Diagnostic>,
 }
@@ -210,6 +212,7 @@ impl Turn<'_> {
             progress.replaced.insert(versions[0].clone());
             // If the reply is lost, the next attempt can find either.
             progress.believed = versions.into();
+            progress.was_conditional = found.revision.is_some();
             progress.sent = Some(write.text().map(str::to_owned));
         }
         self.reader.store.send(write, found.revision.as_deref()).await.map(|_| Ok(Attempt::Sent))
@@ -243,7 +246,9 @@ impl Turn<'_> {
     fn base_for(&self, found: Option<&str>) -> Option<String> {
         let mut progress = locked(&self.progress);
         let earlier = progress.base.replace(found.map(str::to_owned)).flatten();
-        let Some(rival) = progress.rival.clone() else { return found.map(str::to_owned) };
+        let Some(rival) = progress.rival.clone().filter(|_| !progress.was_conditional) else {
+            return found.map(str::to_owned);
+        };
         if progress.sent.as_ref().is_some_and(|sent| self.reader.version(sent.as_deref()) == self.reader.version(found))
         {
             progress.replaced.insert(self.reader.version(rival.as_deref()));
@@ -296,9 +301,10 @@ impl Turn<'_> {
 
     async fn read_back(&self) -> Result<ReadBack> {
         let (reader, started, mut sightings) = (self.reader, Instant::now(), 0);
-        let (base, replaced) = {
+        let mut streak = Streak::default();
+        let (base, replaced, was_conditional) = {
             let progress = locked(&self.progress);
-            (progress.base.clone().flatten(), progress.replaced.clone())
+            (progress.base.clone().flatten(), progress.replaced.clone(), progress.was_conditional)
         };
         let had = by_sid(base.as_deref());
         loop {
@@ -306,13 +312,16 @@ impl Turn<'_> {
             let version = found.as_ref().map(|stored| reader.version(stored.text.as_deref()));
             let found = found.unwrap_or_default();
             let is_old = version.as_ref().is_none_or(|one| replaced.contains(one) || !reader.doubt(one).is_zero());
+            // Nothing was waited out before such a write, so a read can be from any earlier time.
+            let is_fleeting =
+                was_conditional && streak.extend(version.as_deref().unwrap_or_default()) < reader.steady_for();
             let is_unchanged = version == Some(reader.version(base.as_deref()));
             if self.has_edits(found.text.as_deref(), &had) && (!is_old || is_unchanged || self.own.puts.is_empty()) {
                 sightings += 1;
                 if sightings == SIGHTINGS {
                     return Ok(ReadBack::InPlace(found));
                 }
-            } else if !is_old || !reader.store.lags() {
+            } else if !(is_old || is_fleeting) || !reader.store.lags() {
                 return Ok(ReadBack::Undone(found.text));
             } else if started.elapsed() > reader.window() + reader.steady_for() {
                 let waited = started.elapsed().as_secs();

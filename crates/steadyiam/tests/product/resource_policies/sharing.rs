@@ -90,14 +90,14 @@ fn a_statement_that_our_write_replaced_unseen_is_put_back() {
     let bucket = Guarded::bucket(&cloud, "logs");
     let driver = provider(&cloud, &[("STEADYIAM_SETTLE_SECONDS", "4")]);
     driver.configure(json!({})).ok();
-    let first = driver.create(&statement_type(&bucket), &with_sids(&bucket, &["A"])).ok();
+    driver.create(&statement_type(&bucket), &with_sids(&bucket, &["A"])).ok();
     // The provider has read the policy back, so it believes the next read that shows the same.
     let mut policy = cloud.policy(&bucket.owner).unwrap();
     policy["Statement"].as_array_mut().unwrap().push(bucket.statement("Rival", &roles(&["x"])));
     cloud.put_policy(&bucket.owner, &policy.to_string());
     std::thread::sleep(Duration::from_secs(1));
-    driver.destroy(&first).ok();
-    assert_eq!(bucket.sids(&cloud), ["Rival"]);
+    driver.create(&statement_type(&bucket), &with_sids(&bucket, &["B"])).ok();
+    assert_eq!(bucket.sids(&cloud), ["A", "B", "Rival"]);
 }
 
 #[test]

@@ -40,8 +40,12 @@ fn a_topic_whose_policy_names_a_deleted_principal_plans_at_once() {
 #[test]
 fn a_rewritten_policy_of_a_key_or_a_queue_ends_the_update_and_is_named() {
     let cloud = Cloud::start(Faults::default());
-    let key = cloud.json("kms", "TrentService.CreateKey", &json!({}))["KeyMetadata"]["KeyId"].take();
-    let queue = cloud.json("sqs", "AmazonSQS.CreateQueue", &json!({"QueueName": "jobs"}))["QueueUrl"].take();
+    let key = cloud.json("kms", "TrentService.CreateKey", &json!({"KeyUsage": "ENCRYPT_DECRYPT", "Description": "it"}))
+        ["KeyMetadata"]["KeyId"]
+        .take();
+    cloud.json("sqs", "AmazonSQS.CreateQueue", &json!({"QueueName": "jobs"}));
+    // Only an id: the calls go to the pinned endpoint.
+    let queue = json!(format!("https://sqs.us-east-1.amazonaws.com/{}/jobs", cloud.account));
     // Stock takes 25 s to create a queue, so both are imported.
     let config = hcl(r#"
         aws_kms_key.it: policy = local.policy.kms

@@ -176,7 +176,7 @@ fn a_denied_read_is_no_deletion_and_a_key_is_one_key_by_either_name() {
     let arn = format!("arn:aws:kms:us-east-1:{}:key/{}", cloud.account, state.text("key_id"));
     assert_eq!(driver.plan(&state, &and(&config, json!({"key_id": arn}))).ok().value, state.value);
 
-    let moved = driver
+    let moved = configured(&cloud, json!({}))
         .apply(&state, &and(&with_sids(&second, &["a"]), json!({"bypass_policy_lockout_safety_check": true})))
         .ok();
     assert_eq!(moved.value["id"], second.arguments["key_id"]);
