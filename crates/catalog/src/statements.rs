@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
-use steadyiam_policy::Policy;
+use steadyiam_policy::access::{Answer, compare};
+use steadyiam_policy::{Policy, Service};
 
 const STATEMENT: &str = "Statement";
 const VERSION: &str = "Version";
+const NO_POLICY_CHANGES: &str =
+    r#"{"Statement":{"Effect":"Deny","Principal":"*","Action":"kms:PutKeyPolicy","Resource":"*"}}"#;
 
 #[derive(Clone, Default)]
 pub struct Statements {
@@ -74,6 +77,16 @@ impl Statements {
             own.list.push(statement.clone());
         }
         all.into_iter().map(|(sid, own)| (sid.to_owned(), own.text())).collect()
+    }
+
+    /// Whether it is certain that, as a key's policy, they let nobody change that.
+    pub fn locks_key_out(&self) -> bool {
+        let mut denied = self.clone();
+        denied.list.extend(Self::parse(NO_POLICY_CHANGES).unwrap_or_default().list);
+        let (Ok(denied), Ok(policy)) = (Policy::parse(&denied.text()), Policy::parse(&self.text())) else {
+            return false;
+        };
+        matches!(compare(&denied, &policy, Service::Kms).gained, Answer::No)
     }
 
     pub fn text(&self) -> String {

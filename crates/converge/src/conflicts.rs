@@ -88,11 +88,11 @@ impl Conflicts {
             [Some(pair), ..] => (pair, "Write all of it as statement resources, or all of it in the first."),
             [_, Some(pair), _] => (
                 pair,
-                "Take the first out of the state with a removed block that has destroy = false, which leaves the policy.",
+                "Take the first out of the state with a removed block that has destroy = false, which leaves the policy. Or make the two changes in two applies.",
             ),
             [.., pair] => (
                 pair?,
-                "Take the second out of the state with a removed block that has destroy = false, which leaves the statement.",
+                "Take the second out of the state with a removed block that has destroy = false, which leaves the statement. Or make the two changes in two applies.",
             ),
         };
         let detail = format!(

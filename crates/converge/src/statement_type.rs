@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use async_trait::async_trait;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use steadyiam_catalog::type_names::statement_type;
-use steadyiam_catalog::{Statements, ownerships};
+use steadyiam_catalog::{Statements, is_blank, ownerships};
 use steadyiam_plugin::Resource;
 use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, ID, Object, Plan, Refresh, Result, Value};
 
@@ -116,7 +116,7 @@ impl<C: Send + Sync> Resource<C> for StatementType<C> {
         let sids = &parts(&id).1 | &sids_in(&own);
         let Some(mut found) = self.whole.read(client, refresh).await? else { return Ok(None) };
         let whole = found.get(self.policy);
-        if Statements::parse(&whole).is_none() {
+        if Statements::parse(&whole).is_none() && !is_blank(&whole) {
             let summary = format!("Cannot read the statements of {}", self.declaration.subject(&refresh.prior));
             return Err(Diagnostic::error(
                 summary,

@@ -237,7 +237,8 @@ impl<'i> Builder<'i> {
 
     /// A key without a policy of its own gets one that delegates to its account.
     fn add_default_key_policies(&mut self) {
-        let keys = self.estate.resources.values_mut().filter(|one| one.nature == Nature::Key && !one.has_document);
+        let keys =
+            self.estate.resources.values_mut().filter(|one| one.nature == Nature::Key && one.policies.is_empty());
         for key in keys {
             let statement =
                 json!({"Effect": "Allow", "Principal": {"AWS": key.owner}, "Action": "kms:*", "Resource": "*"});

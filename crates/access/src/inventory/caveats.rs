@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use steadyiam_catalog::{Grant, Link, ObjectId, Style};
+use steadyiam_catalog::{Grant, Link, ObjectId, Relation, Style};
 
 use super::facts::{FILTER, Listing, SELF_CONTAINED};
 use super::{Fate, Inventory, Moment, Record};
@@ -13,14 +13,20 @@ fn grants(record: &Record, moment: Moment) -> impl Iterator<Item = &Grant> {
 }
 
 impl Inventory {
-    /// What new resources write on an object that no source describes, and that the plan does not make.
-    fn first_writes(&self) -> impl Iterator<Item = (&Record, &Listing)> {
+    /// The objects that a source describes, or has a whole set of.
+    fn described(&self) -> BTreeSet<ObjectId> {
         let facts =
             self.records.iter().flat_map(|record| [Moment::Before, Moment::After].map(|moment| record.at(moment)));
         let mut known =
             BTreeSet::from_iter(facts.flatten().filter_map(|facts| Some(facts.declared.as_ref()?.id.clone())));
         let listed = self.records.iter().flat_map(|record| record.listings(Moment::Before));
         known.extend(listed.filter(|had| had.is_whole()).map(|had| had.set.owner_id()));
+        known
+    }
+
+    /// What new resources write on an object that no source describes, and that the plan does not make.
+    fn first_writes(&self) -> impl Iterator<Item = (&Record, &Listing)> {
+        let known = self.described();
         let new = self.records.iter().filter(|record| record.fate == Fate::Created);
         let listings = new.flat_map(|record| record.listings(Moment::After).iter().map(move |has| (record, has)));
         listings.filter(move |(_, has)| has.members.is_some() && has.is_whole() && !known.contains(&has.set.owner_id()))
@@ -52,6 +58,14 @@ impl Inventory {
                     && !has.set.owner.as_str().contains('<')
             })
             .map(|(record, _)| record);
+        let described = self.described();
+        let is_among_unseen = |one: &Listing| {
+            matches!(one.set.relation, Relation::Statements(_)) && !described.contains(&one.set.owner_id())
+        };
+        let among_unseen = self.records.iter().filter(|record| {
+            record.fate != Fate::Kept
+                && [Moment::Before, Moment::After].into_iter().flat_map(|at| record.listings(at)).any(is_among_unseen)
+        });
         let addresses = |records: &mut dyn Iterator<Item = &Record>| {
             Vec::from_iter(records.map(|record| record.address.to_string()))
         };
@@ -63,6 +77,10 @@ impl Inventory {
             (
                 "These replace any policy that their resource has now, which no source shows",
                 addresses(&mut { overwriting }),
+            ),
+            (
+                "These change part of a policy whose other statements no source shows, so a Deny that goes may free more than is reported. Add the stack that has the object with --with",
+                addresses(&mut { among_unseen }),
             ),
         ];
         all.into_iter().filter(|(_, addresses)| !addresses.is_empty()).collect()

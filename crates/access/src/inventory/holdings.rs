@@ -19,7 +19,7 @@ pub(crate) struct Holding {
     pub(crate) origins: Vec<Rc<Origin>>,
     /// The index of the record whose word counts.
     pub(crate) record: usize,
-    is_mirror: bool,
+    pub(super) is_mirror: bool,
 }
 
 pub(crate) type Holdings = BTreeMap<Grant, Holding>;
@@ -57,13 +57,7 @@ impl Record {
 }
 
 impl Inventory {
-    pub(crate) fn holdings(&self, moment: Moment) -> Holdings {
-        let mut holdings = self.as_changed(moment);
-        self.take_out_owned_statements(&mut holdings, moment);
-        holdings
-    }
-
-    fn as_changed(&self, moment: Moment) -> Holdings {
+    pub(super) fn as_changed(&self, moment: Moment) -> Holdings {
         let mut holdings = self.listed(if moment == Moment::After { Moment::Before } else { moment });
         if moment == Moment::Stored {
             return holdings;

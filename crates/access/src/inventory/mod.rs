@@ -2,6 +2,7 @@
 
 mod applied;
 mod caveats;
+mod default_statements;
 mod details;
 pub(crate) mod facts;
 mod holdings;

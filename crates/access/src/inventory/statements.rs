@@ -13,7 +13,14 @@ fn policy_and_sid(grant: &Grant) -> Option<(Grant, &str)> {
 }
 
 impl Inventory {
-    pub(super) fn take_out_owned_statements(&self, holdings: &mut Holdings, moment: Moment) {
+    pub(crate) fn holdings(&self, moment: Moment) -> Holdings {
+        let mut holdings = self.as_changed(moment);
+        self.take_out_owned_statements(&mut holdings, moment);
+        self.add_default_statements(&mut holdings, moment, || self.as_changed(Moment::Before));
+        holdings
+    }
+
+    fn take_out_owned_statements(&self, holdings: &mut Holdings, moment: Moment) {
         let listings = self.records.iter().flat_map(|record| [Moment::Before, moment].map(|at| record.listings(at)));
         let listed = listings.flatten().flat_map(|listing| listing.members.iter().flatten());
         let mut owned = BTreeMap::<Grant, BTreeSet<&str>>::new();

@@ -3,7 +3,9 @@
 use steadyiam_converge::{PolicyStore, PolicyText, driver, warn_if_rewritten_again};
 use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_policy::Arn;
-use steadyiam_terraform::{Apply, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, Value};
+use steadyiam_terraform::{
+    Apply, Attribute, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, Value,
+};
 
 use super::{Kind, Store};
 use crate::fields::{ID, POLICY_REVISION, REGION};
@@ -21,9 +23,11 @@ impl WholePolicy {
     }
 
     fn store<'a>(&self, client: &'a Client, resource: &Object) -> Result<Store<'a>> {
-        let nameless =
-            || Diagnostic::error(format!("{} names no object", self.0.spec.name), "Give it the name of one.");
-        let set = self.0.ownership().set(resource, client.connection.site()).ok_or_else(nameless)?;
+        let set = self.0.ownership().set(resource, client.connection.site());
+        let Some(set) = set.filter(|set| self.0.api.has(set.owner.as_str())) else {
+            let summary = format!("{} names no object of its service", self.0.api.declaration().subject(resource));
+            return Err(Diagnostic::error(summary, format!("Correct {}.", self.0.ownership().owner.join(" and "))));
+        };
         Store::new(client, self.0, &set.owner_id(), resource)
     }
 
@@ -51,13 +55,9 @@ impl WholePolicy {
         // After a failed update, the state stays with the object that it had.
         if result.is_ok() || *apply.prior() == Object::default() {
             let said = result.as_ref().ok().cloned().unwrap_or_default();
-            for (name, value) in derived.overlaid(&said).iter() {
-                let Some(attribute) =
-                    self.0.api.declaration().block.attributes.into_iter().find(|one| one.name == name)
-                else {
-                    continue;
-                };
-                apply.fill(Field::<String>::new(attribute.name), value.as_str().unwrap_or_default());
+            let known = derived.overlaid(&said);
+            for Attribute { name, .. } in self.0.api.declaration().block.attributes {
+                known.value(name).as_str().into_iter().for_each(|text| apply.fill(Field::<String>::new(name), text));
             }
             // Each write makes a new one. As in stock, the plan does not show that.
             if let Some(revision) = said.given(POLICY_REVISION).filter(|_| apply.type_name == self.0.spec.name) {

@@ -133,7 +133,11 @@ impl SetPlan<'_> {
     /// An error if one resource writes an object's whole policy, and another a statement of it.
     fn beside_statements(&self) -> Option<Diagnostic> {
         let &Self { connection, ownership, change, .. } = self;
-        let after = change.planned.map(|planned| ownership.grants(planned, connection.site())).unwrap_or_default();
+        let site = connection.site();
+        let mut after = Vec::from_iter(change.planned.iter().flat_map(|one| ownership.grants(one, site).into_keys()));
+        // The object is enough, while the statements are not known yet.
+        let of_statements = change.planned.filter(|_| ownership.is_of_statements());
+        after.extend(of_statements.and_then(|planned| ownership.set(planned, site)).map(|set| set.grant("")));
         let (attribute, mut book) = (ownership.attribute(), connection.book());
         let is_written = match ownership.presence {
             Presence::Always => change.planned.is_some() || !ownership.is_left_by_destroy(change.prior?),
@@ -141,7 +145,7 @@ impl SetPlan<'_> {
             // Under `ignore_changes`, an object's own policy is only a first value.
             _ => ownership.is_set_in(change.config) && book.ignored(&self.by.party, attribute) == Ignored::No,
         };
-        let grants = after.keys().map(|grant| (grant, true)).chain(self.had.keys().map(|grant| (grant, false)));
+        let grants = after.iter().map(|grant| (grant, true)).chain(self.had.keys().map(|grant| (grant, false)));
         let mut found = grants.filter(|_| is_written).filter_map(|(grant, is_kept)| {
             with_conflicts(&mut book, |conflicts, context| conflicts.writes(grant, &self.by, is_kept, context))
         });

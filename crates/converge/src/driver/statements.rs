@@ -2,6 +2,7 @@
 
 use steadyiam_catalog::{GrantSet, Members, Ownership, Statements};
 use steadyiam_plugin::Change;
+use steadyiam_policy::Service;
 use steadyiam_terraform::{Cause, Diagnostic, Object, Result};
 
 use super::policy_write::{is_this_states, store_of};
@@ -55,7 +56,7 @@ impl Look<'_> {
         if !self.backend.connection().policies().may_be_stale(Target { object: &object, store: self.store }, text) {
             found.extend(self.already_there(text, default.as_deref()));
         }
-        found.extend(self.what_is_left(text, default.as_deref()));
+        found.extend(self.twin(text).or_else(|| self.what_is_left(text, default.as_deref())));
         Ok(found)
     }
 
@@ -79,17 +80,35 @@ impl Look<'_> {
         self.wanted.iter().filter_map(notice).collect()
     }
 
+    /// Nothing orders two resources, so another's removal of the twin may come too late.
+    fn twin(&self, text: Option<&str>) -> Option<Diagnostic> {
+        let service = Some(self.store.meaning().service()).filter(|service| *service == Service::MinioBucket)?;
+        let edit = Edit { puts: self.wanted.clone(), removals: self.had.keys().cloned().collect() };
+        let why = merge(text, &edit, service, None).err()?;
+        Some(Diagnostic::error(format!("Cannot edit {}", self.set.owner_id().document()), why).because(Cause::Foreseen))
+    }
+
     /// By all the resources that have been planned so far. The last of them knows it all.
     fn what_is_left(&self, text: Option<&str>, default: Option<&str>) -> Option<Diagnostic> {
         let mut book = self.backend.connection().book();
         let (puts, removals) = book.conflicts.statements_in(self.set);
-        let edit = Edit { removals, ..Edit::default() }.then(&Edit { puts, ..Edit::default() });
+        let (service, removing) = (self.store.meaning().service(), Edit { removals, ..Edit::default() });
+        let edit = removing.clone().then(&Edit { puts, ..Edit::default() });
+        // Under `run`, a Sid that another resource takes over is never removed.
+        let first =
+            if book.sight == Sight::Whole { Edit { removals: edit.removals.clone(), ..removing } } else { removing };
+        let may_get_default = default.is_some()
+            && matches!(merge(text, &first, service, default), Ok(Merged::Empty | Merged::WithDefault(_)));
         let (policy, object) = (self.set.owner_id().document(), self.set.owner_id().entity);
         let is_default =
             |text: &str| default.is_some_and(|default| self.store.is_same(&without_head(text), &without_head(default)));
         let unless = "unless this apply adds another statement";
-        let (summary, detail) = match merge(text, &edit, self.store.meaning().service(), default) {
+        let (summary, detail) = match merge(text, &edit, service, default) {
             Err(why) => (format!("The apply will refuse to edit {policy}"), why),
+            Ok(Merged::Policy(_)) if may_get_default => (
+                format!("{object} may have its default statement for a while"),
+                "If the old statements go before the new ones come, the default stands in between, which leaves access to its own account. It stays if the apply fails there.".to_owned(),
+            ),
             Ok(_) if self.had.keys().all(|sid| self.wanted.contains_key(sid)) => return None,
             Ok(Merged::Empty) if default.is_none() => {
                 (format!("{object} will have no policy"), format!("Its last statement goes, {unless}."))

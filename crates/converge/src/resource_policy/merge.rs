@@ -3,13 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use steadyiam_catalog::{Members, Statements, is_blank};
-use steadyiam_policy::access::{Answer, compare};
 use steadyiam_policy::{Policy, Service, fingerprint};
 
 /// The only Version in which `${...}` is a variable.
 const CURRENT_VERSION: &str = "2012-10-17";
-const NO_POLICY_CHANGES: &str =
-    r#"{"Statement":{"Effect":"Deny","Principal":"*","Action":"kms:PutKeyPolicy","Resource":"*"}}"#;
 
 #[derive(Clone, Default)]
 pub(crate) struct Edit {
@@ -55,12 +52,12 @@ pub(crate) fn merge(
     if service == Service::MinioBucket {
         refuse_twins(&merged, service)?;
     }
-    if service != Service::Kms || !is_locked_out(&merged) || (is_locked_out(&base) && !base.list.is_empty()) {
+    if service != Service::Kms || !merged.locks_key_out() || (base.locks_key_out() && !base.list.is_empty()) {
         return Ok(Merged::Policy(merged.text()));
     }
-    let is_for_removals = !is_locked_out(&with(&base, &edit.puts)?);
+    let is_for_removals = !with(&base, &edit.puts)?.locks_key_out();
     merged.list.extend(default.and_then(Statements::parse).filter(|_| is_for_removals).unwrap_or_default().list);
-    if is_locked_out(&merged) {
+    if merged.locks_key_out() {
         let why = "Nobody could change the key's policy afterwards. Keep a statement that allows kms:PutKeyPolicy.";
         return Err(why.to_owned());
     }
@@ -103,19 +100,11 @@ fn refuse_twins(all: &Statements, service: Service) -> Result<(), String> {
         if let Some(twin) = key.ok().and_then(|key| seen.insert(key, &statement.sid)) {
             let sid = &statement.sid;
             return Err(format!(
-                "The statements {twin:?} and {sid:?} differ only in their Sid, and MinIO would drop one. Keep just one."
+                "The statements {twin:?} and {sid:?} differ only in their Sid, and MinIO would drop one. Keep just one. To change a Sid, do so within one resource."
             ));
         }
     }
     Ok(())
-}
-
-/// Whether it is certain that the key policy lets nobody change it.
-fn is_locked_out(all: &Statements) -> bool {
-    let mut denied = all.clone();
-    denied.list.extend(Statements::parse(NO_POLICY_CHANGES).unwrap_or_default().list);
-    let (Ok(denied), Ok(policy)) = (Policy::parse(&denied.text()), Policy::parse(&all.text())) else { return false };
-    matches!(compare(&denied, &policy, Service::Kms).gained, Answer::No)
 }
 
 #[cfg(test)]

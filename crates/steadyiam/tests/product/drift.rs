@@ -128,6 +128,7 @@ fn aws_cases() -> Vec<Case> {
 fn minio_cases() -> Vec<Case> {
     let [policy, other] = ["s3:GetObject", "s3:*"].map(|action| minio::allow(&[action], "@bucket1/*"));
     let public = |policy: &str| policy.replace(r#""Effect""#, r#""Principal":"*","Effect""#);
+    let with_sid = |policy: &str| public(policy).replace(r#""Effect""#, r#""Sid":"Own","Effect""#);
     let in_days = |days: i64| {
         (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days)).strftime("%FT%TZ").to_string()
     };
@@ -161,6 +162,11 @@ fn minio_cases() -> Vec<Case> {
             "minio_s3_bucket_policy",
             json!({"bucket": "@bucket1", "policy": public(&policy.replace("@bucket1", "@bucket*"))}),
             json!({"bucket": "@bucket2", "policy": public(&other)}),
+        ),
+        case(
+            "minio_s3_bucket_policy_statement",
+            json!({"bucket": "@bucket1", "policy": with_sid(&policy.replace("@bucket1", "@bucket*"))}),
+            json!({"bucket": "@bucket2", "policy": with_sid(&other)}),
         ),
         case(
             "minio_s3_bucket_anonymous_access",
@@ -232,8 +238,18 @@ fn uncovered(declarations: &[Declaration], cases: &[Case]) -> Vec<String> {
 
 #[test]
 fn every_argument_has_a_change_or_a_reason() {
-    let aws = declarations(&AwsProvider::new(std::iter::empty().collect(), Default::default()));
+    let (aws, policies): (Vec<_>, Vec<_>) =
+        declarations(&AwsProvider::new(std::iter::empty().collect(), Default::default()))
+            .into_iter()
+            .partition(|one| steadyiam_catalog::type_names::is_iam(&one.name));
     assert_eq!(uncovered(&aws, &aws_cases()), [""; 0]);
+    // `resource_policies` changes each one's policy. Any other argument only says which policy that is.
+    for one in &policies {
+        let arguments =
+            one.block.attributes.iter().filter(|one| is_set_by_users(one) && one.why_not_read_back.is_none());
+        let mut others = arguments.filter(|one| !one.replaces && one.name != "key_id");
+        assert!(others.all(|one| one.name.starts_with("policy")), "{}", one.name);
+    }
     assert_eq!(uncovered(&declarations(&MinioProvider::new([], Default::default())), &minio_cases()), [""; 0]);
 
     let mut with_one_more = aws[0].clone();

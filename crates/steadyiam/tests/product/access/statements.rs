@@ -50,3 +50,22 @@ fn a_statement_that_is_not_known_passes_no_gate() {
     unknown["change"]["after_unknown"] = json!({"policy": true});
     assert_eq!(gates(&plan(&[unknown]))[..3], [1; 3]);
 }
+
+#[test]
+fn a_key_has_the_default_statement_only_while_no_other_lets_anyone_manage_it() {
+    let own = |sid: &str, action: &str| {
+        let statement = and(&to(json!({"AWS": iam("role/app")}), may(action, "*")), json!({"Sid": sid}));
+        json!({"key_id": "k", "region": "us-east-1", "policy": document(json!([statement]))})
+    };
+    let (admin, user) = ("aws_kms_key_policy_statement.admin", "aws_kms_key_policy_statement.user");
+    let is_for_the_account = |changes: &[Value]| {
+        let findings = report(&plan(changes))["findings"].take();
+        let is_gain =
+            |one: &&Value| one["kind"] == "gain" && one["summary"].as_str().unwrap().contains("its own account");
+        findings.as_array().unwrap().iter().any(|one| is_gain(&one))
+    };
+    assert!(is_for_the_account(&[deleted(admin, own("Admin", "kms:*")), kept(user, own("Use", "kms:Decrypt"))]));
+    assert!(!is_for_the_account(&[kept(admin, own("Admin", "kms:*")), deleted(user, own("Use", "kms:Decrypt"))]));
+    assert!(!is_for_the_account(&[created(user, own("Use", "kms:Decrypt"))]));
+    review(&plan(&[deleted(user, own("Use", "kms:Decrypt"))]), &[]).says("whose other statements no source shows");
+}

@@ -106,6 +106,9 @@ resource "aws_ecr_repository_policy" "app" {
     let cloud = Cloud::start(Faults::default());
     let mut stack = standing_in(Cli::Tofu, &cloud, &[SECRET, config].concat());
     stack.set("TF_LOG", "debug");
+    stack.apply().success().says("set_repository_policy").never_says("hush");
+    stack.through(crate::support::STEADYIAM.as_ref(), &["--stock", "aws_ecr_repository_policy"]);
+    stack.edit("ecr:*", "ecr:Get*");
     stack.apply().success().says("SetRepositoryPolicy").never_says("hush");
     stack.plain(&["plan"]).success().says("hush");
 }

@@ -96,11 +96,15 @@ fn types() -> Vec<(String, Value, Value, String)> {
 }
 
 #[test]
-fn every_argument_of_every_type_that_stock_has_is_updated() {
+fn every_argument_of_every_iam_type_that_stock_has_is_updated() {
     let schema: proto::SchemaResponse =
         provider(&Cloud::start(Faults::default()), &[]).call("GetSchema", proto::Empty {});
     let types = types();
-    for (name, schema) in schema.resources.iter().filter(|(name, _)| !name.ends_with("memberships_exclusive")) {
+    for (name, schema) in schema
+        .resources
+        .iter()
+        .filter(|(name, _)| name.starts_with("aws_iam_") && !name.ends_with("memberships_exclusive"))
+    {
         let (.., updates, _) = types.iter().find(|(other, ..)| other == name).unwrap_or_else(|| panic!("no {name}"));
         let is_ours_alone =
             |argument: &str| name != "aws_iam_role" && ["inline_policy", "managed_policy_arns"].contains(&argument);

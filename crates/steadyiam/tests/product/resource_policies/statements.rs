@@ -87,6 +87,28 @@ fn a_key_is_never_locked_out() {
 }
 
 #[test]
+fn a_default_that_stands_in_between_two_statements_goes_again() {
+    let cloud = Cloud::start(Faults::default());
+    let objects = Guarded::all(&cloud, "app");
+    for object in [&objects[1], &objects[3]] {
+        let (type_name, old) = (statement_type(object), with_sids(object, &["Old"]));
+        cloud.put_policy(&object.owner, old["policy"].as_str().unwrap());
+        let state = without_lag(&cloud).create(&type_name, &old).ok();
+        let planning = without_lag(&cloud);
+        planning.plan(&steadyiam_testkit::State::none(&type_name), &with_sids(object, &["New"])).ok();
+        assert!(planning.plan(&state, &Value::Null).warnings.concat().contains("default statement for a while"));
+
+        let applying = without_lag(&cloud);
+        applying.destroy(&state).ok();
+        applying.create(&type_name, &with_sids(object, &["New"])).ok();
+        assert_eq!(
+            cloud.policy(&object.owner).unwrap()["Statement"],
+            json!([object.statement("New", &roles(&["New"]))])
+        );
+    }
+}
+
+#[test]
 fn each_statement_needs_a_sid_of_its_own() {
     let cloud = Cloud::start(Faults::default());
     let bucket = Guarded::bucket(&cloud, "logs");
@@ -114,6 +136,11 @@ fn two_owners_of_one_statement_or_policy_stop_the_plan(cli: Cli) {
     declare(&stack, [statement("one", &["A"]), statement("two", &["B", "A"])]);
     stack.plan().exits(1).says(r#"Two resources claim the statement "A""#);
     declare(&stack, [statement("one", &["B"]), whole.clone()]);
+    stack.plan().exits(1).says("writes it whole");
+
+    let late = and(&bucket.arguments, json!({"policy": "${terraform_data.late.output}"}));
+    let data = ("terraform_data".to_owned(), "late".to_owned(), json!({"input": "later"}));
+    declare(&stack, [(statement_type(&bucket), "late".to_owned(), late), data, whole.clone()]);
     stack.plan().exits(1).says("writes it whole");
 
     declare(&stack, [statement("one", &["A"]), statement("two", &["B"])]);

@@ -3,25 +3,25 @@
 //! Each attempt reads afresh, so that a retry never sends an old merge. Without a conditional write, another writer's change
 //! is lost if it lands between that read and our write, and no later read shows it.
 
+mod read_back;
+mod refusal;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use steadyiam_catalog::{Grant, Members, Relation, Statements};
 use steadyiam_plugin::locked;
 use steadyiam_terraform::{Cause, Diagnostic, Result};
-use tokio::time::Instant;
 
 use super::merge::{Edit, Merged, merge};
 use super::outcome::Outcome;
-use super::reading::{Reader, Streak};
-use crate::principals::unique_ids;
-use crate::settle::{Failure, GaveUp, Wait};
+use super::reading::Reader;
+use crate::settle::Failure;
 use crate::{Stored, Write};
+use read_back::ReadBack;
 
 /// How often a write is made again after another writer has undone it.
 const ROUNDS: usize = 6;
-/// One read is not enough to see a writer who read just before we wrote.
-const SIGHTINGS: usize = 2;
 
 /// One resource's edit.
 #[derive(Clone, Default)]
@@ -73,6 +73,9 @@ impl History {
         match result {
             Ok(outcome) => {
                 (self.done, self.believed) = (turn.all.clone(), Some(reader.version(outcome.after.as_deref())));
+                // A later edit of this run takes it out again, unless the object still needs it.
+                let stand_in = by_sid(turn.default.as_deref().filter(|_| progress.has_added_default));
+                self.done.removals.extend(stand_in.into_keys());
                 Ok(outcome)
             }
             Err(error) if progress.may_have_written => Err(error.because(Cause::Other)),
@@ -107,6 +110,8 @@ struct Progress {
     replaced: BTreeSet<String>,
     /// The last write was tied to a revision, and so cannot have replaced what we had not read.
     was_conditional: bool,
+    /// The last write put the default policy, or its statement, in place of what was removed.
+    has_added_default: bool,
     may_have_written: bool,
     warnings: Vec<Diagnostic>,
 }
@@ -116,12 +121,6 @@ enum Attempt {
     Sent,
     /// The statements to remove are not there.
     Needless(Option<Stored>),
-}
-
-enum ReadBack {
-    InPlace(Stored),
-    /// Another writer's policy, which lacks some of our edits.
-    Undone(Option<String>),
 }
 
 impl Turn<'_> {
@@ -150,38 +149,6 @@ impl Turn<'_> {
             sids.join(", ")
         );
         Diagnostic::error(format!("The edit to {} is not in place", self.reader.policy()), detail)
-    }
-
-    fn last_write<T>(&self, using: impl FnOnce(Write<'_>) -> T) -> T {
-        let sent = locked(&self.progress).sent.clone().flatten();
-        using(
-            sent.as_deref()
-                .filter(|text| Some(*text) != self.default.as_deref())
-                .map_or(Write::Reset(self.default.as_deref()), Write::Put),
-        )
-    }
-
-    /// The statements of others that name a deleted principal, for which services refuse the whole policy.
-    fn dead_weight(&self) -> Vec<String> {
-        let others = by_sid(locked(&self.progress).sent.clone().flatten().as_deref()).into_iter();
-        others.filter(|(_, text)| !unique_ids(text).is_empty()).map(|(sid, _)| format!("{sid:?}")).collect()
-    }
-
-    fn retry_rule(&self, failure: &Failure) -> Option<Wait> {
-        let wait = self.last_write(|write| self.reader.store.retry_rule(write, failure))?;
-        Some(if self.dead_weight().is_empty() { wait } else { Wait { limit: self.reader.steady_for(), ..wait } })
-    }
-
-    fn explain(&self, gave_up: GaveUp) -> Diagnostic {
-        locked(&self.progress).may_have_written |= gave_up.in_doubt;
-        let mut error = self.last_write(|write| self.reader.store.explain(write, gave_up));
-        if let sids @ [_, ..] = &self.dead_weight()[..] {
-            error.detail += &format!(
-                "\n\nThe statements {} name a deleted principal, by an id such as AROA..., and are sent along. Have their owner correct or remove them.",
-                sids.join(", ")
-            );
-        }
-        error
     }
 
     async fn write(&self) -> Result<Attempt> {
@@ -213,6 +180,7 @@ impl Turn<'_> {
             // If the reply is lost, the next attempt can find either.
             progress.believed = versions.into();
             progress.was_conditional = found.revision.is_some();
+            progress.has_added_default = !matches!(sent, Merged::Policy(_));
             progress.sent = Some(write.text().map(str::to_owned));
         }
         self.reader.store.send(write, found.revision.as_deref()).await.map(|_| Ok(Attempt::Sent))
@@ -280,56 +248,5 @@ impl Turn<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Whether `text` has every edit of the run. A statement that the service has rewritten is neither as sent nor as it was.
-    fn has_edits(&self, text: Option<&str>, base: &Members) -> bool {
-        let (store, present, default) = (self.reader.store, by_sid(text), by_sid(self.default.as_deref()));
-        let is_like = |all: &Members, sid: &String| {
-            all.get(sid).zip(present.get(sid)).is_some_and(|(one, other)| store.is_same(one, other))
-        };
-        let may_be_as_it_was = |sid: &String| {
-            !self.own.puts.contains_key(sid)
-                || self.requests.iter().any(|one| one.is_rewritten_again && one.edit.puts.contains_key(sid))
-        };
-        let is_put = |sid: &String| {
-            present.contains_key(sid) && (is_like(&self.all.puts, sid) || !is_like(base, sid) || may_be_as_it_was(sid))
-        };
-        let is_removed = |sid: &String| !present.contains_key(sid) || is_like(&default, sid);
-        self.all.puts.keys().all(is_put) && self.all.removals.iter().all(is_removed)
-    }
-
-    async fn read_back(&self) -> Result<ReadBack> {
-        let (reader, started, mut sightings) = (self.reader, Instant::now(), 0);
-        let mut streak = Streak::default();
-        let (base, replaced, was_conditional) = {
-            let progress = locked(&self.progress);
-            (progress.base.clone().flatten(), progress.replaced.clone(), progress.was_conditional)
-        };
-        let had = by_sid(base.as_deref());
-        loop {
-            let found = reader.store.read().await?;
-            let version = found.as_ref().map(|stored| reader.version(stored.text.as_deref()));
-            let found = found.unwrap_or_default();
-            let is_old = version.as_ref().is_none_or(|one| replaced.contains(one) || !reader.doubt(one).is_zero());
-            // Nothing was waited out before such a write, so a read can be from any earlier time.
-            let is_fleeting =
-                was_conditional && streak.extend(version.as_deref().unwrap_or_default()) < reader.steady_for();
-            let is_unchanged = version == Some(reader.version(base.as_deref()));
-            if self.has_edits(found.text.as_deref(), &had) && (!is_old || is_unchanged || self.own.puts.is_empty()) {
-                sightings += 1;
-                if sightings == SIGHTINGS {
-                    return Ok(ReadBack::InPlace(found));
-                }
-            } else if !(is_old || is_fleeting) || !reader.store.lags() {
-                return Ok(ReadBack::Undone(found.text));
-            } else if started.elapsed() > reader.window() + reader.steady_for() {
-                let waited = started.elapsed().as_secs();
-                return Err(
-                    self.not_in_place(&format!("The service took it, but reads still lack it after {waited} s."))
-                );
-            }
-            reader.pause().await?;
-        }
     }
 }
