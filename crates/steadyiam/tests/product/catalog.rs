@@ -56,7 +56,7 @@ fn every_policy_in_stocks_schema_has_a_row_and_every_row_fits_the_schema() {
     assert_eq!(Vec::from_iter(without_row).join("\n"), NOT_POLICIES.trim_end());
 
     for spec in all().iter().filter(|spec| type_names::provider_of(&spec.name) == Some(type_names::Provider::Aws)) {
-        let block = &schema["resource_schemas"][spec.name.trim_end_matches("_statement")]["block"];
+        let block = &schema["resource_schemas"][&spec.name]["block"];
         assert!(block.is_object(), "{}", spec.name);
         for path in
             spec.owns.iter().flat_map(|ownership| ownership.paths()).filter(|path| !spec.extra_arguments.contains(path))

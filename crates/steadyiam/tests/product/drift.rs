@@ -318,7 +318,7 @@ impl Service<'_> {
         if driver.plan(&found, config).ok().value == found.value {
             return (found, Some("the plan is empty"));
         }
-        let reverted = driver.apply(&found, config).ok().an_hour_later();
+        let reverted = (self.provider)().apply(&found, config).ok().an_hour_later();
         let driver = (self.provider)();
         let found = driver.refresh(&reverted).ok();
         let is_quiet = driver.plan(&found, config).ok().value == found.value;

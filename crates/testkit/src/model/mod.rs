@@ -227,6 +227,9 @@ mod tests {
             let types = pages.map(|page| format!("{platform}_{}", page.unwrap().path().file_stem().unwrap().display()));
             unused.extend(types.filter(|name| !text.contains(&format!("resource {name:?}"))));
         }
-        assert_eq!(Vec::from_iter(unused), ["minio_accesskey", "minio_iam_service_account"]);
+        // The soak has the policies of AWS's other services.
+        unused.retain(|name| name.starts_with("aws_iam_") || name.starts_with("minio_"));
+        let left_out = ["minio_accesskey", "minio_iam_service_account", "minio_s3_bucket_policy_statement"];
+        assert_eq!(Vec::from_iter(unused), left_out);
     }
 }
