@@ -19,7 +19,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   dist                       build the packages into target/dist
   bench [NAME...]            time stock, steadyiam and the CLI alone, in a release build
   bench FOLDER               time `access`, tfprivesc and iamprover on the first plan of the stack in FOLDER
-  soak [N [M [P]]]           apply stacks under faults: N seeds (100); for each fault, stock M times (2) and resource policies P (3)
+  soak [N [M [P]]]           apply stacks under faults: N seeds (100); for each fault, stock M times (2) and resource policies P (2)
   model [OPTION...]          edit and apply random stacks: 500 seeds on AWS and 100 on MinIO; see --help
   fuzz [SECONDS [NAME...]]   fuzz each parser (600)
   corpus FILE [--release]    check the pairs of real policies, or the answers of AWS's simulator, in FILE

@@ -65,7 +65,7 @@ fn main() {
         std::env::args().nth(index).map_or(default, |text| text.parse().expect("a number"))
     };
     let (ours, stock) = (soak(number(1, 100), AT_ONCE, ours), soak(number(2, 2) * scenarios(0).len(), 3, stock));
-    let policies = soak(number(3, 3) * scenarios(0).len(), AT_ONCE, policies);
+    let policies = soak(number(3, 2) * scenarios(0).len(), AT_ONCE, policies);
     println!("| Faults | steadyiam | Stock | Resource policies |\n|---|---|---|---|");
     for (at, (name, _)) in scenarios(0).iter().enumerate() {
         println!("| {name} | {} | {} | {} |", cell(&ours[at]), cell(&stock[at]), cell(&policies[at]));
