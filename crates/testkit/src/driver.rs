@@ -130,6 +130,10 @@ impl Driver {
         if !config.is_null() && !validated.errors.is_empty() {
             return validated;
         }
+        self.plan_validated(prior, config)
+    }
+
+    fn plan_validated(&self, prior: &State, config: &Json) -> Outcome {
         let State { type_name, value, private } = prior.clone();
         let request = proto::PlanRequest {
             type_name,
@@ -149,13 +153,20 @@ impl Driver {
 
     /// Plans, and applies the plan if there is anything to do.
     pub fn apply(&self, prior: &State, config: &Json) -> Outcome {
-        let plan = self.plan(prior, config);
+        self.apply_plan(prior, self.plan(prior, config), config)
+    }
+
+    fn apply_plan(&self, prior: &State, plan: Outcome, config: &Json) -> Outcome {
         if !plan.errors.is_empty() || plan.state.value == prior.value {
             return Outcome { state: prior.clone(), ..plan };
         }
         if !plan.replacing.is_empty() {
             let destroyed = self.destroy(prior);
-            return if destroyed.errors.is_empty() { self.apply(&destroyed.state, config) } else { destroyed };
+            if !destroyed.errors.is_empty() {
+                return destroyed;
+            }
+            // Core does not validate a replacement's second plan.
+            return self.apply_plan(&destroyed.state, self.plan_validated(&destroyed.state, config), config);
         }
         self.carry_out(prior, &plan.state, config)
     }
