@@ -1,17 +1,16 @@
 //! Shared reads and the snapshot: fewer calls, and the same plans.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 use steadyiam_testkit::estate::Estate;
-use steadyiam_testkit::proxy::Lag;
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Source, Stack};
 
 use crate::support::{
-    S3_READ, SQS_READ, STEADYIAM, allow, attach, configured, respelling, stack, standing_in, trusting,
+    ALL_WRITES, LONGEST_WINDOW, S3_READ, SQS_READ, STEADYIAM, allow, attach, configured, provider, respelling, stack,
+    stale_until_repeated, standing_in, trusting,
 };
 
 const DETAILS: &str = "GetAccountAuthorizationDetails";
@@ -86,11 +85,14 @@ fn a_reply_that_was_found_stale_is_not_shared() {
     let new_provider = || configured(&cloud, json!({}));
     let role = |account: &str| json!({"name": "r", "assume_role_policy": trusting(json!({"AWS": account}))});
     let state = new_provider().create("aws_iam_role", &role("111122223333")).ok();
-    std::thread::sleep(Duration::from_secs(2));
+    cloud.catch_up();
     let state = new_provider().apply(&state, &role("444455556666")).ok();
-    cloud.set_faults(Faults { lag: Some(Lag { time: Duration::from_secs(2), rate: 1.0 }), ..Faults::default() });
-    let driver = new_provider();
+    cloud.set_faults(stale_until_repeated(ALL_WRITES));
+    let driver = provider(&cloud, &[LONGEST_WINDOW]);
+    driver.configure(json!({})).ok();
+    cloud.take_calls();
     driver.refresh(&state).ok();
+    assert!(cloud.calls_so_far("GetRole") > 1);
     assert!(
         driver
             .read_data("aws_iam_role", &json!({"name": "r"}))
@@ -182,17 +184,16 @@ fn a_stale_snapshot_is_not_believed() {
     let config = format!(
         "resource \"aws_iam_user\" \"u\" {{\n count = 30\n name = \"u${{count.index}}\"\n managed_policy_arns = [\"{S3_READ}\"]\n tags = {{ a = \"old\" }}\n}}\n"
     );
-    let stack = standing_in(Cli::Terraform, &cloud, &config);
+    let mut stack = standing_in(Cli::Terraform, &cloud, &config);
+    stack.set(LONGEST_WINDOW.0, LONGEST_WINDOW.1);
     stack.apply().success();
+    cloud.catch_up();
     stack.edit("\"old\"", "\"new\"");
     stack.edit(S3_READ, SQS_READ);
     stack.apply().success();
-    cloud.set_faults(Faults {
-        lag: Some(Lag { time: Duration::from_secs(6), rate: 1.0 }),
-        page_size: Some(7),
-        ..Faults::default()
-    });
-    assert!(planning(&cloud, &stack, &[]).iter().any(|action| action == "GetUser"));
+    cloud.set_faults(Faults { page_size: Some(7), ..stale_until_repeated(ALL_WRITES) });
+    let asked = planning(&cloud, &stack, &[]);
+    assert!([DETAILS, "GetUser"].iter().all(|action| asked.contains(&(*action).to_owned())), "{asked:?}");
     cloud.set_faults(Faults::default());
     attach(&cloud, "User", "u7", "arn:aws:iam::aws:policy/AdministratorAccess");
     assert_eq!(stack.plan().exits(2).changed_lines(), [r#"- "arn:aws:iam::aws:policy/AdministratorAccess","#]);

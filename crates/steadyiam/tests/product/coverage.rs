@@ -1,14 +1,12 @@
 //! Every type that writes an object's one policy, or links a policy to something, is protected like the best known.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use serde_json::{Value, json};
-use steadyiam_testkit::proxy::Lag;
-use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
+use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack};
 
 use crate::steps::{GATE, NOTHING, at_the_gate, declare, declared, faultless, grants};
-use crate::support::{S3_READ, allow, attach};
+use crate::support::{ALL_WRITES, LONGEST_WINDOW, S3_READ, allow, attach, stale_until_repeated};
 
 /// Two documents that differ, and a provider that does not insist on the calls that moto lacks.
 /// moto needs a `Sid` in an event bus's policy.
@@ -197,10 +195,11 @@ fn a_removal_that_reads_do_not_show_yet_is_not_drift_in_a_set_beside_it() {
     stack.apply().success();
     stack.let_time_pass();
     cloud.catch_up();
-    cloud.set_faults(Faults { lag: Some(Lag { time: Duration::from_secs(10), rate: 1.0 }), ..Faults::default() });
+    cloud.set_faults(stale_until_repeated(0));
     declare(&stack, "links.tf", "");
     stack.apply().success();
-    stack.plan().success();
+    cloud.set_faults(stale_until_repeated(ALL_WRITES));
+    Output::of(stack.cli().args(["plan", "-detailed-exitcode"]).envs([LONGEST_WINDOW])).success();
     assert_eq!(grants(&cloud), ["stays has AmazonS3ReadOnlyAccess", "stays is in dev"]);
 
     // Later, the same answer is a change by hand.

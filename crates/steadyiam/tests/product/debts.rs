@@ -362,8 +362,7 @@ fn a_dead_runs_debt_takes_nothing_that_somebody_has_replaced() {
     hold(&stack, links, &["new"]);
     stop_at_the_gate(&stack, Signal::KILL);
 
-    // IAM's dates are in whole seconds.
-    std::thread::sleep(std::time::Duration::from_millis(1100));
+    steadyiam_testkit::wait_for_a_later_date();
     cloud.iam("DetachRolePolicy", &of_role);
     cloud.iam("DeleteRole", &of_role[..1]);
     make_role();

@@ -1,13 +1,14 @@
 //! Lag, lost replies, server errors and throttling.
 
-use std::time::{Duration, Instant};
-
 use serde_json::json;
-use steadyiam_testkit::proxy::Lag;
+use steadyiam_testkit::proxy::Call;
 use steadyiam_testkit::soak::{by_cli, configuration, in_process, scenarios};
-use steadyiam_testkit::{Cli, Cloud, Driver, Faults};
+use steadyiam_testkit::{Cli, Cloud, Driver, Faults, wait_for_a_later_date, wait_until};
 
-use crate::support::{S3_READ, SQS_READ, allow, and, attach, attached, provider, standing_in, trust_ec2, trusting};
+use crate::support::{
+    ALL_WRITES, LONGEST_WINDOW, S3_READ, SQS_READ, allow, and, attach, attached, provider, stale_until_repeated,
+    standing_in, trust_ec2, trusting,
+};
 
 const WINDOW: &str = "STEADYIAM_SETTLE_SECONDS";
 
@@ -15,10 +16,6 @@ fn with_window(cloud: &Cloud, seconds: &str) -> Driver {
     let driver = provider(cloud, &[(WINDOW, seconds)]);
     driver.configure(json!({})).ok();
     driver
-}
-
-fn lagging(milliseconds: u64) -> Faults {
-    Faults { lag: Some(Lag { time: Duration::from_millis(milliseconds), rate: 1.0 }), ..Faults::default() }
 }
 
 #[test]
@@ -44,15 +41,16 @@ fn the_stack_converges_under_all_faults_at_once(cli: Cli) {
 
 #[test]
 fn a_refresh_waits_out_every_state_that_our_writes_passed_through() {
-    let cloud = Cloud::start(lagging(1500));
+    let cloud = Cloud::start(Faults::default());
     let user = |action: &str, arn: &str| json!({"name": "u", "inline_policy": [{"name": "i", "policy": allow(action)}], "managed_policy_arns": [arn], "tags": {"k": action}});
     let mut state = with_window(&cloud, "").create("aws_iam_user", &user("s3:A", S3_READ)).ok();
     for config in [user("s3:B", SQS_READ), and(&user("s3:C", S3_READ), json!({"name": "renamed"}))] {
         state = with_window(&cloud, "").apply(&state, &config).ok();
     }
-    cloud.take_calls();
-    assert_eq!(with_window(&cloud, "").refresh(&state).ok(), state);
-    assert!(cloud.take_calls().iter().filter(|call| call.action == "GetUser").count() > 1);
+    let writes = cloud.take_writes().len();
+    cloud.set_faults(stale_until_repeated(1));
+    assert_eq!(with_window(&cloud, LONGEST_WINDOW.1).refresh(&state).ok(), state);
+    assert!(cloud.calls_so_far("GetUser") > writes);
 }
 
 #[test]
@@ -60,7 +58,7 @@ fn the_note_only_delays_and_only_for_what_we_replaced() {
     let cloud = Cloud::start(Faults::default());
     let role = |description: &str| json!({"name": "r", "assume_role_policy": trust_ec2(), "description": description, "managed_policy_arns": [S3_READ]});
     let first = with_window(&cloud, "").create("aws_iam_role", &role("first")).ok();
-    let (began, state) = (Instant::now(), with_window(&cloud, "").apply(&first, &role("second")).ok());
+    let state = with_window(&cloud, "").apply(&first, &role("second")).ok();
     let reads = |window: &str| {
         let driver = with_window(&cloud, window);
         cloud.take_calls();
@@ -78,17 +76,22 @@ fn the_note_only_delays_and_only_for_what_we_replaced() {
     );
 
     cloud.iam("UpdateRole", &[("RoleName", "r"), ("Description", "first")]);
-    let window = began.elapsed() + Duration::from_secs(3);
-    assert_eq!(reads(&window.as_secs_f64().to_string()).0["description"], "first");
-    assert!(began.elapsed() >= window);
+    let (found, count) = reads("0");
+    assert_eq!((&found["description"], count), (&json!("first"), 1));
+    std::thread::scope(|scope| {
+        let within_the_window = scope.spawn(|| with_window(&cloud, LONGEST_WINDOW.1).refresh(&state).ok());
+        wait_until(|| cloud.calls_so_far("GetRole") > 1 || within_the_window.is_finished());
+        cloud.iam("UpdateRole", &[("RoleName", "r"), ("Description", "fourth")]);
+        assert_eq!(within_the_window.join().unwrap().text("description"), "fourth");
+    });
     provider(&cloud, &[(WINDOW, "soon")]).configure(json!({})).fails(&["Invalid STEADYIAM_SETTLE_SECONDS"]);
 }
 
 #[test]
 fn a_destroy_just_after_a_create_is_not_fooled_by_not_found() {
-    let cloud = Cloud::start(lagging(1500));
+    let cloud = Cloud::start(stale_until_repeated(ALL_WRITES));
     let state = with_window(&cloud, "").create("aws_iam_group", &json!({"name": "g"})).ok();
-    with_window(&cloud, "").destroy(&state).ok();
+    with_window(&cloud, LONGEST_WINDOW.1).destroy(&state).ok();
     assert_eq!(cloud.inventory(), [""; 0]);
 }
 
@@ -138,7 +141,7 @@ fn what_somebody_else_made_is_never_adopted() {
     refused("same", false);
     cloud.iam("CreateRole", &[("RoleName", "other"), ("AssumeRolePolicyDocument", &trusting(json!({"AWS": "*"})))]);
     refused("other", true);
-    std::thread::sleep(Duration::from_secs(1));
+    wait_for_a_later_date();
     refused("same", true);
 }
 
@@ -149,7 +152,16 @@ fn a_refusal_that_may_pass_says_what_was_awaited_and_a_permanent_one_is_not_repe
     driver
         .create("aws_iam_role_policy", &json!({"role": "typo", "policy": allow("s3:*")}))
         .fails(&["Waited 1 s for IAM to know what the request names"]);
-    assert!(cloud.take_writes().len() > 1);
+    cloud.take_calls();
+    std::thread::scope(|scope| {
+        let config = json!({"role": "late", "policy": allow("s3:*")});
+        let patient = with_window(&cloud, LONGEST_WINDOW.1);
+        let creating = scope.spawn(move || patient.create("aws_iam_role_policy", &config));
+        wait_until(|| cloud.calls_so_far("PutRolePolicy") > 1 || creating.is_finished());
+        cloud.iam("CreateRole", &[("RoleName", "late"), ("AssumeRolePolicyDocument", &trust_ec2())]);
+        creating.join().unwrap().ok();
+    });
+    cloud.take_calls();
 
     cloud.iam("CreateGroup", &[("GroupName", "g")]);
     driver
@@ -172,7 +184,7 @@ fn a_create_that_fails_half_way_returns_what_it_did() {
 #[test]
 fn a_unique_id_is_waited_out_if_it_is_live_and_explained_if_not() {
     let cloud = Cloud::start(Faults::default());
-    let driver = with_window(&cloud, "");
+    let driver = with_window(&cloud, LONGEST_WINDOW.1);
     let new = driver.create("aws_iam_role", &json!({"name": "new", "assume_role_policy": trust_ec2()})).ok();
     let state = driver
         .create("aws_iam_role", &json!({"name": "r", "assume_role_policy": trusting(json!({"AWS": new.text("arn")}))}))
@@ -185,9 +197,15 @@ fn a_unique_id_is_waited_out_if_it_is_live_and_explained_if_not() {
     };
 
     show(new.text("unique_id"));
+    cloud.take_calls();
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            std::thread::sleep(Duration::from_millis(1500));
+            let is_read = |call: &&Call| call.action == "GetRole" && call.params["RoleName"] == "r";
+            let mut reads = 0;
+            wait_until(|| {
+                reads += cloud.take_calls().iter().filter(is_read).count();
+                reads > 1
+            });
             show(new.text("arn"));
         });
         let outcome = driver.refresh(&state);

@@ -6,10 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use steadyiam_testkit::{Cli, Cloud, Faults, Output, Source, Stack, tools};
+use steadyiam_testkit::{Cli, Cloud, Faults, Output, Source, Stack, tools, wait_until};
 
 use crate::standing_in::doctor;
 use crate::support::{STEADYIAM, mirror, standing_in, standing_in_for};
@@ -50,13 +49,17 @@ pub(crate) fn started(stack: &Stack, arguments: &[&str], words: &str) -> Child {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
+    read_up_to(&mut child, words);
+    child
+}
+
+fn read_up_to(child: &mut Child, words: &str) {
     let lines = BufReader::with_capacity(1, child.stdout.as_mut().unwrap()).lines();
     if !lines.map(Result::unwrap).any(|line| line.contains(words)) {
         let mut errors = String::new();
         child.stderr.as_mut().unwrap().read_to_string(&mut errors).unwrap();
         panic!("it never said {words:?}: {errors}");
     }
-    child
 }
 
 fn approve(mut child: Child) -> Output {
@@ -135,18 +138,17 @@ fn stock_is_started_only_when_a_call_needs_it() {
 #[test]
 fn each_signal_reaches_the_cli_once() {
     let config = format!(
-        "{USER}resource \"terraform_data\" \"slow\" {{\n  input = aws_iam_user.ci.arn\n  provisioner \"local-exec\" {{ command = \"trap '' INT; echo under way; sleep 2\" }}\n}}\n"
+        "{USER}resource \"terraform_data\" \"slow\" {{\n  input = aws_iam_user.ci.arn\n  provisioner \"local-exec\" {{ command = \"trap '' INT; echo under way; until [ -e go -o ! -e main.tf ]; do sleep 0.1; done\" }}\n}}\n"
     );
     for (to_group, signal) in [(true, Signal::INT), (false, Signal::INT), (false, Signal::TERM)] {
         let cloud = Cloud::start(Faults::default());
         let stack = standing_in(Cli::Tofu, &cloud, &config);
-        let child = started(&stack, &["apply", "-auto-approve", "-no-color"], "): under way");
+        let mut child = started(&stack, &["apply", "-auto-approve", "-no-color"], "): under way");
         let send = if to_group { kill_process_group } else { kill_process };
         send(Pid::from_child(&child), signal).unwrap();
-        Output::from(child.wait_with_output().unwrap())
-            .exits(1)
-            .says("Interrupt received")
-            .never_says("Two interrupts");
+        read_up_to(&mut child, "Interrupt received");
+        stack.write("go", "");
+        Output::from(child.wait_with_output().unwrap()).exits(1).never_says("Two interrupts");
         assert_eq!(stack.attribute("aws_iam_user.ci", "name"), "ci-default");
     }
 }
@@ -165,10 +167,7 @@ fn a_crash_of_stock_is_an_error_and_our_own_death_leaves_nothing() {
     let mut waiting = started(&stack, &["apply"], "Only 'yes' will be accepted");
     waiting.kill().unwrap();
     waiting.wait().unwrap();
-    let deadline = Instant::now() + Duration::from_secs(20);
-    while !processes(&stack).is_empty() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(50));
-    }
+    wait_until(|| processes(&stack).is_empty());
     nothing_is_left(&stack);
 }
 

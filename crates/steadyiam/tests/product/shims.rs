@@ -14,7 +14,7 @@ fn terragrunt_runs_units_in_parallel_through_the_shims() {
     for unit in units {
         // Stock would refuse the argument, and no unit ends before all have begun.
         let meet = format!(
-            "touch $HOME/{unit}; timeout 120 sh -c 'until [ -e $HOME/a -a -e $HOME/b -a -e $HOME/c ]; do sleep 0.1; done'"
+            "touch $HOME/{unit}; timeout 600 sh -c 'until [ -e $HOME/a -a -e $HOME/b -a -e $HOME/c ]; do sleep 0.1; done'"
         );
         let config = format!(
             "resource \"aws_iam_user\" \"u\" {{\n name = {unit:?}\n managed_policy_arns = []\n provisioner \"local-exec\" {{ command = {meet:?} }}\n}}\n"

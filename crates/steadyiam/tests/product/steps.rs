@@ -3,11 +3,10 @@
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
-use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack};
+use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack, wait_until};
 
 use crate::support::{STEADYIAM, attached, inline, standing_in};
 
@@ -67,11 +66,13 @@ pub(crate) fn try_to_stop_apply(
     let mut command = stack.cli();
     command.args(["apply", "-auto-approve", "-no-color"]).process_group(0);
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    while !is_there() {
-        if child.try_wait().unwrap().is_some() {
-            return Err(child.wait_with_output().unwrap().into());
-        }
-        std::thread::sleep(Duration::from_millis(5));
+    let mut has_arrived = false;
+    wait_until(|| {
+        has_arrived = is_there();
+        has_arrived || child.try_wait().unwrap().is_some()
+    });
+    if !has_arrived {
+        return Err(child.wait_with_output().unwrap().into());
     }
     kill_process_group(Pid::from_child(&child), signal).unwrap();
     Ok(child.wait_with_output().unwrap().into())

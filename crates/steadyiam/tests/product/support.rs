@@ -25,6 +25,17 @@ pub(crate) fn respelling(how: Respelling) -> Faults {
     Faults { seed: 7, respelling: Some(how), ..Faults::default() }
 }
 
+/// Reads lack every write since the last catch-up, and gain `writes` of them each time that a call is repeated.
+pub(crate) fn stale_until_repeated(writes: usize) -> Faults {
+    Faults { writes_per_repeat: Some(writes), ..Faults::default() }
+}
+
+/// For [`stale_until_repeated`].
+pub(crate) const ALL_WRITES: usize = usize::MAX;
+
+/// For a test that has to read within the window of a write. It adds no waiting once reads have caught up.
+pub(crate) const LONGEST_WINDOW: (&str, &str) = ("STEADYIAM_SETTLE_SECONDS", "3600");
+
 /// An account that re-spells in every way, and gives one item a page.
 pub(crate) fn cloud() -> Cloud {
     Cloud::start(Faults { page_size: Some(1), ..respelling(Respelling::Everything) })
@@ -146,7 +157,11 @@ pub(crate) fn shell(stack: &Stack, script: &str) -> Command {
     let folders =
         [Path::new(STEADYIAM).parent().unwrap().to_owned(), tools::path("current/bin"), tools::path("extra/bin")];
     let mut command = stack.command("/bin/bash".as_ref());
-    command.env("PATH", std::env::join_paths(folders.into_iter().chain(["/usr/bin".into(), "/bin".into()])).unwrap());
+    command.env(
+        "PATH",
+        std::env::join_paths(folders.into_iter().chain(["/usr/bin".into(), "/bin".into(), tools::path("venv/bin")]))
+            .unwrap(),
+    );
     command.args(["-ec", script]);
     command
 }

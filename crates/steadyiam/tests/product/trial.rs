@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::{Value, json};
@@ -278,10 +278,10 @@ fn a_signal_leaves_no_plan_behind() {
         let hold = cloud.hold(&["GetUser"], Moment::BeforeEffect);
         let mut command = trial(&stack, Cli::Tofu, &[], &[]);
         let mut child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        while hold.waiting() == 0 {
+        steadyiam_testkit::wait_until(|| {
             assert!(child.try_wait().unwrap().is_none(), "it ended first");
-            std::thread::sleep(Duration::from_millis(10));
-        }
+            hold.waiting() > 0
+        });
         let folders = fs::read_dir(stack.scratch()).unwrap().map(|entry| entry.unwrap().metadata().unwrap());
         let modes =
             Vec::from_iter(folders.filter(fs::Metadata::is_dir).map(|folder| folder.permissions().mode() & 0o777));

@@ -1,14 +1,12 @@
 //! `cargo xtask verify-account`, on moto.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use steadyiam_testkit::proxy::Lag;
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::verify::verify;
 use steadyiam_testkit::{Cloud, Faults};
 
-use crate::support::respelling;
+use crate::support::{ALL_WRITES, respelling, stale_until_repeated};
 
 /// The findings that do not hold, and how many do. It is interrupted after `most` findings.
 fn tried(cloud: &Cloud, window: &str, most: usize) -> (Vec<String>, usize) {
@@ -32,8 +30,8 @@ fn every_assumption_holds_on_our_model_and_nothing_is_left() {
 
 #[test]
 fn lag_past_the_window_is_reported_and_an_interruption_cleans_up() {
-    let lag = Some(Lag { time: Duration::from_secs(2), rate: 1.0 });
-    let (wrong, right) = tried(&Cloud::start(Faults { lag, ..Faults::default() }), "0.5", 1);
+    // The pause before a second read is longer than this window.
+    let (wrong, right) = tried(&Cloud::start(stale_until_repeated(ALL_WRITES)), "0.02", 1);
     assert!(right == 0 && wrong.len() == 1 && wrong[0].contains("past the window"), "{wrong:?}");
 }
 

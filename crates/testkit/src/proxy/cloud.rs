@@ -59,6 +59,7 @@ impl Cloud {
         state.random.seed(faults.seed);
         state.faults = faults;
         state.outage_began = None;
+        state.unrepeated.clear();
     }
 
     /// Lets even a lagging read show every write so far.
@@ -68,7 +69,12 @@ impl Cloud {
 
     /// Leaves every call of these actions unanswered, for as long as the result lives.
     pub fn hold(&self, actions: &[&str], moment: Moment) -> Hold {
-        self.proxy.holds.add(actions, 0, moment)
+        self.hold_after(0, actions, moment)
+    }
+
+    /// The same, once `passes` of them have been answered.
+    pub fn hold_after(&self, passes: usize, actions: &[&str], moment: Moment) -> Hold {
+        self.proxy.holds.add(actions, passes, moment)
     }
 
     /// The same for every write after the first `passes`.
@@ -95,6 +101,16 @@ impl Cloud {
     /// The calls since this was last asked.
     pub fn take_calls(&self) -> Vec<Call> {
         std::mem::take(&mut self.proxy.state().calls)
+    }
+
+    /// How many calls of `action` there have been since calls were last taken.
+    pub fn calls_so_far(&self, action: &str) -> usize {
+        self.proxy.state().calls.iter().filter(|call| call.action == action).count()
+    }
+
+    /// Whether every call that has come is answered or held.
+    pub fn is_idle(&self) -> bool {
+        self.proxy.state().in_flight == 0
     }
 
     /// How many writes there have been since calls were last taken.

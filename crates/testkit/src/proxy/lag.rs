@@ -7,13 +7,46 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::call::{Call, Reply};
-use super::{Cloud, Proxy, xml};
+use super::{Cloud, Proxy, State, xml};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lag {
     pub time: Duration,
     /// The chance that a call meets the replica.
     pub rate: f64,
+}
+
+/// Which of the writes that a replica lacks it gets before it answers a call.
+#[derive(Clone, Copy)]
+pub(super) enum Progress {
+    OlderThan(Duration),
+    Oldest(usize),
+}
+
+impl Progress {
+    /// `times` are those of the writes, the oldest first.
+    pub(super) fn count(self, times: impl Iterator<Item = Instant>) -> usize {
+        match self {
+            Self::OlderThan(lag) => times.take_while(|at| at.elapsed() >= lag).count(),
+            Self::Oldest(count) => times.take(count).count(),
+        }
+    }
+}
+
+impl State {
+    /// `None` if the call does not meet the replica.
+    pub(super) fn replica_progress(&mut self, call: &Call) -> Option<Progress> {
+        let Some(writes) = self.faults.writes_per_repeat else {
+            return self.faults.lag.filter(|lag| self.chance(lag.rate)).map(|lag| Progress::OlderThan(lag.time));
+        };
+        let key = format!("{} {:?}", call.action, call.params);
+        let is_repeat = self.unrepeated.contains(&key);
+        if is_repeat {
+            self.unrepeated.clear();
+        }
+        self.unrepeated.insert(key);
+        Some(Progress::Oldest(if is_repeat { writes } else { 0 }))
+    }
 }
 
 /// What moto chooses anew in the replica.
@@ -31,6 +64,10 @@ pub(super) struct Replica {
 }
 
 impl Replica {
+    fn due(&self, progress: Progress) -> usize {
+        progress.count(self.pending.iter().map(|(at, ..)| *at))
+    }
+
     fn translated(&self, call: &Call) -> Call {
         let (real, mut call) = (call.account.clone().unwrap_or_default(), call.clone());
         call.params.values_mut().for_each(|value| *value = value.replace(&real, &self.account));
@@ -100,10 +137,9 @@ impl Proxy {
         reply
     }
 
-    /// Gives the replica each write that is at least `lag` old.
-    async fn replay(&self, replica: &mut Replica, lag: Duration) {
-        let now = Instant::now();
-        while let Some((_, write, real)) = replica.pending.pop_front_if(|(at, ..)| now - *at >= lag) {
+    async fn replay(&self, replica: &mut Replica, progress: Progress) {
+        let due = replica.due(progress);
+        for (_, write, real) in Vec::from_iter(replica.pending.drain(..due)) {
             let reply = self.truth(&replica.translated(&write)).await.body;
             replica
                 .aliases
@@ -111,27 +147,30 @@ impl Proxy {
         }
     }
 
-    /// Whether a policy for another service names a user or role that is younger than `lag`.
-    pub(super) async fn names_unknown_principal(&self, call: &Call, policy: &str, lag: Duration) -> bool {
+    /// Whether a policy for another service names a user or role that the replica has not heard of.
+    pub(super) async fn names_unknown_principal(&self, call: &Call, policy: &str, progress: Progress) -> bool {
         let mut replicas = self.replicas.lock().await;
         let Some(replica) = replicas.get_mut(&call.account) else { return false };
-        self.replay(replica, lag).await;
+        self.replay(replica, progress).await;
         replica.unknown().iter().any(|arn| arn.starts_with("arn:") && policy.contains(&format!("\"{arn}\"")))
     }
 
     pub(super) async fn catch_up(&self) {
         self.state().earlier_policies.clear();
         for replica in self.replicas.lock().await.values_mut() {
-            self.replay(replica, Duration::ZERO).await;
+            self.replay(replica, Progress::Oldest(usize::MAX)).await;
         }
     }
 
     /// What the replica would say, or `None` where that is what the primary says.
-    pub(super) async fn behind(&self, call: &Call, lag: Duration) -> Option<Reply> {
+    pub(super) async fn behind(&self, call: &Call, progress: Progress) -> Option<Reply> {
         let mut replicas = self.replicas.lock().await;
         let replica = replicas.get_mut(&call.account)?;
-        replica.pending.back().filter(|(at, ..)| at.elapsed() < lag)?;
-        self.replay(replica, lag).await;
+        // Replaying costs as much as the writes did, so time alone does not bring it about.
+        if matches!(progress, Progress::OlderThan(_)) && replica.due(progress) == replica.pending.len() {
+            return None;
+        }
+        self.replay(replica, progress).await;
         if !call.is_read() {
             return replica.refusal(call);
         }

@@ -16,7 +16,7 @@ mod policy_faults;
 mod relay;
 mod xml;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -55,6 +55,9 @@ pub struct Faults {
     pub left_out_of_bulk: Option<&'static str>,
     /// Stale reads, and refusals of writes that name something new. This and the rest are for IAM, and for the calls about an [`Owner`]'s policy.
     pub lag: Option<Lag>,
+    /// The same lag without a clock, for a test that must meet a stale answer however slow the machine is. Reads lack every write
+    /// since [`Cloud::catch_up`], and each time that a call is repeated they gain this many.
+    pub writes_per_repeat: Option<usize>,
     /// The chance that a call takes effect and its reply is lost.
     pub lost_replies: f64,
     /// The chance of a 5xx, before the call has any effect.
@@ -85,8 +88,12 @@ struct State {
     /// When the calls so far will have been paid for.
     paid_until: Option<Instant>,
     artifacts: artifacts::Artifacts,
-    earlier_policies: Vec<policy_faults::Earlier>,
+    earlier_policies: HashMap<Owner, Vec<policy_faults::Earlier>>,
     rests: Vec<Reply>,
+    /// The calls that have been made since reads last gained a write.
+    unrepeated: HashSet<String>,
+    /// How many calls have come and are neither answered nor held.
+    in_flight: usize,
 }
 
 #[derive(Default)]
@@ -148,10 +155,12 @@ impl Proxy {
 
     async fn answer_unless_held(&self, call: &Call) -> Option<Reply> {
         let matches = |action: &str| action == call.action || (action == ANY_WRITE && !call.is_read());
-        let Some(held) = self.holds.find(matches) else { return self.answer(call).await };
-        if held.moment == Moment::AfterEffect {
-            self.answer(call).await;
-        }
+        self.state().in_flight += 1;
+        let held = self.holds.find(matches);
+        let takes_effect = held.as_ref().is_none_or(|held| held.moment == Moment::AfterEffect);
+        let reply = if takes_effect { self.answer(call).await } else { None };
+        self.state().in_flight -= 1;
+        let Some(held) = held else { return reply };
         let _ = tokio::task::spawn_blocking(move || held.wait()).await;
         None
     }
@@ -173,15 +182,15 @@ impl Proxy {
     }
 
     async fn iam(&self, call: &Call) -> Option<Reply> {
-        let ((refusal, lost), lag, latency) = {
+        let ((refusal, lost), progress, latency) = {
             let mut state = self.state();
-            (state.fate(&call.action), state.faults.lag.filter(|lag| state.chance(lag.rate)), state.faults.latency)
+            (state.fate(&call.action), state.replica_progress(call), state.faults.latency)
         };
         if !latency.is_zero() {
             tokio::time::sleep(latency).await;
         }
-        let early = match (refusal.or_else(|| self.continued(call)), lag) {
-            (None, Some(lag)) => self.behind(call, lag.time).await,
+        let early = match (refusal.or_else(|| self.continued(call)), progress) {
+            (None, Some(progress)) => self.behind(call, progress).await,
             (early, _) => early,
         };
         let whole = if let Some(reply) = early { reply } else { self.primary(call).await };

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use super::Proxy;
 use super::call::{Call, Reply};
+use super::lag::Progress;
 use super::policies::{Access, Owner};
 
 /// What a read gave just before a write.
 pub(super) struct Earlier {
-    owner: Owner,
     until: Instant,
     reply: Reply,
 }
@@ -16,23 +16,21 @@ pub(super) struct Earlier {
 impl Proxy {
     /// `None` drops the connection.
     pub(super) async fn policy_call(&self, call: &Call, owner: &Owner, access: &Access) -> Option<Reply> {
-        let ((refusal, lost), lag) = {
+        let ((refusal, lost), progress) = {
             let mut state = self.state();
-            (state.fate(&call.action), state.faults.lag.filter(|lag| state.chance(lag.rate)))
+            (state.fate(&call.action), state.replica_progress(call))
         };
         if let Some(refusal) = refusal {
             return Some(refusal);
         }
         let reply = match access {
             Access::Read => {
-                let is_unseen =
-                    |one: &&Earlier| one.owner == *owner && lag.is_some_and(|lag| one.until.elapsed() < lag.time);
-                let stale = self.state().earlier_policies.iter().find(is_unseen).map(|one| one.reply.clone());
+                let stale = progress.and_then(|progress| self.stale_reply(owner, progress));
                 if let Some(reply) = stale { reply } else { self.unfaulted(call).await }
             }
             Access::Write(text) => {
-                let is_new = match lag {
-                    Some(lag) => self.names_unknown_principal(call, text, lag.time).await,
+                let is_new = match progress {
+                    Some(progress) => self.names_unknown_principal(call, text, progress).await,
                     None => false,
                 };
                 if is_new || text.contains("\"AROA") {
@@ -49,13 +47,26 @@ impl Proxy {
         (!lost).then(|| self.respelled_reply(call, reply))
     }
 
+    /// `None` if reads show the last write.
+    fn stale_reply(&self, owner: &Owner, progress: Progress) -> Option<Reply> {
+        let mut state = self.state();
+        let earlier = state.earlier_policies.get_mut(owner)?;
+        let outdated = progress.count(earlier.iter().map(|one| one.until));
+        if let Progress::Oldest(_) = progress {
+            earlier.drain(..outdated);
+            return earlier.first().map(|one| one.reply.clone());
+        }
+        earlier.get(outdated).map(|one| one.reply.clone())
+    }
+
     /// Writes go one at a time, so that each has one version before it.
     pub(super) async fn write_policy(&self, call: &Call, owner: &Owner) -> Reply {
         let _turn = self.replicas.lock().await;
         let before = self.unfaulted(&owner.call(&Access::Read, &account_of(call), &call.region)).await;
         let reply = self.unfaulted(call).await;
         if reply.is_ok() {
-            self.state().earlier_policies.push(Earlier { owner: owner.clone(), until: Instant::now(), reply: before });
+            let earlier = Earlier { until: Instant::now(), reply: before };
+            self.state().earlier_policies.entry(owner.clone()).or_default().push(earlier);
         }
         reply
     }

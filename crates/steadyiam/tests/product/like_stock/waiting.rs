@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use steadyiam_testkit::estate::Estate;
 use steadyiam_testkit::proxy::Outage;
-use steadyiam_testkit::{Cli, Cloud, Faults};
+use steadyiam_testkit::{Cli, Cloud, Faults, wait_until};
 
 use crate::support::{allow, standing_in, trust_ec2};
 
@@ -81,11 +81,7 @@ fn a_policy_that_others_have_just_made_is_waited_for() {
         std::thread::scope(|scope| {
             let planning = scope.spawn(plan);
             // The second search shows that the first found nothing.
-            let mut searches = 0;
-            while searches < 2 && !planning.is_finished() {
-                searches += count(&cloud, "ListPolicies");
-                std::thread::sleep(Duration::from_millis(20));
-            }
+            wait_until(|| cloud.calls_so_far("ListPolicies") > 1 || planning.is_finished());
             cloud.iam("CreatePolicy", &[("PolicyName", "late"), ("PolicyDocument", &allow("s3:GetObject"))]);
             planning.join().unwrap().success();
         });

@@ -173,12 +173,17 @@ fn without_run_a_policy_waits_for_its_holder_to_be_deleted() {
     let policy = driver.create("minio_iam_policy", &serde_json::json!({"name": "read", "policy": read})).ok();
     driver.create("minio_iam_user", &serde_json::json!({"name": "app"})).ok();
     minio.admin("PUT", "set-user-or-group-policy?policyName=read&userOrGroup=app&isGroup=false", "");
+    let relay = minio.relay();
+    let by_relay = super::unconfigured(minio.environment());
+    by_relay.configure(serde_json::json!({"minio_server": relay.address})).ok();
+    // The first attempt is refused, and the second is held until the user has gone.
+    let hold = relay.hold_writes_after(1, steadyiam_testkit::proxy::Moment::BeforeEffect);
     std::thread::scope(|scope| {
-        scope.spawn(|| {
-            std::thread::sleep(std::time::Duration::from_secs(2));
-            minio.admin("DELETE", "remove-user?accessKey=app", "");
-        });
-        super::provider(&minio).destroy(&policy).ok();
+        let destroying = scope.spawn(|| by_relay.destroy(&policy));
+        steadyiam_testkit::wait_until(|| hold.waiting() > 0 || destroying.is_finished());
+        minio.admin("DELETE", "remove-user?accessKey=app", "");
+        drop(hold);
+        destroying.join().unwrap().ok();
     });
     assert!(!minio.admin("GET", "list-canned-policies", "").contains("\"read\""));
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use steadyiam_testkit::proxy::Lag;
-use steadyiam_testkit::{Cli, Cloud, Faults, Source};
+use steadyiam_testkit::{Cli, Cloud, Faults, Source, wait_until};
 
 use super::{apply_with, by_stock, drift, in_order, writes};
 use crate::steps::{ADMIN, GATE, LOCALS, NOTHING, at_the_gate, declared, faultless, grants, hcl};
@@ -162,7 +162,7 @@ fn a_deny_that_stock_attaches_too_early_ends_up_on_the_new_role() {
           triggers_replace = aws_iam_role.app.unique_id
           provisioner "local-exec" {
             when    = destroy
-            command = "sleep 4"
+            command = "until [ -e go -o ! -e main.tf ]; do sleep 0.1; done"
           }
         }
     "#;
@@ -171,7 +171,12 @@ fn a_deny_that_stock_attaches_too_early_ends_up_on_the_new_role() {
     let added = r#"aws_iam_role_policy_attachment.fence: role = "app"; policy_arn = aws_iam_policy.fence.arn"#;
     stack.write("fence.tf", &hcl(added));
     cloud.take_calls();
-    apply_with(&stack, &[REPLACE]).success();
+    std::thread::scope(|scope| {
+        let applying = scope.spawn(|| apply_with(&stack, &[REPLACE]));
+        wait_until(|| (cloud.calls_so_far("AttachRolePolicy") > 0 && cloud.is_idle()) || applying.is_finished());
+        stack.write("go", "");
+        applying.join().unwrap().success();
+    });
     in_order(&writes(&cloud), &["CreateRole", "AttachRolePolicy fence", "PutRolePolicy own"]);
     assert_eq!(grants(&cloud), ["app has fence", "app inlines own"]);
 }

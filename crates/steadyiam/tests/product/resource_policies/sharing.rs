@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use steadyiam_testkit::proxy::Lag;
-use steadyiam_testkit::{Cli, Cloud, Faults, Guarded, Source, Stack, document};
+use steadyiam_testkit::{Cli, Cloud, Faults, Guarded, Source, Stack, document, wait_until};
 
 use super::{declare, empty_stack, on_each, roles, statement_type, with_sids};
-use crate::support::{STEADYIAM, configured, provider};
+use crate::support::{STEADYIAM, configured, provider, stale_until_repeated};
 
 fn lagging(seconds: u64, rate: f64) -> Faults {
     Faults { lag: Some(Lag { time: Duration::from_secs(seconds), rate }), ..Faults::default() }
@@ -86,16 +86,16 @@ fn a_write_that_another_undoes_is_made_again_beside_theirs() {
 
 #[test]
 fn a_statement_that_our_write_replaced_unseen_is_put_back() {
-    let cloud = Cloud::start(lagging(2, 1.0));
+    let cloud = Cloud::start(Faults::default());
     let bucket = Guarded::bucket(&cloud, "logs");
-    let driver = provider(&cloud, &[("STEADYIAM_SETTLE_SECONDS", "4")]);
-    driver.configure(json!({})).ok();
+    let driver = configured(&cloud, json!({}));
     driver.create(&statement_type(&bucket), &with_sids(&bucket, &["A"])).ok();
+    cloud.catch_up();
     // The provider has read the policy back, so it believes the next read that shows the same.
     let mut policy = cloud.policy(&bucket.owner).unwrap();
     policy["Statement"].as_array_mut().unwrap().push(bucket.statement("Rival", &roles(&["x"])));
     cloud.put_policy(&bucket.owner, &policy.to_string());
-    std::thread::sleep(Duration::from_secs(1));
+    cloud.set_faults(stale_until_repeated(1));
     driver.create(&statement_type(&bucket), &with_sids(&bucket, &["B"])).ok();
     assert_eq!(bucket.sids(&cloud), ["A", "B", "Rival"]);
 }
@@ -113,11 +113,11 @@ fn a_stale_read_never_brings_back_what_this_state_removed() {
     cloud.set_faults(lagging(11, 1.0));
     let without_refresh = ["apply", "-auto-approve", "-refresh=false"];
     only("New");
+    cloud.take_calls();
     std::thread::scope(|scope| {
         let applying = scope.spawn(|| stack.run(&without_refresh));
-        while !bucket.sids(&cloud).contains(&"New".to_owned()) && !applying.is_finished() {
-            std::thread::sleep(Duration::from_millis(200));
-        }
+        wait_until(|| cloud.writes_so_far() > 0 || applying.is_finished());
+        wait_until(|| cloud.is_idle());
         cloud.catch_up();
         applying.join().unwrap().success();
     });
