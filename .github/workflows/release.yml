@@ -18,6 +18,8 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
       - run: cargo xtask dist
+      - run: cargo xtask check-install
+        if: matrix.runner == 'ubuntu-22.04'
       - name: Run the packed binary
         run: |
           tar -xzf target/dist/*.tar.gz -C "$RUNNER_TEMP" --strip-components=1

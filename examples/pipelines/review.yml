@@ -9,6 +9,10 @@ permissions:
 jobs:
   review:
     runs-on: ubuntu-24.04
+    defaults:
+      run:
+        # The stack's folder.
+        working-directory: .
     steps:
       - uses: actions/checkout@v4
       - uses: hashicorp/setup-terraform@v3

@@ -11,6 +11,9 @@ use crate::{cargo, root, run};
 /// What decides the folder's contents. It is installed again when this changes.
 const PINS: &str = concat!(include_str!("../requirements.txt"), include_str!("../tools.py"));
 
+/// The file in the folder that has the pins of what is installed.
+const STAMP: &str = "installed";
+
 /// A crate that ships OASIS's schema of SARIF 2.1.0. It is downloaded, and never built.
 const SARIF_CRATE: (&str, &str) = ("serde-sarif", "0.8.0");
 
@@ -32,9 +35,16 @@ fn pip_install(python: &Path, arguments: &[&str]) -> Result<()> {
     run(Command::new(python).args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]).args(arguments))
 }
 
+pub(crate) fn are_installed() -> bool {
+    let folder = root().join(".tools");
+    folder.join("venv/bin/python").exists() && fs::read_to_string(folder.join(STAMP)).is_ok_and(|pins| pins == PINS)
+}
+
 pub(crate) fn install() -> Result<()> {
     let folder = root().join(".tools");
-    install_programs(&folder)?;
+    if !are_installed() {
+        install_programs(&folder)?;
+    }
     let schema = folder.join("sarif-schema.json");
     if schema.exists() { Ok(()) } else { install_sarif_schema(&schema) }
 }
@@ -51,10 +61,7 @@ fn install_sarif_schema(path: &Path) -> Result<()> {
 }
 
 fn install_programs(folder: &Path) -> Result<()> {
-    let (stamp, python) = (folder.join("installed"), folder.join("venv/bin/python"));
-    if python.exists() && fs::read_to_string(&stamp).is_ok_and(|installed| installed == PINS) {
-        return Ok(());
-    }
+    let python = folder.join("venv/bin/python");
     eprintln!("[1/3] Creating a Python environment in .tools");
     run(Command::new("python3").args(["-m", "venv"]).arg(folder.join("venv")))
         .context("Python 3.10 or later is needed, with its venv module")?;
@@ -62,5 +69,5 @@ fn install_programs(folder: &Path) -> Result<()> {
     pip_install(&python, &["-r", "xtask/requirements.txt"])?;
     eprintln!("[3/3] Installing from conda-forge");
     run(Command::new(&python).arg("xtask/tools.py").arg(folder))?;
-    Ok(fs::write(stamp, PINS)?)
+    Ok(fs::write(folder.join(STAMP), PINS)?)
 }

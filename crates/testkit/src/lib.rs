@@ -2,6 +2,7 @@
 
 mod driver;
 pub mod estate;
+pub mod examples;
 mod guarded;
 mod minio;
 pub mod model;
@@ -14,6 +15,7 @@ pub mod soak;
 mod stack;
 pub mod tools;
 pub mod verify;
+mod waiting;
 
 use std::sync::LazyLock;
 
@@ -25,6 +27,7 @@ pub use minio::Minio;
 pub use proxy::{Cloud, Faults};
 pub use stack::{Cli, Output, Source, Stack};
 pub use steadyiam_respeller as respeller;
+pub use waiting::{wait_for_a_later_date, wait_until};
 
 /// Runs a future on the one runtime that all proxies and drivers share.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
+use steadyiam_testkit::examples::{add_pass_role, add_principal_by_hand, start};
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Minio, Output, Stack, tools};
 
@@ -22,24 +22,8 @@ fn show(plan: &Output) {
     }
 }
 
-fn start(stack: &Stack, example: &str) {
-    let path = tools::project_root().join("examples").join(example).join("main.tf");
-    stack.write("main.tf", &std::fs::read_to_string(path).expect("the example"));
-    stack.run(&["init"]).success();
-}
-
 fn summarise(output: Output) {
     output.success().stdout.lines().filter(|line| line.contains(" complete!")).for_each(|line| println!("{line}"));
-}
-
-fn add_principal_by_hand(cloud: &Cloud) {
-    let stored = cloud.list("GetRole", &[("RoleName", "deploy")], "AssumeRolePolicyDocument").concat();
-    let mut trust: Value = serde_json::from_str(&stored).expect("a policy");
-    trust["Statement"][0]["Principal"]["AWS"]
-        .as_array_mut()
-        .expect("a list")
-        .push("arn:aws:iam::999999999999:user/intruder".into());
-    cloud.iam("UpdateAssumeRolePolicy", &[("RoleName", "deploy"), ("PolicyDocument", &trust.to_string())]);
 }
 
 fn on_aws(steadyiam: &Path) {
@@ -67,6 +51,26 @@ fn on_aws(steadyiam: &Path) {
     step("steadyiam run -- tofu destroy");
     summarise(stack.destroy());
     assert!(cloud.inventory().is_empty());
+}
+
+fn review(steadyiam: &Path) {
+    let cloud = Cloud::start(Faults::default());
+    let mut stack = Stack::new(Cli::Tofu, &tools::path("current/plugins"), cloud.environment());
+    stack.through(steadyiam, &[]);
+    start(&stack, "gate");
+
+    step("steadyiam run -- tofu apply, on examples/gate");
+    summarise(stack.apply());
+
+    add_pass_role(&stack);
+    step("A pull request adds one action: steadyiam run -- tofu plan -out=saved");
+    show(&stack.run(&["plan", "-no-color", "-out=saved"]).success());
+
+    step("steadyiam review saved --fail-on high");
+    let mut review = stack.command(steadyiam);
+    review.args(["review", "saved", "--fail-on", "high", "--cli"]).arg(Cli::Tofu.program());
+    let stopped = Output::of(&mut review).exits(1).says("path to administrator");
+    println!("{}It exits with {}, which stops the pull request.", stopped.stdout, stopped.code);
 }
 
 fn on_minio(steadyiam: &Path) {
@@ -100,5 +104,6 @@ fn on_minio(steadyiam: &Path) {
 fn main() {
     let steadyiam = PathBuf::from(std::env::args_os().nth(1).expect("the path of steadyiam"));
     on_aws(&steadyiam);
+    review(&steadyiam);
     on_minio(&steadyiam);
 }

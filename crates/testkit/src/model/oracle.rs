@@ -1,4 +1,4 @@
-//! What one account must hold after a full apply, by the rules of docs/ownership.md and docs/minio.md.
+//! What one account must hold after a full apply, by the rules of ownership.md and minio.md in docs/reference.
 
 use std::collections::{BTreeMap, BTreeSet};
 

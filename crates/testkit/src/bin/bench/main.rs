@@ -1,9 +1,11 @@
 //! `cargo xtask bench [NAME...]`: stock, steadyiam and the floor, in turns. It is given steadyiam's path first.
 
 mod access;
+mod chart;
 mod measure;
 mod review;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -18,6 +20,8 @@ const ENOUGH_SECONDS: f64 = 45.0;
 const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
 const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
 const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
+/// A run that has all of these draws the chart.
+const CHARTED: [&str; 3] = ["1", "100", "250"];
 /// The last takes stock over half an hour, so it runs only if it is named.
 const NAMES: [&str; 17] = [
     "user",
@@ -59,8 +63,8 @@ fn timed(cloud: &Cloud, stack: &Stack, in_front: Option<&Path>, arguments: &[&st
     Cost { calls: cloud.take_calls().len() as f64, ..cost }
 }
 
-/// `run` is given the index of a contender.
-fn race(work: &str, contenders: &[&str], run: impl Fn(usize) -> Cost) {
+/// `run` is given the index of a contender. Prints a row for each, and gives their median seconds.
+fn race(work: &str, contenders: &[&str], run: impl Fn(usize) -> Cost) -> Vec<f64> {
     let mut costs: Vec<Vec<Cost>> = vec![Vec::new(); contenders.len()];
     for contender in (0..ROUNDS).flat_map(|_| 0..contenders.len()) {
         if costs[contender].iter().map(|cost| cost.wall).sum::<f64>() < ENOUGH_SECONDS {
@@ -74,9 +78,10 @@ fn race(work: &str, contenders: &[&str], run: impl Fn(usize) -> Cost) {
             costs.len()
         );
     }
+    costs.iter().map(|costs| median(costs).wall).collect()
 }
 
-fn plans(steadyiam: &Path, name: &str) {
+fn plans(steadyiam: &Path, name: &str) -> chart::Point {
     let (size, is_throttled) = name.strip_suffix("-throttled").map_or((name, false), |size| (size, true));
     let (cloud, estate) = (Cloud::start(Faults::default()), Estate::of(size.parse().unwrap_or(0)));
     let (stack, floor) = (stack(&cloud), floor(&cloud));
@@ -103,11 +108,12 @@ fn plans(steadyiam: &Path, name: &str) {
             format!("Plan {size} role{plural} ({} resources){throttled}", estate.size())
         }
     };
-    race(&work, &CONTENDERS, |contender| {
+    let seconds = race(&work, &CONTENDERS, |contender| {
         // Each starts with the throttle's whole burst.
         std::thread::sleep(Duration::from_secs(is_throttled.into()));
         timed(&cloud, if contender == 2 { &floor } else { &stack }, (contender == 1).then_some(steadyiam), &PLAN)
     });
+    (estate.size(), seconds)
 }
 
 fn role_and_bucket_policy(steadyiam: &Path) {
@@ -156,6 +162,7 @@ fn main() {
     println!(
         "| Work | By | Runs | Wall s | CPU s | Provider CPU s | Provider MB | Calls |\n|---|---|---|---|---|---|---|---|"
     );
+    let mut points = BTreeMap::new();
     for name in if named.is_empty() { &NAMES[..NAMES.len() - 1] } else { &named[..] } {
         match *name {
             "bucket" => role_and_bucket_policy(steadyiam),
@@ -166,8 +173,11 @@ fn main() {
             "intricate" => review::intricate(steadyiam),
             "access" => access::growing(steadyiam),
             folder if !NAMES.contains(&folder) => access::beside_others(steadyiam, Path::new(folder)),
-            _ => plans(steadyiam, name),
+            _ => drop(points.insert(*name, plans(steadyiam, name))),
         }
     }
     hashing();
+    if let Some(points) = CHARTED.iter().map(|name| points.remove(name)).collect::<Option<Vec<_>>>() {
+        chart::draw(&points).expect("the chart is written");
+    }
 }
