@@ -93,7 +93,8 @@ impl Backend for Client {
 
     async fn add(&self, grant: &Grant, document: &str) -> std::result::Result<(), Refusal> {
         if let Some(policy) = PolicyGrant::of(self, grant, &Object::default()).map_err(Refusal::Other)? {
-            return policy.write(Some(document)).await.map(drop).map_err(Refusal::Other);
+            self.connection.warn_later(policy.write(Some(document)).await.map_err(Refusal::Other)?.warnings);
+            return Ok(());
         }
         let iam = self.iam().map_err(Refusal::Other)?;
         let (kind, holder, holding) = as_iam_has_it(&grant.link).map_err(Refusal::Other)?;
@@ -130,7 +131,8 @@ impl Backend for Client {
 
     async fn remove(&self, grant: &Grant) -> Result<()> {
         if let Some(policy) = PolicyGrant::of(self, grant, &Object::default())? {
-            return policy.write(None).await.map(drop);
+            self.connection.warn_later(policy.write(None).await?.warnings);
+            return Ok(());
         }
         if let Link::Document { on } = &grant.link {
             return self.delete_policy(on.name.as_str()).await;

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use steadyiam_catalog::{Grant, Presence, spec};
-use steadyiam_converge::driver::PolicyGrant;
+use steadyiam_converge::driver::{PolicyGrant, PolicyWrite};
 use steadyiam_converge::unique_ids;
 use steadyiam_plugin::Change;
 use steadyiam_plugin::stand_in::{Action, Permit};
@@ -70,7 +70,8 @@ pub(crate) async fn before_apply(client: &Client, change: Change<'_>, permit: &m
     });
     let grant = grant.filter(|_| is_only_change && !steadyiam_catalog::is_blank(&text));
     if let Some(policy) = grant.as_ref().map(|grant| PolicyGrant::of(client, grant, planned)).transpose()?.flatten() {
-        let stored = policy.write(Some(&text)).await?;
+        let PolicyWrite { stored, warnings } = policy.write(Some(&text)).await?;
+        permit.warnings.extend(warnings);
         permit
             .warnings
             .extend(stored.and_then(|stored| policy.rewritten(&text, &stored)).map(|one| one.at(attribute.name)));

@@ -209,6 +209,7 @@ impl<C: Objects> Resource<C> for Journalled<C> {
         if spec.object.is_some() {
             driver::after_create(client, spec, apply, result.is_ok()).await;
         }
+        apply.warnings.extend(client.connection().take_pending_warnings());
         result
     }
 
@@ -217,16 +218,20 @@ impl<C: Objects> Resource<C> for Journalled<C> {
     }
 
     async fn update(&self, client: &C, apply: &mut Apply) -> Result<()> {
-        self.inner.update(client, apply).await
+        let result = self.inner.update(client, apply).await;
+        apply.warnings.extend(client.connection().take_pending_warnings());
+        result
     }
 
     async fn delete(&self, client: &C, apply: &mut Apply) -> Result<()> {
         let prior = apply.prior().clone();
         let spec = spec(&self.declaration.name).filter(|spec| spec.object.is_some());
-        match spec.and_then(|spec| spec.object_id(&prior, client.connection().site())) {
+        let result = match spec.and_then(|spec| spec.object_id(&prior, client.connection().site())) {
             Some(object) => driver::delete(client, &object, &prior, self.inner.delete(client, apply)).await,
             None => self.inner.delete(client, apply).await,
-        }
+        };
+        apply.warnings.extend(client.connection().take_pending_warnings());
+        result
     }
 
     fn parse_import_id(&self, id: &str) -> Option<Object> {

@@ -90,7 +90,8 @@ impl Client {
             (Link::Statement { .. }, _) => {
                 let grant = Grant { link: link.clone(), scope: self.connection.site().scope() };
                 let Some(statement) = PolicyGrant::of(self, &grant, &Object::default())? else { return Ok(()) };
-                statement.write(document).await.map(drop)
+                self.connection.warn_later(statement.write(document).await?.warnings);
+                Ok(())
             }
             (Link::Document { on } | Link::Inline { on, .. }, _) if on.kind == ObjectKind::MinioBucket => {
                 let _lock = server.turns.buckets.lock(on.name.as_str().to_owned()).await;

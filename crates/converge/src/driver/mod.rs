@@ -30,7 +30,7 @@ pub use limits::check_limits;
 pub use mirrors::after_own_writes;
 pub use passed::before_stock_apply;
 pub use plan::on_plan;
-pub use policy_grant::PolicyGrant;
+pub use policy_grant::{PolicyGrant, PolicyWrite};
 pub use policy_write::{own_statements, write_policy};
 pub use read::{is_mirror, lingering, members, returning};
 pub use rename::rename;

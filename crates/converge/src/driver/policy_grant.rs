@@ -3,13 +3,29 @@
 use steadyiam_catalog::{Grant, Link, Statements};
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
-use crate::resource_policy::{Edit, Request, Target, rewritten};
+use crate::resource_policy::{Edit, Outcome, Request, Target, rewritten};
 use crate::{Backend, PolicyStore};
 
 pub struct PolicyGrant<'a> {
     backend: &'a dyn Backend,
     grant: &'a Grant,
     store: Box<dyn PolicyStore + 'a>,
+}
+
+/// The result of [`PolicyGrant::write`].
+#[derive(Default)]
+#[must_use = "the user has to be shown the warnings"]
+pub struct PolicyWrite {
+    /// The whole policy as it was read back. `None` if it was not read back, or there is none.
+    pub stored: Option<String>,
+    /// For example, that the write may have undone another writer's statement.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl From<Outcome> for PolicyWrite {
+    fn from(outcome: Outcome) -> Self {
+        Self { stored: outcome.after, warnings: outcome.warnings }
+    }
 }
 
 impl<'a> PolicyGrant<'a> {
@@ -37,21 +53,21 @@ impl<'a> PolicyGrant<'a> {
         Ok(self.document().await?.map(|text| self.store.digest(&text)))
     }
 
-    /// `None` removes it. Gives the whole policy as it was read back.
-    pub async fn write(&self, document: Option<&str>) -> Result<Option<String>> {
+    /// Writes the policy or the statement. `None` removes it.
+    pub async fn write(&self, document: Option<&str>) -> Result<PolicyWrite> {
         let connection = self.backend.connection();
         let (object, policies) = (self.grant.set().owner_id(), connection.policies());
         let target = Target { object: &object, store: &*self.store };
         let edit = match (self.sid().map(str::to_owned), document) {
-            (None, Some(text)) => return Ok(policies.put(target, text, None, false).await?.after),
+            (None, Some(text)) => return Ok(policies.put(target, text, None, false).await?.into()),
             (None, None) => {
                 let before = self.store.text().await.ok().flatten();
-                return policies.reset(target, before.as_deref()).await.map(|()| None);
+                return policies.reset(target, before.as_deref()).await.map(|()| PolicyWrite::default());
             }
             (Some(sid), Some(text)) => Edit { puts: [(sid, text.to_owned())].into(), ..Edit::default() },
             (Some(sid), None) => Edit { removals: [sid].into(), ..Edit::default() },
         };
-        Ok(policies.edit(target, Request { edit, connection: connection.number, ..Request::default() }).await?.after)
+        Ok(policies.edit(target, Request { edit, connection: connection.number, ..Request::default() }).await?.into())
     }
 
     /// A warning that names each value in which `stored` is not `sent`.

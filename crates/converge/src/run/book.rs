@@ -117,6 +117,8 @@ pub(crate) struct Book {
     pub(crate) was_filtered: bool,
     /// For the first provider block to show.
     pub(crate) notice: Option<Diagnostic>,
+    /// The warnings of writes that had no reply to carry them. See [`super::Connection::warn_later`].
+    pub(crate) pending_warnings: Vec<Diagnostic>,
 }
 
 /// The answer to a resource that lets go of a grant.

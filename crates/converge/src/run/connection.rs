@@ -64,6 +64,22 @@ impl Connection {
         self.book().notice.take()
     }
 
+    /// Queues the warnings of a write that has no reply of its own, such as putting a statement back. The next apply of
+    /// a [`crate::Journalled`] resource shows them, or else the report at the end of the apply.
+    pub fn warn_later(&self, warnings: impl IntoIterator<Item = Diagnostic>) {
+        let pending = &mut self.book().pending_warnings;
+        for warning in warnings {
+            // Edits that share one write each get that write's warnings.
+            if !pending.contains(&warning) {
+                pending.push(warning);
+            }
+        }
+    }
+
+    pub(crate) fn take_pending_warnings(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.book().pending_warnings)
+    }
+
     pub fn fate(&self, object: &ObjectId) -> Option<Fate> {
         self.book().fate(object)
     }

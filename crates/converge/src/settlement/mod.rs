@@ -54,7 +54,9 @@ pub fn give_up(run: &RunState, why: &str) -> Report {
     let mut book = run.book();
     book.save_removals();
     let debts = Vec::from_iter(book.debts.values().map(|debt| (Entry::Debt(debt.clone()), why.to_owned())));
-    Report::unsettled(&debts, book.journal.as_ref().and_then(Journal::own_file)).and(restore::abandoned(&mut book))
+    Report::unsettled(&debts, book.journal.as_ref().and_then(Journal::own_file))
+        .and(restore::abandoned(&mut book))
+        .with_warnings(std::mem::take(&mut book.pending_warnings))
 }
 
 impl Settlement {
@@ -119,6 +121,8 @@ impl Settlement {
         let mut book = self.run.book();
         book.save_removals();
         let closed = book.journal.take().map_or(Ok(None), |journal| journal.close(&remaining, self.stamp));
-        restored.and(Report::of(&done, &self.carried_off, closed))
+        restored
+            .and(Report::of(&done, &self.carried_off, closed))
+            .with_warnings(std::mem::take(&mut book.pending_warnings))
     }
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use steadyiam_catalog::Grant;
-use steadyiam_terraform::printable;
+use steadyiam_terraform::{Diagnostic, printable};
 
 use super::carry_out::Outcome;
 use super::decide::Item;
@@ -36,6 +36,12 @@ impl Report {
         if !lines.is_empty() {
             self.paragraphs.push(format!("{heading}:\n{}\n{advice}", lines.join("\n")).trim_end().to_owned());
         }
+    }
+
+    /// Adds a paragraph for each warning that no reply to core has carried.
+    pub(super) fn with_warnings(mut self, warnings: Vec<Diagnostic>) -> Self {
+        self.paragraphs.extend(warnings.iter().map(Diagnostic::to_string));
+        self
     }
 
     pub(super) fn unsettled(debts: &[(Entry, String)], file: Option<&Path>) -> Self {

@@ -65,10 +65,15 @@ impl Rewrite {
         let mut writes = Vec::new();
         for (grant, text) in &grants {
             let policy = PolicyGrant::of(objects, grant, &spec.without_policies(state))?;
-            writes.extend(policy.map(|policy| async move { policy.write(Some(text)).await }));
+            writes.extend(policy.map(|policy| async move {
+                let warnings = policy.write(Some(text)).await?.warnings.into_iter();
+                // The report ends with the pending warnings.
+                objects.connection().warn_later(warnings.map(|one| service.without_secrets(&spec.name, state, one)));
+                Ok(())
+            }));
         }
         if !writes.is_empty() {
-            return join_all(writes).await.into_iter().try_for_each(|result| result.map(drop));
+            return join_all(writes).await.into_iter().collect();
         }
         match spec.object_id(state, objects.connection().site()).filter(|_| is_trust) {
             Some(role) => {
