@@ -1,4 +1,4 @@
-//! Ownership as a state has it, for `doctor`.
+//! Finds the grants that several resources of one state share or disagree about, for `doctor`. Never writes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +18,7 @@ pub struct Audit {
     pub conflicts: Vec<String>,
 }
 
-/// One resource's say in one set.
+/// The members that one resource lists for one set, such as a role's attached policies.
 struct Listing {
     address: String,
     style: Style,
@@ -27,7 +27,7 @@ struct Listing {
     grants: Grants,
 }
 
-/// Those that the state shows to be configured.
+/// The listings that the state shows to be configured. One that may only mirror the service is left out.
 fn listings(state: &StateFile) -> Vec<Listing> {
     let mut all = Vec::new();
     for instance in instances(state) {

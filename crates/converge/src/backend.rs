@@ -9,6 +9,7 @@ use crate::journal::Creation;
 use crate::run::Connection;
 use crate::settle::Settle;
 
+/// Why the service did not add a grant.
 pub enum Refusal {
     /// A quota leaves no room, which removing another member may change.
     Full(Diagnostic),
@@ -34,7 +35,7 @@ pub trait Backend: Send + Sync {
     /// The members' names. `None` if the owner is gone. Never called for a policy or its statements.
     async fn list(&self, set: &GrantSet) -> Result<Option<Vec<String>>>;
 
-    /// That of an inline policy, a managed policy or a bucket. `None` if it is not there.
+    /// The document of an inline policy, a managed policy or a bucket. `None` if it is not there.
     async fn document(&self, grant: &Grant) -> Result<Option<String>>;
 
     /// `document` is empty for a grant that has none.
@@ -47,7 +48,8 @@ pub trait Backend: Send + Sync {
     /// that writes it, for its region and options, and is empty where only the journal knows of it.
     fn policy_store(&self, object: &ObjectId, resource: &Object) -> Result<Option<Box<dyn PolicyStore + '_>>>;
 
-    /// Whether the service would refuse to remove it now, and not after an update that this apply is still to make.
+    /// Whether the removal has to wait for an update that this apply is still to make. For example, MinIO detaches
+    /// nothing from a user until that user has been enabled.
     async fn is_removed_too_early(&self, _grant: &Grant) -> bool {
         false
     }
@@ -57,7 +59,8 @@ pub trait Backend: Send + Sync {
         Ok(None)
     }
 
-    /// What hangs on `object` besides the grants of its sets. What cannot be listed is left out.
+    /// The ties of `object` that are in none of its sets, such as access keys and uses as a boundary. A listing that
+    /// fails adds nothing.
     async fn other_ties(&self, _object: &ObjectId) -> Vec<Tie> {
         Vec::new()
     }
@@ -82,7 +85,9 @@ pub trait Backend: Send + Sync {
 /// What the journal needs to know of a create, besides its name.
 #[derive(Default)]
 pub struct Prepared {
+    /// See [`Creation::receipt`].
     pub receipt: Option<String>,
+    /// See [`Creation::label`].
     pub label: Option<String>,
 }
 
@@ -97,7 +102,7 @@ pub trait Objects: Backend {
         Ok(Some(creation.name.clone()))
     }
 
-    /// Given if the service's reads can lag behind its writes.
+    /// The waiter, if the service's reads can lag behind its writes.
     fn lagging(&self) -> Option<&Settle> {
         None
     }

@@ -1,4 +1,4 @@
-//! Libraries' errors, as words.
+//! Turns a library's error and its chain of causes into text for a message.
 
 use std::error::Error;
 use std::iter::successors;

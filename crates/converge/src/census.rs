@@ -1,4 +1,6 @@
-//! What a state has besides the holders of grants. Only a run that deletes or replaces something asks. Pure.
+//! An index of what the ledger does not keep of a state: its objects, owned sets, documents and credentials. Pure.
+//!
+//! It takes a pass over the whole state, so it is built only when first needed, as for a deletion.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +13,7 @@ use crate::deletions::Existing;
 use crate::inventory::{Evidence, Instance, OWNED_NOTE, instances_by, party};
 use crate::ledger::Party;
 
-/// A scope that is not known may be any, so each answer errs towards "the state has it".
+/// An unknown scope matches every scope, so in doubt each look-up answers that the state has the thing.
 #[derive(Default)]
 pub(crate) struct Census {
     objects: BTreeMap<Entity, Vec<Scope>>,
@@ -19,9 +21,9 @@ pub(crate) struct Census {
     /// The sets from which some resource removes what it does not list, each with its attribute.
     owned_sets: Vec<(GrantSet, Party, &'static str)>,
     documents: BTreeMap<Link, Vec<(Scope, String)>>,
-    /// By managed policy, those who have it attached for a resource.
+    /// For each managed policy, the users, groups and roles that some resource attaches it to.
     attachments: BTreeMap<Entity, BTreeSet<Entity>>,
-    /// The places in instance profiles.
+    /// The roles' memberships in instance profiles.
     places: Vec<Grant>,
     credentials: BTreeSet<(Entity, String)>,
     /// Some resource can change IAM in ways that its plan does not show.
@@ -91,12 +93,12 @@ impl Census {
         })
     }
 
-    /// The resources that show `grant` as drift, or its absence.
+    /// The resources that own the whole set of `grant`, and so would show its coming or going as drift.
     pub(crate) fn owners_of<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = &'a Party> {
         self.lists_of(grant).map(|(party, _)| party)
     }
 
-    /// The same, each with the attribute that shows it.
+    /// As [`Self::owners_of`], each with the attribute that lists the set.
     pub(crate) fn lists_of<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = (&'a Party, &'static str)> {
         let contains = |set: &GrantSet| GrantSet { scope: grant.scope.clone(), ..set.clone() }.contains(grant);
         self.owned_sets
@@ -126,7 +128,8 @@ impl Census {
         &self.places
     }
 
-    /// `None` also if the state has two, and does not show which is in the grant's scope.
+    /// The document that the state has for `grant`. `None` also if it has different ones, and does not show which is in
+    /// the grant's scope.
     pub(crate) fn document(&self, grant: &Grant) -> Option<&str> {
         let all = self.documents.get(&grant.link)?;
         let exact = all.iter().find(|(scope, _)| *scope == grant.scope);

@@ -10,7 +10,7 @@ use steadyiam_terraform::Diagnostic;
 use crate::PolicyText;
 use crate::ledger::{Ledger, Party};
 
-/// The resource whose plan it is.
+/// The resource that a plan is for.
 #[derive(Clone)]
 pub(crate) struct Planner {
     pub(crate) party: Party,
@@ -21,8 +21,9 @@ pub(crate) struct Planner {
 /// A plan that wants a grant.
 pub(crate) struct Claim {
     pub(crate) by: Planner,
-    /// If it has one, and that is known.
+    /// The grant's document and its dialect, if it has a document and that is known.
     pub(crate) document: Option<(PolicyText, String)>,
+    /// The resource's prior state does not list the grant.
     pub(crate) is_new: bool,
     /// Whether a state shows that the resource holds it, so that other resources' reads can leave it out.
     pub(crate) shows_in_state: bool,
@@ -36,7 +37,7 @@ pub(crate) struct Removal {
     pub(crate) is_certain: bool,
 }
 
-/// What the messages need.
+/// What the wording of a conflict depends on.
 pub(crate) struct Context<'a> {
     /// Without `run`, holders cannot be counted, and so cannot share.
     pub(crate) can_share: bool,
@@ -50,7 +51,8 @@ pub(crate) struct Conflicts {
     removals: BTreeMap<Grant, Vec<Removal>>,
     /// How many resources each connection has configured with a statement. Core validates each once, but can plan it twice.
     configured: BTreeMap<(Grant, usize), usize>,
-    /// For each object, the resources that write its whole policy and those that write statements, by whether they keep theirs.
+    /// For each object, the last resource planned that writes its whole policy, and the last that writes a statement.
+    /// The flag tells a resource that keeps its part from one that removes it.
     writers: BTreeMap<(ObjectId, Extent, bool), (Planner, Grant)>,
 }
 
@@ -65,7 +67,8 @@ impl Conflicts {
         *self.configured.entry((statement, connection)).or_default() += 1;
     }
 
-    /// `by` writes `grant`, or removes it unless it `is_kept`. Gives an error if that undoes, or is undone by, another's write.
+    /// Notes that `by` writes `grant` if `is_kept`, and removes it otherwise. Gives an error if one resource writes the
+    /// whole policy and another a statement of it.
     pub(crate) fn writes(
         &mut self,
         grant: &Grant,
@@ -151,8 +154,8 @@ impl Conflicts {
         found
     }
 
-    /// Whether stock, applying these plans, would remove a grant that we would keep, or muddle a shared set.
-    /// `reads_were_filtered` if a refresh has left out what another resource holds.
+    /// Whether stock, applying these plans, would remove a grant that we would keep, such as one that another resource
+    /// holds in a shared set. `reads_were_filtered` says that a refresh has left such grants out.
     pub(crate) fn need_us(&self, ledger: &Ledger, reads_were_filtered: bool) -> bool {
         let rows =
             |grant| ledger.possible_holders(grant).filter(|holder| holder.is_sure() && holder.row.is_some()).count();

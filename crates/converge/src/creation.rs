@@ -1,7 +1,8 @@
 //! Creating an object that has a name, when an attempt of ours may already have made it.
 //!
-//! What exists is taken over only if our own request got no answer, or the user was told of a dead run's, and
-//! [`crate::proof`] shows that request to have made it. Anything else is the user's to import.
+//! An existing object is taken over only if [`crate::proof`] shows that a create of ours made it: either a request of
+//! this run that got no answer, or one of a crashed run that the plan told the user of. Anything else is the user's to
+//! import.
 
 use async_trait::async_trait;
 use steadyiam_catalog::{TypeSpec, spec};
@@ -15,7 +16,7 @@ use crate::ledger::Fate;
 use crate::proof::{content, find, strangers};
 use crate::{Objects, PolicyText, Prepared, digest, driver};
 
-/// A resource whose create is written to the journal first, and whose replacement gets back what it knocks out.
+/// Wraps a resource, so that its create is journalled first, and its replacement gets the old object's grants back.
 pub struct Journalled<C> {
     inner: Box<dyn Resource<C>>,
     declaration: Declaration,
@@ -59,7 +60,7 @@ impl<C: Objects> Journalled<C> {
         let Some(first) = earlier.first().filter(|_| generated_for.is_some()) else {
             return self.attempt(spec, client, apply, generated_for, &earlier).await;
         };
-        // If what has that name is not provably ours, any other name will do.
+        // Try the name that the crashed run generated. If what has that name is not provably ours, generate another.
         let mut resumed = apply.clone();
         resumed.fill(name, &first.name);
         if !self.would_overwrite(spec, client, resumed.planned()).await? {
@@ -117,7 +118,7 @@ impl<C: Objects> Journalled<C> {
         let mut error = match self.inner.create(client, apply).await {
             Err(error) if apply.outcome(false).is_none() => error,
             result => {
-                // Without this line, a later run has one proof less.
+                // If this entry cannot be written, a later run only has one proof less.
                 let _ = connection.book().record(Entry::Creation(Creation { is_made: true, ..ours }), false);
                 let was_put_again = !earlier.is_empty() && !spec.makes_new_object();
                 apply.warnings.extend(was_put_again.then(|| self.taken_over(&adopted)));
@@ -146,8 +147,8 @@ impl<C: Objects> Journalled<C> {
         Err(error)
     }
 
-    /// Each of `candidates` comes with whether it is a dead run's. Gives that for the one that made the object, if any
-    /// did. `apply` then updates it.
+    /// Looks among `candidates` for the create that made the object `id`, and sets `apply` up to update that object.
+    /// Each candidate comes with whether it is a crashed run's. Gives that flag of the one found, or `None`.
     async fn prove(
         &self,
         spec: &TypeSpec,
@@ -165,7 +166,7 @@ impl<C: Objects> Journalled<C> {
                 planned.set_value(secret.name, apply.config().value(secret.name).clone());
             }
         }
-        // The service has just said that it is there.
+        // The service has just said that the name is taken, so a read that finds nothing is doubted for a whole window.
         let Some(found) = find((&*self.inner, &spec.name), client, (id, &planned), now).await? else { return Ok(None) };
         let [has, wanted] = [&found, &planned].map(|object| content(&self.declaration, object, realm));
         apply.take_over(&self.declaration.block, &found, realm);

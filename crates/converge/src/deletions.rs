@@ -1,6 +1,8 @@
-//! What a plan deletes or replaces, and what then becomes of each thing that hangs on it. Pure.
+//! What a plan deletes or replaces, and what then becomes of each tie to those objects. Pure.
 //!
-//! Core plans resources in any order, so the outlook of a tie is asked for again whenever a plan bears on it.
+//! A tie is whatever depends on an object: a grant, a place in an instance profile, a boundary or a credential.
+//!
+//! Core plans resources in any order, so a tie's outcome is worked out again whenever another plan concerns it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,11 +15,13 @@ use crate::ledger::Party;
 #[derive(Clone, Debug)]
 pub(crate) struct Existing {
     pub(crate) object: ObjectId,
-    /// What a create would call it. Grants name a managed policy by its ARN instead.
+    /// The name that a create of the same object would give. It differs from `object` for a managed policy, which
+    /// grants name by its ARN.
     pub(crate) name: Entity,
     pub(crate) party: Party,
     pub(crate) path: String,
     pub(crate) arn: String,
+    /// It has `force_destroy` or the like, so its delete takes along what would otherwise block it.
     pub(crate) by_force: bool,
 }
 
@@ -27,18 +31,19 @@ pub(crate) enum Intent {
     Drops,
     /// The resource writes it anew: it is replaced, or has another document for it.
     Recreates,
-    /// Its new value is not known yet. A boundary also has this intent while another is to take its place.
+    /// The resource's new value is not known yet, or, for a boundary, is another policy.
     MayKeep,
     Keeps,
 }
 
+/// One resource's plan for one tie.
 #[derive(Clone, Debug)]
 pub(crate) struct Stance {
     pub(crate) party: Party,
     pub(crate) intent: Intent,
     /// Empty if the tie has none.
     pub(crate) document: String,
-    /// Core makes an update only after the deletion of what the resource depended on.
+    /// The resource is updated in place. Core makes such an update only after deleting what the resource depended on.
     pub(crate) is_update: bool,
 }
 
@@ -46,12 +51,14 @@ pub(crate) struct Stance {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Successor {
     None,
-    /// One that needs the name, and that grants call otherwise: a managed policy under another path.
+    /// An object that needs the old one's name, but that grants refer to differently: a managed policy under another
+    /// path.
     TakesName,
-    /// One that grants cannot tell from the old one.
+    /// An object that grants refer to exactly as they did to the old one.
     Same,
 }
 
+/// An object that the plan deletes, alone or as part of a replacement.
 #[derive(Clone, Debug)]
 pub(crate) struct Doom {
     pub(crate) existing: Existing,
@@ -60,15 +67,18 @@ pub(crate) struct Doom {
     pub(crate) is_final: bool,
 }
 
+/// What the apply does to a tie, by all the plans so far.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Outlook {
-    /// The plan removes it, so a delete may do that first.
+    /// The plan removes the tie, so the object's delete may remove it first.
     Released,
-    /// The same, though what takes its place is not known yet.
+    /// The plan removes the tie, and something that is not known yet may take its place.
     Superseded,
     /// A replacement takes it away, and its own resource writes it anew.
     Recreated,
+    /// A replacement takes it away, and we put it back if its resource turns out to still list it.
     PutBackIfKept,
+    /// A replacement takes it away, and we put it back.
     PutBack,
     /// It is still configured, and goes with this object.
     Lost(ObjectId),
@@ -78,16 +88,18 @@ pub(crate) enum Outlook {
 
 #[derive(Default)]
 pub(crate) struct Deletions {
-    /// By name. `None` if a refresh found it gone.
+    /// The objects that calls have been about, by name. `None` if a refresh found the object gone.
     existing: BTreeMap<(Entity, Scope), Option<Existing>>,
     /// The names that the plan's creates take, each with its path if that is known.
     created: BTreeMap<(Entity, Scope), Option<String>>,
+    /// The objects whose resources have been planned.
     planned: BTreeSet<ObjectId>,
     doomed: BTreeMap<ObjectId, Doom>,
     stances: BTreeMap<Tie, Vec<Stance>>,
-    /// By an object whose plan is still to come, the ties that only that plan can remove, each with the object that it blocks.
+    /// For each object whose resource is still to be planned: the ties that only its plan can remove, each with the
+    /// object whose deletion the tie blocks.
     pub(crate) waiting: BTreeMap<ObjectId, Vec<(Tie, ObjectId)>>,
-    /// The summaries of what the user has been told.
+    /// The diagnostics that have been given, so that none is given twice.
     pub(crate) told: BTreeSet<String>,
 }
 
@@ -104,7 +116,7 @@ impl Existing {
         })
     }
 
-    /// What a create of its name is to it. `path` is `None` while it is not known.
+    /// How a new object of the same name, under `path`, succeeds this one. `path` is `None` while it is not known.
     pub(crate) fn succeeded_by(&self, path: Option<&str>) -> Successor {
         let is_named_by_path = self.name != self.object.entity;
         if is_named_by_path && path.is_some_and(|path| path != self.path) {
@@ -138,7 +150,7 @@ impl Deletions {
         self.created.insert((name, scope), path);
     }
 
-    /// Gives whether that is news.
+    /// Gives whether this adds anything: the deletion was not known, or was known with a lesser successor.
     pub(crate) fn doom(&mut self, doom: Doom) -> bool {
         let is_news = self.doomed.get(&doom.existing.object).is_none_or(|known| known.successor < doom.successor);
         if is_news {
@@ -156,12 +168,12 @@ impl Deletions {
 
 /// Questions.
 impl Deletions {
-    /// `Some(None)` if a refresh found it gone, and `None` if no call was about it.
+    /// The object of this name. `Some(None)` if a refresh found it gone, and `None` if no call was about it.
     pub(crate) fn existing(&self, name: &Entity, scope: &Scope) -> Option<Option<&Existing>> {
         self.existing.get(&(name.clone(), scope.clone())).map(Option::as_ref)
     }
 
-    /// What a create that was planned earlier is to `existing`.
+    /// The successor that a create planned earlier gives `existing`, if that create takes its name.
     pub(crate) fn planned_successor(&self, existing: &Existing) -> Successor {
         self.created.get(&existing.key()).map_or(Successor::None, |path| existing.succeeded_by(path.as_deref()))
     }
@@ -194,7 +206,7 @@ impl Deletions {
         self.stances(tie).iter().any(is_late).then_some(&blocked.object)
     }
 
-    /// `None` if no plan has had a say in it, or it stays as it is.
+    /// What becomes of `tie`. `None` if no resource's plan has it, or it stays as it is.
     pub(crate) fn outlook(&self, tie: &Tie) -> Option<Outlook> {
         let dooms = Vec::from_iter(tie.objects().iter().filter_map(|object| self.doomed.get(object)));
         // An object that is replaced writes its own arguments again.
@@ -211,7 +223,7 @@ impl Deletions {
         match (tie, intent) {
             (Tie::Credential { .. }, Intent::Keeps) => dooms.first().map(|doom| kept_past(doom)),
             (Tie::Credential { .. }, _) => None,
-            // Lifting it early would widen access.
+            // A boundary goes with its user or role. To lift it before then would widen access.
             (Tie::Boundary { of, .. }, _) if self.doomed.contains_key(of) => Some(Outlook::Superseded),
             (_, Intent::Drops) => Some(Outlook::Released),
             (Tie::Boundary { .. }, _) => match dooms.first() {

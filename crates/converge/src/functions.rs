@@ -8,7 +8,7 @@ use steadyiam_terraform::{Field, Object, Type, Value};
 use crate::verdict;
 
 type Outcome = Result<Value, String>;
-/// The dialect of the policies that a provider's functions are given.
+/// Guesses which service the policies given to a function are for.
 pub type Guess = fn(&[&Policy]) -> Service;
 
 struct OnPolicies {

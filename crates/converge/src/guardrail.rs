@@ -1,4 +1,4 @@
-//! Whether a grant restricts access, so that being without it widens that.
+//! Tells a guardrail from other grants. A guardrail has a Deny, so being without it widens access.
 
 use steadyiam_catalog::{Grant, Link, ObjectKind, Relation};
 use steadyiam_policy::Policy;
@@ -17,7 +17,8 @@ pub(crate) fn rank_of_document(text: &str) -> Rank {
     }
 }
 
-/// By the policies that the service has for a native grant. `None` if it has none.
+/// The rank of a native grant, by the policies that the service has for it; for a membership, by the group's. `None` if
+/// there are none.
 pub(crate) async fn rank_on_service(backend: &dyn Backend, grant: &Grant) -> Result<Option<Rank>> {
     let mut grants = vec![grant.clone()];
     if let Link::Member { group, .. } = &grant.link {

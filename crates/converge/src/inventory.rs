@@ -1,4 +1,4 @@
-//! What a state holds: each resource's site, and its hold on each grant that it lists. Pure.
+//! Reads out of a state and its configuration which resources hold which grants. Pure.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -14,11 +14,13 @@ use steadyiam_terraform::{Mode, Object, Private, StringSet};
 
 use crate::ledger::{Hold, Holder, Ledger, Party, Row, Standing};
 
-/// The account, as a JSON string. An attachment of one of AWS's own policies has nothing else that shows it.
+/// The key in private data for a resource's account. An attachment of one of AWS's own policies has nothing else that
+/// shows it.
 pub(crate) const ACCOUNT_NOTE: &str = "steadyiam.account";
-/// A [`Site`], where an account's id does not say it all.
+/// The key for a whole [`Site`], where an account's id is not enough: a regional object, or a MinIO server.
 pub(crate) const SITE_NOTE: &str = "steadyiam.site";
-/// The names of the attributes that a role's configuration set at its last apply, as a JSON list. Its state cannot tell.
+/// The key for the names of the sets that a role's configuration owned at its last apply. Its attributes cannot tell,
+/// since an unset one mirrors the service.
 pub const OWNED_NOTE: &str = "steadyiam.owned";
 
 /// The account that a stored IAM object shows itself to be in. A customer's policy can be attached only in its own.
@@ -28,7 +30,7 @@ pub fn account_of_iam_object(state: &Object, identity: &Object) -> Option<String
     in_arn("arn").or(in_identity).or_else(|| in_arn("policy_arn")).map(str::to_owned)
 }
 
-/// The same without its identity, and with the note that we leave.
+/// The account of a stored resource, from our note or else from its attributes.
 pub fn account_of_stored(state: &Object, private: &Private) -> Option<String> {
     private.get(ACCOUNT_NOTE).or_else(|| account_of_iam_object(state, &Object::default()))
 }
@@ -40,16 +42,17 @@ pub(crate) fn party(spec: &TypeSpec, state: &Object) -> Party {
 /// What is known of the sites, besides the accounts that the state shows.
 #[derive(Clone, Copy)]
 pub(crate) enum Evidence<'a> {
-    /// Before the first call. A site note is passed over, since a server can have moved to another address.
+    /// Only those accounts, for use before the first call. A site note is ignored, since a server can have moved to
+    /// another address.
     Accounts,
-    /// With the site notes, and the site at which this run has seen each provider configuration.
+    /// Also the site notes, and the site at which this run has seen each provider configuration.
     All { seen: &'a BTreeMap<String, Site>, has_one_provider: bool },
 }
 
-/// A resource in the state whose type has a row.
+/// A resource instance in the state whose type has a row in the catalog.
 pub struct Instance<'a> {
     pub spec: &'static TypeSpec,
-    /// With its instance keys.
+    /// The address of its module, with any instance keys.
     module: &'a str,
     pub stored: Stored,
     pub site: Site,
@@ -83,7 +86,8 @@ fn site_of(type_name: &str, stored: &Stored, accounts: &HashMap<String, String>,
     let own = own_account(type_name, stored);
     let siblings = accounts.get(&stored.provider).cloned();
     let Evidence::All { seen, has_one_provider } = evidence else { return at(own.or(siblings)) };
-    // A resource can change to another alias, and so make that of its state look like the wrong one.
+    // A resource can be moved to another alias, so that its stored provider is seen at the wrong site. Its own account
+    // then overrules what was seen.
     let agrees = |site: &&Site| {
         has_one_provider || !matches!((&site.home, &own), (Home::Account(seen), Some(own)) if seen != own)
     };
@@ -92,7 +96,7 @@ fn site_of(type_name: &str, stored: &Stored, accounts: &HashMap<String, String>,
     if has_one_provider { seen.or(noted) } else { noted.or(seen) }.unwrap_or_else(|| at(own.or(siblings)))
 }
 
-/// One at a time, so that the whole state is never unpacked at once.
+/// Decodes the instances one at a time, so that the whole state is never unpacked at once.
 pub(crate) fn instances_by<'a>(state: &'a StateFile, evidence: Evidence<'a>) -> impl Iterator<Item = Instance<'a>> {
     let accounts = accounts(state);
     let known = state.managed().filter_map(|resource| Some((spec(&resource.type_name)?, resource)));
@@ -116,7 +120,7 @@ pub(crate) struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    /// More than one if an override file adds to it.
+    /// The block that declares `instance`, and those of any override files.
     fn of(&mut self, instance: &Instance<'_>) -> &[&'a Declared] {
         let configuration = self.configuration;
         let type_name = instance.spec.name.as_str();
@@ -140,7 +144,7 @@ pub(crate) struct Inventory {
     pub(crate) providers: BTreeSet<String>,
     /// A site that some resource under each provider has noted.
     pub(crate) noted: BTreeMap<String, Site>,
-    /// By type and name, in lower case.
+    /// The scopes in which a resource of each type and lower-case name is.
     names: HashMap<(String, String), Vec<Scope>>,
     /// The managed policies.
     policies: BTreeSet<Entity>,
@@ -164,7 +168,7 @@ impl Inventory {
                 reader.has_removed_blocks && configuration.is_some_and(|all| all.is_removed(&stored.address));
             let standing = if is_forgotten { Standing::Forgotten } else { Standing::Declared };
             let rows = inventory.rows.entry(party.clone()).or_default();
-            // To forget a resource whose destroy leaves its set is to destroy it, and that keeps nothing from removal.
+            // If a destroy leaves the set in place anyway, a `removed` block changes nothing, and so protects no grant.
             let counted = spec.owns.iter().filter(|ownership| !(is_forgotten && ownership.outlasts_destroy));
             let held = Vec::from_iter(counted.flat_map(|ownership| reader.holds(&instance, ownership)));
             holdings.push((party, rows.len(), held));
@@ -181,7 +185,8 @@ impl Inventory {
         inventory
     }
 
-    /// Two attachments of one policy to one role have the same id, and a message must name the one that stays.
+    /// Marks the resources that share an id and have no block any more. Two attachments of one policy to one role have
+    /// the same id, and a message must name the one that stays.
     fn tell_twins_apart(&mut self, configuration: &Configuration) {
         let mut declared: HashMap<String, BTreeSet<&str>> = HashMap::new();
         for (party, rows) in self.rows.iter_mut().filter(|(_, rows)| rows.len() > 1) {
@@ -215,7 +220,7 @@ impl Inventory {
 struct Reader<'a> {
     state: &'a StateFile,
     blocks: Blocks<'a>,
-    /// Without these words, most files need not be parsed.
+    /// Whether the configuration has these keywords anywhere. If not, most files need not be parsed.
     has_ignore_changes: bool,
     has_removed_blocks: bool,
 }

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use steadyiam_catalog::{Grant, Name, ObjectId, ObjectKind};
 
-/// The order of putting back.
+/// The order in which grants are put back, so that access is never wider in between than before or after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Rank {
     Denies,
-    /// Also what cannot be read.
+    /// A policy with both a Deny and an Allow, or one that cannot be read.
     DeniesAndAllows,
     /// A membership through which a Deny may reach the user.
     Joins,
@@ -31,6 +31,7 @@ pub(crate) enum Return {
     Unplanned,
 }
 
+/// What is needed to put one grant back.
 #[derive(Clone, Debug)]
 pub(crate) struct Casualty {
     pub(crate) rank: Rank,
@@ -43,8 +44,9 @@ pub(crate) struct Casualty {
 
 #[derive(Default)]
 pub(crate) struct KnockedOut {
-    /// Still in place, on an object whose deletion has begun.
+    /// The grants that are still in place, on an object whose deletion has begun.
     doomed: BTreeMap<Grant, Casualty>,
+    /// The grants that have been taken away, and are not back yet.
     missing: BTreeMap<Grant, Casualty>,
     /// What stock is writing now, to an object that is still to be replaced.
     pub(crate) with_stock: BTreeMap<Grant, Casualty>,
@@ -63,7 +65,7 @@ impl KnockedOut {
         self.doomed.contains_key(grant) || self.missing.contains_key(grant)
     }
 
-    /// Who brings it back, or has.
+    /// Who brings `grant` back, or already has. `None` if it is not queued.
     pub(crate) fn comes(&self, grant: &Grant) -> Option<Return> {
         Some(self.missing.get(grant).or(self.doomed.get(grant))?.comes)
     }
@@ -119,7 +121,8 @@ impl KnockedOut {
         self.missing.get_mut(grant).or(self.doomed.get_mut(grant))
     }
 
-    /// Before a last attempt. After an apply that `succeeded`, what no resource has asked for is no longer configured.
+    /// Prepares the last attempt, at the end of the apply. If the apply `succeeded`, a grant that no resource has asked
+    /// for is no longer configured, and is dropped.
     pub(crate) fn wind_up(&mut self, succeeded: bool) {
         self.missing.retain(|_, one| !succeeded || matches!(one.comes, Return::ByUs | Return::Unplanned));
         self.missing.values_mut().for_each(|one| one.error = None);

@@ -1,4 +1,4 @@
-//! A lock for each key, which exists only while somebody holds it or waits for it.
+//! A lock for each key. A key's lock exists only while somebody holds it or waits for it.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};

@@ -11,7 +11,7 @@ use crate::settle::{Failure, GaveUp, Settle, Wait};
 pub struct Stored {
     /// `None` if it has no policy.
     pub text: Option<String>,
-    /// Given if the service can refuse a write once the policy is at another revision.
+    /// The policy's revision, if the service can make a write conditional on it.
     pub revision: Option<String>,
     /// What the reply says of a resource's other attributes.
     pub attributes: Object,
@@ -20,7 +20,7 @@ pub struct Stored {
 #[derive(Clone, Copy)]
 pub enum Write<'a> {
     Put(&'a str),
-    /// Back to this default, or to no policy. It succeeds if the object is gone.
+    /// Goes back to this default policy, or to none. It succeeds if the object is gone.
     Reset(Option<&'a str>),
 }
 
@@ -54,7 +54,7 @@ pub trait PolicyStore: Send + Sync {
     /// `None` if the object is gone.
     async fn read(&self) -> Result<Option<Stored>>;
 
-    /// For an object that cannot be without a policy.
+    /// The policy of a new object, for a kind that cannot be without one, such as a key.
     async fn default_policy(&self) -> Result<Option<String>> {
         Ok(None)
     }
@@ -62,7 +62,7 @@ pub trait PolicyStore: Send + Sync {
     /// One attempt, which must be safe to repeat. Gives what the reply says of a resource's other attributes.
     async fn send(&self, write: Write<'_>, revision: Option<&str>) -> std::result::Result<Object, Failure>;
 
-    /// Given if this refusal of a write may pass with time.
+    /// How long to keep trying, if this refusal of a write may pass with time.
     fn retry_rule(&self, _write: Write<'_>, _failure: &Failure) -> Option<Wait> {
         None
     }
@@ -75,7 +75,7 @@ impl dyn PolicyStore + '_ {
         one == other || self.meaning().respell(one, other, self.realm()) == other
     }
 
-    /// The same for all spellings of `text`.
+    /// A digest that is the same for all spellings of `text`.
     pub(crate) fn digest(&self, text: &str) -> String {
         self.meaning().digest(text, self.realm())
     }

@@ -30,12 +30,12 @@ impl PolicyText {
         Self { service: slot.service, quota: slot.quota }
     }
 
-    /// That of the members of `ownership`. `None` unless they have documents.
+    /// The dialect of the documents that the members of `ownership` have. `None` if they have none.
     pub fn of_members(spec: &TypeSpec, ownership: &Ownership) -> Option<Self> {
         spec.slot_of(ownership).map(Self::of)
     }
 
-    /// That of a native grant. `None` unless it has a document.
+    /// The dialect of a native grant's document. `None` if it has none.
     pub(crate) fn of_link(link: &Link) -> Option<Self> {
         match link {
             Link::Inline { .. } => Some(Self::on(Service::Identity)),
@@ -50,7 +50,7 @@ impl PolicyText {
         one == other || self.respell(one, other, None) == other
     }
 
-    /// The same for all spellings of `text`. The journal stores it.
+    /// A digest that is the same for all spellings of `text`. The journal stores it.
     pub(crate) fn digest(&self, text: &str, partition: Option<&str>) -> String {
         digest(&self.key(text, partition))
     }
@@ -80,7 +80,7 @@ impl PolicyText {
             .then(|| warning().or_without_values(detail(false)))
     }
 
-    /// hashicorp/aws takes a list of one policy for that policy.
+    /// Also accepts `[{...}]`, since hashicorp/aws takes a list of one policy for that policy.
     pub(crate) fn parse(&self, text: &str) -> Result<Policy, ParseError> {
         let takes_list = !matches!(self.service, Service::MinioIdentity | Service::MinioBucket);
         let inner = text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|_| takes_list);
@@ -133,7 +133,7 @@ impl Meaning for PolicyText {
     }
 
     fn check(&self, text: &str, subject: &str, _: Option<&str>) -> Vec<Diagnostic> {
-        // hashicorp/aws refuses a list there too.
+        // For IAM's own policies, hashicorp/aws refuses a list of one policy too.
         let is_iam = matches!(self.service, Service::Identity | Service::Trust);
         let policy = match if is_iam { Policy::parse(text) } else { self.parse(text) } {
             Ok(policy) => policy,
@@ -185,7 +185,7 @@ pub fn policy_texts(type_name: &str, object: &Object) -> Vec<Text> {
     slots.filter(|slot| slot.applies_to(object) && !slot.is_canned).map(text).collect()
 }
 
-/// Whether taking the policy away could widen access. So it could if it cannot be read.
+/// Whether the policy has a Deny, so that taking it away could widen access. True if it does not parse.
 pub(crate) fn denies(text: &str) -> bool {
     Policy::parse(text).map_or(true, |policy| policy.for_sending().to_ascii_lowercase().contains(r#""deny""#))
 }

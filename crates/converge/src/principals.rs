@@ -13,7 +13,7 @@ use steadyiam_terraform::Object;
 use crate::ledger::Party;
 use crate::{PolicyText, digest};
 
-/// A user or role, by what stays when its path changes.
+/// A user or role, identified without its path, so that it matches a successor under another path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Principal {
     account: String,
@@ -49,23 +49,23 @@ pub(crate) struct Mention {
     pub(crate) course: Course,
 }
 
-/// What a plan has announced. A stored format, of digests.
+/// The policies that a plan has announced it will write again. A stored format, of digests.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Rewrites {
     replaced: BTreeSet<String>,
-    /// For each place, the sites at which it is written again.
+    /// For each policy, the sites at which it is written again.
     due: BTreeMap<String, BTreeSet<String>>,
-    /// The same, for those that are due only if their text turns out unchanged.
+    /// As `due`, for the policies that are written again only if their text turns out unchanged.
     if_unchanged: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Principals {
     mentions: BTreeMap<Principal, Vec<Mention>>,
-    /// Each with whether its successor has the same ARN.
+    /// The replaced principals, each with whether its successor has the same ARN.
     replaced: BTreeMap<Principal, bool>,
-    /// Those whose successors this apply has created.
+    /// The principals whose successors this apply has created.
     pub(crate) recreated: BTreeSet<Principal>,
 }
 
@@ -92,7 +92,8 @@ fn items(value: &Json) -> &[Json] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// An ARN in a resource or a condition stays text, and needs nothing.
+/// The `AWS` values of each `Principal` and `NotPrincipal`. AWS keeps an ARN in a resource or a condition as text, so
+/// that needs no rewrite.
 fn aws_principals(document: &str) -> Vec<String> {
     let policy: Json = serde_json::from_str(document).unwrap_or_default();
     let statements = items(&policy["Statement"]).iter();
@@ -137,13 +138,14 @@ fn site_mark(site: &Site) -> String {
 }
 
 impl Principals {
-    /// Gives whether the successor has the same ARN, if the principal is replaced.
+    /// Notes that a policy names `principal`. If that is known to be replaced, gives whether its successor has the same
+    /// ARN.
     pub(crate) fn mentioned(&mut self, principal: &Principal, mention: Mention) -> Option<bool> {
         self.mentions.entry(principal.clone()).or_default().push(mention);
         self.replaced.get(principal).copied()
     }
 
-    /// Gives the policies that have been planned so far and name it.
+    /// Notes that `principal` is replaced. Gives the policies planned so far that name it.
     pub(crate) fn replace(&mut self, principal: Principal, keeps_arn: bool) -> Vec<Mention> {
         self.replaced.insert(principal.clone(), keeps_arn);
         self.mentions.get(&principal).cloned().unwrap_or_default()

@@ -27,7 +27,7 @@ pub(crate) fn content(declaration: &Declaration, object: &Object, realm: Option<
     digest(&stable::map(parts.map(|(name, part)| (name, stable::quoted(&part)))))
 }
 
-/// One read, by itself.
+/// One read of the resource, outside any refresh: it has no private data, and its warnings are dropped.
 pub async fn read_once<C>(
     resource: &dyn Resource<C>,
     type_name: &str,
@@ -43,7 +43,8 @@ pub async fn read_once<C>(
     resource.read(client, &mut refresh).await
 }
 
-/// The object that `id` imports. Not finding it is doubted until `made`, in Unix seconds, is a window ago.
+/// The object that `id` imports. A read that finds nothing is repeated until the settle window has passed since `made`,
+/// in Unix seconds.
 pub(crate) async fn find<C: Objects>(
     (resource, type_name): (&dyn Resource<C>, &str),
     client: &C,

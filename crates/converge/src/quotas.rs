@@ -12,9 +12,10 @@ use steadyiam_terraform::{Cause, Diagnostic};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Limit {
-    /// On the documents together. It cannot be raised.
+    /// A limit on the size of all the documents together. It cannot be raised.
     Characters(usize),
-    /// On the number of members: the default, and then what it can be raised to. AWS revises these, so they only warn.
+    /// A limit on the number of members: the default, and then what it can be raised to. AWS revises these, so they
+    /// only warn.
     Count(&'static [usize]),
 }
 
@@ -39,14 +40,14 @@ pub(crate) enum Member {
     Generated(String),
 }
 
-/// What one walk's plans have said about one set.
+/// What the plans of one connection add to and drop from one set.
 #[derive(Default)]
 pub(crate) struct Tally {
     /// The size is zero where there is no document, or it is not known.
     pub(crate) wanted: BTreeMap<Member, Size>,
     /// How many resources add one member that is known only after apply.
     pub(crate) unknown: usize,
-    /// What a plan removes, or counts under another key.
+    /// The grants that a plan removes, or counts in `wanted` under another key.
     pub(crate) dropped: BTreeSet<Grant>,
     /// If a resource owns the whole set: the members that it lists, and how many more it does not know yet.
     pub(crate) whole: Option<(BTreeSet<Grant>, usize)>,
@@ -99,7 +100,7 @@ pub(crate) struct Quotas {
 }
 
 impl Tally {
-    /// What the service has, and no plan so far has spoken of.
+    /// The members on the service that no plan so far wants or drops.
     fn others(&self) -> impl Iterator<Item = (&Grant, &Size)> {
         self.existing.iter().flatten().filter(|(grant, _)| self.leaves_alone(grant))
     }

@@ -14,7 +14,8 @@ use crate::driver::own_statements;
 /// In an id, `#` comes before the Sids, and a comma between them.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'#').add(b',').add(b'%');
 
-/// `whole` must write through the driver, which tells the two types apart by their rows.
+/// The `_statement` twin of a whole-policy type. `whole` must write through the driver, which tells the two types apart
+/// by their rows.
 pub struct StatementType<C> {
     whole: Box<dyn Resource<C>>,
     declaration: Declaration,
@@ -76,7 +77,7 @@ impl<C> StatementType<C> {
         Self { whole, declaration, policy }
     }
 
-    /// After the whole type's create or update, which fills in the object's own id.
+    /// Appends the Sids to the object's id, which the whole type's create or update has filled in.
     fn finish(&self, apply: &mut Apply, result: Result<()>) -> Result<()> {
         let id = id_of(parts(&apply.planned().get(ID)).0, &sids_in(&apply.planned().get(self.policy)));
         apply.revise(ID, id);

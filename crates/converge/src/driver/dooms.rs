@@ -8,7 +8,7 @@ use crate::deletions::{Doom, Existing, Successor};
 use crate::ledger::Fate;
 use crate::run::{Connection, Sight};
 
-/// `existing` is the object of the resource's prior state.
+/// The deletion that `change` implies, if any. `existing` is the object of the resource's prior state.
 pub(super) fn of(
     connection: &Connection,
     spec: &TypeSpec,

@@ -1,4 +1,4 @@
-//! Telling the user, in the plan, what a deletion or a replacement does to all that hangs on the object. Never writes.
+//! Tells the user, in the plan, what a deletion or a replacement does to the object's ties. Never writes.
 
 use steadyiam_catalog::{ObjectId, Tie, TypeSpec, has_ties, spec};
 use steadyiam_plugin::Change;
@@ -25,7 +25,7 @@ pub(super) async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Di
     }
     let existing = spec.zip(change.prior).and_then(|(spec, prior)| Existing::of(spec, prior, connection.site()));
     let doom = spec.and_then(|spec| dooms::of(connection, spec, existing.as_ref(), change));
-    // This is then the second plan of a replacement.
+    // A create that follows a plan of the same object is the second plan of a replacement, whose warnings core drops.
     let follows_a_plan = |doom: &Doom| doom.is_final && connection.book().deletions.was_planned(&doom.existing.object);
     let is_unshown = existing.is_none() && doom.as_ref().is_some_and(follows_a_plan);
     if let Some(doom) = doom.filter(|doom| connection.book().deletions.doom(doom.clone())) {

@@ -1,4 +1,4 @@
-//! The hooks that only keep the books. None calls the service.
+//! The hooks that only record in the [`crate::run::Book`] what a call shows. None calls the service.
 
 use steadyiam_catalog::{Home, ObjectKind, Ownership, Presence, TypeSpec, ownerships, spec};
 use steadyiam_plugin::{Applied, Change, Read};
@@ -20,7 +20,7 @@ pub fn on_validate(connection: &Connection, type_name: &str, config: &Object) {
     }
 }
 
-/// Says where the resource and its grants are, which its attributes need not show.
+/// Notes in private data which account or server the resource is in, since its attributes need not show that.
 fn note_site(connection: &Connection, spec: &TypeSpec, private: &mut Private) {
     let is_native = |ownership: &Ownership| ownership.relation.owner_kind().is_native();
     match &connection.site().home {
@@ -70,14 +70,15 @@ pub fn after_apply(connection: &Connection, applied: Applied<'_>, private: &mut 
     let Applied { change, state, succeeded } = applied;
     let site = connection.site();
     let Some(spec) = spec(change.type_name) else { return };
-    // A canned policy is only a grant, which can outlast its resource.
+    // A MinIO canned policy counts as a grant and not as an object, since it can outlast its resource.
     let object =
         |state: &Object| spec.object_id(state, site).filter(|_| spec.makes_new_object() || spec.object.is_none());
     match (change.prior.and_then(object), state.and_then(object)) {
         (None, Some(new)) if change.prior.is_none() => connection.book().ledger.created(new),
         (Some(old), None) if succeeded && state.is_none() => {
             let mut book = connection.book();
-            // If it went ahead of its turn, what has its name by now is another resource's.
+            // An object that was deleted ahead of its resource is not marked again: its name may be a new object's by
+            // now. Nor is a policy whose deletion waits for the end of the apply.
             let is_postponed = old.entity.kind == ObjectKind::Policy && book.debts.contains_key(&old.document());
             if book.ledger.fate(&old) != Some(&Fate::Deleted) && !is_postponed {
                 book.deleted(&old);

@@ -42,7 +42,7 @@ fn in_arguments(connection: &Connection, change: Change<'_>, prior: &Object) -> 
     Some((tie, intent))
 }
 
-/// A member that the state only mirrors is left out.
+/// The intent for each member of one set, with its document. A member that the state only mirrors is left out.
 fn in_set(
     connection: &Connection,
     (spec, ownership): (&TypeSpec, &Ownership),
@@ -58,7 +58,7 @@ fn in_set(
         return had.into_keys().map(|grant| (grant, Intent::Drops, String::new())).collect();
     };
     let wish = wish(connection, (spec, ownership), Some(prior), planned, change.config);
-    // By the old name of the set's owner, which takes its members along if it is renamed.
+    // Members are keyed under the owner's old name, since a rename takes them along.
     let by_grant =
         |members: Members| Grants::from_iter(members.into_iter().map(|(name, text)| (set.grant(&name), text)));
     let listed = by_grant(ownership.members(planned));

@@ -16,14 +16,14 @@ use crate::quotas::{Limit, Member, Tally};
 use crate::run::Connection;
 use crate::{Backend, digest};
 
-/// For one resource. A group's new members would otherwise cost a call each.
+/// The most sets that one resource's plan reads. Each new member of a group would otherwise cost a call.
 const MOST_SETS_READ: usize = 20;
 /// A call that gets no answer is otherwise retried for minutes.
 const READ_LIMIT: Duration = Duration::from_secs(10);
 
 type Tallies = BTreeMap<GrantSet, Tally>;
 
-/// What the plan would take past a quota. Never writes.
+/// A diagnostic for each quota that the plan would exceed. Never writes.
 pub async fn check_limits(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnostic> {
     let connection = backend.connection();
     let Some(spec) = spec(change.type_name).filter(|_| !connection.book().options.is_destroying) else {
@@ -107,6 +107,7 @@ fn tally_for<'a>(tallies: &'a mut Tallies, grant: &Grant) -> Option<&'a mut Tall
     Limit::of(set.relation).map(|_| tallies.entry(set).or_default())
 }
 
+/// Adds to `own` what one resource's plan adds to and drops from one set.
 fn count(connection: &Connection, (spec, ownership): (&TypeSpec, &Ownership), change: Change<'_>, own: &mut Tallies) {
     let site = connection.site();
     let had = change.prior.map(|prior| ownership.grants(prior, site)).unwrap_or_default();
@@ -142,7 +143,7 @@ fn count(connection: &Connection, (spec, ownership): (&TypeSpec, &Ownership), ch
         let Some(tally) = tally_for(own, grant) else { return };
         let stored = name.and_then(|name| before.get(name)).filter(|_| had.contains_key(grant));
         let size = match stored {
-            // It is not sent, and the service may have it in either spelling.
+            // An unchanged document is not sent, and the service may have it in either spelling.
             Some(stored) if name.and_then(|name| after.get(name)) == Some(stored) => size(stored).min(size(document)),
             _ => size(document),
         };
@@ -158,7 +159,7 @@ fn count(connection: &Connection, (spec, ownership): (&TypeSpec, &Ownership), ch
     }
 }
 
-/// That of an inline policy whose name is generated or not known yet.
+/// The document of an inline policy whose name is generated or not known yet.
 fn generated_document<'a>(ownership: &Ownership, config: &'a Object) -> Option<&'a str> {
     let is_unnamed = matches!(ownership.listing, Listing::One(_)) && ownership.members(config).is_empty();
     config.value(ownership.document.filter(|_| is_unnamed)?).as_str()

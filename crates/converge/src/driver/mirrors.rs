@@ -1,8 +1,9 @@
 //! Keeping this state's own writes out of a report of drift.
 //!
-//! A role's unset `managed_policy_arns` and a policy's `attachment_count` mirror the service, and are out of date as soon
-//! as another resource attaches something. So is a set under `ignore_changes`. A refresh brings them up to date, as stock's does. Only `plan -refresh-only`
-//! keeps the stored value, and only if all that has changed is watched by another resource, which would show drift itself.
+//! A role's unset `managed_policy_arns`, a policy's `attachment_count` and a set under `ignore_changes` mirror the
+//! service, so they are out of date as soon as another resource attaches something. A refresh brings them up to date,
+//! as stock's does. Only `plan -refresh-only` keeps the stored value, and only if another resource watches all that has
+//! changed, and so would show any real drift itself.
 
 use std::collections::BTreeSet;
 
@@ -15,8 +16,8 @@ use crate::ledger::Party;
 use crate::run::{Book, Ignored, Sight};
 use crate::{Backend, PolicyText, digest};
 
-/// The digests of the mirrored grants that no other resource held at the last refresh, as a JSON list.
-/// Without it, that goes for all of them.
+/// The digests of the mirrored grants that no other resource held at the last refresh, as a JSON list. Without the
+/// note, none counts as held.
 const UNHELD_NOTE: &str = "steadyiam.unheld";
 
 fn mark(grant: &Grant) -> String {
@@ -54,7 +55,7 @@ pub async fn after_own_writes(backend: &dyn Backend, refresh: &mut Refresh, mut 
     found
 }
 
-/// What to note. `None` if another resource holds none of them, or that cannot be told.
+/// The value for [`UNHELD_NOTE`]. `None` if other resources hold none of the mirrored grants, or that cannot be told.
 async fn unheld(backend: &dyn Backend, spec: &TypeSpec, found: &Object) -> Option<BTreeSet<String>> {
     let connection = backend.connection();
     if let Some((object, count)) = counted(backend, spec, found) {
@@ -97,6 +98,7 @@ fn quiet_sets(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, found: 
     quiet
 }
 
+/// The managed policy in `state`, and its `attachment_count`.
 fn counted(backend: &dyn Backend, spec: &TypeSpec, state: &Object) -> Option<(ObjectId, usize)> {
     let count = state.value(spec.attachment_count()?).as_text()?.parse().ok()?;
     Some((spec.object_id(state, backend.connection().site())?, count))
@@ -116,6 +118,7 @@ async fn unheld_attachments(backend: &dyn Backend, policy: &ObjectId, count: usi
     Some(all)
 }
 
+/// Keeps the stored `attachment_count` if the attachments that no resource holds are the same as at the last refresh.
 async fn keep_count(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, found: &mut Object) {
     let [before, now] = [&refresh.prior, &*found].map(|state| counted(backend, spec, state));
     let (Some(((_, had), (policy, has))), Some(attribute)) = (before.zip(now), spec.attachment_count()) else { return };

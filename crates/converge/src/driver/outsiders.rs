@@ -1,4 +1,5 @@
-//! What hangs on an object that the plan deletes, and that no resource holds. Never writes.
+//! Finds the ties that no resource holds, on an object that the plan deletes: for example, a policy attached by hand.
+//! They either block the delete or are lost with it, and the plan says which. Never writes.
 
 use steadyiam_catalog::{ObjectId, Relation, Tie};
 use steadyiam_terraform::Diagnostic;
@@ -11,18 +12,19 @@ use crate::settle::DEFAULT_WINDOW;
 
 /// Who can remove a tie before the delete.
 enum Remover {
-    /// A resource has a say in it, so its own plan tells.
+    /// A resource holds it or owns its set, so that resource's plan reports on it.
     Holder,
     /// The deletion of its other end takes it along.
     OtherDeletion,
     /// Only the resource of its other end can, which is still to be planned.
     OtherEnd(ObjectId),
-    /// Something whose plan does not show it may.
+    /// Something may whose plan does not show that, such as a provisioner or a CloudFormation stack.
     Unseen,
     Nobody,
 }
 
-/// A listing that fails names nothing. The service still refuses the delete.
+/// The object's ties that its deletion matters to. A listing that fails adds none; the service still refuses a blocked
+/// delete.
 async fn on_service(backend: &dyn Backend, doom: &Doom) -> Vec<Tie> {
     let Existing { object, by_force, .. } = &doom.existing;
     let matters = |tie: &Tie| doom.successor == Successor::Same || tie.blocks(object.entity.kind, *by_force);
@@ -88,7 +90,7 @@ fn blockers(book: &mut Book, ties: Vec<Tie>, object: &ObjectId) -> Vec<Diagnosti
 pub(super) async fn look(backend: &dyn Backend, doom: &Doom) -> Vec<Diagnostic> {
     let Existing { object, by_force, .. } = &doom.existing;
     let sight = backend.connection().book().sight.clone();
-    // Without the state, nearly every holder would look like an outsider.
+    // Without the state, nearly every tie would look unmanaged.
     if sight != Sight::Whole && doom.successor == Successor::None {
         return Vec::new();
     }
@@ -105,7 +107,7 @@ pub(super) async fn look(backend: &dyn Backend, doom: &Doom) -> Vec<Diagnostic> 
     found
 }
 
-/// The ties that waited for the plan of `existing`.
+/// Reports on the ties whose verdict had to wait for the plan of `existing`.
 pub(super) fn after_plan_of(book: &mut Book, existing: &Existing) -> Vec<Diagnostic> {
     let waiting = book.deletions.waiting.remove(&existing.object).unwrap_or_default();
     waiting.into_iter().flat_map(|(tie, object)| blockers(book, vec![tie], &object)).collect()

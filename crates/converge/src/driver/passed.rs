@@ -25,7 +25,7 @@ pub async fn before_stock_apply(backend: &dyn Backend, change: Change<'_>) -> Re
             None => Ok(permit),
         };
     };
-    // An object's own create comes after the deletion.
+    // An object's own create comes after the old object's deletion, so its grants cannot be written too early.
     for ownership in spec.owns.iter().filter(|one| one.can_hold() && (spec.object.is_none() || change.prior.is_some()))
     {
         for (grant, document) in ownership.grants(planned, connection.site()) {

@@ -25,7 +25,7 @@ struct SetPlan<'a> {
     spec: &'a TypeSpec,
     ownership: &'a Ownership,
     change: Change<'a>,
-    /// What its prior state lists.
+    /// The grants that the resource's prior state lists.
     had: Grants,
 }
 
@@ -40,7 +40,8 @@ pub async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnosti
     }
     spec.iter().for_each(|spec| expect_fate(connection, spec, change));
     let mut found = foresee::on_plan(backend, change).await;
-    // Only an apply knocks anything out. No call follows for a resource whose list has turned out unchanged.
+    // This writes only during an apply, since nothing is missing before. If a resource's list has turned out unchanged,
+    // this plan is its last call, and so the last chance to put its grants back.
     put_back(backend, Rank::Runs).await;
     let Some(spec) = spec else { return found };
     let is_unknown = |object: &Object| spec.policies_in(object).iter().any(|policy| !policy.value.is_known());
@@ -80,7 +81,7 @@ fn expect_fate(connection: &Connection, spec: &TypeSpec, change: Change<'_>) {
 }
 
 impl SetPlan<'_> {
-    /// For a create, an update, or no change.
+    /// Records the plan of a create, an update or no change, and gives its conflicts and warnings.
     async fn write(&self, backend: &dyn Backend, planned: &Object) -> Vec<Diagnostic> {
         let &Self { connection, ownership, change, .. } = self;
         let site = self.connection.site();
@@ -116,7 +117,7 @@ impl SetPlan<'_> {
                 }
             }
         }
-        // Stock gives no heed to the ledger, so a set that it serves is its alone.
+        // Stock does not ask the ledger, so a shared set that it serves counts as exclusive.
         let style =
             if ownership.style == Style::Shared && change.stock.is_some() { Style::Exclusive } else { ownership.style };
         dropped.retain(|grant| !after.contains_key(grant));
@@ -167,7 +168,7 @@ impl SetPlan<'_> {
         }
     }
 
-    /// What the apply removes unless it is planned again.
+    /// The grants of the prior state that the apply removes, unless the planned state has them too.
     fn dropped(&self, planned: &Object) -> Vec<Grant> {
         let ownership = self.ownership;
         let site = self.connection.site();
@@ -231,7 +232,8 @@ impl SetPlan<'_> {
     }
 }
 
-/// Lends out the conflicts, with the rest of the book to name resources by.
+/// Calls `ask` with the conflicts taken out of the book, so that the rest of the book can be borrowed to name
+/// resources.
 fn with_conflicts<T>(book: &mut Book, ask: impl FnOnce(&mut Conflicts, &Context<'_>) -> T) -> T {
     let mut conflicts = std::mem::take(&mut book.conflicts);
     let name = |planner: &Planner, grant: &Grant| match &book.addresses(&planner.party, grant)[..] {

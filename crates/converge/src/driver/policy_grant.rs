@@ -1,4 +1,5 @@
-//! An object's policy, or one statement of it, where no resource's own apply is there to write it.
+//! Reads and writes an object's policy, or one statement of it, outside the apply of a policy resource: for example, to
+//! put it back after a replacement.
 
 use steadyiam_catalog::{Grant, Link, Statements};
 use steadyiam_terraform::{Diagnostic, Object, Result};
@@ -29,7 +30,8 @@ impl From<Outcome> for PolicyWrite {
 }
 
 impl<'a> PolicyGrant<'a> {
-    /// `None` for any other grant. `resource` is the state of one that holds it, and is empty if there is none.
+    /// `None` unless `grant` is a policy or a statement that `backend` has a store for. `resource` is the state of a
+    /// resource that holds it, and is empty if there is none.
     pub fn of(backend: &'a dyn Backend, grant: &'a Grant, resource: &Object) -> Result<Option<Self>> {
         if !matches!(grant.link, Link::Document { .. } | Link::Statement { .. }) {
             return Ok(None);
@@ -41,7 +43,7 @@ impl<'a> PolicyGrant<'a> {
         if let Link::Statement { sid, .. } = &self.grant.link { Some(sid.as_str()) } else { None }
     }
 
-    /// `None` if it is not there.
+    /// The policy, or a policy of just the statement. `None` if it is not there.
     pub async fn document(&self) -> Result<Option<String>> {
         let whole = self.store.text().await?;
         let Some(sid) = self.sid() else { return Ok(whole) };

@@ -62,7 +62,7 @@ pub async fn write_policy(backend: &dyn Backend, apply: &mut Apply) -> Result<Ob
     let task = Task { backend, spec, ownership, set, store: &*store, resource: &resource, had };
     let result = task.carry_out(apply).await;
     if ownership.is_of_statements() && !is_destroy && result.as_ref().is_err_and(|error| error.cause == Cause::Other) {
-        // It may be in place, and the state must say so.
+        // The write may have landed, so the resource has to enter the state.
         apply.created();
     }
     result
@@ -83,7 +83,7 @@ impl Task<'_> {
         Field::new(self.ownership.attribute())
     }
 
-    /// What to write, as the user wrote it.
+    /// The members that have to be written, each in the configuration's spelling.
     fn due(&self, apply: &Apply) -> Members {
         let connection = self.backend.connection();
         let written = self.ownership.members(apply.config());
@@ -168,7 +168,8 @@ impl Task<'_> {
         }
     }
 
-    /// Tells the state what the service had before, which a stale refresh can show, and what it has now.
+    /// Notes in `apply` the policy before the write, which a stale refresh can still show, and any rewrite by the
+    /// service.
     fn note(&self, apply: &mut Apply, outcome: &Outcome) {
         let planned = apply.planned().get(self.attribute());
         let sids = self.ownership.members(apply.planned()).into_keys().collect();

@@ -10,7 +10,7 @@ use crate::Backend;
 use crate::inventory::OWNED_NOTE;
 use crate::run::Connection;
 
-/// Each of `names` as `known` spells it, if the service minds no difference.
+/// Each of `names` as `known` spells it, where the service takes the two for one name, as IAM does `Admin` and `admin`.
 fn spelled_like(set: &GrantSet, names: Vec<String>, known: &StringSet) -> StringSet {
     let spellings = BTreeMap::from_iter(known.iter().map(|name| (set.grant(name), name)));
     let spell = |name: String| match spellings.get(&set.grant(&name)) {
@@ -45,7 +45,8 @@ pub async fn members(backend: &dyn Backend, refresh: &Refresh, attribute: &str) 
     Ok(Some(found))
 }
 
-/// For how much longer `found` may be from before a removal by another resource, which has left no note behind.
+/// For how much longer a member that `found` has gained may be a stale read, because another resource has just removed
+/// it. This resource's own private data has no note of that write.
 pub fn lingering(connection: &Connection, refresh: &Refresh, found: &Object, window: Duration) -> Duration {
     let is_owned = |ownership: &&Ownership| !is_mirror(&refresh.type_name, ownership.attribute(), &refresh.private);
     let gained =

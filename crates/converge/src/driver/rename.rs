@@ -1,4 +1,4 @@
-//! Renaming a user or group.
+//! Renaming a user or group, so that neither the ledger nor a crash loses track of the grants that it takes along.
 
 use steadyiam_catalog::{Entity, Grant, Name, ObjectId};
 use steadyiam_terraform::{Cause, Result};

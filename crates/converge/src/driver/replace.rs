@@ -1,4 +1,4 @@
-//! Deleting an object, and putting back what its replacement knocks out.
+//! Deleting an object, and putting back the grants that its replacement takes away.
 //!
 //! A grant goes back only if the plan announced it, or this apply wrote it.
 
@@ -44,7 +44,7 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
     Some((comes, document))
 }
 
-/// What cannot be read counts as a guardrail.
+/// Where `grant` comes in the order of putting back. A policy that cannot be read counts as a guardrail.
 async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> Rank {
     let unknown = Rank::DeniesAndAllows;
     match &grant.link {
@@ -65,23 +65,26 @@ async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> R
     }
 }
 
-/// How a grant goes back that a resource writes in this apply.
+/// The queue's entry for a grant that a resource writes in this apply, with `document`.
 pub(super) async fn as_written(backend: &dyn Backend, grant: &Grant, document: &str) -> Casualty {
     let rank = rank(backend, grant, Some(document)).await;
     Casualty { rank, comes: Return::ByUs, document: Some(document.to_owned()), error: None }
 }
 
-/// Whether a replacement bears on an addition of `grant`: one of its ends is still to be replaced, or lacks a guardrail.
+/// Whether a replacement affects an addition of `grant`: one of its objects is still to be replaced, or lacks a
+/// guardrail.
 pub(super) fn bears_on(book: &mut Book, grant: &Grant) -> bool {
     is_early(book, grant) || book.knocked_out.guardrail_before(grant, Rank::Allows).is_some()
 }
 
-/// Nothing orders a resource that spells a name out, so it can run before that object's successor is there.
+/// Whether an object of `grant` is being replaced, and its successor is not there yet. Core does not order a resource
+/// that gives a name as a literal, so it can run that early.
 pub(super) fn is_early(book: &mut Book, grant: &Grant) -> bool {
     grant.objects().any(|end| book.approved().promises.returns(&end) && !book.ledger.is_created(&end))
 }
 
-/// Before stock writes `grant`, which may then have to be written again.
+/// Call it before stock adds `grant`. If stock is too early, the grant lands on the old object, and has to be written
+/// again.
 pub(super) async fn before_stock_adds(backend: &dyn Backend, grant: Grant, document: String) {
     if grant.link.is_native() && is_early(&mut backend.connection().book(), &grant) {
         let casualty = as_written(backend, &grant, &document).await;
@@ -95,14 +98,14 @@ pub(super) fn must_follow(book: &Book, grant: &Grant, rank: Rank) -> bool {
     grant.objects().any(is_away) || (!rank.is_guardrail() && book.knocked_out.guardrail_before(grant, rank).is_some())
 }
 
-/// Notes what the deletion of `object` is about to knock out, while the service can still say what each grant is.
+/// Queues the grants that the deletion of `object` is about to take away, while the service can still say what each is.
 pub async fn before_delete(backend: &dyn Backend, object: &ObjectId) {
     let connection = backend.connection();
     if !connection.book().approved().promises.returns(object) || object.entity.kind == ObjectKind::InstanceProfile {
         return;
     }
     let grants = {
-        // Nothing is on its way back to the object while it is emptied.
+        // The lock keeps grants from being put back on the object while it is emptied.
         let _turn = connection.take_turn_to_put_back().await;
         let mut book = connection.book();
         book.knocked_out.deleting.insert(object.clone());
@@ -154,7 +157,7 @@ pub(crate) async fn put_back(backend: &dyn Backend, last: Rank) {
     }
 }
 
-/// After the create of what can be a replacement. `apply` has the object, if that was made.
+/// Call it after the create of any object, since that can be a replacement. `apply` has the object, if it was made.
 pub(crate) async fn after_create(backend: &dyn Backend, spec: &TypeSpec, apply: &Apply, succeeded: bool) {
     let connection = backend.connection();
     if let Some(object) = apply.outcome(succeeded).and_then(|state| spec.object_id(&state, connection.site())) {
@@ -164,7 +167,8 @@ pub(crate) async fn after_create(backend: &dyn Backend, spec: &TypeSpec, apply: 
     }
 }
 
-/// Whether `policy`, with the text `document`, is a guardrail until a later update has put another in its place.
+/// Whether the deletion of `policy` has to wait for the end of the apply: it is a boundary or has a Deny, and a later
+/// update is to put another in its place. `document` is its text.
 fn must_wait(book: &mut Book, policy: &ObjectId, document: &str) -> bool {
     let promises = &book.approved().promises;
     if promises.is_in_the_way(policy) || !promises.has(&[Promise::Superseded]) {

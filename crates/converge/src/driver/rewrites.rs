@@ -75,7 +75,7 @@ pub(super) fn on_plan(connection: &Connection, spec: &TypeSpec, change: Change<'
     found
 }
 
-/// `path` is that of its successor, if it is known.
+/// Warns of each policy planned so far that names the replaced principal. `path` is its successor's, if that is known.
 pub(super) fn on_replacement(book: &mut Book, existing: &Existing, path: Option<&str>) -> Vec<Diagnostic> {
     let Some(principal) = Principal::of(&existing.arn) else { return Vec::new() };
     let keeps_arn = path.is_none_or(|path| path == existing.path);
@@ -85,7 +85,8 @@ pub(super) fn on_replacement(book: &mut Book, existing: &Existing, path: Option<
     of_others.filter_map(|mention| notice(book, &principal, mention, keeps_arn)).collect()
 }
 
-/// After a create or an update, which has left `state`.
+/// Call it after a create or an update that has left `state`. Notes a replaced principal's successor, and a policy that
+/// was written before that successor existed.
 pub(super) fn after_write(connection: &Connection, spec: &TypeSpec, change: Change<'_>, state: &Object) {
     let mut book = connection.book();
     if !book.approved().rewrites.replaces_any() {

@@ -1,4 +1,5 @@
-//! Whose a document is that an argument writes only when it changes, as a MinIO bucket's `acl` does.
+//! Whether an argument that writes a document only when it changes, as a MinIO bucket's `acl` does, answers for the
+//! document that a refresh finds.
 
 use steadyiam_catalog::{Presence, spec};
 use steadyiam_terraform::Refresh;
@@ -8,7 +9,7 @@ use crate::inventory::party;
 use crate::ledger::Row;
 use crate::run::{Connection, Ignored, Sight};
 
-/// How much the argument has to say about what a refresh finds.
+/// How far the argument decides what the document should be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Say {
     /// Another resource holds the document, or `ignore_changes` covers the argument.

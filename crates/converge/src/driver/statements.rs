@@ -1,4 +1,5 @@
-//! What a plan has to say of a change to some statements, from a look at the policy that they are in. Never writes.
+//! Checks a planned change to some statements against the policy that the service has: for a Sid that is taken, and for
+//! what is left of the policy afterwards. Never writes.
 
 use steadyiam_catalog::{GrantSet, Members, Ownership, Statements};
 use steadyiam_plugin::Change;
@@ -74,13 +75,15 @@ impl Look<'_> {
                 let detail = "The resource takes it over, and its destroy will remove it. If another state holds it too, choose another Sid.";
                 return Some(Diagnostic::warning(format!("The service already has {grant}"), detail));
             }
-            // Without the state, it can be that of a resource which this plan destroys. The apply can tell.
+            // Without the state, the statement may belong to a resource that this plan destroys. Only the apply can
+            // tell.
             Some(Diagnostic { is_error: book.sight == Sight::Whole, cause: Cause::Foreseen, ..taken(&grant) })
         };
         self.wanted.iter().filter_map(notice).collect()
     }
 
-    /// Nothing orders two resources, so another's removal of the twin may come too late.
+    /// An error if MinIO would drop a statement for differing from another only in its Sid. Another resource's removal
+    /// of that twin does not count, since it may come too late.
     fn twin(&self, text: Option<&str>) -> Option<Diagnostic> {
         let service = Some(self.store.meaning().service()).filter(|service| *service == Service::MinioBucket)?;
         let edit = Edit { puts: self.wanted.clone(), removals: self.had.keys().cloned().collect() };
@@ -88,7 +91,8 @@ impl Look<'_> {
         Some(Diagnostic::error(format!("Cannot edit {}", self.set.owner_id().document()), why).because(Cause::Foreseen))
     }
 
-    /// By all the resources that have been planned so far. The last of them knows it all.
+    /// Warns of what becomes of the policy, such as getting its default, by all the resources planned so far. Only the
+    /// last one's plan has the whole picture.
     fn what_is_left(&self, text: Option<&str>, default: Option<&str>) -> Option<Diagnostic> {
         let mut book = self.backend.connection().book();
         let (puts, removals) = book.conflicts.statements_in(self.set);
@@ -133,7 +137,7 @@ impl Look<'_> {
     }
 }
 
-/// A default policy has had several Ids.
+/// The policy without its Version and Id, since AWS has given its default policy several Ids.
 fn without_head(text: &str) -> String {
     let mut bare = Statements::default();
     bare.list = Statements::parse(text).unwrap_or_default().list;

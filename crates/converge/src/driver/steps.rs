@@ -18,7 +18,7 @@ fn now() -> i64 {
     jiff::Timestamp::now().as_second()
 }
 
-/// What the journal would keep if the removal of `grant` had to wait. `document` is what its resource last knew it to have.
+/// The debt to journal if the removal of `grant` has to wait. `document` is the grant's, as its resource last knew it.
 pub(super) fn debt(
     backend: &dyn Backend,
     spec: &TypeSpec,
@@ -60,18 +60,19 @@ async fn is_absent(backend: &dyn Backend, grant: &Grant, resource: &Object) -> b
     listing.get_or_init(list).await.as_ref().is_some_and(|before| !before.contains(grant))
 }
 
-/// One addition's entries in the books, before and after the write that makes it.
+/// Keeps the ledger and the journal in step with one addition, before and after the write that makes it.
 pub(super) struct Adding {
     pub(super) grant: Grant,
     /// The digest of what its document means.
     content: Option<String>,
-    /// Given if a replacement bears on it.
+    /// Its entry for the put-back queue, if a replacement affects it.
     casualty: Option<Casualty>,
     is_journalled: bool,
     was_absent: bool,
 }
 
-/// No deletion begins until the books show these writes. It is taken before their locks.
+/// Takes the put-back lock if a replacement affects any of `all`, so that no deletion begins until the ledger shows
+/// these writes. Call it before taking their grants' locks.
 pub(super) async fn take_turn_for<'a>(connection: &'a Connection, all: &[Adding]) -> Option<MutexGuard<'a, ()>> {
     if all.iter().any(|one| one.casualty.is_some()) { Some(connection.take_turn_to_put_back().await) } else { None }
 }
@@ -87,7 +88,8 @@ impl Adding {
         Entry::Addition(Addition { grant: self.grant.clone(), at: now(), content: self.content.clone(), is_proved })
     }
 
-    /// Under the grant's lock. False if the write must not be made now, and is left to putting back.
+    /// Journals the addition. Call it under the grant's lock. False if the write must not be made yet, and has been
+    /// queued for putting back.
     pub(super) async fn begin(&mut self, backend: &dyn Backend, party: &Party, resource: &Object) -> Result<bool> {
         let (connection, grant) = (backend.connection(), &self.grant);
         self.is_journalled = {
@@ -109,7 +111,7 @@ impl Adding {
         Ok(false)
     }
 
-    /// After the write, still under the lock.
+    /// Records how the write ended. Call it while still holding the grant's lock.
     pub(super) fn finish(self, connection: &Connection, party: &Party, error: Option<&Diagnostic>) {
         let (mut book, grant) = (connection.book(), &self.grant);
         match error {
@@ -118,7 +120,7 @@ impl Adding {
                 if let Some(casualty) = self.casualty.clone().filter(|_| replace::is_early(&mut book, grant)) {
                     book.knocked_out.take_over(grant, casualty, false);
                 }
-                // Without this line, a later run only names the grant.
+                // If this entry cannot be written, a later run only names the grant, and does not remove it.
                 let _ = self.was_absent.then(|| book.record(self.entry(true), false));
             }
             Some(error) if self.is_journalled && error.cause != Cause::Other => book.void(&self.entry(false)),
@@ -146,7 +148,8 @@ pub(super) async fn add(
     result
 }
 
-/// Gives a warning if the grant stays, since something else may hold it too. The caller holds the names still.
+/// Removes the grant of `debt`, or puts that off with a warning if another resource may hold it. The caller holds
+/// [`Connection::hold_names`].
 pub(super) async fn release(backend: &dyn Backend, party: &Party, debt: Debt) -> Result<Option<Diagnostic>> {
     let connection = backend.connection();
     let grant = debt.grant.clone();

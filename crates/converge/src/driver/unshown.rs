@@ -1,4 +1,5 @@
-//! What is already on the service, and a resource's first apply would remove or overwrite. Its diff shows neither.
+//! Finds what is on the service already, and a resource's first apply would remove or overwrite. The diff shows
+//! neither, so the plan warns. Never writes.
 
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use crate::{Backend, PolicyText};
 /// Stock can wait minutes for an object that is not there.
 const LOOK_UP_LIMIT: Duration = Duration::from_secs(10);
 
-/// A plan does not wait out an outage for what only adds a warning to it.
+/// Gives `look` a time limit: a plan should not wait out an outage only to add a warning.
 pub(super) async fn in_time<T>(look: impl Future<Output = Result<T>>) -> Result<T> {
     let late = |_| Diagnostic::error("The service gave no answer", format!("Waited {} s.", LOOK_UP_LIMIT.as_secs()));
     tokio::time::timeout(LOOK_UP_LIMIT, look).await.map_err(late)?
@@ -25,7 +26,7 @@ pub(super) fn any_owner(relation: Relation, scope: &Scope) -> GrantSet {
     relation.of("*", scope.clone())
 }
 
-/// Whether this is the plan that the user will see, and the first to look at `set`.
+/// Marks `set` as looked up. True only the first time, and only in the plan that the user will see.
 ///
 /// Core plans again during the apply, and what is found only then was never approved.
 fn may_announce(connection: &Connection, set: &GrantSet) -> bool {
@@ -41,7 +42,8 @@ fn take_first_look(connection: &Connection, grant: &Grant) -> bool {
     !book.has_sure_holder(grant) && book.ledger.state(grant) == State::InUse && book.searched.insert(grant.clone())
 }
 
-/// The strays that the apply will remove, and the warnings that name it all.
+/// Gives the strays (members of the set that the resource does not list) that the apply will remove, and warnings of
+/// those and of each document that it will overwrite.
 pub(super) async fn look(
     backend: &dyn Backend,
     (spec, ownership): (&TypeSpec, &Ownership),
@@ -90,7 +92,8 @@ pub(super) async fn look(
                     continue;
                 };
                 let found = in_time(stock.import(change.type_name, &id)).await;
-                // Stock has no one way to say that the object is yet to be made.
+                // An error counts as no document, since stock has no single way to say that the object is yet to be
+                // made.
                 found.ok().flatten().and_then(|found| ownership.members(&found).remove(member))
             }
         };

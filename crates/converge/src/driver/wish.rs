@@ -1,4 +1,4 @@
-//! What a resource's configuration wants of one set, with `ignore_changes` seen through.
+//! What a resource's configuration asks of one set, without the stored values that `ignore_changes` has put in.
 
 use steadyiam_catalog::{Ownership, TypeSpec};
 use steadyiam_terraform::Object;
@@ -6,7 +6,7 @@ use steadyiam_terraform::Object;
 use crate::inventory::party;
 use crate::run::{Connection, Ignored, Wish};
 
-/// `None` if it gives the resource no say there. `prior` is `None` for a create, which ignores nothing.
+/// `None` if the configuration does not set the attribute. `prior` is `None` for a create, which ignores nothing.
 pub(super) fn wish(
     connection: &Connection,
     (spec, ownership): (&TypeSpec, &Ownership),

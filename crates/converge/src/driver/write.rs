@@ -24,7 +24,7 @@ struct Task<'a> {
     spec: &'static TypeSpec,
     is_destroy: bool,
     set: GrantSet,
-    /// Where the prior state has the members. `None` if they were listed just now.
+    /// The set as the prior state names it, before any rename. `None` if `held` comes from a fresh listing.
     prior_set: Option<GrantSet>,
     held: Members,
     wanted: Members,
@@ -79,7 +79,8 @@ async fn reconcile(tasks: &mut [Task<'_>], warnings: &mut Vec<Diagnostic>) -> Re
     Ok(())
 }
 
-/// `None` if the resource has no say in the set, or gives it up.
+/// The task for one set. `None` if there is nothing to write: for example, the resource does not manage the set, or
+/// stops doing so.
 async fn begin<'a>(
     backend: &'a dyn Backend,
     spec: &'static TypeSpec,
@@ -128,7 +129,7 @@ async fn begin<'a>(
     if is_first && ownership.presence != Presence::Mirrored {
         task.start_from_service(&mut apply.warnings).await?;
     }
-    // Another resource has removed it while this one was not known to want it.
+    // Add a member again if another resource removed it before this one was known to want it.
     for member in wish.iter().flat_map(|wish| wish.members.keys()).filter(|_| ownership.style != Style::Allowlist) {
         if connection.was_removed(&task.set.grant(member)) {
             task.held.remove(member);
@@ -138,8 +139,9 @@ async fn begin<'a>(
 }
 
 impl Task<'_> {
-    /// For the apply in which the resource first owns the whole set. It holds the strays that the plan named, so as to
-    /// remove them, and adds all that it wants, since a listing can be stale.
+    /// Fills `held` from the service, for the apply in which the resource first owns the whole set. It gets only the
+    /// strays that the plan named, so that those are removed. Every wanted member is added, since a listing can be
+    /// stale.
     async fn start_from_service(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<()> {
         let _names = self.backend.connection().hold_names().await;
         let found = self.backend.list(&self.set).await?.unwrap_or_default();
@@ -151,7 +153,7 @@ impl Task<'_> {
             if self.is_wanted(&grant) {
                 continue;
             }
-            // The plan named a group that has been renamed since by its old name.
+            // If the member is a group that has been renamed since, the plan named it by its old name.
             let planned = book.ledger.before_renames(&grant);
             let planned = self.set.relation.member_in(&planned.link);
             if [&self.set, &anywhere].iter().any(|set| book.has_announced(&set.grant(planned))) {
@@ -238,9 +240,10 @@ impl Task<'_> {
                 self.set.grant(self.set.relation.member_in(&now.link))
             }
         };
-        // A wanted one has only been renamed, or is spelled in another case now.
+        // A grant that is still wanted has only been renamed, or is spelled in another case.
         if !self.is_wanted(&grant) {
-            // A set's owner would find a forgotten holder's grant again in its next plan.
+            // A holder under a `removed` block does not keep the grant here: the set's owner would remove it in its
+            // next plan anyway.
             if self.ownership.style != Style::Additive && !self.is_destroy {
                 connection.book().ledger.overrule_forgotten(&grant);
             }

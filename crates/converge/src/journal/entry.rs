@@ -28,14 +28,14 @@ pub struct Creation {
     pub generated_for: Option<String>,
     /// The digest of what was sent and can be read back. Format 1 has none.
     pub content: Option<String>,
-    /// Shows later that the object has what `content` leaves out: its generated secret, or an instance profile's role.
+    /// Lets a later run check what `content` leaves out: a generated secret, or an instance profile's role.
     pub receipt: Option<String>,
-    /// The service said that it made it.
+    /// The service confirmed the create.
     pub is_made: bool,
-    /// The new name of the object that had this one, if the same run has renamed it.
+    /// If the same run has renamed an older object that had this name, the name that it gave that object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after_rename_to: Option<String>,
-    /// What messages call it, where its name is half a credential.
+    /// What messages call the object in place of its name, if that is an access key's id.
     pub label: Option<String>,
 }
 
@@ -61,14 +61,15 @@ pub struct Debt {
     pub content: Option<String>,
     /// The provider block through which to remove it.
     pub site: Site,
-    /// It is known to be a guardrail.
+    /// The grant is known to be a guardrail: removing it could widen access.
     pub restricts: bool,
     /// For a grant that only stock can remove: the type and the attributes of the resource that let go of it.
     pub resource: Option<(String, serde_json::Value)>,
 }
 
 impl Creation {
-    /// If so, the grant has an entry of its own, and this one only keeps its generated name.
+    /// Whether the create makes only a grant, such as an inline policy. The grant then has an entry of its own, and
+    /// this one only keeps the generated name.
     pub(crate) fn makes_only_a_grant(&self) -> bool {
         spec(&self.type_name).is_some_and(|spec| !spec.makes_new_object())
     }
@@ -80,7 +81,7 @@ impl Creation {
 }
 
 impl Entry {
-    /// The same for all entries about one thing, in this release and every later one.
+    /// Identifies the entry: a later one with the same key replaces it. It must not change between releases.
     pub fn key(&self) -> String {
         match self {
             Self::Creation(Creation { type_name, name, scope, .. }) => {
@@ -91,7 +92,7 @@ impl Entry {
         }
     }
 
-    /// The same for an addition and a debt of one grant.
+    /// What the entry is about. Unlike [`Self::key`], it is the same for an addition and a debt of one grant.
     pub(crate) fn subject(&self) -> String {
         match self {
             Self::Creation(_) => self.key(),

@@ -67,7 +67,7 @@ struct Versioned {
     format: u64,
 }
 
-/// A line that a crash tore is passed over. `None` if one is of a later format.
+/// Parses one journal file. A line that a crash cut short is skipped. `None` if a line is of a later format.
 pub fn parse(text: &[u8]) -> Option<Contents> {
     let mut provenance = Provenance::default();
     let mut entries = Vec::new();
@@ -92,13 +92,13 @@ pub fn parse(text: &[u8]) -> Option<Contents> {
     Some(Contents { provenance, entries: entries.into_iter().flatten().collect() })
 }
 
-/// A file that this run writes. It is locked until it is dropped, which tells it from a dead run's.
+/// A file that this run writes. It is locked until it is dropped, which is how other runs know that this one is alive.
 pub(super) struct Writer {
     pub(super) path: PathBuf,
     file: Arc<File>,
 }
 
-/// Always as long, since the time has 13 digits.
+/// The first line. It can be rewritten in place, since a time in milliseconds always has 13 digits.
 fn heartbeat() -> io::Result<String> {
     Line { alive: Some(jiff::Timestamp::now().as_millisecond()), ..Line::default() }.text()
 }
@@ -133,7 +133,7 @@ impl Writer {
         (&*self.file).write_all(line.text()?.as_bytes())
     }
 
-    /// Guards against a loss of power too.
+    /// Flushes to disk, so that the lines survive a loss of power and not only a crash.
     pub(super) fn sync(&self) -> io::Result<()> {
         self.file.sync_data()
     }

@@ -20,14 +20,14 @@ pub use file::parse;
 use file::{Line, Writer};
 pub use provenance::{Here, Stamp, Storage};
 
-/// An entry of an earlier run.
+/// An entry that an earlier run left in the journal.
 #[derive(Clone, Debug)]
 pub struct Leftover {
     pub entry: Entry,
     pub file: PathBuf,
     /// That run was in this folder, and nobody has written the state since.
     pub is_ours: bool,
-    /// The state had it when this run began.
+    /// A resource in the state held its object or grant when this run began.
     pub(crate) was_held: bool,
     /// The user was told of it before approving this apply.
     pub is_named: bool,
@@ -40,7 +40,7 @@ pub struct Journal {
     here: Here,
     writer: Option<Writer>,
     own: BTreeMap<String, Entry>,
-    /// Locked, so that no other run takes them up.
+    /// The files of dead runs, which we keep locked so that no other run takes them up.
     dead_files: Vec<(PathBuf, File)>,
     pub(crate) leftovers: Vec<Leftover>,
 }
@@ -54,7 +54,8 @@ pub fn is_empty(folder: &Path) -> bool {
     files_in(folder).is_empty()
 }
 
-/// Nobody else knew a name that the run had just generated, so a grant that has one is the run's, answered or not.
+/// Whether `grant` involves a name that the run generated. Nobody else knew that name, so the grant is the run's even
+/// if its request got no answer.
 fn has_generated_name(grant: &Grant, generated: &BTreeSet<String>) -> bool {
     let inline = if let Link::Inline { name, .. } = &grant.link { Some(name) } else { None };
     let mut names = grant.link.ends().map(|end| &end.name).chain(inline);
@@ -118,7 +119,7 @@ impl Journal {
         }
     }
 
-    /// Replaces any entry of this run about the same thing. `durably` also guards against a loss of power.
+    /// Appends `entry`, which replaces any entry of this run that has the same key.
     pub(crate) fn record(&mut self, entry: Entry, durably: bool) -> io::Result<()> {
         let writer = self.writer()?;
         writer.append(Line::entry(&entry, false))?;
@@ -136,7 +137,8 @@ impl Journal {
         }
     }
 
-    /// The named creates of dead runs that were about one object and are `wanted`. No other create will get them.
+    /// Takes the dead runs' creates of one object that are `wanted`, and that the user was told of. No other create
+    /// gets them afterwards.
     pub(crate) fn claim(&mut self, wanted: impl Fn(&Creation) -> bool) -> Vec<Creation> {
         let mut claimed = Vec::<Creation>::new();
         for leftover in self.leftovers.iter_mut().filter(|leftover| leftover.is_named && !leftover.is_claimed) {

@@ -18,7 +18,7 @@ impl Stamp {
         Self { lineage: state.lineage.clone(), serial: state.serial }
     }
 
-    /// Whether this is `earlier`, or can have come from it.
+    /// Whether this version is `earlier`, or can descend from it.
     pub(crate) fn follows(&self, earlier: &Self) -> bool {
         earlier.lineage.is_empty() || (self.lineage == earlier.lineage && self.serial >= earlier.serial)
     }
@@ -35,7 +35,7 @@ pub enum Storage {
     NoFile,
 }
 
-/// The stack as a run finds it.
+/// The folder and the state, as a run finds them when it starts.
 #[derive(Clone, Debug)]
 pub struct Here {
     /// The digest of the configuration's folder.
@@ -47,7 +47,7 @@ pub struct Here {
 /// What a journal file says of the run that wrote it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Provenance {
-    /// Empty in format 1, and so never this one.
+    /// The digest of the run's folder. Empty in format 1, and so never equal to ours.
     pub(super) folder: String,
     pub(super) began: Stamp,
     /// `None` if the run died.

@@ -1,13 +1,14 @@
 //! A resource's relation to one grant.
 
-/// As much as a call shows of which resource it is about. The id is empty before a create, and need not be unique.
+/// A resource, as far as a call identifies it: core sends no address. The id is empty before a create, and need not be
+/// unique.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Party {
     pub type_name: String,
     pub id: String,
 }
 
-/// From the weakest to the strongest.
+/// How firmly a resource holds a grant, from the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Hold {
     /// Its state only shows what the service has, as a role's unset `managed_policy_arns` does. That holds nothing.
@@ -23,13 +24,15 @@ pub enum Hold {
 }
 
 impl Hold {
-    /// Whether it comes from this run's planning or adding the grant. No resource lets go of that in the same run.
+    /// Whether the hold comes from this run's planning or adding the grant. No resource gives up such a hold in the
+    /// same run.
     pub(crate) fn is_addition(self) -> bool {
         matches!(self, Self::Planned | Self::Wrote)
     }
 }
 
-/// What the configuration does with a resource. Of two that calls cannot tell apart, the lesser lets go first.
+/// Whether the configuration still declares a resource. Of two resources that calls cannot tell apart, a release is
+/// taken to come from the lesser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Undeclared,
@@ -62,11 +65,12 @@ impl Holder {
         Self { party, hold, row: Some(row), was_carried: false }
     }
 
-    /// Whether a state has the grant for it, or is about to.
+    /// Whether the resource certainly holds the grant: its state lists it, or is about to.
     pub fn is_sure(&self) -> bool {
         self.hold >= Hold::Holds
     }
 
+    /// Whether it holds the grant, and a `removed` block takes it out of the state.
     pub fn is_forgotten(&self) -> bool {
         self.is_sure() && self.row.as_ref().is_some_and(|row| row.standing == Standing::Forgotten)
     }

@@ -20,7 +20,7 @@ pub use holder::{Hold, Holder, Party, Row, Standing};
 /// What this apply has done about a grant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
-    /// Nothing, or it has added it.
+    /// This apply has left the grant alone, or has added it.
     #[default]
     InUse,
     /// A resource stopped owning its set, and left it in place as the plan showed.
@@ -46,6 +46,7 @@ struct Entry {
     state: State,
 }
 
+/// What to do when a resource lets go of a grant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
     Remove,
@@ -55,14 +56,14 @@ pub enum Release {
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     grants: BTreeMap<Grant, Entry>,
-    /// By the name that each had when the run began. A new object can have that name by now.
+    /// Keyed by the name that each object had when the run began. A new object can have that name by now.
     fates: BTreeMap<ObjectId, Fate>,
     created: BTreeSet<ObjectId>,
 }
 
 /// Questions.
 impl Ledger {
-    /// The grant itself, and those that could turn out to be it.
+    /// The entries of `grant`, and of the same link in any scope that could turn out to be the same.
     fn alike<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = (&'a Grant, &'a Entry)> {
         let same_link = self.grants.range(Grant { link: grant.link.clone(), scope: Scope::GLOBAL }..);
         same_link
@@ -70,12 +71,12 @@ impl Ledger {
             .filter(|(other, _)| other.scope.may_be(&grant.scope))
     }
 
-    /// Those that are known to be in the grant's scope.
+    /// The holders that are known to be in the grant's scope.
     pub fn holders(&self, grant: &Grant) -> &[Holder] {
         self.grants.get(grant).map_or(&[], |entry| &entry.holders)
     }
 
-    /// With those whose scope is not known.
+    /// [`Self::holders`], and those whose scope is not known.
     pub fn possible_holders<'a>(&'a self, grant: &'a Grant) -> impl Iterator<Item = &'a Holder> {
         self.alike(grant).flat_map(|(_, entry)| &entry.holders)
     }
@@ -92,7 +93,7 @@ impl Ledger {
         self.grants.iter().filter(move |(_, entry)| entry.state == state).map(|(grant, _)| grant)
     }
 
-    /// Those that it has heard of, in place or not.
+    /// Every grant that the ledger knows, in place or not.
     pub(crate) fn all_grants(&self) -> impl Iterator<Item = &Grant> {
         self.grants.keys()
     }
@@ -139,7 +140,7 @@ impl Ledger {
         &self.fates.iter().find(becomes_it).map_or(planned, |(object, _)| object).entity.name
     }
 
-    /// Whether some resource may still hold it.
+    /// Whether some resource may still hold `grant`.
     pub fn is_wanted(&self, grant: &Grant) -> bool {
         // A plan that names a user who is about to be renamed means the next user of that name.
         let moves_away = grant.objects().any(|object| matches!(self.fate(&object), Some(Fate::ToRename(_))));
@@ -150,7 +151,8 @@ impl Ledger {
         })
     }
 
-    /// Where the holder is that a call about `party` most likely means. Of several, the weakest is the safest to lose.
+    /// The key and index of the holder that a call about `party` most likely means. Of several, it picks the weakest,
+    /// which is the safest to lose.
     fn position(&self, party: &Party, grant: &Grant) -> Option<(Grant, usize)> {
         let all =
             self.alike(grant).flat_map(|(key, entry)| entry.holders.iter().enumerate().map(move |one| (key, one)));
@@ -167,7 +169,7 @@ impl Ledger {
         self.grants.entry(grant.clone()).or_default()
     }
 
-    /// From the state.
+    /// Adds a holder that the state shows.
     pub fn insert(&mut self, grant: Grant, holder: Holder) {
         self.grants.entry(grant).or_default().holders.push(holder);
     }
@@ -234,7 +236,7 @@ impl Ledger {
         Release::Defer
     }
 
-    /// A debt stays, since the state that has the new holder is not saved yet.
+    /// `party` has added `grant`. A debt on it stays, since the state that has the new holder is not saved yet.
     pub fn added(&mut self, party: &Party, grant: &Grant) {
         self.raise(party, grant, Hold::Wrote);
         let state = &mut self.entry(grant).state;
@@ -252,7 +254,7 @@ impl Ledger {
         }
     }
 
-    /// From a plan. Core plans again during the apply, which does not undo what has happened.
+    /// A plan deletes or renames `object`. The first fate stands, since core plans again during the apply.
     pub fn expect(&mut self, object: ObjectId, fate: Fate) {
         self.fates.entry(object).or_insert(fate);
     }
@@ -261,7 +263,8 @@ impl Ledger {
         self.created.insert(object);
     }
 
-    /// The object takes its grants along, with their holders and debts. What plans add stays with the old name.
+    /// Moves the object's grants to its new name, with their holders and debts. A grant that is only planned stays with
+    /// the old name, which means the next object of that name.
     pub fn renamed(&mut self, object: &ObjectId, name: &Name) {
         for (old, Entry { holders, state }) in self.take_grants_of(object) {
             let entry = self.entry(&old.renamed(object, name));
@@ -271,7 +274,7 @@ impl Ledger {
         self.fates.insert(object.clone(), Fate::Renamed(name.clone()));
     }
 
-    /// Its grants are gone with it, and so are their debts.
+    /// Drops the grants of a deleted object, and their debts.
     pub fn deleted(&mut self, object: &ObjectId) {
         self.take_grants_of(object);
         self.created.remove(object);

@@ -1,4 +1,5 @@
-//! The marks of format 1: digests of an account and a sentence. Saved plans hold them, so no word here may change.
+//! The digests of format 1, each of an account and a sentence that names the grant. Saved plans hold them, so no word
+//! here may change.
 
 use steadyiam_catalog::{Entity, Grant, Home, Link, ObjectId, ObjectKind};
 use steadyiam_terraform::stable::quoted;
@@ -27,7 +28,8 @@ fn entity(Entity { kind, name }: &Entity) -> String {
     format!("{noun} {}", quoted(name.as_str()))
 }
 
-/// Several where the region was part of the name for some types, and not for others.
+/// The sentences that can stand for `grant`. A policy has two, since format 1 has the region in the name for only some
+/// types.
 fn sentences(grant: &Grant) -> Vec<String> {
     let name = |end: &Entity| quoted(end.name.as_str());
     vec![match &grant.link {
@@ -56,7 +58,8 @@ fn sentences(grant: &Grant) -> Vec<String> {
     }]
 }
 
-/// With the account and without, which is how a name that is unique everywhere was stored.
+/// The digests that can stand for `grant`: with the account, and without it, as format 1 has a name that is unique
+/// everywhere.
 pub(super) fn marks(grant: &Grant) -> Vec<String> {
     let both =
         |sentence: String| [account(&grant.scope.home), ""].map(|account| digest(&format!("{account}\n{sentence}")));

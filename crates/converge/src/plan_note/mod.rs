@@ -21,14 +21,14 @@ pub const FORMAT: u32 = 2;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlanNote {
-    /// Not stored here: it stands beside the note.
+    /// Not serialised: a saved plan has the format's number beside the note.
     #[serde(skip)]
     pub is_format_1: bool,
     /// The grants that the plan's creates and updates will hold.
     keep: BTreeSet<String>,
     /// By type and grant, those that a state only seems to mirror, and that the configuration lists.
     confirmed: BTreeSet<String>,
-    /// The same, where the new list is known only after apply.
+    /// By type and grant, those that a state lists while the resource's new list is known only after apply.
     possible: BTreeSet<String>,
     /// The grants that no resource holds, and that the plan said it would remove.
     strays: BTreeSet<String>,
@@ -62,7 +62,8 @@ impl Approved {
     }
 }
 
-/// One that is not known has no name that would hold in the next run.
+/// `grant` as the note keys it. An unknown scope has no name that would hold in the next run, so it is stored as any
+/// scope.
 fn in_stored_scope(grant: &Grant) -> Grant {
     if grant.scope.is_resolved() { grant.clone() } else { anywhere(grant) }
 }

@@ -8,7 +8,7 @@ use steadyiam_catalog::{ObjectId, Tie};
 use crate::deletions::{Deletions, Outlook, Successor};
 use crate::digest;
 
-/// As in [`Outlook`].
+/// The stored form of a [`Outlook`] that the apply may act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Promise {
     #[serde(rename = "released")]
@@ -76,6 +76,7 @@ impl Promises {
         self.ties.get(&digest(&tie.stable_key())).copied()
     }
 
+    /// Whether `object` is replaced under its old name.
     pub(crate) fn returns(&self, object: &ObjectId) -> bool {
         !self.returning.is_empty() && self.returning.contains(&digest(&object.stable_key()))
     }

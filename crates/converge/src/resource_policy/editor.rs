@@ -32,7 +32,7 @@ impl Editor {
         if let Ok(result) = answered.try_recv() {
             return result;
         }
-        // The first look takes time, in which other resources come to wait.
+        // The first read takes time, during which other resources' edits can join the batch.
         let first = reader.steady(&history.believed.iter().cloned().collect(), must_exist).await;
         let batch = Vec::from_iter(locked(&self.waiting).extract_if(.., |one| one.options == options));
         let together = match first {

@@ -67,7 +67,7 @@ pub(crate) fn merge(
 /// Each of `puts` takes the place of the statements with its Sid, or else comes last.
 fn with(base: &Statements, puts: &Members) -> Result<Statements, String> {
     let mut merged = base.clone();
-    // Whether `${` is a variable, for each statement that has it.
+    // Keyed by whether `${` is a variable under a statement's own Version: the Sid of one such statement.
     let mut readings = BTreeMap::new();
     let others = base.list.iter().filter(|one| one.has_variable && !puts.contains_key(&one.sid));
     let is_current = |all: &Statements| all.version().as_deref() == Some(CURRENT_VERSION);

@@ -47,7 +47,7 @@ impl Policies {
         Self { superseded: Superseded::in_file(file), editors: Mutex::default() }
     }
 
-    /// For another run, in the same folder.
+    /// An empty one for another run, which shares the file of superseded versions.
     pub(crate) fn afresh(&self) -> Self {
         Self::remembering_in(self.superseded.file.clone())
     }
@@ -62,7 +62,8 @@ impl Policies {
         !reader.doubt(&reader.version(text)).is_zero()
     }
 
-    /// `prior` is what its resource last knew. If the service `is_rewritten_again` to that, it is not waited out.
+    /// Replaces the whole policy. `prior` is the policy as its resource last knew it. With `is_rewritten_again`, the
+    /// service is known to store `text` as `prior`, so a read that shows `prior` is not taken for stale.
     pub(crate) async fn put(
         &self,
         target: Target<'_>,

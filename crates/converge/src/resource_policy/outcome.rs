@@ -4,7 +4,7 @@ use steadyiam_terraform::{Diagnostic, Object};
 
 #[derive(Clone, Default)]
 pub(crate) struct Outcome {
-    /// The policy before it, if that was read.
+    /// The policy before the write, if that was read.
     pub(crate) before: Option<String>,
     /// The policy as it was read back. `None` if it was not, or there is none.
     pub(crate) after: Option<String>,

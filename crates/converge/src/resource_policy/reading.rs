@@ -37,7 +37,7 @@ impl Reader<'_> {
         self.object.document()
     }
 
-    /// The same for all spellings of one object's policy.
+    /// Identifies one version of this object's policy, whatever its spelling.
     pub(super) fn version(&self, text: Option<&str>) -> String {
         digest(&format!("{}{}", self.object.stable_key(), text.map(|text| self.store.digest(text)).unwrap_or_default()))
     }
@@ -47,7 +47,7 @@ impl Reader<'_> {
         if self.store.lags() { self.store.settle().window() } else { Duration::ZERO }
     }
 
-    /// A longer window lengthens it too.
+    /// For how long reads must agree: [`STEADY_FOR`], or a sixth of a long window, and never more than the window.
     pub(super) fn steady_for(&self) -> Duration {
         self.window().min(STEADY_FOR).max(self.window() / 6)
     }
@@ -62,15 +62,15 @@ impl Reader<'_> {
         }
     }
 
-    /// With jitter, so that two writers do not stay in step.
+    /// Sleeps between two reads, with jitter so that two writers do not stay in step. Fails on an interrupt.
     pub(super) async fn pause(&self) -> Result<()> {
         let is_over = self.store.settle().sleep(BETWEEN_READS.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
         let detail = "The run was interrupted. Run it again to finish.";
         is_over.then_some(()).ok_or_else(|| Diagnostic::error(format!("Stopped waiting for {}", self.policy()), detail))
     }
 
-    /// The policy to build a write on. A version in `believed` counts at once, unless a newer one has shown.
-    /// `None` if the object is gone, which one that `must_exist` is given the window to disprove.
+    /// Reads until the answer is safe to build a write on. A version in `believed` counts at once, unless a newer one
+    /// has shown. `None` if the object is gone; with `must_exist`, that is believed only after the whole window.
     pub(super) async fn steady(&self, believed: &BTreeSet<String>, must_exist: bool) -> Result<Option<Stored>> {
         let (started, mut streak, mut has_news) = (Instant::now(), Streak::default(), false);
         loop {

@@ -1,4 +1,5 @@
-//! What the approved plan lets an apply do about deletions and replacements, and the books that it keeps of that.
+//! What the approved plan lets an apply do about deletions and replacements. An apply takes away or puts back only what
+//! the user was shown.
 
 use std::sync::Arc;
 
@@ -32,7 +33,8 @@ impl Book {
         Approved { promises: Promises::of(&self.deletions, is_settled), rewrites: self.principals.rewrites() }
     }
 
-    /// Call it only once an apply has begun. What core plans from then on has not been shown to anybody.
+    /// The plan's promises, which the first call freezes. So call it only once an apply has begun: what core plans from
+    /// then on has not been shown to anybody.
     pub(crate) fn approved(&mut self) -> &mut Approved {
         let approved = self.approved.take();
         let approved = approved.or_else(|| Some(self.recalled.as_ref()?.approved.clone()));
@@ -48,7 +50,7 @@ impl Book {
         self.approved().promises.about(planned)
     }
 
-    /// It is taken again once more is known of where the providers are.
+    /// Builds the index on first use, and again whenever another provider configuration's site has become known.
     pub(crate) fn census(&mut self) -> Arc<Census> {
         if let Some((_, census)) = self.census.as_ref().filter(|(seen, _)| *seen == self.seen.len()) {
             return census.clone();
@@ -59,7 +61,8 @@ impl Book {
         census
     }
 
-    /// From a plan, which during an apply can settle what was not known before.
+    /// Records a resource's plan for `tie`. During an apply, that can show that a grant which was in doubt is kept, and
+    /// so goes back.
     pub(crate) fn heard(&mut self, tie: Tie, stance: Stance) {
         if let (Tie::Grant(grant), Intent::Keeps) = (&tie, stance.intent)
             && let Some(casualty) = self.knocked_out.get_mut(&self.ledger.current(grant))
@@ -74,7 +77,7 @@ impl Book {
         self.deletions.stances(&Tie::Grant(grant.clone())).iter().find(|stance| stance.intent == Intent::Keeps)
     }
 
-    /// Whether its deletion has begun, and its successor is not there yet.
+    /// Whether the deletion of `object` has begun, and its successor is not there yet.
     pub(crate) fn is_away(&self, object: &ObjectId) -> bool {
         let is_deleted = self.ledger.fate(object) == Some(&Fate::Deleted) || self.knocked_out.deleting.contains(object);
         is_deleted && !self.ledger.is_created(object)
@@ -84,7 +87,7 @@ impl Book {
         self.keeper(grant).is_some()
     }
 
-    /// As a plan of this run has it, or else the state.
+    /// The document of `grant`, from a plan of this run or else from the state.
     pub(crate) fn document_of(&mut self, grant: &Grant) -> Option<String> {
         let planned = self.keeper(grant).map(|stance| stance.document.clone());
         planned.or_else(|| self.census().document(grant).map(str::to_owned))
@@ -105,6 +108,7 @@ impl Book {
         self.ledger.possible_holders(grant).any(|holder| holder.is_sure() && holder.row.is_some())
     }
 
+    /// See [`super::Connection::may_take`].
     pub(crate) fn may_take(&mut self, tie: &Tie, object: &ObjectId) -> bool {
         let promise = self.promise(tie);
         let Tie::Grant(grant) = tie else { return promise == Some(Promise::Released) };
@@ -129,7 +133,7 @@ impl Book {
         is_abandoned || is_planned
     }
 
-    /// Its holders are the same as before.
+    /// Records an attempt to put `grant` back. It keeps the holders that it had.
     pub(crate) fn was_put_back(&mut self, grant: &Grant, result: Result<(), String>) {
         match result {
             Ok(()) => {

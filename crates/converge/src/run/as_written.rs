@@ -1,4 +1,4 @@
-//! What configurations really say. Pure.
+//! What resources' configurations list as they are written, before `ignore_changes`. Pure.
 //!
 //! Under `ignore_changes`, core hands a plan the stored value as if it were configured, and that must not count as wanting
 //! it. Only validation sees the configuration as it is written, and it does not say which resource that is.
@@ -43,7 +43,7 @@ impl AsWritten {
         }
     }
 
-    /// `None` if the configuration gives the resource no say in the set. `config` is as a plan or an apply gets it.
+    /// `None` if the configuration as written does not set the attribute. `config` is as a plan or an apply gets it.
     pub(crate) fn wish(
         &self,
         (type_name, ownership, site): (&str, &Ownership, &Site),
@@ -57,7 +57,7 @@ impl AsWritten {
         let mut members = ownership.members(planned);
         let written = |set| self.0.get(&(type_name.to_owned(), ownership.attribute(), set));
         let own = ownership.set(planned, site).and_then(|set| written(Some(set)));
-        // One whose owner has a generated name can be any resource's.
+        // A configuration whose owner has a generated name can be any resource's.
         let written = own.or_else(|| written(None).filter(|_| ignored != Ignored::Yes)).map_or(&[][..], Vec::as_slice);
         // An apply gets the configuration as it is written, beside a plan that has ignored it.
         let given = digests(ownership, config);

@@ -1,4 +1,4 @@
-//! All that one run knows, and the steps that must change several parts of it together.
+//! The [`Book`]: all that one run knows, and the steps that must change several parts of it together.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -50,19 +50,21 @@ pub struct Options {
     pub replacing: Vec<String>,
 }
 
+/// What all connections of one run share.
 #[derive(Default)]
 pub(crate) struct Shared {
     pub(crate) book: Mutex<Book>,
     /// Orders the writes to one grant, so that a removal cannot land after the addition that should have prevented it.
     pub(crate) grants: Locks<Link>,
-    /// A rename writes, and a removal reads, so that none is sent under a name that has just been given up.
-    /// It is taken before any lock in `grants`.
+    /// A rename takes this for writing and a removal for reading, so that no removal is sent under a name that has just
+    /// been given up. It is taken before any lock in `grants`.
     pub(crate) names: RwLock<()>,
     /// Grants go back one at a time, so that none overtakes a guardrail. It is taken before any lock in `grants`.
     pub(crate) putting_back: tokio::sync::Mutex<()>,
     pub(crate) policies: Policies,
 }
 
+/// The mutable data of one run, behind one lock: the state, the plans so far, the ledger and the journal.
 #[derive(Default)]
 pub(crate) struct Book {
     pub(crate) sight: Sight,
@@ -74,7 +76,7 @@ pub(crate) struct Book {
     pub(crate) has_ended: bool,
     /// The state as the run found it.
     pub(crate) state: Option<Arc<StateFile>>,
-    /// With the number of providers that had been seen when it was taken.
+    /// Built on first use. The number is the length of `seen` at that time.
     pub(super) census: Option<(usize, Arc<Census>)>,
     pub(crate) began: Stamp,
     pub(crate) configuration: Option<Arc<Configuration>>,
@@ -87,19 +89,22 @@ pub(crate) struct Book {
     pub(crate) principals: Principals,
     /// Whether the configuration can have a new object of each kind.
     pub(super) creatable: BTreeMap<ObjectKind, bool>,
-    /// Fixed when the apply begins.
+    /// The plan's promises, frozen when the apply begins.
     pub(crate) approved: Option<Approved>,
     pub(crate) knocked_out: KnockedOut,
     /// The resources that a call about each party can mean.
     pub(crate) rows: HashMap<Party, Vec<Row>>,
-    /// The state's provider configurations, and the site at which each has been seen.
+    /// The state's provider configurations.
     pub(crate) providers: BTreeSet<String>,
+    /// The site at which calls have shown each provider configuration to be.
     pub(crate) seen: BTreeMap<String, Site>,
-    /// The site that the state has noted for each. It counts once a provider block turns out to be there.
+    /// The site that the state has noted for each provider configuration. It counts once a provider block connects to
+    /// that site.
     pub(crate) noted: BTreeMap<String, Site>,
     pub(crate) connections: usize,
-    /// What this run's plans have shown, and what those of a saved plan did.
+    /// What this run's plans have shown, to be stored with a saved plan.
     pub(crate) note: PlanNote,
+    /// The note of the saved plan that this run applies.
     pub(crate) recalled: Option<PlanNote>,
     pub(crate) journal: Option<Journal>,
     pub(crate) debts: BTreeMap<Grant, Debt>,
@@ -109,13 +114,14 @@ pub(crate) struct Book {
     pub(crate) removals_file: Option<PathBuf>,
     /// The sets and grants that a plan has looked at on the service.
     pub(crate) searched: BTreeSet<Grant>,
-    /// The homes and connections in whose plan the owner of a whole set was not known.
+    /// The accounts or servers, each with a connection, where a plan did not know the owner of a whole set, and so
+    /// could not name its strays.
     pub(crate) blind: BTreeSet<(Home, usize)>,
     /// What each set had before this run first added to it. `None` if that could not be read.
     pub(crate) listings: BTreeMap<GrantSet, Arc<OnceCell<Option<BTreeSet<Grant>>>>>,
     /// A read has left out what another resource holds.
     pub(crate) was_filtered: bool,
-    /// For the first provider block to show.
+    /// The warning about what earlier runs left, which the first provider block shows.
     pub(crate) notice: Option<Diagnostic>,
     /// The warnings of writes that had no reply to carry them. See [`super::Connection::warn_later`].
     pub(crate) pending_warnings: Vec<Diagnostic>,
@@ -143,7 +149,8 @@ impl Book {
         self.ledger.possible_holders(grant).any(Holder::is_sure)
     }
 
-    /// Whether one is known to be in the grant's own scope. A twin in another must never hide a grant.
+    /// Whether a sure holder is known to be in the grant's own scope. A namesake in another account must never hide a
+    /// grant.
     pub(crate) fn has_holder_here(&self, grant: &Grant) -> bool {
         self.ledger.holders(grant).iter().any(Holder::is_sure)
     }
@@ -184,6 +191,7 @@ impl Book {
         blocks.filter(|block| block.type_name == party.type_name).map(|block| block.address.clone()).collect()
     }
 
+    /// The warning that `grant` stays in place, which names its other holders.
     fn stays(&self, grant: &Grant) -> Diagnostic {
         let holders = self.ledger.possible_holders(grant).filter(|holder| holder.hold > Hold::Mirrors);
         let addresses = BTreeSet::from_iter(holders.filter_map(|holder| Some(holder.row.as_ref()?.address.as_str())));
@@ -227,7 +235,8 @@ impl Book {
         self.connections
     }
 
-    /// From a plan. Gives the hold that `party` had. Without the state, a removal that waited would never be made up for.
+    /// Raises the hold of `party` for a plan, and gives the hold that it had. Does nothing without the state, since a
+    /// removal that was put off could then never be settled.
     pub(crate) fn raise(&mut self, party: &Party, grant: &Grant, hold: Hold) -> Option<Hold> {
         if self.sight == Sight::Alone {
             return None;
@@ -278,7 +287,7 @@ impl Book {
         self.journal.iter_mut().for_each(|journal| journal.void(&entry.key()));
     }
 
-    /// For a removal that has to wait until the apply ends.
+    /// Journals a removal that has to wait until the apply ends.
     pub(crate) fn owe(&mut self, debt: Debt) -> Result<()> {
         self.record(Entry::Debt(debt.clone()), true)?;
         self.debts.insert(debt.grant.clone(), debt);
@@ -366,7 +375,7 @@ impl Book {
         Ok(())
     }
 
-    /// If this fails, the next refresh only believes the service sooner.
+    /// Saves the recent removals for the next run. If this fails, that run's refresh only believes the service sooner.
     pub(crate) fn save_removals(&self) {
         if let Some(Err(error)) = self.removals_file.as_ref().map(|file| self.removals.save(file)) {
             tracing::warn!("cannot note what was removed: {error}");

@@ -1,4 +1,5 @@
-//! What the command line and the configuration say of how a plan can go, beyond what its calls show. Pure.
+//! What core may do that its calls do not show, as told by `-replace`, `lifecycle`, `count`, `for_each` and `import`:
+//! for example, replace a resource by force. Pure.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,7 +16,7 @@ use crate::ledger::{Party, Row};
 pub(crate) enum CreatesFirst {
     /// The last apply noted it, and the state does not show from which resource.
     AsBefore,
-    /// From the resource at this address, which depends on it.
+    /// It inherits the setting from the resource at this address, which depends on it.
     InheritedFrom(String),
     Own,
 }
@@ -70,14 +71,14 @@ impl Book {
                 return Some(CreatesFirst::Own);
             }
             match stored().find(|(other, resource)| setting.contains(other.as_str()) && resource.depends_on(&address)) {
-                // A dependent that is not targeted hands nothing on.
+                // Under `-target`, the dependent may be left out of the plan, and then passes nothing on.
                 Some((dependent, _)) if !self.options.is_targeted => Some(CreatesFirst::InheritedFrom(dependent)),
                 _ => stored()
                     .any(|(other, resource)| other == address && resource.creates_before_destroy())
                     .then_some(CreatesFirst::AsBefore),
             }
         };
-        // The call can mean any of them, so the least certain counts.
+        // The call can mean any of these rows, so the least certain counts.
         self.rows_of(party).iter().map(cause).min()?
     }
 

@@ -28,7 +28,7 @@ impl Connection {
         ObjectId { entity: kind.named(name), scope: self.site.scope() }
     }
 
-    /// Never held across an await.
+    /// Locks the run's data. Never hold the guard across an await.
     pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
         locked(&self.shared.book)
     }
@@ -41,7 +41,7 @@ impl Connection {
         self.lock_link(grant.link.clone()).await
     }
 
-    /// Whoever takes several takes them in order.
+    /// To avoid a deadlock, a caller that locks several links must lock them in sorted order.
     pub(crate) async fn lock_link(&self, link: Link) -> OwnedMutexGuard<()> {
         self.shared.grants.lock(link).await
     }
@@ -84,8 +84,9 @@ impl Connection {
         self.book().fate(object)
     }
 
-    /// Whether to plan the id of `object` as unchanged. That is so if it `may_be_renamed`, and then also when the apply
-    /// plans it again and knows, since core refuses a plan that changes. Without `run`, nothing lasts from one to the other.
+    /// Whether to plan the id of `object` as unchanged. True if it `may_be_renamed`, and again when the apply plans it
+    /// with the name known, since core refuses a plan that changes. False without `run`, where nothing lasts from the
+    /// plan to the apply.
     pub fn plan_unchanged_id(&self, object: &ObjectId, may_be_renamed: bool) -> bool {
         let mut book = self.book();
         if may_be_renamed && book.sight != Sight::Alone {
@@ -94,7 +95,7 @@ impl Connection {
         book.recalled.iter().chain([&book.note]).any(|note| note.has_unchanged_id(object))
     }
 
-    /// From the plan of a disabled user. Without `run`, nothing lasts until the apply.
+    /// Notes that the plan enables a disabled user. Without `run` it does nothing, since no note lasts until the apply.
     pub fn plan_to_enable(&self, user: &ObjectId) {
         let mut book = self.book();
         if book.sight == Sight::Whole {
@@ -123,12 +124,12 @@ impl Connection {
         self.book().ledger.state(grant) == State::Removed
     }
 
-    /// For a removal that did not go through the driver, as when an object is emptied for its deletion.
+    /// Records a removal that did not go through the driver, as when an object is emptied for its deletion.
     pub fn removed(&self, grant: &Grant) {
         self.book().removed(grant);
     }
 
-    /// For an object that is deleted ahead of its own resource's turn.
+    /// Records that `object` has been deleted before its own resource's destroy.
     pub fn deleted(&self, object: &ObjectId) {
         self.book().deleted(object);
     }

@@ -14,7 +14,7 @@ pub(crate) enum Ignored {
     Yes,
 }
 
-/// The addresses of one type's blocks.
+/// The addresses of one type's blocks: those that ignore the attribute, and all of them.
 #[derive(Default)]
 struct Blocks {
     ignoring: BTreeSet<String>,
@@ -39,7 +39,8 @@ impl Blocks {
 }
 
 impl Ignoring {
-    /// `rows` are the resources that the call can mean. One that has no block may have been moved to any.
+    /// Whether `attribute` is ignored by `rows`, the resources that the call can mean. A row without a block may have
+    /// been moved to any block.
     pub(crate) fn of(
         &mut self,
         configuration: &Configuration,

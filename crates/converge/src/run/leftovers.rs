@@ -15,7 +15,7 @@ use crate::plan_note::PlanNote;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Prospect {
     Removed,
-    /// It need not be this state's, so it is left.
+    /// The leftover cannot be shown to be this state's, so it is left in place.
     Left,
 }
 
@@ -48,13 +48,13 @@ pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
     match entry {
         // A generated name has no namesake, so it is held even if its server has another address by now.
         Entry::Creation(Creation { type_name, name, generated_for: Some(_), .. }) => stored.has_name(type_name, name),
-        // A state that has missed the rename means the old object by this name.
+        // If the state has missed a rename, this name in it still means the old object. So both names must be there.
         Entry::Creation(Creation { type_name, name, scope, after_rename_to, .. }) => {
             after_rename_to.iter().chain([name]).all(|name| stored.may_have(type_name, name, scope))
         }
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => {
             let is_only_site = stored.providers.len() == 1 || !grant.scope.is_resolved();
-            // A state that has such a value shows that it was written, though not that it is still there.
+            // A value such as a bucket's `acl` shows that the policy was written, though not that it is still there.
             let has_written = |holder: &Holder| {
                 ownerships(&holder.party.type_name).iter().any(|one| one.presence == Presence::WrittenOnChange)
             };
@@ -67,7 +67,8 @@ pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
     }
 }
 
-/// Marks those that `stored` does not hold as named. The apply of a saved plan can name only what that plan did.
+/// Marks the leftovers that `stored` does not hold as named, and gives them. The apply of a saved plan can name only
+/// what that plan did.
 pub(super) fn name(
     leftovers: &mut [Leftover],
     stored: &Inventory,

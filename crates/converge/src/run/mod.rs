@@ -34,7 +34,7 @@ pub(crate) use leftovers::{how_to_dismiss, is_held};
 
 /// What `run` knows before the CLI's first call.
 pub struct Opening {
-    /// Or why it cannot be read.
+    /// The state, or why it cannot be read.
     pub state: Result<Arc<StateFile>, String>,
     pub configuration: Option<Arc<Configuration>>,
     pub options: Options,
@@ -45,12 +45,12 @@ pub struct Opening {
     pub removals_file: PathBuf,
 }
 
-/// Clones are the same run. One that is never opened stands for a provider that core has started.
+/// A handle, whose clones are the same run. A provider that core has started gets one that is never opened.
 #[derive(Clone, Default)]
 pub struct RunState(Arc<Shared>);
 
 impl RunState {
-    /// One that keeps what must outlast it in the CLI's data folder.
+    /// A run that keeps the superseded versions of policies in the CLI's data folder, for the next run.
     pub fn in_folder(data_folder: &Path) -> Self {
         let policies = Policies::remembering_in(Some(data_folder.join("steadyiam/removed/policy-versions")));
         Self(Arc::new(Shared { policies, ..Shared::default() }))
@@ -110,12 +110,12 @@ impl RunState {
         self.book().state.as_ref().is_some_and(|state| state.managed().count() < state.resources.len())
     }
 
-    /// For a saved plan that has no note of its own.
+    /// Sets the note to apply by, for a saved plan that has none of its own.
     pub fn recall(&self, note: PlanNote) {
         self.book().recalled = Some(note);
     }
 
-    /// For a plan that is being saved.
+    /// The note to store in a plan that is being saved.
     pub fn note(&self) -> PlanNote {
         let book = self.book();
         book.note.clone().promising(book.promised())

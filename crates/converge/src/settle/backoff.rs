@@ -6,7 +6,7 @@ use super::Class;
 
 /// Each of the last attempts comes this many times later than the one before.
 const STRETCH: f64 = 1.6;
-/// In seconds, as are those below. hashicorp/aws doubles each pause, up to this.
+/// In seconds, as are the constants below. hashicorp/aws doubles each pause, up to this.
 const STOCKS_LONGEST_PAUSE: f64 = 300.0;
 const STOCKS_UNIT_WHEN_THROTTLED: f64 = 1.0;
 const STOCKS_UNIT: f64 = 0.06;

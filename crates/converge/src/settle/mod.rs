@@ -24,7 +24,7 @@ pub use written::{Lens, Written};
 
 /// How many times to try a server that has never been reached. That is usually a wrong address, which will not pass.
 const ATTEMPTS_TO_CONNECT: u32 = 4;
-/// For one that has answered before. hashicorp/aws makes as many.
+/// How many times to try a server that has answered before. hashicorp/aws tries as often.
 const ATTEMPTS_TO_RECONNECT: u32 = 9;
 /// How long hashicorp/aws waits for a write to reach all of IAM.
 const STOCKS_PROPAGATION: Duration = Duration::from_secs(120);
@@ -74,11 +74,11 @@ pub struct GaveUp {
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// For throttling, lost replies and server errors.
+    /// The most attempts at one call under throttling, lost replies and server errors.
     pub attempts: u32,
     /// How long the service is taken to need before every read shows a write.
     pub window: Duration,
-    /// Shared by all calls: a retry costs 5, and a success gives 1 back.
+    /// A budget that all calls share: a retry costs 5, and a success gives 1 back.
     pub retry_tokens: Option<u32>,
     pub backoff: Backoff,
 }
@@ -107,7 +107,7 @@ impl Settle {
         Self { stop, limits, pace, tokens_spent: Mutex::new(0), has_answered: Arc::default() }
     }
 
-    /// One that keeps the pace of an account, which a first call had to tell.
+    /// A copy that keeps `pace`, for use once a first call has told which account's pace that is.
     pub fn at_pace(&self, pace: Pace) -> Self {
         Self { has_answered: self.has_answered.clone(), ..Self::new(self.stop.clone(), self.limits, pace) }
     }
@@ -133,8 +133,8 @@ impl Settle {
         self.call_checking(retry_rule, attempt, || async { None }).await
     }
 
-    /// For a write that is not safe to repeat blindly. Once an attempt's outcome is unknown, `landed` is asked before
-    /// each further one whether it took effect after all.
+    /// As [`Self::call`], for a write that is not safe to repeat blindly. Once an attempt's outcome is unknown,
+    /// `landed` is asked before each further one whether it took effect after all.
     pub async fn call_checking<T, F: Future<Output = Result<T, Failure>>, L: Future<Output = Option<T>>>(
         &self,
         retry_rule: impl Fn(&Failure) -> Option<Wait>,
@@ -203,7 +203,7 @@ impl Settle {
         Pauses { settle: self, started: Instant::now(), next }
     }
 
-    /// False if the user interrupted.
+    /// Sleeps for `time`. False if the user interrupted.
     pub async fn sleep(&self, time: Duration) -> bool {
         self.stop.run_until_cancelled(sleep(time)).await.is_some()
     }
@@ -239,7 +239,7 @@ pub struct Pauses<'a> {
 }
 
 impl Pauses<'_> {
-    /// It ends no sooner than `earliest` after the loop began.
+    /// Makes the next pause, which ends no sooner than `earliest` after the loop began. False if the user interrupted.
     async fn pause(&mut self, earliest: Duration) -> bool {
         let time = self.next.mul_f64(0.5 + fastrand::f64() / 2.0).max(earliest.saturating_sub(self.started.elapsed()));
         self.next = (self.next * 2).min(LONGEST_PAUSE.max(self.next));

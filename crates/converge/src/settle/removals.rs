@@ -18,7 +18,7 @@ use crate::digest;
 pub struct Removals(BTreeMap<String, i64>);
 
 impl Removals {
-    /// A file that cannot be read has none.
+    /// A file that cannot be read counts as empty.
     pub fn load(path: &Path) -> Self {
         let mut all: Self = fs::read(path).ok().and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default();
         all.0.retain(|_, at| !left(*at, LONGEST_WINDOW).is_zero());
@@ -56,7 +56,7 @@ impl Removals {
         }
     }
 
-    /// Its resource has no note of that write.
+    /// Notes that `grant` was put back, which its own resource's private data does not show.
     pub(crate) fn put_back(&mut self, grant: &Grant) {
         self.added(grant);
         self.0.insert(Self::put_back_key(grant), now());

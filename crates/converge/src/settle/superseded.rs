@@ -18,7 +18,7 @@ type Times = BTreeMap<String, i64>;
 #[derive(Default)]
 pub(crate) struct Superseded {
     pub(crate) file: Option<PathBuf>,
-    /// What could not be kept in the file.
+    /// The times, while they cannot be saved to the file.
     unsaved: Mutex<Option<Times>>,
 }
 
@@ -27,7 +27,7 @@ impl Superseded {
         Self { file, unsaved: Mutex::default() }
     }
 
-    /// A file that cannot be read has none.
+    /// A file that cannot be read counts as empty.
     fn load(&self) -> Times {
         let text = self.file.as_ref().and_then(|file| fs::read(file).ok());
         text.and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default()

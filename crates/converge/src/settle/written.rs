@@ -24,7 +24,7 @@ pub struct Written {
     replaced: BTreeMap<String, i64>,
 }
 
-/// How the values of one type are read.
+/// What is needed to compare the values of one resource type.
 #[derive(Clone, Copy)]
 pub struct Lens<'a> {
     pub block: &'a Block,
@@ -36,13 +36,14 @@ pub(super) fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
-/// A time in the future, from another machine's clock, costs one window at most.
+/// How much of `window` is left since `at`. A time in the future, from another machine's clock, costs one window at
+/// most.
 pub(super) fn left(at: i64, window: Duration) -> Duration {
     window.saturating_sub(Duration::from_millis(now().saturating_sub(at).try_into().unwrap_or(0)))
 }
 
 impl Lens<'_> {
-    /// A digest for each part in which `value` departs from `other`.
+    /// A digest for each part, such as one member of a set, in which `value` differs from `other`.
     fn departures(&self, attribute: &Attribute, value: &Value, other: &Value) -> Vec<String> {
         if value == other {
             return Vec::new();
@@ -54,7 +55,7 @@ impl Lens<'_> {
         differing.map(|name| digest(&format!("{name}={}", stored(parts.get(name))))).collect()
     }
 
-    /// The attributes in which `found` departs from `prior`, each with whether it only has more members.
+    /// The attributes in which `found` differs from `prior`, each with whether it has only gained members.
     pub fn departing<'o>(&'o self, prior: &'o Object, found: &'o Object) -> impl Iterator<Item = (&'static str, bool)> {
         self.block.attributes.iter().filter_map(|attribute| {
             let had = prior.value(attribute.name);
@@ -76,7 +77,8 @@ impl Written {
         left(self.at, window)
     }
 
-    /// Notes the states that `apply` has left behind. `earlier` is the one before it, or `None` if there was no object.
+    /// Notes in private data each value that `apply` has replaced. `earlier` is the state before it, or `None` if there
+    /// was no object.
     pub fn note(apply: &mut Apply, lens: Lens<'_>, earlier: Option<&Object>, was_absent: bool, succeeded: bool) {
         let Some(result) = apply.outcome(succeeded) else { return };
         let mut replaced = Self::of(&apply.private).replaced;

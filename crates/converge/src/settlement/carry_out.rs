@@ -1,4 +1,4 @@
-//! One decided step, on the service.
+//! Carries out on the service what was decided for one debt or journal entry.
 
 use steadyiam_catalog::{Grant, Home};
 use steadyiam_terraform::{Object, Result};
@@ -21,7 +21,7 @@ pub(super) enum Outcome {
     Left,
     /// Somebody has replaced it since.
     Changed,
-    /// For a later run, with a reason if the user is to be told.
+    /// It is left to a later run, with a reason if the user is to be told.
     Kept(Option<String>),
 }
 
@@ -46,7 +46,7 @@ pub(super) fn service_for<'a>(
     services.iter().filter_map(|service| Some((&**service, service.objects()?))).find(|(_, objects)| reaches(*objects))
 }
 
-/// `sent` has the content of every entry about the same thing.
+/// `sent` has the content digests of all entries about the same object or grant.
 pub(super) async fn carry_out(item: &Item, sent: &[&str], services: &[Box<dyn Service>]) -> Outcome {
     if let Step::Keep(why) = &item.step {
         return Outcome::Kept(why.clone());
@@ -98,7 +98,7 @@ async fn remove(backend: &dyn Backend, grant: &Grant) -> Result<Outcome> {
     Ok(Outcome::Removed)
 }
 
-/// Whether removing it could widen access. So it could if that cannot be read.
+/// Whether removing the grant could widen access. True if its policies cannot be read.
 async fn restricts(backend: &dyn Backend, debt: &Debt) -> bool {
     let denies =
         async || rank_on_service(backend, &debt.grant).await.map_or(true, |rank| rank.is_some_and(Rank::is_guardrail));

@@ -36,12 +36,13 @@ pub(super) enum Step {
 pub(super) struct Item {
     pub(super) entry: Entry,
     pub(super) step: Step,
-    /// It is this run's, and not a dead one's.
+    /// The entry is this run's, and not a dead one's.
     pub(super) is_own: bool,
-    /// A later run may act on it.
+    /// The entry is known to be this state's, so a later run may act on it.
     pub(super) is_ours: bool,
 }
 
+/// Whether a resource in the saved state holds a grant. The texts are reasons to show the user.
 enum Holding {
     Held,
     Free,
@@ -111,6 +112,7 @@ fn own_debt(debt: Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> 
     Some(Item { entry: Entry::Debt(debt), step, is_own: true, is_ours })
 }
 
+/// What to do about one entry of a dead run. `None` if it needs nothing more.
 fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, ending: Ending) -> Option<(Entry, Step)> {
     let may_act = ending.succeeded && ending.is_full;
     let mut entry = leftover.entry.clone();
@@ -138,7 +140,8 @@ fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, ending: En
     Some((entry, step))
 }
 
-/// Links first, then documents, then profiles, which hold roles, and policies last, which can be boundaries.
+/// The order of removal: links first, then documents, then profiles, which hold roles, and policies last, which can be
+/// boundaries.
 fn rank(entry: &Entry) -> u8 {
     match entry {
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) => {
@@ -152,7 +155,7 @@ fn rank(entry: &Entry) -> u8 {
     }
 }
 
-/// In the order in which to carry them out. What needs nothing more is left out.
+/// The steps, in the order in which to carry them out. An entry that needs nothing more is left out.
 pub(super) fn decide(saved: &Inventory, book: &mut Book, ending: Ending) -> Vec<Item> {
     let succeeded = ending.succeeded;
     let mut items = Vec::new();

@@ -49,7 +49,8 @@ pub fn needs_state(run: &RunState, ending: Ending) -> bool {
         || !book.principals.recreated.is_empty()
 }
 
-/// For an apply whose saved state cannot be relied on, for the reason `why`. Removes nothing, and keeps the journal.
+/// The report for an apply whose saved state cannot be relied on, for the reason `why`. Removes nothing, and keeps the
+/// journal.
 pub fn give_up(run: &RunState, why: &str) -> Report {
     let mut book = run.book();
     book.save_removals();

@@ -1,4 +1,5 @@
-//! The last of what a replacement needs: the grants that are still to go back, and the policies that name a new principal.
+//! Finishes replacements at the end of the apply: writes again the policies that name a replaced principal, and puts
+//! back the grants that are still missing.
 
 use std::collections::BTreeSet;
 
@@ -102,7 +103,8 @@ pub(super) async fn restore(
         }),
         None => Err("no provider block in the configuration reaches it".to_owned()),
     };
-    // At once, since a service refuses a policy for as long as any statement of it names the old principal.
+    // All at once, so that statements share a write: a service refuses a policy while any statement of it names the old
+    // principal.
     for (rewrite, result) in rewrites.iter().zip(join_all(rewrites.iter().map(write)).await) {
         let what = format!("{} of {}", rewrite.place.attribute, rewrite.address);
         match result {

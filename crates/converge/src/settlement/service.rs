@@ -27,7 +27,8 @@ pub trait Service: Send + Sync {
     /// `error` without any part of `state` that can be sensitive.
     fn without_secrets(&self, type_name: &str, state: &Object, error: Diagnostic) -> Diagnostic;
 
-    /// `patiently` doubts a read that finds nothing so soon after the create.
+    /// Looks for the object of `creation`. With `patiently`, a read that finds nothing soon after the create is
+    /// repeated.
     async fn inspect(&self, creation: &Creation, patiently: bool) -> Result<Found>;
 }
 

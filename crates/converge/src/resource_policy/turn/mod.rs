@@ -29,18 +29,18 @@ pub(crate) struct Request {
     pub(crate) edit: Edit,
     /// The Sids that this state does not hold, and so must not take from another writer.
     pub(crate) new_sids: BTreeSet<String>,
-    /// The service is known to store these statements as it has them already.
+    /// The service is known to rewrite these statements into what it has already, so an unchanged read is no failure.
     pub(crate) is_rewritten_again: bool,
-    /// The provider block that it comes through.
+    /// The number of the connection that the edit comes through.
     pub(crate) connection: usize,
 }
 
-/// What the run's earlier turns have left.
+/// What the run's earlier commits to one object have left.
 #[derive(Default)]
 pub(super) struct History {
-    /// They are made again if another writer undoes them.
+    /// Their edits, which are made again if another writer undoes them.
     done: Edit,
-    /// The version that the last turn read back.
+    /// The version that the last commit read back.
     pub(super) believed: Option<String>,
 }
 
@@ -73,7 +73,8 @@ impl History {
         match result {
             Ok(outcome) => {
                 (self.done, self.believed) = (turn.all.clone(), Some(reader.version(outcome.after.as_deref())));
-                // A later edit of this run takes it out again, unless the object still needs it.
+                // If the default statement was put in, a later edit of this run takes it out again, unless the object
+                // still needs it.
                 let stand_in = by_sid(turn.default.as_deref().filter(|_| progress.has_added_default));
                 self.done.removals.extend(stand_in.into_keys());
                 Ok(outcome)
@@ -91,8 +92,9 @@ impl History {
 struct Turn<'a> {
     reader: Reader<'a>,
     requests: &'a [&'a Request],
-    /// The batch's edit, and that with all the earlier ones of the run.
+    /// The batch's own edit.
     own: Edit,
+    /// The run's earlier edits to the object, and then `own`.
     all: Edit,
     default: Option<String>,
     progress: Mutex<Progress>,
@@ -100,13 +102,14 @@ struct Turn<'a> {
 
 #[derive(Default)]
 struct Progress {
-    /// The versions that a read may show without that being news.
+    /// The versions that a read may show without implying another writer.
     believed: BTreeSet<String>,
     /// The policy that the last attempt read, and what it sent. The inner `None` is no policy.
     base: Option<Option<String>>,
     sent: Option<Option<String>>,
     /// Another writer's policy, which a read showed after our write.
     rival: Option<Option<String>>,
+    /// The versions that our writes have replaced, so that a read of one is stale.
     replaced: BTreeSet<String>,
     /// The last write was tied to a revision, and so cannot have replaced what we had not read.
     was_conditional: bool,
@@ -186,7 +189,7 @@ impl Turn<'_> {
         self.reader.store.send(write, found.revision.as_deref()).await.map(|_| Ok(Attempt::Sent))
     }
 
-    /// What is there now, and what to make of it. `None` if nothing need be written.
+    /// Reads the policy, and merges the edits into it. The second part is `None` if nothing need be written.
     async fn prepare(&self) -> Result<(Option<Stored>, Option<Merged>)> {
         let Self { reader, own, all, .. } = self;
         let believed = locked(&self.progress).believed.clone();
@@ -210,7 +213,7 @@ impl Turn<'_> {
         Ok((found, Some(merged)))
     }
 
-    /// `found`, or the rival's policy if our own write has replaced that.
+    /// The policy to merge into: `found`, or the other writer's policy if our own write has replaced that.
     fn base_for(&self, found: Option<&str>) -> Option<String> {
         let mut progress = locked(&self.progress);
         let earlier = progress.base.replace(found.map(str::to_owned)).flatten();
@@ -222,7 +225,8 @@ impl Turn<'_> {
             progress.replaced.insert(self.reader.version(rival.as_deref()));
             return rival;
         }
-        // A third version has come since, and may or may not have dropped them on purpose.
+        // A third version has come since. It may lack the other writer's statements by its own choice or through our
+        // write.
         let known: BTreeMap<_, _> = [earlier.as_deref(), found].into_iter().flat_map(by_sid).collect();
         for sid in by_sid(rival.as_deref()).into_keys().filter(|sid| !known.contains_key(sid)) {
             let detail = "Somebody else wrote it while this apply was writing the policy, and it is gone again. If it is still wanted, have its owner write it again.";

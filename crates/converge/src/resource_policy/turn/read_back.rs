@@ -9,7 +9,7 @@ use super::{Turn, by_sid};
 use crate::Stored;
 use crate::resource_policy::reading::Streak;
 
-/// One read is not enough to see a writer who read just before we wrote.
+/// How many reads must show our edits. One would miss a writer who read just before we wrote.
 const SIGHTINGS: usize = 2;
 
 pub(super) enum ReadBack {
@@ -49,7 +49,8 @@ impl Turn<'_> {
             let version = found.as_ref().map(|stored| reader.version(stored.text.as_deref()));
             let found = found.unwrap_or_default();
             let is_old = version.as_ref().is_none_or(|one| replaced.contains(one) || !reader.doubt(one).is_zero());
-            // Nothing was waited out before such a write, so a read can be from any earlier time.
+            // A conditional write does not wait for steady reads first, so a read after it can be from any earlier
+            // time.
             let is_fleeting =
                 was_conditional && streak.extend(version.as_deref().unwrap_or_default()) < reader.steady_for();
             let is_unchanged = version == Some(reader.version(base.as_deref()));

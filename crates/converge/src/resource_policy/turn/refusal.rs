@@ -1,4 +1,4 @@
-//! What to make of the service's refusing a write.
+//! Whether to retry a write of statements that the service has refused, and how to explain the refusal.
 
 use steadyiam_plugin::locked;
 use steadyiam_terraform::Diagnostic;
