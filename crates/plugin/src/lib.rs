@@ -20,7 +20,7 @@ pub use provider::{Applied, CHECKS_VARIABLE, Change, DataSource, Provider, Read,
 pub use stock::Stock;
 pub use tokio_util::sync::CancellationToken as Stop;
 
-/// For a lock whose content is valid after every statement, so that a panic elsewhere does not spoil it.
+/// Locks `mutex` even if it is poisoned. Use it only where the content is valid after every statement.
 pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -34,7 +34,7 @@ pub trait Provider: Send + Sync + 'static {
     /// During a plan, parts of `config` can be unknown. `stop` fires when the user interrupts the run.
     async fn configure(&self, config: &Object, stop: Stop, warnings: &mut Vec<Diagnostic>) -> Result<Self::Client>;
 
-    /// Where the client is connected, if what a text means depends on that.
+    /// Where the client is connected, such as an AWS partition, if what a text means depends on that.
     fn realm<'a>(&self, _client: &'a Self::Client) -> Option<&'a str> {
         None
     }
@@ -93,7 +93,7 @@ pub struct Read<'a> {
 }
 
 pub enum ReadOutcome {
-    /// With the warnings to show.
+    /// The read stands, with these warnings.
     Accept(Vec<Diagnostic>),
     ReadAgain,
 }
@@ -111,7 +111,7 @@ pub struct Change<'a> {
     pub config: &'a Object,
     /// In a plan, an argument forces a replacement. Core does not say when `-replace` or a trigger does.
     pub is_replacement: bool,
-    /// Who applies it, if that is not us.
+    /// Stock, if the type is passed through to it.
     pub stock: Option<&'a Stock>,
 }
 

@@ -1,4 +1,4 @@
-//! Stock, configured as one connection is, for the calls that we make of our own accord.
+//! Calls to stock that core did not ask for, such as a look-up during a plan. They use one connection's provider block.
 
 use std::sync::Arc;
 

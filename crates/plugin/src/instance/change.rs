@@ -15,7 +15,8 @@ impl<P: Provider> Instance<P> {
         Some(proto::IdentityData { identity_data: encode(Some(identity)) })
     }
 
-    /// Gives the findings of checks the severity that the user wants.
+    /// Turns the errors of our checks into warnings if the user has asked for that, and otherwise tells them how to
+    /// ask.
     pub(crate) fn weigh<'a>(&self, findings: impl IntoIterator<Item = &'a mut Diagnostic>) {
         for finding in findings.into_iter().filter(|finding| finding.is_error) {
             if self.registry.provider.checks_only_warn() {
@@ -44,7 +45,7 @@ impl<P: Provider> Instance<P> {
         report(diagnostics)
     }
 
-    /// The `error` of a write that we made of our own accord, without any part of `state` that can be sensitive.
+    /// A diagnostic of a write that core did not ask for, without any part of `state` that can be sensitive.
     pub fn without_secrets(&self, type_name: &str, state: &Object, error: Diagnostic) -> Diagnostic {
         self.registry.discretion.about_write(type_name, state, error)
     }

@@ -95,7 +95,8 @@ impl Discretion {
         without(parts, diagnostic)
     }
 
-    /// A function's call does not show where it comes from.
+    /// A function's call does not show where its arguments come from, so every quoted text is hidden if anything is
+    /// sensitive.
     pub(crate) fn about_function(&self, error: String) -> String {
         if self.sensitivity.reaches_anything() { QUOTED.replace_all(&error, NOT_SHOWN).into_owned() } else { error }
     }
@@ -109,7 +110,7 @@ impl Discretion {
     }
 }
 
-/// A plan looks up objects that stock's would not, and so would log their names.
+/// Hides sensitive names in the log. Our plan looks up objects that stock's would not, and so would log their names.
 impl Censor for Discretion {
     fn censor(&self, line: &mut String) {
         let names = locked(&self.names);
@@ -126,7 +127,7 @@ impl Censor for Discretion {
 }
 
 fn without(mut secrets: Vec<String>, mut diagnostic: Diagnostic) -> Diagnostic {
-    // One that is a part of another must not break it up first.
+    // Longest first, so that hiding a secret inside another does not leave the rest of that one showing.
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     for text in [&mut diagnostic.summary, &mut diagnostic.detail] {
         for secret in secrets.iter().filter(|secret| !secret.is_empty()) {
@@ -148,7 +149,7 @@ fn as_quoted(text: &str) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-/// Such as `app` in `role/app`, and not in `application`.
+/// Whether `part` is a whole segment of `text`: `app` is one in `role/app`, and not in `application`.
 fn has_part(text: &str, part: &str) -> bool {
     const MARKS: [char; 3] = ['/', ':', ' '];
     text.match_indices(part).any(|(at, _)| {
@@ -157,7 +158,8 @@ fn has_part(text: &str, part: &str) -> bool {
     })
 }
 
-/// Every string in `value`, and in any JSON document that it holds. Of keys, those that are more than a plain word.
+/// Collects every string in `value`, and in any JSON document that it holds. A key counts only if it is more than a
+/// plain word.
 fn collect_texts(value: &Value, texts: &mut Vec<String>) {
     match value {
         Value::String(text) => {

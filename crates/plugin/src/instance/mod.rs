@@ -28,7 +28,7 @@ pub struct Instance<P: Provider> {
 }
 
 impl<P: Provider> Instance<P> {
-    /// For a caller that has no sensitive values.
+    /// An instance that takes no value to be sensitive.
     pub fn new(provider: P) -> Self {
         Self::serving_core(provider, Sensitivity::default())
     }
@@ -77,7 +77,7 @@ impl<P: Provider> Instance<P> {
         Ok(proto::DiagnosticsResponse { diagnostics: report(self.set_up(&request).await?) })
     }
 
-    /// Warnings, and last the error if there is one.
+    /// Configures the client. Gives the warnings, and last the error if there is one.
     pub(crate) async fn set_up(&self, request: &proto::ConfigureRequest) -> Result<Vec<Diagnostic>> {
         let config = decode(&self.registry.schema, request.config.as_ref())?.unwrap_or_default();
         let mut diagnostics = Vec::new();

@@ -43,7 +43,7 @@ pub struct AttributePath {
     pub steps: Vec<Step>,
 }
 
-/// Exactly one of the three is set.
+/// One step of a path. Exactly one of its fields is set.
 #[derive(Clone, PartialEq, Message)]
 pub struct Step {
     #[prost(string, optional, tag = "1")]

@@ -1,4 +1,5 @@
-//! Logging to `TF_LOG`. Core reads a plugin's standard error, and takes a line's level from its `[LEVEL]` prefix.
+//! Logging at the level in `TF_LOG`. Core reads a plugin's standard error, and takes a line's level from its `[LEVEL]`
+//! prefix.
 
 use std::fs::File;
 use std::sync::{Mutex, Weak};

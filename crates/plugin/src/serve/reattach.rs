@@ -65,7 +65,7 @@ impl Drop for Listener {
     }
 }
 
-/// Half of core's connections only check that the socket is there.
+/// Makes its handler at the first call, since half of core's connections only check that the socket is there.
 struct OnFirstCall {
     connect: Connect,
     handler: OnceCell<Arc<dyn Handler>>,

@@ -6,7 +6,8 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-/// Waits for its input to close, which happens however we end.
+/// A script that waits for its input to close, which happens however we end. It then kills the process and removes the
+/// folder.
 const WATCHER: &str = r#"read -r line; [ -z "$2" ] || kill -9 "$2"; rm -rf -- "$1""#;
 
 /// A folder, and any process that listens there, neither of which is to outlive this process.

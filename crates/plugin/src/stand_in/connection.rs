@@ -26,16 +26,18 @@ pub(super) struct Connection<P: StandsIn> {
     block: OnceLock<Arc<ProviderBlock>>,
     /// Why stock serves every type here, if it does.
     pub(super) left_to_stock: OnceLock<Diagnostic>,
+    /// The client that still checks plans where the block is left to stock.
     onlooker: OnceLock<Option<P::Client>>,
     /// The type and id of each object that stock has imported and not yet read.
     pub(super) just_imported: Mutex<BTreeSet<(String, Value)>>,
 }
 
-/// Stock gets it when it is first needed.
+/// A provider block as core sent it. Stock gets it only when a call first needs stock.
 pub(super) struct ProviderBlock {
     config: Value,
     /// The request that carried it.
     request: Bytes,
+    /// The result of [`StandsIn::check_stock`], which runs once.
     checked: OnceCell<Result<()>>,
 }
 
@@ -81,7 +83,7 @@ impl<P: StandsIn> Connection<P> {
         self.block.get().ok_or_else(not_configured)?.stock(&self.shared, &self.native).await
     }
 
-    /// For the calls that core also makes before it configures a provider.
+    /// A copy of stock, configured if possible, for the calls that core also makes before it configures a provider.
     async fn any_child(&self) -> Result<Arc<Child>> {
         if self.block.get().is_some() {
             Ok(self.stock().await?.child)
@@ -115,7 +117,8 @@ impl<P: StandsIn> Connection<P> {
         Ok(proto::DiagnosticsResponse { diagnostics: report(diagnostics) }.encode_to_vec().into())
     }
 
-    /// Gives what to tell the user. If stock cannot use the block either, that is both sides' errors.
+    /// Leaves the whole block to stock, and gives what to tell the user. If stock cannot use the block either, that is
+    /// both sides' errors.
     async fn hand_over(&self, reason: Diagnostic, config: &Value, request: &Bytes) -> Result<Vec<Diagnostic>> {
         let StandIn { hand_overs, upstream, registry, .. } = &*self.shared;
         if let Some(refusal) = hand_overs.refusal(config, &reason, &upstream.name) {
@@ -174,7 +177,8 @@ impl<P: StandsIn> Connection<P> {
         }
     }
 
-    /// Ephemeral resources, lists, actions, and whatever the protocol gains next.
+    /// Passes on any other call, with its stream of replies: ephemeral resources, lists, actions, and whatever the
+    /// protocol gains next.
     async fn stream(&self, method: &str, body: Bytes) -> CallResult {
         let child = if method.starts_with("Validate") || method.starts_with("Get") {
             self.any_child().await

@@ -21,7 +21,7 @@ impl HandOvers {
         locked(&self.served).insert(config.clone());
     }
 
-    /// The error to give, if a plan of ours rests on our serving the block.
+    /// The error to give in place of a hand-over, if we made the plan that is being applied.
     pub(super) fn refusal(&self, config: &Value, reason: &Diagnostic, stock: &str) -> Option<Diagnostic> {
         let detail = format!(
             "{}\n\nThe provider block is not passed to {stock}, since steadyiam made the plan, and {stock} could remove grants that it keeps.",
@@ -30,7 +30,7 @@ impl HandOvers {
         (self.plan_needs_us || locked(&self.served).contains(config)).then(|| Diagnostic { detail, ..reason.clone() })
     }
 
-    /// Given once for each reason.
+    /// The warning that a block is passed to stock. Given once for each reason.
     pub(super) fn announcement(&self, reason: &Diagnostic, stock: &str) -> Option<Diagnostic> {
         let detail = format!(
             "{reason}\n\nPolicies still get quiet and minimal diffs, but grants are handled as {stock} handles them."

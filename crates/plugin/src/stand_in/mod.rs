@@ -33,8 +33,8 @@ pub trait StandsIn: Provider {
     /// The attributes of a passed-through type whose text has a meaning. `object` is its configuration or state.
     fn policy_texts(&self, type_name: &str, object: &Object) -> Vec<Text>;
 
-    /// Adds to `text` the spelling that holds only on the object in `stored`. Core compares the plan with the one that it
-    /// makes during the apply, so this must be pure.
+    /// Adds to the meaning of `text` any spelling that holds only on the object in `stored`, such as an API's short
+    /// form of its own ARN. Core compares the plan with the one that it makes during the apply, so this must be pure.
     fn fit_text(&self, _client: &Self::Client, _type_name: &str, _stored: &Object, _text: &mut Text) {}
 
     /// For a provider block that is left to stock for `reason`: a client that reaches nothing, and gets only
@@ -69,6 +69,7 @@ pub trait StandsIn: Provider {
     async fn before_stock_apply(&self, client: &Self::Client, change: Change<'_>) -> Result<Permit>;
 }
 
+/// The answer of [`StandsIn::before_stock_apply`]: what to do with the call, and what goes with it.
 #[derive(Default)]
 pub struct Permit {
     pub action: Action,
@@ -91,10 +92,11 @@ pub enum Action {
     Done,
 }
 
-/// What one command can ask for.
+/// What one command needs of the stand-in.
 #[derive(Clone, Default)]
 pub struct Needs {
-    /// Stock's types that are not among these words are left out of the schema, which core then loads much faster.
+    /// The words in the configuration and the state. Stock's types that are not among them are left out of the schema,
+    /// which core then loads much faster.
     pub words: Option<BTreeSet<String>>,
     /// The types that get their `extra` attributes.
     pub extras: BTreeSet<String>,
@@ -155,7 +157,8 @@ impl<P: StandsIn> StandIn<P> {
         locked(&self.configured).iter().map(|(configured, _)| configured.clone()).collect()
     }
 
-    /// Stock with the block at `index` in [`Self::configured`], whichever account that leads it to. Only for asking it.
+    /// Stock with the block at `index` in [`Self::configured`], without checking which account that leads it to. Use it
+    /// only to read.
     pub async fn unchecked_stock(&self, index: usize) -> Result<Stock> {
         let block = locked(&self.configured).get(index).map(|(_, block)| block.clone());
         block.ok_or_else(not_configured)?.unchecked_stock(self).await

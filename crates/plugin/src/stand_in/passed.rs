@@ -23,12 +23,12 @@ fn amended(message: &[u8], changes: &impl Message) -> Bytes {
     both.freeze()
 }
 
-/// `None` leaves the original encoding in place.
+/// `new`, encoded for [`amended`]. `None` if it equals `old`, which leaves the original encoding in place.
 fn if_changed(new: &Object, old: &Object) -> Option<proto::DynamicValue> {
     (new != old).then(|| proto::encode(&new.clone().into_value()))
 }
 
-/// Empty, which leaves the original in place, unless `edit` changes a note.
+/// The private data after `edit`, for [`amended`]. Empty if no note changes, which leaves the original in place.
 fn noted(private: &[u8], edit: impl FnOnce(&mut Private)) -> Vec<u8> {
     let mut notes = Private::decode(private);
     let before = notes.encode();
@@ -36,7 +36,8 @@ fn noted(private: &[u8], edit: impl FnOnce(&mut Private)) -> Vec<u8> {
     Some(notes.encode()).filter(|after| *after != before).unwrap_or_default()
 }
 
-/// Such as `some_type "name"`. Core folds warnings that share a summary, so it helps to tell objects apart.
+/// A label such as `some_type "name"`, from the shortest attribute that looks like a name. Core folds warnings that
+/// share a summary, so objects have to be told apart.
 fn subject(type_name: &str, object: &Object) -> String {
     let is_name = |name: &str| {
         ["name", "bucket", "repository", "domain", "_url", "arn", "id"].iter().any(|end| name.ends_with(end))
@@ -140,7 +141,7 @@ impl<P: StandsIn> Connection<P> {
             }
         };
         let Some((mut state, stocks)) = found else { return Ok(reply) };
-        // What an import leaves null has not been read yet.
+        // After an import, a null means not read yet, and so is not kept in place of an empty value.
         if !locked(&self.just_imported).remove(&(type_name.to_owned(), prior.value("id").clone())) {
             state = noise::quieten(&stock.schema(Mode::Resource, type_name).block.unwrap_or_default(), &prior, &state);
         }

@@ -77,8 +77,9 @@ impl Routes {
     }
 }
 
-/// The mark makes the CLI warn of each reference to the attribute, so it is set only for a command that needs it. It then
-/// also covers the second of two arguments that conflict and that a read both fills, such as `name_prefix`.
+/// Marks the attributes to leave out of a generated configuration. The mark makes the CLI warn of each reference, so it
+/// is set only if the command generates one. It also covers the second of two conflicting arguments that a read fills
+/// both of, such as `name_prefix`.
 fn mark_never_generated(block: &mut Block, generates_config: bool) {
     let displaced = Vec::from_iter(block.attributes.iter().flat_map(|one| one.conflicts_with.clone()));
     for one in &mut block.attributes {
@@ -102,7 +103,7 @@ fn merged<P: Provider>(registry: &Registry<P>, upstream: &Upstream, needs: &Need
             types.retain(|name, _| words.contains(name));
         }
     }
-    // The CLI asks for every type or for none.
+    // The CLI has the provider generate configuration for every type or for none, so this capability is stock's.
     let generate_resource_config = all.capabilities.is_some_and(|can| can.generate_resource_config);
     all.capabilities = ours.capabilities.map(|can| ServerCapabilities { generate_resource_config, ..can });
     all

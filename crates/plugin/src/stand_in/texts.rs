@@ -9,6 +9,7 @@ use steadyiam_terraform::{Diagnostic, Meaning, Object, Value};
 
 use crate::Stock;
 
+/// The meaning of a text that is passed on to stock.
 pub trait Relayed: Meaning {
     /// A text that stands for "none". It passes through untouched.
     fn is_blank(&self, text: &str) -> bool;
@@ -20,6 +21,7 @@ pub trait Relayed: Meaning {
     fn decoy(&self) -> &'static str;
 }
 
+/// An attribute of a passed-through type whose text has a meaning, such as a policy.
 pub struct Text {
     /// The nested block that holds it, if any. Several are told apart by their `name`.
     pub block: Option<&'static str>,
@@ -39,7 +41,7 @@ impl Stock {
 /// One occurrence of a text.
 struct Place<'a> {
     text: &'a Text,
-    /// Which of several blocks.
+    /// The `name` of the nested block that holds it, if the block has one.
     key: Option<Value>,
 }
 
@@ -49,7 +51,7 @@ impl Place<'_> {
         by_name.or((self.key.is_none() && blocks.len() == 1).then_some(0))
     }
 
-    /// `None` if null, unknown or blank.
+    /// The text in `object`. `None` if it is null, unknown or blank.
     fn get<'o>(&self, object: &'o Object) -> Option<&'o str> {
         let value = match self.text.block.map(|block| object.value(block).items()) {
             Some(blocks) => blocks[self.position(blocks)?].member(self.text.attribute),
@@ -58,7 +60,7 @@ impl Place<'_> {
         value.as_str().filter(|text| !self.text.meaning.is_blank(text))
     }
 
-    /// Only where there is a text already.
+    /// Replaces the text in `object`. Does nothing where there is none.
     fn set(&self, object: &mut Object, text: &str) {
         if self.get(object).is_none() {
             return;
@@ -107,7 +109,7 @@ impl Texts<'_> {
         place.text.meaning.respell(text, like, self.realm)
     }
 
-    /// Stock may have laid the decoy out anew.
+    /// Compares by meaning, since stock may have reformatted the decoy.
     fn is_decoy(&self, place: &Place<'_>, text: &str) -> bool {
         let decoy = place.text.meaning.decoy();
         self.respell(place, text, decoy) == decoy

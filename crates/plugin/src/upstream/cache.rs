@@ -14,7 +14,7 @@ pub(super) fn hex(digest: Digest) -> String {
     digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// Covers our version too, so that one release never reads another's entry.
+/// An entry's checksum. It covers our version too, so that one release never reads another's entry.
 fn seal(stamp: &str, content: &[u8]) -> Digest {
     let mut hash = Context::new(&SHA256);
     hash.update(format!("{}\0{stamp}\0", env!("CARGO_PKG_VERSION")).as_bytes());
@@ -38,7 +38,7 @@ impl Cache {
         (seal(stamp, content).as_ref() == sealed).then(|| stored.slice_ref(content))
     }
 
-    /// By rename, so that two runs at once each leave a whole entry. A failure only makes the next run slower.
+    /// Writes by rename, so that two runs at once each leave a whole entry. A failure only makes the next run slower.
     pub(super) fn put(&self, key: &str, stamp: &str, content: &[u8]) {
         let write = || -> io::Result<()> {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;

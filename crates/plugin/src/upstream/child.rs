@@ -26,7 +26,7 @@ use crate::Stop;
 use crate::serve::{COOKIE, MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO, Tether, private_folder};
 use steadyiam_terraform::{Diagnostic, Result};
 
-/// The same as core allows.
+/// As long as core gives a plugin to start.
 const TIME_TO_START: Duration = Duration::from_secs(60);
 const TIME_TO_DIE: Duration = Duration::from_secs(2);
 
@@ -77,7 +77,7 @@ impl Child {
         open(self.connection.clone(), format!("{PROVIDER_SERVICE}{method}"), body).await
     }
 
-    /// `None` if it does not have the call.
+    /// `None` if this version of stock does not implement the call.
     pub(crate) async fn call_if_known(&self, method: &str, body: Bytes) -> Result<Option<Bytes>> {
         let replies: std::result::Result<Vec<Bytes>, Status> =
             async { self.stream(method, body).await?.try_collect().await }.await;

@@ -1,4 +1,4 @@
-//! A child's standard error: its log, which goes on to `TF_LOG`, and its last words if it crashes.
+//! A child's standard error: its log, which goes on into ours, and its panic message if it crashes.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

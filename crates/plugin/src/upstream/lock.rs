@@ -1,4 +1,4 @@
-//! The dependency lock file.
+//! Reads each provider's version and hashes from `.terraform.lock.hcl`.
 
 use std::fmt;
 

@@ -20,7 +20,7 @@ pub struct Package {
     folder: PathBuf,
 }
 
-/// In Go's words, as core names it.
+/// This machine as core names it, such as `linux_amd64`.
 pub fn platform() -> String {
     format!("{}_{}", OS.replace("macos", "darwin"), ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64"))
 }
@@ -32,7 +32,7 @@ impl Package {
         Self { locked, folder }
     }
 
-    /// Its hash and its program.
+    /// Checks the folder against the lock file. Gives its hash, and the path of its program.
     pub(super) fn verify(&self, cache: &Cache) -> Result<(String, PathBuf)> {
         let Self { locked, folder } = self;
         let missing = |cause: &dyn std::fmt::Display| {

@@ -30,7 +30,7 @@ pub(crate) struct Pool {
 
 struct Slot {
     made: Instant,
-    /// With what it said of the configuration.
+    /// The child, with the diagnostics of its Configure call.
     child: OnceCell<Result<(Arc<Child>, Vec<proto::Diagnostic>)>>,
 }
 
