@@ -14,7 +14,7 @@ use crate::fields::{ARN, CREATE_DATE, PATH};
 use crate::iam::{Emptying, Holding, IamResult, Kind, Subject, Tolerant};
 use crate::{Client, names, resource_policy};
 
-/// As a digest. No other object has that argument.
+/// The digest of an instance profile's role. `None` for any other object, since none has that argument.
 fn role_of_profile(object: &Object) -> Option<String> {
     object.given(Kind::Role.field()).map(|name| digest(&name.to_ascii_lowercase()))
 }
@@ -29,7 +29,7 @@ fn seconds(date: &str) -> Option<i64> {
     date.parse::<jiff::Timestamp>().ok().map(|time| time.as_second())
 }
 
-/// The user, group or role that IAM's calls name for `link`, and what it has.
+/// `link` in the terms of IAM's calls: the kind and name of the user, group or role, and what it holds.
 fn as_iam_has_it(link: &Link) -> Result<(Kind, &str, Holding)> {
     let name = |entity: &Entity| entity.name.as_str().to_owned();
     let (holder, holding) = match link {
@@ -111,7 +111,7 @@ impl Backend for Client {
         }?)
     }
 
-    /// Only of a user, a group or a role.
+    /// Only a user, a group or a role is dated.
     async fn date(&self, object: &Entity) -> Result<Option<i64>> {
         let Ok(kind) = kind(object.kind) else { return Ok(None) };
         Ok(self.iam()?.entity(kind, object.name.as_str()).await?.and_then(|entity| seconds(&entity.created)))

@@ -20,7 +20,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// One that can only plan. `why` is the error of every call.
+    /// A client that can only plan. `why` is the error of every call.
     pub(crate) fn unconnected(why: Diagnostic, run: &RunState) -> Self {
         Self {
             session: Err(why.clone()),
@@ -49,7 +49,8 @@ impl Client {
         self.session.as_ref().ok()?.account.as_deref()
     }
 
-    /// Deletes `about`, with what `is_its_own` and what the plan lets go first. Anything else is named, with `remedy`.
+    /// Deletes `about`, after removing what `is_its_own` and what the plan lets go. If it holds anything else, the
+    /// error names that and gives `remedy`.
     pub(crate) async fn delete(
         &self,
         about: Subject<'_>,

@@ -29,7 +29,7 @@ impl AwsProvider {
         Self { surroundings, explainer: None }
     }
 
-    /// With one, plans warn of each policy that grants more.
+    /// With an explainer, plans warn of each policy that grants more.
     pub fn explaining(self, explainer: Option<Explainer>) -> Self {
         Self { explainer, ..self }
     }
@@ -164,7 +164,7 @@ fn all_functions() -> Vec<Box<dyn Function>> {
     functions::all().into_iter().chain(documents).chain(of_policies).collect()
 }
 
-/// For a call that a plan has put off. `None` if it would fail.
+/// Calls one of our functions for the reviewer, where a plan has deferred the call. `None` if it would fail.
 pub fn call_function(name: &str, arguments: &[Value]) -> Option<Value> {
     let function = all_functions().into_iter().find(|function| function.signature().name == name)?;
     let is_callable = function.signature().parameters.len() == arguments.len() && !arguments.iter().any(Value::is_null);

@@ -19,7 +19,8 @@ use crate::iam::Session;
 pub(crate) struct Provisional {
     /// Opened by the first refresh.
     session: Shared<BoxFuture<'static, Option<Session>>>,
-    /// For the resources that do not show their account, such as an inline policy.
+    /// Some resource's account has matched the session's. That vouches for those that do not show theirs, such as an
+    /// inline policy.
     has_matched: Arc<AtomicBool>,
 }
 
@@ -30,7 +31,8 @@ impl Provisional {
 
     pub(crate) async fn session_for(&self, refresh: &Refresh) -> Option<Session> {
         let stored = account_of_stored(&refresh.prior, &refresh.private);
-        // Such a policy that reads as gone is only written again, and the plan warns of what that overwrites.
+        // A resource policy that wrongly reads as gone is only written again, and the plan warns of what that
+        // overwrites.
         if !is_iam(&refresh.type_name) {
             let stored = refresh.prior.given(REGISTRY_ID);
             return self.session.clone().await.filter(|session| stored.is_none() || session.account == stored);

@@ -1,10 +1,11 @@
-//! AWS's regions.
+//! AWS's regions, and a check of a region's name.
 
 pub(crate) fn description_of(region: &str) -> Option<&'static str> {
     REGIONS.iter().find(|(name, _)| *name == region).map(|(_, description)| *description)
 }
 
-/// By its form, so that a region which opens after this release works too.
+/// Whether `region` has the form of a region in a known area, such as `eu-`. So one that opens after this release works
+/// too.
 pub(crate) fn is_plausible(region: &str) -> bool {
     let stem =
         |name: &str| name.rsplit_once('-').filter(|(_, n)| n.parse::<u8>().is_ok()).map(|(stem, _)| stem.to_owned());

@@ -26,8 +26,10 @@ fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
     )
 }
 
+/// Fails if the stored resource shows that it is in another account than the client's.
 pub(crate) fn as_state(client: &Client, state: &Object, identity: &Object) -> Result<()> {
-    // Other services share objects between accounts, or name them so that no other account can mistake one.
+    // Other services share objects between accounts, or name them so that no other account can mistake one. Only ECR's
+    // are checked, by their registry.
     let is_regional = state.iter().any(|(name, _)| ["bucket", "owner", REGISTRY_ID.name].contains(&name));
     let stored = if is_regional { state.given(REGISTRY_ID) } else { account_of_iam_object(state, identity) };
     match (stored, client.account()) {
@@ -63,6 +65,7 @@ pub(crate) fn as_read_by_stock(client: &Client, type_name: &str, prior: &Object,
     if found.is_none_or(is_namesake) { Err(elsewhere(prior, &stored, ours)) } else { Ok(()) }
 }
 
+/// Fails if stock gets another account than the client's from the same provider block.
 pub(crate) async fn as_stock(client: &Client, stock: &Stock) -> Result<()> {
     let Some(ours) = client.account() else { return Ok(()) };
     let theirs = match stock.read_data(CALLER_IDENTITY).await {

@@ -13,7 +13,8 @@ use steadyiam_terraform::{Diagnostic, Field, Object, Result, Value};
 
 use crate::Client;
 
-/// The service, the attribute and the policy of a type that is the object itself.
+/// For a type that makes the object and can also set its policy, such as a queue: the service, the attribute and the
+/// policy.
 fn own_policy(client: &Client, type_name: &str, state: &Object) -> Option<(Service, Field<String>, Option<Grant>)> {
     let spec = spec(type_name)?;
     let ownership = spec.owns.iter().find(|one| one.presence == Presence::Mirrored)?;
@@ -60,7 +61,8 @@ pub(crate) async fn before_apply(client: &Client, change: Change<'_>, permit: &m
     let Some(text) = planned.given(attribute).filter(is_changed).and(change.config.given(attribute)) else {
         return Ok(());
     };
-    // The new policy could take away the permission for any other change, and a new object would be without it for a while.
+    // We write the policy only if it is the only change. It could take away the permission for any other, and a new
+    // object would be without it for a while.
     let is_only_change = change.prior.is_some_and(|prior| {
         // After an import, stock fills in the defaults of the arguments that only it keeps.
         let is_unset = |value: &Value| value.is_empty() || *value == Value::Bool(false);

@@ -1,7 +1,7 @@
 //! A principal that a policy shows as a unique id, such as `AROA...`, where we wrote an ARN.
 //!
-//! AWS stores the id. It shows it for good once the principal is deleted, and is reported to for a moment after it is
-//! created. Only the live principal's own id tells the two apart.
+//! AWS stores a principal as its id. It shows that id for good once the principal is deleted, and is reported to show
+//! it for a moment after the principal is created. Only the live principal's own id tells the two cases apart.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -28,7 +28,8 @@ fn only_in<'a>(pattern: &Regex, text: &'a str, other: &str) -> BTreeSet<&'a str>
         .collect()
 }
 
-/// Asks for another read while a new principal is being waited out.
+/// Warns of each unique id that has taken an ARN's place. If the principal is only new, asks for another read until the
+/// window ends.
 pub(crate) async fn explain_unique_ids(
     client: &Client,
     Read { type_name, prior, found, since }: Read<'_>,

@@ -13,12 +13,13 @@ use super::Calls;
 #[derive(Clone, Default)]
 pub(crate) struct Accounts {
     each: Arc<Mutex<BTreeMap<Home, (Pace, Recent)>>>,
-    /// A trust policy can name a new role of another account.
+    /// The ARNs just created in any account, since a trust policy can name a new role of another account.
     new_arns: Recent,
 }
 
 impl Calls {
-    /// Once a first call has told the account.
+    /// A copy that shares the pace and the recent writes of the account `home`, for use once a first call has told the
+    /// account.
     pub(crate) fn within(&self, accounts: &Accounts, home: &Home) -> Self {
         let (pace, recent) = locked(&accounts.each).entry(home.clone()).or_default().clone();
         Self { recent, new_arns: accounts.new_arns.clone(), ..self.at_pace(pace) }

@@ -29,7 +29,7 @@ impl Service {
     pub(crate) const ALL: [Self; 7] =
         [Self::CodeArtifact, Self::Ecr, Self::Kms, Self::S3, Self::SecretsManager, Self::Sns, Self::Sqs];
 
-    /// In a permission, a signature, a host and the provider's `endpoints` block.
+    /// Its name in a permission, a signature, a host and the provider's `endpoints` block.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::CodeArtifact => "codeartifact",
@@ -71,7 +71,7 @@ pub(super) fn signing_name(service: Service, request: &Request) -> &'static str 
 impl Endpoints {
     fn host(&self, service: Service, region: &str, request: &Request) -> String {
         let (name, suffix) = (service.name(), partition_of(region).dns_suffix);
-        // There, the ordinary endpoints of these two are the FIPS ones.
+        // In GovCloud, the ordinary endpoints of SNS and SQS are the FIPS ones.
         let is_always_fips = region.starts_with("us-gov-") && matches!(service, Service::Sns | Service::Sqs);
         let fips = if self.uses_fips && (self.uses_dual_stack || !is_always_fips) { "-fips" } else { "" };
         match (service, self.uses_dual_stack) {

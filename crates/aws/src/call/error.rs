@@ -28,7 +28,7 @@ struct Details {
     gave_up: GaveUp,
 }
 
-/// For a reply that is an error.
+/// The class of an error reply, by its status and code.
 pub(super) fn class_of(status: u16, code: &str) -> Class {
     match status {
         _ if status == 429 || THROTTLING_ERRORS.contains(&code) || code == "Throttled" => Class::Throttled,
@@ -55,7 +55,8 @@ pub(crate) fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkErro
     Failure { class, code, skew, message: error.message().map_or_else(|| causes(&error), str::to_owned) }
 }
 
-/// The header has whole seconds, so a small difference says nothing.
+/// How many seconds the service's clock is ahead of ours. The Date header has whole seconds, so a small difference says
+/// nothing.
 fn skew(response: &HttpResponse) -> Option<i64> {
     let theirs = DateTime::from_str(response.headers().get("date")?, Format::HttpDate).ok()?;
     Some(theirs.secs() - jiff::Timestamp::now().as_second()).filter(|skew| skew.abs() > 2)

@@ -32,11 +32,12 @@ pub(crate) struct Calls {
     pub(crate) settle: Arc<Settle>,
     /// What this run has just written to the account.
     pub(crate) recent: Recent,
-    /// What it has just created, in any account.
+    /// The ARNs that this run has just created, in any account.
     new_arns: Recent,
     cache: Arc<ReadCache>,
     shares_reads: bool,
-    /// Until when the service may not know of an earlier write to what these calls remove.
+    /// Until when the service may not know of the last write to the object. Until then, a removal that finds nothing is
+    /// retried.
     settled_at: Option<Instant>,
 }
 
@@ -46,11 +47,11 @@ pub(crate) struct Call<'a> {
     pub(crate) service: &'static str,
     /// In the SDK's spelling, such as `get_role`.
     pub(crate) operation: &'static str,
-    /// What it concerns, for messages, and the name of that.
+    /// The object that the call is about: how messages show it, and its bare name.
     pub(crate) about: (&'a (dyn fmt::Display + Sync), &'a str),
     /// Names, ARNs or documents in the request, any of which may refer to something that was just created.
     pub(crate) names: &'a [&'a str],
-    /// Gives a text that only an identical request has.
+    /// Gives the key for the read cache, which only an identical request has.
     pub(crate) request: &'a (dyn Fn() -> String + Sync),
 }
 
@@ -62,12 +63,12 @@ impl Calls {
         Self { settle, recent, new_arns, cache, shares_reads: false, settled_at: None }
     }
 
-    /// For a service that throttles apart from the others.
+    /// A copy that keeps `pace`, for a service that throttles apart from the others.
     pub(crate) fn at_pace(&self, pace: Pace) -> Self {
         Self { settle: Arc::new(self.settle.at_pace(pace)), ..self.clone() }
     }
 
-    /// For the removals from an object that was written earlier, and that the service may not know for another `time`.
+    /// A copy for removing from an object whose last write the service may not know of for another `time`.
     pub(crate) fn after_write(&self, time: Duration) -> Self {
         Self { settled_at: Some(Instant::now() + time), ..self.clone() }
     }

@@ -50,7 +50,7 @@ impl Calls {
         self.cache.hints.stop_caching();
     }
 
-    /// One of them was stale, and nobody else may be given it.
+    /// Empties the cache, after one of its replies has turned out stale.
     pub(crate) fn forget_replies(&self) {
         locked(&self.cache.replies).clear();
     }

@@ -49,6 +49,7 @@ impl RefreshHints {
         self.0.sizes.get_or_init(|| groups.into_iter().flat_map(sized).collect());
     }
 
+    /// How many IAM resources the state has under the same provider configuration as this one. 0 if that is not known.
     pub(crate) fn size_around(&self, type_name: &str, id: &str) -> usize {
         let size = self.0.sizes.get().and_then(|sizes| sizes.get(&(type_name.to_owned(), id.to_owned())));
         size.copied().unwrap_or_default()

@@ -8,7 +8,7 @@ pub(crate) struct Request {
     /// In the SDK's spelling, such as `get_key_policy`.
     pub(crate) operation: &'static str,
     pub(super) method: Method,
-    /// For S3, which has it in the host or the path.
+    /// S3's bucket, which goes into the host or the path.
     pub(super) bucket: Option<String>,
     pub(super) path: &'static str,
     pub(super) query: Vec<(&'static str, String)>,
@@ -73,7 +73,7 @@ impl Request {
 }
 
 impl Reply {
-    /// `None` unless it is an object.
+    /// The body as JSON. `None` unless it is a JSON object.
     pub(crate) fn json(&self) -> Option<Json> {
         serde_json::from_str(&self.0).ok().filter(Json::is_object)
     }

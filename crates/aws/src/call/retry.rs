@@ -9,12 +9,12 @@ use tokio::time::Instant;
 
 use super::{Call, Calls};
 
-/// For something that this process has just created, however short the window.
+/// How long to wait for something that this process has just created, however short the window.
 const AFTER_OUR_CREATE: Duration = Duration::from_secs(120);
 
 /// A refusal that may pass with time.
 pub(crate) struct RetryRule {
-    /// Whole names, or their starts if they end in an underscore. Empty for any.
+    /// The operations that it applies to: whole names, or prefixes if they end in an underscore. Empty for all.
     pub(crate) operations: &'static [&'static str],
     pub(crate) code: &'static str,
     /// Part of the message, where a permanent error has the same code.
@@ -23,22 +23,26 @@ pub(crate) struct RetryRule {
     pub(crate) when: When,
 }
 
+/// When a refusal is waited out, and for how long.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum When {
-    /// For as long as stock waits.
+    /// Every time, for as long as stock waits.
     Always,
-    /// Stock does not wait at all, and it is probably a typo.
+    /// For one window, since stock does not wait at all and the cause is probably a typo. Longer if the request names
+    /// something new.
     Briefly,
-    /// Otherwise the refusal is the answer.
+    /// Only if this run has just created the object. Otherwise the refusal is the answer.
     JustCreated,
+    /// Only if this run has just deleted an object of that name.
     JustDeleted,
+    /// Only within the window of the resource's last write. See [`Calls::after_write`].
     JustWritten,
     /// The write was built on a revision that is no longer current, and the next attempt reads it again.
     AtAnotherRevision,
 }
 
 impl Calls {
-    /// By the first of `rules` that applies.
+    /// How long to wait out `failure`, by the first of `rules` that applies.
     pub(crate) fn wait_for<'r>(
         &self,
         rules: impl IntoIterator<Item = &'r RetryRule>,
@@ -73,7 +77,7 @@ impl Calls {
         texts.flat_map(|text| text.split('"')).any(|word| self.is_new(word))
     }
 
-    /// By name or ARN.
+    /// Whether this run has just created what has this name or ARN.
     fn is_new(&self, name: &str) -> bool {
         self.recent.has(name, AFTER_OUR_CREATE) || self.new_arns.has(name, AFTER_OUR_CREATE)
     }
@@ -91,7 +95,7 @@ impl Calls {
     }
 }
 
-/// A policy is deleted by its ARN, and created by its name.
+/// The key for a recent deletion. It has the bare name, since a policy is deleted by its ARN and created by its name.
 fn deleted(name: &str) -> String {
     format!("deleted {}", name.rsplit('/').next().unwrap_or_default())
 }

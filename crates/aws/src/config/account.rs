@@ -34,7 +34,8 @@ pub(super) async fn identify(iam: Iam, transport: Arc<Transport>, block: &Object
     Ok(Session { iam, transport, account, caller, partition })
 }
 
-/// Stands for the account of a block that does not let us ask. Blocks that choose their credentials alike get the same.
+/// Stands for the account where the block forbids asking for it. Blocks that choose their credentials alike get the
+/// same value.
 pub(super) fn unnamed(block: &Object) -> Home {
     let roles =
         [ASSUME_ROLE, WEB_IDENTITY].into_iter().flat_map(|field| block.get(field)).map(|role| role.get(ROLE_ARN));

@@ -1,6 +1,7 @@
 //! The lines of a shared file that the Rust SDK accepts, and that stock's SDK for Go reads otherwise.
 //!
-//! This only finds them. A setting that rests on such a line is never used, and any other is.
+//! This module only finds such lines. Looking up a setting that rests on one fails, and all other settings are used as
+//! usual.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

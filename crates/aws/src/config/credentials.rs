@@ -1,7 +1,7 @@
 //! Finding credentials, in stock's order.
 //!
 //! The Rust SDK's default chain has another order than the Go SDK's, and could pick another account from the same
-//! files. So the order is written out here, and the SDK supplies only the single sources.
+//! files. So the order is written out here, and the SDK supplies only the individual sources.
 
 use aws_config::ecs::EcsCredentialsProvider;
 use aws_config::imds::credentials::ImdsCredentialsProvider;

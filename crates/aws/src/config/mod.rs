@@ -168,7 +168,7 @@ async fn region(settings: &Settings<'_>) -> Result<String> {
 
 fn limits(settings: &Settings<'_>, window: Duration) -> Limits {
     let count = |field: Field<i64>| settings.block.given(field).and_then(|count| u32::try_from(count).ok());
-    // Stock passes over these two, so they can only add attempts.
+    // Stock ignores the variable and the profile's setting, so here they can only add attempts.
     let ambient = settings.ambient(&["AWS_MAX_ATTEMPTS"], "max_attempts").ok().flatten();
     let ambient = ambient.and_then(|text| text.parse::<u32>().ok()).unwrap_or_default();
     Limits {

@@ -57,7 +57,7 @@ impl Sdk<'_> {
         Ok(Some(Source::keys(id, secret, get("aws_session_token")?.map(str::to_owned))))
     }
 
-    /// Those that need no role of the profile's.
+    /// The profile's credentials, without assuming its `role_arn`.
     fn own_credentials(&self, name: &str) -> Result<Option<Source>> {
         let get = |key: &str| self.settings.files.get(name, key);
         Ok(Some(if let Some(keys) = self.profile_keys(name)? {

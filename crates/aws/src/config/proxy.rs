@@ -12,7 +12,7 @@ use super::settings::Settings;
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
 
 pub(super) struct Proxies {
-    /// An unusable one fails only the requests that need it.
+    /// A proxy URL that cannot be used fails only the requests that need it.
     for_http: Option<Result<ProxyConfig>>,
     for_https: Option<Result<ProxyConfig>>,
     /// The list in `no_proxy`.
@@ -41,7 +41,8 @@ impl Proxies {
         proxy.as_ref().filter(|_| !self.is_exempt(url)).cloned().transpose()
     }
 
-    /// The library's matcher knows neither `*.example.com` nor `example.com:443`.
+    /// Whether `no_proxy` covers `url`. Entries are rewritten first, since the library's matcher knows neither
+    /// `*.example.com` nor `example.com:443`.
     fn is_exempt(&self, url: &Uri) -> bool {
         let port = url.port_u16().unwrap_or(if url.scheme_str() == Some("https") { 443 } else { 80 });
         let port = format!(":{port}");

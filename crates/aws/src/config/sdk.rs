@@ -38,14 +38,14 @@ pub(super) struct Sdk<'a> {
 }
 
 impl Sdk<'_> {
-    /// Without the SDK's retries, since `settle` has to see each lost reply.
+    /// The configuration of one SDK client. Its retries are off, since `settle` has to see each lost reply.
     fn config(&self, service: &str, region: String, credentials: Option<&Source>) -> Result<SdkConfig> {
         let settings = self.settings;
         let endpoint = settings.endpoint(service)?.map(|url| checked(service, url)).transpose()?;
-        // Once the block is ours, it is too late to find that its proxy cannot be used.
+        // Check the proxy here, while an error can still hand the block over to stock.
         let url = endpoint.clone().unwrap_or_else(|| format!("https://{service}.{}", partition_of(&region).dns_suffix));
         url.parse().map_or(Ok(None), |url| self.proxies.to(&url))?;
-        // These two choose among AWS's own endpoints, and the SDK refuses them beside a custom one.
+        // FIPS and dual stack choose among AWS's own endpoints, and the SDK refuses them beside a custom one.
         let variant = |field, variable| -> Result<bool> {
             Ok(endpoint.is_none() && (settings.block.get(field) || settings.is_on(variable, field.name)?))
         };

@@ -42,7 +42,7 @@ impl<'a> Settings<'a> {
         if let Some(url) = names.flat_map(in_block).find(|url| !url.is_empty()) {
             return Ok(Some(url.to_owned()));
         }
-        // The variables and the profile go by the SDKs' name for it.
+        // The variables and the profile use the SDKs' name for the service.
         let service = if service == "secretsmanager" { "secrets_manager" } else { service };
         let upper = service.to_ascii_uppercase();
         let older = self.environment.get(&[&format!("TF_AWS_{upper}_ENDPOINT"), &format!("AWS_{upper}_ENDPOINT")]);

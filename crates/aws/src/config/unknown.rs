@@ -7,7 +7,7 @@ use super::schema::{
     SHARED_CREDENTIALS_FILES, TOKEN, WEB_IDENTITY, WEB_IDENTITY_TOKEN, WEB_IDENTITY_TOKEN_FILE,
 };
 
-/// The settings that decide which account is reached, each with the parts that do if it is a block.
+/// The settings that decide which account is reached. For a nested block, also which of its arguments do.
 const CHOOSING: &[(&str, &[&str])] = &[
     (ACCESS_KEY.name, &[]),
     (SECRET_KEY.name, &[]),
@@ -43,7 +43,8 @@ pub(super) fn any_setting(block: &Object) -> Option<&str> {
     block.iter().find(|(name, value)| !value.is_known() && !is_about_tags(name)).map(|(name, _)| name)
 }
 
-/// A list of accounts that is known only in part would rule out the wrong ones, so it is left out whole.
+/// `block` with each unknown value unset. A list that is partly unknown is unset whole, since half a list of accounts
+/// would rule out the wrong ones.
 pub(super) fn as_not_set(block: &Object) -> Object {
     let known = |value: &Value| {
         if value.items().contains(&Value::Unknown) { Value::Null } else { value.clone().without_unknowns() }

@@ -13,7 +13,7 @@ const PATH_PREFIX: Field<String> = Field::new("path_prefix");
 
 pub(super) struct PolicyLookup;
 
-/// `None` if there is none.
+/// The ARN of the one policy that `name` and `path_prefix` match. `None` if none does.
 async fn search(iam: &Iam, config: &Object) -> Result<Option<String>> {
     let name = config.given(NAME);
     let all = iam.policies(config.given(PATH_PREFIX)).await?.into_iter();

@@ -1,4 +1,4 @@
-//! What a plan can tell of how AWS will answer its apply, from more than one value.
+//! Plan-time checks that predict how AWS will answer the apply, where that depends on more than one attribute.
 //!
 //! An error is only for a refusal that is certain, and what is in place already never gets one. The rules come from
 //! AWS's guides and users' reports.

@@ -16,14 +16,14 @@ use crate::fields::REGION;
 
 const SHORTHAND: &str = "execute-api:/";
 
-/// That of the REST API whose policy `slot` is. `None` unless every part of it is known.
+/// The execution ARN of the REST API whose policy `slot` is. `None` unless every part of it is known.
 fn execution_arn(client: &Client, slot: &PolicySlot, stored: &Object) -> Option<String> {
     let id = stored.value(slot.api_id?).as_str().filter(|id| !id.is_empty())?;
     let region = stored.given(REGION).or_else(|| client.region().ok().map(str::to_owned))?;
     Some(format!("arn:{}:execute-api:{region}:{}:{id}", client.partition()?, client.account()?))
 }
 
-/// Makes `execute-api:` spelling, if `text` is the policy of the API in `stored`.
+/// If `text` is the policy of the API in `stored`, makes `execute-api:` count as a spelling of that API's ARN.
 pub(crate) fn fit_to_api(client: &Client, type_name: &str, stored: &Object, text: &mut Text) {
     let slots = spec(type_name).into_iter().flat_map(|spec| &spec.policies);
     for slot in slots.filter(|slot| slot.attribute == text.attribute) {
@@ -80,7 +80,8 @@ fn canonical_user<'a>(stored: &'a Policy, wanted: &Policy) -> Explanation<'a> {
     stored.principals("AWS").into_iter().find(is_rewritten).filter(|_| is_lost).map(|arn| (cause, Some(arn)))
 }
 
-/// On S3 this is spelling, and so never gets here.
+/// For a principal of type `*`, which a service may store as a bare `*`. On S3 the two are the same policy, and so
+/// never get here.
 fn typed_star<'a>(stored: &'a Policy, wanted: &Policy) -> Explanation<'a> {
     let is_lost = wanted.principals("*").contains("*") && stored.principals("*").is_empty();
     let cause = "The service may store the principal {\"*\": \"*\"} as \"*\". If the change comes back, write Principal = \"*\".";

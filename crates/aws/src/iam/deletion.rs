@@ -7,9 +7,9 @@ use super::{Holding, Iam, IamResult, Kind, Subject, Tolerant};
 /// How to empty an object for its deletion.
 pub(crate) struct Emptying<'a> {
     pub(crate) may_take: &'a (dyn Fn(&Holding) -> bool + Sync),
-    /// Called for each that is gone.
+    /// Called for each holding once it has been removed.
     pub(crate) taken: &'a (dyn Fn(&Holding) + Sync),
-    /// What to do about the others.
+    /// The advice to give if the object holds anything that may not be taken.
     pub(crate) remedy: &'a str,
 }
 
@@ -18,7 +18,7 @@ impl Iam {
     pub(crate) async fn delete(&self, about: Subject<'_>, emptying: &Emptying<'_>) -> Result<()> {
         let mut taken = Vec::new();
         let Err(mut error) = self.empty_and_delete(about, emptying, &mut taken).await else { return Ok(()) };
-        // The caller knows best what has become of the grants.
+        // Grants are left out of the list, since the driver reports those from the ledger.
         taken.retain(|holding| about.link(holding).is_none());
         if !taken.is_empty() {
             error.detail += &format!("\n\nIt has already lost:\n{}", listed(taken.iter()));

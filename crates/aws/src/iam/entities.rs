@@ -6,7 +6,7 @@ use steadyiam_terraform::StringMap;
 use super::tagging::{from_sdk, to_sdk};
 use super::{Iam, IamResult, Kind, Subject, Tolerant, decoded, timestamp};
 
-/// What a kind lacks is empty.
+/// A user, group, role or instance profile as IAM describes it. A field that its kind lacks is empty.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Entity {
     pub(crate) name: String,
@@ -19,7 +19,7 @@ pub(crate) struct Entity {
     pub(crate) trust_policy: String,
     pub(crate) description: String,
     pub(crate) max_session_duration: i64,
-    /// When and in which region.
+    /// When a role was last used, and in which region.
     pub(crate) last_used: Option<(String, String)>,
 }
 
@@ -227,7 +227,8 @@ impl Iam {
         .map(drop)
     }
 
-    /// Stock's call comes first. A deployer's policy that was written for us allows only UpdateRole.
+    /// Tries UpdateRoleDescription, as stock does, and UpdateRole if that is denied: a deployer's policy may allow only
+    /// one of them.
     pub(crate) async fn set_description(
         &self,
         role: &str,
@@ -244,7 +245,7 @@ impl Iam {
         }
     }
 
-    /// Both go in each time, since a server may reset the one that is left out.
+    /// Sends both the description and the session duration, since a server may reset the one that is left out.
     pub(crate) async fn set_role_details(
         &self,
         role: &str,

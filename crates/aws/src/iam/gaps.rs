@@ -1,4 +1,4 @@
-//! Where the snapshot differs from single reads. Plans take it that it never does, and `verify-account` tries that.
+//! Compares the snapshot with single reads. Plans assume that the two agree, and `verify-account` tests that.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,8 @@ use steadyiam_terraform::Result;
 use super::{Entity, Iam, Kind};
 
 impl Iam {
-    /// What the snapshot has otherwise of the user, the group and the role that are all called `name`.
+    /// The parts in which the snapshot differs from single reads, for the user, the group and the role that are all
+    /// called `name`.
     pub(crate) async fn snapshot_gaps(&self, name: &str) -> Result<Vec<String>> {
         let snapshot = self.take_snapshot(self.account_size().await?).await?;
         let mut gaps = Vec::new();

@@ -8,6 +8,7 @@ use steadyiam_catalog::{Grant, Link, ObjectId, ObjectKind, Scope, Tie};
 
 use super::{Iam, IamResult, Kind, Subject, Tolerant};
 
+/// One thing that an IAM object has, and that keeps IAM from deleting it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Holding {
     Inline(String),
@@ -56,7 +57,7 @@ fn seen<T>(listing: IamResult<Vec<T>>, holding: impl Fn(T) -> Holding) -> IamRes
     Ok(listing.found()?.into_iter().flatten().map(holding).collect())
 }
 
-/// Before a delete, a listing that is refused names nothing. IAM still refuses the delete, with its own message.
+/// Takes a denied listing as empty. IAM then still refuses the delete, with its own message.
 fn unless_denied(holdings: IamResult<Vec<Holding>>) -> IamResult<Vec<Holding>> {
     holdings.or_else(|error| if error.is_denied() { Ok(Vec::new()) } else { Err(error) })
 }
@@ -117,7 +118,8 @@ impl Iam {
         listed(profiles, |profile| Holding::InProfile(profile.instance_profile_name))
     }
 
-    /// moto also lists those who only have the policy attached, so each is read.
+    /// The users and roles that have the policy as their boundary. moto also lists those who only have it attached, so
+    /// each is read.
     pub(crate) async fn bounded_by(&self, arn: &str) -> IamResult<Vec<Holding>> {
         let candidates = self.users_of(arn, PolicyUsageType::PermissionsBoundary).await;
         let mut bounded = Vec::new();
@@ -152,7 +154,8 @@ impl Iam {
         ]
     }
 
-    /// Apart from the rest, since few users have any and not every IAM-compatible server has the call.
+    /// Listed apart from the other credentials, since few users have any and not every IAM-compatible server has the
+    /// call.
     pub(super) async fn service_credentials(&self, user: &str) -> IamResult<Vec<Holding>> {
         let reply = send!(self, Kind::User.named(user), list_service_specific_credentials(user_name = user));
         let credentials = reply.map(|reply| reply.service_specific_credentials.unwrap_or_default());
@@ -245,7 +248,7 @@ impl Iam {
         Ok(())
     }
 
-    /// This process is about to add it again.
+    /// Forgets that `holding` was just released, since this process is about to add it again.
     pub(crate) fn regained(&self, about: Subject<'_>, holding: &Holding) {
         let (about, holding) = from_the_holder(about, holding);
         self.calls.recent.forget(&release_key(about, &holding));

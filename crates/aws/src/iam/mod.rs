@@ -1,7 +1,8 @@
 //! IAM's API in the provider's terms. Every call goes through `settle`, and every write is safe to repeat.
 
-/// Sends one SDK request, retried as `retry_rule` says. `about` is what it concerns; brackets hold what else it relies on.
-/// With `landed`, see [`Settle::call_checking`]; the reply is then what `keep` makes of it.
+/// Sends one SDK request, retried as `retry_rule` says. `about` is the object that it concerns, and the brackets hold a
+/// name, ARN or document that may refer to something new. With `landed`, see [`Settle::call_checking`]; the reply is
+/// then what `keep` makes of it.
 macro_rules! send {
     ($iam:expr, $about:expr, $([$names:expr],)? $operation:ident($($setter:ident = $value:expr),*)) => {
         send!($iam, $about, $([$names],)? $operation($($setter = $value),*), keep = |reply| reply, landed = async { None })

@@ -80,7 +80,7 @@ impl Iam {
         Ok(Some((policy, decoded(&reply.policy_version.and_then(|version| version.document).unwrap_or_default()))))
     }
 
-    /// Without descriptions and tags, which the listing lacks.
+    /// All managed policies under `path_prefix`, without descriptions and tags, which the listing lacks.
     pub(crate) async fn policies(&self, path_prefix: Option<String>) -> IamResult<Vec<ManagedPolicy>> {
         let pages =
             pages!(self, Subject::Caller, list_policies(set_path_prefix = path_prefix.clone()), |page| page.policies)?;
@@ -161,7 +161,8 @@ impl Iam {
         }
     }
 
-    /// A second copy of a version would do no harm, but would push an older one out.
+    /// After a lost reply: the id of the newest version, if that has `document`. A second copy would do no harm itself,
+    /// but would push an older version out.
     async fn newest_version_if(&self, arn: &str, document: &str, is_default: bool) -> Option<String> {
         let newest = self
             .versions(arn)

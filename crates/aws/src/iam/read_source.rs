@@ -75,13 +75,15 @@ impl Iam {
         read(self.reading_from(Source::Cache)).await
     }
 
-    /// For a data source. In an apply another provider may have written, and only a refresh shows that this is none.
+    /// The client for a data source. It shares reads only in a plan, since in an apply another provider may have
+    /// written. Unless the command is known to only plan, a refresh is the sign of one.
     pub(crate) fn looking_up(&self) -> Self {
         let is_planning = self.calls.hints().is_only_planning() || self.snapshots.refreshes.load(Ordering::Relaxed) > 0;
         self.reading_from(if is_planning { Source::Cache } else { Source::Direct })
     }
 
-    /// Any failure, such as a missing permission, leaves the single reads.
+    /// Takes the snapshot if a stack of this size gains by it, and gives whether there is one. After any failure, such
+    /// as a missing permission, single reads are used.
     async fn takes_snapshot(&self, stack_size: usize) -> bool {
         let (Snapshots { snapshot_is_off, account_size, snapshot, .. }, hints) = (&*self.snapshots, self.calls.hints());
         if *snapshot_is_off || stack_size < SMALLEST_STACK || !hints.may_cache() {

@@ -83,7 +83,7 @@ const RULES: &[RetryRule] = &[
 ];
 
 impl Iam {
-    /// For the removals from an object that was written earlier, and that IAM may not know for another `time`.
+    /// A copy for removing from an object whose last write IAM may not know of for another `time`.
     pub(crate) fn after_write(&self, time: Duration) -> Self {
         self.through(self.calls.after_write(time))
     }
@@ -106,7 +106,7 @@ impl Iam {
         self.calls.recent.note(&format!("renamed {about}"));
     }
 
-    /// If so, "no such entity" need not mean that a grant is gone.
+    /// Just after a rename, `NoSuchEntity` need not mean that a grant is gone.
     pub(super) fn was_just_renamed(&self, about: Subject<'_>) -> bool {
         self.calls.recent.has(&format!("renamed {about}"), self.settle().window())
     }

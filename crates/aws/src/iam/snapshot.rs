@@ -34,7 +34,7 @@ pub(super) struct Listings {
 }
 
 struct DefaultVersion {
-    /// The policy's, since one that is made again starts at v1 again.
+    /// The policy's creation date, since a policy that is made again starts at v1 again.
     created: String,
     id: String,
     document: String,
@@ -47,7 +47,8 @@ pub(super) struct Snapshot {
     policies: HashMap<String, DefaultVersion>,
     /// A role's description and session duration, by its unique id.
     role_details: HashMap<String, (String, i64)>,
-    /// Who has each policy's ARN or group's name, in lower case. Empty if an entity may be missing, and so a grant.
+    /// The holders of each policy and the members of each group, by lower-case ARN or name. Empty if the snapshot may
+    /// lack an entity, and so a grant.
     having: HashMap<String, Vec<(Kind, String)>>,
 }
 
@@ -129,7 +130,8 @@ impl Snapshot {
         Some(known.document.clone())
     }
 
-    /// `what` is a policy's ARN or a group's name. If nobody has it, it may be gone.
+    /// The holders of the policy, or the members of the group, that `what` names. `None` if there are none, since it
+    /// may then be gone.
     pub(super) fn having(&self, what: &str) -> Option<&[(Kind, String)]> {
         self.having.get(&what.to_lowercase()).map(Vec::as_slice)
     }

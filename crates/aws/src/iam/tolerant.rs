@@ -1,4 +1,4 @@
-//! Reading IAM's refusal as an answer.
+//! Turns IAM's `NoSuchEntity` into `None`.
 
 use crate::call::ApiResult;
 

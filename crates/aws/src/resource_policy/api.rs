@@ -13,7 +13,7 @@ pub(super) struct Place {
     /// As the catalog names it.
     pub(super) name: String,
     pub(super) region: String,
-    /// Its owner's, if that is known.
+    /// The account that owns the object, if that is known.
     pub(super) account: Option<String>,
     pub(super) partition: String,
     /// The resource that the calls are for, without its policy. Empty if there is none.
@@ -26,11 +26,12 @@ pub(super) trait Ask: Sync {
     async fn ask(&self, request: Request) -> ApiResult<Reply>;
 }
 
+/// One service's requests and replies for the policy of one kind of object.
 #[async_trait]
 pub(super) trait Api: Send + Sync {
     fn service(&self) -> Service;
 
-    /// Without the policy, which the catalog describes.
+    /// The whole-policy type's declaration. The policy attribute can be left out, since the catalog describes it.
     fn declaration(&self) -> Declaration;
 
     /// Amends the declaration of the statement type.
@@ -61,13 +62,13 @@ pub(super) trait Api: Send + Sync {
         self.put(place, "", revision)
     }
 
-    /// What a reply says. `None` if it does not have the service's form.
+    /// The policy in a reply. `None` if the reply does not have the service's form.
     fn stored(&self, reply: &Reply) -> Option<Stored>;
 
     /// The errors that say that the object is gone, each with a part of its message.
     fn gone(&self) -> &'static [(&'static str, &'static str)];
 
-    /// The error that says that it has no policy.
+    /// The error code that says that the object has no policy.
     fn no_policy(&self) -> Option<&'static str> {
         None
     }
@@ -90,12 +91,12 @@ pub(super) fn attributes(id: &str, own: impl IntoIterator<Item = Attribute>) -> 
     [fields::id(id), region].into_iter().chain(own).collect()
 }
 
-/// For an object that is named within an account and a region.
+/// The identity of an object that is named within an account and a region.
 pub(super) fn regional(name: &'static str) -> Option<Identity> {
     Some(Identity { optional: vec![REGION.name], ..fields::in_account(&[name]) })
 }
 
-/// For one whose name is unique everywhere.
+/// The identity of an object whose name is unique everywhere.
 pub(super) fn global(name: &'static str) -> Option<Identity> {
     Some(Identity { attributes: vec![name], ..Identity::default() })
 }

@@ -17,7 +17,7 @@ const DOCUMENT: Field<String> = Field::new("policy_document");
 const RESOURCE_ARN: Field<String> = Field::new("resource_arn");
 const OF_DOMAIN: &str = "/v1/domain/permissions/policy";
 const OF_REPOSITORY: &str = "/v1/repository/permissions/policy";
-/// It does not say whether the object or only its policy is missing.
+/// This error does not say whether the object or only its policy is missing.
 const MISSING: &str = "ResourceNotFoundException";
 
 const RULES: &[RetryRule] = &[
@@ -86,7 +86,7 @@ impl Api for Permissions {
             .identified_by(global(RESOURCE_ARN.name))
     }
 
-    /// Each of the other owners' writes makes a new revision.
+    /// A statement resource does not read the revision back, since each write by another owner makes a new one.
     fn for_statements(&self, declaration: &mut Declaration) {
         for attribute in declaration.block.attributes.iter_mut().filter(|one| one.name == POLICY_REVISION.name) {
             let description =

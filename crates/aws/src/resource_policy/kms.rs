@@ -95,7 +95,8 @@ impl Api for Key {
         Object::default().with(ID, place.resource.given(ID).unwrap_or_else(|| key_id(place)))
     }
 
-    /// Stock plans an update for another key too, and then writes to the old one. To give that the default could widen access.
+    /// Another key is an update with a new id. Stock plans an update too, but then writes to the old key. A replacement
+    /// would give the old key the default policy, which could widen access.
     fn plan(&self, plan: &mut Plan) {
         if plan.prior.as_ref().is_some_and(|prior| prior.value(KEY_ID.name) != plan.planned.value(KEY_ID.name)) {
             plan.planned.set_value(ID.name, Value::Unknown);

@@ -59,7 +59,7 @@ impl WholePolicy {
             for Attribute { name, .. } in self.0.api.declaration().block.attributes {
                 known.value(name).as_str().into_iter().for_each(|text| apply.fill(Field::<String>::new(name), text));
             }
-            // Each write makes a new one. As in stock, the plan does not show that.
+            // Each write makes a new revision. As in stock, the plan does not show that.
             if let Some(revision) = said.given(POLICY_REVISION).filter(|_| apply.type_name == self.0.spec.name) {
                 apply.revise(POLICY_REVISION, revision);
             }

@@ -22,7 +22,8 @@ pub(crate) struct Store<'a> {
     transport: &'a Transport,
 }
 
-/// The name or the scope says more than the argument, which is the provider's unless it is set. A queue's URL may say it too.
+/// The object's region: from its ARN or scope, or else the `region` argument, a queue's URL, or the provider. The ARN
+/// comes first, since an unset argument holds the provider's region.
 fn region_of(client: &Client, object: &ObjectId, resource: &Object) -> Result<String> {
     let name = object.entity.name.as_str();
     let certain =

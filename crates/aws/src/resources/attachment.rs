@@ -49,7 +49,7 @@ impl Resource<Client> for Attachment {
         let holder = refresh.prior.get(self.0.field());
         let arn = refresh.prior.get(POLICY_ARN);
         let attached = client.iam()?.attached(self.0, &holder).await.found()?.unwrap_or_default();
-        // As in stock, a group's has another id after an import than after a create.
+        // As in stock, a group's attachment has another id after an import than after a create.
         let imported = || if self.0 == Kind::Group { format!("{holder}-{arn}") } else { self.new_id(&holder, &arn) };
         let id = || refresh.prior.given(ID).unwrap_or_else(imported);
         // IAM is reported to attach a policy whose ARN is given in another case.

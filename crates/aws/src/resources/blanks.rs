@@ -12,7 +12,8 @@ fn names(set: &Value) -> Vec<&Value> {
     set.items().iter().filter(|item| !item.is_empty()).collect()
 }
 
-/// A blank is no change. One that is alone in its set stays, since core refuses an empty set where it planned an unknown item.
+/// Keeps the prior value of a set that differs only in empty members. A set of nothing else is left alone, since core
+/// refuses an empty set where it planned an unknown item.
 pub(super) fn plan(type_name: &str, plan: &mut Plan) {
     let Some(prior) = &plan.prior else { return };
     for attribute in sets(type_name) {
@@ -23,7 +24,7 @@ pub(super) fn plan(type_name: &str, plan: &mut Plan) {
     }
 }
 
-/// `found`, with the blanks that the service never got.
+/// `found`, with the empty members of `prior`, which the service never got.
 pub(super) fn keep(type_name: &str, prior: &Object, mut found: Object) -> Object {
     for attribute in sets(type_name) {
         let mut items = Vec::from_iter(prior.value(attribute).items().iter().filter(|item| item.is_empty()).cloned());

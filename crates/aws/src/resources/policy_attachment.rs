@@ -58,7 +58,7 @@ impl Resource<Client> for PolicyAttachment {
         driver::write(client, apply).await
     }
 
-    /// Without a name, it takes the policy's.
+    /// An id without a name gives the resource the policy's name.
     fn parse_import_id(&self, id: &str) -> Option<Object> {
         let named = id.find("/arn:").map(|at| (&id[..at], &id[at + 1..]));
         let (name, arn) = named.or_else(|| Some((id.rsplit_once('/')?.1, id))).filter(|(name, _)| !name.is_empty())?;

@@ -30,6 +30,7 @@ impl Settled {
         Ok(Lens { block: &self.declaration.block, realm: client.partition(), window: client.iam()?.settle().window() })
     }
 
+    /// Reads the resource, again and again while the answer may be from before a recent write.
     async fn believed(&self, client: &Client, refresh: &Refresh) -> Result<Option<Object>> {
         let lens = self.lens(client)?;
         let written = Written::of(&refresh.private);
@@ -79,7 +80,8 @@ fn is_mirroring(refresh: &Refresh, (attribute, only_grew): (&str, bool)) -> bool
     attribute == ATTACHMENT_COUNT.name || (only_grew && is_mirror(&refresh.type_name, attribute, &refresh.private))
 }
 
-/// Other resources fill those, so they can rightly be as they were before this one was replaced.
+/// `found` without the attributes that mirror the service. Other resources fill those, so they can rightly be as they
+/// were before this one was replaced.
 fn without_mirrors(refresh: &Refresh, found: &Object) -> Object {
     let own = found.iter().filter(|(attribute, _)| !is_mirroring(refresh, (attribute, true)));
     own.map(|(attribute, value)| (attribute.to_owned(), value.clone())).collect()
@@ -114,7 +116,7 @@ impl Resource<Client> for Settled {
         let lens = self.lens(client)?;
         let earlier = apply.prior().clone();
         let result = self.inner.update(&after_last_write(client, apply)?, apply).await;
-        // Under a new name, it was not there before.
+        // After a rename, a stale read finds nothing under the new name, as after a create.
         let renamed = apply.changes(ID);
         Written::note(apply, lens, Some(&earlier), renamed, result.is_ok());
         result

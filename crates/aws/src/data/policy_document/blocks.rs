@@ -1,4 +1,4 @@
-//! The `statement` blocks.
+//! The `statement` blocks of `aws_iam_policy_document`: their schema, and the JSON that they give.
 
 use std::collections::BTreeMap;
 
@@ -54,6 +54,7 @@ pub(super) fn read(config: &Object, version: &str, order: Order) -> Result<Docum
     Ok(Document { version: version.to_owned(), id: config.get(POLICY_ID), statements, ..Document::default() })
 }
 
+/// The order of lists in the output: stock's for the data source, and the author's for the functions.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Order {
     Stocks,
@@ -85,7 +86,7 @@ impl Writer<'_> {
         Ok(STATEMENT_KEYS.into_iter().zip(values).filter_map(|(key, value)| Some((key.to_owned(), value?))).collect())
     }
 
-    /// Without repeats.
+    /// The values of `field` in their given order, without repeats.
     fn listed(&self, block: &Object, field: Field<StringSet>) -> Vec<String> {
         let (mut values, mut seen) = (block.get(Field::<Vec<String>>::new(field.name)), StringSet::new());
         values.retain(|value| seen.insert(value.clone()));

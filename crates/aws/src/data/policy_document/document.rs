@@ -48,7 +48,7 @@ impl Document {
         }
     }
 
-    /// Indented, and minified.
+    /// The document's text, indented and minified.
     pub(super) fn render(self) -> (String, String) {
         let mut root = Map::new();
         root.insert("Version".to_owned(), self.version.into());

@@ -9,7 +9,7 @@ use super::{OVERRIDES, PolicyDocument, write};
 pub(crate) struct Document;
 pub(crate) struct Merge;
 
-/// An object as the data source's blocks would be, with nothing of it passed over in silence.
+/// Converts a function's argument into the form of the data source's blocks. An unknown key is an error.
 fn as_block(block: &Block, value: &Value, place: &str) -> Result<Object, String> {
     let given = Object::from_value(value.clone()).ok_or(format!("{place} must be an object"))?;
     let settable = || block.attributes.iter().filter(|attribute| !attribute.computed && attribute.deprecated.is_none());

@@ -66,7 +66,7 @@ impl DataSource<Client> for PolicyDocument {
     }
 }
 
-/// Indented, and minified.
+/// Merges the sources, the blocks and the overrides. Gives the text, indented and minified.
 fn write(config: &Object, order: Order, warnings: &mut Vec<Diagnostic>) -> Result<(String, String)> {
     let mut merged = Document::default();
     let mut sids = StringSet::new();

@@ -20,8 +20,8 @@ use steadyiam_policy::Arn;
 pub(super) struct EntityResource(pub(super) Kind);
 
 impl EntityResource {
-    /// A name that is only deferred mostly turns out the same, and an unknown id would replace all that refers to it,
-    /// such as an access key.
+    /// Plans the id and the ARN as unchanged while the name or the path is not known. Those mostly turn out the same,
+    /// and an unknown id would replace all that refers to it, such as an access key.
     fn keep_id_while_in_doubt(&self, client: &Client, plan: &mut Plan) {
         let Some(prior) = plan.prior.as_ref().filter(|_| self.0 != Kind::Role) else { return };
         let is_known = |field: Field<String>| plan.planned.is_known(field);
