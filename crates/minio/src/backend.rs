@@ -20,7 +20,8 @@ use crate::policy_store::BucketStore;
 use crate::server::Tolerant;
 use crate::{Client, secret};
 
-/// Core does not order the deletions of a policy and of its holder, and without `run` neither knows of the other.
+/// How long a policy's deletion waits for its holders to go. Core does not order the two deletions, and without `run`
+/// neither knows of the other.
 const HOLDERS_DELETION: Duration = Duration::from_secs(10);
 
 fn holder(kind: ObjectKind) -> Grantee {
@@ -104,7 +105,8 @@ impl Client {
         }
     }
 
-    /// Whether the user or key has the secret that `creation` sent. If the server cannot say, its answer then has to do.
+    /// Whether the user or key has the secret that `creation` sent. If the server cannot say, it is enough that it
+    /// confirmed the create.
     async fn has_secret(&self, creation: &Creation, planned: Option<&Object>) -> Result<bool> {
         let server = self.server()?;
         let names = ["secret", "secret_wo", "secret_key", "secret_key_wo"];

@@ -113,7 +113,7 @@ impl Server {
         }
     }
 
-    /// `None` if it has none, or is gone.
+    /// `None` if the bucket has no policy, or is gone.
     pub(crate) async fn bucket_policy(&self, bucket: &str) -> ServerResult<Option<String>> {
         let reply = self.send(on(bucket, "read the policy of", Method::GET).query("policy", "")).await;
         Ok(reply
@@ -126,7 +126,7 @@ impl Server {
         self.send(policy_write(bucket, document)).await.unless(tolerated).map(drop)
     }
 
-    /// `None` if the server has no tags at all.
+    /// `None` if the server does not support tags.
     pub(crate) async fn tags(&self, bucket: &str) -> ServerResult<Option<StringMap>> {
         let reply =
             self.send(on(bucket, "read the tags of", Method::GET).query("tagging", "")).await.unless(&["NoSuchTagSet"]);

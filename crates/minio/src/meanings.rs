@@ -10,6 +10,7 @@ use steadyiam_terraform::{Diagnostic, Meaning};
 /// The realm under `s3_compat_mode`.
 pub(crate) const OTHER_SERVER: &str = "s3";
 
+/// Where MinIO keeps a policy, which decides how it is spelled and checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stored {
     Canned,
@@ -50,7 +51,7 @@ impl Meaning for Stored {
             // Nothing is known of what another server refuses.
             Self::Bucket if realm.is_some() => PolicyText::on(Service::Resource).check(text, subject, None),
             Self::Key if self.is_blank(text) => Vec::new(),
-            // A new key's policy may lack one. An update may not, which the resource checks.
+            // A new key's policy may lack a Version. An update's may not, which the resource checks.
             Self::Key if !has_version(text) => {
                 self.on(realm).check(&text.replacen('{', r#"{"Version":"2012-10-17","#, 1), subject, None)
             }
@@ -59,7 +60,8 @@ impl Meaning for Stored {
     }
 }
 
-/// Whether the member that MinIO takes for `name` holds anything. True for what is no object: that has its own error.
+/// Whether the policy's member `name`, matched as MinIO matches keys, is not empty. True for a text that is no JSON
+/// object, since that has its own error.
 fn has(policy: &str, name: &str) -> bool {
     let Ok(Json::Object(members)) = serde_json::from_str(policy) else { return true };
     let last = members.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name));

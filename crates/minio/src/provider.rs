@@ -33,7 +33,7 @@ impl MinioProvider {
         Self { environment: Arc::new(environment.into_iter().collect()), run, turns: Arc::default(), explainer: None }
     }
 
-    /// With one, plans warn of each policy that grants more.
+    /// With an explainer, plans warn of each policy that grants more.
     pub fn explaining(self, explainer: Option<Explainer>) -> Self {
         Self { explainer, ..self }
     }

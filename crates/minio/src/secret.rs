@@ -19,17 +19,17 @@ pub(crate) fn long_enough(secret: &str) -> Option<String> {
     (!secret.is_empty() && secret.trim().len() < 8).then(|| "must have at least 8 characters".to_owned())
 }
 
-/// From `N` random bytes.
+/// A secret made from `N` random bytes.
 pub(crate) fn generate<const N: usize>() -> String {
     URL_SAFE.encode(random::<N>())
 }
 
-/// A key's id.
+/// A random id for an access key.
 pub(crate) fn generate_id() -> String {
     random::<20>().iter().map(|byte| char::from(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[usize::from(byte % 32)])).collect()
 }
 
-/// An error unless both or neither are set.
+/// Adds an error unless both attributes are set, or neither.
 pub(crate) fn together(plan: &mut Plan, one: &str, other: &str) {
     if plan.config.value(one).is_empty() != plan.config.value(other).is_empty() {
         plan.diagnostics.push(

@@ -1,4 +1,4 @@
-//! The policies of a user or group.
+//! Lists, attaches and detaches the policies of a user or group, disabled ones included.
 
 use reqwest::Method;
 use serde_json::{Value as Json, json};

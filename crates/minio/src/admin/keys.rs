@@ -12,12 +12,12 @@ use crate::server::{Server, ServerResult, Tolerant};
 const NEVER: &str = "1970-01-01T00:00:00Z";
 const GONE: &[&str] = &["InvalidIAMCredentials", "ServiceAccountNotFound"];
 
-/// An empty text is "none".
+/// An access key's settings. An empty text means that the setting is not there.
 #[derive(Clone, Default)]
 pub(crate) struct KeyInfo {
     pub(crate) user: String,
     pub(crate) disabled: bool,
-    /// Without one, the key has all its user's rights.
+    /// The key's own policy. Without one, it has all its user's rights.
     pub(crate) policy: String,
     pub(crate) name: String,
     pub(crate) description: String,
@@ -36,7 +36,7 @@ struct Reply {
     expiration: Option<String>,
 }
 
-/// The API takes an object, and an empty one for none.
+/// A key's policy as the API takes it: a JSON object, which is empty for no policy.
 fn as_object(policy: &str) -> Json {
     if policy.is_empty() {
         json!({})

@@ -1,4 +1,4 @@
-//! Users and groups.
+//! The admin calls for users, groups and memberships.
 
 use reqwest::Method;
 use serde::Deserialize;
@@ -52,7 +52,8 @@ impl Server {
             .unless(&["NoSuchUser"])
     }
 
-    /// Creates it, or changes its secret. The status is set too, since the call would otherwise disable it.
+    /// Creates the user, or changes its secret. The status is always sent, since the call would otherwise disable the
+    /// user.
     pub(crate) async fn put_user(&self, name: &str, secret: &str, disabled: bool) -> ServerResult<()> {
         let request = call(format!("write user {name:?}"), Method::PUT, "add-user").query("accessKey", name);
         self.send_sealed(request, &json!({"secretKey": secret, "status": status(disabled)})).await

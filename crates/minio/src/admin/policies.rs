@@ -1,4 +1,4 @@
-//! Canned policies.
+//! The admin calls for canned policies, which are MinIO's managed policies.
 
 use reqwest::Method;
 use serde::Deserialize;

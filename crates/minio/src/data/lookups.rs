@@ -84,7 +84,7 @@ impl DataSource<Client> for Lookup {
     }
 }
 
-/// With each list of values in one order, so that what uses the text does not change with every read.
+/// Sorts each list of values, so that what uses the text does not change with every read.
 fn steady(document: &str) -> String {
     fn sort(value: &mut serde_json::Value) {
         match value {

@@ -67,7 +67,7 @@ impl Resource<Client> for BucketPolicy {
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
         let bucket = refresh.prior.get(BUCKET);
         let Some(policy) = client.server()?.bucket_policy(&bucket).await? else { return Ok(None) };
-        // Only after an import. Later, drift shows in the policy itself.
+        // `access_type` is filled in only after an import. Later, drift shows in the policy itself.
         let level = refresh.prior.given(POLICY).is_none().then(|| canned_access::level_of(&policy, &bucket)).flatten();
         Ok(Some(
             level

@@ -44,7 +44,7 @@ impl Resource<Client> for Group {
         self.update(client, apply).await
     }
 
-    /// By the id, since stock stores a new name without renaming anything.
+    /// Reads by the id and not by `name`, since stock stores a new name without renaming anything.
     async fn read(&self, client: &Client, refresh: &mut Refresh) -> Result<Option<Object>> {
         let name = refresh.prior.get(ID);
         let group = client.server()?.group(&name).await?;

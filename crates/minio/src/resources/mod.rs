@@ -32,7 +32,7 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
     all.into_iter().map(|resource| Box::new(Journalled::new(resource)) as _).collect()
 }
 
-/// What a finished plan has to be told, some of it from a look at the server.
+/// The warnings and errors for a finished plan, some of which need a read from the server.
 pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
     match spec(change.type_name).and_then(|spec| spec.object).map(|object| object.kind) {
         Some(ObjectKind::MinioPolicy) => Vec::from_iter(policy::unless_attached(client, change).await),

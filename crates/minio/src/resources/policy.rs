@@ -13,7 +13,8 @@ pub(super) struct Policy {
     pub(super) of_group: bool,
 }
 
-/// Attaching it now would give the group's members access that they have never had.
+/// Warns that a `minio_iam_group_policy` attaches nothing. To attach it would give the group's members access that
+/// stock never gave them.
 pub(super) async fn unless_attached(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let planned = change.planned.filter(|planned| !planned.value(GROUP.name).is_null())?;
     if let (Some(group), Some(name), Ok(server)) = (planned.given(GROUP), planned.given(NAME), client.server())

@@ -13,7 +13,8 @@ const WRITE_ONLY: WriteOnly = WriteOnly { secret: Field::new("secret_wo"), versi
 
 pub(super) struct User;
 
-/// MinIO does not change a disabled user's policies. So detaching waits if the plan enables it, and putting back fails.
+/// MinIO does not change a disabled user's policies. So this notes a plan that enables one, for detaching to wait on,
+/// and warns of a replacement that stays disabled.
 pub(super) async fn while_disabled(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let (prior, planned) = change.prior.zip(change.planned)?;
     let user = client.connection.object(ObjectKind::MinioUser, &prior.get(NAME));
@@ -99,7 +100,7 @@ impl Resource<Client> for User {
 
     async fn delete(&self, client: &Client, apply: &mut Apply) -> Result<()> {
         let name = apply.prior().get(NAME);
-        // If it went ahead of its turn, a user that has its name by now is another resource's.
+        // If the user was deleted early, to free a policy, a user that has its name by now is another resource's.
         if client.connection.fate(&client.connection.object(ObjectKind::MinioUser, &name)) != Some(Fate::Deleted) {
             client.server()?.remove_user(&name).await?;
         }

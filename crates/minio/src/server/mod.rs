@@ -83,7 +83,7 @@ impl Server {
         self.send_as(&request, Some(&self.keys().await?), "s3").await
     }
 
-    /// For a caller that has something to do between attempts.
+    /// One attempt, for a caller that makes its own retries.
     pub(crate) async fn send_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
         tracing::debug!("{}", request.doing);
         self.attempt(request, Some(&self.keys().await.map_err(error::without_keys)?), "s3").await

@@ -19,7 +19,8 @@ const PARAMETERS: [&str; 6] =
     ["X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-SignedHeaders", SIGNATURE];
 
 impl Server {
-    /// Sends nothing. A guess at a weak secret can be tested against it, so store it only for a generated one.
+    /// Makes a receipt, and sends nothing. A guess at a weak secret can be tested against it, so store it only for a
+    /// generated one.
     pub(crate) fn receipt(&self, id: &str, secret: &str) -> Option<String> {
         let mut settings = SigningSettings::default();
         (settings.signature_location, settings.expires_in) = (SignatureLocation::QueryParams, Some(VALID_FOR));
@@ -36,7 +37,8 @@ impl Server {
         Some(PARAMETERS.into_iter().map(value).collect::<Option<Vec<_>>>()?.join("\n"))
     }
 
-    /// `None` if the server does not come as far as the signature, as for a disabled user or an old receipt.
+    /// Whether the server accepts the receipt's signature. `None` if it does not get as far as checking that, as for a
+    /// disabled user or an old receipt.
     pub(crate) async fn honours(&self, receipt: &str) -> Option<bool> {
         let is_refused = async |is_forged: bool| {
             let mut request =

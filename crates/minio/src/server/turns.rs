@@ -1,4 +1,5 @@
-//! What a run's calls take turns at. One server can go by several addresses, so all provider blocks share these.
+//! The locks that keep a run's calls from getting in each other's way. One server can go by several addresses, so all
+//! provider blocks share them.
 
 use steadyiam_converge::Locks;
 use tokio::sync::{Mutex, Semaphore};

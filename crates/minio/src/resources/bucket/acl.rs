@@ -19,7 +19,7 @@ pub(super) async fn read(client: &Client, refresh: &mut Refresh, result: &mut Ob
     let bucket = refresh.prior.get(BUCKET);
     let is_import = refresh.prior.given(ARN).is_none();
     let mut level = refresh.prior.given(ACL).unwrap_or_else(|| PRIVATE.to_owned());
-    // What an earlier refresh found has to be found again.
+    // `custom` only records that an earlier refresh found another policy, so look afresh.
     if level == CUSTOM {
         PRIVATE.clone_into(&mut level);
         result.set(ACL, PRIVATE);
@@ -77,7 +77,7 @@ pub(super) async fn read(client: &Client, refresh: &mut Refresh, result: &mut Ob
 pub(super) async fn if_acl_overwrites(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let (prior, _) =
         change.prior.zip(change.planned).filter(|(prior, planned)| prior.value(ACL.name) != planned.value(ACL.name))?;
-    // The refresh has said so already.
+    // For `custom`, the refresh has warned already.
     let level = Some(prior.get(ACL)).filter(|level| level != CUSTOM)?;
     let bucket = prior.get(BUCKET);
     let policy = client.server().ok()?.bucket_policy(&bucket).await.ok()??;

@@ -36,7 +36,7 @@ pub(super) async fn read(client: &Client, refresh: &mut Refresh, result: &mut Ob
     Ok(())
 }
 
-/// For a bucket that is not replaced.
+/// Checks a change of `object_locking` on a bucket that is not replaced.
 pub(super) fn plan(plan: &mut Plan) {
     let Some(prior) = &plan.prior else { return };
     let has = prior.get(OBJECT_LOCKING);
