@@ -13,7 +13,7 @@ use steadyiam_terraform::{
 
 use crate::journal::{Creation, Entry};
 use crate::ledger::Fate;
-use crate::proof::{content, find, strangers};
+use crate::proof::{content, find, unaccounted_grants};
 use crate::{Objects, PolicyText, Prepared, digest, driver};
 
 /// Wraps a resource, so that its create is journalled first, and its replacement gets the old object's grants back.
@@ -133,8 +133,8 @@ impl<C: Objects> Journalled<C> {
                 Some(id) => self.prove(spec, client, &mut adopted, id, (&candidates, skew)).await?,
                 None => None,
             };
-            if let Some(is_a_dead_runs) = proved {
-                adopted.warnings.extend(is_a_dead_runs.then(|| self.taken_over(apply)));
+            if let Some(is_from_dead_run) = proved {
+                adopted.warnings.extend(is_from_dead_run.then(|| self.taken_over(apply)));
                 *apply = adopted;
                 return self.inner.update(client, apply).await;
             }
@@ -178,16 +178,16 @@ impl<C: Objects> Journalled<C> {
         if self.declaration.block.attributes.iter().any(needs_replacing) {
             return Ok(None);
         }
-        for &(creation, is_a_dead_runs) in candidates {
+        for &(creation, is_from_dead_run) in candidates {
             if *creation.content.as_ref().unwrap_or(&wanted) != has
                 || !client.is_from(creation, &found, Some(&planned), skew).await?
             {
                 continue;
             }
-            let object = spec.object_id(apply.prior(), client.connection().site()).filter(|_| is_a_dead_runs);
+            let object = spec.object_id(apply.prior(), client.connection().site()).filter(|_| is_from_dead_run);
             return Ok(match object {
-                Some(object) if !strangers(client, &object).await?.is_empty() => None,
-                _ => Some(is_a_dead_runs),
+                Some(object) if !unaccounted_grants(client, &object).await?.is_empty() => None,
+                _ => Some(is_from_dead_run),
             });
         }
         Ok(None)

@@ -38,7 +38,7 @@ pub(crate) enum Intent {
 
 /// One resource's plan for one tie.
 #[derive(Clone, Debug)]
-pub(crate) struct Stance {
+pub(crate) struct TiePlan {
     pub(crate) party: Party,
     pub(crate) intent: Intent,
     /// Empty if the tie has none.
@@ -60,7 +60,7 @@ pub(crate) enum Successor {
 
 /// An object that the plan deletes, alone or as part of a replacement.
 #[derive(Clone, Debug)]
-pub(crate) struct Doom {
+pub(crate) struct Deletion {
     pub(crate) existing: Existing,
     pub(crate) successor: Successor,
     /// False while another resource may yet turn out to take its name.
@@ -69,7 +69,7 @@ pub(crate) struct Doom {
 
 /// What the apply does to a tie, by all the plans so far.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Outlook {
+pub(crate) enum TieOutcome {
     /// The plan removes the tie, so the object's delete may remove it first.
     Released,
     /// The plan removes the tie, and something that is not known yet may take its place.
@@ -94,13 +94,13 @@ pub(crate) struct Deletions {
     created: BTreeMap<(Entity, Scope), Option<String>>,
     /// The objects whose resources have been planned.
     planned: BTreeSet<ObjectId>,
-    doomed: BTreeMap<ObjectId, Doom>,
-    stances: BTreeMap<Tie, Vec<Stance>>,
+    by_object: BTreeMap<ObjectId, Deletion>,
+    tie_plans: BTreeMap<Tie, Vec<TiePlan>>,
     /// For each object whose resource is still to be planned: the ties that only its plan can remove, each with the
     /// object whose deletion the tie blocks.
     pub(crate) waiting: BTreeMap<ObjectId, Vec<(Tie, ObjectId)>>,
     /// The diagnostics that have been given, so that none is given twice.
-    pub(crate) told: BTreeSet<String>,
+    pub(crate) reported: BTreeSet<String>,
 }
 
 impl Existing {
@@ -151,18 +151,19 @@ impl Deletions {
     }
 
     /// Gives whether this adds anything: the deletion was not known, or was known with a lesser successor.
-    pub(crate) fn doom(&mut self, doom: Doom) -> bool {
-        let is_news = self.doomed.get(&doom.existing.object).is_none_or(|known| known.successor < doom.successor);
+    pub(crate) fn add(&mut self, deletion: Deletion) -> bool {
+        let is_news =
+            self.by_object.get(&deletion.existing.object).is_none_or(|known| known.successor < deletion.successor);
         if is_news {
-            self.doomed.insert(doom.existing.object.clone(), doom);
+            self.by_object.insert(deletion.existing.object.clone(), deletion);
         }
         is_news
     }
 
-    pub(crate) fn take_stance(&mut self, tie: Tie, stance: Stance) {
-        let stances = self.stances.entry(tie).or_default();
-        stances.retain(|other| (&other.party, other.intent) != (&stance.party, stance.intent));
-        stances.push(stance);
+    pub(crate) fn add_tie_plan(&mut self, tie: Tie, tie_plan: TiePlan) {
+        let tie_plans = self.tie_plans.entry(tie).or_default();
+        tie_plans.retain(|other| (&other.party, other.intent) != (&tie_plan.party, tie_plan.intent));
+        tie_plans.push(tie_plan);
     }
 }
 
@@ -182,59 +183,66 @@ impl Deletions {
         self.planned.contains(object)
     }
 
-    pub(crate) fn doom_of(&self, object: &ObjectId) -> Option<&Doom> {
-        self.doomed.get(object)
+    pub(crate) fn deletion_of(&self, object: &ObjectId) -> Option<&Deletion> {
+        self.by_object.get(object)
     }
 
-    pub(crate) fn dooms(&self) -> impl Iterator<Item = &Doom> {
-        self.doomed.values()
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Deletion> {
+        self.by_object.values()
     }
 
     pub(crate) fn ties(&self) -> impl Iterator<Item = &Tie> {
-        self.stances.keys()
+        self.tie_plans.keys()
     }
 
-    pub(crate) fn stances(&self, tie: &Tie) -> &[Stance] {
-        self.stances.get(tie).map_or(&[], Vec::as_slice)
+    pub(crate) fn tie_plans(&self, tie: &Tie) -> &[TiePlan] {
+        self.tie_plans.get(tie).map_or(&[], Vec::as_slice)
     }
 
     /// The object whose deletion `tie` blocks until an update removes it, which core makes only afterwards.
     pub(crate) fn blocked_until_update(&self, tie: &Tie) -> Option<&ObjectId> {
-        let dooms = Vec::from_iter(tie.objects().iter().filter_map(|object| Some(&self.doomed.get(object)?.existing)));
-        let is_late = |stance: &Stance| stance.is_update && dooms.iter().all(|doomed| doomed.party != stance.party);
-        let blocked = dooms.iter().find(|doomed| tie.blocks(doomed.object.entity.kind, doomed.by_force))?;
-        self.stances(tie).iter().any(is_late).then_some(&blocked.object)
+        let deleted =
+            Vec::from_iter(tie.objects().iter().filter_map(|object| Some(&self.by_object.get(object)?.existing)));
+        let is_late =
+            |tie_plan: &TiePlan| tie_plan.is_update && deleted.iter().all(|existing| existing.party != tie_plan.party);
+        let blocked = deleted.iter().find(|existing| tie.blocks(existing.object.entity.kind, existing.by_force))?;
+        self.tie_plans(tie).iter().any(is_late).then_some(&blocked.object)
     }
 
     /// What becomes of `tie`. `None` if no resource's plan has it, or it stays as it is.
-    pub(crate) fn outlook(&self, tie: &Tie) -> Option<Outlook> {
-        let dooms = Vec::from_iter(tie.objects().iter().filter_map(|object| self.doomed.get(object)));
+    pub(crate) fn outcome_of(&self, tie: &Tie) -> Option<TieOutcome> {
+        let deleted = Vec::from_iter(tie.objects().iter().filter_map(|object| self.by_object.get(object)));
         // An object that is replaced writes its own arguments again.
-        let is_own = |stance: &Stance| dooms.iter().any(|doom| doom.existing.party == stance.party);
-        let intent =
-            self.stances(tie).iter().map(|stance| if is_own(stance) { Intent::Drops } else { stance.intent }).max()?;
-        let kept_past = |doom: &Doom| {
-            let Existing { object, by_force, .. } = &doom.existing;
-            let outlook = if tie.blocks(object.entity.kind, *by_force) { Outlook::Blocks } else { Outlook::Lost };
-            outlook(object.clone())
+        let is_own = |tie_plan: &TiePlan| deleted.iter().any(|deletion| deletion.existing.party == tie_plan.party);
+        let intent = self
+            .tie_plans(tie)
+            .iter()
+            .map(|tie_plan| if is_own(tie_plan) { Intent::Drops } else { tie_plan.intent })
+            .max()?;
+        let kept_past = |deletion: &Deletion| {
+            let Existing { object, by_force, .. } = &deletion.existing;
+            let outcome = if tie.blocks(object.entity.kind, *by_force) { TieOutcome::Blocks } else { TieOutcome::Lost };
+            outcome(object.clone())
         };
-        let gone_for_good = dooms.iter().find(|doom| doom.successor != Successor::Same);
-        let comes_back = !dooms.is_empty() && gone_for_good.is_none();
+        let gone_for_good = deleted.iter().find(|deletion| deletion.successor != Successor::Same);
+        let comes_back = !deleted.is_empty() && gone_for_good.is_none();
         match (tie, intent) {
-            (Tie::Credential { .. }, Intent::Keeps) => dooms.first().map(|doom| kept_past(doom)),
+            (Tie::Credential { .. }, Intent::Keeps) => deleted.first().map(|deletion| kept_past(deletion)),
             (Tie::Credential { .. }, _) => None,
             // A boundary goes with its user or role. To lift it before then would widen access.
-            (Tie::Boundary { of, .. }, _) if self.doomed.contains_key(of) => Some(Outlook::Superseded),
-            (_, Intent::Drops) => Some(Outlook::Released),
-            (Tie::Boundary { .. }, _) => match dooms.first() {
-                Some(doom) if intent == Intent::Keeps || doom.successor != Successor::None => Some(kept_past(doom)),
-                _ => (intent != Intent::Keeps).then_some(Outlook::Superseded),
+            (Tie::Boundary { of, .. }, _) if self.by_object.contains_key(of) => Some(TieOutcome::Superseded),
+            (_, Intent::Drops) => Some(TieOutcome::Released),
+            (Tie::Boundary { .. }, _) => match deleted.first() {
+                Some(deletion) if intent == Intent::Keeps || deletion.successor != Successor::None => {
+                    Some(kept_past(deletion))
+                }
+                _ => (intent != Intent::Keeps).then_some(TieOutcome::Superseded),
             },
-            (_, Intent::Keeps) if comes_back => Some(Outlook::PutBack),
-            (_, Intent::Keeps) => gone_for_good.map(|doom| kept_past(doom)),
-            (_, Intent::MayKeep) if comes_back => Some(Outlook::PutBackIfKept),
-            (_, Intent::Recreates) if comes_back => Some(Outlook::Recreated),
-            (_, Intent::MayKeep | Intent::Recreates) => Some(Outlook::Superseded),
+            (_, Intent::Keeps) if comes_back => Some(TieOutcome::PutBack),
+            (_, Intent::Keeps) => gone_for_good.map(|deletion| kept_past(deletion)),
+            (_, Intent::MayKeep) if comes_back => Some(TieOutcome::PutBackIfKept),
+            (_, Intent::Recreates) if comes_back => Some(TieOutcome::Recreated),
+            (_, Intent::MayKeep | Intent::Recreates) => Some(TieOutcome::Superseded),
         }
     }
 }
@@ -248,8 +256,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_outlook_of_a_tie_follows_from_its_strongest_holder_and_from_what_comes_back() {
-        use {Intent::*, Outlook::*, Successor::*};
+    fn the_outcome_of_a_tie_follows_from_its_strongest_holder_and_from_what_comes_back() {
+        use {Intent::*, Successor::*, TieOutcome::*};
         let site = Site::new(Home::Account("1".to_owned()));
         let existing = |type_name, name: &str| {
             let state = Object::from_value(Value::from(json!({"id": name, "name": name, "arn": "arn"}))).unwrap();
@@ -260,7 +268,7 @@ mod tests {
         let attached = Tie::Grant(attached.grant("arn"));
         let boundary = Tie::Boundary { of: role.object.clone(), policy: policy.object.clone() };
         let blocks = Some(Blocks(policy.object.clone()));
-        for (tie, intents, dooms, expected) in [
+        for (tie, intents, deleted, expected) in [
             (&attached, &[Keeps][..], &[][..], Option::None),
             (&attached, &[Drops], &[], Some(Released)),
             (&attached, &[Drops, Keeps], &[(&role, Same)], Some(PutBack)),
@@ -278,15 +286,15 @@ mod tests {
         ] {
             let mut deletions = Deletions::default();
             for &intent in intents {
-                deletions.take_stance(
+                deletions.add_tie_plan(
                     tie.clone(),
-                    Stance { party: Party::default(), intent, document: String::new(), is_update: false },
+                    TiePlan { party: Party::default(), intent, document: String::new(), is_update: false },
                 );
             }
-            for &(existing, successor) in dooms {
-                deletions.doom(Doom { existing: existing.clone(), successor, is_final: true });
+            for &(existing, successor) in deleted {
+                deletions.add(Deletion { existing: existing.clone(), successor, is_final: true });
             }
-            assert_eq!(deletions.outlook(tie), expected, "{tie} {intents:?} {dooms:?}");
+            assert_eq!(deletions.outcome_of(tie), expected, "{tie} {intents:?} {deleted:?}");
         }
     }
 }

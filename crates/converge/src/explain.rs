@@ -9,7 +9,7 @@ use steadyiam_policy::Policy;
 use steadyiam_policy::access::{Answer, ContextValue, compare};
 use steadyiam_terraform::{Diagnostic, Value};
 
-use crate::policy_text::places;
+use crate::policy_text::where_different;
 use crate::{PolicyText, digest, verdict};
 
 /// Clones remember together what has been said, since core plans a resource more than once.
@@ -34,14 +34,16 @@ impl Explainer {
                     PolicyText::on(*service).parse(value.as_str()?).ok()
                 }
             };
-            let is_new = || {
+            let note_first_time = || {
                 locked(&self.0).insert(digest(&format!(
                     "{} {path} {}",
                     change.subject,
                     new.as_str().unwrap_or_default()
                 )))
             };
-            let Some((old, new)) = parse(&old).zip(parse(&new)).filter(|_| old != new && is_new()) else { continue };
+            let Some((old, new)) = parse(&old).zip(parse(&new)).filter(|_| old != new && note_first_time()) else {
+                continue;
+            };
             let mut comparison = compare(&old, &new, *service);
             // A condition is where a policy holds a secret, such as an external id, whether or not it is marked.
             for answer in [&mut comparison.gained, &mut comparison.lost, &mut comparison.undenied] {
@@ -61,7 +63,7 @@ impl Explainer {
             );
             let without_values = format!(
                 "It differs in {}. No example is given, since the policy may hold a sensitive value.",
-                places(&old, &new, *service, false)
+                where_different(&old, &new, *service, false)
             );
             warnings.push(warning.at(attribute).or_without_values(without_values));
         }

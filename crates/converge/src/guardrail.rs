@@ -4,7 +4,7 @@ use steadyiam_catalog::{Grant, Link, ObjectKind, Relation};
 use steadyiam_policy::Policy;
 use steadyiam_terraform::Result;
 
-use crate::knocked_out::Rank;
+use crate::put_back_queue::Rank;
 use crate::{Backend, denies};
 
 pub(crate) fn rank_of_document(text: &str) -> Rank {

@@ -8,7 +8,7 @@ use crate::settle::{Failure, GaveUp, Settle, Wait};
 
 /// What a service has for an object that exists.
 #[derive(Clone, Default)]
-pub struct Stored {
+pub struct StoredPolicy {
     /// `None` if it has no policy.
     pub text: Option<String>,
     /// The policy's revision, if the service can make a write conditional on it.
@@ -52,7 +52,7 @@ pub trait PolicyStore: Send + Sync {
     }
 
     /// `None` if the object is gone.
-    async fn read(&self) -> Result<Option<Stored>>;
+    async fn read(&self) -> Result<Option<StoredPolicy>>;
 
     /// The policy of a new object, for a kind that cannot be without one, such as a key.
     async fn default_policy(&self) -> Result<Option<String>> {

@@ -68,7 +68,7 @@ impl PolicyText {
     pub fn overwriting(&self, subject: &str, grant: &Grant, existing: &str, wanted: &str) -> Option<Diagnostic> {
         let detail = |shows_sids: bool| {
             let list = match (self.parse(existing), self.parse(wanted)) {
-                (Ok(existing), Ok(wanted)) => places(&existing, &wanted, self.service, shows_sids),
+                (Ok(existing), Ok(wanted)) => where_different(&existing, &wanted, self.service, shows_sids),
                 _ => "ways that are not known yet".to_owned(),
             };
             format!(
@@ -106,7 +106,7 @@ impl PolicyText {
 }
 
 /// Where two policies differ, such as `statement 1 (Action, Condition), statement 3`. It quotes no value.
-pub(crate) fn places(old: &Policy, new: &Policy, service: Service, shows_sids: bool) -> String {
+pub(crate) fn where_different(old: &Policy, new: &Policy, service: Service, shows_sids: bool) -> String {
     const ELEMENTS: [&str; 9] =
         ["Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition"];
     let mut places = BTreeMap::<String, BTreeSet<&str>>::new();

@@ -25,7 +25,7 @@ pub(crate) struct Principal {
 
 /// One policy of one resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct PolicyRef {
     pub(crate) party: Party,
     pub(crate) attribute: &'static str,
     /// The digest of its text in the state.
@@ -34,7 +34,7 @@ pub(crate) struct Place {
 
 /// What a plan does with a policy that names a principal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Course {
+pub(crate) enum PolicyPlan {
     Unchanged,
     Unknown,
     /// It is under `ignore_changes`, so that its text need not be the configuration's.
@@ -43,10 +43,10 @@ pub(crate) enum Course {
 
 #[derive(Clone)]
 pub(crate) struct Mention {
-    pub(crate) place: Place,
+    pub(crate) policy_ref: PolicyRef,
     pub(crate) site: Site,
     pub(crate) subject: String,
-    pub(crate) course: Course,
+    pub(crate) policy_plan: PolicyPlan,
 }
 
 /// The policies that a plan has announced it will write again. A stored format, of digests.
@@ -83,7 +83,7 @@ impl Principal {
         Some(Self { account: arn.account_id()?.to_owned(), kind, name: name.to_ascii_lowercase() })
     }
 
-    fn mark(&self) -> String {
+    fn key_digest(&self) -> String {
         digest(&json!([self.account, self.kind, self.name]).to_string())
     }
 }
@@ -110,7 +110,7 @@ pub fn unique_ids(document: &str) -> BTreeSet<String> {
     aws_principals(document).into_iter().filter(|one| one.starts_with("AROA") || one.starts_with("AIDA")).collect()
 }
 
-impl Place {
+impl PolicyRef {
     /// Each policy in `state` that names a user or role, with those that it names.
     pub(crate) fn all_in(spec: &TypeSpec, state: &Object) -> Vec<(Self, BTreeSet<Principal>)> {
         let mut all = Vec::new();
@@ -128,12 +128,12 @@ impl Place {
         all
     }
 
-    fn mark(&self) -> String {
+    fn key_digest(&self) -> String {
         digest(&json!([self.party.type_name, self.party.id, self.attribute, self.text]).to_string())
     }
 }
 
-fn site_mark(site: &Site) -> String {
+fn site_digest(site: &Site) -> String {
     digest(&json!(site).to_string())
 }
 
@@ -154,14 +154,14 @@ impl Principals {
     pub(crate) fn rewrites(&self) -> Rewrites {
         let mut rewrites = Rewrites::default();
         for (principal, _) in self.replaced.iter().filter(|(_, keeps_arn)| **keeps_arn) {
-            rewrites.replaced.insert(principal.mark());
-            for Mention { place, site, course, .. } in self.mentions.get(principal).into_iter().flatten() {
-                let marks = match course {
-                    Course::Unchanged => &mut rewrites.due,
-                    Course::Unknown => &mut rewrites.if_unchanged,
-                    Course::Ignored => continue,
+            rewrites.replaced.insert(principal.key_digest());
+            for Mention { policy_ref, site, policy_plan, .. } in self.mentions.get(principal).into_iter().flatten() {
+                let digests = match policy_plan {
+                    PolicyPlan::Unchanged => &mut rewrites.due,
+                    PolicyPlan::Unknown => &mut rewrites.if_unchanged,
+                    PolicyPlan::Ignored => continue,
                 };
-                marks.entry(place.mark()).or_default().insert(site_mark(site));
+                digests.entry(policy_ref.key_digest()).or_default().insert(site_digest(site));
             }
         }
         rewrites
@@ -178,26 +178,26 @@ impl Rewrites {
     }
 
     pub(crate) fn replaces(&self, principal: &Principal) -> bool {
-        self.replaced.contains(&principal.mark())
+        self.replaced.contains(&principal.key_digest())
     }
 
     /// The apply has found that a text which was not known is unchanged.
-    pub(crate) fn confirm(&mut self, place: &Place, site: &Site) {
-        if self.if_unchanged.get(&place.mark()).is_some_and(|sites| sites.contains(&site_mark(site))) {
-            self.add(place, site);
+    pub(crate) fn confirm(&mut self, policy_ref: &PolicyRef, site: &Site) {
+        if self.if_unchanged.get(&policy_ref.key_digest()).is_some_and(|sites| sites.contains(&site_digest(site))) {
+            self.add(policy_ref, site);
         }
     }
 
-    pub(crate) fn add(&mut self, place: &Place, site: &Site) {
-        self.due.entry(place.mark()).or_default().insert(site_mark(site));
+    pub(crate) fn add(&mut self, policy_ref: &PolicyRef, site: &Site) {
+        self.due.entry(policy_ref.key_digest()).or_default().insert(site_digest(site));
     }
 
-    pub(crate) fn is_due(&self, place: &Place) -> bool {
-        self.due.contains_key(&place.mark())
+    pub(crate) fn is_due(&self, policy_ref: &PolicyRef) -> bool {
+        self.due.contains_key(&policy_ref.key_digest())
     }
 
-    pub(crate) fn is_due_at(&self, place: &Place, site: &Site) -> bool {
-        self.due.get(&place.mark()).is_some_and(|sites| sites.contains(&site_mark(site)))
+    pub(crate) fn is_due_at(&self, policy_ref: &PolicyRef, site: &Site) -> bool {
+        self.due.get(&policy_ref.key_digest()).is_some_and(|sites| sites.contains(&site_digest(site)))
     }
 }
 

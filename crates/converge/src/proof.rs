@@ -69,8 +69,8 @@ pub(crate) async fn find<C: Objects>(
 }
 
 /// The grants of `object` that neither this run nor a dead one of this state accounts for.
-pub async fn strangers(backend: &dyn Backend, object: &ObjectId) -> Result<Vec<Grant>> {
-    let mut strangers = Vec::new();
+pub async fn unaccounted_grants(backend: &dyn Backend, object: &ObjectId) -> Result<Vec<Grant>> {
+    let mut unaccounted_grants = Vec::new();
     for relation in Relation::all_of(object.entity.kind) {
         let set = relation.of(object.entity.name.as_str(), object.scope.clone());
         for grant in backend.grants_in(&set).await? {
@@ -81,9 +81,9 @@ pub async fn strangers(backend: &dyn Backend, object: &ObjectId) -> Result<Vec<G
             let mut journalled =
                 book.journal.iter().flat_map(|all| all.own().chain(all.leftovers.iter().map(|one| &one.entry)));
             if !book.has_sure_holder(&grant) && !journalled.any(is_it) {
-                strangers.push(grant);
+                unaccounted_grants.push(grant);
             }
         }
     }
-    Ok(strangers)
+    Ok(unaccounted_grants)
 }

@@ -7,7 +7,7 @@ use steadyiam_converge::driver::{self, PolicyGrant};
 use steadyiam_converge::journal::Creation;
 use steadyiam_converge::ledger::Fate;
 use steadyiam_converge::names::unique;
-use steadyiam_converge::proof::{is_as_new_as, strangers};
+use steadyiam_converge::proof::{is_as_new_as, unaccounted_grants};
 use steadyiam_converge::run::Connection;
 use steadyiam_converge::{Backend, Objects, PolicyStore, Prepared, Refusal};
 use steadyiam_plugin::async_trait;
@@ -224,7 +224,8 @@ impl Objects for Client {
         if creation.kind() == Some(ObjectKind::MinioKey) {
             return Ok(self.server()?.remove_key(&creation.name, &key_owner(found)).await?);
         }
-        if !strangers(self, &self.connection.object(ObjectKind::MinioBucket, &creation.name)).await?.is_empty() {
+        if !unaccounted_grants(self, &self.connection.object(ObjectKind::MinioBucket, &creation.name)).await?.is_empty()
+        {
             let detail = "Something has given it a policy. Import it, or delete it by hand.";
             return Err(Diagnostic::error(format!("Cannot delete bucket {:?}", creation.name), detail));
         }

@@ -1,7 +1,7 @@
 //! A bucket's policy, for the resources that own single statements of it.
 
 use steadyiam_converge::settle::{Failure, GaveUp, Settle};
-use steadyiam_converge::{PolicyStore, PolicyText, Stored, Write};
+use steadyiam_converge::{PolicyStore, PolicyText, StoredPolicy, Write};
 use steadyiam_plugin::async_trait;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
@@ -33,8 +33,8 @@ impl PolicyStore for BucketStore<'_> {
     }
 
     /// A bucket that is gone reads as one without a policy, and a write then says so.
-    async fn read(&self) -> Result<Option<Stored>> {
-        Ok(Some(Stored { text: self.server.bucket_policy(&self.bucket).await?, ..Stored::default() }))
+    async fn read(&self) -> Result<Option<StoredPolicy>> {
+        Ok(Some(StoredPolicy { text: self.server.bucket_policy(&self.bucket).await?, ..StoredPolicy::default() }))
     }
 
     async fn send(&self, write: Write<'_>, _: Option<&str>) -> std::result::Result<Object, Failure> {

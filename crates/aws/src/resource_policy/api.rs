@@ -1,7 +1,7 @@
 //! What differs from one service's policy to the next.
 
 use async_trait::async_trait;
-use steadyiam_converge::Stored;
+use steadyiam_converge::StoredPolicy;
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Attribute, Declaration, Identity, Object, Plan, Result};
 
@@ -63,7 +63,7 @@ pub(super) trait Api: Send + Sync {
     }
 
     /// The policy in a reply. `None` if the reply does not have the service's form.
-    fn stored(&self, reply: &Reply) -> Option<Stored>;
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy>;
 
     /// The errors that say that the object is gone, each with a part of its message.
     fn gone(&self) -> &'static [(&'static str, &'static str)];

@@ -2,7 +2,7 @@
 
 use http::Method;
 use serde_json::json;
-use steadyiam_converge::Stored;
+use steadyiam_converge::StoredPolicy;
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Declaration, Field, Object};
 
@@ -142,12 +142,12 @@ impl Api for Permissions {
         by_query(Request::rest(operation, Method::DELETE, path), place).query("policy-revision", revision)
     }
 
-    fn stored(&self, reply: &Reply) -> Option<Stored> {
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {
         let policy = &reply.json()?["policy"];
         let revision = text_of(&policy["revision"]);
         let attributes = text_of(&policy["resourceArn"]).map(|arn| of_arn(&arn)).unwrap_or_default();
         let attributes = attributes.with(POLICY_REVISION, revision.clone().unwrap_or_default());
-        Some(Stored { text: text_of(&policy["document"]), revision, attributes })
+        Some(StoredPolicy { text: text_of(&policy["document"]), revision, attributes })
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {

@@ -1,7 +1,7 @@
 //! The policy of a repository of container images.
 
 use serde_json::json;
-use steadyiam_converge::Stored;
+use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Object};
 
 use super::api::{Api, Place, attributes, new_object, new_principal, regional, text_of};
@@ -58,10 +58,10 @@ impl Api for Repository {
         Request::json("delete_repository_policy", PROTOCOL, json!({"repositoryName": place.name}))
     }
 
-    fn stored(&self, reply: &Reply) -> Option<Stored> {
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {
         let body = reply.json()?;
         let attributes = Object::default().with(REGISTRY_ID, text_of(&body["registryId"])?);
-        Some(Stored { text: text_of(&body["policyText"]), revision: None, attributes })
+        Some(StoredPolicy { text: text_of(&body["policyText"]), revision: None, attributes })
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use serde_json::{Value as Json, json};
-use steadyiam_converge::{Stored, default_key_policy};
+use steadyiam_converge::{StoredPolicy, default_key_policy};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Declaration, Diagnostic, Field, Meaning, Object, Plan, Result, Value};
 
@@ -113,8 +113,8 @@ impl Api for Key {
         Request::json("put_key_policy", PROTOCOL, body)
     }
 
-    fn stored(&self, reply: &Reply) -> Option<Stored> {
-        Some(Stored { text: Some(text_of(&reply.json()?["Policy"])?), ..Stored::default() })
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {
+        Some(StoredPolicy { text: Some(text_of(&reply.json()?["Policy"])?), ..StoredPolicy::default() })
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {

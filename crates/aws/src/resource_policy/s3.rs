@@ -1,7 +1,7 @@
 //! A bucket's policy.
 
 use http::Method;
-use steadyiam_converge::Stored;
+use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Object};
 
 use super::api::{Api, Place, attributes, new_object, new_principal, regional};
@@ -59,8 +59,8 @@ impl Api for Bucket {
         request("delete_bucket_policy", Method::DELETE, place)
     }
 
-    fn stored(&self, reply: &Reply) -> Option<Stored> {
-        Some(Stored { text: Some(reply.0.clone()).filter(|text| !text.is_empty()), ..Stored::default() })
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {
+        Some(StoredPolicy { text: Some(reply.0.clone()).filter(|text| !text.is_empty()), ..StoredPolicy::default() })
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {

@@ -1,7 +1,7 @@
 //! The policy of a secret in Secrets Manager.
 
 use serde_json::json;
-use steadyiam_converge::Stored;
+use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Object};
 
 use super::api::{Api, Place, attributes, global, is_arn_of, new_object, new_principal, text_of};
@@ -58,8 +58,8 @@ impl Api for Secret {
         Request::json("delete_resource_policy", PROTOCOL, json!({"SecretId": place.name}))
     }
 
-    fn stored(&self, reply: &Reply) -> Option<Stored> {
-        Some(Stored { text: text_of(&reply.json()?["ResourcePolicy"]), ..Stored::default() })
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {
+        Some(StoredPolicy { text: text_of(&reply.json()?["ResourcePolicy"]), ..StoredPolicy::default() })
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {

@@ -1,7 +1,7 @@
 //! A topic's policy, which is one of its attributes. A topic always has one.
 
 use async_trait::async_trait;
-use steadyiam_converge::{Stored, default_topic_policy};
+use steadyiam_converge::{StoredPolicy, default_topic_policy};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Declaration, Field, Object, Result};
 
@@ -57,10 +57,10 @@ impl Api for Topic {
         Request::form("set_topic_attributes", VERSION, &parameters)
     }
 
-    fn stored(&self, reply: &Reply) -> Option<Stored> {
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {
         let (keys, values) = reply.xml(&["key"]).zip(reply.xml(&["value"])).filter(|(keys, _)| !keys.is_empty())?;
         let text = keys.into_iter().zip(values).find(|(key, value)| key == "Policy" && !value.is_empty());
-        Some(Stored { text: text.map(|(_, value)| value), ..Stored::default() })
+        Some(StoredPolicy { text: text.map(|(_, value)| value), ..StoredPolicy::default() })
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {

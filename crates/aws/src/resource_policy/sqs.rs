@@ -1,7 +1,7 @@
 //! A queue's policy, which is one of its attributes.
 
 use serde_json::json;
-use steadyiam_converge::Stored;
+use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Identity, Object};
 
 use super::api::{Api, Place, attributes, global, new_object, new_principal, text_of};
@@ -52,9 +52,9 @@ impl Api for Queue {
     }
 
     /// The body is empty if the queue has none of the attributes.
-    fn stored(&self, reply: &Reply) -> Option<Stored> {
+    fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {
         let body = if reply.0.is_empty() { json!({}) } else { reply.json()? };
-        Some(Stored { text: text_of(&body["Attributes"]["Policy"]), ..Stored::default() })
+        Some(StoredPolicy { text: text_of(&body["Attributes"]["Policy"]), ..StoredPolicy::default() })
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {

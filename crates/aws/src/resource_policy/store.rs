@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use steadyiam_catalog::{Entity, Home, ObjectId};
 use steadyiam_converge::settle::{Class, Failure, GaveUp, Settle, Wait};
-use steadyiam_converge::{PolicyStore, PolicyText, Stored, Write};
+use steadyiam_converge::{PolicyStore, PolicyText, StoredPolicy, Write};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
@@ -127,10 +127,10 @@ impl PolicyStore for Store<'_> {
         format!("{} {:?}", self.place.region, self.api.put(&self.place, "", None))
     }
 
-    async fn read(&self) -> Result<Option<Stored>> {
+    async fn read(&self) -> Result<Option<StoredPolicy>> {
         match self.fetch(&self.api.get(&self.place), |reply| self.api.stored(&reply)).await {
             Err(error) if self.is_gone(error.failure()) => Ok(None),
-            Err(error) if self.has_no_policy(error.failure()) => Ok(Some(Stored::default())),
+            Err(error) if self.has_no_policy(error.failure()) => Ok(Some(StoredPolicy::default())),
             result => Ok(Some(result?)),
         }
     }

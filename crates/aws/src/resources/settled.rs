@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use steadyiam_catalog::type_names::is_iam;
-use steadyiam_converge::driver::{after_own_writes, is_mirror, lingering, returning};
+use steadyiam_converge::driver::{after_own_writes, doubt_of_gains, doubt_of_losses, is_mirror};
 use steadyiam_converge::proof::read_once;
 use steadyiam_converge::settle::{Lens, Written};
 use steadyiam_plugin::{Resource, async_trait, locked};
@@ -36,15 +36,15 @@ impl Settled {
         let written = Written::of(&refresh.private);
         let prior = &refresh.prior;
         let doubt = |found: &Option<Object>| {
-            let of_others = found.as_ref().map(|found| lingering(&client.connection, refresh, found, lens.window));
+            let of_others = found.as_ref().map(|found| doubt_of_gains(&client.connection, refresh, found, lens.window));
             let own = found.as_ref().map(|found| without_mirrors(refresh, found));
-            let put_back = returning(&client.connection, refresh, found.as_ref(), lens.window);
+            let put_back = doubt_of_losses(&client.connection, refresh, found.as_ref(), lens.window);
             written.doubt(lens, prior, own.as_ref()).max(of_others.unwrap_or_default()).max(put_back)
         };
         let is_expected = |found: &Result<Option<Object>>| match found {
             Ok(found @ Some(object)) => {
                 doubt(found).is_zero()
-                    && lens.departing(prior, object).all(|departure| is_mirroring(refresh, departure))
+                    && lens.changed_attributes(prior, object).all(|difference| is_mirroring(refresh, difference))
             }
             _ => false,
         };

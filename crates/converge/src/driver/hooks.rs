@@ -4,8 +4,8 @@ use steadyiam_catalog::{Home, ObjectKind, Ownership, Presence, TypeSpec, ownersh
 use steadyiam_plugin::{Applied, Change, Read};
 use steadyiam_terraform::{Object, Private};
 
+use super::desired::desired;
 use super::rewrites;
-use super::wish::wish;
 use crate::deletions::Existing;
 use crate::inventory::{ACCOUNT_NOTE, SITE_NOTE, party};
 use crate::ledger::Fate;
@@ -117,18 +117,18 @@ fn after_stock_apply(connection: &Connection, spec: &TypeSpec, change: Change<'_
             }
             continue;
         };
-        let wish = wish(connection, (spec, ownership), change.prior, state, change.config);
+        let desired = desired(connection, (spec, ownership), change.prior, state, change.config);
         let has = ownership.grants(state, site);
         let party = party(spec, state);
         let mut book = connection.book();
-        let is_written = wish.is_some_and(|wish| wish.is_as_planned);
+        let is_written = desired.is_some_and(|desired| desired.is_as_planned);
         for grant in has
             .iter()
             .filter(|(grant, document)| is_written && had.get(grant) != Some(document))
             .map(|(grant, _)| grant)
         {
             book.added(&party, grant);
-            book.knocked_out.added_by_stock(grant);
+            book.put_back_queue.added_by_stock(grant);
         }
         for grant in had
             .keys()

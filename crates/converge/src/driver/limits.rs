@@ -10,8 +10,8 @@ use steadyiam_plugin::Change;
 use steadyiam_policy::{Policy, Size};
 use steadyiam_terraform::{Diagnostic, Object, Result, Value};
 
-use super::unshown::any_owner;
-use super::wish::wish;
+use super::desired::desired;
+use super::preexisting::any_owner;
 use crate::quotas::{Limit, Member, Tally};
 use crate::run::Connection;
 use crate::{Backend, digest};
@@ -49,10 +49,10 @@ pub async fn check_limits(backend: &dyn Backend, change: Change<'_>) -> Vec<Diag
             sets.push(set);
         }
     }
-    let unread = |set: &&GrantSet| {
+    let claim_read = |set: &&GrantSet| {
         with_tally(connection, set, |tally| tally.grows) && connection.book().quotas.read.insert((*set).clone())
     };
-    for set in Vec::from_iter(sets.iter().filter(unread).take(MOST_SETS_READ)) {
+    for set in Vec::from_iter(sets.iter().filter(claim_read).take(MOST_SETS_READ)) {
         if connection.book().quotas.cannot_read {
             break;
         }
@@ -111,12 +111,12 @@ fn tally_for<'a>(tallies: &'a mut Tallies, grant: &Grant) -> Option<&'a mut Tall
 fn count(connection: &Connection, (spec, ownership): (&TypeSpec, &Ownership), change: Change<'_>, own: &mut Tallies) {
     let site = connection.site();
     let had = change.prior.map(|prior| ownership.grants(prior, site)).unwrap_or_default();
-    let wish =
-        change.planned.and_then(|planned| wish(connection, (spec, ownership), change.prior, planned, change.config));
+    let desired =
+        change.planned.and_then(|planned| desired(connection, (spec, ownership), change.prior, planned, change.config));
     let is_destroyed =
         change.planned.is_none() && change.prior.is_some_and(|prior| !ownership.is_left_by_destroy(prior));
     // Under `ignore_changes`, what the service has stays as it is.
-    let planned = change.planned.filter(|_| wish.is_some_and(|wish| wish.is_as_planned));
+    let planned = change.planned.filter(|_| desired.is_some_and(|desired| desired.is_as_planned));
     for grant in had.keys().filter(|_| is_destroyed || (planned.is_some() && ownership.style != Style::Allowlist)) {
         if let Some(tally) = tally_for(own, grant) {
             tally.dropped.insert(grant.clone());

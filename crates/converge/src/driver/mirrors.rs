@@ -13,18 +13,18 @@ use steadyiam_terraform::{Object, Refresh};
 use super::read::is_mirror;
 use crate::inventory::party;
 use crate::ledger::Party;
-use crate::run::{Book, Ignored, Sight};
+use crate::run::{Book, Ignored, StateView};
 use crate::{Backend, PolicyText, digest};
 
 /// The digests of the mirrored grants that no other resource held at the last refresh, as a JSON list. Without the
 /// note, none counts as held.
 const UNHELD_NOTE: &str = "steadyiam.unheld";
 
-fn mark(grant: &Grant) -> String {
+fn key_digest(grant: &Grant) -> String {
     digest(&grant.stable_key())
 }
 
-fn is_anothers(book: &Book, grant: &Grant, own: &Party) -> bool {
+fn is_held_by_another(book: &Book, grant: &Grant, own: &Party) -> bool {
     book.ledger.holders(grant).iter().any(|holder| holder.is_sure() && holder.row.is_some() && holder.party != *own)
 }
 
@@ -34,11 +34,11 @@ fn is_ignored(book: &mut Book, own: &Party, ownership: &Ownership) -> bool {
 
 /// Gives `found`, with the stored value of each mirror that is not to show as drift.
 pub async fn after_own_writes(backend: &dyn Backend, refresh: &mut Refresh, mut found: Object) -> Object {
-    let (options, sight) = {
+    let (options, state_view) = {
         let book = backend.connection().book();
-        (book.options.clone(), book.sight.clone())
+        (book.options.clone(), book.state_view.clone())
     };
-    let Some(spec) = spec(&refresh.type_name).filter(|_| sight == Sight::Whole) else { return found };
+    let Some(spec) = spec(&refresh.type_name).filter(|_| state_view == StateView::Whole) else { return found };
     // A read leaves out the attributes that name the resource.
     let whole = refresh.prior.overlaid(&found);
     if options.asks_for_drift {
@@ -62,12 +62,13 @@ async fn unheld(backend: &dyn Backend, spec: &TypeSpec, found: &Object) -> Optio
         return unheld_attachments(backend, &object, count)
             .await
             .filter(|_| count > 0)
-            .map(|all| all.iter().map(mark).collect());
+            .map(|all| all.iter().map(key_digest).collect());
     }
     let (mut book, own) = (connection.book(), party(spec, found));
     let mirrors = spec.owns.iter().filter(|one| one.presence == Presence::Mirrored || is_ignored(&mut book, &own, one));
     let all = Vec::from_iter(mirrors.flat_map(|one| one.grants(found, connection.site()).into_keys()));
-    let unheld = BTreeSet::from_iter(all.iter().filter(|grant| !is_anothers(&book, grant, &own)).map(mark));
+    let unheld =
+        BTreeSet::from_iter(all.iter().filter(|grant| !is_held_by_another(&book, grant, &own)).map(key_digest));
     (unheld.len() < all.len()).then_some(unheld)
 }
 
@@ -86,11 +87,11 @@ fn quiet_sets(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, found: 
         let meaning = PolicyText::of_members(spec, ownership);
         let is_same = |old: &String, new: &String| meaning.is_none_or(|meaning| meaning.is_same(old, new));
         let mut changed = has.iter().filter(|(grant, new)| !had.get(grant).is_some_and(|old| is_same(old, new)));
-        let gains_are_ours = changed.all(|(grant, _)| is_anothers(&book, grant, &own));
-        let was_held = |grant| noted.as_ref().is_some_and(|unheld| !unheld.contains(&mark(grant)));
+        let gains_are_ours = changed.all(|(grant, _)| is_held_by_another(&book, grant, &own));
+        let was_held = |grant| noted.as_ref().is_some_and(|unheld| !unheld.contains(&key_digest(grant)));
         let mut lost = had.keys().filter(|grant| !has.contains_key(grant));
         if gains_are_ours
-            && lost.all(|grant| was_held(grant) || book.census().owners_of(grant).any(|owner| *owner != own))
+            && lost.all(|grant| was_held(grant) || book.state_index().owners_of(grant).any(|owner| *owner != own))
         {
             quiet.push(ownership.attribute());
         }
@@ -107,14 +108,14 @@ fn counted(backend: &dyn Backend, spec: &TypeSpec, state: &Object) -> Option<(Ob
 /// The attachments of a policy that nobody here holds or would remove. It takes a call only if there may be some.
 async fn unheld_attachments(backend: &dyn Backend, policy: &ObjectId, count: usize) -> Option<Vec<Grant>> {
     let mut all = Vec::new();
-    if backend.connection().book().census().attachments_of(policy) != count {
+    if backend.connection().book().state_index().attachments_of(policy) != count {
         for relation in Relation::all_of(policy.entity.kind) {
             all.extend(backend.grants_in(&relation.of(policy.entity.name.as_str(), policy.scope.clone())).await.ok()?);
         }
     }
     let mut book = backend.connection().book();
-    let census = book.census();
-    all.retain(|grant| !is_anothers(&book, grant, &Party::default()) && !census.has_owner_of(grant));
+    let state_index = book.state_index();
+    all.retain(|grant| !is_held_by_another(&book, grant, &Party::default()) && !state_index.has_owner_of(grant));
     Some(all)
 }
 
@@ -124,7 +125,8 @@ async fn keep_count(backend: &dyn Backend, spec: &TypeSpec, refresh: &Refresh, f
     let (Some(((_, had), (policy, has))), Some(attribute)) = (before.zip(now), spec.attachment_count()) else { return };
     let noted = refresh.private.get::<BTreeSet<String>>(UNHELD_NOTE).or((had == 0).then(BTreeSet::new));
     let Some(noted) = noted.filter(|_| had != has) else { return };
-    if unheld_attachments(backend, &policy, has).await.is_some_and(|all| noted == all.iter().map(mark).collect()) {
+    if unheld_attachments(backend, &policy, has).await.is_some_and(|all| noted == all.iter().map(key_digest).collect())
+    {
         found.set_value(attribute, refresh.prior.value(attribute).clone());
     }
 }

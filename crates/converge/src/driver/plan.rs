@@ -4,15 +4,15 @@ use steadyiam_catalog::{Grant, Grants, Listing, Ownership, Presence, Style, Type
 use steadyiam_plugin::Change;
 use steadyiam_terraform::{Diagnostic, Object};
 
+use super::desired::desired;
+use super::preexisting::{self, any_owner};
 use super::replace::put_back;
-use super::unshown::{self, any_owner};
-use super::wish::wish;
-use super::{foresee, statements};
+use super::{deletion_preview, statements};
 use crate::conflicts::{Claim, Conflicts, Context, Planner, Removal};
 use crate::inventory::party;
-use crate::knocked_out::Rank;
 use crate::ledger::{Fate, Hold, State};
-use crate::run::{Book, Connection, Ignored, Sight, Wish};
+use crate::put_back_queue::Rank;
+use crate::run::{Book, Connection, Desired, Ignored, StateView};
 use crate::{Backend, PolicyText};
 
 /// With more candidates than this, addresses do not help to find a resource.
@@ -39,7 +39,7 @@ pub async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Diagnosti
         return Vec::new();
     }
     spec.iter().for_each(|spec| expect_fate(connection, spec, change));
-    let mut found = foresee::on_plan(backend, change).await;
+    let mut found = deletion_preview::on_plan(backend, change).await;
     // This writes only during an apply, since nothing is missing before. If a resource's list has turned out unchanged,
     // this plan is its last call, and so the last chance to put its grants back.
     put_back(backend, Rank::Runs).await;
@@ -85,7 +85,7 @@ impl SetPlan<'_> {
     async fn write(&self, backend: &dyn Backend, planned: &Object) -> Vec<Diagnostic> {
         let &Self { connection, ownership, change, .. } = self;
         let site = self.connection.site();
-        let Some(wish) = wish(connection, (self.spec, ownership), change.prior, planned, change.config) else {
+        let Some(desired) = desired(connection, (self.spec, ownership), change.prior, planned, change.config) else {
             return Vec::new();
         };
         // Core asks once for a plan that keeps a generated name, even when it is about to replace the resource.
@@ -104,7 +104,7 @@ impl SetPlan<'_> {
         let mut dropped = self.dropped(planned);
         // Core drops the warnings of a replacement's second plan, so its create is looked at in the first.
         if self.starts_afresh(planned, &after) {
-            match unshown::look(backend, (self.spec, ownership), change, planned).await {
+            match preexisting::look(backend, (self.spec, ownership), change, planned).await {
                 Ok((strays, warnings)) => {
                     dropped.extend(strays);
                     found.extend(warnings);
@@ -126,7 +126,7 @@ impl SetPlan<'_> {
             for grant in dropped.iter().filter(|grant| !is_complete && self.had.contains_key(grant)) {
                 connection.book().raise(&self.by.party, grant, Hold::May);
             }
-            found.extend(self.claim(planned, &wish, &after));
+            found.extend(self.claim(planned, &desired, &after));
         }
         found
     }
@@ -190,18 +190,18 @@ impl SetPlan<'_> {
         going
     }
 
-    fn claim(&self, planned: &Object, wish: &Wish, after: &Grants) -> Vec<Diagnostic> {
+    fn claim(&self, planned: &Object, desired: &Desired, after: &Grants) -> Vec<Diagnostic> {
         let Some(set) = self.ownership.set(planned, self.connection.site()) else { return Vec::new() };
         let meaning = PolicyText::of_members(self.spec, self.ownership);
         let mut found = Vec::new();
-        for (member, document) in &wish.members {
+        for (member, document) in &desired.members {
             let grant = set.grant(member);
             let mut book = self.connection.book();
             let is_new = !self.had.contains_key(&grant);
             let is_unchanged = self.had.get(&grant) == after.get(&grant);
             let had = book.raise(&self.by.party, &grant, if is_unchanged { Hold::Holds } else { Hold::Planned });
             // No call follows for a resource that seems unchanged, and the plan did not announce putting this back.
-            let is_lost = book.ledger.state(&grant) == State::Removed && !book.knocked_out.knows(&grant);
+            let is_lost = book.ledger.state(&grant) == State::Removed && !book.put_back_queue.knows(&grant);
             if self.change.prior == Some(planned) && is_lost {
                 let detail =
                     format!("{} wants it, which was not known in time. Apply again to put it back.", self.by.subject);
@@ -209,7 +209,7 @@ impl SetPlan<'_> {
             }
             // Under `ignore_changes`, a create's document is only a first value, which another resource may overwrite.
             let is_first_value = self.change.prior.is_none()
-                && book.sight != Sight::Alone
+                && book.state_view != StateView::Absent
                 && self
                     .ownership
                     .refreshed_attribute()
@@ -226,7 +226,7 @@ impl SetPlan<'_> {
         let mut book = self.connection.book();
         let removal = Removal { by: self.by.clone(), style, is_certain };
         let conflict = with_conflicts(&mut book, |conflicts, context| conflicts.remove(grant, removal, context));
-        let Sight::Unreadable(why) = &book.sight else { return conflict };
+        let StateView::Unreadable(why) = &book.state_view else { return conflict };
         let detail = format!("steadyiam cannot tell who else holds {grant}: {why}");
         conflict.or(Some(Diagnostic::warning("The apply will refuse to remove a grant", detail)))
     }
@@ -240,7 +240,7 @@ fn with_conflicts<T>(book: &mut Book, ask: impl FnOnce(&mut Conflicts, &Context<
         addresses if addresses.is_empty() || addresses.len() > MOST_ADDRESSES => planner.subject.clone(),
         addresses => format!("{} ({})", planner.subject, addresses.join(" or ")),
     };
-    let answer = ask(&mut conflicts, &Context { can_share: book.sight != Sight::Alone, name: &name });
+    let answer = ask(&mut conflicts, &Context { can_share: book.state_view != StateView::Absent, name: &name });
     book.conflicts = conflicts;
     answer
 }

@@ -4,7 +4,7 @@
 use steadyiam_catalog::{Grant, Link, Statements};
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
-use crate::resource_policy::{Edit, Outcome, Request, Target, rewritten};
+use crate::resource_policy::{Edit, Request, Target, WriteOutcome, rewritten};
 use crate::{Backend, PolicyStore};
 
 pub struct PolicyGrant<'a> {
@@ -23,8 +23,8 @@ pub struct PolicyWrite {
     pub warnings: Vec<Diagnostic>,
 }
 
-impl From<Outcome> for PolicyWrite {
-    fn from(outcome: Outcome) -> Self {
+impl From<WriteOutcome> for PolicyWrite {
+    fn from(outcome: WriteOutcome) -> Self {
         Self { stored: outcome.after, warnings: outcome.warnings }
     }
 }

@@ -8,12 +8,12 @@ use steadyiam_terraform::{Apply, Cause, Diagnostic, Field, Object, Result};
 use super::steps::{self, Adding};
 use crate::inventory::party;
 use crate::ledger::State;
-use crate::resource_policy::{Outcome, Request, Target, is_rewritten_again, note_rewritten};
+use crate::resource_policy::{Request, Target, WriteOutcome, is_rewritten_again, note_rewritten};
 use crate::run::{Book, Decision};
 use crate::{Backend, PolicyStore};
 
 /// Whether a resource in this state has `grant`, or had it until this apply.
-pub(super) fn is_this_states(book: &Book, grant: &Grant) -> bool {
+pub(super) fn is_in_this_state(book: &Book, grant: &Grant) -> bool {
     book.ledger.state(grant) != State::InUse || book.ledger.possible_holders(grant).any(|one| one.row.is_some())
 }
 
@@ -113,7 +113,7 @@ impl Task<'_> {
         for (member, text) in &due {
             additions.push(Adding::of(backend, self.set.grant(member), text, Some(self.store.digest(text))).await);
         }
-        let _turn = steps::take_turn_for(connection, &additions).await;
+        let _put_back_lock = steps::lock_put_back_for(connection, &additions).await;
         let mut locks = Vec::new();
         for grant in BTreeSet::from_iter(additions.iter().map(|one| &one.grant).chain(dropped.iter().map(|one| one.0)))
         {
@@ -122,7 +122,7 @@ impl Task<'_> {
         let mut request = Request { connection: connection.number, ..Request::default() };
         let mut begun = Vec::new();
         for (mut addition, (member, text)) in additions.into_iter().zip(due) {
-            if !self.had.contains_key(&addition.grant) && !is_this_states(&connection.book(), &addition.grant) {
+            if !self.had.contains_key(&addition.grant) && !is_in_this_state(&connection.book(), &addition.grant) {
                 request.new_sids.insert(member.clone());
             }
             if addition.begin(backend, &party, self.resource).await.map_err(|error| error.because(Cause::Refused))? {
@@ -151,7 +151,7 @@ impl Task<'_> {
         Ok(outcome.attributes)
     }
 
-    async fn write(&self, apply: &Apply, request: Request) -> Result<Outcome> {
+    async fn write(&self, apply: &Apply, request: Request) -> Result<WriteOutcome> {
         let (object, policies) = (self.set.owner_id(), self.backend.connection().policies());
         let target = Target { object: &object, store: self.store };
         let [planned, prior] = [apply.planned(), apply.prior()].map(|state| state.get(self.attribute()));
@@ -159,18 +159,18 @@ impl Task<'_> {
         let is_rewritten_again = is_rewritten_again(&apply.private, meaning, [&planned, &prior]);
         let prior = Some(prior.as_str()).filter(|_| !self.had.is_empty());
         match (request.edit.puts.values().next(), request.edit.removals.is_empty()) {
-            (None, true) => Ok(Outcome::default()),
+            (None, true) => Ok(WriteOutcome::default()),
             _ if self.ownership.is_of_statements() => {
                 policies.edit(target, Request { is_rewritten_again, ..request }).await
             }
             (Some(text), _) => policies.put(target, text, prior, is_rewritten_again).await,
-            (None, false) => policies.reset(target, prior).await.map(|()| Outcome::default()),
+            (None, false) => policies.reset(target, prior).await.map(|()| WriteOutcome::default()),
         }
     }
 
     /// Notes in `apply` the policy before the write, which a stale refresh can still show, and any rewrite by the
     /// service.
-    fn note(&self, apply: &mut Apply, outcome: &Outcome) {
+    fn note(&self, apply: &mut Apply, outcome: &WriteOutcome) {
         let planned = apply.planned().get(self.attribute());
         let sids = self.ownership.members(apply.planned()).into_keys().collect();
         let own = |whole: &Option<String>| match whole {

@@ -37,9 +37,9 @@ pub async fn members(backend: &dyn Backend, refresh: &Refresh, attribute: &str) 
         Style::Additive => false,
         Style::Exclusive | Style::Allowlist => true,
         Style::Shared => {
-            let is_anothers = book.has_holder_here(&set.grant(member));
-            book.was_filtered |= is_anothers;
-            !is_anothers
+            let is_held_by_another = book.has_holder_here(&set.grant(member));
+            book.was_filtered |= is_held_by_another;
+            !is_held_by_another
         }
     });
     Ok(Some(found))
@@ -47,7 +47,7 @@ pub async fn members(backend: &dyn Backend, refresh: &Refresh, attribute: &str) 
 
 /// For how much longer a member that `found` has gained may be a stale read, because another resource has just removed
 /// it. This resource's own private data has no note of that write.
-pub fn lingering(connection: &Connection, refresh: &Refresh, found: &Object, window: Duration) -> Duration {
+pub fn doubt_of_gains(connection: &Connection, refresh: &Refresh, found: &Object, window: Duration) -> Duration {
     let is_owned = |ownership: &&Ownership| !is_mirror(&refresh.type_name, ownership.attribute(), &refresh.private);
     let gained =
         ownerships(&refresh.type_name).iter().filter(|one| one.can_mirror()).filter(is_owned).flat_map(|ownership| {
@@ -64,7 +64,12 @@ pub fn lingering(connection: &Connection, refresh: &Refresh, found: &Object, win
 }
 
 /// For how much longer a read may lack a grant only because it is from before a replacement put that back.
-pub fn returning(connection: &Connection, refresh: &Refresh, found: Option<&Object>, window: Duration) -> Duration {
+pub fn doubt_of_losses(
+    connection: &Connection,
+    refresh: &Refresh,
+    found: Option<&Object>,
+    window: Duration,
+) -> Duration {
     let site = connection.site();
     let grants = |state: &Object| {
         let place = Tie::in_arguments(&refresh.type_name, state, &site.scope()).and_then(|(tie, _)| tie.into_grant());

@@ -9,14 +9,14 @@ use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::guardrail::{rank_of_document, rank_on_service};
 use crate::journal::Debt;
-use crate::knocked_out::{Casualty, Rank, Return};
 use crate::ledger::{Holder, State};
 use crate::plan_note::Promise;
+use crate::put_back_queue::{QueuedGrant, Rank, Restore};
 use crate::run::Book;
 use crate::{Backend, PolicyText, denies};
 
 /// Who brings `grant` back, and with which document. `None` if the deletion of `object` takes it from nobody.
-fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return, Option<String>)> {
+fn how_to_restore(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Restore, Option<String>)> {
     let planned = book.ledger.before_renames(grant);
     let promise = book.approved().promises.about(&Tie::Grant(planned.clone()));
     let is_itself = |holder: &Holder| {
@@ -25,23 +25,23 @@ fn prospect(book: &mut Book, grant: &Grant, object: &ObjectId) -> Option<(Return
     };
     let is_held =
         book.ledger.possible_holders(grant).any(|one| one.is_sure() && !one.is_forgotten() && !is_itself(one));
-    let comes = match promise {
+    let restore = match promise {
         _ if book.ledger.state(grant) == State::Removed => {
-            promise.filter(|one| *one != Promise::Released).map(|_| Return::ByItsResource)?
+            promise.filter(|one| *one != Promise::Released).map(|_| Restore::ByItsResource)?
         }
-        Some(Promise::PutBack) => Return::ByUs,
-        Some(Promise::PutBackIfKept) if book.is_kept(&planned) => Return::ByUs,
-        Some(Promise::PutBackIfKept) => Return::IfKept,
-        Some(Promise::Recreated) => Return::ByItsResource,
+        Some(Promise::PutBack) => Restore::ByUs,
+        Some(Promise::PutBackIfKept) if book.is_kept(&planned) => Restore::ByUs,
+        Some(Promise::PutBackIfKept) => Restore::IfKept,
+        Some(Promise::Recreated) => Restore::ByItsResource,
         Some(Promise::Released | Promise::Superseded) => return None,
-        None if is_held || book.census().has_tie(&Tie::Grant(planned.clone())) => Return::Unplanned,
+        None if is_held || book.state_index().has_tie(&Tie::Grant(planned.clone())) => Restore::Unplanned,
         None => return None,
     };
     let document = match grant.link {
         Link::Attached { .. } | Link::Member { .. } => Some(String::new()),
         Link::Inline { .. } | Link::Document { .. } | Link::Statement { .. } => book.document_of(&planned),
     };
-    Some((comes, document))
+    Some((restore, document))
 }
 
 /// Where `grant` comes in the order of putting back. A policy that cannot be read counts as a guardrail.
@@ -66,15 +66,15 @@ async fn rank(backend: &dyn Backend, grant: &Grant, document: Option<&str>) -> R
 }
 
 /// The queue's entry for a grant that a resource writes in this apply, with `document`.
-pub(super) async fn as_written(backend: &dyn Backend, grant: &Grant, document: &str) -> Casualty {
+pub(super) async fn as_written(backend: &dyn Backend, grant: &Grant, document: &str) -> QueuedGrant {
     let rank = rank(backend, grant, Some(document)).await;
-    Casualty { rank, comes: Return::ByUs, document: Some(document.to_owned()), error: None }
+    QueuedGrant { rank, restore: Restore::ByUs, document: Some(document.to_owned()), error: None }
 }
 
 /// Whether a replacement affects an addition of `grant`: one of its objects is still to be replaced, or lacks a
 /// guardrail.
-pub(super) fn bears_on(book: &mut Book, grant: &Grant) -> bool {
-    is_early(book, grant) || book.knocked_out.guardrail_before(grant, Rank::Allows).is_some()
+pub(super) fn affects(book: &mut Book, grant: &Grant) -> bool {
+    is_early(book, grant) || book.put_back_queue.guardrail_before(grant, Rank::Allows).is_some()
 }
 
 /// Whether an object of `grant` is being replaced, and its successor is not there yet. Core does not order a resource
@@ -87,15 +87,16 @@ pub(super) fn is_early(book: &mut Book, grant: &Grant) -> bool {
 /// again.
 pub(super) async fn before_stock_adds(backend: &dyn Backend, grant: Grant, document: String) {
     if grant.link.is_native() && is_early(&mut backend.connection().book(), &grant) {
-        let casualty = as_written(backend, &grant, &document).await;
-        backend.connection().book().knocked_out.with_stock.insert(grant, casualty);
+        let queued = as_written(backend, &grant, &document).await;
+        backend.connection().book().put_back_queue.with_stock.insert(grant, queued);
     }
 }
 
 /// Whether the addition of `grant` has to be left to [`put_back`]. To wait for it here could hold up what it waits for.
 pub(super) fn must_follow(book: &Book, grant: &Grant, rank: Rank) -> bool {
     let is_away = |end: ObjectId| book.is_away(&end) && book.approved.iter().any(|all| all.promises.returns(&end));
-    grant.objects().any(is_away) || (!rank.is_guardrail() && book.knocked_out.guardrail_before(grant, rank).is_some())
+    grant.objects().any(is_away)
+        || (!rank.is_guardrail() && book.put_back_queue.guardrail_before(grant, rank).is_some())
 }
 
 /// Queues the grants that the deletion of `object` is about to take away, while the service can still say what each is.
@@ -106,11 +107,11 @@ pub async fn before_delete(backend: &dyn Backend, object: &ObjectId) {
     }
     let grants = {
         // The lock keeps grants from being put back on the object while it is emptied.
-        let _turn = connection.take_turn_to_put_back().await;
+        let _put_back_lock = connection.lock_put_back().await;
         let mut book = connection.book();
-        book.knocked_out.deleting.insert(object.clone());
-        let census = book.census();
-        let stored = book.ledger.all_grants().chain(census.places());
+        book.put_back_queue.deleting.insert(object.clone());
+        let state_index = book.state_index();
+        let stored = book.ledger.all_grants().chain(state_index.profile_roles());
         let own =
             stored.filter(|one| one.scope.may_be(&object.scope) && one.link.ends().any(|end| *end == object.entity));
         BTreeSet::from_iter(own.map(|one| Grant { link: one.link.clone(), scope: object.scope.clone() }))
@@ -118,14 +119,14 @@ pub async fn before_delete(backend: &dyn Backend, object: &ObjectId) {
     for grant in grants {
         let found = {
             let mut book = connection.book();
-            (!book.knocked_out.knows(&grant)).then(|| prospect(&mut book, &grant, object)).flatten()
+            (!book.put_back_queue.knows(&grant)).then(|| how_to_restore(&mut book, &grant, object)).flatten()
         };
-        let Some((comes, document)) = found else { continue };
+        let Some((restore, document)) = found else { continue };
         let rank = rank(backend, &grant, document.as_deref()).await;
         let mut book = connection.book();
-        book.knocked_out.expect(grant.clone(), Casualty { rank, comes, document, error: None });
+        book.put_back_queue.expect(grant.clone(), QueuedGrant { rank, restore, document, error: None });
         if book.ledger.state(&grant) == State::Removed {
-            book.knocked_out.removed(&grant);
+            book.put_back_queue.removed(&grant);
         }
     }
 }
@@ -133,20 +134,20 @@ pub async fn before_delete(backend: &dyn Backend, object: &ObjectId) {
 /// Puts back all that can go back by now, up to the rank `last`. A failure is kept for the end of the apply.
 pub(crate) async fn put_back(backend: &dyn Backend, last: Rank) {
     let connection = backend.connection();
-    if connection.book().knocked_out.missing().is_empty() {
+    if connection.book().put_back_queue.missing().is_empty() {
         return;
     }
-    let _turn = connection.take_turn_to_put_back().await;
+    let _put_back_lock = connection.lock_put_back().await;
     loop {
         let next = {
             let book = connection.book();
             let is_here = |grant: &Grant| grant.scope == connection.site().scope();
-            book.knocked_out
+            book.put_back_queue
                 .next(|grant, rank| rank <= last && is_here(grant) && grant.objects().all(|end| !book.is_away(&end)))
         };
-        let Some((grant, Casualty { document, .. })) = next else { return };
+        let Some((grant, QueuedGrant { document, .. })) = next else { return };
         let _lock = connection.lock(&grant).await;
-        if connection.book().knocked_out.missing().get(&grant).is_none_or(|one| one.comes != Return::ByUs) {
+        if connection.book().put_back_queue.missing().get(&grant).is_none_or(|one| one.restore != Restore::ByUs) {
             continue;
         }
         let result = match document {
@@ -202,7 +203,7 @@ pub(crate) async fn delete(
     }
     before_delete(backend, object).await;
     let Err(mut error) = call.await else { return Ok(()) };
-    backend.connection().book().knocked_out.deleting.remove(object);
+    backend.connection().book().put_back_queue.deleting.remove(object);
     put_back(backend, Rank::Runs).await;
     let book = backend.connection().book();
     let gone = book.ledger.grants_of(object).filter(|grant| book.ledger.state(grant) == State::Removed);

@@ -5,34 +5,34 @@ use steadyiam_plugin::Change;
 use steadyiam_terraform::{Diagnostic, Object};
 
 use crate::deletions::Existing;
-use crate::principals::{Course, Mention, Place, Principal};
-use crate::run::{Book, Connection, Ignored, Sight};
+use crate::principals::{Mention, PolicyPlan, PolicyRef, Principal};
+use crate::run::{Book, Connection, Ignored, StateView};
 
 fn notice(book: &Book, principal: &Principal, mention: &Mention, keeps_arn: bool) -> Option<Diagnostic> {
     let named = format!("{} {:?}", principal.kind, principal.name);
-    let policy = format!("{} of {}", mention.place.attribute, mention.subject);
+    let policy = format!("{} of {}", mention.policy_ref.attribute, mention.subject);
     let cause = format!("It names {named}, which is replaced. AWS takes the new one for another identity");
-    let (summary, detail) = match (mention.course, keeps_arn) {
-        (Course::Unknown, false) => return None,
+    let (summary, detail) = match (mention.policy_plan, keeps_arn) {
+        (PolicyPlan::Unknown, false) => return None,
         (_, false) => (
             format!("{policy} names the old ARN of {named}"),
             "The replacement gives it another path. Refer to its arn.".to_owned(),
         ),
-        _ if book.sight != Sight::Whole => (
+        _ if book.state_view != StateView::Whole => (
             format!("{policy} will no longer apply to {named}"),
             format!(
                 "{cause}, until the policy is written again. The next plan shows that. `steadyiam run` writes it in this apply, as does replace_triggered_by."
             ),
         ),
-        (Course::Ignored, _) => (
+        (PolicyPlan::Ignored, _) => (
             format!("{policy} will no longer apply to {named}"),
             format!("{cause}, and the policy is under ignore_changes. Have whoever owns it write it again."),
         ),
-        (course, _) => (
+        (policy_plan, _) => (
             format!("The apply will write {policy} again, for {named}"),
             format!(
                 "{cause}. The policy is written when the apply ends{}.",
-                if course == Course::Unknown { ", if it turns out unchanged" } else { "" }
+                if policy_plan == PolicyPlan::Unknown { ", if it turns out unchanged" } else { "" }
             ),
         ),
     };
@@ -45,28 +45,29 @@ pub(super) fn on_plan(connection: &Connection, spec: &TypeSpec, change: Change<'
     };
     let site = connection.site();
     let mut found = Vec::new();
-    for (place, principals) in Place::all_in(spec, prior) {
-        let value = planned.value(place.attribute);
+    for (policy_ref, principals) in PolicyRef::all_in(spec, prior) {
+        let value = planned.value(policy_ref.attribute);
         // A value that is not configured mirrors another resource's policy, and one that changes is written anyway.
-        if change.config.value(place.attribute).is_empty()
-            || (value.is_known() && value != prior.value(place.attribute))
+        if change.config.value(policy_ref.attribute).is_empty()
+            || (value.is_known() && value != prior.value(policy_ref.attribute))
         {
             continue;
         }
         let mut book = connection.book();
-        let is_ignored = book.sight != Sight::Alone && book.ignored(&place.party, place.attribute) != Ignored::No;
-        let course = match (value.is_known(), is_ignored) {
-            (false, _) => Course::Unknown,
-            (true, true) => Course::Ignored,
-            (true, false) => Course::Unchanged,
+        let is_ignored = book.state_view != StateView::Absent
+            && book.ignored(&policy_ref.party, policy_ref.attribute) != Ignored::No;
+        let policy_plan = match (value.is_known(), is_ignored) {
+            (false, _) => PolicyPlan::Unknown,
+            (true, true) => PolicyPlan::Ignored,
+            (true, false) => PolicyPlan::Unchanged,
         };
         if !book.is_before_approval() {
-            if course != Course::Unknown {
-                book.approved().rewrites.confirm(&place, site);
+            if policy_plan != PolicyPlan::Unknown {
+                book.approved().rewrites.confirm(&policy_ref, site);
             }
             continue;
         }
-        let mention = Mention { place, site: site.clone(), subject: change.subject.to_owned(), course };
+        let mention = Mention { policy_ref, site: site.clone(), subject: change.subject.to_owned(), policy_plan };
         for principal in principals {
             let keeps_arn = book.principals.mentioned(&principal, mention.clone());
             found.extend(keeps_arn.and_then(|keeps_arn| notice(&book, &principal, &mention, keeps_arn)));
@@ -80,7 +81,7 @@ pub(super) fn on_replacement(book: &mut Book, existing: &Existing, path: Option<
     let Some(principal) = Principal::of(&existing.arn) else { return Vec::new() };
     let keeps_arn = path.is_none_or(|path| path == existing.path);
     let mentions = book.principals.replace(principal.clone(), keeps_arn);
-    let is_own = |one: &Mention| one.place.party == existing.party && one.site.scope() == existing.object.scope;
+    let is_own = |one: &Mention| one.policy_ref.party == existing.party && one.site.scope() == existing.object.scope;
     let of_others = mentions.iter().filter(|mention| !is_own(mention));
     of_others.filter_map(|mention| notice(book, &principal, mention, keeps_arn)).collect()
 }
@@ -93,14 +94,15 @@ pub(super) fn after_write(connection: &Connection, spec: &TypeSpec, change: Chan
         return;
     }
     // Nothing orders a policy that spells the ARN out, so it can be written while the old principal is still there.
-    for (place, principals) in Place::all_in(spec, state) {
-        let is_written = change.prior.is_none_or(|prior| prior.value(place.attribute) != state.value(place.attribute));
+    for (policy_ref, principals) in PolicyRef::all_in(spec, state) {
+        let is_written =
+            change.prior.is_none_or(|prior| prior.value(policy_ref.attribute) != state.value(policy_ref.attribute));
         let is_early = |one: &Principal| {
             !book.principals.recreated.contains(one)
                 && book.approved.as_ref().is_some_and(|note| note.rewrites.replaces(one))
         };
-        if is_written && !change.config.value(place.attribute).is_empty() && principals.iter().any(is_early) {
-            book.approved().rewrites.add(&place, connection.site());
+        if is_written && !change.config.value(policy_ref.attribute).is_empty() && principals.iter().any(is_early) {
+            book.approved().rewrites.add(&policy_ref, connection.site());
         }
     }
     let created =

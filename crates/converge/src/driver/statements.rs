@@ -6,10 +6,10 @@ use steadyiam_plugin::Change;
 use steadyiam_policy::Service;
 use steadyiam_terraform::{Cause, Diagnostic, Object, Result};
 
-use super::policy_write::{is_this_states, store_of};
-use super::unshown::in_time;
+use super::policy_write::{is_in_this_state, store_of};
+use super::preexisting::in_time;
 use crate::resource_policy::{Edit, Merged, Target, merge, taken};
-use crate::run::Sight;
+use crate::run::StateView;
 use crate::{Backend, PolicyStore};
 
 pub(super) async fn look(backend: &dyn Backend, ownership: &Ownership, change: Change<'_>) -> Vec<Diagnostic> {
@@ -67,7 +67,8 @@ impl Look<'_> {
         let book = self.backend.connection().book();
         let notice = |(sid, wanted): (&String, &String)| {
             let grant = self.set.grant(sid);
-            let theirs = present.get(sid).filter(|_| !self.had.contains_key(sid) && !is_this_states(&book, &grant))?;
+            let theirs =
+                present.get(sid).filter(|_| !self.had.contains_key(sid) && !is_in_this_state(&book, &grant))?;
             if default.get(sid).is_some_and(|default| self.store.is_same(theirs, default)) {
                 return None;
             }
@@ -77,7 +78,7 @@ impl Look<'_> {
             }
             // Without the state, the statement may belong to a resource that this plan destroys. Only the apply can
             // tell.
-            Some(Diagnostic { is_error: book.sight == Sight::Whole, cause: Cause::Foreseen, ..taken(&grant) })
+            Some(Diagnostic { is_error: book.state_view == StateView::Whole, cause: Cause::Foreseen, ..taken(&grant) })
         };
         self.wanted.iter().filter_map(notice).collect()
     }
@@ -99,8 +100,11 @@ impl Look<'_> {
         let (service, removing) = (self.store.meaning().service(), Edit { removals, ..Edit::default() });
         let edit = removing.clone().then(&Edit { puts, ..Edit::default() });
         // Under `run`, a Sid that another resource takes over is never removed.
-        let first =
-            if book.sight == Sight::Whole { Edit { removals: edit.removals.clone(), ..removing } } else { removing };
+        let first = if book.state_view == StateView::Whole {
+            Edit { removals: edit.removals.clone(), ..removing }
+        } else {
+            removing
+        };
         let may_get_default = default.is_some()
             && matches!(merge(text, &first, service, default), Ok(Merged::Empty | Merged::WithDefault(_)));
         let (policy, object) = (self.set.owner_id().document(), self.set.owner_id().entity);
@@ -133,7 +137,7 @@ impl Look<'_> {
             ),
             Ok(Merged::Policy(_)) => return None,
         };
-        book.deletions.told.insert(summary.clone()).then(|| Diagnostic::warning(summary, detail))
+        book.deletions.reported.insert(summary.clone()).then(|| Diagnostic::warning(summary, detail))
     }
 }
 

@@ -9,8 +9,8 @@ use tokio::sync::MutexGuard;
 use super::policy_grant::PolicyGrant;
 use super::replace;
 use crate::journal::{Addition, Debt, Entry};
-use crate::knocked_out::Casualty;
 use crate::ledger::{Party, Release, State};
+use crate::put_back_queue::QueuedGrant;
 use crate::run::{Connection, Decision};
 use crate::{Backend, PolicyText, Refusal, denies};
 
@@ -66,22 +66,22 @@ pub(super) struct Adding {
     /// The digest of what its document means.
     content: Option<String>,
     /// Its entry for the put-back queue, if a replacement affects it.
-    casualty: Option<Casualty>,
+    queued: Option<QueuedGrant>,
     is_journalled: bool,
     was_absent: bool,
 }
 
 /// Takes the put-back lock if a replacement affects any of `all`, so that no deletion begins until the ledger shows
 /// these writes. Call it before taking their grants' locks.
-pub(super) async fn take_turn_for<'a>(connection: &'a Connection, all: &[Adding]) -> Option<MutexGuard<'a, ()>> {
-    if all.iter().any(|one| one.casualty.is_some()) { Some(connection.take_turn_to_put_back().await) } else { None }
+pub(super) async fn lock_put_back_for<'a>(connection: &'a Connection, all: &[Adding]) -> Option<MutexGuard<'a, ()>> {
+    if all.iter().any(|one| one.queued.is_some()) { Some(connection.lock_put_back().await) } else { None }
 }
 
 impl Adding {
     pub(super) async fn of(backend: &dyn Backend, grant: Grant, document: &str, content: Option<String>) -> Self {
-        let is_affected = replace::bears_on(&mut backend.connection().book(), &grant);
-        let casualty = if is_affected { Some(replace::as_written(backend, &grant, document).await) } else { None };
-        Self { grant, content, casualty, is_journalled: false, was_absent: false }
+        let is_affected = replace::affects(&mut backend.connection().book(), &grant);
+        let queued = if is_affected { Some(replace::as_written(backend, &grant, document).await) } else { None };
+        Self { grant, content, queued, is_journalled: false, was_absent: false }
     }
 
     fn entry(&self, is_proved: bool) -> Entry {
@@ -101,12 +101,12 @@ impl Adding {
         if self.is_journalled {
             book.record(self.entry(false), false)?;
         }
-        let Some(casualty) = self.casualty.as_ref().filter(|one| replace::must_follow(&book, grant, one.rank)) else {
+        let Some(queued) = self.queued.as_ref().filter(|one| replace::must_follow(&book, grant, one.rank)) else {
             return Ok(true);
         };
         book.ledger.added(party, grant);
         book.ledger.removed(grant);
-        book.knocked_out.take_over(grant, casualty.clone(), true);
+        book.put_back_queue.take_over(grant, queued.clone(), true);
         let _ = self.was_absent.then(|| book.record(self.entry(true), false));
         Ok(false)
     }
@@ -117,8 +117,8 @@ impl Adding {
         match error {
             None => {
                 book.added(party, grant);
-                if let Some(casualty) = self.casualty.clone().filter(|_| replace::is_early(&mut book, grant)) {
-                    book.knocked_out.take_over(grant, casualty, false);
+                if let Some(queued) = self.queued.clone().filter(|_| replace::is_early(&mut book, grant)) {
+                    book.put_back_queue.take_over(grant, queued, false);
                 }
                 // If this entry cannot be written, a later run only names the grant, and does not remove it.
                 let _ = self.was_absent.then(|| book.record(self.entry(true), false));
@@ -138,7 +138,7 @@ pub(super) async fn add(
 ) -> std::result::Result<(), Refusal> {
     let connection = backend.connection();
     let mut adding = Adding::of(backend, grant.clone(), document, content).await;
-    let _turn = take_turn_for(connection, std::slice::from_ref(&adding)).await;
+    let _put_back_lock = lock_put_back_for(connection, std::slice::from_ref(&adding)).await;
     let _lock = connection.lock(grant).await;
     if !adding.begin(backend, party, &Object::default()).await.map_err(Refusal::Other)? {
         return Ok(());

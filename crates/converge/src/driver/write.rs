@@ -5,15 +5,15 @@
 use steadyiam_catalog::{Grant, GrantSet, Listing, Members, Ownership, Presence, Style, TypeSpec, spec};
 use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result, StringSet};
 
+use super::desired::desired;
 use super::policy_write::write_policy;
+use super::preexisting::any_owner;
 use super::read::is_mirror;
 use super::replace::put_back;
 use super::steps;
-use super::unshown::any_owner;
-use super::wish::wish;
 use crate::inventory::{OWNED_NOTE, party};
-use crate::knocked_out::{Rank, Return};
 use crate::ledger::Party;
+use crate::put_back_queue::{Rank, Restore};
 use crate::{Backend, PolicyText, Refusal};
 
 /// One set's way from `held` to `wanted`. `held` is kept true after every step, so on failure it says how far the work got.
@@ -100,8 +100,8 @@ async fn begin<'a>(
     if is_new_owner {
         connection.book().ledger.created(set.owner_id());
     }
-    let wish = planned.and_then(|planned| wish(connection, (spec, ownership), prior, planned, apply.config()));
-    let gives_up = if planned.is_some() { wish.is_none() } else { ownership.is_left_by_destroy(apply.prior()) };
+    let desired = planned.and_then(|planned| desired(connection, (spec, ownership), prior, planned, apply.config()));
+    let gives_up = if planned.is_some() { desired.is_none() } else { ownership.is_left_by_destroy(apply.prior()) };
     if gives_up {
         for grant in
             ownership.grants(apply.prior(), site).keys().filter(|_| !is_mirror(&spec.name, attribute, &apply.private))
@@ -130,7 +130,9 @@ async fn begin<'a>(
         task.start_from_service(&mut apply.warnings).await?;
     }
     // Add a member again if another resource removed it before this one was known to want it.
-    for member in wish.iter().flat_map(|wish| wish.members.keys()).filter(|_| ownership.style != Style::Allowlist) {
+    for member in
+        desired.iter().flat_map(|desired| desired.members.keys()).filter(|_| ownership.style != Style::Allowlist)
+    {
         if connection.was_removed(&task.set.grant(member)) {
             task.held.remove(member);
         }
@@ -204,8 +206,9 @@ impl Task<'_> {
             return self.expect(&grant).await.map_err(Refusal::Other);
         }
         // A new bucket's `acl` would take the place of the policy that another resource holds.
-        let comes = self.backend.connection().book().knocked_out.comes(&grant);
-        if self.ownership.presence == Presence::WrittenOnChange && comes.is_some_and(|one| one != Return::ByItsResource)
+        let restore = self.backend.connection().book().put_back_queue.restore_of(&grant);
+        if self.ownership.presence == Presence::WrittenOnChange
+            && restore.is_some_and(|one| one != Restore::ByItsResource)
         {
             return Ok(());
         }

@@ -60,12 +60,12 @@ fn sentences(grant: &Grant) -> Vec<String> {
 
 /// The digests that can stand for `grant`: with the account, and without it, as format 1 has a name that is unique
 /// everywhere.
-pub(super) fn marks(grant: &Grant) -> Vec<String> {
+pub(super) fn digests(grant: &Grant) -> Vec<String> {
     let both =
         |sentence: String| [account(&grant.scope.home), ""].map(|account| digest(&format!("{account}\n{sentence}")));
     sentences(grant).into_iter().flat_map(both).collect()
 }
 
-pub(super) fn object_mark(object: &ObjectId) -> String {
+pub(super) fn object_digest(object: &ObjectId) -> String {
     digest(&format!("{}\n{}", account(&object.scope.home), entity(&object.entity)))
 }

@@ -33,7 +33,8 @@ pub struct PlanNote {
     /// The grants that no resource holds, and that the plan said it would remove.
     strays: BTreeSet<String>,
     /// The objects that the plan deletes.
-    doomed: BTreeSet<String>,
+    #[serde(rename = "doomed")]
+    deleted: BTreeSet<String>,
     renamed: BTreeSet<String>,
     /// The objects whose name or path was not known, and whose id and ARN were planned as unchanged.
     unchanged_ids: BTreeSet<String>,
@@ -72,16 +73,19 @@ fn anywhere(grant: &Grant) -> Grant {
     Grant { link: grant.link.clone(), scope: Scope { home: Home::Unresolved(String::new()), region: None } }
 }
 
-fn mark(type_name: &str, grant: &Grant) -> String {
+fn key_digest(type_name: &str, grant: &Grant) -> String {
     digest(&format!("{type_name}{}", grant.stable_key()))
 }
 
 impl PlanNote {
-    fn has(&self, marks: &BTreeSet<String>, type_name: &str, grant: &Grant) -> bool {
+    fn has(&self, digests: &BTreeSet<String>, type_name: &str, grant: &Grant) -> bool {
         match self.is_format_1 {
-            _ if marks.is_empty() => false,
-            true => format_1::marks(grant).iter().any(|mark| marks.contains(mark)),
-            false => marks.contains(&mark(type_name, grant)) || marks.contains(&mark(type_name, &anywhere(grant))),
+            _ if digests.is_empty() => false,
+            true => format_1::digests(grant).iter().any(|key_digest| digests.contains(key_digest)),
+            false => {
+                digests.contains(&key_digest(type_name, grant))
+                    || digests.contains(&key_digest(type_name, &anywhere(grant)))
+            }
         }
     }
 
@@ -91,12 +95,12 @@ impl PlanNote {
 
     /// A plan has raised the hold of a resource of `type_name`.
     pub(crate) fn raised(&mut self, type_name: &str, grant: &Grant, hold: Hold) {
-        let (marks, type_name) = match hold {
+        let (digests, type_name) = match hold {
             Hold::Holds => (&mut self.confirmed, type_name),
             Hold::May => (&mut self.possible, type_name),
             _ => (&mut self.keep, ""),
         };
-        marks.insert(mark(type_name, &in_stored_scope(grant)));
+        digests.insert(key_digest(type_name, &in_stored_scope(grant)));
     }
 
     pub(crate) fn keeps(&self, grant: &Grant) -> bool {
@@ -106,11 +110,14 @@ impl PlanNote {
     /// The hold of a resource of `type_name` whose state lists `grant`.
     pub(crate) fn hold_of(&self, type_name: &str, grant: &Grant) -> Hold {
         let noted = [(&self.confirmed, Hold::Holds), (&self.possible, Hold::May)];
-        noted.into_iter().find(|(marks, _)| self.has(marks, type_name, grant)).map_or(Hold::Mirrors, |(_, hold)| hold)
+        noted
+            .into_iter()
+            .find(|(digests, _)| self.has(digests, type_name, grant))
+            .map_or(Hold::Mirrors, |(_, hold)| hold)
     }
 
     pub(crate) fn announce(&mut self, stray: &Grant) {
-        self.strays.insert(mark("", &in_stored_scope(stray)));
+        self.strays.insert(key_digest("", &in_stored_scope(stray)));
     }
 
     pub(crate) fn has_announced(&self, stray: &Grant) -> bool {
@@ -118,13 +125,14 @@ impl PlanNote {
     }
 
     pub(crate) fn expect(&mut self, object: &ObjectId, fate: &Fate) {
-        if *fate == Fate::ToDelete { &mut self.doomed } else { &mut self.renamed }.insert(digest(&object.stable_key()));
+        if *fate == Fate::ToDelete { &mut self.deleted } else { &mut self.renamed }
+            .insert(digest(&object.stable_key()));
     }
 
     pub(crate) fn fate(&self, object: &ObjectId) -> Option<Fate> {
-        let mark = if self.is_format_1 { format_1::object_mark(object) } else { digest(&object.stable_key()) };
-        let renamed = || self.renamed.contains(&mark).then_some(Fate::ToRename(None));
-        self.doomed.contains(&mark).then_some(Fate::ToDelete).or_else(renamed)
+        let key_digest = if self.is_format_1 { format_1::object_digest(object) } else { digest(&object.stable_key()) };
+        let renamed = || self.renamed.contains(&key_digest).then_some(Fate::ToRename(None));
+        self.deleted.contains(&key_digest).then_some(Fate::ToDelete).or_else(renamed)
     }
 
     pub(crate) fn plan_unchanged_id(&mut self, object: &ObjectId) {

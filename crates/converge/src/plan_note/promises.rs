@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use steadyiam_catalog::{ObjectId, Tie};
 
-use crate::deletions::{Deletions, Outlook, Successor};
+use crate::deletions::{Deletions, Successor, TieOutcome};
 use crate::digest;
 
-/// The stored form of a [`Outlook`] that the apply may act on.
+/// The stored form of a [`TieOutcome`] that the apply may act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Promise {
     #[serde(rename = "released")]
@@ -41,23 +41,23 @@ pub(crate) struct Promises {
 impl Promises {
     /// `is_settled` says whether every holder of a tie has been planned. Under `-target` some are not.
     pub(crate) fn of(deletions: &Deletions, is_settled: impl Fn(&Tie) -> bool) -> Self {
-        let promise = |tie: &Tie| match deletions.outlook(tie)? {
-            Outlook::PutBack => Some(Promise::PutBack),
-            Outlook::PutBackIfKept => Some(Promise::PutBackIfKept),
-            Outlook::Recreated => Some(Promise::Recreated),
-            Outlook::Superseded => is_settled(tie).then_some(Promise::Superseded),
-            Outlook::Released => is_settled(tie).then_some(Promise::Released),
-            Outlook::Lost(_) | Outlook::Blocks(_) => None,
+        let promise = |tie: &Tie| match deletions.outcome_of(tie)? {
+            TieOutcome::PutBack => Some(Promise::PutBack),
+            TieOutcome::PutBackIfKept => Some(Promise::PutBackIfKept),
+            TieOutcome::Recreated => Some(Promise::Recreated),
+            TieOutcome::Superseded => is_settled(tie).then_some(Promise::Superseded),
+            TieOutcome::Released => is_settled(tie).then_some(Promise::Released),
+            TieOutcome::Lost(_) | TieOutcome::Blocks(_) => None,
         };
         let bounding = |tie: &Tie| match tie {
-            Tie::Boundary { of, policy } if deletions.doom_of(of).is_none() => {
+            Tie::Boundary { of, policy } if deletions.deletion_of(of).is_none() => {
                 (promise(tie) == Some(Promise::Superseded)).then(|| digest(&policy.stable_key()))
             }
             _ => None,
         };
         let with_at_least = |successor| {
-            let dooms = deletions.dooms().filter(|doom| doom.successor >= successor);
-            dooms.map(|doom| digest(&doom.existing.object.stable_key())).collect()
+            let deleted = deletions.all().filter(|deletion| deletion.successor >= successor);
+            deleted.map(|deletion| digest(&deletion.existing.object.stable_key())).collect()
         };
         Self {
             ties: deletions

@@ -6,14 +6,14 @@ use steadyiam_plugin::locked;
 use steadyiam_terraform::{Cause, Diagnostic, Result};
 use tokio::sync::oneshot;
 
-use super::outcome::Outcome;
+use super::commit::{History, Request};
+use super::outcome::WriteOutcome;
 use super::reading::Reader;
-use super::turn::{History, Request};
 
 struct Waiting {
     request: Request,
     options: String,
-    answer: oneshot::Sender<Result<Outcome>>,
+    answer: oneshot::Sender<Result<WriteOutcome>>,
 }
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub(super) struct Editor {
 }
 
 impl Editor {
-    pub(super) async fn edit(&self, reader: Reader<'_>, request: Request) -> Result<Outcome> {
+    pub(super) async fn edit(&self, reader: Reader<'_>, request: Request) -> Result<WriteOutcome> {
         let options = format!("{} {}", request.connection, reader.store.options());
         let must_exist = !request.edit.puts.is_empty();
         let (answer, mut answered) = oneshot::channel();

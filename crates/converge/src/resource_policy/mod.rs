@@ -2,12 +2,12 @@
 //!
 //! Nothing here knows who holds what: the driver decides that first.
 
+mod commit;
 mod editor;
 mod merge;
 mod outcome;
 mod reading;
 mod rewritten;
-mod turn;
 mod whole;
 
 use std::collections::BTreeMap;
@@ -20,13 +20,13 @@ use steadyiam_terraform::Result;
 
 use crate::PolicyStore;
 use crate::settle::Superseded;
+pub(crate) use commit::{Request, taken};
 use editor::Editor;
 pub(crate) use merge::{Edit, Merged, merge};
-pub(crate) use outcome::Outcome;
+pub(crate) use outcome::WriteOutcome;
 use reading::Reader;
 pub use rewritten::warn_if_rewritten_again;
 pub(crate) use rewritten::{is_rewritten_again, note_rewritten, rewritten};
-pub(crate) use turn::{Request, taken};
 
 /// What one run knows of the policies that it writes.
 #[derive(Default)]
@@ -70,7 +70,7 @@ impl Policies {
         text: &str,
         prior: Option<&str>,
         is_rewritten_again: bool,
-    ) -> Result<Outcome> {
+    ) -> Result<WriteOutcome> {
         whole::put(self.reader(target), text, prior, is_rewritten_again).await
     }
 
@@ -79,7 +79,7 @@ impl Policies {
     }
 
     /// An error has [`steadyiam_terraform::Cause::Refused`] if nothing was written.
-    pub(crate) async fn edit(&self, target: Target<'_>, request: Request) -> Result<Outcome> {
+    pub(crate) async fn edit(&self, target: Target<'_>, request: Request) -> Result<WriteOutcome> {
         let editor = locked(&self.editors).entry(target.object.clone()).or_default().clone();
         editor.edit(self.reader(target), request).await
     }

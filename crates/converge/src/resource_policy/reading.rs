@@ -8,7 +8,7 @@ use steadyiam_terraform::{Diagnostic, Result};
 use tokio::time::Instant;
 
 use crate::settle::Superseded;
-use crate::{PolicyStore, Stored, digest};
+use crate::{PolicyStore, StoredPolicy, digest};
 
 /// For how long reads must agree before an answer is believed that none of our writes accounts for.
 const STEADY_FOR: Duration = Duration::from_secs(5);
@@ -71,7 +71,7 @@ impl Reader<'_> {
 
     /// Reads until the answer is safe to build a write on. A version in `believed` counts at once, unless a newer one
     /// has shown. `None` if the object is gone; with `must_exist`, that is believed only after the whole window.
-    pub(super) async fn steady(&self, believed: &BTreeSet<String>, must_exist: bool) -> Result<Option<Stored>> {
+    pub(super) async fn steady(&self, believed: &BTreeSet<String>, must_exist: bool) -> Result<Option<StoredPolicy>> {
         let (started, mut streak, mut has_news) = (Instant::now(), Streak::default(), false);
         loop {
             let found = self.store.read().await?;

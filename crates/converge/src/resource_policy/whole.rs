@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 use tokio::time::Instant;
 
-use super::outcome::Outcome;
+use super::outcome::WriteOutcome;
 use super::reading::{Reader, Streak};
 use crate::default_policy::is_default;
 use crate::settle::GaveUp;
-use crate::{Stored, Write, for_sending};
+use crate::{StoredPolicy, Write, for_sending};
 
 async fn send(reader: Reader<'_>, write: Write<'_>) -> std::result::Result<Object, GaveUp> {
     let store = reader.store;
@@ -21,7 +21,7 @@ pub(super) async fn put(
     text: &str,
     prior: Option<&str>,
     is_rewritten_again: bool,
-) -> Result<Outcome> {
+) -> Result<WriteOutcome> {
     let (store, text) = (reader.store, &for_sending(text));
     let before = store.text().await.ok().flatten();
     let older = BTreeSet::from_iter([before.as_deref(), prior].map(|text| reader.version(text)));
@@ -34,13 +34,13 @@ pub(super) async fn put(
     reader.supersede(older, Some(text));
     let expected = prior.filter(|_| is_rewritten_again);
     Ok(match read_back(reader, text, expected).await {
-        Ok(Stored { text: after, attributes, .. }) => {
-            Outcome { before, after, attributes: attributes.overlaid(&written), warnings: Vec::new() }
+        Ok(StoredPolicy { text: after, attributes, .. }) => {
+            WriteOutcome { before, after, attributes: attributes.overlaid(&written), warnings: Vec::new() }
         }
         Err(error) => {
             let detail = format!("The service took the write, and the next plan will show what it has. {error}");
             let warning = Diagnostic::warning(format!("Cannot read back {}", reader.policy()), detail);
-            Outcome { before, after: None, attributes: written, warnings: vec![warning] }
+            WriteOutcome { before, after: None, attributes: written, warnings: vec![warning] }
         }
     })
 }
@@ -58,7 +58,7 @@ impl Reader<'_> {
 }
 
 /// Waits until reads show `sent`, the rewrite of it that is `expected`, or steadily some policy that is not an older one.
-async fn read_back(reader: Reader<'_>, sent: &str, expected: Option<&str>) -> Result<Stored> {
+async fn read_back(reader: Reader<'_>, sent: &str, expected: Option<&str>) -> Result<StoredPolicy> {
     let (store, started, mut streak) = (reader.store, Instant::now(), Streak::default());
     loop {
         let found = store.read().await?.unwrap_or_default();

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use steadyiam_catalog::{Grant, ObjectId, Tie};
 
-use super::book::{Book, Sight};
-use crate::census::Census;
-use crate::deletions::{Intent, Stance};
+use super::book::{Book, StateView};
+use crate::deletions::{Intent, TiePlan};
 use crate::inventory::Evidence;
 use crate::journal::{Addition, Debt, Entry, Leftover};
-use crate::knocked_out::Return;
 use crate::ledger::{Fate, Party, State};
 use crate::plan_note::{Approved, Promise, Promises};
+use crate::put_back_queue::Restore;
+use crate::state_index::StateIndex;
 
 impl Book {
     /// Whether the user will see what a plan says now before approving it.
@@ -22,13 +22,14 @@ impl Book {
 
     /// What this run's plans have promised so far. Without the state, nothing lasts from a plan to its apply.
     pub(crate) fn promised(&self) -> Approved {
-        if self.sight != Sight::Whole {
+        if self.state_view != StateView::Whole {
             return Approved::default();
         }
         let is_settled = |tie: &Tie| {
             let Tie::Grant(grant) = tie else { return true };
-            let has_spoken = |party: &Party| self.deletions.stances(tie).iter().any(|stance| stance.party == *party);
-            self.ledger.holders(grant).iter().filter(|one| one.is_sure()).all(|one| has_spoken(&one.party))
+            let is_planned =
+                |party: &Party| self.deletions.tie_plans(tie).iter().any(|tie_plan| tie_plan.party == *party);
+            self.ledger.holders(grant).iter().filter(|one| one.is_sure()).all(|one| is_planned(&one.party))
         };
         Approved { promises: Promises::of(&self.deletions, is_settled), rewrites: self.principals.rewrites() }
     }
@@ -51,35 +52,37 @@ impl Book {
     }
 
     /// Builds the index on first use, and again whenever another provider configuration's site has become known.
-    pub(crate) fn census(&mut self) -> Arc<Census> {
-        if let Some((_, census)) = self.census.as_ref().filter(|(seen, _)| *seen == self.seen.len()) {
-            return census.clone();
+    pub(crate) fn state_index(&mut self) -> Arc<StateIndex> {
+        if let Some((_, state_index)) = self.state_index.as_ref().filter(|(seen, _)| *seen == self.seen.len()) {
+            return state_index.clone();
         }
         let evidence = Evidence::All { seen: &self.seen, has_one_provider: self.providers.len() == 1 };
-        let census = Arc::new(self.state.as_ref().map(|state| Census::of(state, evidence)).unwrap_or_default());
-        self.census = Some((self.seen.len(), census.clone()));
-        census
+        let state_index =
+            Arc::new(self.state.as_ref().map(|state| StateIndex::of(state, evidence)).unwrap_or_default());
+        self.state_index = Some((self.seen.len(), state_index.clone()));
+        state_index
     }
 
     /// Records a resource's plan for `tie`. During an apply, that can show that a grant which was in doubt is kept, and
     /// so goes back.
-    pub(crate) fn heard(&mut self, tie: Tie, stance: Stance) {
-        if let (Tie::Grant(grant), Intent::Keeps) = (&tie, stance.intent)
-            && let Some(casualty) = self.knocked_out.get_mut(&self.ledger.current(grant))
-            && casualty.comes == Return::IfKept
+    pub(crate) fn record_tie_plan(&mut self, tie: Tie, tie_plan: TiePlan) {
+        if let (Tie::Grant(grant), Intent::Keeps) = (&tie, tie_plan.intent)
+            && let Some(queued) = self.put_back_queue.get_mut(&self.ledger.current(grant))
+            && queued.restore == Restore::IfKept
         {
-            casualty.comes = Return::ByUs;
+            queued.restore = Restore::ByUs;
         }
-        self.deletions.take_stance(tie, stance);
+        self.deletions.add_tie_plan(tie, tie_plan);
     }
 
-    fn keeper(&self, grant: &Grant) -> Option<&Stance> {
-        self.deletions.stances(&Tie::Grant(grant.clone())).iter().find(|stance| stance.intent == Intent::Keeps)
+    fn keeper(&self, grant: &Grant) -> Option<&TiePlan> {
+        self.deletions.tie_plans(&Tie::Grant(grant.clone())).iter().find(|tie_plan| tie_plan.intent == Intent::Keeps)
     }
 
     /// Whether the deletion of `object` has begun, and its successor is not there yet.
     pub(crate) fn is_away(&self, object: &ObjectId) -> bool {
-        let is_deleted = self.ledger.fate(object) == Some(&Fate::Deleted) || self.knocked_out.deleting.contains(object);
+        let is_deleted =
+            self.ledger.fate(object) == Some(&Fate::Deleted) || self.put_back_queue.deleting.contains(object);
         is_deleted && !self.ledger.is_created(object)
     }
 
@@ -89,12 +92,12 @@ impl Book {
 
     /// The document of `grant`, from a plan of this run or else from the state.
     pub(crate) fn document_of(&mut self, grant: &Grant) -> Option<String> {
-        let planned = self.keeper(grant).map(|stance| stance.document.clone());
-        planned.or_else(|| self.census().document(grant).map(str::to_owned))
+        let planned = self.keeper(grant).map(|tie_plan| tie_plan.document.clone());
+        planned.or_else(|| self.state_index().document(grant).map(str::to_owned))
     }
 
     /// Whether the plan named `grant` as one that a dead run left, and that this apply removes.
-    pub(crate) fn is_dead_runs(&self, grant: &Grant) -> bool {
+    pub(crate) fn is_removable_leftover(&self, grant: &Grant) -> bool {
         let is_it = |leftover: &Leftover| match &leftover.entry {
             Entry::Addition(Addition { grant: left, is_proved: true, .. }) | Entry::Debt(Debt { grant: left, .. }) => {
                 leftover.is_named && leftover.is_ours && self.ledger.current(left) == *grant
@@ -112,7 +115,8 @@ impl Book {
     pub(crate) fn may_take(&mut self, tie: &Tie, object: &ObjectId) -> bool {
         let promise = self.promise(tie);
         let Tie::Grant(grant) = tie else { return promise == Some(Promise::Released) };
-        let is_abandoned = matches!(self.ledger.state(grant), State::Left | State::Owed) || self.is_dead_runs(grant);
+        let is_abandoned =
+            matches!(self.ledger.state(grant), State::Left | State::Owed) || self.is_removable_leftover(grant);
         let is_planned = match promise {
             Some(Promise::Released) => true,
             // What was to take its place may not have come.
@@ -123,7 +127,7 @@ impl Book {
                 let is_stray = self.has_announced(grant) && !self.ledger.is_wanted(grant);
                 // A new resource of this plan adds it to the successor, or has added it too early.
                 let is_added = self.is_being_added(grant) && !self.is_held_in_state(grant);
-                let returns = (is_added || self.knocked_out.comes(grant) == Some(Return::ByUs))
+                let returns = (is_added || self.put_back_queue.restore_of(grant) == Some(Restore::ByUs))
                     && self.approved().promises.returns(object);
                 is_stray
                     || returns
@@ -138,10 +142,12 @@ impl Book {
         match result {
             Ok(()) => {
                 self.ledger.restored(grant);
-                self.knocked_out.added(grant);
+                self.put_back_queue.added(grant);
                 self.removals.put_back(grant);
             }
-            Err(error) => self.knocked_out.get_mut(grant).into_iter().for_each(|one| one.error = Some(error.clone())),
+            Err(error) => {
+                self.put_back_queue.get_mut(grant).into_iter().for_each(|one| one.error = Some(error.clone()))
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::digest;
 
 /// What one resource's configuration wants of one set.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Wish {
+pub(crate) struct Desired {
     /// A member's document is empty unless that is wanted too.
     pub(crate) members: Members,
     /// The planned value is the configured one.
@@ -44,13 +44,13 @@ impl AsWritten {
     }
 
     /// `None` if the configuration as written does not set the attribute. `config` is as a plan or an apply gets it.
-    pub(crate) fn wish(
+    pub(crate) fn desired(
         &self,
         (type_name, ownership, site): (&str, &Ownership, &Site),
         planned: &Object,
         config: &Object,
         ignored: Ignored,
-    ) -> Option<Wish> {
+    ) -> Option<Desired> {
         if !ownership.is_set_in(config) {
             return None;
         }
@@ -62,7 +62,7 @@ impl AsWritten {
         // An apply gets the configuration as it is written, beside a plan that has ignored it.
         let given = digests(ownership, config);
         if ignored == Ignored::No || (written.contains(&given) && given.keys().eq(members.keys())) {
-            return Some(Wish { members, is_as_planned: true });
+            return Some(Desired { members, is_as_planned: true });
         }
         members.values_mut().for_each(String::clear);
         if ownership.can_mirror() {
@@ -71,7 +71,7 @@ impl AsWritten {
                 written.iter().flat_map(Members::keys).any(|name| set.grant(name) == set.grant(member))
             });
         }
-        Some(Wish { members, is_as_planned: false })
+        Some(Desired { members, is_as_planned: false })
     }
 }
 
@@ -101,15 +101,20 @@ mod tests {
             all.record("t", ownership, &written, &site);
             let in_apply = Some(&written).filter(|_| ignored == Ignored::Yes);
             for config in [&planned].into_iter().chain(in_apply) {
-                let wish = all.wish(("t", ownership, &site), &planned, config, ignored);
-                let wish = wish.map(|wish| (String::from_iter(wish.members.into_keys()), wish.is_as_planned));
-                assert_eq!(wish, wanted.map(|(names, is_as_planned)| (names.to_owned(), is_as_planned)), "{written:?}");
+                let desired = all.desired(("t", ownership, &site), &planned, config, ignored);
+                let desired =
+                    desired.map(|desired| (String::from_iter(desired.members.into_keys()), desired.is_as_planned));
+                assert_eq!(
+                    desired,
+                    wanted.map(|(names, is_as_planned)| (names.to_owned(), is_as_planned)),
+                    "{written:?}"
+                );
             }
         }
 
         // What another role with a generated name sets gives no say to one that sets nothing.
         let mut all = AsWritten::default();
         all.record("t", ownership, &role("", json!(["a"])), &site);
-        assert_eq!(all.wish(("t", ownership, &site), &planned, &role("", json!(null)), Ignored::Perhaps), None);
+        assert_eq!(all.desired(("t", ownership, &site), &planned, &role("", json!(null)), Ignored::Perhaps), None);
     }
 }

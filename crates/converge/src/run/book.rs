@@ -13,24 +13,24 @@ use tokio::sync::{OnceCell, RwLock};
 use super::as_written::AsWritten;
 use super::ignoring::{Ignored, Ignoring};
 use crate::Locks;
-use crate::census::Census;
 use crate::conflicts::Conflicts;
 use crate::deletions::Deletions;
 use crate::journal::{Addition, Debt, Entry, Journal, Stamp};
-use crate::knocked_out::{Casualty, KnockedOut, Return};
 use crate::ledger::{Fate, Hold, Holder, Ledger, Party, Release, Row};
 use crate::plan_note::{Approved, PlanNote};
 use crate::principals::Principals;
+use crate::put_back_queue::{PutBackQueue, QueuedGrant, Restore};
 use crate::quotas::Quotas;
 use crate::resource_policy::Policies;
 use crate::settle::Removals;
+use crate::state_index::StateIndex;
 
 /// How much of the state the run can see.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) enum Sight {
+pub(crate) enum StateView {
     /// Core started the provider, which sees one resource at a time.
     #[default]
-    Alone,
+    Absent,
     Whole,
     /// The state could not be read, for this reason.
     Unreadable(String),
@@ -67,7 +67,7 @@ pub(crate) struct Shared {
 /// The mutable data of one run, behind one lock: the state, the plans so far, the ledger and the journal.
 #[derive(Default)]
 pub(crate) struct Book {
-    pub(crate) sight: Sight,
+    pub(crate) state_view: StateView,
     pub(crate) options: Options,
     pub(crate) has_applied: bool,
     /// Some resource is configured with a policy that is known only after apply.
@@ -77,7 +77,7 @@ pub(crate) struct Book {
     /// The state as the run found it.
     pub(crate) state: Option<Arc<StateFile>>,
     /// Built on first use. The number is the length of `seen` at that time.
-    pub(super) census: Option<(usize, Arc<Census>)>,
+    pub(super) state_index: Option<(usize, Arc<StateIndex>)>,
     pub(crate) began: Stamp,
     pub(crate) configuration: Option<Arc<Configuration>>,
     pub(crate) as_written: AsWritten,
@@ -91,7 +91,7 @@ pub(crate) struct Book {
     pub(super) creatable: BTreeMap<ObjectKind, bool>,
     /// The plan's promises, frozen when the apply begins.
     pub(crate) approved: Option<Approved>,
-    pub(crate) knocked_out: KnockedOut,
+    pub(crate) put_back_queue: PutBackQueue,
     /// The resources that a call about each party can mean.
     pub(crate) rows: HashMap<Party, Vec<Row>>,
     /// The state's provider configurations.
@@ -113,10 +113,10 @@ pub(crate) struct Book {
     pub(crate) removals: Removals,
     pub(crate) removals_file: Option<PathBuf>,
     /// The sets and grants that a plan has looked at on the service.
-    pub(crate) searched: BTreeSet<Grant>,
+    pub(crate) looked_up: BTreeSet<Grant>,
     /// The accounts or servers, each with a connection, where a plan did not know the owner of a whole set, and so
     /// could not name its strays.
-    pub(crate) blind: BTreeSet<(Home, usize)>,
+    pub(crate) unknown_owners: BTreeSet<(Home, usize)>,
     /// What each set had before this run first added to it. `None` if that could not be read.
     pub(crate) listings: BTreeMap<GrantSet, Arc<OnceCell<Option<BTreeSet<Grant>>>>>,
     /// A read has left out what another resource holds.
@@ -238,7 +238,7 @@ impl Book {
     /// Raises the hold of `party` for a plan, and gives the hold that it had. Does nothing without the state, since a
     /// removal that was put off could then never be settled.
     pub(crate) fn raise(&mut self, party: &Party, grant: &Grant, hold: Hold) -> Option<Hold> {
-        if self.sight == Sight::Alone {
+        if self.state_view == StateView::Absent {
             return None;
         }
         let had = self.ledger.raise(party, grant, hold);
@@ -297,7 +297,7 @@ impl Book {
     /// `party` wants the grant of `debt` gone. After [`Decision::Remove`], call [`Self::removed`] once it is.
     pub(crate) fn release(&mut self, party: &Party, debt: Debt) -> Result<Decision> {
         let grant = debt.grant.clone();
-        if let Sight::Unreadable(why) = &self.sight {
+        if let StateView::Unreadable(why) = &self.state_view {
             let detail = format!(
                 "Another resource may still hold it, and steadyiam cannot tell: {why}\n\nNothing was removed. Mend that, and run again."
             );
@@ -305,7 +305,7 @@ impl Book {
         }
         self.recall(&grant);
         if self.ledger.release(party, &grant) == Release::Remove {
-            self.knocked_out.get_mut(&grant).into_iter().for_each(|casualty| casualty.comes = Return::ByItsResource);
+            self.put_back_queue.get_mut(&grant).into_iter().for_each(|queued| queued.restore = Restore::ByItsResource);
             return Ok(Decision::Remove);
         }
         // A `removed` block asks for the grant to stay when its holder leaves the state.
@@ -324,12 +324,12 @@ impl Book {
     pub(crate) fn added(&mut self, party: &Party, grant: &Grant) {
         self.ledger.added(party, grant);
         self.removals.added(grant);
-        self.knocked_out.added(grant);
+        self.put_back_queue.added(grant);
     }
 
     pub(crate) fn removed(&mut self, grant: &Grant) {
         self.ledger.removed(grant);
-        self.knocked_out.removed(grant);
+        self.put_back_queue.removed(grant);
         if let Some(debt) = self.debts.remove(grant) {
             self.void(&Entry::Debt(debt));
         }
@@ -339,11 +339,11 @@ impl Book {
     }
 
     pub(crate) fn deleted(&mut self, object: &ObjectId) {
-        self.knocked_out.deleted(object);
+        self.put_back_queue.deleted(object);
         // What is to come back keeps its holders.
-        let missing = self.knocked_out.missing().iter().filter(|(grant, _)| grant.involves(object));
-        let holders = |(grant, casualty): (&Grant, &Casualty)| {
-            let stays = |one: &&Holder| casualty.comes != Return::ByItsResource && one.hold != Hold::Planned;
+        let missing = self.put_back_queue.missing().iter().filter(|(grant, _)| grant.involves(object));
+        let holders = |(grant, queued): (&Grant, &QueuedGrant)| {
+            let stays = |one: &&Holder| queued.restore != Restore::ByItsResource && one.hold != Hold::Planned;
             (grant.clone(), Vec::from_iter(self.ledger.holders(grant).iter().filter(stays).cloned()))
         };
         let missing = Vec::from_iter(missing.map(holders));
@@ -361,7 +361,7 @@ impl Book {
 
     pub(crate) fn renamed(&mut self, object: &ObjectId, name: &Name) -> Result<()> {
         self.ledger.renamed(object, name);
-        self.knocked_out.renamed(object, name);
+        self.put_back_queue.renamed(object, name);
         self.listings.clear();
         for mut entry in self.take_entries_of(object) {
             if let Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) = &mut entry {

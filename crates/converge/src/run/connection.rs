@@ -7,7 +7,7 @@ use steadyiam_plugin::locked;
 use steadyiam_terraform::Diagnostic;
 use tokio::sync::{OwnedMutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
-use super::book::{Book, Shared, Sight};
+use super::book::{Book, Shared, StateView};
 use crate::ledger::{Fate, State};
 use crate::resource_policy::Policies;
 
@@ -55,7 +55,7 @@ impl Connection {
         self.shared.names.write().await
     }
 
-    pub(crate) async fn take_turn_to_put_back(&self) -> tokio::sync::MutexGuard<'_, ()> {
+    pub(crate) async fn lock_put_back(&self) -> tokio::sync::MutexGuard<'_, ()> {
         self.shared.putting_back.lock().await
     }
 
@@ -89,7 +89,7 @@ impl Connection {
     /// plan to the apply.
     pub fn plan_unchanged_id(&self, object: &ObjectId, may_be_renamed: bool) -> bool {
         let mut book = self.book();
-        if may_be_renamed && book.sight != Sight::Alone {
+        if may_be_renamed && book.state_view != StateView::Absent {
             book.note.plan_unchanged_id(object);
         }
         book.recalled.iter().chain([&book.note]).any(|note| note.has_unchanged_id(object))
@@ -98,7 +98,7 @@ impl Connection {
     /// Notes that the plan enables a disabled user. Without `run` it does nothing, since no note lasts until the apply.
     pub fn plan_to_enable(&self, user: &ObjectId) {
         let mut book = self.book();
-        if book.sight == Sight::Whole {
+        if book.state_view == StateView::Whole {
             book.note.plan_to_enable(user);
         }
     }

@@ -3,10 +3,10 @@
 mod approval;
 mod as_written;
 mod book;
-mod circumstances;
 mod connection;
 mod ignoring;
 mod leftovers;
+mod meta_arguments;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,15 +22,15 @@ use crate::journal::{Journal, Stamp};
 use crate::plan_note::PlanNote;
 use crate::resource_policy::Policies;
 use crate::settle::Removals;
-pub(crate) use as_written::Wish;
+pub(crate) use as_written::Desired;
 pub use book::Options;
 use book::Shared;
-pub(crate) use book::{Book, Decision, Sight};
-pub(crate) use circumstances::CreatesFirst;
+pub(crate) use book::{Book, Decision, StateView};
 pub use connection::Connection;
 pub(crate) use ignoring::Ignored;
 pub use leftovers::{Named, Prospect};
 pub(crate) use leftovers::{how_to_dismiss, is_held};
+pub(crate) use meta_arguments::CreatesFirst;
 
 /// What `run` knows before the CLI's first call.
 pub struct Opening {
@@ -66,7 +66,7 @@ impl RunState {
         let mut book = self.book();
         let mut named = Vec::new();
         match state {
-            Err(why) => book.sight = Sight::Unreadable(why),
+            Err(why) => book.state_view = StateView::Unreadable(why),
             Ok(state) => {
                 book.state = Some(state.clone());
                 let state = &*state;
@@ -79,7 +79,7 @@ impl RunState {
                 }
                 book.noted = noted;
                 book.began = Stamp::of(state);
-                (book.sight, book.ledger, book.rows, book.providers) = (Sight::Whole, ledger, rows, providers);
+                (book.state_view, book.ledger, book.rows, book.providers) = (StateView::Whole, ledger, rows, providers);
             }
         }
         (book.configuration, book.options, book.recalled) = (configuration, options, recalled);
@@ -93,7 +93,7 @@ impl RunState {
         let mut book = self.book();
         let number = book.connect(&site);
         let apart = || Arc::new(Shared { policies: self.0.policies.afresh(), ..Shared::default() });
-        let shared = if book.sight == Sight::Alone { apart() } else { self.0.clone() };
+        let shared = if book.state_view == StateView::Absent { apart() } else { self.0.clone() };
         Connection { shared, site, number }
     }
 

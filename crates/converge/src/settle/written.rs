@@ -44,7 +44,7 @@ pub(super) fn left(at: i64, window: Duration) -> Duration {
 
 impl Lens<'_> {
     /// A digest for each part, such as one member of a set, in which `value` differs from `other`.
-    fn departures(&self, attribute: &Attribute, value: &Value, other: &Value) -> Vec<String> {
+    fn differing_parts(&self, attribute: &Attribute, value: &Value, other: &Value) -> Vec<String> {
         if value == other {
             return Vec::new();
         }
@@ -56,7 +56,11 @@ impl Lens<'_> {
     }
 
     /// The attributes in which `found` differs from `prior`, each with whether it has only gained members.
-    pub fn departing<'o>(&'o self, prior: &'o Object, found: &'o Object) -> impl Iterator<Item = (&'static str, bool)> {
+    pub fn changed_attributes<'o>(
+        &'o self,
+        prior: &'o Object,
+        found: &'o Object,
+    ) -> impl Iterator<Item = (&'static str, bool)> {
         self.block.attributes.iter().filter_map(|attribute| {
             let had = prior.value(attribute.name);
             let has = found.value(attribute.name);
@@ -91,7 +95,7 @@ impl Written {
             for value in earlier.map(|earlier| earlier.value(name)).into_iter().chain(empty).chain(apply.history(name))
             {
                 replaced.extend(
-                    lens.departures(attribute, value, result.value(name)).into_iter().map(|part| (part, now())),
+                    lens.differing_parts(attribute, value, result.value(name)).into_iter().map(|part| (part, now())),
                 );
             }
         }
@@ -107,7 +111,7 @@ impl Written {
             let reported = lens.block.attributes.iter().filter(|attribute| !found.value(attribute.name).is_null());
             reported
                 .flat_map(|attribute| {
-                    lens.departures(attribute, found.value(attribute.name), prior.value(attribute.name))
+                    lens.differing_parts(attribute, found.value(attribute.name), prior.value(attribute.name))
                 })
                 .collect()
         });

@@ -9,11 +9,11 @@ use super::unchanged::{is_unchanged, stored_resource};
 use crate::driver::PolicyGrant;
 use crate::guardrail::rank_on_service;
 use crate::journal::{Addition, Debt, Entry};
-use crate::knocked_out::Rank;
+use crate::put_back_queue::Rank;
 use crate::{Backend, Objects};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum StepOutcome {
     Removed,
     /// It was not there.
     Absent,
@@ -47,40 +47,40 @@ pub(super) fn service_for<'a>(
 }
 
 /// `sent` has the content digests of all entries about the same object or grant.
-pub(super) async fn carry_out(item: &Item, sent: &[&str], services: &[Box<dyn Service>]) -> Outcome {
+pub(super) async fn carry_out(item: &Item, sent: &[&str], services: &[Box<dyn Service>]) -> StepOutcome {
     if let Step::Keep(why) = &item.step {
-        return Outcome::Kept(why.clone());
+        return StepOutcome::Kept(why.clone());
     }
     match (service_for(&item.entry, services), &item.step) {
-        (Some((service, objects)), _) => {
-            attempt(item, sent, service, objects).await.unwrap_or_else(|error| Outcome::Kept(Some(error.to_string())))
-        }
-        (None, Step::Name) => Outcome::Left,
-        (None, _) => Outcome::Kept(Some("no provider block in the configuration reaches it".to_owned())),
+        (Some((service, objects)), _) => attempt(item, sent, service, objects)
+            .await
+            .unwrap_or_else(|error| StepOutcome::Kept(Some(error.to_string()))),
+        (None, Step::Name) => StepOutcome::Left,
+        (None, _) => StepOutcome::Kept(Some("no provider block in the configuration reaches it".to_owned())),
     }
 }
 
-async fn attempt(item: &Item, sent: &[&str], service: &dyn Service, objects: &dyn Objects) -> Result<Outcome> {
+async fn attempt(item: &Item, sent: &[&str], service: &dyn Service, objects: &dyn Objects) -> Result<StepOutcome> {
     let (may_remove, backend): (_, &dyn Backend) = (item.step != Step::Name, objects);
     match &item.entry {
         Entry::Creation(creation) => Ok(match service.inspect(creation, may_remove).await? {
-            Found::Nothing => Outcome::Absent,
-            Found::Created(found) if may_remove => objects.delete(creation, &found).await.map(|()| Outcome::Removed)?,
-            Found::Created(_) | Found::Namesake => Outcome::Left,
+            Found::Nothing => StepOutcome::Absent,
+            Found::Created(found) if may_remove => objects.delete(creation, &found).await.map(|()| StepOutcome::Removed)?,
+            Found::Created(_) | Found::Namesake => StepOutcome::Left,
         }),
         Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) if !may_remove => {
-            Ok(if !can_reach(backend, grant) || backend.has(grant).await? { Outcome::Left } else { Outcome::Absent })
+            Ok(if !can_reach(backend, grant) || backend.has(grant).await? { StepOutcome::Left } else { StepOutcome::Absent })
         }
-        entry if !item.is_own && !is_unchanged(entry, sent, service, backend).await? => Ok(Outcome::Changed),
+        entry if !item.is_own && !is_unchanged(entry, sent, service, backend).await? => Ok(StepOutcome::Changed),
         Entry::Addition(addition) => remove(backend, &addition.grant).await,
-        Entry::Debt(debt) if item.step == Step::RemoveUnlessGuardrail && restricts(backend, debt).await => Ok(Outcome::Kept(Some(
+        Entry::Debt(debt) if item.step == Step::RemoveUnlessGuardrail && restricts(backend, debt).await => Ok(StepOutcome::Kept(Some(
             "it restricts access, and the resource that was to hold it has failed. The configuration still wants it".to_owned(),
         ))),
         Entry::Debt(debt) => match stored_resource(debt)? {
             Some((type_name, state)) => {
                 service.stock().await?.destroy(type_name, &state).await?;
                 backend.connection().removed(&debt.grant);
-                Ok(Outcome::Removed)
+                Ok(StepOutcome::Removed)
             }
             None => remove(backend, &debt.grant).await,
         },
@@ -92,10 +92,10 @@ fn can_reach(backend: &dyn Backend, grant: &Grant) -> bool {
     grant.link.is_native() || matches!(PolicyGrant::of(backend, grant, &Object::default()), Ok(Some(_)))
 }
 
-async fn remove(backend: &dyn Backend, grant: &Grant) -> Result<Outcome> {
+async fn remove(backend: &dyn Backend, grant: &Grant) -> Result<StepOutcome> {
     backend.remove(grant).await?;
     backend.connection().removed(grant);
-    Ok(Outcome::Removed)
+    Ok(StepOutcome::Removed)
 }
 
 /// Whether removing the grant could widen access. True if its policies cannot be read.

@@ -96,7 +96,7 @@ fn holding(grant: &Grant, saved: &Inventory, book: &mut Book) -> Holding {
     }
 }
 
-fn own_debt(debt: Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> Option<Item> {
+fn decide_own_debt(debt: Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> Option<Item> {
     let is_wanted =
         |book: &Book| book.ledger.holders(&debt.grant).iter().any(|one| matches!(one.hold, Hold::Planned | Hold::May));
     let (step, is_ours) = match holding(&debt.grant, saved, book) {
@@ -113,7 +113,7 @@ fn own_debt(debt: Debt, saved: &Inventory, book: &mut Book, succeeded: bool) -> 
 }
 
 /// What to do about one entry of a dead run. `None` if it needs nothing more.
-fn dead_runs(leftover: &Leftover, saved: &Inventory, book: &mut Book, ending: Ending) -> Option<(Entry, Step)> {
+fn decide_leftover(leftover: &Leftover, saved: &Inventory, book: &mut Book, ending: Ending) -> Option<(Entry, Step)> {
     let may_act = ending.succeeded && ending.is_full;
     let mut entry = leftover.entry.clone();
     if let Entry::Addition(Addition { grant, .. }) | Entry::Debt(Debt { grant, .. }) = &mut entry {
@@ -160,7 +160,7 @@ pub(super) fn decide(saved: &Inventory, book: &mut Book, ending: Ending) -> Vec<
     let succeeded = ending.succeeded;
     let mut items = Vec::new();
     for debt in Vec::from_iter(book.debts.values().cloned()) {
-        items.extend(own_debt(debt, saved, book, succeeded));
+        items.extend(decide_own_debt(debt, saved, book, succeeded));
     }
     for entry in Vec::from_iter(book.journal.iter().flat_map(Journal::own).filter(|_| !succeeded).cloned()) {
         let is_in_doubt = match &entry {
@@ -171,7 +171,7 @@ pub(super) fn decide(saved: &Inventory, book: &mut Book, ending: Ending) -> Vec<
         items.extend(is_in_doubt.then_some(Item { entry, step: Step::Keep(None), is_own: true, is_ours: true }));
     }
     for leftover in book.journal.as_ref().map(|journal| journal.leftovers.clone()).unwrap_or_default() {
-        let decided = dead_runs(&leftover, saved, book, ending);
+        let decided = decide_leftover(&leftover, saved, book, ending);
         items.extend(decided.map(|(entry, step)| Item { entry, step, is_own: false, is_ours: leftover.is_ours }));
     }
     items.sort_by_key(|item| (rank(&item.entry), !matches!(item.step, Step::Remove | Step::RemoveUnlessGuardrail)));

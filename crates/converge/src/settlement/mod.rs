@@ -14,8 +14,8 @@ use steadyiam_terraform::state::StateFile;
 
 use crate::inventory::{Evidence, Inventory};
 use crate::journal::{Entry, Journal, Stamp};
-use crate::run::{RunState, Sight};
-use carry_out::{Outcome, carry_out, service_for};
+use crate::run::{RunState, StateView};
+use carry_out::{StepOutcome, carry_out, service_for};
 pub use decide::Ending;
 use decide::{Item, Step};
 pub use report::Report;
@@ -34,7 +34,7 @@ pub struct Settlement {
 /// Whether an apply that ended so was approved, and has anything to settle or to clear away.
 pub fn is_due(run: &RunState, ending: Ending) -> bool {
     let book = run.book();
-    book.sight != Sight::Alone && (book.has_applied || ending.succeeded)
+    book.state_view != StateView::Absent && (book.has_applied || ending.succeeded)
 }
 
 /// Whether [`Settlement::decide`] needs the saved state. Most applies owe nothing, and reading it costs time.
@@ -64,7 +64,7 @@ impl Settlement {
     /// `saved` is `None` unless [`needs_state`]. Fails, with the reason, if it is not the state that this apply saved.
     pub fn decide(run: &RunState, ending: Ending, saved: Option<&StateFile>) -> Result<Self, String> {
         let mut book = run.book();
-        if let Sight::Unreadable(why) = &book.sight {
+        if let StateView::Unreadable(why) = &book.state_view {
             return Err(why.clone());
         }
         book.has_ended = true;
@@ -109,14 +109,14 @@ impl Settlement {
             let subject = item.entry.subject();
             if !finished.contains(&subject) {
                 let outcome = carry_out(item, &sent[&subject], services).await;
-                finished.extend(matches!(outcome, Outcome::Removed | Outcome::Changed).then_some(subject));
+                finished.extend(matches!(outcome, StepOutcome::Removed | StepOutcome::Changed).then_some(subject));
                 done.push((item, outcome));
             }
         }
-        let stays = |(item, outcome): &&(&Item, Outcome)| match outcome {
-            Outcome::Kept(_) => true,
-            Outcome::Left => matches!(item.entry, Entry::Debt(_)),
-            Outcome::Removed | Outcome::Absent | Outcome::Changed => false,
+        let stays = |(item, outcome): &&(&Item, StepOutcome)| match outcome {
+            StepOutcome::Kept(_) => true,
+            StepOutcome::Left => matches!(item.entry, Entry::Debt(_)),
+            StepOutcome::Removed | StepOutcome::Absent | StepOutcome::Changed => false,
         };
         let remaining = Vec::from_iter(done.iter().filter(stays).map(|(item, _)| (item.entry.clone(), item.is_ours)));
         let mut book = self.run.book();

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use steadyiam_catalog::Grant;
 use steadyiam_terraform::{Diagnostic, printable};
 
-use super::carry_out::Outcome;
+use super::carry_out::StepOutcome;
 use super::decide::Item;
 use crate::journal::Entry;
 use crate::run::how_to_dismiss;
@@ -57,28 +57,32 @@ impl Report {
 
     /// `closed` is the journal's new file, if anything remains.
     pub(super) fn of(
-        done: &[(&Item, Outcome)],
+        done: &[(&Item, StepOutcome)],
         carried_off: &BTreeSet<Grant>,
         closed: io::Result<Option<PathBuf>>,
     ) -> Self {
         let file = closed.as_ref().ok().and_then(Option::as_deref);
         let dismissal = file.map(how_to_dismiss).unwrap_or_default();
-        let with = |is_own, wanted: Outcome| {
+        let with = |is_own, wanted: StepOutcome| {
             done.iter()
                 .filter(move |(item, outcome)| item.is_own == is_own && *outcome == wanted)
                 .map(|(item, _)| &item.entry)
         };
         let kept = |is_own| {
             done.iter().filter(move |(item, _)| item.is_own == is_own).filter_map(|(item, outcome)| match outcome {
-                Outcome::Kept(Some(why)) => Some((item.entry.clone(), why.clone())),
+                StepOutcome::Kept(Some(why)) => Some((item.entry.clone(), why.clone())),
                 _ => None,
             })
         };
         let (owed, made): (Vec<_>, Vec<_>) =
-            with(false, Outcome::Left).partition(|entry| matches!(entry, Entry::Debt(_)));
+            with(false, StepOutcome::Left).partition(|entry| matches!(entry, Entry::Debt(_)));
         let mut report = Self::default();
-        report.list("no resource holds these any more, so they were removed", with(true, Outcome::Removed), "");
-        report.list("deleted what an interrupted apply left, and no resource wants", with(false, Outcome::Removed), "");
+        report.list("no resource holds these any more, so they were removed", with(true, StepOutcome::Removed), "");
+        report.list(
+            "deleted what an interrupted apply left, and no resource wants",
+            with(false, StepOutcome::Removed),
+            "",
+        );
         report.list(
             "no resource holds these, and they were left",
             made,
@@ -90,7 +94,7 @@ impl Report {
         report.list("an earlier apply was to remove these, and no resource holds them", owed, &advice);
         report.list(
             "these have been changed since an apply was interrupted, so they were left",
-            with(false, Outcome::Changed),
+            with(false, StepOutcome::Changed),
             "No resource here holds them. Remove them by hand if nothing wants them.",
         );
         let lines = kept(false).map(|(entry, why)| with_reason(&entry, &why));

@@ -12,8 +12,8 @@ use super::report::Report;
 use super::service::Service;
 use crate::driver::{PolicyGrant, put_back};
 use crate::inventory::{Evidence, Instance, instances_by};
-use crate::knocked_out::{Casualty, Rank, Return};
-use crate::principals::Place;
+use crate::principals::PolicyRef;
+use crate::put_back_queue::{QueuedGrant, Rank, Restore};
 use crate::run::{Book, RunState};
 use crate::{Objects, policy_texts};
 
@@ -23,7 +23,7 @@ pub(super) struct Rewrite {
     address: String,
     state: Object,
     site: Site,
-    place: Place,
+    policy_ref: PolicyRef,
 }
 
 impl Rewrite {
@@ -31,9 +31,10 @@ impl Rewrite {
         let rewrites = book.approved().rewrites.clone();
         let recreated = &book.principals.recreated;
         let due = |Instance { spec, stored, site, .. }: Instance<'_>| {
-            let mut places = Place::all_in(spec, &stored.attributes).into_iter();
-            let (place, _) = places.find(|(place, named)| !named.is_disjoint(recreated) && rewrites.is_due(place))?;
-            Some(Self { spec, address: stored.address, state: stored.attributes, site, place })
+            let mut places = PolicyRef::all_in(spec, &stored.attributes).into_iter();
+            let (policy_ref, _) =
+                places.find(|(policy_ref, named)| !named.is_disjoint(recreated) && rewrites.is_due(policy_ref))?;
+            Some(Self { spec, address: stored.address, state: stored.attributes, site, policy_ref })
         };
         let evidence = Evidence::All { seen: &book.seen, has_one_provider: book.providers.len() == 1 };
         if recreated.is_empty() { Vec::new() } else { instances_by(saved, evidence).filter_map(due).collect() }
@@ -49,7 +50,7 @@ impl Rewrite {
             let is_elsewhere = !matches!(self.site.home, Home::Unresolved(_))
                 && (!self.site.scope().may_be(&site.scope())
                     || (!self.site.region.is_empty() && self.site.region != site.region));
-            !is_elsewhere && run.book().approved().rewrites.is_due_at(&self.place, site)
+            !is_elsewhere && run.book().approved().rewrites.is_due_at(&self.policy_ref, site)
         };
         services
             .iter()
@@ -58,9 +59,9 @@ impl Rewrite {
     }
 
     async fn write(&self, service: &dyn Service, objects: &dyn Objects) -> Result<()> {
-        let Self { spec, state, place, .. } = self;
+        let Self { spec, state, policy_ref, .. } = self;
         let is_trust =
-            spec.policies.iter().any(|slot| slot.attribute == place.attribute && slot.capacity == Capacity::Trust);
+            spec.policies.iter().any(|slot| slot.attribute == policy_ref.attribute && slot.capacity == Capacity::Trust);
         let grants = spec.owns.iter().flat_map(|ownership| ownership.grants(state, objects.connection().site()));
         let grants = Vec::from_iter(grants.filter(|_| !is_trust));
         let mut writes = Vec::new();
@@ -77,12 +78,12 @@ impl Rewrite {
             return join_all(writes).await.into_iter().collect();
         }
         match spec.object_id(state, objects.connection().site()).filter(|_| is_trust) {
-            Some(role) => {
-                Ok(objects.add(&role.document(), state.value(place.attribute).as_str().unwrap_or_default()).await?)
-            }
+            Some(role) => Ok(objects
+                .add(&role.document(), state.value(policy_ref.attribute).as_str().unwrap_or_default())
+                .await?),
             None => {
                 let mut texts = policy_texts(&spec.name, state);
-                texts.retain(|text| text.block.unwrap_or(text.attribute) == place.attribute);
+                texts.retain(|text| text.block.unwrap_or(text.attribute) == policy_ref.attribute);
                 service.stock().await?.rewrite(&spec.name, state, texts).await
             }
         }
@@ -106,13 +107,13 @@ pub(super) async fn restore(
     // All at once, so that statements share a write: a service refuses a policy while any statement of it names the old
     // principal.
     for (rewrite, result) in rewrites.iter().zip(join_all(rewrites.iter().map(write)).await) {
-        let what = format!("{} of {}", rewrite.place.attribute, rewrite.address);
+        let what = format!("{} of {}", rewrite.policy_ref.attribute, rewrite.address);
         match result {
             Ok(()) => written.push(what),
             Err(why) => failed.push(format!("{what}: {why}")),
         }
     }
-    run.book().knocked_out.wind_up(succeeded);
+    run.book().put_back_queue.prepare_last_attempt(succeeded);
     for objects in services.iter().filter_map(|service| service.objects()) {
         put_back(objects, Rank::Runs).await;
     }
@@ -137,15 +138,15 @@ pub(super) fn abandoned(book: &mut Book) -> Report {
 }
 
 fn missing(book: &Book) -> Report {
-    let all = book.knocked_out.missing();
-    let line = |(grant, casualty): (&Grant, &Casualty)| {
+    let all = book.put_back_queue.missing();
+    let line = |(grant, queued): (&Grant, &QueuedGrant)| {
         let absent = grant.objects().find(|end| book.is_away(end));
         let why =
-            match (casualty.comes, absent, &casualty.error, book.knocked_out.guardrail_before(grant, casualty.rank)) {
-                (Return::ByItsResource, ..) => return None,
-                (Return::Unplanned, ..) => "its resource was not in the plan".to_owned(),
+            match (queued.restore, absent, &queued.error, book.put_back_queue.guardrail_before(grant, queued.rank)) {
+                (Restore::ByItsResource, ..) => return None,
+                (Restore::Unplanned, ..) => "its resource was not in the plan".to_owned(),
                 (_, Some(end), ..) => format!("{} was not created again", end.entity),
-                (Return::IfKept, ..) => "the apply did not get to its resource".to_owned(),
+                (Restore::IfKept, ..) => "the apply did not get to its resource".to_owned(),
                 (_, _, Some(error), _) => error.replace('\n', " "),
                 (.., Some(guardrail)) => format!("{guardrail} may restrict access, and has to be back first"),
                 _ => "the apply ended first".to_owned(),
@@ -159,6 +160,6 @@ fn missing(book: &Book) -> Report {
         BTreeSet::from_iter(all.iter().filter_map(line)),
         advice,
     );
-    report.is_incomplete = all.values().any(|casualty| casualty.comes == Return::ByUs);
+    report.is_incomplete = all.values().any(|queued| queued.restore == Restore::ByUs);
     report
 }

@@ -2,7 +2,7 @@
 
 use steadyiam_catalog::ObjectKind::{MinioGroup, MinioUser};
 use steadyiam_catalog::{Grant, Link, Relation, Tie};
-use steadyiam_converge::proof::strangers;
+use steadyiam_converge::proof::unaccounted_grants;
 use steadyiam_plugin::{Resource, async_trait};
 use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Object, Refresh, Result};
 
@@ -34,7 +34,7 @@ impl Resource<Client> for Group {
         // Adding a member creates a group, so one that is there may be this stack's own doing.
         let is_coming =
             |grant: &Grant| matches!(grant.link, Link::Member { .. }) && client.connection.is_being_added(grant);
-        if !strangers(client, &client.connection.object(MinioGroup, &name)).await?.iter().all(is_coming) {
+        if !unaccounted_grants(client, &client.connection.object(MinioGroup, &name)).await?.iter().all(is_coming) {
             return Err(super::exists(&format!("group {name:?}")));
         }
         server.create_group(&name).await?;

@@ -4,7 +4,7 @@
 //! the bucket and is provably nobody's. Any other is a warning, and a bucket that somebody has closed is never opened again.
 
 use steadyiam_catalog::canned_access::{CUSTOM, document, is_open, level_of, stands_for};
-use steadyiam_converge::driver::{Say, say};
+use steadyiam_converge::driver::{Authority, authority};
 use steadyiam_plugin::Change;
 use steadyiam_terraform::{Diagnostic, Field, Object, Refresh, Result};
 
@@ -24,8 +24,8 @@ pub(super) async fn read(client: &Client, refresh: &mut Refresh, result: &mut Ob
         PRIVATE.clone_into(&mut level);
         result.set(ACL, PRIVATE);
     }
-    let say = say(&client.connection, refresh);
-    if say == Say::Nothing && !is_import {
+    let authority = authority(&client.connection, refresh);
+    if authority == Authority::Ceded && !is_import {
         return Ok(());
     }
     let policy = match client.server()?.bucket_policy(&bucket).await.unless(&["NotImplemented"]) {
@@ -44,7 +44,7 @@ pub(super) async fn read(client: &Client, refresh: &mut Refresh, result: &mut Ob
         result.set(ACL, &level);
     }
     let agrees = policy.as_ref().map_or(document(&level, &bucket).is_none(), |text| stands_for(text, &level, &bucket));
-    if agrees || say == Say::Nothing {
+    if agrees || authority == Authority::Ceded {
         return Ok(());
     }
     let is_open = policy.as_deref().is_some_and(is_open);
@@ -53,15 +53,15 @@ pub(super) async fn read(client: &Client, refresh: &mut Refresh, result: &mut Ob
         (Some(_), true) => "Its policy opens it to anyone.",
         (Some(_), false) => "It has another policy.",
     };
-    let outcome = match say {
-        Say::Everything if is_open => {
+    let outcome = match authority {
+        Authority::Sole if is_open => {
             result.set(ACL, found.unwrap_or(CUSTOM));
             "No resource in the state holds that, so the apply goes back to acl. To keep the policy, leave acl out, and import it as a minio_s3_bucket_policy."
         }
         _ if policy.is_none() => {
             "The apply does not open it again. Set acl to private, or add a minio_s3_bucket_anonymous_access."
         }
-        Say::Blind => {
+        Authority::NoState => {
             "The apply leaves it. That is as it should be if another resource holds the policy, which only `steadyiam run` can tell."
         }
         _ => {

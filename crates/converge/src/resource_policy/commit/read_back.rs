@@ -5,20 +5,20 @@ use steadyiam_plugin::locked;
 use steadyiam_terraform::Result;
 use tokio::time::Instant;
 
-use super::{Turn, by_sid};
-use crate::Stored;
+use super::{Commit, by_sid};
+use crate::StoredPolicy;
 use crate::resource_policy::reading::Streak;
 
 /// How many reads must show our edits. One would miss a writer who read just before we wrote.
 const SIGHTINGS: usize = 2;
 
 pub(super) enum ReadBack {
-    InPlace(Stored),
+    InPlace(StoredPolicy),
     /// Another writer's policy, which lacks some of our edits.
     Undone(Option<String>),
 }
 
-impl Turn<'_> {
+impl Commit<'_> {
     /// Whether `text` has every edit of the run. A statement that the service has rewritten is neither as sent nor as it was.
     fn has_edits(&self, text: Option<&str>, base: &Members) -> bool {
         let (store, present, default) = (self.reader.store, by_sid(text), by_sid(self.default.as_deref()));

@@ -14,10 +14,10 @@ use steadyiam_plugin::locked;
 use steadyiam_terraform::{Cause, Diagnostic, Result};
 
 use super::merge::{Edit, Merged, merge};
-use super::outcome::Outcome;
+use super::outcome::WriteOutcome;
 use super::reading::Reader;
 use crate::settle::Failure;
-use crate::{Stored, Write};
+use crate::{StoredPolicy, Write};
 use read_back::ReadBack;
 
 /// How often a write is made again after another writer has undone it.
@@ -55,9 +55,9 @@ fn by_sid(text: Option<&str>) -> Members {
 }
 
 impl History {
-    pub(super) async fn commit(&mut self, reader: Reader<'_>, requests: &[&Request]) -> Result<Outcome> {
+    pub(super) async fn commit(&mut self, reader: Reader<'_>, requests: &[&Request]) -> Result<WriteOutcome> {
         let own = requests.iter().fold(Edit::default(), |all, one| all.then(&one.edit));
-        let turn = Turn {
+        let commit = Commit {
             reader,
             all: self.done.clone().then(&own),
             own,
@@ -68,14 +68,14 @@ impl History {
                 ..Progress::default()
             }),
         };
-        let result = turn.run().await;
-        let progress = locked(&turn.progress);
+        let result = commit.run().await;
+        let progress = locked(&commit.progress);
         match result {
             Ok(outcome) => {
-                (self.done, self.believed) = (turn.all.clone(), Some(reader.version(outcome.after.as_deref())));
+                (self.done, self.believed) = (commit.all.clone(), Some(reader.version(outcome.after.as_deref())));
                 // If the default statement was put in, a later edit of this run takes it out again, unless the object
                 // still needs it.
-                let stand_in = by_sid(turn.default.as_deref().filter(|_| progress.has_added_default));
+                let stand_in = by_sid(commit.default.as_deref().filter(|_| progress.has_added_default));
                 self.done.removals.extend(stand_in.into_keys());
                 Ok(outcome)
             }
@@ -89,7 +89,7 @@ impl History {
 }
 
 /// One write of a batch, made again if need be.
-struct Turn<'a> {
+struct Commit<'a> {
     reader: Reader<'a>,
     requests: &'a [&'a Request],
     /// The batch's own edit.
@@ -123,11 +123,11 @@ struct Progress {
 enum Attempt {
     Sent,
     /// The statements to remove are not there.
-    Needless(Option<Stored>),
+    Needless(Option<StoredPolicy>),
 }
 
-impl Turn<'_> {
-    async fn run(&self) -> Result<Outcome> {
+impl Commit<'_> {
+    async fn run(&self) -> Result<WriteOutcome> {
         for _ in 0..ROUNDS {
             let found = match self.write().await? {
                 Attempt::Needless(found) => ReadBack::InPlace(found.unwrap_or_default()),
@@ -135,9 +135,9 @@ impl Turn<'_> {
             };
             let mut progress = locked(&self.progress);
             match found {
-                ReadBack::InPlace(Stored { text: after, attributes, .. }) => {
+                ReadBack::InPlace(StoredPolicy { text: after, attributes, .. }) => {
                     let (before, warnings) = (progress.base.clone().flatten(), progress.warnings.clone());
-                    return Ok(Outcome { before, after, attributes, warnings });
+                    return Ok(WriteOutcome { before, after, attributes, warnings });
                 }
                 ReadBack::Undone(rival) => (progress.rival, progress.believed) = (Some(rival), BTreeSet::new()),
             }
@@ -190,11 +190,11 @@ impl Turn<'_> {
     }
 
     /// Reads the policy, and merges the edits into it. The second part is `None` if nothing need be written.
-    async fn prepare(&self) -> Result<(Option<Stored>, Option<Merged>)> {
+    async fn prepare(&self) -> Result<(Option<StoredPolicy>, Option<Merged>)> {
         let Self { reader, own, all, .. } = self;
         let believed = locked(&self.progress).believed.clone();
         let found = reader.steady(&believed, !own.puts.is_empty()).await?;
-        let Some(Stored { text, .. }) = &found else {
+        let Some(StoredPolicy { text, .. }) = &found else {
             let detail = "Check its name and its region, and that the resource refers to what makes it.";
             let error = Diagnostic::error(format!("Cannot find {}", reader.object.entity), detail);
             return if own.puts.is_empty() { Ok((None, None)) } else { Err(error) };

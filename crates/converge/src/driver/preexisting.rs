@@ -29,17 +29,18 @@ pub(super) fn any_owner(relation: Relation, scope: &Scope) -> GrantSet {
 /// Marks `set` as looked up. True only the first time, and only in the plan that the user will see.
 ///
 /// Core plans again during the apply, and what is found only then was never approved.
-fn may_announce(connection: &Connection, set: &GrantSet) -> bool {
+fn claim_announcement(connection: &Connection, set: &GrantSet) -> bool {
     let mut book = connection.book();
     let home = &connection.site().home;
-    let was_blind = book.blind.iter().any(|(other, number)| other == home && *number != connection.number);
-    book.searched.insert(set.grant("*")) && !was_blind && book.recalled.is_none()
+    let was_owner_unknown =
+        book.unknown_owners.iter().any(|(other, number)| other == home && *number != connection.number);
+    book.looked_up.insert(set.grant("*")) && !was_owner_unknown && book.recalled.is_none()
 }
 
 /// True once for each grant that no resource has written.
-fn take_first_look(connection: &Connection, grant: &Grant) -> bool {
+fn claim_look_up(connection: &Connection, grant: &Grant) -> bool {
     let mut book = connection.book();
-    !book.has_sure_holder(grant) && book.ledger.state(grant) == State::InUse && book.searched.insert(grant.clone())
+    !book.has_sure_holder(grant) && book.ledger.state(grant) == State::InUse && book.looked_up.insert(grant.clone())
 }
 
 /// Gives the strays (members of the set that the resource does not list) that the apply will remove, and warnings of
@@ -55,7 +56,10 @@ pub(super) async fn look(
     let mut warnings = Vec::new();
     let site = connection.site();
     let Some(set) = ownership.set(planned, site).filter(|_| site.scope().is_resolved()) else {
-        connection.book().blind.extend(ownership.owns_whole_set().then(|| (site.home.clone(), connection.number)));
+        connection
+            .book()
+            .unknown_owners
+            .extend(ownership.owns_whole_set().then(|| (site.home.clone(), connection.number)));
         return Ok((strays, warnings));
     };
     let owner = set.owner_id();
@@ -70,7 +74,7 @@ pub(super) async fn look(
     if is_new || ownership.is_of_statements() {
         return Ok((strays, warnings));
     }
-    if ownership.owns_whole_set() && owner.entity.kind.is_native() && may_announce(connection, &set) {
+    if ownership.owns_whole_set() && owner.entity.kind.is_native() && claim_announcement(connection, &set) {
         let wanted = ownership.grants(planned, site);
         strays.extend(backend.list(&stored).await?.iter().flatten().map(|member| set.grant(member)));
         strays.retain(|grant| !wanted.contains_key(grant));
@@ -81,7 +85,7 @@ pub(super) async fn look(
     for (meaning, (member, document)) in meaning.into_iter().cycle().zip(&wanted) {
         let grant = set.grant(member);
         let existing = match change.stock {
-            _ if !take_first_look(connection, &grant) => None,
+            _ if !claim_look_up(connection, &grant) => None,
             _ if grant.link.is_native() => backend.document(&stored.grant(member)).await?,
             None => match PolicyGrant::of(backend, &grant, planned)? {
                 Some(policy) => in_time(policy.document()).await?,

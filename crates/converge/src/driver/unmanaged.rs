@@ -6,8 +6,8 @@ use steadyiam_terraform::Diagnostic;
 
 use super::notices;
 use crate::Backend;
-use crate::deletions::{Doom, Existing, Successor};
-use crate::run::{Book, Ignored, Sight};
+use crate::deletions::{Deletion, Existing, Successor};
+use crate::run::{Book, Ignored, StateView};
 use crate::settle::DEFAULT_WINDOW;
 
 /// Who can remove a tie before the delete.
@@ -25,9 +25,9 @@ enum Remover {
 
 /// The object's ties that its deletion matters to. A listing that fails adds none; the service still refuses a blocked
 /// delete.
-async fn on_service(backend: &dyn Backend, doom: &Doom) -> Vec<Tie> {
-    let Existing { object, by_force, .. } = &doom.existing;
-    let matters = |tie: &Tie| doom.successor == Successor::Same || tie.blocks(object.entity.kind, *by_force);
+async fn on_service(backend: &dyn Backend, deletion: &Deletion) -> Vec<Tie> {
+    let Existing { object, by_force, .. } = &deletion.existing;
+    let matters = |tie: &Tie| deletion.successor == Successor::Same || tie.blocks(object.entity.kind, *by_force);
     let mut ties = Vec::new();
     for relation in Relation::all_of(object.entity.kind) {
         let set = relation.of(object.entity.name.as_str(), object.scope.clone());
@@ -42,29 +42,29 @@ async fn on_service(backend: &dyn Backend, doom: &Doom) -> Vec<Tie> {
 }
 
 fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
-    let census = book.census();
+    let state_index = book.state_index();
     let grant = if let Tie::Grant(grant) = tie { Some(grant) } else { None };
     // A list under `ignore_changes` shows nothing of what it loses.
     let is_watched = |(party, attribute)| book.ignored(party, attribute) == Ignored::No;
-    let lists = Vec::from_iter(grant.iter().flat_map(|grant| census.lists_of(grant)).map(is_watched));
-    let is_spoken_for = grant.is_some_and(|grant| {
+    let lists = Vec::from_iter(grant.iter().flat_map(|grant| state_index.lists_of(grant)).map(is_watched));
+    let is_managed = grant.is_some_and(|grant| {
         book.ledger.possible_holders(grant).any(|holder| holder.is_sure() && !holder.is_forgotten())
             || book.has_statement_in(grant)
             || lists.contains(&true)
             || book.has_announced(grant)
-            || book.is_dead_runs(grant)
+            || book.is_removable_leftover(grant)
             || book.removals.was_removed_within(grant, DEFAULT_WINDOW)
     });
-    if is_spoken_for || census.has_tie(tie) || !book.deletions.stances(tie).is_empty() {
+    if is_managed || state_index.has_tie(tie) || !book.deletions.tie_plans(tie).is_empty() {
         return Remover::Holder;
     }
-    match tie.objects().into_iter().find(|end| end != object && census.has_object(end)) {
-        Some(end) if book.deletions.doom_of(&end).is_some() => Remover::OtherDeletion,
+    match tie.objects().into_iter().find(|end| end != object && state_index.has_object(end)) {
+        Some(end) if book.deletions.deletion_of(&end).is_some() => Remover::OtherDeletion,
         Some(end) if !book.deletions.was_planned(&end) => Remover::OtherEnd(end),
         Some(end) if book.may_force_replacement_of(end.entity.kind) => Remover::Unseen,
         // Only its plan tells what an ignored list has been configured with.
         _ if !lists.is_empty() => Remover::Unseen,
-        _ if census.has_unseen_writers || book.mentions("provisioner") => Remover::Unseen,
+        _ if state_index.has_unseen_writers || book.mentions("provisioner") => Remover::Unseen,
         _ if grant.is_some_and(|grant| book.may_gain_owner_of(grant)) => Remover::Unseen,
         _ => Remover::Nobody,
     }
@@ -72,7 +72,7 @@ fn remover(book: &mut Book, tie: &Tie, object: &ObjectId) -> Remover {
 
 fn blockers(book: &mut Book, ties: Vec<Tie>, object: &ObjectId) -> Vec<Diagnostic> {
     let (mut certain, mut possible, mut lost) = (Vec::new(), Vec::new(), Vec::new());
-    let returns = book.deletions.doom_of(object).is_some_and(|doom| doom.successor == Successor::Same);
+    let returns = book.deletions.deletion_of(object).is_some_and(|deletion| deletion.successor == Successor::Same);
     for tie in ties {
         match remover(book, &tie, object) {
             Remover::Holder => {}
@@ -87,18 +87,18 @@ fn blockers(book: &mut Book, ties: Vec<Tie>, object: &ObjectId) -> Vec<Diagnosti
     held.chain((!lost.is_empty()).then(|| notices::not_put_back(&lost, object))).collect()
 }
 
-pub(super) async fn look(backend: &dyn Backend, doom: &Doom) -> Vec<Diagnostic> {
-    let Existing { object, by_force, .. } = &doom.existing;
-    let sight = backend.connection().book().sight.clone();
+pub(super) async fn look(backend: &dyn Backend, deletion: &Deletion) -> Vec<Diagnostic> {
+    let Existing { object, by_force, .. } = &deletion.existing;
+    let state_view = backend.connection().book().state_view.clone();
     // Without the state, nearly every tie would look unmanaged.
-    if sight != Sight::Whole && doom.successor == Successor::None {
+    if state_view != StateView::Whole && deletion.successor == Successor::None {
         return Vec::new();
     }
     let (blocking, mut going): (Vec<Tie>, Vec<Tie>) =
-        on_service(backend, doom).await.into_iter().partition(|tie| tie.blocks(object.entity.kind, *by_force));
+        on_service(backend, deletion).await.into_iter().partition(|tie| tie.blocks(object.entity.kind, *by_force));
     let mut book = backend.connection().book();
-    if sight != Sight::Whole {
-        let unknown = Vec::from_iter(blocking.into_iter().filter(|tie| book.deletions.stances(tie).is_empty()));
+    if state_view != StateView::Whole {
+        let unknown = Vec::from_iter(blocking.into_iter().filter(|tie| book.deletions.tie_plans(tie).is_empty()));
         return Vec::from_iter((!unknown.is_empty()).then(|| notices::holders_not_known(&unknown, object)));
     }
     let mut found = blockers(&mut book, blocking, object);

@@ -7,30 +7,30 @@ use steadyiam_terraform::address::without_keys;
 
 use crate::inventory::party;
 use crate::ledger::Row;
-use crate::run::{Connection, Ignored, Sight};
+use crate::run::{Connection, Ignored, StateView};
 
 /// How far the argument decides what the document should be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Say {
+pub enum Authority {
     /// Another resource holds the document, or `ignore_changes` covers the argument.
-    Nothing,
+    Ceded,
     /// The argument is written out, and no resource in the state holds the document.
-    Everything,
+    Sole,
     /// No resource in the state is known to hold it, but the argument may be left at its default.
     Unsure,
     /// The state is not in view, so another resource may well hold it.
-    Blind,
+    NoState,
 }
 
-pub fn say(connection: &Connection, refresh: &Refresh) -> Say {
-    let Some(spec) = spec(&refresh.type_name) else { return Say::Nothing };
+pub fn authority(connection: &Connection, refresh: &Refresh) -> Authority {
+    let Some(spec) = spec(&refresh.type_name) else { return Authority::Ceded };
     let ownership = spec.owns.iter().find(|ownership| ownership.presence == Presence::WrittenOnChange);
     let set = ownership.and_then(|ownership| ownership.set(&refresh.prior, connection.site()));
-    let Some((ownership, set)) = ownership.zip(set) else { return Say::Nothing };
+    let Some((ownership, set)) = ownership.zip(set) else { return Authority::Ceded };
     let (grant, party, argument) = (set.grant(""), party(spec, &refresh.prior), ownership.attribute());
     let mut book = connection.book();
-    if book.sight != Sight::Whole {
-        return Say::Blind;
+    if book.state_view != StateView::Whole {
+        return Authority::NoState;
     }
     let ignored = book.ignored(&party, argument);
     if book.options.is_destroying
@@ -38,7 +38,7 @@ pub fn say(connection: &Connection, refresh: &Refresh) -> Say {
         || book.has_statement_in(&grant)
         || ignored == Ignored::Yes
     {
-        return Say::Nothing;
+        return Authority::Ceded;
     }
     let is_written = |row: &Row| {
         let mut blocks = book.configuration.iter().flat_map(|all| all.declared(&spec.name));
@@ -46,5 +46,9 @@ pub fn say(connection: &Connection, refresh: &Refresh) -> Say {
     };
     // A resource that this plan imports has no row yet.
     let is_written = book.rows.get(&party).is_some_and(|rows| rows.iter().all(is_written));
-    if is_written && ignored == Ignored::No && !book.has_sure_holder(&grant) { Say::Everything } else { Say::Unsure }
+    if is_written && ignored == Ignored::No && !book.has_sure_holder(&grant) {
+        Authority::Sole
+    } else {
+        Authority::Unsure
+    }
 }

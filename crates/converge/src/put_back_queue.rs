@@ -21,7 +21,7 @@ pub(crate) enum Rank {
 
 /// Who brings a grant back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Return {
+pub(crate) enum Restore {
     ByUs,
     /// We do, once its resource turns out to keep it.
     IfKept,
@@ -33,9 +33,9 @@ pub(crate) enum Return {
 
 /// What is needed to put one grant back.
 #[derive(Clone, Debug)]
-pub(crate) struct Casualty {
+pub(crate) struct QueuedGrant {
     pub(crate) rank: Rank,
-    pub(crate) comes: Return,
+    pub(crate) restore: Restore,
     /// Empty for a grant that has none. `None` if it is not known.
     pub(crate) document: Option<String>,
     /// Why the last attempt failed.
@@ -43,13 +43,13 @@ pub(crate) struct Casualty {
 }
 
 #[derive(Default)]
-pub(crate) struct KnockedOut {
+pub(crate) struct PutBackQueue {
     /// The grants that are still in place, on an object whose deletion has begun.
-    doomed: BTreeMap<Grant, Casualty>,
+    in_place: BTreeMap<Grant, QueuedGrant>,
     /// The grants that have been taken away, and are not back yet.
-    missing: BTreeMap<Grant, Casualty>,
+    missing: BTreeMap<Grant, QueuedGrant>,
     /// What stock is writing now, to an object that is still to be replaced.
-    pub(crate) with_stock: BTreeMap<Grant, Casualty>,
+    pub(crate) with_stock: BTreeMap<Grant, QueuedGrant>,
     /// The objects whose deletion has begun and has not failed.
     pub(crate) deleting: BTreeSet<ObjectId>,
 }
@@ -60,51 +60,51 @@ impl Rank {
     }
 }
 
-impl KnockedOut {
+impl PutBackQueue {
     pub(crate) fn knows(&self, grant: &Grant) -> bool {
-        self.doomed.contains_key(grant) || self.missing.contains_key(grant)
+        self.in_place.contains_key(grant) || self.missing.contains_key(grant)
     }
 
     /// Who brings `grant` back, or already has. `None` if it is not queued.
-    pub(crate) fn comes(&self, grant: &Grant) -> Option<Return> {
-        Some(self.missing.get(grant).or(self.doomed.get(grant))?.comes)
+    pub(crate) fn restore_of(&self, grant: &Grant) -> Option<Restore> {
+        Some(self.missing.get(grant).or(self.in_place.get(grant))?.restore)
     }
 
-    pub(crate) fn missing(&self) -> &BTreeMap<Grant, Casualty> {
+    pub(crate) fn missing(&self) -> &BTreeMap<Grant, QueuedGrant> {
         &self.missing
     }
 
-    pub(crate) fn expect(&mut self, grant: Grant, casualty: Casualty) {
+    pub(crate) fn expect(&mut self, grant: Grant, queued: QueuedGrant) {
         if !self.knows(&grant) {
-            self.doomed.insert(grant, casualty);
+            self.in_place.insert(grant, queued);
         }
     }
 
     /// A resource has just written it, or has left that to us if it `is_missing`.
-    pub(crate) fn take_over(&mut self, grant: &Grant, casualty: Casualty, is_missing: bool) {
+    pub(crate) fn take_over(&mut self, grant: &Grant, queued: QueuedGrant, is_missing: bool) {
         let (to, from) =
-            if is_missing { (&mut self.missing, &mut self.doomed) } else { (&mut self.doomed, &mut self.missing) };
+            if is_missing { (&mut self.missing, &mut self.in_place) } else { (&mut self.in_place, &mut self.missing) };
         from.remove(grant);
-        to.insert(grant.clone(), casualty);
+        to.insert(grant.clone(), queued);
     }
 
     /// Once a deletion has begun, nothing shows which of the two objects got the write. To repeat it does no harm.
     pub(crate) fn added_by_stock(&mut self, grant: &Grant) {
-        if let Some(casualty) = self.with_stock.remove(grant) {
-            self.take_over(grant, casualty, grant.objects().any(|end| self.deleting.contains(&end)));
+        if let Some(queued) = self.with_stock.remove(grant) {
+            self.take_over(grant, queued, grant.objects().any(|end| self.deleting.contains(&end)));
         }
     }
 
     pub(crate) fn removed(&mut self, grant: &Grant) {
-        self.missing.extend(self.doomed.remove_entry(grant));
+        self.missing.extend(self.in_place.remove_entry(grant));
     }
 
     pub(crate) fn added(&mut self, grant: &Grant) {
-        self.doomed.extend(self.missing.remove_entry(grant));
+        self.in_place.extend(self.missing.remove_entry(grant));
     }
 
     pub(crate) fn deleted(&mut self, object: &ObjectId) {
-        self.missing.extend(self.doomed.extract_if(.., |grant, _| grant.involves(object)));
+        self.missing.extend(self.in_place.extract_if(.., |grant, _| grant.involves(object)));
         // A profile that comes back gets its role from its own create.
         if object.entity.kind == ObjectKind::InstanceProfile {
             self.missing.retain(|grant, _| !grant.involves(object));
@@ -112,41 +112,39 @@ impl KnockedOut {
     }
 
     pub(crate) fn renamed(&mut self, object: &ObjectId, name: &Name) {
-        for all in [&mut self.doomed, &mut self.missing] {
+        for all in [&mut self.in_place, &mut self.missing] {
             *all = std::mem::take(all).into_iter().map(|(grant, one)| (grant.renamed(object, name), one)).collect();
         }
     }
 
-    pub(crate) fn get_mut(&mut self, grant: &Grant) -> Option<&mut Casualty> {
-        self.missing.get_mut(grant).or(self.doomed.get_mut(grant))
+    pub(crate) fn get_mut(&mut self, grant: &Grant) -> Option<&mut QueuedGrant> {
+        self.missing.get_mut(grant).or(self.in_place.get_mut(grant))
     }
 
     /// Prepares the last attempt, at the end of the apply. If the apply `succeeded`, a grant that no resource has asked
     /// for is no longer configured, and is dropped.
-    pub(crate) fn wind_up(&mut self, succeeded: bool) {
-        self.missing.retain(|_, one| !succeeded || matches!(one.comes, Return::ByUs | Return::Unplanned));
+    pub(crate) fn prepare_last_attempt(&mut self, succeeded: bool) {
+        self.missing.retain(|_, one| !succeeded || matches!(one.restore, Restore::ByUs | Restore::Unplanned));
         self.missing.values_mut().for_each(|one| one.error = None);
     }
 
     /// The missing guardrail that keeps `grant` from going back.
     pub(crate) fn guardrail_before(&self, grant: &Grant, rank: Rank) -> Option<&Grant> {
-        let is_before = |(other, casualty): &(&Grant, &Casualty)| {
+        let is_before = |(other, queued): &(&Grant, &QueuedGrant)| {
             let guards_it = other.scope == grant.scope && grant.link.ends().any(|end| end == other.link.subject());
-            casualty.rank.is_guardrail() && casualty.rank < rank && guards_it && *other != grant
+            queued.rank.is_guardrail() && queued.rank < rank && guards_it && *other != grant
         };
         self.missing.iter().find(is_before).map(|(other, _)| other)
     }
 
     /// The next to put back, of those that are `within_reach`.
-    pub(crate) fn next(&self, within_reach: impl Fn(&Grant, Rank) -> bool) -> Option<(Grant, Casualty)> {
-        let mut due =
-            Vec::from_iter(self.missing.iter().filter(|(grant, one)| {
-                one.comes == Return::ByUs && one.error.is_none() && within_reach(grant, one.rank)
-            }));
+    pub(crate) fn next(&self, within_reach: impl Fn(&Grant, Rank) -> bool) -> Option<(Grant, QueuedGrant)> {
+        let mut due = Vec::from_iter(self.missing.iter().filter(|(grant, one)| {
+            one.restore == Restore::ByUs && one.error.is_none() && within_reach(grant, one.rank)
+        }));
         due.sort_by_key(|(_, one)| one.rank);
-        let (grant, casualty) =
-            due.into_iter().find(|(grant, one)| self.guardrail_before(grant, one.rank).is_none())?;
-        Some((grant.clone(), casualty.clone()))
+        let (grant, queued) = due.into_iter().find(|(grant, one)| self.guardrail_before(grant, one.rank).is_none())?;
+        Some((grant.clone(), queued.clone()))
     }
 }
 
@@ -159,25 +157,25 @@ mod tests {
     #[test]
     fn a_missing_guardrail_holds_back_only_what_its_own_role_is_granted() {
         let inline = |role, name| Relation::InlinePolicies(ObjectKind::Role).of(role, Scope::GLOBAL).grant(name);
-        let mut all = KnockedOut::default();
-        for (grant, rank, comes) in [
-            (inline("a", "allow"), Rank::Allows, Return::ByUs),
-            (inline("a", "deny"), Rank::Denies, Return::ByUs),
-            (inline("b", "allow"), Rank::Allows, Return::ByUs),
-            (inline("b", "deny"), Rank::Denies, Return::ByItsResource),
+        let mut all = PutBackQueue::default();
+        for (grant, rank, restore) in [
+            (inline("a", "allow"), Rank::Allows, Restore::ByUs),
+            (inline("a", "deny"), Rank::Denies, Restore::ByUs),
+            (inline("b", "allow"), Rank::Allows, Restore::ByUs),
+            (inline("b", "deny"), Rank::Denies, Restore::ByItsResource),
         ] {
-            all.expect(grant.clone(), Casualty { rank, comes, document: None, error: None });
+            all.expect(grant.clone(), QueuedGrant { rank, restore, document: None, error: None });
             all.removed(&grant);
         }
-        let drain = |all: &mut KnockedOut| {
+        let drain = |all: &mut PutBackQueue| {
             Vec::from_iter(std::iter::from_fn(|| {
                 all.next(|_, _| true).map(|(grant, _)| grant).inspect(|one| all.added(one))
             }))
         };
         assert_eq!(drain(&mut all), [inline("a", "deny"), inline("a", "allow")]);
-        all.wind_up(false);
+        all.prepare_last_attempt(false);
         assert_eq!(drain(&mut all), []);
-        all.wind_up(true);
+        all.prepare_last_attempt(true);
         assert_eq!(drain(&mut all), [inline("b", "allow")]);
     }
 }

@@ -15,7 +15,7 @@ use crate::ledger::Party;
 
 /// An unknown scope matches every scope, so in doubt each look-up answers that the state has the thing.
 #[derive(Default)]
-pub(crate) struct Census {
+pub(crate) struct StateIndex {
     objects: BTreeMap<Entity, Vec<Scope>>,
     tainted: Vec<Existing>,
     /// The sets from which some resource removes what it does not list, each with its attribute.
@@ -24,27 +24,27 @@ pub(crate) struct Census {
     /// For each managed policy, the users, groups and roles that some resource attaches it to.
     attachments: BTreeMap<Entity, BTreeSet<Entity>>,
     /// The roles' memberships in instance profiles.
-    places: Vec<Grant>,
+    profile_roles: Vec<Grant>,
     credentials: BTreeSet<(Entity, String)>,
     /// Some resource can change IAM in ways that its plan does not show.
     pub(crate) has_unseen_writers: bool,
 }
 
-impl Census {
+impl StateIndex {
     pub(crate) fn of(state: &StateFile, evidence: Evidence<'_>) -> Self {
         let has_unseen_writers = state.managed().any(|resource| writes_iam_unseen(&resource.type_name));
-        let mut census = Self { has_unseen_writers, ..Self::default() };
-        instances_by(state, evidence).for_each(|instance| census.count(&instance));
+        let mut state_index = Self { has_unseen_writers, ..Self::default() };
+        instances_by(state, evidence).for_each(|instance| state_index.count(&instance));
         for resource in state.managed().filter(|resource| has_ties(&resource.type_name)) {
             for stored in resource.instances() {
                 if let Some((Tie::Credential { of, id }, _)) =
                     Tie::in_arguments(&resource.type_name, &stored.attributes, &Scope::GLOBAL)
                 {
-                    census.credentials.insert((of.entity, id));
+                    state_index.credentials.insert((of.entity, id));
                 }
             }
         }
-        census
+        state_index
     }
 
     fn count(&mut self, Instance { spec, stored, site, .. }: &Instance<'_>) {
@@ -53,7 +53,7 @@ impl Census {
             self.tainted.extend(stored.is_tainted.then_some(existing));
         }
         if let Some((Tie::Grant(place), _)) = Tie::in_arguments(&spec.name, &stored.attributes, &site.scope()) {
-            self.places.push(place);
+            self.profile_roles.push(place);
         }
         let noted: StringSet = stored.private.get(OWNED_NOTE).unwrap_or_default();
         for ownership in &spec.owns {
@@ -114,7 +114,9 @@ impl Census {
     /// Whether a resource makes `tie` by one of its arguments.
     pub(crate) fn has_tie(&self, tie: &Tie) -> bool {
         match tie {
-            Tie::Grant(grant) => self.places.iter().any(|one| one.link == grant.link && one.scope.may_be(&grant.scope)),
+            Tie::Grant(grant) => {
+                self.profile_roles.iter().any(|one| one.link == grant.link && one.scope.may_be(&grant.scope))
+            }
             Tie::Boundary { .. } => false,
             Tie::Credential { of, id } => self.credentials.contains(&(of.entity.clone(), id.clone())),
         }
@@ -124,8 +126,8 @@ impl Census {
         self.attachments.get(&policy.entity).map_or(0, BTreeSet::len)
     }
 
-    pub(crate) fn places(&self) -> &[Grant] {
-        &self.places
+    pub(crate) fn profile_roles(&self) -> &[Grant] {
+        &self.profile_roles
     }
 
     /// The document that the state has for `grant`. `None` also if it has different ones, and does not show which is in

@@ -3,12 +3,12 @@
 use steadyiam_plugin::locked;
 use steadyiam_terraform::Diagnostic;
 
-use super::{Turn, by_sid};
+use super::{Commit, by_sid};
 use crate::Write;
 use crate::principals::unique_ids;
 use crate::settle::{Failure, GaveUp, Wait};
 
-impl Turn<'_> {
+impl Commit<'_> {
     fn last_write<T>(&self, using: impl FnOnce(Write<'_>) -> T) -> T {
         let sent = locked(&self.progress).sent.clone().flatten();
         using(
