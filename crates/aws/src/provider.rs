@@ -129,7 +129,7 @@ impl StandsIn for AwsProvider {
         foresight::fit_to_api(client, type_name, stored, text);
     }
 
-    fn onlooker(&self, reason: &Diagnostic) -> Option<Client> {
+    fn offline_client(&self, reason: &Diagnostic) -> Option<Client> {
         Some(Client::unconnected(reason.clone(), &RunState::default()))
     }
 
@@ -137,13 +137,13 @@ impl StandsIn for AwsProvider {
         same_account::as_stock(client, stock).await
     }
 
-    async fn read_in_its_place(
+    async fn read_instead_of_stock(
         &self,
         client: &Client,
         type_name: &str,
         prior: &Object,
     ) -> Result<Option<(Object, Diagnostic)>> {
-        stock_waits::read_in_its_place(client, type_name, prior).await
+        stock_waits::read_instead_of_stock(client, type_name, prior).await
     }
 
     fn after_stock_read(&self, client: &Client, read: Read<'_>) -> Result<()> {

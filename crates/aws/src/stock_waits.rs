@@ -23,7 +23,7 @@ fn own_policy(client: &Client, type_name: &str, state: &Object) -> Option<(Servi
 }
 
 /// Stock cannot read a topic whose policy names a deleted principal. Gives its state with just the policy refreshed, and a warning.
-pub(crate) async fn read_in_its_place(
+pub(crate) async fn read_instead_of_stock(
     client: &Client,
     type_name: &str,
     prior: &Object,

@@ -17,7 +17,7 @@ impl<P: Provider> Instance<P> {
 
     /// Turns the errors of our checks into warnings if the user has asked for that, and otherwise tells them how to
     /// ask.
-    pub(crate) fn weigh<'a>(&self, findings: impl IntoIterator<Item = &'a mut Diagnostic>) {
+    pub(crate) fn apply_check_level<'a>(&self, findings: impl IntoIterator<Item = &'a mut Diagnostic>) {
         for finding in findings.into_iter().filter(|finding| finding.is_error) {
             if self.registry.provider.checks_only_warn() {
                 finding.is_error = false;
@@ -37,7 +37,7 @@ impl<P: Provider> Instance<P> {
 
     /// Diagnostics of a plan or a refresh, without what can be sensitive.
     pub(crate) fn report_on(&self, type_name: &str, diagnostics: Vec<Diagnostic>) -> Vec<proto::Diagnostic> {
-        let mut diagnostics = self.registry.discretion.about_resource(type_name, diagnostics);
+        let mut diagnostics = self.registry.redactor.about_resource(type_name, diagnostics);
         for warning in diagnostics.extract_if(.., |one| one.cause == Cause::Unshown) {
             // A closed stream must not fail the plan.
             let _ = writeln!(io::stderr(), "steadyiam: {warning}");
@@ -47,7 +47,7 @@ impl<P: Provider> Instance<P> {
 
     /// A diagnostic of a write that core did not ask for, without any part of `state` that can be sensitive.
     pub fn without_secrets(&self, type_name: &str, state: &Object, error: Diagnostic) -> Diagnostic {
-        self.registry.discretion.about_write(type_name, state, error)
+        self.registry.redactor.about_write(type_name, state, error)
     }
 
     fn check_stored(&self, state: &Object, identity: Option<&proto::IdentityData>) -> Result<()> {
@@ -68,9 +68,9 @@ impl<P: Provider> Instance<P> {
         let declaration = &self.registry.resource(&request.type_name)?.declaration;
         let config = decode(&declaration.block, request.config.as_ref())?.unwrap_or_default();
         self.on_validate(&request.type_name, &config);
-        let discreet = |found| self.registry.discretion.about_config(&request.type_name, &config, found);
+        let redact = |found| self.registry.redactor.about_config(&request.type_name, &config, found);
         Ok(proto::DiagnosticsResponse {
-            diagnostics: report(declaration.block.validate(&config).into_iter().map(discreet)),
+            diagnostics: report(declaration.block.validate(&config).into_iter().map(redact)),
         })
     }
 
@@ -123,9 +123,9 @@ impl<P: Provider> Instance<P> {
                 self.report_on(&request.type_name, self.on_plan(declaration, prior.as_ref(), None).await?);
             return Ok(response);
         };
-        self.registry.discretion.learn_names(&request.type_name, &config);
+        self.registry.redactor.learn_names(&request.type_name, &config);
         let mut plan = Plan::new(declaration, prior, config, Private::decode(&response.private), self.realm());
-        self.weigh(&mut plan.diagnostics);
+        self.apply_check_level(&mut plan.diagnostics);
         resource.operations.plan(self.client()?, &mut plan);
         let previewed = self.on_plan(declaration, plan.prior.as_ref(), Some(&plan)).await?;
         plan.diagnostics.extend(previewed);
@@ -151,7 +151,7 @@ impl<P: Provider> Instance<P> {
         let change =
             Change { type_name: &declaration.name, subject, prior, planned, config, is_replacement, stock: None };
         let mut found = self.unless_stopped(async { Ok(self.registry.provider.on_plan(client, change).await) }).await?;
-        self.weigh(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
+        self.apply_check_level(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
         Ok(found)
     }
 
@@ -186,12 +186,12 @@ impl<P: Provider> Instance<P> {
         let state = apply.outcome(result.is_ok()).map(|state| block.conform(&state));
         let applied = Applied { change, state: state.as_ref(), succeeded: result.is_ok() };
         self.registry.provider.after_apply(client, applied, &mut apply.private);
-        let discreet = |one| self.registry.discretion.about_write(&request.type_name, &config, one);
+        let redact = |one| self.registry.redactor.about_write(&request.type_name, &config, one);
         Ok(proto::ApplyResponse {
             identity: self.identity(&resource.declaration, state.as_ref()),
             state: encode(state),
             private: apply.private.encode(),
-            diagnostics: report(apply.warnings.into_iter().chain(result.err()).map(discreet)),
+            diagnostics: report(apply.warnings.into_iter().chain(result.err()).map(redact)),
             legacy_type_system: true,
         })
     }

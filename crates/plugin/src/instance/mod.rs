@@ -1,9 +1,9 @@
 //! One provider instance: a configuration, and the calls that core makes on it.
 
 mod change;
-mod discretion;
 mod guard;
 mod queries;
+mod redaction;
 mod registry;
 mod state;
 

@@ -11,8 +11,8 @@ impl<P: Provider> Instance<P> {
     ) -> Result<proto::DiagnosticsResponse> {
         let block = &self.registry.data_source(&request.type_name)?.declaration.block;
         let config = decode(block, request.config.as_ref())?.unwrap_or_default();
-        let discreet = |found| self.registry.discretion.about_config(&request.type_name, &config, found);
-        Ok(proto::DiagnosticsResponse { diagnostics: report(block.validate(&config).into_iter().map(discreet)) })
+        let redact = |found| self.registry.redactor.about_config(&request.type_name, &config, found);
+        Ok(proto::DiagnosticsResponse { diagnostics: report(block.validate(&config).into_iter().map(redact)) })
     }
 
     pub(super) async fn read_data_source(&self, request: proto::ReadDataRequest) -> Result<proto::ReadDataResponse> {
@@ -21,15 +21,15 @@ impl<P: Provider> Instance<P> {
         let config = block.with_defaults(&decode(block, request.config.as_ref())?.unwrap_or_default());
         let mut warnings = Vec::new();
         let found = self.unless_stopped(source.operations.read(self.client()?, &config, &mut warnings)).await;
-        let discreet = |found| self.registry.discretion.about_config(&request.type_name, &config, found);
-        let found = found.map_err(discreet)?;
+        let redact = |found| self.registry.redactor.about_config(&request.type_name, &config, found);
+        let found = found.map_err(redact)?;
         let state = block.map(|attribute| match found.value(attribute.name) {
             Value::Null => config.value(attribute.name).clone(),
             value => attribute.conform(value),
         });
         Ok(proto::ReadDataResponse {
             state: encode(Some(state)),
-            diagnostics: report(warnings.into_iter().map(discreet)),
+            diagnostics: report(warnings.into_iter().map(redact)),
         })
     }
 
@@ -42,7 +42,7 @@ impl<P: Provider> Instance<P> {
         Ok(match self.registry.function(&request.name)?.call(&arguments) {
             Ok(value) => proto::CallResponse { result: Some(proto::encode(&value)), error: None },
             Err(text) => {
-                let text = self.registry.discretion.about_function(text);
+                let text = self.registry.redactor.about_function(text);
                 proto::CallResponse { result: None, error: Some(proto::FunctionError { text }) }
             }
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::discretion::Discretion;
+use super::redaction::Redactor;
 use crate::{DataSource, Function, Provider, Resource, proto};
 use steadyiam_terraform::configuration::sensitivity::Sensitivity;
 use steadyiam_terraform::{Block, Declaration, Diagnostic, Result};
@@ -16,7 +16,7 @@ pub(super) struct Declared<T: ?Sized> {
 pub(crate) struct Registry<P: Provider> {
     pub(crate) provider: P,
     pub(crate) schema: Block,
-    pub(crate) discretion: Arc<Discretion>,
+    pub(crate) redactor: Arc<Redactor>,
     resources: BTreeMap<String, Declared<dyn Resource<P::Client>>>,
     data_sources: BTreeMap<String, Declared<dyn DataSource<P::Client>>>,
     functions: BTreeMap<String, Box<dyn Function>>,
@@ -26,7 +26,7 @@ impl<P: Provider> Registry<P> {
     pub(crate) fn new(provider: P, sensitivity: Sensitivity) -> Self {
         Self {
             schema: provider.schema(),
-            discretion: Discretion::new(sensitivity),
+            redactor: Redactor::new(sensitivity),
             resources: index(provider.resources(), Resource::declaration),
             data_sources: index(provider.data_sources(), DataSource::declaration),
             functions: provider

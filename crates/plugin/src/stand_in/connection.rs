@@ -27,7 +27,7 @@ pub(super) struct Connection<P: StandsIn> {
     /// Why stock serves every type here, if it does.
     pub(super) left_to_stock: OnceLock<Diagnostic>,
     /// The client that still checks plans where the block is left to stock.
-    onlooker: OnceLock<Option<P::Client>>,
+    offline_client: OnceLock<Option<P::Client>>,
     /// The type and id of each object that stock has imported and not yet read.
     pub(super) just_imported: Mutex<BTreeSet<(String, Value)>>,
 }
@@ -74,8 +74,8 @@ fn parse<Q: Message + Default>(body: &Bytes) -> std::result::Result<Q, Status> {
 impl<P: StandsIn> Connection<P> {
     pub(super) fn new(shared: Arc<StandIn<P>>) -> Self {
         let native = Arc::new(Instance::sharing(shared.registry.clone()));
-        let (block, left_to_stock, onlooker, just_imported) = Default::default();
-        Self { shared, native, block, left_to_stock, onlooker, just_imported }
+        let (block, left_to_stock, offline_client, just_imported) = Default::default();
+        Self { shared, native, block, left_to_stock, offline_client, just_imported }
     }
 
     /// Stock with this connection's provider block. It never borrows another's.
@@ -127,14 +127,14 @@ impl<P: StandsIn> Connection<P> {
         let (_, theirs) = upstream.children.configured(config, request).await?;
         let failed = theirs.iter().any(proto::Diagnostic::is_error);
         let ours = if failed { Some(reason.clone()) } else { hand_overs.announcement(&reason, &upstream.name) };
-        self.onlooker.get_or_init(|| registry.provider.onlooker(&reason));
+        self.offline_client.get_or_init(|| registry.provider.offline_client(&reason));
         self.left_to_stock.get_or_init(|| reason);
         Ok(ours.into_iter().chain(theirs.into_iter().map(Diagnostic::from)).collect())
     }
 
     /// The client for the hooks of a plan.
-    pub(super) fn planner(&self) -> Option<&P::Client> {
-        self.native.configured().or_else(|| self.onlooker.get()?.as_ref())
+    pub(super) fn plan_client(&self) -> Option<&P::Client> {
+        self.native.configured().or_else(|| self.offline_client.get()?.as_ref())
     }
 
     fn serves(&self, mode: Mode, type_name: &str) -> bool {
@@ -164,7 +164,7 @@ impl<P: StandsIn> Connection<P> {
             "MoveResourceState" => self.forward::<proto::MoveRequest>(method, body).await,
             "ValidateResourceTypeConfig" => {
                 let config = proto::decode_object(parse::<proto::ValidateRequest>(&body)?.config.as_ref());
-                if let Some(client) = self.planner() {
+                if let Some(client) = self.plan_client() {
                     self.shared.registry.provider.on_validate(
                         client,
                         type_name,

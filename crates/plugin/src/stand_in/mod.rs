@@ -39,7 +39,7 @@ pub trait StandsIn: Provider {
 
     /// For a provider block that is left to stock for `reason`: a client that reaches nothing, and gets only
     /// [`Provider::on_validate`] and [`Provider::on_plan`]. Its errors stop the plans that stock would carry out wrongly.
-    fn onlooker(&self, _reason: &Diagnostic) -> Option<Self::Client> {
+    fn offline_client(&self, _reason: &Diagnostic) -> Option<Self::Client> {
         None
     }
 
@@ -50,7 +50,7 @@ pub trait StandsIn: Provider {
     }
 
     /// ReadResource, before stock is asked. Gives the state and a warning if stock could not read the object. May read from the service.
-    async fn read_in_its_place(
+    async fn read_instead_of_stock(
         &self,
         _client: &Self::Client,
         _type_name: &str,

@@ -49,7 +49,7 @@ fn subject(type_name: &str, object: &Object) -> String {
         .map_or(type_name.to_owned(), |name| format!("{type_name} {name:?}"))
 }
 
-async fn saying_if_slow<T>(call: impl Future<Output = T>, notice: Option<(Duration, Diagnostic)>) -> T {
+async fn warn_if_slow<T>(call: impl Future<Output = T>, notice: Option<(Duration, Diagnostic)>) -> T {
     let mut call = pin!(call);
     if let Some((usual, warning)) = notice {
         if let Ok(reply) = tokio::time::timeout(usual, &mut call).await {
@@ -73,9 +73,9 @@ impl<P: StandsIn> Connection<P> {
     }
 
     async fn on_plan(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
-        let Some(client) = self.planner() else { return Vec::new() };
+        let Some(client) = self.plan_client() else { return Vec::new() };
         let mut found = self.shared.registry.provider.on_plan(client, change).await;
-        self.native.weigh(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
+        self.native.apply_check_level(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
         let explained = found.into_iter().map(|one| match self.left_to_stock.get() {
             Some(reason) if one.is_error => with_cause(one, reason, &self.shared.upstream.name),
             _ => one,
@@ -113,7 +113,7 @@ impl<P: StandsIn> Connection<P> {
         };
         let (reply, found, warnings) = loop {
             let ours = match client {
-                Some(client) => provider.read_in_its_place(client, type_name, &prior).await?,
+                Some(client) => provider.read_instead_of_stock(client, type_name, &prior).await?,
                 None => None,
             };
             let (reply, caveat) = match ours {
@@ -182,9 +182,9 @@ impl<P: StandsIn> Connection<P> {
             ));
         };
         let texts = self.texts(type_name, &config, &prior);
-        self.shared.registry.discretion.learn_names(type_name, &config);
+        self.shared.registry.redactor.learn_names(type_name, &config);
         let mut findings = texts.check(&prior, &config, subject);
-        self.native.weigh(&mut findings);
+        self.native.apply_check_level(&mut findings);
         let mut changes =
             proto::PlanResponse { diagnostics: self.native.report_on(type_name, findings), ..Default::default() };
         if changes.diagnostics.iter().any(proto::Diagnostic::is_error) {
@@ -240,9 +240,9 @@ impl<P: StandsIn> Connection<P> {
         let mut permit = Permit::default();
         if let Some(client) = client {
             provider.before_apply(client, change);
-            let discreet = |one| self.shared.registry.discretion.about_write(type_name, &config, one);
-            permit = provider.before_stock_apply(client, change).await.map_err(discreet)?;
-            permit.warnings = permit.warnings.into_iter().map(discreet).collect();
+            let redact = |one| self.shared.registry.redactor.about_write(type_name, &config, one);
+            permit = provider.before_stock_apply(client, change).await.map_err(redact)?;
+            permit.warnings = permit.warnings.into_iter().map(redact).collect();
         }
         let answer = |state: Value| {
             let state = Some(proto::encode(&state));
@@ -253,7 +253,7 @@ impl<P: StandsIn> Connection<P> {
             (Action::Adopt(state), _) => answer(state.into_value()),
             (Action::Forward, Some(planned)) => {
                 let values = [&prior.clone().unwrap_or_default(), &config, planned];
-                saying_if_slow(self.write_by_stock(&stock, type_name, values, body), permit.if_slow).await?
+                warn_if_slow(self.write_by_stock(&stock, type_name, values, body), permit.if_slow).await?
             }
             (Action::Done, _) => {
                 let unchanged = proto::ApplyRequest { prior: request.planned.clone(), ..Default::default() };

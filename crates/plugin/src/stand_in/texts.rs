@@ -39,13 +39,13 @@ impl Stock {
 }
 
 /// One occurrence of a text.
-struct Place<'a> {
+struct Occurrence<'a> {
     text: &'a Text,
     /// The `name` of the nested block that holds it, if the block has one.
     key: Option<Value>,
 }
 
-impl Place<'_> {
+impl Occurrence<'_> {
     fn position(&self, blocks: &[Value]) -> Option<usize> {
         let by_name = blocks.iter().position(|block| Some(block.member("name")) == self.key.as_ref());
         by_name.or((self.key.is_none() && blocks.len() == 1).then_some(0))
@@ -93,63 +93,71 @@ pub(super) struct Shown {
 }
 
 impl Texts<'_> {
-    fn each<'o>(&self, object: &'o Object) -> Vec<(Place<'_>, &'o str)> {
+    fn each<'o>(&self, object: &'o Object) -> Vec<(Occurrence<'_>, &'o str)> {
         let mut found = Vec::new();
         for text in &self.all {
             let blocks = text.block.map_or(&[][..], |block| object.value(block).items());
             let key = |block: &Value| Some(block.member("name").clone()).filter(|name| name.as_str().is_some());
             let keys = if text.block.is_some() { blocks.iter().map(key).collect() } else { vec![None] };
-            let places = keys.into_iter().map(|key| Place { text, key });
-            found.extend(places.filter_map(|place| place.get(object).map(|value| (place, value))));
+            let places = keys.into_iter().map(|key| Occurrence { text, key });
+            found.extend(places.filter_map(|occurrence| occurrence.get(object).map(|value| (occurrence, value))));
         }
         found
     }
 
-    fn respell(&self, place: &Place<'_>, text: &str, like: &str) -> String {
-        place.text.meaning.respell(text, like, self.realm)
+    fn respell(&self, occurrence: &Occurrence<'_>, text: &str, like: &str) -> String {
+        occurrence.text.meaning.respell(text, like, self.realm)
     }
 
     /// Compares by meaning, since stock may have reformatted the decoy.
-    fn is_decoy(&self, place: &Place<'_>, text: &str) -> bool {
-        let decoy = place.text.meaning.decoy();
-        self.respell(place, text, decoy) == decoy
+    fn is_decoy(&self, occurrence: &Occurrence<'_>, text: &str) -> bool {
+        let decoy = occurrence.text.meaning.decoy();
+        self.respell(occurrence, text, decoy) == decoy
     }
 
     /// The prior state for a refresh, so that stock reports what the service has.
     pub(super) fn decoyed(&self, prior: &Object) -> Object {
         let mut shown = prior.clone();
-        self.each(prior).iter().for_each(|(place, _)| place.set(&mut shown, place.text.meaning.decoy()));
+        self.each(prior).iter().for_each(|(occurrence, _)| occurrence.set(&mut shown, occurrence.text.meaning.decoy()));
         shown
     }
 
     /// What stock found, in the spelling of `like`. Where it only gave the decoy back, `prior` still holds.
     pub(super) fn spelled_like(&self, found: &Object, like: &Object, prior: &Object) -> Object {
         let mut result = found.clone();
-        for (place, text) in self.each(found) {
-            let text = if self.is_decoy(&place, text) { place.get(prior).unwrap_or_default() } else { text };
-            place.set(&mut result, &place.get(like).map_or(text.to_owned(), |like| self.respell(&place, text, like)));
+        for (occurrence, text) in self.each(found) {
+            let text = if self.is_decoy(&occurrence, text) { occurrence.get(prior).unwrap_or_default() } else { text };
+            occurrence.set(
+                &mut result,
+                &occurrence.get(like).map_or(text.to_owned(), |like| self.respell(&occurrence, text, like)),
+            );
         }
         result
     }
 
     /// Each configured text, with the prior one, and whether the two mean the same.
-    fn compared<'o>(&self, prior: &'o Object, config: &'o Object) -> Vec<(Place<'_>, &'o str, Option<&'o str>, bool)> {
-        let compare = |(place, wanted)| {
-            let had = Place::get(&place, prior);
-            let unchanged = had.is_some_and(|had| self.respell(&place, wanted, had) == had);
-            (place, wanted, had, unchanged)
+    fn compared<'o>(
+        &self,
+        prior: &'o Object,
+        config: &'o Object,
+    ) -> Vec<(Occurrence<'_>, &'o str, Option<&'o str>, bool)> {
+        let compare = |(occurrence, wanted)| {
+            let had = Occurrence::get(&occurrence, prior);
+            let unchanged = had.is_some_and(|had| self.respell(&occurrence, wanted, had) == had);
+            (occurrence, wanted, had, unchanged)
         };
         self.each(config).into_iter().map(compare).collect()
     }
 
     pub(super) fn show(&self, prior: &Object, config: &Object, next: &Object) -> Shown {
         let mut shown = Shown { prior: prior.clone(), config: config.clone(), next: next.clone() };
-        for (place, wanted, had, unchanged) in self.compared(prior, config) {
-            let text = had.filter(|_| unchanged).map_or_else(|| place.text.meaning.for_stock(wanted), str::to_owned);
-            place.set(&mut shown.config, &text);
-            place.set(&mut shown.next, &text);
+        for (occurrence, wanted, had, unchanged) in self.compared(prior, config) {
+            let text =
+                had.filter(|_| unchanged).map_or_else(|| occurrence.text.meaning.for_stock(wanted), str::to_owned);
+            occurrence.set(&mut shown.config, &text);
+            occurrence.set(&mut shown.next, &text);
             if !unchanged {
-                place.set(&mut shown.prior, place.text.meaning.decoy());
+                occurrence.set(&mut shown.prior, occurrence.text.meaning.decoy());
             }
         }
         shown
@@ -158,9 +166,13 @@ impl Texts<'_> {
     /// What is wrong with the texts that are about to be written.
     pub(super) fn check(&self, prior: &Object, config: &Object, subject: &str) -> Vec<Diagnostic> {
         let changed = self.compared(prior, config).into_iter().filter(|(.., unchanged)| !unchanged);
-        let check = |(place, wanted, ..): (Place<'_>, &str, _, _)| {
-            let found = place.text.meaning.check(wanted, &format!("{} of {subject}", place.text.attribute), self.realm);
-            found.into_iter().map(|diagnostic| diagnostic.at(place.top_level())).collect::<Vec<_>>()
+        let check = |(occurrence, wanted, ..): (Occurrence<'_>, &str, _, _)| {
+            let found = occurrence.text.meaning.check(
+                wanted,
+                &format!("{} of {subject}", occurrence.text.attribute),
+                self.realm,
+            );
+            found.into_iter().map(|diagnostic| diagnostic.at(occurrence.top_level())).collect::<Vec<_>>()
         };
         changed.flat_map(check).collect()
     }
@@ -174,17 +186,17 @@ impl Texts<'_> {
         subject: &str,
     ) -> steadyiam_terraform::Result<Object> {
         let mut planned = stocks.clone();
-        for (place, wanted, had, _) in self.compared(prior, config) {
-            if place.get(stocks).is_some_and(|text| self.is_decoy(&place, text)) {
+        for (occurrence, wanted, had, _) in self.compared(prior, config) {
+            if occurrence.get(stocks).is_some_and(|text| self.is_decoy(&occurrence, text)) {
                 return Err(Diagnostic::error(
-                    format!("The edit to {} of {subject} would not be applied", place.text.attribute),
+                    format!("The edit to {} of {subject} would not be applied", occurrence.text.attribute),
                     "The provider that serves this type ignores it. Replace the resource with -replace, or undo the edit.",
                 )
-                .at(place.top_level()));
+                .at(occurrence.top_level()));
             }
             match had {
-                Some(had) => place.set(&mut planned, &self.respell(&place, wanted, had)),
-                None if place.text.meaning.for_stock(wanted) != wanted => place.set(&mut planned, wanted),
+                Some(had) => occurrence.set(&mut planned, &self.respell(&occurrence, wanted, had)),
+                None if occurrence.text.meaning.for_stock(wanted) != wanted => occurrence.set(&mut planned, wanted),
                 None => {}
             }
         }

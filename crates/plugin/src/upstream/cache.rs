@@ -15,7 +15,7 @@ pub(super) fn hex(digest: Digest) -> String {
 }
 
 /// An entry's checksum. It covers our version too, so that one release never reads another's entry.
-fn seal(stamp: &str, content: &[u8]) -> Digest {
+fn checksum(stamp: &str, content: &[u8]) -> Digest {
     let mut hash = Context::new(&SHA256);
     hash.update(format!("{}\0{stamp}\0", env!("CARGO_PKG_VERSION")).as_bytes());
     hash.update(content);
@@ -34,8 +34,8 @@ impl Cache {
     /// The entry for `key`, if it was stored with the same `stamp`.
     pub(super) fn get(&self, key: &str, stamp: &str) -> Option<Bytes> {
         let stored = Bytes::from(fs::read(self.path(key)).ok()?);
-        let (sealed, content) = stored.split_at_checked(SHA256_OUTPUT_LEN)?;
-        (seal(stamp, content).as_ref() == sealed).then(|| stored.slice_ref(content))
+        let (stored_checksum, content) = stored.split_at_checked(SHA256_OUTPUT_LEN)?;
+        (checksum(stamp, content).as_ref() == stored_checksum).then(|| stored.slice_ref(content))
     }
 
     /// Writes by rename, so that two runs at once each leave a whole entry. A failure only makes the next run slower.
@@ -43,7 +43,7 @@ impl Cache {
         let write = || -> io::Result<()> {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-            file.write_all(seal(stamp, content).as_ref())?;
+            file.write_all(checksum(stamp, content).as_ref())?;
             file.write_all(content)?;
             file.persist(self.path(key))?;
             Ok(())

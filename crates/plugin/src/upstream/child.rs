@@ -32,18 +32,18 @@ const TIME_TO_DIE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Child {
     connection: Connection,
-    life: Life,
+    process: Process,
 }
 
 /// The process, which ends when this is dropped.
-struct Life {
+struct Process {
     name: String,
     end: DropGuard,
     /// How it ended, once it has.
     ended: Shared<BoxFuture<'static, String>>,
 }
 
-impl Life {
+impl Process {
     async fn failure(&self, cause: &str) -> Diagnostic {
         let ending = timeout(TIME_TO_DIE, self.ended.clone()).await.unwrap_or_else(|_| cause.to_owned());
         Diagnostic::error(
@@ -57,19 +57,19 @@ impl Life {
 
 impl Child {
     pub(super) async fn start(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> Result<Self> {
-        let (life, stdout) = spawn(program, name, hides_bodies).map_err(|error| {
+        let (process, stdout) = spawn(program, name, hides_bodies).map_err(|error| {
             Diagnostic::error(format!("Cannot start {name}"), format!("{program:?}: {error}. Run init again."))
         })?;
         match timeout(TIME_TO_START, connect(stdout)).await.unwrap_or_else(|_| Err("It did not start in time.".into()))
         {
             Ok(connection) => {
-                let child = Self { connection, life };
+                let child = Self { connection, process };
                 // What it prints is queued for this stream, and would in the end block it.
                 let printed = open(child.connection.clone(), STDIO.to_owned(), Bytes::new());
                 tokio::spawn(async { printed.await?.try_for_each(async |_| Ok(())).await });
                 Ok(child)
             }
-            Err(cause) => Err(life.failure(&cause.to_string()).await),
+            Err(cause) => Err(process.failure(&cause.to_string()).await),
         }
     }
 
@@ -83,15 +83,18 @@ impl Child {
             async { self.stream(method, body).await?.try_collect().await }.await;
         match replies.map(|mut replies| replies.pop()) {
             Ok(Some(reply)) => Ok(Some(reply)),
-            Ok(None) => Err(self.life.failure("It sent no reply.").await),
+            Ok(None) => Err(self.process.failure("It sent no reply.").await),
             Err(status) if status.code() == Code::Unimplemented => Ok(None),
-            Err(status) => Err(self.life.failure(status.message()).await),
+            Err(status) => Err(self.process.failure(status.message()).await),
         }
     }
 
     pub(crate) async fn call(&self, method: &str, body: Bytes) -> Result<Bytes> {
         self.call_if_known(method, body).await?.ok_or_else(|| {
-            Diagnostic::error(format!("{} does not have the call {method}", self.life.name), "Upgrade that provider.")
+            Diagnostic::error(
+                format!("{} does not have the call {method}", self.process.name),
+                "Upgrade that provider.",
+            )
         })
     }
 
@@ -102,17 +105,17 @@ impl Child {
     pub(crate) fn decode<A: Message + Default>(&self, reply: Bytes) -> Result<A> {
         A::decode(reply).map_err(|error| {
             let detail = format!("{error}. Try the command without steadyiam.");
-            Diagnostic::error(format!("Cannot read a reply of {}", self.life.name), detail)
+            Diagnostic::error(format!("Cannot read a reply of {}", self.process.name), detail)
         })
     }
 
     pub(super) async fn end(&self) {
-        self.life.end.token().cancel();
-        self.life.ended.clone().await;
+        self.process.end.token().cancel();
+        self.process.ended.clone().await;
     }
 }
 
-fn spawn(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> std::io::Result<(Life, ChildStdout)> {
+fn spawn(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> std::io::Result<(Process, ChildStdout)> {
     // With no certificate its socket takes any caller, so it lies where only this user can reach it.
     let folder = private_folder()?;
     let mut command = Command::new(program);
@@ -125,7 +128,7 @@ fn spawn(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> std::io::
     let mut process = command.kill_on_drop(true).spawn()?;
     let tether = Tether::new(folder, process.id())?;
     let stdout = process.stdout.take().expect("it was piped");
-    let last_words = tokio::spawn(child_log::drain(process.stderr.take().expect("it was piped"), hides_bodies));
+    let panic_text = tokio::spawn(child_log::drain(process.stderr.take().expect("it was piped"), hides_bodies));
     let end = Stop::new();
     let asked_to_end = end.clone();
     let watching = tokio::spawn(async move {
@@ -134,11 +137,11 @@ fn spawn(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> std::io::
         }
         let status = process.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
         drop(tether);
-        let last_words = timeout(TIME_TO_DIE / 2, last_words).await.ok().and_then(std::result::Result::ok);
-        format!("It ended with {status}.\n{}", last_words.unwrap_or_default()).trim_end().to_owned()
+        let panic_text = timeout(TIME_TO_DIE / 2, panic_text).await.ok().and_then(std::result::Result::ok);
+        format!("It ended with {status}.\n{}", panic_text.unwrap_or_default()).trim_end().to_owned()
     });
     let ended = watching.map(std::result::Result::unwrap_or_default).boxed().shared();
-    Ok((Life { name: name.to_owned(), end: end.drop_guard(), ended }, stdout))
+    Ok((Process { name: name.to_owned(), end: end.drop_guard(), ended }, stdout))
 }
 
 async fn connect(stdout: ChildStdout) -> std::result::Result<Connection, Box<dyn std::error::Error + Send + Sync>> {

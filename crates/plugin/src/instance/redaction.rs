@@ -21,7 +21,7 @@ static QUOTED_OR_WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!(r"{}|[\w+=@/:.-]{{3,}}\w", QUOTED.as_str())).expect("a valid pattern"));
 
 #[derive(Default)]
-pub(crate) struct Discretion {
+pub(crate) struct Redactor {
     sensitivity: Sensitivity,
     /// The names in each argument of each type that has been planned. One resource's warning can name another.
     names: Mutex<BTreeMap<(String, String), BTreeSet<String>>>,
@@ -29,11 +29,11 @@ pub(crate) struct Discretion {
     numbers: Mutex<BTreeMap<String, usize>>,
 }
 
-impl Discretion {
+impl Redactor {
     pub(crate) fn new(sensitivity: Sensitivity) -> Arc<Self> {
-        let discretion = Arc::new(Self { sensitivity, ..Self::default() });
-        censor_log(Arc::<Self>::downgrade(&discretion));
-        discretion
+        let redactor = Arc::new(Self { sensitivity, ..Self::default() });
+        censor_log(Arc::<Self>::downgrade(&redactor));
+        redactor
     }
 
     /// Call it before a resource is planned.
@@ -111,7 +111,7 @@ impl Discretion {
 }
 
 /// Hides sensitive names in the log. Our plan looks up objects that stock's would not, and so would log their names.
-impl Censor for Discretion {
+impl Censor for Redactor {
     fn censor(&self, line: &mut String) {
         let names = locked(&self.names);
         let sensitive = names.iter().filter(|((type_name, argument), _)| self.sensitivity.reaches(type_name, argument));
