@@ -98,7 +98,7 @@ impl Backend for Client {
         }
         let iam = self.iam().map_err(Refusal::Other)?;
         let (kind, holder, holding) = as_iam_has_it(&grant.link).map_err(Refusal::Other)?;
-        iam.regained(kind.named(holder), &holding);
+        iam.forget_release(kind.named(holder), &holding);
         let member = grant.set().relation.member_in(&grant.link);
         Ok(match holding {
             Holding::Attached(_) => iam.attach(kind, holder, member).await,
@@ -122,7 +122,7 @@ impl Backend for Client {
         let name = object.entity.name.as_str();
         let (about, listings) = match object.entity.kind {
             ObjectKind::Policy => (Subject::Policy(name), vec![iam.bounded_by(name).await]),
-            ObjectKind::Role => (Kind::Role.named(name), vec![iam.places_of(name).await]),
+            ObjectKind::Role => (Kind::Role.named(name), vec![iam.profiles_of(name).await]),
             ObjectKind::User => (Kind::User.named(name), iam.credentials(name).await.into()),
             _ => return Vec::new(),
         };

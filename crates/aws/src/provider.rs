@@ -11,22 +11,21 @@ use steadyiam_plugin::{
 use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result, Value};
 
 use crate::call::{Accounts, RefreshHints};
-use crate::config::{self, Environment, Surroundings};
+use crate::config::{self, Environment, RunContext};
 use crate::unique_ids::{explain_identity, explain_unique_ids};
-use crate::{Client, data, foresight, functions, resources, same_account, stock_waits};
+use crate::{Client, data, functions, plan_checks, resources, same_account, stock_waits};
 
 /// Clones share what belongs to the run.
 #[derive(Clone)]
 pub struct AwsProvider {
-    surroundings: Surroundings,
+    context: RunContext,
     explainer: Option<Explainer>,
 }
 
 impl AwsProvider {
     pub fn new(environment: Environment, run: RunState) -> Self {
-        let surroundings =
-            Surroundings { environment, run, accounts: Accounts::default(), hints: RefreshHints::default() };
-        Self { surroundings, explainer: None }
+        let context = RunContext { environment, run, accounts: Accounts::default(), hints: RefreshHints::default() };
+        Self { context, explainer: None }
     }
 
     /// With an explainer, plans warn of each policy that grants more.
@@ -35,7 +34,7 @@ impl AwsProvider {
     }
 
     pub fn hints(&self) -> &RefreshHints {
-        &self.surroundings.hints
+        &self.context.hints
     }
 }
 
@@ -64,7 +63,7 @@ impl Provider for AwsProvider {
     }
 
     async fn configure(&self, config: &Object, stop: Stop, warnings: &mut Vec<Diagnostic>) -> Result<Client> {
-        let client = config::configure(&self.surroundings, config, stop, warnings).await?;
+        let client = config::configure(&self.context, config, stop, warnings).await?;
         warnings.extend(client.connection.take_notice());
         Ok(client)
     }
@@ -78,11 +77,11 @@ impl Provider for AwsProvider {
     }
 
     fn checks_only_warn(&self) -> bool {
-        self.surroundings.environment.get(&[CHECKS_VARIABLE]).is_some_and(|level| level == "warn")
+        self.context.environment.get(&[CHECKS_VARIABLE]).is_some_and(|level| level == "warn")
     }
 
     fn check_stored(&self, client: &Client, state: &Object, identity: &Object) -> Result<()> {
-        same_account::as_state(client, state, identity)
+        same_account::check_stored(client, state, identity)
     }
 
     fn on_validate(&self, client: &Client, type_name: &str, config: &Object) {
@@ -104,7 +103,7 @@ impl Provider for AwsProvider {
 
     async fn on_plan(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
         let mut found = driver::on_plan(client, change).await;
-        found.extend(foresight::on_plan(client, change).await);
+        found.extend(plan_checks::on_plan(client, change).await);
         found.extend(self.explainer.iter().flat_map(|explainer| explainer.explain(change)));
         found
     }
@@ -126,7 +125,7 @@ impl StandsIn for AwsProvider {
     }
 
     fn fit_text(&self, client: &Client, type_name: &str, stored: &Object, text: &mut Text) {
-        foresight::fit_to_api(client, type_name, stored, text);
+        plan_checks::fit_to_api(client, type_name, stored, text);
     }
 
     fn offline_client(&self, reason: &Diagnostic) -> Option<Client> {
@@ -134,7 +133,7 @@ impl StandsIn for AwsProvider {
     }
 
     async fn check_stock(&self, client: &Client, stock: &Stock) -> Result<()> {
-        same_account::as_stock(client, stock).await
+        same_account::check_stock(client, stock).await
     }
 
     async fn read_instead_of_stock(
@@ -147,7 +146,7 @@ impl StandsIn for AwsProvider {
     }
 
     fn after_stock_read(&self, client: &Client, read: Read<'_>) -> Result<()> {
-        same_account::as_read_by_stock(client, read.type_name, read.prior, read.found)
+        same_account::check_read_by_stock(client, read.type_name, read.prior, read.found)
     }
 
     async fn before_stock_apply(&self, client: &Client, change: Change<'_>) -> Result<Permit> {

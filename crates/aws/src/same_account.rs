@@ -27,7 +27,7 @@ fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
 }
 
 /// Fails if the stored resource shows that it is in another account than the client's.
-pub(crate) fn as_state(client: &Client, state: &Object, identity: &Object) -> Result<()> {
+pub(crate) fn check_stored(client: &Client, state: &Object, identity: &Object) -> Result<()> {
     // Other services share objects between accounts, or name them so that no other account can mistake one. Only ECR's
     // are checked, by their registry.
     let is_regional = state.iter().any(|(name, _)| ["bucket", "owner", REGISTRY_ID.name].contains(&name));
@@ -56,7 +56,12 @@ pub fn accounts_in(state: &StateFile) -> BTreeMap<String, BTreeSet<String>> {
 }
 
 /// Other services share objects between accounts, so a foreign ARN is wrong only if the object is not found under it.
-pub(crate) fn as_read_by_stock(client: &Client, type_name: &str, prior: &Object, found: Option<&Object>) -> Result<()> {
+pub(crate) fn check_read_by_stock(
+    client: &Client,
+    type_name: &str,
+    prior: &Object,
+    found: Option<&Object>,
+) -> Result<()> {
     let Some((stored, ours)) = owner_of(type_name, prior).zip(client.account()).filter(|(stored, ours)| stored != ours)
     else {
         return Ok(());
@@ -66,7 +71,7 @@ pub(crate) fn as_read_by_stock(client: &Client, type_name: &str, prior: &Object,
 }
 
 /// Fails if stock gets another account than the client's from the same provider block.
-pub(crate) async fn as_stock(client: &Client, stock: &Stock) -> Result<()> {
+pub(crate) async fn check_stock(client: &Client, stock: &Stock) -> Result<()> {
     let Some(ours) = client.account() else { return Ok(()) };
     let theirs = match stock.read_data(CALLER_IDENTITY).await {
         Ok(identity) => identity.get(ACCOUNT_ID),

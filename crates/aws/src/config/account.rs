@@ -36,7 +36,7 @@ pub(super) async fn identify(iam: Iam, transport: Arc<Transport>, block: &Object
 
 /// Stands for the account where the block forbids asking for it. Blocks that choose their credentials alike get the
 /// same value.
-pub(super) fn unnamed(block: &Object) -> Home {
+pub(super) fn unknown_account(block: &Object) -> Home {
     let roles =
         [ASSUME_ROLE, WEB_IDENTITY].into_iter().flat_map(|field| block.get(field)).map(|role| role.get(ROLE_ARN));
     let endpoints = block.get(ENDPOINTS).into_iter().map(|all| all.get(Field::<String>::new("iam")));
@@ -45,7 +45,7 @@ pub(super) fn unnamed(block: &Object) -> Home {
     Home::Block(digest(&Vec::from_iter(choices).join("\n")))
 }
 
-pub(super) fn permit(block: &Object, account: Option<&str>) -> Result<()> {
+pub(super) fn check_allowed(block: &Object, account: Option<&str>) -> Result<()> {
     for (field, must_be_listed) in [(ALLOWED_ACCOUNT_IDS, true), (FORBIDDEN_ACCOUNT_IDS, false)] {
         let (Some(listed), name) = (block.given(field), field.name) else { continue };
         let Some(account) = account else {

@@ -45,7 +45,7 @@ const DEFAULT_ATTEMPTS: u32 = 25;
 
 /// What all of a run's provider blocks have in common.
 #[derive(Clone)]
-pub(crate) struct Surroundings {
+pub(crate) struct RunContext {
     pub(crate) environment: Environment,
     pub(crate) run: RunState,
     pub(crate) accounts: Accounts,
@@ -54,16 +54,16 @@ pub(crate) struct Surroundings {
 
 /// An error is [`Cause::Unsupported`] if stock may get further with the same block.
 pub(crate) async fn configure(
-    surroundings: &Surroundings,
+    context: &RunContext,
     block: &Object,
     stop: Stop,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Client> {
-    let Surroundings { environment, run, .. } = surroundings;
+    let RunContext { environment, run, .. } = context;
     refuse_unsupported(block, environment)?;
     let tags = Arc::new(tag_rules(block, environment));
     let connecting = Connecting {
-        surroundings: surroundings.clone(),
+        context: context.clone(),
         block: unknown::as_not_set(block),
         stop,
         window: window(environment.get(&[WINDOW_VARIABLE]).as_deref())?,
@@ -80,13 +80,13 @@ pub(crate) async fn configure(
             ..Client::unconnected(pending, run)
         }
     };
-    if let Some(setting) = unknown::choosing_setting(block) {
+    if let Some(setting) = unknown::account_setting(block) {
         let session = async move { Some(connecting.connect(&mut Vec::new()).await.ok()?.0) };
         return Ok(pending(setting, Some(Provisional::new(session))));
     }
     match (connecting.connect(warnings).await, unknown::any_setting(block)) {
         (Ok((session, site)), _) => {
-            account::permit(&unknown::as_not_set(block), session.account.as_deref())?;
+            account::check_allowed(&unknown::as_not_set(block), session.account.as_deref())?;
             let region = unknown_region.clone().map_or(Ok(site.region.clone()), Err);
             Ok(Client { session: Ok(session), provisional: None, region, tags, connection: run.connect(site) })
         }
@@ -98,7 +98,7 @@ pub(crate) async fn configure(
 
 /// All that it takes to reach an account.
 struct Connecting {
-    surroundings: Surroundings,
+    context: RunContext,
     /// Without unknown values.
     block: Object,
     stop: Stop,
@@ -108,8 +108,8 @@ struct Connecting {
 
 impl Connecting {
     async fn connect(self, warnings: &mut Vec<Diagnostic>) -> Result<(Session, Site)> {
-        let Self { surroundings, block, stop, window, snapshots } = self;
-        let settings = Settings::load(&block, &surroundings.environment).await?;
+        let Self { context, block, stop, window, snapshots } = self;
+        let settings = Settings::load(&block, &context.environment).await?;
         let region = region(&settings).await?;
         let proxies = Arc::new(Proxies::new(&settings));
         let settle = Arc::new(Settle::new(stop, limits(&settings, window), Pace::default()));
@@ -119,13 +119,13 @@ impl Connecting {
         let iam = Iam::new(
             sdk.iam(&credentials)?,
             sdk.sts(Some(&credentials))?,
-            Calls::new(settle, surroundings.hints.clone()),
+            Calls::new(settle, context.hints.clone()),
             snapshots,
         );
         let session = account::identify(iam, Arc::new(sdk.transport(&credentials)), &block, &region).await?;
-        let home = session.account.clone().map_or_else(|| account::unnamed(&block), Home::Account);
+        let home = session.account.clone().map_or_else(|| account::unknown_account(&block), Home::Account);
         let session =
-            Session { iam: session.iam.through(session.iam.calls().within(&surroundings.accounts, &home)), ..session };
+            Session { iam: session.iam.through(session.iam.calls().within(&context.accounts, &home)), ..session };
         Ok((session, Site { home, region }))
     }
 }

@@ -8,7 +8,7 @@ use super::schema::{
 };
 
 /// The settings that decide which account is reached. For a nested block, also which of its arguments do.
-const CHOOSING: &[(&str, &[&str])] = &[
+const ACCOUNT_SETTINGS: &[(&str, &[&str])] = &[
     (ACCESS_KEY.name, &[]),
     (SECRET_KEY.name, &[]),
     (TOKEN.name, &[]),
@@ -28,13 +28,13 @@ pub(super) fn not_known_yet(setting: &str) -> Diagnostic {
 }
 
 /// An unknown setting without which the block could lead to another account.
-pub(super) fn choosing_setting(block: &Object) -> Option<&'static str> {
+pub(super) fn account_setting(block: &Object) -> Option<&'static str> {
     let is_unknown = |value: &Value, parts: &[&str]| {
         let lacks_part =
             |item: &Value| *item == Value::Unknown || parts.iter().any(|part| !item.member(part).is_known());
         *value == Value::Unknown || value.items().iter().any(lacks_part)
     };
-    CHOOSING.iter().find(|(name, parts)| is_unknown(block.value(name), parts)).map(|(name, _)| *name)
+    ACCOUNT_SETTINGS.iter().find(|(name, parts)| is_unknown(block.value(name), parts)).map(|(name, _)| *name)
 }
 
 /// Any unknown setting that a call could need, such as an external id.

@@ -91,7 +91,7 @@ impl From<Role> for Entity {
 
 impl Iam {
     pub(crate) async fn entity(&self, kind: Kind, name: &str) -> IamResult<Option<Entity>> {
-        if let Some(entity) = self.recall(|snapshot| snapshot.entity(kind, name)) {
+        if let Some(entity) = self.in_snapshot(|snapshot| snapshot.entity(kind, name)) {
             return Ok(Some(entity));
         }
         let about = kind.named(name);

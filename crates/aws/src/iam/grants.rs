@@ -6,7 +6,7 @@ use super::{Entity, Iam, IamResult, Kind, Tolerant, decoded};
 
 impl Iam {
     pub(crate) async fn inline_names(&self, kind: Kind, holder: &str) -> IamResult<Vec<String>> {
-        if let Some(known) = self.recall(|snapshot| {
+        if let Some(known) = self.in_snapshot(|snapshot| {
             Some(snapshot.holder(kind, holder)?.inline.iter().map(|(name, _)| name.clone()).collect())
         }) {
             return Ok(known);
@@ -20,9 +20,9 @@ impl Iam {
     }
 
     pub(crate) async fn inline_policy(&self, kind: Kind, holder: &str, name: &str) -> IamResult<Option<String>> {
-        if let Some(known) = self
-            .recall(|snapshot| snapshot.holder(kind, holder)?.inline.iter().find(|(other, _)| other == name).cloned())
-        {
+        if let Some(known) = self.in_snapshot(|snapshot| {
+            snapshot.holder(kind, holder)?.inline.iter().find(|(other, _)| other == name).cloned()
+        }) {
             return Ok(Some(known.1));
         }
         let about = kind.named(holder);
@@ -64,7 +64,7 @@ impl Iam {
     }
 
     pub(crate) async fn attached(&self, kind: Kind, holder: &str) -> IamResult<Vec<String>> {
-        if let Some(known) = self.recall(|snapshot| Some(snapshot.holder(kind, holder)?.attached.clone())) {
+        if let Some(known) = self.in_snapshot(|snapshot| Some(snapshot.holder(kind, holder)?.attached.clone())) {
             return Ok(known);
         }
         let about = kind.named(holder);
@@ -94,7 +94,7 @@ impl Iam {
     }
 
     pub(crate) async fn members(&self, group: &str) -> IamResult<Vec<Entity>> {
-        if let Some(known) = self.recall(|snapshot| {
+        if let Some(known) = self.in_snapshot(|snapshot| {
             snapshot.having(group)?.iter().map(|(kind, name)| snapshot.entity(*kind, name)).collect()
         }) {
             return Ok(known);
@@ -106,7 +106,7 @@ impl Iam {
     }
 
     pub(crate) async fn groups_of(&self, user: &str) -> IamResult<Vec<String>> {
-        if let Some(known) = self.recall(|snapshot| Some(snapshot.holder(Kind::User, user)?.groups.clone())) {
+        if let Some(known) = self.in_snapshot(|snapshot| Some(snapshot.holder(Kind::User, user)?.groups.clone())) {
             return Ok(known);
         }
         pages!(self, Kind::User.named(user), list_groups_for_user(user_name = user), |page| page

@@ -83,7 +83,7 @@ impl Iam {
                         .concat()
                     }
                     Kind::Group => listed(self.members(name).await, |user| Holding::Member(user.name))?,
-                    Kind::Role => self.places_of(name).await?,
+                    Kind::Role => self.profiles_of(name).await?,
                 };
                 vec![inline, attached, own]
             }
@@ -111,7 +111,7 @@ impl Iam {
         Ok(parts.concat())
     }
 
-    pub(crate) async fn places_of(&self, role: &str) -> IamResult<Vec<Holding>> {
+    pub(crate) async fn profiles_of(&self, role: &str) -> IamResult<Vec<Holding>> {
         let about = Kind::Role.named(role);
         let profiles =
             pages!(self, about, list_instance_profiles_for_role(role_name = role), |page| page.instance_profiles);
@@ -249,7 +249,7 @@ impl Iam {
     }
 
     /// Forgets that `holding` was just released, since this process is about to add it again.
-    pub(crate) fn regained(&self, about: Subject<'_>, holding: &Holding) {
+    pub(crate) fn forget_release(&self, about: Subject<'_>, holding: &Holding) {
         let (about, holding) = from_the_holder(about, holding);
         self.calls.recent.forget(&release_key(about, &holding));
     }

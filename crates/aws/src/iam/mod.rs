@@ -39,7 +39,6 @@ macro_rules! pages {
 
 mod deletion;
 mod entities;
-mod gaps;
 mod grants;
 mod holdings;
 mod kind;
@@ -49,6 +48,7 @@ mod read_source;
 mod retry_rules;
 mod session;
 mod snapshot;
+mod snapshot_check;
 mod tagging;
 mod tolerant;
 
@@ -117,11 +117,11 @@ impl Iam {
         let faults = &AtomicU32::new(0);
         // The single reads can take the snapshot's place, so it is not waited for, and its throttling does not slow them.
         let give_up_soon = move |mut failure: Failure| {
-            let is_given_up = || match failure.class {
+            let count_and_give_up = || match failure.class {
                 Class::Throttled => true,
                 _ => faults.fetch_add(1, Ordering::Relaxed) >= 2,
             };
-            if snapshot::OPERATIONS.contains(&call.operation) && is_given_up() {
+            if snapshot::OPERATIONS.contains(&call.operation) && count_and_give_up() {
                 failure.class = Class::Refused;
             }
             failure

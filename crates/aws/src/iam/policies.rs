@@ -72,7 +72,8 @@ impl Iam {
             return Ok(None);
         };
         let policy = ManagedPolicy::from(policy);
-        if let Some(document) = self.recall(|snapshot| snapshot.document(arn, &policy.created, &policy.default_version))
+        if let Some(document) =
+            self.in_snapshot(|snapshot| snapshot.document(arn, &policy.created, &policy.default_version))
         {
             return Ok(Some((policy, document)));
         }
@@ -178,7 +179,7 @@ impl Iam {
     }
 
     pub(crate) async fn holders_of(&self, arn: &str) -> IamResult<Vec<(Kind, String)>> {
-        if let Some(known) = self.recall(|snapshot| snapshot.having(arn).map(<[_]>::to_vec)) {
+        if let Some(known) = self.in_snapshot(|snapshot| snapshot.having(arn).map(<[_]>::to_vec)) {
             return Ok(known);
         }
         self.users_of(arn, PolicyUsageType::PermissionsPolicy).await

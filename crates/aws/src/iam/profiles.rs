@@ -42,7 +42,7 @@ impl Iam {
     }
 
     pub(crate) async fn add_role(&self, profile: &str, role: &str) -> IamResult<()> {
-        self.regained(Kind::Role.named(role), &Holding::InProfile(profile.to_owned()));
+        self.forget_release(Kind::Role.named(role), &Holding::InProfile(profile.to_owned()));
         match send!(
             self,
             Subject::Profile(profile),

@@ -100,7 +100,7 @@ impl Iam {
     }
 
     /// What `pick` finds in the snapshot, if this read may use it.
-    pub(super) fn recall<T>(&self, pick: impl FnOnce(&Snapshot) -> Option<T>) -> Option<T> {
+    pub(super) fn in_snapshot<T>(&self, pick: impl FnOnce(&Snapshot) -> Option<T>) -> Option<T> {
         let Source::Snapshot { was_used } = &self.source else { return None };
         let found = pick(self.snapshots.snapshot.get()?.as_ref().filter(|_| self.calls.hints().may_cache())?)?;
         was_used.store(true, Ordering::Relaxed);

@@ -9,7 +9,7 @@ use crate::call::{ApiResult, Reply, Request, RetryRule, Service, When};
 use crate::fields::{self, REGION};
 
 /// Where one object is.
-pub(super) struct Place {
+pub(super) struct Location {
     /// As the catalog names it.
     pub(super) name: String,
     pub(super) region: String,
@@ -46,20 +46,20 @@ pub(super) trait Api: Send + Sync {
     fn parse_id(&self, id: &str) -> Option<Object>;
 
     /// `id`, and the computed attributes that follow from the names.
-    fn attributes(&self, place: &Place) -> Object {
-        Object::default().with(fields::ID, &place.name)
+    fn attributes(&self, location: &Location) -> Object {
+        Object::default().with(fields::ID, &location.name)
     }
 
     fn plan(&self, _plan: &mut Plan) {}
 
-    fn get(&self, place: &Place) -> Request;
+    fn get(&self, location: &Location) -> Request;
 
     /// `revision` is the one that the policy was just read at, if any.
-    fn put(&self, place: &Place, text: &str, revision: Option<&str>) -> Request;
+    fn put(&self, location: &Location, text: &str, revision: Option<&str>) -> Request;
 
     /// Never called if there is a default policy.
-    fn delete(&self, place: &Place, revision: Option<&str>) -> Request {
-        self.put(place, "", revision)
+    fn delete(&self, location: &Location, revision: Option<&str>) -> Request {
+        self.put(location, "", revision)
     }
 
     /// The policy in a reply. `None` if the reply does not have the service's form.
@@ -76,11 +76,11 @@ pub(super) trait Api: Send + Sync {
     fn retry_rules(&self) -> &'static [RetryRule];
 
     /// Whether a refresh counts the object as gone, though it still has a policy.
-    async fn is_being_deleted(&self, _place: &Place, _service: &dyn Ask) -> bool {
+    async fn is_being_deleted(&self, _place: &Location, _service: &dyn Ask) -> bool {
         false
     }
 
-    async fn default_policy(&self, _place: &Place, _service: &dyn Ask) -> Result<Option<String>> {
+    async fn default_policy(&self, _place: &Location, _service: &dyn Ask) -> Result<Option<String>> {
         Ok(None)
     }
 }

@@ -6,7 +6,7 @@ use steadyiam_converge::StoredPolicy;
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Declaration, Field, Object};
 
-use super::api::{Api, Place, attributes, global, new_object, text_of};
+use super::api::{Api, Location, attributes, global, new_object, text_of};
 use crate::call::{Reply, Request, RetryRule, Service, When};
 use crate::fields::{ID, POLICY_REVISION};
 
@@ -45,12 +45,12 @@ pub(super) enum Permissions {
 }
 
 /// The domain, and the repository if there is one.
-fn names(place: &Place) -> (&str, Option<&str>) {
-    place.name.split_once(" in ").map_or((&place.name, None), |(repository, domain)| (domain, Some(repository)))
+fn names(location: &Location) -> (&str, Option<&str>) {
+    location.name.split_once(" in ").map_or((&location.name, None), |(repository, domain)| (domain, Some(repository)))
 }
 
-fn by_query(request: Request, place: &Place) -> Request {
-    let ((domain, repository), owner) = (names(place), place.account.as_deref());
+fn by_query(request: Request, location: &Location) -> Request {
+    let ((domain, repository), owner) = (names(location), location.account.as_deref());
     request.query("domain", Some(domain)).query("domain-owner", owner).query("repository", repository)
 }
 
@@ -105,41 +105,41 @@ impl Api for Permissions {
         }
     }
 
-    fn attributes(&self, place: &Place) -> Object {
-        let Place { partition, region, account, .. } = place;
-        let resource = match names(place) {
+    fn attributes(&self, location: &Location) -> Object {
+        let Location { partition, region, account, .. } = location;
+        let resource = match names(location) {
             (domain, Some(repository)) => format!("repository/{domain}/{repository}"),
             (domain, None) => format!("domain/{domain}"),
         };
         of_arn(&format!("arn:{partition}:codeartifact:{region}:{}:{resource}", account.as_deref().unwrap_or_default()))
     }
 
-    fn get(&self, place: &Place) -> Request {
+    fn get(&self, location: &Location) -> Request {
         let (operation, path) = match self {
             Self::Domain => ("get_domain_permissions_policy", OF_DOMAIN),
             Self::Repository => ("get_repository_permissions_policy", OF_REPOSITORY),
         };
-        by_query(Request::rest(operation, Method::GET, path), place)
+        by_query(Request::rest(operation, Method::GET, path), location)
     }
 
-    fn put(&self, place: &Place, text: &str, revision: Option<&str>) -> Request {
-        let revision = place.resource.given(POLICY_REVISION).or(revision.map(str::to_owned));
+    fn put(&self, location: &Location, text: &str, revision: Option<&str>) -> Request {
+        let revision = location.resource.given(POLICY_REVISION).or(revision.map(str::to_owned));
         let mut body = json!({"policyDocument": text, "policyRevision": revision});
         let request = if *self == Self::Domain {
-            (body["domain"], body["domainOwner"]) = (names(place).0.into(), place.account.as_deref().into());
+            (body["domain"], body["domainOwner"]) = (names(location).0.into(), location.account.as_deref().into());
             Request::rest("put_domain_permissions_policy", Method::PUT, OF_DOMAIN)
         } else {
-            by_query(Request::rest("put_repository_permissions_policy", Method::PUT, OF_REPOSITORY), place)
+            by_query(Request::rest("put_repository_permissions_policy", Method::PUT, OF_REPOSITORY), location)
         };
         request.json_body("application/json", body)
     }
 
-    fn delete(&self, place: &Place, revision: Option<&str>) -> Request {
+    fn delete(&self, location: &Location, revision: Option<&str>) -> Request {
         let (operation, path) = match self {
             Self::Domain => ("delete_domain_permissions_policy", OF_DOMAIN),
             Self::Repository => ("delete_repository_permissions_policy", "/v1/repository/permissions/policies"),
         };
-        by_query(Request::rest(operation, Method::DELETE, path), place).query("policy-revision", revision)
+        by_query(Request::rest(operation, Method::DELETE, path), location).query("policy-revision", revision)
     }
 
     fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {

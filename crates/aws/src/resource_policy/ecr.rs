@@ -4,7 +4,7 @@ use serde_json::json;
 use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Object};
 
-use super::api::{Api, Place, attributes, new_object, new_principal, regional, text_of};
+use super::api::{Api, Location, attributes, new_object, new_principal, regional, text_of};
 use crate::call::{Reply, Request, RetryRule, Service, When};
 use crate::fields::{ID, REGISTRY_ID};
 
@@ -42,20 +42,20 @@ impl Api for Repository {
         Some(Object::default().with(REPOSITORY, id))
     }
 
-    fn attributes(&self, place: &Place) -> Object {
-        Object::default().with(ID, &place.name).with(REGISTRY_ID, place.account.clone().unwrap_or_default())
+    fn attributes(&self, location: &Location) -> Object {
+        Object::default().with(ID, &location.name).with(REGISTRY_ID, location.account.clone().unwrap_or_default())
     }
 
-    fn get(&self, place: &Place) -> Request {
-        Request::json("get_repository_policy", PROTOCOL, json!({"repositoryName": place.name}))
+    fn get(&self, location: &Location) -> Request {
+        Request::json("get_repository_policy", PROTOCOL, json!({"repositoryName": location.name}))
     }
 
-    fn put(&self, place: &Place, text: &str, _: Option<&str>) -> Request {
-        Request::json("set_repository_policy", PROTOCOL, json!({"repositoryName": place.name, "policyText": text}))
+    fn put(&self, location: &Location, text: &str, _: Option<&str>) -> Request {
+        Request::json("set_repository_policy", PROTOCOL, json!({"repositoryName": location.name, "policyText": text}))
     }
 
-    fn delete(&self, place: &Place, _: Option<&str>) -> Request {
-        Request::json("delete_repository_policy", PROTOCOL, json!({"repositoryName": place.name}))
+    fn delete(&self, location: &Location, _: Option<&str>) -> Request {
+        Request::json("delete_repository_policy", PROTOCOL, json!({"repositoryName": location.name}))
     }
 
     fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {

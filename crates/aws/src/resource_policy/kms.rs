@@ -6,7 +6,7 @@ use steadyiam_converge::{StoredPolicy, default_key_policy};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Declaration, Diagnostic, Field, Meaning, Object, Plan, Result, Value};
 
-use super::api::{Api, Ask, Place, attributes, new_object, new_principal, text_of};
+use super::api::{Api, Ask, Location, attributes, new_object, new_principal, text_of};
 use crate::call::{ApiResult, Reply, Request, RetryRule, Service, When};
 use crate::fields::ID;
 
@@ -46,12 +46,12 @@ impl Meaning for KeyName {
     }
 }
 
-fn key_id(place: &Place) -> String {
-    place.resource.given(KEY_ID).unwrap_or_else(|| place.name.clone())
+fn key_id(location: &Location) -> String {
+    location.resource.given(KEY_ID).unwrap_or_else(|| location.name.clone())
 }
 
-async fn metadata(place: &Place, kms: &dyn Ask) -> ApiResult<Json> {
-    let reply = kms.ask(Request::json("describe_key", PROTOCOL, json!({"KeyId": key_id(place)}))).await?;
+async fn metadata(location: &Location, kms: &dyn Ask) -> ApiResult<Json> {
+    let reply = kms.ask(Request::json("describe_key", PROTOCOL, json!({"KeyId": key_id(location)}))).await?;
     Ok(reply.json().unwrap_or_default()["KeyMetadata"].take())
 }
 
@@ -91,8 +91,8 @@ impl Api for Key {
         Some(Object::default().with(KEY_ID, id))
     }
 
-    fn attributes(&self, place: &Place) -> Object {
-        Object::default().with(ID, place.resource.given(ID).unwrap_or_else(|| key_id(place)))
+    fn attributes(&self, location: &Location) -> Object {
+        Object::default().with(ID, location.resource.given(ID).unwrap_or_else(|| key_id(location)))
     }
 
     /// Another key is an update with a new id. Stock plans an update too, but then writes to the old key. A replacement
@@ -103,13 +103,13 @@ impl Api for Key {
         }
     }
 
-    fn get(&self, place: &Place) -> Request {
-        Request::json("get_key_policy", PROTOCOL, json!({"KeyId": key_id(place), "PolicyName": "default"}))
+    fn get(&self, location: &Location) -> Request {
+        Request::json("get_key_policy", PROTOCOL, json!({"KeyId": key_id(location), "PolicyName": "default"}))
     }
 
-    fn put(&self, place: &Place, text: &str, _: Option<&str>) -> Request {
-        let bypass = place.resource.get(BYPASS).then_some(true);
-        let body = json!({"KeyId": key_id(place), "PolicyName": "default", "Policy": text, "BypassPolicyLockoutSafetyCheck": bypass});
+    fn put(&self, location: &Location, text: &str, _: Option<&str>) -> Request {
+        let bypass = location.resource.get(BYPASS).then_some(true);
+        let body = json!({"KeyId": key_id(location), "PolicyName": "default", "Policy": text, "BypassPolicyLockoutSafetyCheck": bypass});
         Request::json("put_key_policy", PROTOCOL, body)
     }
 
@@ -125,16 +125,16 @@ impl Api for Key {
         RULES
     }
 
-    async fn is_being_deleted(&self, place: &Place, kms: &dyn Ask) -> bool {
+    async fn is_being_deleted(&self, location: &Location, kms: &dyn Ask) -> bool {
         let states = ["PendingDeletion", "PendingReplicaDeletion"];
-        metadata(place, kms).await.is_ok_and(|key| states.iter().any(|state| key["KeyState"] == *state))
+        metadata(location, kms).await.is_ok_and(|key| states.iter().any(|state| key["KeyState"] == *state))
     }
 
-    async fn default_policy(&self, place: &Place, kms: &dyn Ask) -> Result<Option<String>> {
-        let account = match &place.account {
+    async fn default_policy(&self, location: &Location, kms: &dyn Ask) -> Result<Option<String>> {
+        let account = match &location.account {
             Some(account) => account.clone(),
-            None => text_of(&metadata(place, kms).await?["AWSAccountId"]).unwrap_or_default(),
+            None => text_of(&metadata(location, kms).await?["AWSAccountId"]).unwrap_or_default(),
         };
-        Ok(Some(default_key_policy(&place.partition, &account)))
+        Ok(Some(default_key_policy(&location.partition, &account)))
     }
 }

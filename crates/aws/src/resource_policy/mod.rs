@@ -25,12 +25,12 @@ pub(crate) use store::Store;
 
 /// An API with the row of its type.
 #[derive(Clone, Copy)]
-struct Kind {
+struct PolicyType {
     api: &'static dyn Api,
     spec: &'static TypeSpec,
 }
 
-static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+static POLICY_TYPES: LazyLock<Vec<PolicyType>> = LazyLock::new(|| {
     let apis: [&'static dyn Api; 8] = [
         &codeartifact::Permissions::Domain,
         &codeartifact::Permissions::Repository,
@@ -41,17 +41,17 @@ static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         &sns::Topic,
         &sqs::Queue,
     ];
-    apis.into_iter().filter_map(|api| Some(Kind { api, spec: spec(&api.declaration().name)? })).collect()
+    apis.into_iter().filter_map(|api| Some(PolicyType { api, spec: spec(&api.declaration().name)? })).collect()
 });
 
-impl Kind {
+impl PolicyType {
     fn ownership(self) -> &'static Ownership {
         &self.spec.owns[0]
     }
 }
 
 pub(crate) fn resources() -> impl Iterator<Item = Box<dyn Resource<Client>>> {
-    KINDS.iter().flat_map(|&kind| -> [Box<dyn Resource<Client>>; 2] {
+    POLICY_TYPES.iter().flat_map(|&kind| -> [Box<dyn Resource<Client>>; 2] {
         let statements =
             StatementType::of(Box::new(WholePolicy(kind)), |declaration| kind.api.for_statements(declaration));
         [Box::new(WholePolicy(kind)), Box::new(statements)]
@@ -60,8 +60,8 @@ pub(crate) fn resources() -> impl Iterator<Item = Box<dyn Resource<Client>>> {
 
 /// `None` if we have no calls for the policy of `object`.
 pub(crate) fn store<'a>(client: &'a Client, object: &ObjectId, resource: &Object) -> Result<Option<Store<'a>>> {
-    let is_its = |kind: &&Kind| {
+    let is_its = |kind: &&PolicyType| {
         kind.ownership().relation.owner_kind() == object.entity.kind && kind.api.has(object.entity.name.as_str())
     };
-    KINDS.iter().find(is_its).map(|&kind| Store::new(client, kind, object, resource)).transpose()
+    POLICY_TYPES.iter().find(is_its).map(|&kind| Store::new(client, kind, object, resource)).transpose()
 }

@@ -7,11 +7,11 @@ use steadyiam_terraform::{
     Apply, Attribute, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, Value,
 };
 
-use super::{Kind, Store};
+use super::{PolicyType, Store};
 use crate::fields::{ID, POLICY_REVISION, REGION};
 use crate::{Client, regions};
 
-pub(super) struct WholePolicy(pub(super) Kind);
+pub(super) struct WholePolicy(pub(super) PolicyType);
 
 impl WholePolicy {
     fn policy(&self) -> Field<String> {
@@ -54,13 +54,13 @@ impl WholePolicy {
         let result = driver::write_policy(client, apply).await;
         // After a failed update, the state stays with the object that it had.
         if result.is_ok() || *apply.prior() == Object::default() {
-            let said = result.as_ref().ok().cloned().unwrap_or_default();
-            let known = derived.overlaid(&said);
+            let replied = result.as_ref().ok().cloned().unwrap_or_default();
+            let known = derived.overlaid(&replied);
             for Attribute { name, .. } in self.0.api.declaration().block.attributes {
                 known.value(name).as_str().into_iter().for_each(|text| apply.fill(Field::<String>::new(name), text));
             }
             // Each write makes a new revision. As in stock, the plan does not show that.
-            if let Some(revision) = said.given(POLICY_REVISION).filter(|_| apply.type_name == self.0.spec.name) {
+            if let Some(revision) = replied.given(POLICY_REVISION).filter(|_| apply.type_name == self.0.spec.name) {
                 apply.revise(POLICY_REVISION, revision);
             }
         }
@@ -110,14 +110,15 @@ impl Resource<Client> for WholePolicy {
         let known = self.named_by_identity(&refresh.prior);
         let resource = refresh.prior.overlaid(&known);
         let store = self.store(client, &resource)?;
-        let Some((text, said)) = store.read().await?.and_then(|stored| Some((stored.text?, stored.attributes))) else {
+        let Some((text, replied)) = store.read().await?.and_then(|stored| Some((stored.text?, stored.attributes)))
+        else {
             return Ok(None);
         };
         if store.is_being_deleted().await {
             return Ok(None);
         }
         let region = resource.given(REGION).or_else(|| client.region().ok().map(str::to_owned)).unwrap_or_default();
-        Ok(Some(known.overlaid(&store.attributes()).overlaid(&said).with(REGION, region).with(self.policy(), text)))
+        Ok(Some(known.overlaid(&store.attributes()).overlaid(&replied).with(REGION, region).with(self.policy(), text)))
     }
 
     async fn update(&self, client: &Client, apply: &mut Apply) -> Result<()> {

@@ -4,7 +4,7 @@ use http::Method;
 use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Object};
 
-use super::api::{Api, Place, attributes, new_object, new_principal, regional};
+use super::api::{Api, Location, attributes, new_object, new_principal, regional};
 use crate::call::{Reply, Request, RetryRule, Service, When};
 
 const BUCKET: Field<String> = Field::new("bucket");
@@ -23,8 +23,8 @@ const RULES: &[RetryRule] = &[
 
 pub(super) struct Bucket;
 
-fn request(operation: &'static str, method: Method, place: &Place) -> Request {
-    Request::rest(operation, method, "/").on_bucket(&place.name).query("policy", Some(""))
+fn request(operation: &'static str, method: Method, location: &Location) -> Request {
+    Request::rest(operation, method, "/").on_bucket(&location.name).query("policy", Some(""))
 }
 
 impl Api for Bucket {
@@ -44,19 +44,19 @@ impl Api for Bucket {
         Some(Object::default().with(BUCKET, id))
     }
 
-    fn get(&self, place: &Place) -> Request {
-        request("get_bucket_policy", Method::GET, place)
+    fn get(&self, location: &Location) -> Request {
+        request("get_bucket_policy", Method::GET, location)
     }
 
-    fn put(&self, place: &Place, text: &str, _: Option<&str>) -> Request {
+    fn put(&self, location: &Location, text: &str, _: Option<&str>) -> Request {
         let checksum = aws_smithy_types::base64::encode(crc32fast::hash(text.as_bytes()).to_be_bytes());
-        request("put_bucket_policy", Method::PUT, place)
+        request("put_bucket_policy", Method::PUT, location)
             .header("x-amz-checksum-crc32", checksum)
             .body("text/plain", text.to_owned())
     }
 
-    fn delete(&self, place: &Place, _: Option<&str>) -> Request {
-        request("delete_bucket_policy", Method::DELETE, place)
+    fn delete(&self, location: &Location, _: Option<&str>) -> Request {
+        request("delete_bucket_policy", Method::DELETE, location)
     }
 
     fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {

@@ -4,7 +4,7 @@ use serde_json::json;
 use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Object};
 
-use super::api::{Api, Place, attributes, global, is_arn_of, new_object, new_principal, text_of};
+use super::api::{Api, Location, attributes, global, is_arn_of, new_object, new_principal, text_of};
 use crate::arn::must_be_arn;
 use crate::call::{Reply, Request, RetryRule, Service, When};
 
@@ -45,17 +45,17 @@ impl Api for Secret {
         self.has(id).then(|| Object::default().with(SECRET_ARN, id))
     }
 
-    fn get(&self, place: &Place) -> Request {
-        Request::json("get_resource_policy", PROTOCOL, json!({"SecretId": place.name}))
+    fn get(&self, location: &Location) -> Request {
+        Request::json("get_resource_policy", PROTOCOL, json!({"SecretId": location.name}))
     }
 
-    fn put(&self, place: &Place, text: &str, _: Option<&str>) -> Request {
-        let body = json!({"SecretId": place.name, "ResourcePolicy": text, "BlockPublicPolicy": place.resource.present(BLOCK_PUBLIC)});
+    fn put(&self, location: &Location, text: &str, _: Option<&str>) -> Request {
+        let body = json!({"SecretId": location.name, "ResourcePolicy": text, "BlockPublicPolicy": location.resource.present(BLOCK_PUBLIC)});
         Request::json("put_resource_policy", PROTOCOL, body)
     }
 
-    fn delete(&self, place: &Place, _: Option<&str>) -> Request {
-        Request::json("delete_resource_policy", PROTOCOL, json!({"SecretId": place.name}))
+    fn delete(&self, location: &Location, _: Option<&str>) -> Request {
+        Request::json("delete_resource_policy", PROTOCOL, json!({"SecretId": location.name}))
     }
 
     fn stored(&self, reply: &Reply) -> Option<StoredPolicy> {

@@ -5,7 +5,7 @@ use steadyiam_converge::{StoredPolicy, default_topic_policy};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Declaration, Field, Object, Result};
 
-use super::api::{Api, Ask, Place, attributes, global, is_arn_of, new_object, new_principal};
+use super::api::{Api, Ask, Location, attributes, global, is_arn_of, new_object, new_principal};
 use crate::arn::must_be_arn;
 use crate::call::{Reply, Request, RetryRule, Service, When};
 use crate::fields::{ARN, ID};
@@ -44,16 +44,16 @@ impl Api for Topic {
         self.has(id).then(|| Object::default().with(ARN, id))
     }
 
-    fn attributes(&self, place: &Place) -> Object {
-        Object::default().with(ID, &place.name).with(OWNER, Arn::parse(&place.name).map_or("", |arn| arn.account))
+    fn attributes(&self, location: &Location) -> Object {
+        Object::default().with(ID, &location.name).with(OWNER, Arn::parse(&location.name).map_or("", |arn| arn.account))
     }
 
-    fn get(&self, place: &Place) -> Request {
-        Request::form("get_topic_attributes", VERSION, &[("TopicArn", &place.name)])
+    fn get(&self, location: &Location) -> Request {
+        Request::form("get_topic_attributes", VERSION, &[("TopicArn", &location.name)])
     }
 
-    fn put(&self, place: &Place, text: &str, _: Option<&str>) -> Request {
-        let parameters = [("TopicArn", place.name.as_str()), ("AttributeName", "Policy"), ("AttributeValue", text)];
+    fn put(&self, location: &Location, text: &str, _: Option<&str>) -> Request {
+        let parameters = [("TopicArn", location.name.as_str()), ("AttributeName", "Policy"), ("AttributeValue", text)];
         Request::form("set_topic_attributes", VERSION, &parameters)
     }
 
@@ -71,7 +71,7 @@ impl Api for Topic {
         RULES
     }
 
-    async fn default_policy(&self, place: &Place, _: &dyn Ask) -> Result<Option<String>> {
-        Ok(Some(default_topic_policy(&place.name)))
+    async fn default_policy(&self, location: &Location, _: &dyn Ask) -> Result<Option<String>> {
+        Ok(Some(default_topic_policy(&location.name)))
     }
 }

@@ -4,18 +4,18 @@ use serde_json::json;
 use steadyiam_converge::StoredPolicy;
 use steadyiam_terraform::{Declaration, Field, Identity, Object};
 
-use super::api::{Api, Place, attributes, global, new_object, new_principal, text_of};
+use super::api::{Api, Location, attributes, global, new_object, new_principal, text_of};
 use crate::call::{Reply, Request, RetryRule, Service, When};
 
 const QUEUE_URL: Field<String> = Field::new("queue_url");
 const PROTOCOL: (&str, &str) = ("AmazonSQS", "1.0");
 const MISSING: &str = "QueueDoesNotExist";
-const MISSING_AS_OF_OLD: &str = "AWS.SimpleQueueService.NonExistentQueue";
+const LEGACY_MISSING: &str = "AWS.SimpleQueueService.NonExistentQueue";
 
 const RULES: &[RetryRule] = &[
     new_principal("InvalidAttributeValue", "Invalid value for the parameter Policy"),
     new_object(MISSING, When::Briefly),
-    new_object(MISSING_AS_OF_OLD, When::Briefly),
+    new_object(LEGACY_MISSING, When::Briefly),
 ];
 
 pub(super) struct Queue;
@@ -43,12 +43,20 @@ impl Api for Queue {
         self.has(id).then(|| Object::default().with(QUEUE_URL, id))
     }
 
-    fn get(&self, place: &Place) -> Request {
-        Request::json("get_queue_attributes", PROTOCOL, json!({"QueueUrl": place.name, "AttributeNames": ["Policy"]}))
+    fn get(&self, location: &Location) -> Request {
+        Request::json(
+            "get_queue_attributes",
+            PROTOCOL,
+            json!({"QueueUrl": location.name, "AttributeNames": ["Policy"]}),
+        )
     }
 
-    fn put(&self, place: &Place, text: &str, _: Option<&str>) -> Request {
-        Request::json("set_queue_attributes", PROTOCOL, json!({"QueueUrl": place.name, "Attributes": {"Policy": text}}))
+    fn put(&self, location: &Location, text: &str, _: Option<&str>) -> Request {
+        Request::json(
+            "set_queue_attributes",
+            PROTOCOL,
+            json!({"QueueUrl": location.name, "Attributes": {"Policy": text}}),
+        )
     }
 
     /// The body is empty if the queue has none of the attributes.
@@ -58,7 +66,7 @@ impl Api for Queue {
     }
 
     fn gone(&self) -> &'static [(&'static str, &'static str)] {
-        &[(MISSING, ""), (MISSING_AS_OF_OLD, "")]
+        &[(MISSING, ""), (LEGACY_MISSING, "")]
     }
 
     fn retry_rules(&self) -> &'static [RetryRule] {

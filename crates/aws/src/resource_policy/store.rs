@@ -7,8 +7,8 @@ use steadyiam_converge::{PolicyStore, PolicyText, StoredPolicy, Write};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::{Diagnostic, Object, Result};
 
-use super::Kind;
-use super::api::{Api, Ask, Place};
+use super::PolicyType;
+use super::api::{Api, Ask, Location};
 use crate::call::{ApiError, ApiResult, Call, Calls, Reply, Request, Transport, When};
 use crate::fields::{POLICY_REVISION, REGION};
 use crate::{Client, regions};
@@ -17,7 +17,7 @@ pub(crate) struct Store<'a> {
     api: &'static dyn Api,
     meaning: PolicyText,
     entity: Entity,
-    place: Place,
+    location: Location,
     calls: Calls,
     transport: &'a Transport,
 }
@@ -35,38 +35,46 @@ fn region_of(client: &Client, object: &ObjectId, resource: &Object) -> Result<St
 }
 
 impl<'a> Store<'a> {
-    pub(super) fn new(client: &'a Client, kind: Kind, object: &ObjectId, resource: &Object) -> Result<Self> {
+    pub(super) fn new(client: &'a Client, kind: PolicyType, object: &ObjectId, resource: &Object) -> Result<Self> {
         let session = client.session()?;
         let owner = if let Home::Account(account) = &object.scope.home { Some(account.clone()) } else { None };
-        let place = Place {
+        let location = Location {
             name: object.entity.name.as_str().to_owned(),
             region: region_of(client, object, resource)?,
             account: owner.or_else(|| session.account.clone()),
             partition: session.partition.clone(),
             resource: kind.spec.without_policies(resource),
         };
-        let calls = session.iam.calls().at_pace(session.transport.pace(kind.api.service(), &place.region));
+        let calls = session.iam.calls().at_pace(session.transport.pace(kind.api.service(), &location.region));
         let meaning = PolicyText::of(&kind.spec.policies[0]);
-        Ok(Self { api: kind.api, meaning, entity: object.entity.clone(), place, calls, transport: &session.transport })
+        Ok(Self {
+            api: kind.api,
+            meaning,
+            entity: object.entity.clone(),
+            location,
+            calls,
+            transport: &session.transport,
+        })
     }
 
     pub(super) fn attributes(&self) -> Object {
-        self.api.attributes(&self.place)
+        self.api.attributes(&self.location)
     }
 
     pub(super) async fn is_being_deleted(&self) -> bool {
-        self.api.is_being_deleted(&self.place, self).await
+        self.api.is_being_deleted(&self.location, self).await
     }
 
     fn call<'c>(&'c self, operation: &'static str, names: &'c [&'c str]) -> Call<'c> {
-        let about = (&self.entity as _, self.place.name.as_str());
+        let about = (&self.entity as _, self.location.name.as_str());
         Call { service: self.api.service().name(), operation, about, names, request: &String::new }
     }
 
     fn request(&self, write: Write<'_>, revision: Option<&str>) -> Request {
-        write
-            .text()
-            .map_or_else(|| self.api.delete(&self.place, revision), |text| self.api.put(&self.place, text, revision))
+        write.text().map_or_else(
+            || self.api.delete(&self.location, revision),
+            |text| self.api.put(&self.location, text, revision),
+        )
     }
 
     fn is_gone(&self, failure: &Failure) -> bool {
@@ -78,7 +86,7 @@ impl<'a> Store<'a> {
     }
 
     async fn attempt(&self, request: &Request) -> std::result::Result<Reply, Failure> {
-        self.transport.send(self.api.service(), &self.place.region, request).await
+        self.transport.send(self.api.service(), &self.location.region, request).await
     }
 
     async fn fetch<T: Clone + Send + Sync + 'static>(
@@ -86,7 +94,7 @@ impl<'a> Store<'a> {
         request: &Request,
         parse: impl Fn(Reply) -> Option<T> + Sync,
     ) -> ApiResult<T> {
-        let describe = || format!("{:?} {} {request:?}", self.api.service(), self.place.region);
+        let describe = || format!("{:?} {} {request:?}", self.api.service(), self.location.region);
         let call = Call { request: &describe, ..self.call(request.operation, &[]) };
         let garbled = || {
             let message = "it is not in the service's format. Check the endpoint".to_owned();
@@ -112,7 +120,7 @@ impl PolicyStore for Store<'_> {
     }
 
     fn realm(&self) -> Option<&str> {
-        Some(&self.place.partition)
+        Some(&self.location.partition)
     }
 
     fn settle(&self) -> &Settle {
@@ -124,11 +132,11 @@ impl PolicyStore for Store<'_> {
     }
 
     fn options(&self) -> String {
-        format!("{} {:?}", self.place.region, self.api.put(&self.place, "", None))
+        format!("{} {:?}", self.location.region, self.api.put(&self.location, "", None))
     }
 
     async fn read(&self) -> Result<Option<StoredPolicy>> {
-        match self.fetch(&self.api.get(&self.place), |reply| self.api.stored(&reply)).await {
+        match self.fetch(&self.api.get(&self.location), |reply| self.api.stored(&reply)).await {
             Err(error) if self.is_gone(error.failure()) => Ok(None),
             Err(error) if self.has_no_policy(error.failure()) => Ok(Some(StoredPolicy::default())),
             result => Ok(Some(result?)),
@@ -136,7 +144,7 @@ impl PolicyStore for Store<'_> {
     }
 
     async fn default_policy(&self) -> Result<Option<String>> {
-        self.api.default_policy(&self.place, self).await
+        self.api.default_policy(&self.location, self).await
     }
 
     async fn send(&self, write: Write<'_>, revision: Option<&str>) -> std::result::Result<Object, Failure> {
@@ -155,7 +163,7 @@ impl PolicyStore for Store<'_> {
     fn retry_rule(&self, write: Write<'_>, failure: &Failure) -> Option<Wait> {
         let names = [write.text().unwrap_or_default()];
         // A revision that the resource gives stays the same, and one that was read is read again.
-        let has_own_revision = self.place.resource.given(POLICY_REVISION).is_some();
+        let has_own_revision = self.location.resource.given(POLICY_REVISION).is_some();
         let is_pinned = has_own_revision && matches!(write, Write::Put(_));
         let rules = self.api.retry_rules().iter().filter(|rule| rule.when != When::AtAnotherRevision || !is_pinned);
         self.calls.wait_for(rules, self.call(self.request(write, None).operation, &names), failure)

@@ -1,7 +1,7 @@
 //! The resource types. Each is a declaration and four operations.
 
 mod attachment;
-mod blanks;
+mod empty_members;
 mod entity;
 mod exclusive;
 mod group_membership;

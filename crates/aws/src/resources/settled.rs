@@ -10,7 +10,7 @@ use steadyiam_converge::settle::{Lens, Written};
 use steadyiam_plugin::{Resource, async_trait, locked};
 use steadyiam_terraform::{Apply, Declaration, Object, Plan, Refresh, Result};
 
-use super::blanks;
+use super::empty_members;
 use crate::Client;
 use crate::fields::{ATTACHMENT_COUNT, ID};
 
@@ -51,7 +51,7 @@ impl Settled {
         let iam = client.iam()?;
         let look = |iam| async move {
             let found = read_once(&*self.inner, &refresh.type_name, &client.through(iam), prior).await?;
-            Ok(found.map(|found| blanks::keep(&refresh.type_name, prior, found)))
+            Ok(found.map(|found| empty_members::keep(&refresh.type_name, prior, found)))
         };
         let first = match is_iam(&self.declaration.name) {
             true => iam.refreshing((&self.declaration.name, &prior.get(ID)), look, is_expected).await,
@@ -94,7 +94,7 @@ impl Resource<Client> for Settled {
     }
 
     fn plan(&self, client: &Client, plan: &mut Plan) {
-        blanks::plan(&self.declaration.name, plan);
+        empty_members::plan(&self.declaration.name, plan);
         self.inner.plan(client, plan);
     }
 

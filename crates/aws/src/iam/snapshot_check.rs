@@ -18,11 +18,11 @@ impl Iam {
             let own = self.entity(kind, name).await?.map(|entity| Entity { last_used: None, ..entity });
             let held = snapshot.holder(kind, name);
             // A trust policy's lists come in any order, and spelling has its own trial.
-            let unspelt = |entity: Option<Entity>| {
+            let without_trust_text = |entity: Option<Entity>| {
                 entity.map(|entity| (entity.trust_policy.is_empty(), Entity { trust_policy: String::new(), ..entity }))
             };
             let parts = [
-                ("attributes", unspelt(snapshot.entity(kind, name)) == unspelt(own)),
+                ("attributes", without_trust_text(snapshot.entity(kind, name)) == without_trust_text(own)),
                 (
                     "inline policies",
                     held.map(|held| held.inline.iter().map(|(name, _)| name.clone()).collect()) == Some(inline),
