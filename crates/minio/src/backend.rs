@@ -15,7 +15,7 @@ use steadyiam_terraform::{Apply, Diagnostic, Field, Object, Result};
 
 use crate::admin::Grantee;
 use crate::fields::{ACCESS_KEY, BUCKET, BUCKET_PREFIX, NAME, NAME_PREFIX, SECRET};
-use crate::meanings::{OTHER_SERVER, Stored};
+use crate::meanings::{OTHER_SERVER, PolicyKind};
 use crate::policy_store::BucketStore;
 use crate::server::Tolerant;
 use crate::{Client, secret};
@@ -95,7 +95,7 @@ impl Client {
                 Ok(())
             }
             (Link::Document { on } | Link::Inline { on, .. }, _) if on.kind == ObjectKind::MinioBucket => {
-                let _lock = server.turns.buckets.lock(on.name.as_str().to_owned()).await;
+                let _lock = server.locks.buckets.lock(on.name.as_str().to_owned()).await;
                 Ok(server.set_bucket_policy(on.name.as_str(), document).await?)
             }
             (Link::Document { on } | Link::Inline { on, .. }, None) => self.remove_policy(on).await,
@@ -113,7 +113,7 @@ impl Client {
         let given = || names.into_iter().find_map(|name| planned?.given(Field::<String>::new(name)));
         let receipt = creation.receipt.clone().or_else(|| server.receipt(&creation.name, given()?.trim()));
         let verdict = match receipt {
-            Some(receipt) => server.honours(&receipt).await,
+            Some(receipt) => server.accepts_receipt(&receipt).await,
             None => None,
         };
         Ok(verdict.unwrap_or(creation.is_made))
@@ -146,7 +146,7 @@ impl Backend for Client {
             return Ok(None);
         }
         let (bucket, meaning) =
-            (object.entity.name.as_str().to_owned(), Stored::Bucket.on(self.compatible.then_some(OTHER_SERVER)));
+            (object.entity.name.as_str().to_owned(), PolicyKind::Bucket.on(self.compatible.then_some(OTHER_SERVER)));
         Ok(Some(Box::new(BucketStore { server: self.server()?, bucket, meaning })))
     }
 

@@ -10,7 +10,7 @@ use steadyiam_terraform::{Block, Cause, Diagnostic, Field, Object, Result};
 
 use crate::Client;
 use crate::fields::POLICY;
-use crate::server::Turns;
+use crate::server::ServerLocks;
 use crate::server::{Keys, Login, Server};
 use std::sync::Arc;
 use steadyiam_catalog::{Home, Site};
@@ -131,7 +131,7 @@ fn unusable(field: Field<String>, cause: &str) -> Diagnostic {
 pub(crate) fn configure(
     block: &Object,
     environment: &HashMap<String, String>,
-    (run, turns): (&RunState, Arc<Turns>),
+    (run, locks): (&RunState, Arc<ServerLocks>),
     stop: Stop,
 ) -> Result<Client> {
     let settings = Settings { block, environment };
@@ -140,7 +140,7 @@ pub(crate) fn configure(
             format!("The provider's {name} is not known yet"),
             "Nothing can be read with this provider until it is. Apply what it depends on first, with -target.",
         )),
-        None => Ok(server(&settings, stop, turns)?),
+        None => Ok(server(&settings, stop, locks)?),
     };
     let home = server
         .as_ref()
@@ -153,7 +153,7 @@ pub(crate) fn configure(
     })
 }
 
-fn server(settings: &Settings<'_>, stop: Stop, turns: Arc<Turns>) -> Result<Server> {
+fn server(settings: &Settings<'_>, stop: Stop, locks: Arc<ServerLocks>) -> Result<Server> {
     if settings.block.get(API_VERSION) == "v2" {
         return Err(Diagnostic::error("Cannot honour minio_api_version", "This provider signs only with v4.")
             .because(Cause::Unsupported));
@@ -183,7 +183,7 @@ fn server(settings: &Settings<'_>, stop: Stop, turns: Arc<Turns>) -> Result<Serv
         region,
         login(settings)?,
         Settle::new(stop, limits, Pace::default()),
-        turns,
+        locks,
     ))
 }
 

@@ -12,13 +12,13 @@ pub(crate) const OTHER_SERVER: &str = "s3";
 
 /// Where MinIO keeps a policy, which decides how it is spelled and checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stored {
+pub(crate) enum PolicyKind {
     Canned,
     Key,
     Bucket,
 }
 
-impl Stored {
+impl PolicyKind {
     pub(crate) fn of(slot: &PolicySlot) -> Self {
         match slot.capacity {
             Capacity::Session => Self::Key,
@@ -37,7 +37,7 @@ impl Stored {
     }
 }
 
-impl Meaning for Stored {
+impl Meaning for PolicyKind {
     fn respell(&self, text: &str, like: &str, realm: Option<&str>) -> String {
         self.on(realm).respell(text, like, None)
     }
@@ -76,7 +76,7 @@ pub(crate) fn has_statements(policy: &str) -> bool {
     has(policy, "Statement")
 }
 
-impl Relayed for Stored {
+impl Relayed for PolicyKind {
     fn is_blank(&self, text: &str) -> bool {
         self.on(None).is_blank(text)
     }
@@ -91,9 +91,9 @@ impl Relayed for Stored {
 }
 
 /// A time in RFC 3339, which the server gives back in UTC and whole seconds.
-pub(crate) struct Moment;
+pub(crate) struct TimeText;
 
-impl Meaning for Moment {
+impl Meaning for TimeText {
     fn respell(&self, text: &str, like: &str, _: Option<&str>) -> String {
         let second = |text: &str| text.parse::<jiff::Timestamp>().ok().map(|time| time.as_second());
         if second(text).is_some() && second(text) == second(like) { like } else { text }.to_owned()

@@ -38,7 +38,7 @@ impl PolicyStore for BucketStore<'_> {
     }
 
     async fn send(&self, write: Write<'_>, _: Option<&str>) -> std::result::Result<Object, Failure> {
-        let _lock = self.server.turns.buckets.lock(self.bucket.clone()).await;
+        let _lock = self.server.locks.buckets.lock(self.bucket.clone()).await;
         match self.server.send_once(&policy_write(&self.bucket, write.text())).await {
             Err(failure) if failure.code != "NoSuchBucket" || write.text().is_some() => Err(failure),
             _ => Ok(Object::default()),

@@ -15,8 +15,8 @@ use steadyiam_plugin::{
 use steadyiam_policy::Service;
 use steadyiam_terraform::{Block, Diagnostic, Object, Private, Result};
 
-use crate::meanings::{OTHER_SERVER, Stored};
-use crate::server::Turns;
+use crate::meanings::{OTHER_SERVER, PolicyKind};
+use crate::server::ServerLocks;
 use crate::{Client, config, data, fields, resources};
 
 /// Clones share what belongs to the run.
@@ -24,13 +24,13 @@ use crate::{Client, config, data, fields, resources};
 pub struct MinioProvider {
     environment: Arc<HashMap<String, String>>,
     run: RunState,
-    turns: Arc<Turns>,
+    locks: Arc<ServerLocks>,
     explainer: Option<Explainer>,
 }
 
 impl MinioProvider {
     pub fn new(environment: impl IntoIterator<Item = (String, String)>, run: RunState) -> Self {
-        Self { environment: Arc::new(environment.into_iter().collect()), run, turns: Arc::default(), explainer: None }
+        Self { environment: Arc::new(environment.into_iter().collect()), run, locks: Arc::default(), explainer: None }
     }
 
     /// With an explainer, plans warn of each policy that grants more.
@@ -62,7 +62,7 @@ impl Provider for MinioProvider {
     }
 
     async fn configure(&self, block: &Object, stop: Stop, warnings: &mut Vec<Diagnostic>) -> Result<Client> {
-        let client = config::configure(block, &self.environment, (&self.run, self.turns.clone()), stop)?;
+        let client = config::configure(block, &self.environment, (&self.run, self.locks.clone()), stop)?;
         warnings.extend(client.connection.take_notice());
         Ok(client)
     }
@@ -90,7 +90,7 @@ impl Provider for MinioProvider {
 
     async fn on_plan(&self, client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
         let mut found = driver::on_plan(client, change).await;
-        found.extend(resources::caution(client, change).await);
+        found.extend(resources::check_plan(client, change).await);
         found.extend(self.explainer.iter().flat_map(|explainer| explainer.explain(change)));
         found
     }
@@ -110,7 +110,7 @@ impl StandsIn for MinioProvider {
     fn policy_texts(&self, type_name: &str, _: &Object) -> Vec<Text> {
         let slots = spec(type_name).into_iter().flat_map(|spec| &spec.policies).filter(|slot| !slot.is_canned);
         slots
-            .map(|slot| Text { block: slot.block, attribute: slot.attribute, meaning: Arc::new(Stored::of(slot)) })
+            .map(|slot| Text { block: slot.block, attribute: slot.attribute, meaning: Arc::new(PolicyKind::of(slot)) })
             .collect()
     }
 
@@ -118,7 +118,7 @@ impl StandsIn for MinioProvider {
         let mut permit = driver::before_stock_apply(client, change).await?;
         let bucket = change.planned.or(change.prior).and_then(|object| object.given(fields::BUCKET));
         if let Some(bucket) = bucket.filter(|_| writes_bucket_settings(change.type_name)) {
-            permit.locks.push(self.turns.buckets.lock(bucket).await);
+            permit.locks.push(self.locks.buckets.lock(bucket).await);
         }
         Ok(permit)
     }

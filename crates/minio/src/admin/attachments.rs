@@ -75,10 +75,10 @@ impl Server {
             }
             _ => Some(false),
         };
-        let _turn = match disabled {
+        let _guard = match disabled {
             None if !attach => return Ok(()),
             None | Some(false) => return Err(error.into()),
-            Some(true) => self.turns.whole_lists.lock().await,
+            Some(true) => self.locks.whole_lists.lock().await,
         };
         let mut policies = self.attached(holder, name).await?.unwrap_or_default();
         if policies.iter().any(|held| held == policy) == attach {

@@ -2,8 +2,8 @@
 
 mod attachments;
 mod keys;
-mod people;
 mod policies;
+mod users_and_groups;
 
 use reqwest::Method;
 use serde::de::DeserializeOwned;
@@ -31,7 +31,7 @@ impl Server {
     async fn ask_sealed<T: DeserializeOwned>(&self, request: Request) -> ServerResult<T> {
         let keys = self.keys().await?;
         let sealed = self.send_as(&request, Some(&keys), "s3").await?;
-        let _turn = self.turns.derivations.acquire().await;
+        let _guard = self.locks.derivations.acquire().await;
         let plain = tokio::task::spawn_blocking(move || envelope::open(&keys.secret, &sealed)).await.ok().flatten();
         plain
             .and_then(|plain| serde_json::from_slice(&plain).ok())

@@ -73,7 +73,9 @@ impl DataSource<Client> for Lookup {
                         .with(STATUS, group.status)
                 },
             ),
-            Self::Policy => server.policy(&name).await?.map(|document| result.with(POLICY, steady(&document))),
+            Self::Policy => {
+                server.policy(&name).await?.map(|document| result.with(POLICY, with_sorted_lists(&document)))
+            }
         };
         found.ok_or_else(|| {
             Diagnostic::error(
@@ -85,7 +87,7 @@ impl DataSource<Client> for Lookup {
 }
 
 /// Sorts each list of values, so that what uses the text does not change with every read.
-fn steady(document: &str) -> String {
+fn with_sorted_lists(document: &str) -> String {
     fn sort(value: &mut serde_json::Value) {
         match value {
             serde_json::Value::Array(items) if items.iter().all(|item| !item.is_object()) => {

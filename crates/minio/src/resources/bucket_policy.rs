@@ -6,7 +6,7 @@ use steadyiam_terraform::{Apply, Declaration, Diagnostic, Field, Meaning, Object
 
 use crate::Client;
 use crate::fields::{self, BUCKET, ID, POLICY};
-use crate::meanings::Stored;
+use crate::meanings::PolicyKind;
 use steadyiam_catalog::canned_access;
 
 const ACCESS_TYPE: Field<String> = Field::new("access_type");
@@ -25,8 +25,9 @@ impl Resource<Client> for BucketPolicy {
             fields::timeouts(),
         ];
         let (name, description) = if self.anonymous {
-            attributes
-                .push(POLICY.optional_computed("The policy document. It wins over access_type.").means(Stored::Bucket));
+            attributes.push(
+                POLICY.optional_computed("The policy document. It wins over access_type.").means(PolicyKind::Bucket),
+            );
             attributes.push(
                 ACCESS_TYPE
                     .optional("A ready-made policy, as for a bucket's acl.")
@@ -34,7 +35,7 @@ impl Resource<Client> for BucketPolicy {
             );
             ("minio_s3_bucket_anonymous_access", "A bucket's policy, given outright or by a level of access.")
         } else {
-            attributes.push(POLICY.required("The policy document.").means(Stored::Bucket));
+            attributes.push(POLICY.required("The policy document.").means(PolicyKind::Bucket));
             ("minio_s3_bucket_policy", "A bucket's policy. On MinIO it governs anonymous callers only.")
         };
         Declaration::new(name, description, attributes).named_by(&[BUCKET.name]).imported_by("BUCKET")
@@ -54,7 +55,7 @@ impl Resource<Client> for BucketPolicy {
         if !canned_access::stands_for(&had, &level, &bucket) {
             plan.planned.set(
                 POLICY,
-                Stored::Bucket.respell(&canned_access::document(&level, &bucket).unwrap_or_default(), &had, None),
+                PolicyKind::Bucket.respell(&canned_access::document(&level, &bucket).unwrap_or_default(), &had, None),
             );
         }
     }

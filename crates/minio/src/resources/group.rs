@@ -35,7 +35,7 @@ impl Resource<Client> for Group {
         let is_coming =
             |grant: &Grant| matches!(grant.link, Link::Member { .. }) && client.connection.is_being_added(grant);
         if !unaccounted_grants(client, &client.connection.object(MinioGroup, &name)).await?.iter().all(is_coming) {
-            return Err(super::exists(&format!("group {name:?}")));
+            return Err(super::already_exists(&format!("group {name:?}")));
         }
         server.create_group(&name).await?;
         apply.created();

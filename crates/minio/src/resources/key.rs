@@ -7,7 +7,7 @@ use steadyiam_terraform::{Apply, Attribute, Declaration, Diagnostic, Field, Obje
 use crate::Client;
 use crate::admin::KeyInfo;
 use crate::fields::{self, ACCESS_KEY, DISABLE_USER, ID, NAME, POLICY, STATUS, UPDATE_SECRET};
-use crate::meanings::{Moment, Stored, has_statements, has_version};
+use crate::meanings::{PolicyKind, TimeText, has_statements, has_version};
 use crate::secret::{self, WriteOnly};
 use crate::server::Server;
 
@@ -61,7 +61,7 @@ impl Key {
                 NAME.optional("A name, which cannot be cleared again.").each_text(at_most(32)),
                 EXPIRATION
                     .optional("When it stops working, in RFC 3339: from 15 minutes to 365 days ahead.")
-                    .means(Moment),
+                    .means(TimeText),
                 DISABLE_USER.defaulting(false, "Refuse its requests."),
                 UPDATE_SECRET.defaulting(false, "Generate a new secret with every update.").only_in_state(),
                 ACCESS_KEY.computed("The key's id."),
@@ -116,7 +116,7 @@ impl Key {
             .or_else(|| apply.config().given(SECRET_KEY).filter(|_| apply.changes(SECRET_KEY_VERSION)))
     }
 
-    fn caution(self, plan: &mut Plan) {
+    fn check_plan(self, plan: &mut Plan) {
         let key = format!("a key of user {:?}", plan.planned.get(self.user()));
         let prior = plan.prior.clone().unwrap_or_default();
         for field in [NAME, DESCRIPTION]
@@ -136,12 +136,12 @@ impl Key {
         if !plan.config.is_known(POLICY) || plan.planned.value(POLICY.name) == prior.value(POLICY.name) {
             return;
         }
-        if Stored::Key.is_blank(&policy) {
+        if PolicyKind::Key.is_blank(&policy) {
             let warning = Diagnostic::warning(
                 format!("Removing the policy of {key}"),
                 "The key will have all its user's rights.",
             );
-            plan.diagnostics.extend((!Stored::Key.is_blank(&prior.get(POLICY))).then_some(warning));
+            plan.diagnostics.extend((!PolicyKind::Key.is_blank(&prior.get(POLICY))).then_some(warning));
         } else if plan.prior.is_none() && !has_statements(&policy) {
             let detail = "MinIO reports such a key as having no policy, so a change by hand could not be seen. To allow nothing, give it a Deny statement.";
             plan.diagnostics
@@ -162,7 +162,7 @@ impl Resource<Client> for Key {
             self.user().required("The user whose key it is.").replaces(),
             POLICY
                 .optional("A policy that narrows the key. Without one, it has all its user's rights.")
-                .means(Stored::Key),
+                .means(PolicyKind::Key),
             DESCRIPTION.optional("A description, which cannot be cleared again.").each_text(at_most(256)),
         ];
         let name = if *self == Self::ServiceAccount { "minio_iam_service_account" } else { "minio_accesskey" };
@@ -172,7 +172,7 @@ impl Resource<Client> for Key {
     }
 
     fn plan(&self, _: &Client, plan: &mut Plan) {
-        self.caution(plan);
+        self.check_plan(plan);
         if *self == Self::AccessKey {
             if !plan.config.value(SECRET_KEY.name).is_empty() {
                 secret::together(plan, SECRET_KEY.name, SECRET_KEY_VERSION.name);
@@ -197,7 +197,7 @@ impl Resource<Client> for Key {
         let secret = self.new_secret(apply).unwrap_or_else(secret::generate::<30>);
         if let Err(error) = server.add_key(&id, &secret, &key).await {
             if error.is("IAMServiceAccountNotAllowed") && server.key(&id, &key.user).await?.is_some() {
-                return Err(super::exists(&format!("key that is to be created for user {:?}", key.user)));
+                return Err(super::already_exists(&format!("key that is to be created for user {:?}", key.user)));
             }
             // The server says of a disabled user that it does not exist.
             let is_disabled =
@@ -227,7 +227,7 @@ impl Resource<Client> for Key {
         let result = result.with(self.user(), parent(client.server()?, user, key.user, &mut refresh.warnings).await);
         // `{}` is another way to write "none".
         let policy =
-            Some(refresh.prior.get(POLICY)).filter(|prior| key.policy.is_empty() && Stored::Key.is_blank(prior));
+            Some(refresh.prior.get(POLICY)).filter(|prior| key.policy.is_empty() && PolicyKind::Key.is_blank(prior));
         Ok(Some(
             result
                 .with(POLICY, policy.unwrap_or(key.policy))

@@ -33,17 +33,17 @@ pub(crate) fn all() -> Vec<Box<dyn Resource<Client>>> {
 }
 
 /// The warnings and errors for a finished plan, some of which need a read from the server.
-pub(crate) async fn caution(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
+pub(crate) async fn check_plan(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
     match spec(change.type_name).and_then(|spec| spec.object).map(|object| object.kind) {
-        Some(ObjectKind::MinioPolicy) => Vec::from_iter(policy::unless_attached(client, change).await),
-        Some(ObjectKind::MinioBucket) => bucket::caution(client, change).await,
-        Some(ObjectKind::MinioUser) => Vec::from_iter(user::while_disabled(client, change).await),
+        Some(ObjectKind::MinioPolicy) => Vec::from_iter(policy::warn_unless_attached(client, change).await),
+        Some(ObjectKind::MinioBucket) => bucket::check_plan(client, change).await,
+        Some(ObjectKind::MinioUser) => Vec::from_iter(user::check_disabled(client, change).await),
         _ => Vec::new(),
     }
 }
 
 /// The error for a create that would take over, and so alter, what somebody else may have made.
-fn exists(what: &str) -> Diagnostic {
+fn already_exists(what: &str) -> Diagnostic {
     Diagnostic::error(format!("The {what} exists already"), "Choose another name, or import it.")
         .because(Cause::Taken { in_doubt: false, skew: 0 })
 }

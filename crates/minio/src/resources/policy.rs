@@ -7,7 +7,7 @@ use steadyiam_terraform::{Apply, Declaration, Diagnostic, Object, Refresh, Resul
 use crate::Client;
 use crate::admin::Grantee;
 use crate::fields::{self, GROUP, ID, NAME, NAME_PREFIX, POLICY};
-use crate::meanings::Stored;
+use crate::meanings::PolicyKind;
 
 pub(super) struct Policy {
     pub(super) of_group: bool,
@@ -15,7 +15,7 @@ pub(super) struct Policy {
 
 /// Warns that a `minio_iam_group_policy` attaches nothing. To attach it would give the group's members access that
 /// stock never gave them.
-pub(super) async fn unless_attached(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
+pub(super) async fn warn_unless_attached(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let planned = change.planned.filter(|planned| !planned.value(GROUP.name).is_null())?;
     if let (Some(group), Some(name), Ok(server)) = (planned.given(GROUP), planned.given(NAME), client.server())
         && server.attached(Grantee::Group, &group).await.ok().flatten().is_some_and(|policies| policies.contains(&name))
@@ -37,7 +37,7 @@ impl Resource<Client> for Policy {
                 .conflicts_with(NAME_PREFIX)
                 .each_text(no_comma),
             NAME_PREFIX.optional("The start of a generated name.").replaces().each_text(no_comma).only_in_state(),
-            POLICY.required("The policy document.").means(Stored::Canned),
+            POLICY.required("The policy document.").means(PolicyKind::Canned),
         ];
         if !self.of_group {
             return Declaration::new("minio_iam_policy", "A canned policy.", attributes)

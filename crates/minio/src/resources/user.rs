@@ -15,7 +15,7 @@ pub(super) struct User;
 
 /// MinIO does not change a disabled user's policies. So this notes a plan that enables one, for detaching to wait on,
 /// and warns of a replacement that stays disabled.
-pub(super) async fn while_disabled(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
+pub(super) async fn check_disabled(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let (prior, planned) = change.prior.zip(change.planned)?;
     let user = client.connection.object(ObjectKind::MinioUser, &prior.get(NAME));
     let is_replaced = client.connection.fate(&user) == Some(Fate::ToDelete);
@@ -69,7 +69,7 @@ impl Resource<Client> for User {
         let name = apply.planned().get(NAME);
         // The call would reset its secret, and hand its policies to whoever gets the new one.
         if client.server()?.user(&name).await?.is_some() {
-            return Err(super::exists(&format!("user {name:?}")));
+            return Err(super::already_exists(&format!("user {name:?}")));
         }
         apply.fill(ID, name);
         self.update(client, apply).await

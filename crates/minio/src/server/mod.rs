@@ -1,9 +1,9 @@
 //! Signed requests to the server, each through `settle`.
 
 mod error;
+mod locks;
 mod login;
 mod receipt;
-mod turns;
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -19,8 +19,8 @@ use reqwest::{Method, Url};
 use steadyiam_converge::settle::{Failure, Settle};
 
 pub(crate) use error::{ServerError, ServerResult, Tolerant};
+pub(crate) use locks::ServerLocks;
 pub(crate) use login::{Keys, Login};
-pub(crate) use turns::Turns;
 
 /// All but the characters that a signature leaves as they are.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -33,7 +33,7 @@ pub(crate) struct Server {
     /// Temporary keys, and when to renew them.
     session: tokio::sync::Mutex<Option<(Keys, SystemTime)>>,
     pub(crate) settle: Settle,
-    pub(crate) turns: Arc<Turns>,
+    pub(crate) locks: Arc<ServerLocks>,
 }
 
 pub(crate) struct Request {
@@ -73,9 +73,9 @@ impl Server {
         region: String,
         login: Login,
         settle: Settle,
-        turns: Arc<Turns>,
+        locks: Arc<ServerLocks>,
     ) -> Self {
-        Self { http, url, region, login, session: Default::default(), settle, turns }
+        Self { http, url, region, login, session: Default::default(), settle, locks }
     }
 
     /// The body of a successful reply.

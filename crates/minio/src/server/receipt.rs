@@ -39,7 +39,7 @@ impl Server {
 
     /// Whether the server accepts the receipt's signature. `None` if it does not get as far as checking that, as for a
     /// disabled user or an old receipt.
-    pub(crate) async fn honours(&self, receipt: &str) -> Option<bool> {
+    pub(crate) async fn accepts_receipt(&self, receipt: &str) -> Option<bool> {
         let is_refused = async |is_forged: bool| {
             let mut request =
                 Request::new("check a secret".to_owned(), Method::GET, PATH.to_owned()).query("location", "");

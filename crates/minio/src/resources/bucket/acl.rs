@@ -74,7 +74,7 @@ pub(super) async fn read(client: &Client, refresh: &mut Refresh, result: &mut Ob
 }
 
 /// A change of `acl` replaces the bucket's one policy, whoever wrote that.
-pub(super) async fn if_acl_overwrites(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
+pub(super) async fn warn_if_acl_overwrites(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let (prior, _) =
         change.prior.zip(change.planned).filter(|(prior, planned)| prior.value(ACL.name) != planned.value(ACL.name))?;
     // For `custom`, the refresh has warned already.

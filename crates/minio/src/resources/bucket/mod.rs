@@ -19,8 +19,8 @@ const MOST_TAGS: usize = 50;
 
 pub(super) struct Bucket;
 
-pub(super) async fn caution(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
-    too_many_tags(client, change).into_iter().chain(acl::if_acl_overwrites(client, change).await).collect()
+pub(super) async fn check_plan(client: &Client, change: Change<'_>) -> Vec<Diagnostic> {
+    too_many_tags(client, change).into_iter().chain(acl::warn_if_acl_overwrites(client, change).await).collect()
 }
 
 fn too_many_tags(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
@@ -86,7 +86,7 @@ impl Resource<Client> for Bucket {
             .unless(&["BucketAlreadyOwnedByYou"])?
             .is_none()
         {
-            return Err(super::exists(&format!("bucket {name:?}")));
+            return Err(super::already_exists(&format!("bucket {name:?}")));
         }
         apply.created();
         for (field, value) in
@@ -126,7 +126,7 @@ impl Resource<Client> for Bucket {
         let name = apply.planned().get(BUCKET);
         driver::write(client, apply).await?;
         apply.wrote(ACL);
-        let _lock = server.turns.buckets.lock(name.clone()).await;
+        let _lock = server.locks.buckets.lock(name.clone()).await;
         if apply.changes(TAGS) && !client.skip_tagging {
             server.set_tags(&name, &apply.planned().get(TAGS)).await?;
             apply.wrote(TAGS);

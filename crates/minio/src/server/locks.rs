@@ -4,7 +4,7 @@
 use steadyiam_converge::Locks;
 use tokio::sync::{Mutex, Semaphore};
 
-pub(crate) struct Turns {
+pub(crate) struct ServerLocks {
     /// MinIO keeps a bucket's settings in one record, so of two writes at once one is lost, though both succeed.
     /// A grant's lock is taken before this one.
     pub(crate) buckets: Locks<String>,
@@ -14,7 +14,7 @@ pub(crate) struct Turns {
     pub(crate) derivations: Semaphore,
 }
 
-impl Default for Turns {
+impl Default for ServerLocks {
     fn default() -> Self {
         Self { buckets: Locks::default(), whole_lists: Mutex::default(), derivations: Semaphore::new(2) }
     }
