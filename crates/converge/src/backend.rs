@@ -73,6 +73,15 @@ pub trait Backend: Send + Sync {
         Ok(members.iter().map(|member| set.grant(member)).collect())
     }
 
+    /// The grants in all the sets of `object`, such as every attachment of a policy.
+    async fn grants_of(&self, object: &ObjectId) -> Result<Vec<Grant>> {
+        let mut grants = Vec::new();
+        for relation in Relation::all_of(object.entity.kind) {
+            grants.extend(self.grants_in(&relation.of(object.entity.name.as_str(), object.scope.clone())).await?);
+        }
+        Ok(grants)
+    }
+
     async fn has(&self, grant: &Grant) -> Result<bool> {
         if matches!(grant.link, Link::Document { .. } | Link::Statement { .. }) {
             return Ok(self.document(grant).await?.is_some());

@@ -11,7 +11,7 @@ use steadyiam_terraform::{
     Apply, Attribute, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, stable,
 };
 
-use crate::journal::{Creation, Entry};
+use crate::journal::{Creation, Entry, unix_seconds};
 use crate::ledger::Fate;
 use crate::proof::{content, find, unaccounted_grants};
 use crate::{Objects, PolicyText, Prepared, digest, driver};
@@ -106,7 +106,7 @@ impl<C: Objects> Journalled<C> {
             name,
             after_rename_to,
             scope: connection.site().scope(),
-            at: jiff::Timestamp::now().as_second(),
+            at: unix_seconds(),
             generated_for,
             content: Some(content(&self.declaration, apply.planned(), client.realm())),
             receipt,
@@ -159,7 +159,7 @@ impl<C: Objects> Journalled<C> {
     ) -> Result<Option<bool>> {
         let mut planned = apply.planned().clone();
         let realm = client.realm();
-        let now = jiff::Timestamp::now().as_second();
+        let now = unix_seconds();
         // A secret that stays out of the plan can still prove whose the object is.
         for secret in self.declaration.block.attributes.iter().filter(|one| one.write_only || one.sensitive) {
             if !apply.config().value(secret.name).is_empty() {

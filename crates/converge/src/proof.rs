@@ -6,7 +6,7 @@ use steadyiam_catalog::{Grant, ObjectId, Relation, spec};
 use steadyiam_plugin::Resource;
 use steadyiam_terraform::{Declaration, Object, Private, Refresh, Result, stable};
 
-use crate::journal::{Creation, Entry};
+use crate::journal::{Creation, Entry, unix_seconds};
 use crate::{Backend, Objects, digest};
 
 /// In seconds. A create is retried for two minutes at most, and each attempt can take one. A later object is somebody else's.
@@ -64,7 +64,7 @@ pub(crate) async fn find<C: Objects>(
     let known = with(planned, &named);
     let read = || async { Ok(read_once(resource, type_name, client, &known).await?.map(|found| with(&named, &found))) };
     let Some(settle) = client.lagging() else { return read().await };
-    let age = || Duration::from_secs((jiff::Timestamp::now().as_second() - made).try_into().unwrap_or(0));
+    let age = || Duration::from_secs((unix_seconds() - made).try_into().unwrap_or(0));
     settle.until_believed(read, |found| settle.window().saturating_sub(age()) * u32::from(found.is_none())).await
 }
 

@@ -57,10 +57,7 @@ impl Client {
             if server.remove_policy(name).await.unless(&["IAMPolicyInUse"])?.is_some() {
                 return Ok(());
             }
-            let mut attached = Vec::new();
-            for relation in Relation::all_of(policy.kind) {
-                attached.extend(self.grants_in(&relation.of(name, object.scope.clone())).await?);
-            }
+            let attached = self.grants_of(&object).await?;
             let blocking =
                 attached.iter().filter(|grant| !self.connection.may_take(&Tie::Grant((*grant).clone()), &object));
             let blocking = String::from_iter(blocking.map(|grant| format!("- {}\n", grant.link.subject())));

@@ -29,10 +29,6 @@ pub(crate) struct Transport {
     paces: Mutex<BTreeMap<(Service, String), Pace>>,
 }
 
-fn failure(class: Class, code: &str, message: String) -> Failure {
-    Failure { class, code: code.to_owned(), message, skew: 0 }
-}
-
 impl Transport {
     /// After this long without a reply, a request's outcome counts as unknown.
     pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
@@ -56,7 +52,7 @@ impl Transport {
                 (result, _) => result,
             }
         };
-        let late = |_| failure(Class::Unknown, "no reply", "the request timed out".to_owned());
+        let late = |_| Failure::new(Class::Unknown, "no reply", "the request timed out".to_owned());
         tokio::time::timeout(Self::TIMEOUT, exchange).await.map_err(late)?
     }
 
@@ -68,10 +64,14 @@ impl Transport {
         request: &Request,
     ) -> Result<(Result<Reply, Failure>, Option<String>), Failure> {
         let mut response = self.http.call(self.signed(service, region, request).await?).await.map_err(|error| {
-            failure(if never_left(&error) { Class::Unreachable } else { Class::Unknown }, "no reply", causes(&error))
+            Failure::new(
+                if never_left(&error) { Class::Unreachable } else { Class::Unknown },
+                "no reply",
+                causes(&error),
+            )
         })?;
         let body = ByteStream::new(response.take_body()).collect().await;
-        let body = body.map_err(|error| failure(Class::Unknown, "no reply", causes(&error)))?;
+        let body = body.map_err(|error| Failure::new(Class::Unknown, "no reply", causes(&error)))?;
         let reply = Reply(String::from_utf8_lossy(&body.into_bytes()).into_owned());
         let (status, header) = (response.status().as_u16(), |name| response.headers().get(name).map(str::to_owned));
         if response.status().is_success() {
@@ -84,14 +84,15 @@ impl Transport {
         // The SDKs take this one for throttling, but here it means that a policy is too large.
         let class = if code == "LimitExceededException" { Class::Refused } else { class_of(status, &code) };
         let elsewhere = header("x-amz-bucket-region").filter(|_| matches!(status, 301 | 307 | 400));
-        Ok((Err(failure(class, &code, message.unwrap_or_default())), elsewhere))
+        Ok((Err(Failure::new(class, &code, message.unwrap_or_default())), elsewhere))
     }
 
     async fn signed(&self, service: Service, region: &str, request: &Request) -> Result<HttpRequest, Failure> {
-        let unsent = |error: &dyn std::fmt::Display| failure(Class::Refused, "not sent", error.to_string());
+        let unsent = |error: &dyn std::fmt::Display| Failure::new(Class::Refused, "not sent", error.to_string());
         let url = self.endpoints.url(service, region, request).map_err(|error| unsent(&error))?;
         let credentials = self.credentials.provide_credentials().await;
-        let identity = credentials.map_err(|error| failure(Class::Unreachable, "not sent", causes(&error)))?.into();
+        let identity =
+            credentials.map_err(|error| Failure::new(Class::Unreachable, "not sent", causes(&error)))?.into();
         let mut settings = SigningSettings::default();
         if service == Service::S3 {
             settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;

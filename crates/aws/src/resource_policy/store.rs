@@ -98,7 +98,7 @@ impl<'a> Store<'a> {
         let call = Call { request: &describe, ..self.call(request.operation, &[]) };
         let garbled = || {
             let message = "it is not in the service's format. Check the endpoint".to_owned();
-            Failure { class: Class::Refused, code: "unreadable reply".to_owned(), message, skew: 0 }
+            Failure::new(Class::Refused, "unreadable reply", message)
         };
         let attempt = async || parse(self.attempt(request).await?).ok_or_else(garbled);
         let retry_rule = |failure: &Failure| self.calls.wait_for(self.api.retry_rules(), call, failure);

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use steadyiam_catalog::{Grant, Grants, ObjectId, Ownership, Presence, Relation, TypeSpec, spec};
+use steadyiam_catalog::{Grant, Grants, ObjectId, Ownership, Presence, TypeSpec, spec};
 use steadyiam_terraform::{Object, Refresh};
 
 use super::read::is_mirror;
@@ -109,9 +109,7 @@ fn counted(backend: &dyn Backend, spec: &TypeSpec, state: &Object) -> Option<(Ob
 async fn unheld_attachments(backend: &dyn Backend, policy: &ObjectId, count: usize) -> Option<Vec<Grant>> {
     let mut all = Vec::new();
     if backend.connection().book().state_index().attachments_of(policy) != count {
-        for relation in Relation::all_of(policy.entity.kind) {
-            all.extend(backend.grants_in(&relation.of(policy.entity.name.as_str(), policy.scope.clone())).await.ok()?);
-        }
+        all = backend.grants_of(policy).await.ok()?;
     }
     let mut book = backend.connection().book();
     let state_index = book.state_index();

@@ -3,7 +3,7 @@
 use steadyiam_catalog::{Entity, Grant, Name, ObjectId};
 use steadyiam_terraform::{Cause, Result};
 
-use crate::journal::{Addition, Entry};
+use crate::journal::{Addition, Entry, unix_seconds};
 use crate::ledger::{Holder, State};
 use crate::{Backend, PolicyText};
 
@@ -26,7 +26,7 @@ async fn carried(backend: &dyn Backend, object: &ObjectId, name: &Name) -> Vec<E
         let document = backend.connection().book().document_of(&grant);
         let content =
             PolicyText::of_link(&grant.link).zip(document).map(|(one, text)| one.digest(&text, backend.realm()));
-        let at = jiff::Timestamp::now().as_second();
+        let at = unix_seconds();
         entries.push(Entry::Addition(Addition { grant: grant.renamed(object, name), at, content, is_proved }));
     }
     entries

@@ -8,7 +8,7 @@ use steadyiam_catalog::{Grant, Link, ObjectId, ObjectKind, Tie, TypeSpec, spec};
 use steadyiam_terraform::{Apply, Diagnostic, Object, Result};
 
 use crate::guardrail::{rank_of_document, rank_on_service};
-use crate::journal::Debt;
+use crate::journal::{Debt, unix_seconds};
 use crate::ledger::{Holder, State};
 use crate::plan_note::Promise;
 use crate::put_back_queue::{QueuedGrant, Rank, Restore};
@@ -185,7 +185,7 @@ fn must_wait(book: &mut Book, policy: &ObjectId, document: &str) -> bool {
 fn debt_of_policy(backend: &dyn Backend, policy: &ObjectId, document: &str) -> Debt {
     let grant = policy.document();
     let content = PolicyText::of_link(&grant.link).map(|meaning| meaning.digest(document, backend.realm()));
-    let at = jiff::Timestamp::now().as_second();
+    let at = unix_seconds();
     Debt { grant, at, content, site: backend.connection().site().clone(), restricts: true, resource: None }
 }
 

@@ -8,15 +8,11 @@ use tokio::sync::MutexGuard;
 
 use super::policy_grant::PolicyGrant;
 use super::replace;
-use crate::journal::{Addition, Debt, Entry};
+use crate::journal::{Addition, Debt, Entry, unix_seconds};
 use crate::ledger::{Party, Release, State};
 use crate::put_back_queue::QueuedGrant;
 use crate::run::{Connection, Decision};
 use crate::{Backend, PolicyText, Refusal, denies};
-
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
-}
 
 /// The debt to journal if the removal of `grant` has to wait. `document` is the grant's, as its resource last knew it.
 pub(super) fn debt(
@@ -29,7 +25,7 @@ pub(super) fn debt(
     let meaning = PolicyText::of_members(spec, ownership).filter(|_| !document.is_empty());
     Debt {
         grant,
-        at: now(),
+        at: unix_seconds(),
         content: meaning.map(|meaning| meaning.digest(document, backend.realm())),
         site: backend.connection().site().clone(),
         restricts: ownership.is_guardrail || (meaning.is_some() && denies(document)),
@@ -85,7 +81,12 @@ impl Adding {
     }
 
     fn entry(&self, is_proved: bool) -> Entry {
-        Entry::Addition(Addition { grant: self.grant.clone(), at: now(), content: self.content.clone(), is_proved })
+        Entry::Addition(Addition {
+            grant: self.grant.clone(),
+            at: unix_seconds(),
+            content: self.content.clone(),
+            is_proved,
+        })
     }
 
     /// Journals the addition. Call it under the grant's lock. False if the write must not be made yet, and has been

@@ -67,6 +67,11 @@ pub struct Debt {
     pub resource: Option<(String, serde_json::Value)>,
 }
 
+/// The present time, as an entry's `at` has it.
+pub(crate) fn unix_seconds() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
 impl Creation {
     /// Whether the create makes only a grant, such as an inline policy. The grant then has an entry of its own, and
     /// this one only keeps the generated name.

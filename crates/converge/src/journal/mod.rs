@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use steadyiam_catalog::{Grant, Link};
 
+pub(crate) use entry::unix_seconds;
 pub use entry::{Addition, Creation, Debt, Entry};
 pub use file::parse;
 use file::{Line, Writer};

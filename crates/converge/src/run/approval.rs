@@ -7,7 +7,6 @@ use steadyiam_catalog::{Grant, ObjectId, Tie};
 
 use super::book::{Book, StateView};
 use crate::deletions::{Intent, TiePlan};
-use crate::inventory::Evidence;
 use crate::journal::{Addition, Debt, Entry, Leftover};
 use crate::ledger::{Fate, Party, State};
 use crate::plan_note::{Approved, Promise, Promises};
@@ -56,7 +55,7 @@ impl Book {
         if let Some((_, state_index)) = self.state_index.as_ref().filter(|(seen, _)| *seen == self.seen.len()) {
             return state_index.clone();
         }
-        let evidence = Evidence::All { seen: &self.seen, has_one_provider: self.providers.len() == 1 };
+        let evidence = self.site_evidence();
         let state_index =
             Arc::new(self.state.as_ref().map(|state| StateIndex::of(state, evidence)).unwrap_or_default());
         self.state_index = Some((self.seen.len(), state_index.clone()));

@@ -15,6 +15,7 @@ use super::ignoring::{Ignored, Ignoring};
 use crate::Locks;
 use crate::conflicts::Conflicts;
 use crate::deletions::Deletions;
+use crate::inventory::Evidence;
 use crate::journal::{Addition, Debt, Entry, Journal, Stamp};
 use crate::ledger::{Fate, Hold, Holder, Ledger, Party, Release, Row};
 use crate::plan_note::{Approved, PlanNote};
@@ -143,6 +144,11 @@ fn reads_can_lag(scope: &Scope) -> bool {
 impl Book {
     pub(crate) fn fate(&self, object: &ObjectId) -> Option<Fate> {
         self.ledger.fate(object).cloned().or_else(|| self.recalled.as_ref()?.fate(object))
+    }
+
+    /// All that this run has learned of where the state's provider configurations are.
+    pub(crate) fn site_evidence(&self) -> Evidence<'_> {
+        Evidence::All { seen: &self.seen, has_one_provider: self.providers.len() == 1 }
     }
 
     pub(crate) fn has_sure_holder(&self, grant: &Grant) -> bool {

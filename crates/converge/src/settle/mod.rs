@@ -43,6 +43,13 @@ pub struct Failure {
     pub skew: i64,
 }
 
+impl Failure {
+    /// A failure that tells nothing of the service's clock.
+    pub fn new(class: Class, code: &str, message: String) -> Self {
+        Self { class, code: code.to_owned(), message, skew: 0 }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     /// The service said no, and did nothing.

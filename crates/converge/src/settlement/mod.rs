@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use steadyiam_catalog::Grant;
 use steadyiam_terraform::state::StateFile;
 
-use crate::inventory::{Evidence, Inventory};
+use crate::inventory::Inventory;
 use crate::journal::{Entry, Journal, Stamp};
 use crate::run::{RunState, StateView};
 use carry_out::{StepOutcome, carry_out, service_for};
@@ -80,7 +80,7 @@ impl Settlement {
             return Err("the apply did not save its state".to_owned());
         }
         settlement.rewrites = Rewrite::all(saved, &mut book);
-        let evidence = Evidence::All { seen: &book.seen, has_one_provider: book.providers.len() == 1 };
+        let evidence = book.site_evidence();
         let saved = Inventory::of(saved, book.configuration.as_deref(), evidence);
         let is_full = ending.is_full && book.recalled.as_ref().is_none_or(|note| note.is_full || note.is_format_1);
         settlement.items = decide::decide(&saved, &mut book, Ending { is_full, ..ending });

@@ -11,7 +11,7 @@ use steadyiam_terraform::{Object, Result};
 use super::report::Report;
 use super::service::Service;
 use crate::driver::{PolicyGrant, put_back};
-use crate::inventory::{Evidence, Instance, instances_by};
+use crate::inventory::{Instance, instances_by};
 use crate::principals::PolicyRef;
 use crate::put_back_queue::{QueuedGrant, Rank, Restore};
 use crate::run::{Book, RunState};
@@ -36,7 +36,7 @@ impl Rewrite {
                 places.find(|(policy_ref, named)| !named.is_disjoint(recreated) && rewrites.is_due(policy_ref))?;
             Some(Self { spec, address: stored.address, state: stored.attributes, site, policy_ref })
         };
-        let evidence = Evidence::All { seen: &book.seen, has_one_provider: book.providers.len() == 1 };
+        let evidence = book.site_evidence();
         if recreated.is_empty() { Vec::new() } else { instances_by(saved, evidence).filter_map(due).collect() }
     }
 

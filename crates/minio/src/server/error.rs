@@ -17,28 +17,28 @@ pub(crate) struct ServerError {
     diagnostic: Box<Diagnostic>,
 }
 
-fn failure(class: Class, code: &str, message: String) -> Failure {
-    Failure { class, code: code.to_owned(), message, skew: 0 }
-}
-
 pub(super) fn without_keys(error: ServerError) -> Failure {
-    failure(Class::Refused, "not sent", error.diagnostic.to_string())
+    Failure::new(Class::Refused, "not sent", error.diagnostic.to_string())
 }
 
 pub(super) fn unsignable() -> Failure {
-    failure(Class::Refused, "not sent", "the credentials or the region hold characters that a header cannot".to_owned())
+    Failure::new(
+        Class::Refused,
+        "not sent",
+        "the credentials or the region hold characters that a header cannot".to_owned(),
+    )
 }
 
 pub(super) fn of_transport(error: reqwest::Error) -> Failure {
     let class = if error.is_connect() || error.is_builder() { Class::Unreachable } else { Class::Unknown };
     // The URL names objects, and for a token exchange could hold more.
-    failure(class, "no reply", causes(&error.without_url()))
+    Failure::new(class, "no reply", causes(&error.without_url()))
 }
 
 pub(super) fn of_reply(status: StatusCode, body: &[u8]) -> Failure {
     let text = String::from_utf8_lossy(body);
     if text.contains("HTTP request to an HTTPS server") || status == StatusCode::TEMPORARY_REDIRECT {
-        return failure(Class::Refused, SPEAKS_HTTPS, format!("HTTP {status}"));
+        return Failure::new(Class::Refused, SPEAKS_HTTPS, format!("HTTP {status}"));
     }
     let (json, xml) = (
         serde_json::from_slice::<serde_json::Value>(body).unwrap_or_default(),
@@ -51,7 +51,7 @@ pub(super) fn of_reply(status: StatusCode, body: &[u8]) -> Failure {
         502 | 504 => Class::Unknown,
         _ => Class::Refused,
     };
-    failure(class, &field("Code").unwrap_or(format!("HTTP {status}")), field("Message").unwrap_or_default())
+    Failure::new(class, &field("Code").unwrap_or(format!("HTTP {status}")), field("Message").unwrap_or_default())
 }
 
 impl ServerError {
