@@ -11,7 +11,7 @@ use steadyiam_terraform::{
     Apply, Attribute, Cause, Declaration, Diagnostic, Field, Object, Plan, Refresh, Result, stable,
 };
 
-use crate::journal::{Creation, Entry, unix_seconds};
+use crate::journal::{Creation, Durability, Entry, unix_seconds};
 use crate::ledger::Fate;
 use crate::proof::{content, find, unaccounted_grants};
 use crate::{Objects, PolicyText, Prepared, digest, driver};
@@ -113,13 +113,15 @@ impl<C: Objects> Journalled<C> {
             is_made: false,
             label,
         };
-        connection.book().record(Entry::Creation(ours.clone()), true)?;
+        connection.book().record(Entry::Creation(ours.clone()), Durability::Disk)?;
         let mut adopted = apply.clone();
         let mut error = match self.inner.create(client, apply).await {
             Err(error) if apply.outcome(false).is_none() => error,
             result => {
                 // If this entry cannot be written, a later run only has one proof less.
-                let _ = connection.book().record(Entry::Creation(Creation { is_made: true, ..ours }), false);
+                let _ = connection
+                    .book()
+                    .record(Entry::Creation(Creation { is_made: true, ..ours }), Durability::PageCache);
                 let was_put_again = !earlier.is_empty() && !spec.makes_new_object();
                 apply.warnings.extend(was_put_again.then(|| self.taken_over(&adopted)));
                 return result;

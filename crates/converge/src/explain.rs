@@ -9,7 +9,7 @@ use steadyiam_policy::Policy;
 use steadyiam_policy::access::{Answer, ContextValue, compare};
 use steadyiam_terraform::{Diagnostic, Value};
 
-use crate::policy_text::where_different;
+use crate::policy_text::{Sids, where_different};
 use crate::{PolicyText, digest, verdict};
 
 /// Clones remember together what has been said, since core plans a resource more than once.
@@ -63,7 +63,7 @@ impl Explainer {
             );
             let without_values = format!(
                 "It differs in {}. No example is given, since the policy may hold a sensitive value.",
-                where_different(&old, &new, *service, false)
+                where_different(&old, &new, *service, Sids::Hidden)
             );
             warnings.push(warning.at(attribute).or_without_values(without_values));
         }

@@ -66,18 +66,18 @@ impl PolicyText {
     /// A warning that `subject` is about to replace `existing`, unless `wanted` is the same policy or nobody wrote `existing`.
     /// `wanted` is empty while it is not known.
     pub fn overwriting(&self, subject: &str, grant: &Grant, existing: &str, wanted: &str) -> Option<Diagnostic> {
-        let detail = |shows_sids: bool| {
+        let detail = |sids: Sids| {
             let list = match (self.parse(existing), self.parse(wanted)) {
-                (Ok(existing), Ok(wanted)) => where_different(&existing, &wanted, self.service, shows_sids),
+                (Ok(existing), Ok(wanted)) => where_different(&existing, &wanted, self.service, sids),
                 _ => "ways that are not known yet".to_owned(),
             };
             format!(
                 "It exists already, and no resource in the state holds it. The documents differ in {list}.\n\nTo see the difference in the plan, import it first."
             )
         };
-        let warning = || Diagnostic::warning(format!("{subject} will overwrite {grant}"), detail(true));
+        let warning = || Diagnostic::warning(format!("{subject} will overwrite {grant}"), detail(Sids::Shown));
         (!self.is_same(wanted, existing) && !is_default(self.service, grant, existing))
-            .then(|| warning().or_without_values(detail(false)))
+            .then(|| warning().or_without_values(detail(Sids::Hidden)))
     }
 
     /// Also accepts `[{...}]`, since hashicorp/aws takes a list of one policy for that policy.
@@ -105,16 +105,24 @@ impl PolicyText {
     }
 }
 
+/// How a message names a statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sids {
+    Shown,
+    /// By its number and the elements that differ, since a Sid can be sensitive.
+    Hidden,
+}
+
 /// Where two policies differ, such as `statement 1 (Action, Condition), statement 3`. It quotes no value.
-pub(crate) fn where_different(old: &Policy, new: &Policy, service: Service, shows_sids: bool) -> String {
+pub(crate) fn where_different(old: &Policy, new: &Policy, service: Service, sids: Sids) -> String {
     const ELEMENTS: [&str; 9] =
         ["Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition"];
     let mut places = BTreeMap::<String, BTreeSet<&str>>::new();
     for change in changes(old, new, service) {
         let label = change.statement.as_deref().unwrap_or("the top level");
-        let label = label.split_once(" (").filter(|_| !shows_sids).map_or(label, |(number, _)| number);
+        let label = label.split_once(" (").filter(|_| sids == Sids::Hidden).map_or(label, |(number, _)| number);
         let element = ELEMENTS.into_iter().find(|element| change.path.split('.').next() == Some(element));
-        places.entry(label.to_owned()).or_default().extend(element.filter(|_| !shows_sids));
+        places.entry(label.to_owned()).or_default().extend(element.filter(|_| sids == Sids::Hidden));
     }
     let place = |(label, elements): (String, BTreeSet<&str>)| {
         if elements.is_empty() { label } else { format!("{label} ({})", Vec::from_iter(elements).join(", ")) }

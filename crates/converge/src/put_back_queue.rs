@@ -80,18 +80,25 @@ impl PutBackQueue {
         }
     }
 
-    /// A resource has just written it, or has left that to us if it `is_missing`.
-    pub(crate) fn take_over(&mut self, grant: &Grant, queued: QueuedGrant, is_missing: bool) {
-        let (to, from) =
-            if is_missing { (&mut self.missing, &mut self.in_place) } else { (&mut self.in_place, &mut self.missing) };
-        from.remove(grant);
-        to.insert(grant.clone(), queued);
+    /// A resource has just written `grant`, to an object that is still to be replaced.
+    pub(crate) fn set_in_place(&mut self, grant: &Grant, queued: QueuedGrant) {
+        self.missing.remove(grant);
+        self.in_place.insert(grant.clone(), queued);
+    }
+
+    /// A resource wants `grant`, and has left the write to us.
+    pub(crate) fn set_missing(&mut self, grant: &Grant, queued: QueuedGrant) {
+        self.in_place.remove(grant);
+        self.missing.insert(grant.clone(), queued);
     }
 
     /// Once a deletion has begun, nothing shows which of the two objects got the write. To repeat it does no harm.
     pub(crate) fn added_by_stock(&mut self, grant: &Grant) {
-        if let Some(queued) = self.with_stock.remove(grant) {
-            self.take_over(grant, queued, grant.objects().any(|end| self.deleting.contains(&end)));
+        let Some(queued) = self.with_stock.remove(grant) else { return };
+        if grant.objects().any(|end| self.deleting.contains(&end)) {
+            self.set_missing(grant, queued);
+        } else {
+            self.set_in_place(grant, queued);
         }
     }
 

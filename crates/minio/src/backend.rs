@@ -46,7 +46,7 @@ impl Client {
             self.connection.deleted(&user);
             return Ok(());
         }
-        server.set_attached(holder(from.kind), name, policy, false).await
+        server.detach(holder(from.kind), name, policy).await
     }
 
     async fn remove_policy(&self, policy: &Entity) -> Result<()> {
@@ -81,7 +81,7 @@ impl Client {
         match (link, document) {
             (Link::Attached { to, policy }, None) => self.detach(to, policy.name.as_str()).await,
             (Link::Attached { to, policy }, Some(_)) => {
-                server.set_attached(holder(to.kind), to.name.as_str(), policy.name.as_str(), true).await
+                server.attach(holder(to.kind), to.name.as_str(), policy.name.as_str()).await
             }
             (Link::Member { user, group }, None) => Ok(server.leave(user.name.as_str(), group.name.as_str()).await?),
             (Link::Member { user, group }, Some(_)) => Ok(server.join(user.name.as_str(), group.name.as_str()).await?),

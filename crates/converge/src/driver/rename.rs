@@ -3,7 +3,7 @@
 use steadyiam_catalog::{Entity, Grant, Name, ObjectId};
 use steadyiam_terraform::{Cause, Result};
 
-use crate::journal::{Addition, Entry, unix_seconds};
+use crate::journal::{Addition, Durability, Entry, unix_seconds};
 use crate::ledger::{Holder, State};
 use crate::{Backend, PolicyText};
 
@@ -45,7 +45,7 @@ pub async fn rename(
     let connection = backend.connection();
     let _names = connection.change_names().await;
     let entries = carried(backend, object, name).await;
-    entries.iter().try_for_each(|entry| connection.book().record(entry.clone(), false))?;
+    entries.iter().try_for_each(|entry| connection.book().record(entry.clone(), Durability::PageCache))?;
     if let Err(error) = call.await {
         entries.iter().filter(|_| error.cause != Cause::Other).for_each(|entry| connection.book().void(entry));
         return Err(error);

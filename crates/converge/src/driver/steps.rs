@@ -8,7 +8,7 @@ use tokio::sync::MutexGuard;
 
 use super::policy_grant::PolicyGrant;
 use super::replace;
-use crate::journal::{Addition, Debt, Entry, unix_seconds};
+use crate::journal::{Addition, Debt, Durability, Entry, unix_seconds};
 use crate::ledger::{Party, Release, State};
 use crate::put_back_queue::QueuedGrant;
 use crate::run::{Connection, Decision};
@@ -100,15 +100,15 @@ impl Adding {
         self.was_absent = self.is_journalled && is_absent(backend, grant, resource).await;
         let mut book = connection.book();
         if self.is_journalled {
-            book.record(self.entry(false), false)?;
+            book.record(self.entry(false), Durability::PageCache)?;
         }
         let Some(queued) = self.queued.as_ref().filter(|one| replace::must_follow(&book, grant, one.rank)) else {
             return Ok(true);
         };
         book.ledger.added(party, grant);
         book.ledger.removed(grant);
-        book.put_back_queue.take_over(grant, queued.clone(), true);
-        let _ = self.was_absent.then(|| book.record(self.entry(true), false));
+        book.put_back_queue.set_missing(grant, queued.clone());
+        let _ = self.was_absent.then(|| book.record(self.entry(true), Durability::PageCache));
         Ok(false)
     }
 
@@ -119,10 +119,10 @@ impl Adding {
             None => {
                 book.added(party, grant);
                 if let Some(queued) = self.queued.clone().filter(|_| replace::is_early(&mut book, grant)) {
-                    book.put_back_queue.take_over(grant, queued, false);
+                    book.put_back_queue.set_in_place(grant, queued);
                 }
                 // If this entry cannot be written, a later run only names the grant, and does not remove it.
-                let _ = self.was_absent.then(|| book.record(self.entry(true), false));
+                let _ = self.was_absent.then(|| book.record(self.entry(true), Durability::PageCache));
             }
             Some(error) if self.is_journalled && error.cause != Cause::Other => book.void(&self.entry(false)),
             Some(_) => {}

@@ -36,6 +36,15 @@ pub struct Leftover {
     is_claimed: bool,
 }
 
+/// How far an entry has to get before its request is sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Durability {
+    /// It survives a crash of the process.
+    PageCache,
+    /// It survives a loss of power too, at the cost of a flush.
+    Disk,
+}
+
 pub struct Journal {
     folder: PathBuf,
     here: Here,
@@ -121,10 +130,10 @@ impl Journal {
     }
 
     /// Appends `entry`, which replaces any entry of this run that has the same key.
-    pub(crate) fn record(&mut self, entry: Entry, durably: bool) -> io::Result<()> {
+    pub(crate) fn record(&mut self, entry: Entry, durability: Durability) -> io::Result<()> {
         let writer = self.writer()?;
         writer.append(Line::entry(&entry, false))?;
-        if durably {
+        if durability == Durability::Disk {
             writer.sync()?;
         }
         self.own.insert(entry.key(), entry);

@@ -4,7 +4,7 @@ use steadyiam_catalog::Grant;
 use steadyiam_policy::{Change, Dialect, changes};
 use steadyiam_terraform::{Apply, Diagnostic, Field, Meaning, Plan, Private};
 
-use crate::policy_text::where_different;
+use crate::policy_text::{Sids, where_different};
 use crate::principals::unique_ids;
 use crate::{PolicyStore, PolicyText};
 
@@ -60,7 +60,7 @@ pub(crate) fn rewritten(policy: &Grant, store: &dyn PolicyStore, [sent, stored]:
     let all = changes(&sent, &stored, Dialect::new(meaning.service(), store.realm()));
     let more = all.len().checked_sub(MOST_NAMED + 1).map(|more| format!("- and {} more\n", more + 1));
     let without_values =
-        format!("The two differ in {}. {ADVICE}", where_different(&sent, &stored, meaning.service(), false));
+        format!("The two differ in {}. {ADVICE}", where_different(&sent, &stored, meaning.service(), Sids::Hidden));
     Some(warning(all.iter().take(MOST_NAMED).map(line).chain(more).collect()).or_without_values(without_values))
 }
 

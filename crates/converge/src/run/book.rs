@@ -16,7 +16,7 @@ use crate::Locks;
 use crate::conflicts::Conflicts;
 use crate::deletions::Deletions;
 use crate::inventory::Evidence;
-use crate::journal::{Addition, Debt, Entry, Journal, Stamp};
+use crate::journal::{Addition, Debt, Durability, Entry, Journal, Stamp};
 use crate::ledger::{Fate, Hold, Holder, Ledger, Party, Release, Row};
 use crate::plan_note::{Approved, PlanNote};
 use crate::principals::Principals;
@@ -278,10 +278,10 @@ impl Book {
         }
     }
 
-    pub(crate) fn record(&mut self, entry: Entry, durably: bool) -> Result<()> {
+    pub(crate) fn record(&mut self, entry: Entry, durability: Durability) -> Result<()> {
         let Some(journal) = &mut self.journal else { return Ok(()) };
         let what = entry.to_string();
-        journal.record(entry, durably).map_err(|error| {
+        journal.record(entry, durability).map_err(|error| {
             let folder = journal.folder().display();
             let detail =
                 format!("Writing to {folder} failed: {error}. Nothing was sent for {what}. Mend that, and run again.");
@@ -295,7 +295,7 @@ impl Book {
 
     /// Journals a removal that has to wait until the apply ends.
     pub(crate) fn owe(&mut self, debt: Debt) -> Result<()> {
-        self.record(Entry::Debt(debt.clone()), true)?;
+        self.record(Entry::Debt(debt.clone()), Durability::Disk)?;
         self.debts.insert(debt.grant.clone(), debt);
         Ok(())
     }
@@ -376,7 +376,7 @@ impl Book {
             if let Entry::Debt(debt) = &entry {
                 self.debts.insert(debt.grant.clone(), debt.clone());
             }
-            self.record(entry, true)?;
+            self.record(entry, Durability::Disk)?;
         }
         Ok(())
     }

@@ -54,8 +54,16 @@ impl Server {
         Ok([(Grantee::User, "users"), (Grantee::Group, "groups")].into_iter().flat_map(named).collect())
     }
 
+    pub(crate) async fn attach(&self, holder: Grantee, name: &str, policy: &str) -> Result<()> {
+        self.set_attached(holder, name, policy, true).await
+    }
+
+    pub(crate) async fn detach(&self, holder: Grantee, name: &str, policy: &str) -> Result<()> {
+        self.set_attached(holder, name, policy, false).await
+    }
+
     /// Attaches or detaches one policy, and leaves the others alone.
-    pub(crate) async fn set_attached(&self, holder: Grantee, name: &str, policy: &str, attach: bool) -> Result<()> {
+    async fn set_attached(&self, holder: Grantee, name: &str, policy: &str, attach: bool) -> Result<()> {
         let verb = if attach { "attach" } else { "detach" };
         let word = holder.word();
         let doing = format!("{verb} policy {policy:?} of {word} {name:?}");
