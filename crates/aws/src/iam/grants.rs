@@ -1,6 +1,6 @@
 //! What a user, group or role is granted: inline policies, attached policies and memberships.
 //!
-//! Each listing fails with `NoSuchEntity` if its holder is gone. Removals are in `holdings`.
+//! Each listing fails with `NoSuchEntity` if its holder is gone. Removals are in `release`.
 
 use super::{Entity, Iam, IamResult, Kind, Tolerant, decoded};
 

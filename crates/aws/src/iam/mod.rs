@@ -45,6 +45,7 @@ mod kind;
 mod policies;
 mod profiles;
 mod read_source;
+mod release;
 mod retry_rules;
 mod session;
 mod snapshot;
