@@ -4,6 +4,7 @@ use steadyiam_converge::run::RunState;
 use steadyiam_plugin::{Provider, Stop};
 use steadyiam_terraform::{Object, Result};
 
+use crate::config::REGION_VARIABLES;
 use crate::config::schema::{MAX_RETRIES, SKIP_CREDENTIALS_VALIDATION, SKIP_REQUESTING_ACCOUNT_ID};
 use crate::fields::REGION;
 use crate::{AwsProvider, Client, Environment};
@@ -18,7 +19,7 @@ impl PolicyReader {
     pub async fn connect(environment: Environment, partition: &str) -> Result<Self> {
         let block = Object::default().with(MAX_RETRIES, ATTEMPTS);
         let mut block = block.with(SKIP_CREDENTIALS_VALIDATION, true).with(SKIP_REQUESTING_ACCOUNT_ID, true);
-        if partition == "aws" && environment.get(&["AWS_REGION", "AWS_DEFAULT_REGION"]).is_none() {
+        if partition == "aws" && environment.get(REGION_VARIABLES).is_none() {
             block.set(REGION, "us-east-1");
         }
         let provider = AwsProvider::new(environment, RunState::default());

@@ -80,8 +80,8 @@ impl Provider for AwsProvider {
         self.context.environment.get(&[CHECKS_VARIABLE]).is_some_and(|level| level == "warn")
     }
 
-    fn check_stored(&self, client: &Client, state: &Object, identity: &Object) -> Result<()> {
-        same_account::check_stored(client, state, identity)
+    fn check_stored(&self, client: &Client, type_name: &str, state: &Object, identity: &Object) -> Result<()> {
+        same_account::check_stored(client, type_name, state, identity)
     }
 
     fn on_validate(&self, client: &Client, type_name: &str, config: &Object) {

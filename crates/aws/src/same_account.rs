@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use steadyiam_catalog::type_names::{CALLER_IDENTITY, has_own_arn};
+use steadyiam_catalog::type_names::{CALLER_IDENTITY, has_own_arn, is_iam};
 use steadyiam_converge::inventory::account_of_iam_object;
 use steadyiam_plugin::Stock;
 use steadyiam_terraform::state::StateFile;
@@ -27,11 +27,10 @@ fn elsewhere(state: &Object, stored: &str, ours: &str) -> Diagnostic {
 }
 
 /// Fails if the stored resource shows that it is in another account than the client's.
-pub(crate) fn check_stored(client: &Client, state: &Object, identity: &Object) -> Result<()> {
+pub(crate) fn check_stored(client: &Client, type_name: &str, state: &Object, identity: &Object) -> Result<()> {
     // Other services share objects between accounts, or name them so that no other account can mistake one. Only ECR's
     // are checked, by their registry.
-    let is_regional = state.iter().any(|(name, _)| ["bucket", "owner", REGISTRY_ID.name].contains(&name));
-    let stored = if is_regional { state.given(REGISTRY_ID) } else { account_of_iam_object(state, identity) };
+    let stored = if is_iam(type_name) { account_of_iam_object(state, identity) } else { state.given(REGISTRY_ID) };
     match (stored, client.account()) {
         (Some(stored), Some(ours)) if stored != ours => Err(elsewhere(state, &stored, ours)),
         _ => Ok(()),

@@ -51,7 +51,13 @@ pub trait Provider: Send + Sync + 'static {
 
     /// Before a stored native object is read, planned or applied. Fails if it lies where `client` does not reach, so
     /// that it would wrongly read as gone. Changes nothing.
-    fn check_stored(&self, _client: &Self::Client, _state: &Object, _identity: &Object) -> Result<()> {
+    fn check_stored(
+        &self,
+        _client: &Self::Client,
+        _type_name: &str,
+        _state: &Object,
+        _identity: &Object,
+    ) -> Result<()> {
         Ok(())
     }
 

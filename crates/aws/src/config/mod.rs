@@ -42,6 +42,7 @@ use sdk::Sdk;
 use settings::Settings;
 
 const DEFAULT_ATTEMPTS: u32 = 25;
+pub(crate) const REGION_VARIABLES: &[&str] = &["AWS_REGION", "AWS_DEFAULT_REGION"];
 
 /// What all of a run's provider blocks have in common.
 #[derive(Clone)]
@@ -72,7 +73,7 @@ pub(crate) async fn configure(
     let unknown_region = (!block.is_known(REGION)).then(|| unknown::not_known_yet(REGION.name));
     let pending = |setting: &str, provisional: Option<Provisional>| {
         let pending = unknown::not_known_yet(setting);
-        let region = block.given(REGION).or_else(|| environment.get(&["AWS_REGION", "AWS_DEFAULT_REGION"]));
+        let region = block.given(REGION).or_else(|| environment.get(REGION_VARIABLES));
         Client {
             region: unknown_region.clone().map_or_else(|| region.ok_or_else(|| pending.clone()), Err),
             provisional,
@@ -151,7 +152,7 @@ fn refuse_unsupported(block: &Object, environment: &Environment) -> Result<()> {
 }
 
 async fn region(settings: &Settings<'_>) -> Result<String> {
-    let region = match settings.text(REGION, &["AWS_REGION", "AWS_DEFAULT_REGION"], "region")? {
+    let region = match settings.text(REGION, REGION_VARIABLES, "region")? {
         Some(region) => region,
         None => (metadata::region(settings).await?).ok_or_else(|| {
             Diagnostic::error("No AWS region is set", "Set region in the provider block or the profile, or AWS_REGION.")

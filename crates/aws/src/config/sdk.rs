@@ -19,6 +19,9 @@ use super::source::Source;
 use crate::call::{Endpoints, Service, Transport};
 use steadyiam_catalog::partition_of;
 
+const FIPS_VARIABLE: &str = "AWS_USE_FIPS_ENDPOINT";
+const DUALSTACK_VARIABLE: &str = "AWS_USE_DUALSTACK_ENDPOINT";
+
 fn checked(service: &str, url: String) -> Result<String> {
     if url.parse::<http::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https"))) {
         return Ok(url);
@@ -46,14 +49,12 @@ impl Sdk<'_> {
         let url = endpoint.clone().unwrap_or_else(|| format!("https://{service}.{}", partition_of(&region).dns_suffix));
         url.parse().map_or(Ok(None), |url| self.proxies.to(&url))?;
         // FIPS and dual stack choose among AWS's own endpoints, and the SDK refuses them beside a custom one.
-        let variant = |field, variable| -> Result<bool> {
-            Ok(endpoint.is_none() && (settings.block.get(field) || settings.is_on(variable, field.name)?))
-        };
+        let variant = |field, variable| -> Result<bool> { Ok(endpoint.is_none() && settings.flag(field, variable)?) };
         let mut config = SdkConfig::builder()
             .behavior_version(BehaviorVersion::latest())
             .region(Region::new(region))
-            .use_fips(variant(USE_FIPS, "AWS_USE_FIPS_ENDPOINT")?)
-            .use_dual_stack(variant(USE_DUALSTACK, "AWS_USE_DUALSTACK_ENDPOINT")?)
+            .use_fips(variant(USE_FIPS, FIPS_VARIABLE)?)
+            .use_dual_stack(variant(USE_DUALSTACK, DUALSTACK_VARIABLE)?)
             .http_client(self.http_client())
             .identity_cache(IdentityCache::no_cache())
             .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(Transport::TIMEOUT).build())
@@ -80,9 +81,8 @@ impl Sdk<'_> {
     /// A setting that cannot be read fails only the calls that need it.
     pub(super) fn transport(&self, credentials: &Source) -> Transport {
         let settings = self.settings;
-        let variant = |field, variable| Ok(settings.block.get(field) || settings.is_on(variable, field.name)?);
-        let [fips, dual_stack]: [Result<bool>; 2] =
-            [variant(USE_FIPS, "AWS_USE_FIPS_ENDPOINT"), variant(USE_DUALSTACK, "AWS_USE_DUALSTACK_ENDPOINT")];
+        let fips = settings.flag(USE_FIPS, FIPS_VARIABLE);
+        let dual_stack = settings.flag(USE_DUALSTACK, DUALSTACK_VARIABLE);
         let custom = |service: Service| {
             let url = settings.endpoint(service.name()).transpose().map(|url| checked(service.name(), url?));
             Some((service, url.or_else(|| fips.clone().and(dual_stack.clone()).err().map(Err))?))

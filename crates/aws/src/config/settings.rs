@@ -30,7 +30,12 @@ impl<'a> Settings<'a> {
         self.block.given(field).map_or_else(|| self.ambient(variables, key), |text| Ok(Some(text)))
     }
 
-    pub(super) fn is_on(&self, variable: &str, key: &str) -> Result<bool> {
+    /// True if the block turns `field` on, or else the environment or the profile does.
+    pub(super) fn flag(&self, field: Field<bool>, variable: &str) -> Result<bool> {
+        Ok(self.block.get(field) || self.is_on(variable, field.name)?)
+    }
+
+    fn is_on(&self, variable: &str, key: &str) -> Result<bool> {
         Ok(self.ambient(&[variable], key)?.is_some_and(|value| value.eq_ignore_ascii_case("true")))
     }
 

@@ -8,12 +8,12 @@ use aws_config::profile::ProfileSet;
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 use aws_runtime::env_config::property::PropertiesKey;
 use aws_types::os_shim_internal::{Env, Fs};
+use steadyiam_converge::causes;
 use steadyiam_terraform::{Cause, Diagnostic, Object, Result};
 
 use super::Environment;
 use super::ambiguity::Ambiguities;
 use super::schema::{PROFILE, SHARED_CONFIG_FILES, SHARED_CREDENTIALS_FILES};
-use crate::iam::causes;
 
 /// Each look-up fails if stock could get another answer. An empty value counts as not set.
 pub(super) struct SharedFiles {

@@ -8,10 +8,9 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, future};
 use futures_util::future::BoxFuture;
+use steadyiam_converge::causes;
 use steadyiam_terraform::{Diagnostic, Result};
 use tokio::sync::Mutex;
-
-use crate::iam::causes;
 
 const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(120);
 

@@ -71,7 +71,6 @@ pub use read_source::SNAPSHOT_VARIABLE;
 pub(crate) use read_source::Snapshots;
 use read_source::Source;
 pub(crate) use session::Session;
-pub(crate) use steadyiam_converge::causes;
 pub(crate) use tagging::Tagged;
 pub(crate) use tolerant::{IamResult, Tolerant};
 

@@ -50,9 +50,9 @@ impl<P: Provider> Instance<P> {
         self.registry.redactor.about_write(type_name, state, error)
     }
 
-    fn check_stored(&self, state: &Object, identity: Option<&proto::IdentityData>) -> Result<()> {
+    fn check_stored(&self, type_name: &str, state: &Object, identity: Option<&proto::IdentityData>) -> Result<()> {
         let identity = proto::decode_object(identity.and_then(|identity| identity.identity_data.as_ref()))?;
-        self.registry.provider.check_stored(self.client()?, state, &identity.unwrap_or_default())
+        self.registry.provider.check_stored(self.client()?, type_name, state, &identity.unwrap_or_default())
     }
 
     fn on_validate(&self, type_name: &str, config: &Object) {
@@ -80,7 +80,7 @@ impl<P: Provider> Instance<P> {
         let Some(prior) = decode(block, request.state.as_ref())? else {
             return Ok(proto::ReadResponse { state: encode(None), ..proto::ReadResponse::default() });
         };
-        self.check_stored(&prior, request.identity.as_ref())?;
+        self.check_stored(&request.type_name, &prior, request.identity.as_ref())?;
         let mut private = Private::decode(&request.private);
         self.registry.provider.before_read(self.client()?, &request.type_name, &prior, &mut private);
         let mut refresh = Refresh { type_name: request.type_name, prior, private, warnings: Vec::new() };
@@ -111,7 +111,7 @@ impl<P: Provider> Instance<P> {
         let resource = self.registry.resource(&request.type_name)?;
         let declaration = &resource.declaration;
         let prior = decode(&declaration.block, request.prior.as_ref())?;
-        prior.iter().try_for_each(|prior| self.check_stored(prior, request.identity.as_ref()))?;
+        prior.iter().try_for_each(|prior| self.check_stored(&request.type_name, prior, request.identity.as_ref()))?;
         let mut response = proto::PlanResponse {
             planned: encode(None),
             private: request.private,
@@ -161,7 +161,7 @@ impl<P: Provider> Instance<P> {
         let client = self.client()?;
         let prior = decode(block, request.prior.as_ref())?;
         let planned = decode(block, request.planned.as_ref())?;
-        prior.iter().try_for_each(|prior| self.check_stored(prior, request.identity.as_ref()))?;
+        prior.iter().try_for_each(|prior| self.check_stored(&request.type_name, prior, request.identity.as_ref()))?;
         let config = decode(block, request.config.as_ref())?.unwrap_or_default();
         let change = Change {
             type_name: &request.type_name,
