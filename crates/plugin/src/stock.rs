@@ -50,7 +50,7 @@ impl Stock {
             config: null,
             ..Default::default()
         };
-        first_error(self.child.ask::<proto::ApplyResponse>("ApplyResourceChange", &request).await?.diagnostics)
+        self.ask_apply(request).await
     }
 
     /// Has stock take a resource from `prior` to `planned`, which also stands for its configuration.
@@ -63,7 +63,7 @@ impl Stock {
             planned,
             ..Default::default()
         };
-        first_error(self.child.ask::<proto::ApplyResponse>("ApplyResourceChange", &request).await?.diagnostics)
+        self.ask_apply(request).await
     }
 
     /// Reads one of its data sources, with no argument set.
@@ -83,6 +83,10 @@ impl Stock {
 
     pub(crate) fn schema(&self, mode: Mode, type_name: &str) -> Schema {
         decoded(self.upstream.schemas.of(mode).get(type_name)).unwrap_or_default()
+    }
+
+    async fn ask_apply(&self, request: proto::ApplyRequest) -> Result<()> {
+        first_error(self.child.ask::<proto::ApplyResponse>("ApplyResourceChange", &request).await?.diagnostics)
     }
 
     async fn ask_read(&self, request: proto::ReadRequest) -> Result<Option<Object>> {

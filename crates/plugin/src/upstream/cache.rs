@@ -10,10 +10,6 @@ use bytes::Bytes;
 
 pub(super) struct Cache(PathBuf);
 
-pub(super) fn hex(digest: Digest) -> String {
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// An entry's checksum. It covers our version too, so that one release never reads another's entry.
 fn checksum(stamp: &str, content: &[u8]) -> Digest {
     let mut hash = Context::new(&SHA256);
@@ -28,7 +24,7 @@ impl Cache {
     }
 
     fn path(&self, key: &str) -> PathBuf {
-        self.0.join(hex(digest(&SHA256, key.as_bytes())))
+        self.0.join(hex::encode(digest(&SHA256, key.as_bytes())))
     }
 
     /// The entry for `key`, if it was stored with the same `stamp`.

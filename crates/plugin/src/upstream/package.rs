@@ -12,7 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 use walkdir::WalkDir;
 
 use super::Locked;
-use super::cache::{Cache, hex};
+use super::cache::Cache;
 use steadyiam_terraform::{Diagnostic, Result};
 
 pub struct Package {
@@ -99,5 +99,5 @@ fn hash_file(path: &Path) -> io::Result<String> {
         let length = chunk.len();
         file.consume(length);
     }
-    Ok(hex(hash.finish()))
+    Ok(hex::encode(hash.finish()))
 }

@@ -78,10 +78,7 @@ impl Pool {
         request: &Bytes,
     ) -> Result<(Arc<Child>, Vec<proto::Diagnostic>)> {
         let new = || Arc::new(Slot { made: Instant::now(), child: OnceCell::new() });
-        let slot = {
-            let mut slots = locked(&self.configured);
-            slots.get(config).cloned().unwrap_or_else(|| slots.entry(config.clone()).or_insert_with(new).clone())
-        };
+        let slot = locked(&self.configured).entry(config.clone()).or_insert_with(new).clone();
         let configure = async || {
             let spare = self.spare.lock().await.take();
             let child = if let Some(child) = spare { child } else { self.start().await? };
