@@ -1,5 +1,5 @@
-//! Whether an argument that writes a document only when it changes, as a MinIO bucket's `acl` does, answers for the
-//! document that a refresh finds.
+//! Some arguments write a document only when they change, as a MinIO bucket's `acl` does. This tells whether such an
+//! argument owns the document that a refresh finds, so that a difference is drift.
 
 use steadyiam_catalog::{Presence, spec};
 use steadyiam_terraform::Refresh;

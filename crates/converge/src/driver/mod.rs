@@ -1,6 +1,7 @@
 //! The one ownership driver. It reads a type's row in the catalog, asks the ledger, and calls a [`crate::Backend`].
 //!
-//! A provider calls each hook here from its own hook of that name, and [`write`] from each native create, update and delete.
+//! A provider calls each hook here from its own hook of that name, and [`write()`] from each native create, update and
+//! delete.
 
 mod authority;
 mod deletion_preview;

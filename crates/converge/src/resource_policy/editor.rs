@@ -1,4 +1,5 @@
-//! One run's edits to the statements of one object. They take turns, and those that wait together share one write.
+//! One run's edits to the statements of one object. One batch is written at a time, and the edits that wait together
+//! share one write.
 
 use std::sync::Mutex;
 

@@ -112,7 +112,7 @@ mod tests {
             }
         }
 
-        // What another role with a generated name sets gives no say to one that sets nothing.
+        // A role that sets nothing wants nothing, whatever another role with a generated name sets.
         let mut all = AsWritten::default();
         all.record("t", ownership, &role("", json!(["a"])), &site);
         assert_eq!(all.desired(("t", ownership, &site), &planned, &role("", json!(null)), Ignored::Perhaps), None);
