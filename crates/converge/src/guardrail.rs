@@ -1,18 +1,16 @@
 //! Tells a guardrail from other grants. A guardrail has a Deny, so being without it widens access.
 
 use steadyiam_catalog::{Grant, Link, ObjectKind, Relation};
-use steadyiam_policy::Policy;
 use steadyiam_terraform::Result;
 
+use crate::policy_text::may_have_effect;
 use crate::put_back_queue::Rank;
 use crate::{Backend, denies};
 
 pub(crate) fn rank_of_document(text: &str) -> Rank {
-    let allows =
-        || Policy::parse(text).map_or(true, |one| one.for_sending().to_ascii_lowercase().contains(r#""allow""#));
     match denies(text) {
         false => Rank::Allows,
-        true if allows() => Rank::DeniesAndAllows,
+        true if may_have_effect(text, "allow") => Rank::DeniesAndAllows,
         true => Rank::Denies,
     }
 }
@@ -41,4 +39,22 @@ pub(crate) async fn rank_on_service(backend: &dyn Backend, grant: &Grant) -> Res
         }
     }
     Ok(together)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_effect_counts_however_it_is_spelled() {
+        for (effects, rank) in [
+            (&["Allow"][..], Rank::Allows),
+            (&["DENY"], Rank::Denies),
+            (&[r"\u0044eny"], Rank::Denies),
+            (&["Deny", r"\u0041llow"], Rank::DeniesAndAllows),
+        ] {
+            let statements = Vec::from_iter(effects.iter().map(|effect| format!(r#"{{"Effect":"{effect}"}}"#)));
+            assert!(rank_of_document(&format!(r#"{{"Statement":[{}]}}"#, statements.join(","))) == rank, "{effects:?}");
+        }
+    }
 }

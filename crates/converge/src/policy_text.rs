@@ -195,7 +195,15 @@ pub fn policy_texts(type_name: &str, object: &Object) -> Vec<Text> {
 
 /// Whether the policy has a Deny, so that taking it away could widen access. True if it does not parse.
 pub(crate) fn denies(text: &str) -> bool {
-    Policy::parse(text).map_or(true, |policy| policy.for_sending().to_ascii_lowercase().contains(r#""deny""#))
+    may_have_effect(text, "deny")
+}
+
+/// Whether any string in the policy is `effect`, in any case and however it is escaped. True if it does not parse.
+pub(crate) fn may_have_effect(text: &str, effect: &str) -> bool {
+    let Ok(written) = Policy::parse(text).map(|policy| policy.for_sending()) else { return true };
+    // Decoding drops all but the last of a repeated key, so both forms are searched.
+    let Ok(decoded) = serde_json::from_str::<serde_json::Value>(&written) else { return true };
+    [written, decoded.to_string()].iter().any(|form| form.to_ascii_lowercase().contains(&format!("{effect:?}")))
 }
 
 /// A configured policy, as it is sent to a service.
