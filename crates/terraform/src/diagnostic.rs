@@ -50,6 +50,13 @@ impl Diagnostic {
         Self { is_error: false, ..Self::error(summary, detail) }
     }
 
+    /// For a failure after which `warnings` would not be shown. They must hold no value that can be sensitive.
+    pub fn with_warnings(self, warnings: &[Self]) -> Self {
+        let more = String::from_iter(warnings.iter().map(|one| format!("\n\n{}. {}", one.summary, one.detail)));
+        let without_values = self.without_values.map(|detail| format!("{detail}{more}").into());
+        Self { detail: self.detail + &more, without_values, ..self }
+    }
+
     pub fn because(self, cause: Cause) -> Self {
         Self { cause, ..self }
     }
@@ -76,4 +83,17 @@ impl std::error::Error for Diagnostic {}
 pub fn printable(text: &str) -> String {
     let escape = |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_wordings_of_an_error_keep_the_warnings() {
+        let error = Diagnostic::error("Failed", "With a value.").or_without_values("Without.".to_owned());
+        let error = error.with_warnings(&[Diagnostic::warning("Undone", "Write it again.")]);
+        assert_eq!(error.detail, "With a value.\n\nUndone. Write it again.");
+        assert_eq!(error.without_values.as_deref(), Some("Without.\n\nUndone. Write it again."));
+    }
 }

@@ -70,7 +70,7 @@ impl History {
         };
         let result = commit.run().await;
         let progress = locked(&commit.progress);
-        match result {
+        match result.map_err(|error| error.with_warnings(&progress.warnings)) {
             Ok(outcome) => {
                 (self.done, self.believed) = (commit.all.clone(), Some(reader.version(outcome.after.as_deref())));
                 // If the default statement was put in, a later edit of this run takes it out again, unless the object

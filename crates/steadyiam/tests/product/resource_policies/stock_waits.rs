@@ -60,6 +60,10 @@ fn a_rewritten_policy_of_a_key_or_a_queue_ends_the_update_and_is_named() {
     applied.says("does not have the policy of KMS key").says("does not have the policy of resource");
     stack.run(&["apply", "-no-color", "-auto-approve", "-var=role=b"]).success().never_says("Warning");
     stack.run(&["plan", "-detailed-exitcode", "-var=role=b"]).success();
+
+    stack.run(&["plan", "-var=role=c", "-target=aws_kms_key.it", "-out=saved"]).success();
+    cloud.set_faults(Faults { denied: vec!["GetKeyPolicy"], ..Faults::default() });
+    stack.run(&["apply", "-no-color", "saved"]).success().says("Cannot read back the policy of KMS key");
 }
 
 #[test]
