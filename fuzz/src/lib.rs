@@ -15,7 +15,7 @@ pub use mutate::mutate;
 pub type Target = fn(&[u8]);
 
 /// Each has a folder of its name in `fuzz/cases`.
-pub const TARGETS: [(&str, Target); 12] = [
+pub const TARGETS: [(&str, Target); 13] = [
     ("configuration", reviews::configuration),
     ("envelope", formats::envelope),
     ("expression", reviews::expression),
@@ -24,6 +24,7 @@ pub const TARGETS: [(&str, Target); 12] = [
     ("plan-note", formats::plan_note),
     ("policy", policies::policy),
     ("rules", reviews::rules),
+    ("shared-file", words::shared_file),
     ("source", reviews::source),
     ("statements", policies::statements),
     ("wire", formats::wire),

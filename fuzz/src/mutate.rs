@@ -3,9 +3,6 @@
 use fastrand::Rng;
 use serde_json::Value as Json;
 
-/// Changes some bytes, as libFuzzer does with what it has learnt.
-pub type MutateBytes<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
-
 fn pointers(json: &Json, own: String, all: &mut Vec<String>) {
     match json {
         Json::Array(items) => {
@@ -22,7 +19,8 @@ fn pointers(json: &Json, own: String, all: &mut Vec<String>) {
 }
 
 /// Makes one change at a random place. A string that holds JSON, such as a policy, is changed from within.
-pub fn mutate(json: &mut Json, random: &mut Rng, bytes: MutateBytes<'_>) {
+/// `bytes` changes the bytes of any other string.
+pub fn mutate(json: &mut Json, random: &mut Rng, bytes: &dyn Fn(&[u8]) -> Vec<u8>) {
     let mut all = Vec::new();
     pointers(json, String::new(), &mut all);
     let place = &all[random.usize(..all.len())];

@@ -1,10 +1,10 @@
-//! Short texts: addresses, ARNs, import ids and command lines.
+//! Short texts: addresses, ARNs, import ids, command lines and the lines of AWS's shared files.
 
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
 use steadyiam::for_fuzzing::words_read;
-use steadyiam_aws::{AwsProvider, Client};
+use steadyiam_aws::{AwsProvider, Client, is_ambiguous};
 use steadyiam_converge::unique_ids;
 use steadyiam_plugin::{Provider, Resource};
 use steadyiam_policy::Arn;
@@ -25,4 +25,11 @@ pub(crate) fn words(input: &[u8]) {
     }
     let arguments = Vec::from_iter(text.split(' ').map(OsString::from));
     assert!(words_read(arguments.clone()).ok().is_none_or(|count| count <= arguments.len()));
+}
+
+/// Windows' line endings change nothing, and no text hides an ambiguous line after it.
+pub(crate) fn shared_file(input: &[u8]) {
+    let text = String::from_utf8_lossy(input).replace('\r', "");
+    assert_eq!(is_ambiguous(&text), is_ambiguous(&text.replace('\n', "\r\n")));
+    assert!(is_ambiguous(&format!("{text}\n[default]\nregion: eu-west-1\n")));
 }

@@ -25,7 +25,7 @@ mod unique_ids;
 
 pub use call::RefreshHints;
 pub use client::Client;
-pub use config::Environment;
+pub use config::{Environment, is_ambiguous};
 pub use data::policy_document::policy_document;
 pub use iam::SNAPSHOT_VARIABLE;
 pub use policy_reader::PolicyReader;

@@ -24,6 +24,15 @@ pub(super) struct Ambiguities {
     headers: BTreeMap<Section, BTreeSet<String>>,
 }
 
+/// For the fuzzer: whether some line of `text` is ambiguous, as a config file or as a credentials file.
+pub fn is_ambiguous(text: &str) -> bool {
+    let mut ambiguities = Ambiguities::default();
+    for kind in [EnvConfigFileKind::Config, EnvConfigFileKind::Credentials] {
+        ambiguities.scan(kind, Path::new("file"), text, None);
+    }
+    !ambiguities.found.is_empty()
+}
+
 /// The place in a file, as each SDK sees it.
 #[derive(Default)]
 struct Position<'a> {

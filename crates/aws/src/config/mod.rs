@@ -32,6 +32,7 @@ use crate::iam::{Iam, SNAPSHOT_VARIABLE, Session, Snapshots};
 use crate::provisional::Provisional;
 use crate::tags::{TAGS, TagRules};
 use crate::{Client, regions};
+pub use ambiguity::is_ambiguous;
 pub use environment::Environment;
 use proxy::Proxies;
 use schema::{
