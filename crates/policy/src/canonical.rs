@@ -79,14 +79,14 @@ impl Rules<'_> {
         }
     }
 
-    /// The statements that count, each with its index: of repeats, the first.
+    /// The statements that count, each with its index. Of repeated statements, only the first counts.
     pub(crate) fn statements(&self, list: &Node) -> Vec<(usize, Form)> {
         let mut seen = BTreeSet::new();
         let forms = list.items().iter().map(|statement| self.form(Slot::Statement, statement)).enumerate();
         forms.filter(|(_, form)| seen.insert(self.repeat_key(form))).collect()
     }
 
-    /// What two statements share when one repeats the other. MinIO drops a repeat whatever its Sid.
+    /// A key that two statements share when one repeats the other. MinIO drops a repeat whatever its Sid.
     pub(crate) fn repeat_key(&self, statement: &Form) -> Form {
         let mut key = statement.clone();
         if let (true, Form::Map(members)) = (self.service.is_minio(), &mut key) {

@@ -66,7 +66,7 @@ impl Walk<'_> {
     fn members(&mut self, slot: Slot, path: &str, old: &Node, new: &Node) -> Option<()> {
         let (old, new) = (self.rules.entries(slot, old)?, self.rules.entries(slot, new)?);
         let (had, has) = (by_key(&old)?, by_key(&new)?);
-        // Statements are listed one by one even against a policy that has none.
+        // A policy without `Statement` counts as an empty list, so that the other's statements are listed one by one.
         let none_like = |list: &Node| list.with(Value::Array(Vec::new()));
         let below = |name: &str| {
             if path.is_empty() { bare_or_quoted(name) } else { format!("{path}.{}", bare_or_quoted(name)) }

@@ -29,7 +29,7 @@ impl Policy {
         Ok(Self { text: text.to_owned(), root })
     }
 
-    /// What stands for a policy that is not there.
+    /// A policy without statements, which stands in for one that is not there.
     pub fn empty() -> Self {
         Self::parse(r#"{"Statement":[]}"#).expect("a policy")
     }
@@ -38,9 +38,9 @@ impl Policy {
         &self.text
     }
 
-    /// What the author wrote, changed only as far as the services require: compact, since some count white space,
-    /// and with `Version` first and `Statement` a list, without which IAM is reported to "fail legacy parsing".
-    /// A member that repeats another letter for letter is sent once.
+    /// The text to send to a service: what the author wrote, changed only as far as the services require. It is
+    /// compact, since some count white space. `Version` comes first and `Statement` is a list, without which IAM is
+    /// reported to "fail legacy parsing". A member that repeats another letter for letter is sent once.
     pub fn for_sending(&self) -> String {
         let mut members = without_copies(&self.root).members().unwrap_or_default().to_vec();
         members.sort_by_key(|member| member.name() != "Version");
@@ -82,7 +82,7 @@ fn without_copies(node: &Node) -> Node {
         Value::Object(members) => {
             let mut names = HashSet::new();
             let has_repeats = !members.iter().all(|member| names.insert(member.name()));
-            // Of copies the last stays, since some readers take the last of a repeated key.
+            // Of several copies the last one stays, since some readers take the last of a repeated key.
             let mut seen = HashSet::new();
             let is_new =
                 |member: &&Member| !has_repeats || seen.insert((member.name().to_owned(), member.node.compact()));

@@ -56,7 +56,8 @@ pub(crate) struct Member {
 #[derive(Clone, Debug)]
 pub(crate) struct Text {
     pub(crate) decoded: String,
-    /// With its quotes. IAM refuses some characters raw that it takes as escapes, so escapes are kept.
+    /// The text as written, with its quotes. IAM refuses some raw characters that it accepts as escapes, so escapes are
+    /// kept.
     written: String,
 }
 
@@ -105,12 +106,12 @@ impl Node {
         matches!(self.value, Value::Null)
     }
 
-    /// Null, or an empty list.
+    /// Whether this is null, or an empty list.
     pub(crate) fn is_nothing(&self) -> bool {
         self.is_null() || self.items().is_empty()
     }
 
-    /// For a principal, such as `{}` or `{"AWS": []}`.
+    /// Whether this principal is empty, such as `{}` or `{"AWS": []}`.
     pub(crate) fn names_nobody(&self) -> bool {
         self.members().map_or(self.is_nothing(), |types| types.iter().all(|one| one.node.is_nothing()))
     }
@@ -148,12 +149,12 @@ impl Node {
         }
     }
 
-    /// Without white space, and otherwise as written.
+    /// The JSON without white space, and otherwise as written.
     pub(crate) fn compact(&self) -> String {
         self.render(&|text| text.written.clone())
     }
 
-    /// Without white space, with each string written by `string`.
+    /// The JSON without white space, with each string written by `string`.
     pub(crate) fn render(&self, string: &impl Fn(&Text) -> String) -> String {
         match &self.value {
             Value::Null => "null".to_owned(),

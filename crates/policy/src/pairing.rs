@@ -1,4 +1,4 @@
-//! Which statement of one document is which of another: equal ones first, then by Sid, then by likeness.
+//! Pairs the statements of an old and a new document: equal ones first, then by Sid, then by likeness.
 //!
 //! A pairing only shapes how a change is shown. A poor one makes a diff longer, and can never hide anything.
 
@@ -12,11 +12,11 @@ use crate::json::Node;
 /// Past this many candidate pairs, likeness is not scored. No stored policy comes near it.
 const MAX_SCORED_PAIRS: usize = 250_000;
 
-/// A statement that counts: its index in its list, and its canonical form.
+/// A statement that is not a repeat: its index in its list, and its canonical form.
 type Counted = (usize, Form);
 
 pub(crate) struct Pairing {
-    /// The index of each old statement that counts, in order, with that of the new one that it became.
+    /// The index of each old statement that is not a repeat, with that of the new statement that it became.
     pub(crate) old: BTreeMap<usize, Option<usize>>,
     /// The indexes of the new statements that have no old one, in order.
     pub(crate) added: Vec<usize>,
@@ -104,7 +104,7 @@ fn sid(statement: &Form) -> Option<&Form> {
     }
 }
 
-/// Numbers each distinct fact, a value at a path, so that scoring compares integers.
+/// Gives a number to each distinct fact, which is a value at a path, so that scoring compares integers.
 #[derive(Default)]
 struct Numbering {
     known: BTreeMap<(usize, Form), usize>,

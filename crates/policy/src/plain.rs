@@ -6,8 +6,9 @@ use crate::grammar::{Rules, Slot};
 use crate::json::{Node, Value};
 use crate::{Policy, Service, same};
 
-/// The same policy, with numbers and booleans quoted, as a float would lose digits. For KMS and SQS, which hashicorp/aws
-/// polls until their answer matches, also with its `Version`, and without repeats and empty members.
+/// The same policy with its numbers and booleans quoted, since a reader that takes a number as a float would lose
+/// digits. For KMS and SQS, which hashicorp/aws polls until their answer matches, the result also has a `Version`, and
+/// no repeats or empty `Condition`.
 ///
 /// If there is nothing to change, the result is the policy's own text.
 pub fn plain(policy: &Policy, service: Service) -> String {

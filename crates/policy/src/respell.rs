@@ -75,12 +75,12 @@ impl Rules<'_> {
                     kept.insert(repeat_key(&new[*partner]));
                     items.push(self.reshape(Slot::Statement, &new[*partner], statement));
                 }
-                // A repeat stays for as long as what it repeats does.
+                // A repeated statement stays if the statement that it repeats does.
                 None if kept.contains(&repeat_key(statement)) => items.push(statement.clone()),
                 _ => {}
             }
         }
-        // Added at the end, or core's renderer would pair one with an edited neighbour.
+        // New statements go at the end. Anywhere else, core's renderer would pair one with an edited neighbour.
         items.extend(pairing.added.iter().map(|index| new[*index].clone()));
         items
     }

@@ -1,4 +1,4 @@
-//! Who stores a policy, which decides what counts as spelling and what is refused.
+//! The service that stores a policy. It decides what counts as spelling, and what is refused.
 
 use std::fmt;
 
@@ -100,7 +100,7 @@ impl<'a> Dialect<'a> {
         Self { service, partition, api: None }
     }
 
-    /// For the policy of the REST API with this execution ARN, for which `execute-api:` is short there.
+    /// The dialect for the policy of the REST API with this execution ARN. There, `execute-api:` is short for that ARN.
     pub fn on_api(self, execution_arn: &'a str) -> Self {
         Self { api: Some(execution_arn), ..self }
     }

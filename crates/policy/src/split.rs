@@ -4,7 +4,7 @@ use crate::Policy;
 use crate::changes::statement_label;
 use crate::json::{Node, Value};
 
-/// No part is longer than `limit` characters. The error names the statement that cannot be made to fit.
+/// Splits `policy` into texts of at most `limit` characters. The error names a statement that cannot be made to fit.
 pub fn split(policy: &Policy, limit: usize) -> Result<Vec<String>, String> {
     let render = |statements: &[Node]| {
         let members = policy.root.members().unwrap_or_default().iter();
@@ -52,7 +52,8 @@ pub fn split(policy: &Policy, limit: usize) -> Result<Vec<String>, String> {
     Ok(parts.iter().map(|(_, statements)| render(statements)).collect())
 }
 
-/// Cuts the longer of its lists of actions and resources. A `Not` list cannot be cut: each half would match more.
+/// Splits a statement in two, by halving the longer of its lists of actions and resources. A `Not` list cannot be
+/// halved, since each half would match more.
 fn halves(statement: &Node) -> Option<[Node; 2]> {
     let members = statement.members()?;
     let lists = members

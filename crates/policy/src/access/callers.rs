@@ -1,4 +1,4 @@
-//! What it takes for a request to be public, or from another account.
+//! Limits a search to requests from the public, or from other accounts.
 
 use ipnet::IpNet;
 
@@ -11,8 +11,8 @@ use super::principals::{Who, is_of_aws};
 #[non_exhaustive]
 pub enum Callers<'a> {
     All,
-    /// Those that neither policy names, and that give no proof of who or where they are. That includes anyone who can get
-    /// a token from a public identity provider.
+    /// Callers that neither policy names, and that give no proof of who or where they are. That includes anyone who can
+    /// get a token from a public identity provider.
     Public,
     /// AWS principals that are in none of these accounts.
     Outside(&'a [String]),
@@ -21,8 +21,8 @@ pub enum Callers<'a> {
 const STRANGE_ACCOUNT: &[&str] = &["918273645546"];
 const STRANGE_ARN: &[&str] =
     &["arn:aws:iam::918273645546:role/example", "arn:*:*:*:918273645546:*", "arn:*:s3:::stranger"];
-/// The starts of the keys that tell a caller from just anybody, each with the values that a stranger has.
-/// A policy admits those only by a wildcard. Anybody can choose a user's name or a tag, so these are not here.
+/// Prefixes of the condition keys that identify a caller, each with the values that a stranger has. A policy admits
+/// those values only by a wildcard. User names and tags are not here, since anybody can choose them.
 const PROOFS: [(&str, &[&str]); 16] = [
     ("aws:principalaccount", STRANGE_ACCOUNT),
     ("aws:principalarn", STRANGE_ARN),
@@ -48,9 +48,9 @@ const ON_BEHALF: [&str; 4] = ["aws:sourcearn", "aws:sourceaccount", "aws:sourceo
 /// An identity provider with which anybody can sign up.
 struct Issuer {
     name: &'static str,
-    /// What its `sub` starts with, and the character that ends the owner's name there.
+    /// What the `sub` claim starts with, and the character that ends the owner's name in it.
     subject: (&'static str, char),
-    /// The claims that only an owner's own tokens can have, by their starts.
+    /// Prefixes of the other claims that identify an owner.
     proofs: &'static [&'static str],
 }
 
@@ -85,7 +85,8 @@ fn like(patterns: impl IntoIterator<Item = String>) -> Matcher {
     Matcher::Texts(texts)
 }
 
-/// A stranger can register any name that is free, such as one that only starts like the owner's.
+/// The claim values that a stranger can have. A stranger can register any free name, even one that starts like the
+/// owner's, so `repo:acme*` is public and `repo:acme/*` is not.
 fn strange_name((start, end): (&str, char)) -> Matcher {
     let mut texts = Texts::default();
     let parts = [Glob::exactly(start).0, vec![Token::Many(Some(end))], Glob::exactly("stranger").0];
@@ -93,7 +94,8 @@ fn strange_name((start, end): (&str, char)) -> Matcher {
     Matcher::Texts(texts)
 }
 
-/// S3 takes a network that is wider than /8, or /32 in IPv6, for the public, unless it is private.
+/// The addresses that a stranger can have. As in S3, a network counts as public if it is wider than /8, or in IPv6
+/// wider than /32 and not private.
 fn strange_networks(model: &Model<'_>) -> Matcher {
     let is_wide = |network: &&IpNet| match network {
         IpNet::V4(network) => network.prefix_len() < 8,
@@ -109,7 +111,7 @@ fn strange_networks(model: &Model<'_>) -> Matcher {
     Matcher::Networks(STRANGE_ADDRESSES.iter().filter_map(|address| address.parse().ok()).chain(middles).collect())
 }
 
-/// `None` for a key that proves nothing.
+/// The values that a stranger can have for `key`. `None` if the key does not identify a caller.
 fn strange_values(model: &Model<'_>, key: &str) -> Option<Matcher> {
     let name = key.to_ascii_lowercase();
     let claim = ISSUERS.iter().find_map(|issuer| Some((issuer, name.strip_prefix(issuer.name)?.strip_prefix(':')?)));
@@ -128,13 +130,14 @@ fn strange_values(model: &Model<'_>, key: &str) -> Option<Matcher> {
 }
 
 impl Callers<'_> {
-    /// Tests, each with whether such a request passes it.
+    /// The tests that mark a request of these callers, each with whether the request must pass it or fail it.
     pub(super) fn tests(self, model: &Model<'_>) -> Vec<(Test, bool)> {
         let on = |key: &String, matcher: Matcher| Test::on(Dimension::Key(key.clone()), matcher, false);
         match self {
             Self::All => Vec::new(),
             Self::Outside(accounts) => {
-                // A bucket's ARN has no account, and a policy that names one usually means its own.
+                // A bucket's ARN has no account. A policy that names a bucket as the source usually means one of its
+                // own.
                 let own = || like(accounts.iter().map(|id| format!("*{id}*")).chain(["arn:*:s3:::*".to_owned()]));
                 let keys = model.spellings.keys().filter(|key| ON_BEHALF.contains(&key.as_str()));
                 let of_services = model.spellings.keys().filter_map(|key| match key.as_str() {

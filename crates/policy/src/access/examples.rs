@@ -1,4 +1,4 @@
-//! The real actions in a set of requests: the gravest as its example, and all of them for a summary.
+//! Finds the real actions in a set of requests: the gravest one as an example, and all of them for a summary.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,7 +10,7 @@ use super::term::Term;
 use super::{Answer, Request, witness};
 use crate::Arn;
 
-/// These give another's access, whatever level AWS files them under.
+/// These actions give another principal's access, so they rank first whatever level AWS files them under.
 const GRAVEST: [&str; 14] = [
     "iam:attachrolepolicy",
     "iam:attachuserpolicy",
@@ -27,7 +27,7 @@ const GRAVEST: [&str; 14] = [
     "sts:assumerolewithwebidentity",
     "sts:assumerolewithsaml",
 ];
-/// Within a level, these are the ones that a reader knows.
+/// Actions that a reader knows well, and that are preferred within their level.
 const FAMILIAR: [&str; 14] = [
     "s3:putbucketpolicy",
     "s3:putobjectacl",
@@ -44,7 +44,7 @@ const FAMILIAR: [&str; 14] = [
     "sns:publish",
     "sqs:sendmessage",
 ];
-/// The searches for one example, or for one summary.
+/// The most searches for one example, or for one summary.
 const MOST_SEARCHES: usize = 32;
 
 fn gravity(action: &Action) -> (usize, Level) {
@@ -62,7 +62,8 @@ fn patterns_of<'m>(model: &'m Model<'_>, statement: &Statement) -> Option<Vec<St
     Some(texts.patterns.iter().map(text).collect())
 }
 
-/// Patterns that cover the formula's actions, outside the statements in `avoided`. `None` if it has whole unnamed services.
+/// Patterns that cover all the formula's actions outside the statements in `avoided`. `None` if the actions are not
+/// limited to named services, as with `*` or `NotAction`.
 fn bound(model: &Model<'_>, formula: &Formula, avoided: &[&Statement]) -> Option<Vec<String>> {
     match formula {
         Formula::Out(_) => None,
@@ -88,14 +89,15 @@ fn bound(model: &Model<'_>, formula: &Formula, avoided: &[&Statement]) -> Option
     }
 }
 
-/// Each once.
+/// The catalogue's actions that match any of the patterns, each once.
 fn expanded(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<&'static Action> {
     let all = patterns.into_iter().flat_map(|pattern| actions::matching(pattern.as_ref())).flatten();
     let mut seen = HashSet::new();
     all.filter(|action| seen.insert(action.folded.as_str())).collect()
 }
 
-/// Two actions that pass the same of the first `tests` have the same answer.
+/// Which of the action tests among the model's first `tests` the action passes. Two actions with one signature have the
+/// same answer.
 fn signature(model: &Model<'_>, tests: usize, action: &str) -> Vec<bool> {
     let (of_actions, action) =
         (model.tests[..tests].iter().filter(|test| test.dimension == Dimension::Action), [action.to_owned()]);
@@ -109,7 +111,8 @@ fn with_action(model: &mut Model<'_>, term: Term<'_>, action: &Action, callers: 
     }
 }
 
-/// `found` is in `term`. Where the catalogue has a graver or a more real request there, that takes its place.
+/// Improves the example in `found`, which is a request in `term`. If `term` has a request with a graver action, or with
+/// a real action in place of a made-up one, that takes its place.
 pub(super) fn gravest(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_>, found: Answer) -> Answer {
     let is_free = model.compiler.given.action.is_none() && !model.compiler.is_minio();
     let Some(request) = found.witness().filter(|_| is_free) else { return found };
@@ -123,7 +126,7 @@ pub(super) fn gravest(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'
     candidates.sort_by_cached_key(|action| (gravity(action), action.folded != folded, familiarity(action)));
     let tests = model.tests.len();
     let start = format!("arn:{}:", Arn::parse(&request.resource).map_or("aws", |arn| arn.partition));
-    // A request on a resource of the action's own kind comes first.
+    // First try each action on a resource of a type that it takes, and only then on any.
     for must_fit in [true, false] {
         let mut tried = HashSet::new();
         for action in &candidates {
@@ -134,7 +137,8 @@ pub(super) fn gravest(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'
             if tried.len() == MOST_SEARCHES || !tried.insert((signature(model, tests, &action.folded), arns)) {
                 continue;
             }
-            // The shortest form is the usual one, such as an object's and not that through an access point.
+            // The shortest form of ARN is the usual one, such as an object's own and not its ARN through an access
+            // point.
             let mut forms = Vec::from_iter(arns.iter().map(|arn| arn.replacen("arn:*:", &start, 1)));
             forms.sort_by_key(String::len);
             let within = if forms.is_empty() { Term::ALWAYS } else { Term::ResourceTypes(forms) };
@@ -161,7 +165,7 @@ fn holds(model: &Model<'_>, term: &Term<'_>, request: &Request) -> bool {
     concrete.holds(&formula, &point) == Ok(true)
 }
 
-/// Every action of the catalogue that some request in `term` has. `None` if they cannot all be told.
+/// Every action of the catalogue that some request in `term` has. `None` if they cannot all be listed.
 pub(super) fn all_actions(
     model: &mut Model<'_>,
     term: &Term<'_>,

@@ -1,4 +1,4 @@
-//! A term in the tests of one model, with every negation moved down to a list of statements.
+//! A [`Term`] translated into one model's tests, with every negation moved down to a list of statements.
 
 use super::model::{Dimension, Matcher, Model, Point, Statement, Test, Texts};
 use super::principals::{Naming, Who};
@@ -7,7 +7,7 @@ use super::term::{Layer, Term};
 pub(super) enum Formula {
     /// One of the statements applies.
     In(Vec<Statement>),
-    /// None does.
+    /// None of the statements applies.
     Out(Vec<Statement>),
     All(Vec<Formula>),
     Any(Vec<Formula>),
@@ -19,7 +19,8 @@ fn patterns(listed: impl IntoIterator<Item = String>) -> Matcher {
     Matcher::Texts(texts)
 }
 
-/// Lists side by side become one, so that the search does not branch on which policy a statement is in.
+/// Joins `parts` by "or" if `is_any`, and else by "and". Neighbouring lists of statements become one list, so that the
+/// search does not branch on which policy a statement is in.
 fn joined(parts: Vec<Formula>, is_any: bool) -> Formula {
     let (mut statements, mut others, mut parts) = (Vec::new(), Vec::new(), parts);
     parts.reverse();
@@ -27,7 +28,7 @@ fn joined(parts: Vec<Formula>, is_any: bool) -> Formula {
         match (part, is_any) {
             (Formula::In(more), true) | (Formula::Out(more), false) => statements.extend(more),
             (Formula::Any(more), true) | (Formula::All(more), false) => parts.extend(more.into_iter().rev()),
-            // It decides the whole.
+            // A constant true in an "or", or a constant false in an "and", decides the whole.
             (Formula::Out(none), true) if none.is_empty() => return Formula::Out(none),
             (Formula::In(none), false) if none.is_empty() => return Formula::In(none),
             (other, _) => others.push(other),
@@ -114,7 +115,8 @@ impl Model<'_> {
         vec![Statement { action, rest }]
     }
 
-    /// The error is a test that is not understood, and on which the answer depends.
+    /// Whether the request at `point` satisfies the formula. The error says which test is not understood, if the answer
+    /// depends on one.
     pub(super) fn holds(&self, formula: &Formula, point: &Point) -> Result<bool, String> {
         let (parts, decisive) = match formula {
             Formula::In(statements) => return self.any_matches(statements, point),

@@ -6,11 +6,11 @@ use std::rc::Rc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Token {
     Char(char),
-    /// In lower case.
+    /// A letter that matches in any case. It is stored in lower case.
     AnyCase(char),
-    /// `?`, for any character but the one given.
+    /// `?`: any one character but the one given.
     One(Option<char>),
-    /// `*`, likewise.
+    /// `*`: any number of characters but the one given.
     Many(Option<char>),
     /// A policy variable, by its index. Only [`Glob::covers`] understands it.
     Variable(usize),
@@ -19,7 +19,7 @@ pub(super) enum Token {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Glob(pub(super) Vec<Token>);
 
-/// Counts steps, not time, so that an answer does not depend on the machine.
+/// The work that a search may still do. It counts steps, not time, so that no answer depends on the machine.
 pub(super) struct Budget(pub(super) usize);
 pub(super) struct Spent;
 
@@ -59,7 +59,7 @@ impl Glob {
     }
 
     pub(super) fn matches(&self, text: &str) -> bool {
-        // Most patterns are told apart by their start.
+        // Most patterns fail on their start, so check the part before the first `*` without allocating.
         let (mut rest, mut tokens) = (text.chars(), &self.0[..]);
         while let [token, after @ ..] = tokens
             && !matches!(token, Token::Many(_))
@@ -81,7 +81,7 @@ impl Glob {
         now.last() == Some(&tokens.len())
     }
 
-    /// A text that matches. `fill` is given what stands before each `*`.
+    /// A text that matches, with `one` for each `?`. `fill` gets the text so far, and gives the text for each `*`.
     pub(super) fn filled(&self, one: char, fill: impl Fn(&str) -> String) -> String {
         self.0.iter().fold(String::new(), |mut text, token| {
             match token {
@@ -93,7 +93,7 @@ impl Glob {
         })
     }
 
-    /// True only if this matches all that `other` does, whatever their variables hold.
+    /// Whether this pattern matches all that `other` does, whatever their variables hold. False if that is not certain.
     pub(super) fn covers(&self, other: &Self) -> bool {
         let absorbs = |own: Token, token: Token| match (own, token) {
             (Token::Many(None), _) => true,
@@ -110,15 +110,16 @@ impl Glob {
         now.last() == Some(&self.0.len())
     }
 
-    /// False only if their starts or their ends show that no text matches both.
+    /// Whether some text may match both patterns. False only if their starts or their ends rule that out.
     fn may_meet(&self, other: &Self) -> bool {
         let agree = |(a, b): (&Token, &Token)| a.letter().zip(b.letter()).map(|(a, b)| lower(a) == lower(b));
         self.0.iter().zip(&other.0).map_while(agree).all(|same| same)
             && self.0.iter().rev().zip(other.0.iter().rev()).map_while(agree).all(|same| same)
     }
 
-    /// Whether `other` matches all that this does, given that it matches this one filled with a fresh character.
-    /// That holds when only its `*` can have taken that character, and could take anything else there.
+    /// Whether one sample is enough to show that `other` matches all that this pattern does. The sample is this pattern
+    /// filled with a character that neither uses. It is enough if only a `*` of `other` can have taken that character,
+    /// and could take anything else there.
     fn is_decided_by_one_text(&self, other: &Self) -> bool {
         let stops: Vec<char> =
             other.0.iter().filter_map(|token| if let Token::Many(except) = token { *except } else { None }).collect();
@@ -135,7 +136,7 @@ impl Glob {
     }
 }
 
-/// Adds `at`, and the places that empty stars lead to from there. `places` stays ascending.
+/// Adds the position `at`, and those reached from it by matching stars to nothing. `places` stays ascending.
 fn reach(tokens: &[Token], mut at: usize, places: &mut Vec<usize>) {
     loop {
         if places.last().is_none_or(|last| *last < at) {
@@ -178,10 +179,10 @@ pub(super) fn find(wanted: &[&Glob], avoided: &[&Glob], budget: &mut Budget) -> 
     breadth_first(wanted, &avoided, fresh, budget)
 }
 
-/// Each pattern's index with each place in it, ascending.
+/// The positions that a text reaches in all the patterns, as ascending pairs of a pattern's index and a position.
 type State = Rc<[(u32, u32)]>;
 
-/// Over the set of places in each pattern.
+/// [`find`] by a breadth-first search over the positions that a text reaches in each pattern.
 fn breadth_first(
     wanted: &[&Glob],
     avoided: &[&Glob],
@@ -204,7 +205,7 @@ fn breadth_first(
         if state.iter().filter(at_end).map(|(index, _)| *index as usize).eq(0..wanted.len()) {
             return Ok(Some(text));
         }
-        // Any other character does no better than the fresh one, except those that end a bounded star.
+        // Only the wanted patterns' next letters, and those that end a bounded star, can do better than the fresh one.
         let mut letters = vec![fresh, ':', '/'];
         let waiting = state.iter().take_while(|place| is_wanted(place));
         for token in waiting.filter_map(|(index, at)| all[*index as usize].get(*at as usize)) {
@@ -214,7 +215,7 @@ fn breadth_first(
             }
         }
         for c in letters {
-            // By the size of what is kept, so that the budget bounds memory too.
+            // The cost follows the size of the stored state, so that the budget bounds memory too.
             budget.spend(1 + (state.len() + text.len() / 8) / 16)?;
             let (mut after, mut alive) = (Vec::new(), 0);
             for places in state.chunk_by(|a, b| a.0 == b.0) {

@@ -12,7 +12,7 @@ use super::{Answer, Request, examples, witness};
 
 /// A statement that applies to a request, or that may.
 pub struct Applying {
-    /// From 0.
+    /// The statement's place in its policy, counted from 0.
     pub position: usize,
     pub allows: bool,
 }
@@ -22,7 +22,7 @@ pub fn find(term: &Term<'_>, given: &Given, callers: Callers<'_>) -> Answer {
     with_model(term, given, |model| witness::decide(model, term, callers)).unwrap_or_else(Answer::Unknown)
 }
 
-/// The same, for a request that will be shown: it has the gravest of the real actions.
+/// Like [`find`], for a request that will be shown: its action is the gravest real one that fits.
 pub fn find_example(term: &Term<'_>, given: &Given, callers: Callers<'_>) -> Answer {
     let gravest = |model: &mut Model<'_>| {
         let found = witness::decide(model, term, callers);
@@ -31,12 +31,12 @@ pub fn find_example(term: &Term<'_>, given: &Given, callers: Callers<'_>) -> Ans
     with_model(term, given, gravest).unwrap_or_else(Answer::Unknown)
 }
 
-/// The real actions of those requests. `None` if they cannot all be told.
+/// The catalogue's actions that some request in `term` has. `None` if they cannot all be listed.
 pub fn find_actions(term: &Term<'_>, given: &Given, callers: Callers<'_>) -> Option<Vec<&'static Action>> {
     with_model(term, given, |model| examples::all_actions(model, term, callers)).ok()?
 }
 
-/// The error says why some statement cannot be read.
+/// Compiles the term's policies, and runs `work` on the model. The error says why some statement cannot be read.
 fn with_model<T>(term: &Term<'_>, given: &Given, work: impl FnOnce(&mut Model<'_>) -> T) -> Result<T, String> {
     let mut layers = Vec::new();
     term.add_layers(&mut layers);
@@ -64,7 +64,7 @@ pub fn applying(layer: Layer<'_>, request: &Request) -> Vec<Applying> {
         .collect()
 }
 
-/// Why some statement of the policy cannot be read at all.
+/// Why some statement of the policy cannot be read at all. `None` if all can.
 pub fn flaw(layer: Layer<'_>) -> Option<String> {
     Compiler::of(&[layer], &Given::default()).model(None).flaw(0).map(str::to_owned)
 }

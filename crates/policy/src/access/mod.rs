@@ -47,7 +47,7 @@ pub enum ContextValue {
 pub enum Answer {
     No,
     Yes(Box<Request>),
-    /// With the reason.
+    /// The question was not decided, for this reason.
     Unknown(String),
 }
 
@@ -66,7 +66,7 @@ pub struct Comparison {
     /// A request that the new policy allows and the old one does not.
     pub gained: Answer,
     pub lost: Answer,
-    /// A request that the old policy denies outright and the new one does not, so that another policy can now allow it.
+    /// A request that the old policy denies explicitly and the new one does not, so that another policy can allow it.
     pub undenied: Answer,
 }
 
@@ -92,7 +92,7 @@ impl Access {
 }
 
 impl Comparison {
-    /// For a policy that is not at hand.
+    /// A comparison that decides nothing, for a policy whose text is not at hand.
     pub fn unknown(reason: &str) -> Self {
         let unknown = || Answer::Unknown(reason.to_owned());
         Self { gained: unknown(), lost: unknown(), undenied: unknown() }
@@ -108,7 +108,7 @@ impl Comparison {
         }
     }
 
-    /// Why some part is not decided.
+    /// Why some part of the comparison is not decided. `None` if all are.
     pub fn reason(&self) -> Option<&str> {
         [&self.gained, &self.lost, &self.undenied]
             .into_iter()
@@ -118,7 +118,8 @@ impl Comparison {
 
 pub fn compare<'a>(old: &'a Policy, new: &'a Policy, dialect: impl Into<Dialect<'a>>) -> Comparison {
     let dialect = dialect.into();
-    // The search takes a statement without Principal to apply to all, though it is a spelling of one that names nobody.
+    // The search takes a statement without `Principal` to apply to all. On some services it is only another spelling of
+    // one that names nobody, so equal policies are caught first.
     if (old.has_empty_principal() || new.has_empty_principal()) && same(old, new, dialect) {
         return Comparison { gained: Answer::No, lost: Answer::No, undenied: Answer::No };
     }
@@ -127,7 +128,8 @@ pub fn compare<'a>(old: &'a Policy, new: &'a Policy, dialect: impl Into<Dialect<
     let mut ask = |term: Term<'_>| decide(&mut model, &term, Callers::All);
     let mut gained = ask(allowed(new, Naming::Any) & !allowed(old, Naming::Any));
     if gained == Answer::No && dialect.service == Service::Kms {
-        // Only the key's own account can change its policy. There the root delegates, and a named principal is granted.
+        // A key that names a principal grants it access, while one that names the account's root only delegates to IAM.
+        // So naming a principal of the key's own account is a gain. That account is the one that can change the policy.
         let delegated = allowed(old, Naming::Any) & !allowed(old, Naming::Direct);
         let administrator = ask(delegated & Term::Actions(vec!["kms:PutKeyPolicy".to_owned()]));
         let owner = administrator.witness().and_then(|request| account_of(request.principal.as_ref()?));
@@ -146,7 +148,8 @@ fn allowed(layer: Layer<'_>, naming: Naming) -> Term<'_> {
     Term::Allows(layer, naming) & !Term::Denies(layer)
 }
 
-/// A statement that cannot be read cancels out if both policies have it.
+/// Decides `term` over an old and a new policy. A statement that cannot be read makes the answer unknown, unless both
+/// policies have it.
 fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_>) -> Answer {
     let [old, new] = [0, 1].map(|side| &model.sides[side].flaws);
     match old.iter().find(|flaw| !new.contains(flaw)).or(new.iter().find(|flaw| !old.contains(flaw))) {

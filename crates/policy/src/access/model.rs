@@ -1,4 +1,5 @@
-//! Policies as statements of tests, each on one dimension of a request, and the plain evaluator.
+//! The model that a search works on: each policy as statements, and each statement as tests on single dimensions of a
+//! request. Also the plain evaluator, which decides one request.
 
 use std::collections::{BTreeMap, HashSet};
 use std::net::IpAddr;
@@ -11,7 +12,7 @@ use super::term::{Given, Layer};
 use crate::Service;
 use crate::grammar::Rules;
 
-/// Numbers and times are whole multiples of this, so that no digit is lost.
+/// Numbers and times are stored multiplied by this, so that nine decimals stay exact.
 pub(super) const UNIT: i128 = 1_000_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,11 +21,11 @@ pub(super) enum Dimension {
     Resource,
     Principal,
     Key(String),
-    /// A test that is not understood, with why. It can come out either way, but the same way in all policies.
+    /// A test that is not understood, with the reason. It can come out either way, but the same way in all policies.
     Free(String),
 }
 
-/// The keys that a request has. None has an empty list.
+/// The condition keys that a request has, with their values. No key has an empty list.
 pub(super) type Keys = BTreeMap<String, Vec<String>>;
 
 /// A request, in the spelling that tests compare.
@@ -36,20 +37,21 @@ pub(super) struct Point {
     pub(super) keys: Keys,
 }
 
+/// A list of text patterns, of which a value must match one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Texts {
     pub(super) literals: HashSet<String>,
-    /// Every pattern without a variable, in the author's order. A literal is kept as text only.
+    /// Every pattern without a variable, in the author's order.
     pub(super) patterns: Vec<Pattern>,
     pub(super) globs: Vec<Glob>,
     pub(super) open: Vec<Open>,
 }
 
-/// A pattern with a variable.
+/// A pattern with a policy variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Open {
     pub(super) identity: String,
-    /// With `*` for each variable, so the pattern cannot exceed it.
+    /// The pattern with `*` for each variable. It matches all that the pattern can, whatever the values.
     pub(super) bound: Glob,
     pub(super) shape: Glob,
     /// False if a variable leaves open where an ARN's fields end. `shape` may then be wider than the pattern.
@@ -69,12 +71,12 @@ pub(super) enum Pattern {
     Glob(usize),
 }
 
-/// Whether one value is among those listed.
+/// Says whether one value is among those that a policy lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Matcher {
     Texts(Texts),
     Flags(Vec<bool>),
-    /// Closed ranges.
+    /// Ranges that include both their ends.
     Numbers(Vec<(i128, i128)>),
     Times(Vec<(i128, i128)>),
     Networks(Vec<IpNet>),
@@ -82,24 +84,28 @@ pub(super) enum Matcher {
     Anything,
 }
 
-/// A test of a dimension's values: `negated` applies to the whole, and `inverted` to each value.
+/// A test of one dimension's values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Test {
     pub(super) dimension: Dimension,
     pub(super) matcher: Matcher,
+    /// Every value must pass, as with `ForAllValues`. Otherwise one is enough.
     pub(super) of_all: bool,
+    /// Each value passes if it does not match.
     pub(super) inverted: bool,
+    /// The result for all the values together is reversed.
     pub(super) negated: bool,
+    /// The result if the request lacks the key.
     pub(super) if_absent: bool,
-    /// It fails on several values, even when negated.
+    /// The test fails if the key has several values, even when it is negated.
     pub(super) needs_one: bool,
 }
 
-/// Indexes in [`Model::tests`]. Equal tests have one index, across all policies.
+/// A statement as indexes in [`Model::tests`], all of which must pass. Equal tests have one index in all policies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Statement {
     pub(super) action: usize,
-    /// Ascending.
+    /// The tests other than that of the action, in ascending order.
     pub(super) rest: Vec<usize>,
 }
 
@@ -107,7 +113,7 @@ pub(super) struct Statement {
 pub(super) struct Side {
     pub(super) allows: Vec<Statement>,
     pub(super) denies: Vec<Statement>,
-    /// Where each of those stands in the document, and whether it allows.
+    /// For each of those statements, in the document's order: its position, and whether it allows.
     pub(super) positions: Vec<(usize, bool)>,
     /// The statements that cannot be read at all: their text, and why.
     pub(super) flaws: Vec<(String, String)>,
@@ -116,20 +122,20 @@ pub(super) struct Side {
 pub(super) struct Model<'a> {
     pub(super) compiler: Compiler<'a>,
     pub(super) tests: Vec<Test>,
-    /// One for each layer.
+    /// The compiled policies, one for each layer.
     pub(super) sides: Vec<Side>,
-    /// Requests that the service never makes.
+    /// Statements that describe the requests which the service never makes. The search avoids them.
     pub(super) impossible: Vec<Statement>,
     /// The test that every action passes.
     pub(super) any_action: usize,
     /// The keys that can have several values.
     pub(super) sets: HashSet<String>,
-    /// Each key and variable, as it was first written.
+    /// Each condition key and variable, from its folded name to the spelling that was first seen.
     pub(super) spellings: BTreeMap<String, String>,
     /// The actions that a term names, as it spells them.
     pub(super) asked_actions: Vec<String>,
     pub(super) variables: Vec<String>,
-    /// The keys whose values were put in for the variables.
+    /// The values that were put in for the policy variables, if any were.
     pub(super) pinned: Option<Keys>,
 }
 
@@ -139,7 +145,8 @@ pub(super) fn number(text: &str) -> Option<i128> {
     format!("{whole}{fraction:0<9}").parse().ok().filter(|_| is_plain)
 }
 
-/// Without a zone it is in UTC, and without a day it is the month's first. A year alone is a number of seconds.
+/// Parses a time. One without a zone is in UTC, and one without a day is the month's first. A bare number, even one
+/// that looks like a year, counts seconds.
 pub(super) fn time(text: &str) -> Option<i128> {
     let in_utc = || {
         let local = text.parse::<jiff::civil::DateTime>().or_else(|_| format!("{text}-01").parse());
@@ -155,7 +162,7 @@ impl Texts {
 }
 
 impl Matcher {
-    /// Whether `value` is of the type that this compares.
+    /// Whether `value` is of the type that this matcher compares.
     pub(super) fn can_read(&self, value: &str) -> bool {
         match self {
             Self::Flags(_) => Self::Flags(vec![true, false]).matches(value),
@@ -234,7 +241,7 @@ impl Model<'_> {
         &self.sides[at.expect("the model has the term's layers")]
     }
 
-    /// The given keys that some policy asks for.
+    /// The given condition keys that some policy tests.
     pub(super) fn fixed_keys(&self) -> impl Iterator<Item = (String, Vec<String>)> {
         let given = self.compiler.given.context.iter();
         given
@@ -242,12 +249,12 @@ impl Model<'_> {
             .map(|(key, values)| (key.clone(), values.clone()))
     }
 
-    /// Why one of a side's statements cannot be read.
+    /// Why some statement of the layer at index `side` cannot be read.
     pub(super) fn flaw(&self, side: usize) -> Option<&str> {
         self.sides[side].flaws.first().map(|(_, why)| why.as_str())
     }
 
-    /// Whether any of `statements` matches. The error is a test that is not understood, and on which that depends.
+    /// Whether any of `statements` matches. The error says which test is not understood, if the answer depends on one.
     pub(super) fn any_matches(&self, statements: &[Statement], point: &Point) -> Result<bool, String> {
         let mut doubt = None;
         for tests in statements.iter().map(|statement| statement.tests().map(|index| &self.tests[index])) {
@@ -278,6 +285,6 @@ pub(super) struct Compiler<'a> {
     pub(super) rules: Rules<'a>,
     pub(super) layers: &'a [Layer<'a>],
     pub(super) given: &'a Given,
-    /// No resource will be searched for, so patterns also match ARNs that no service makes.
+    /// The resource is given and not searched for, so patterns must also match ARNs that no service makes.
     pub(super) is_for_one_request: bool,
 }

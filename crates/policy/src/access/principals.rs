@@ -15,11 +15,11 @@ pub(super) enum Who {
 /// How an Allow names its caller, which decides what else has to allow a request within one account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
-    /// Also by its account, which only delegates to the caller's own policies.
+    /// In any way, including by its account, which only delegates to the caller's own policies.
     Any,
-    /// By its ARN, or with `*`.
+    /// By its own ARN, or with `*`.
     Direct,
-    /// The same, but not by a role's ARN. No boundary limits such a grant.
+    /// Like `Direct`, but not by a role's ARN. No permissions boundary limits such a grant.
     PastBoundary,
 }
 
@@ -31,7 +31,7 @@ pub(super) struct Principals {
     any_of_aws: bool,
     accounts: HashSet<String>,
     names: HashSet<String>,
-    /// Each role's account and name. A role stands for its sessions, whose ARNs lack its path.
+    /// Each listed role's account and name. A role stands for its sessions, whose ARNs lack its path.
     roles: HashSet<(String, String)>,
 }
 
@@ -84,6 +84,7 @@ impl Principals {
                 .is_some_and(|(id, (role, _))| self.roles.contains(&(id.to_owned(), role.to_owned())))
     }
 
+    /// The listed principals that count under `naming`.
     pub(super) fn named(&self, naming: Naming) -> Self {
         let counts = |who: &&Who| match who {
             Who::Account(_) => naming == Naming::Any,

@@ -1,7 +1,7 @@
 //! The search for a request that is inside some statements and outside others.
 //!
-//! Each dimension is solved alone. If a statement that must be avoided holds the result, the search branches on which of
-//! its tests fails. Each branch rules that statement out, so it ends.
+//! Each dimension is solved alone. If a statement that must be avoided matches the result, the search branches on which
+//! of that statement's tests fails. Each branch rules the statement out, so the search ends.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
@@ -13,10 +13,10 @@ use super::model::{Dimension, Matcher, Model, Pattern, Point, Statement, Test, T
 use super::solve::Solver;
 
 const BUDGET: usize = 400_000;
-/// No policy that fits a quota comes near this, and the stack would not hold much more.
+/// The deepest recursion. No policy that fits a quota comes near it, and the stack would not hold much more.
 const DEEPEST: usize = 400;
 
-/// Told of each request that is found. It breaks if that is the answer.
+/// Called with each request that is found. It returns `Break` to accept the request and end the search.
 pub(super) type Judge<'j> = &'j mut dyn FnMut(&Point) -> ControlFlow<()>;
 /// One of these statements must apply.
 type Choice<'f> = Vec<&'f Statement>;
@@ -24,8 +24,9 @@ type Choice<'f> = Vec<&'f Statement>;
 struct Search<'m, 'j> {
     solver: Solver<'m>,
     judge: Judge<'j>,
-    /// Tests that are not the policies'.
+    /// Tests from the question and not from the policies, each with the result that it must have.
     given: Vec<(Test, bool)>,
+    /// The result that the current branch assumes for each of the model's tests.
     assumed: BTreeMap<usize, bool>,
     /// Whether any request was found, whatever the judge made of it.
     found: bool,
@@ -42,7 +43,7 @@ impl From<Spent> for Halt {
     }
 }
 
-/// Whether any request was found; if none was, that is a proof.
+/// Passes each request that is found to `judge`, and returns whether there was any. False proves that none exists.
 pub(super) fn search<'m>(
     model: &'m Model<'m>,
     formula: &Formula,
@@ -80,7 +81,7 @@ impl Search<'_, '_> {
             }
         }
         self.solver.budget.spend(1 + avoided.len() / 4)?;
-        // Most of what an edit leaves as it was ends here.
+        // A statement that is both wanted and avoided cannot help. That settles most of what an edit leaves unchanged.
         let barred: HashSet<&Statement> = avoided.iter().copied().collect();
         choices.iter_mut().for_each(|choice| choice.retain(|statement| !barred.contains(statement)));
         if choices.iter().any(Vec::is_empty) {
@@ -106,7 +107,7 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Looks inside `statement` one action pattern at a time, since an edit leaves most of them as they were.
+    /// Searches inside `statement` one action pattern at a time, since an edit leaves most patterns unchanged.
     fn by_action(&mut self, statement: &Statement, choices: &[Choice<'_>], avoided: &[&Statement]) -> Result<(), Halt> {
         let tests = &self.solver.model.tests;
         let listed = |statement: &Statement| match &tests[statement.action] {
@@ -138,7 +139,7 @@ impl Search<'_, '_> {
                         list.retain(|other| tests[other.action].passes(std::slice::from_ref(name)));
                         met.extend(list.iter().map(|other| std::ptr::from_ref(*other)));
                     }
-                    // Two actions that meet the same statements have the same answer.
+                    // Two actions that match the same statements have the same answer, so only the first is tried.
                     if choices.iter().any(Vec::is_empty) || !tried.insert(met) {
                         continue;
                     }
@@ -181,7 +182,7 @@ impl Search<'_, '_> {
         Ok(Some(point))
     }
 
-    /// Takes a statement from the first choice, and goes on with the others.
+    /// Assumes each statement of the first choice in turn, and goes on with the other choices.
     fn choose(&mut self, choices: &[Choice<'_>], avoided: &[&Statement], depth: usize) -> Result<(), Halt> {
         for statement in &choices[0] {
             if statement.tests().all(|test| self.assumed.get(&test) != Some(&false)) {
@@ -198,6 +199,7 @@ impl Search<'_, '_> {
         statement.tests().filter(|index| !self.assumed.contains_key(index)).collect()
     }
 
+    /// Completes the assumptions to a request that meets every choice and none of `avoided`.
     fn outside(&mut self, choices: &[Choice<'_>], avoided: &[&Statement], depth: usize) -> Result<(), Halt> {
         self.solver.budget.spend(if depth > DEEPEST { usize::MAX } else { 1 + avoided.len() / 16 })?;
         if choices.first().is_some_and(|choice| choice.len() == 1) {
@@ -208,7 +210,7 @@ impl Search<'_, '_> {
             return self.choose(choices, avoided, depth);
         }
         let tests = &self.solver.model.tests;
-        // A test with a variable may hold at any point, so the search has to branch on it.
+        // A test with a variable may pass for any request, so the search has to branch on it.
         let may_pass = |test: &Test| test.has_variable() || test.passes(point.values(&test.dimension));
         let holds = |index: usize| self.assumed.get(&index).copied().unwrap_or_else(|| may_pass(&tests[index]));
         let holding = avoided.iter().filter(|statement| statement.tests().all(holds));

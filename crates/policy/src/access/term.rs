@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::principals::Naming;
 use crate::{Policy, Service};
 
-/// A policy, with whose rules it is read.
+/// A policy, and the service by whose rules it is read.
 #[derive(Clone, Copy)]
 pub struct Layer<'a> {
     pub policy: &'a Policy,
@@ -16,17 +16,19 @@ pub struct Layer<'a> {
 pub enum Term<'a> {
     /// Some Allow of the policy applies.
     Allows(Layer<'a>, Naming),
+    /// Some Deny of the policy applies.
     Denies(Layer<'a>),
-    /// The same for a caller that has a boundary, whom no NotPrincipal spares.
+    /// Some Deny applies to a caller that has a boundary. `NotPrincipal` does not spare such a caller.
     DeniesBounded(Layer<'a>),
-    /// These two take patterns.
+    /// The action matches one of these patterns.
     Actions(Vec<String>),
+    /// The resource matches one of these patterns.
     Resources(Vec<String>),
-    /// Forms of ARNs, in which a wildcard stays inside its field.
+    /// The resource matches one of these forms of ARN, in which a wildcard stays inside its field.
     ResourceTypes(Vec<String>),
     Named(Vec<String>),
     InAccounts(Vec<String>),
-    /// A user, a role or a root, as opposed to a service, an identity provider or nobody.
+    /// The caller is a user, a role or a root, and not a service, an identity provider or anonymous.
     OfAws,
     All(Vec<Term<'a>>),
     Any(Vec<Term<'a>>),
@@ -41,12 +43,12 @@ pub struct Given {
     pub principal: Option<String>,
     /// An empty list says that the key is absent. On AWS the names are in lower case.
     pub context: BTreeMap<String, Vec<String>>,
-    /// Which of the other keys are absent, by their names in the same case. The rest are free.
+    /// Says which of the other keys are absent, given their names in the same case. The rest can have any value.
     pub is_absent: Option<fn(&str) -> bool>,
 }
 
 impl Given {
-    /// `None` if the key is free.
+    /// The values that are fixed for `key`. `None` if it can have any.
     pub(super) fn values(&self, key: &str) -> Option<&[String]> {
         let absent = || self.is_absent.is_some_and(|is_absent| is_absent(key)).then_some(&[][..]);
         self.context.get(key).map(Vec::as_slice).or_else(absent)
@@ -63,7 +65,7 @@ impl<'a> Term<'a> {
     pub const ALWAYS: Self = Self::All(Vec::new());
     pub const NEVER: Self = Self::Any(Vec::new());
 
-    /// Each policy once.
+    /// Adds the term's policies to `all`, each once.
     pub(super) fn add_layers(&self, all: &mut Vec<Layer<'a>>) {
         match self {
             Self::Allows(layer, _) | Self::Denies(layer) | Self::DeniesBounded(layer) => {

@@ -1,4 +1,4 @@
-//! From what the search finds to an answer. A request is shown only after the evaluator has confirmed it.
+//! Turns what the search finds into an answer. A request is shown only after the plain evaluator has confirmed it.
 
 use std::ops::ControlFlow;
 
@@ -15,9 +15,9 @@ use super::term::Term;
 use super::{Answer, ContextValue, Request};
 use crate::grammar::Kind;
 
-/// The reason of an answer for which the budget ran out.
+/// The reason given for an answer when the search has run out of budget.
 pub const TOO_INTRICATE: &str = "the policies are too intricate to search within the budget";
-/// How many requests that fail their replay are looked at before giving up on a better one.
+/// The most requests that are replayed before the search for a confirmed and plausible one ends.
 const PATIENCE: usize = 40;
 
 pub(super) fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_>) -> Answer {
@@ -26,7 +26,7 @@ pub(super) fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_
         Some(false) => return Answer::No,
         result => result.is_none(),
     };
-    // So far each pattern with a variable could come out either way. Now the variables get values.
+    // So far, each pattern with a variable could match or not. Try some concrete values for the variables.
     let hinted = attempt.first.clone().unwrap_or_default();
     let values = |value: &dyn Fn(usize, &String) -> Vec<String>| -> Keys {
         model.variables.iter().enumerate().map(|(n, key)| (key.clone(), value(n, key))).collect()
@@ -110,7 +110,8 @@ impl Attempt<'_> {
     }
 }
 
-/// The search takes the keys that follow from the principal and the resource as free. These are `point` with them tied.
+/// Versions of `point` whose derived keys, such as `aws:PrincipalArn`, agree with its principal and resource. The
+/// search takes those keys as free.
 fn consistent(model: &Model<'_>, point: &Point) -> Vec<Point> {
     let value = |key: &str| point.keys.get(key).and_then(|values| values.first());
     let in_account =
@@ -152,7 +153,7 @@ fn consistent(model: &Model<'_>, point: &Point) -> Vec<Point> {
     principals.iter().flat_map(|principal| resources.iter().map(|resource| tied(principal, resource))).collect()
 }
 
-/// In the authors' spelling.
+/// The request at `point`, with its action and keys spelled as the policies spell them.
 fn request(model: &Model<'_>, point: Point) -> Request {
     let rules = model.compiler.rules;
     let mut action = COMMON_ACTIONS

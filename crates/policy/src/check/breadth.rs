@@ -1,4 +1,5 @@
-//! Warnings for what is valid, but gives very much. A plan leaves them to the review, since they would never go away.
+//! Warnings for statements that are valid, but grant very much. A plan does not show them, since they would come up on
+//! every run; the review reports such access instead.
 
 use super::{Checker, Finding};
 use crate::access::{Callers, gained_by};
@@ -7,7 +8,8 @@ use crate::{Policy, Service};
 
 const ASSUMING: &str = "sts:assumerole";
 
-/// Serves `steadyiam check`, and is not part of the stable interface.
+/// Warns of a statement that allows everything, or lets anyone assume a role. This serves `steadyiam check`, and is not
+/// part of the stable interface.
 pub fn check_breadth(policy: &Policy, service: Service) -> Vec<Finding> {
     let mut checker = Checker::new(policy, service, true);
     let is_open = |policy: &Policy| {

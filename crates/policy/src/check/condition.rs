@@ -30,7 +30,7 @@ impl<'a> Checker<'a> {
         if operator::base(name).is_some() {
             return;
         }
-        // Nothing that we have seen says whether AWS minds the case of an operator. MinIO does.
+        // We have no evidence on whether AWS minds the case of an operator. MinIO does.
         let uncertain = !self.service.is_minio() && operator::all().any(|known| known.eq_ignore_ascii_case(name));
         let severity = if uncertain { Severity::Warning } else { Severity::Error };
         if self.has_room(severity) {

@@ -17,7 +17,7 @@ impl<'a> Checker<'a> {
             if first.at == entry.member.at {
                 continue;
             }
-            // A copy is left out of what is sent.
+            // An exact copy is only a warning, since `for_sending` leaves it out.
             let is_copy = first.name() == entry.member.name() && first.node.compact() == entry.member.node.compact();
             let severity = if is_copy { Severity::Warning } else { Severity::Error };
             let problem = format!("the key {} is repeated", self.quote(entry.member.name()));
@@ -42,7 +42,7 @@ impl<'a> Checker<'a> {
                 fields.insert(entry.key, &entry.member.node);
                 continue;
             }
-            // To drop an unknown top-level key widens nothing. MinIO does so, and these may.
+            // Dropping an unknown top-level key widens nothing. MinIO does drop it, and these services may.
             let may_be_dropped = slot == Slot::Document
                 && (entry.void || matches!(self.service, Service::Ecr | Service::Sqs | Service::Sns));
             let severity = if may_be_dropped { Severity::Warning } else { Severity::Error };

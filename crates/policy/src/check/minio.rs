@@ -88,7 +88,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// MinIO finds repeated statements by their values joined with spaces.
+    /// Reports a statement that MinIO would wrongly drop as a repeat. MinIO compares statements by their values joined
+    /// with spaces, so `["a b"]` equals `["a", "b"]`.
     pub(super) fn minio_lookalikes(&mut self, statements: &Node) {
         let mut seen = BTreeMap::new();
         for statement in statements.items() {

@@ -21,7 +21,7 @@ use crate::{Policy, Service, operator};
 pub use breadth::check_breadth;
 pub use quota::{Quota, Size};
 
-/// More findings of one severity than this help nobody, and each costs a pass over the text.
+/// The most findings of one severity. More help nobody, and each costs a pass over the text.
 const MAX_FINDINGS: usize = 25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
         checker.findings
     }
 
-    /// The only way in which a policy's text gets into a finding.
+    /// Quotes a text for a finding, or hides it if values are not shown. A policy's text gets into findings only here.
     fn quote(&self, text: &str) -> String {
         let is_grammar = [DOCUMENT_KEYS, STATEMENT_KEYS, principal::TYPES].concat().contains(&text);
         if self.shows_values || is_grammar || operator::base(text).is_some() {
@@ -141,7 +141,7 @@ impl<'a> Checker<'a> {
         if refusing.contains(&self.service) { Severity::Error } else { Severity::Warning }
     }
 
-    /// A warning on the services that take it, or may, and an error on the others.
+    /// A warning on the services that accept it or may do so, and an error on the others.
     fn severity_unless_on(&self, taking: &[Service]) -> Severity {
         if taking.contains(&self.service) { Severity::Warning } else { Severity::Error }
     }
@@ -179,7 +179,7 @@ impl<'a> Checker<'a> {
         let at = version.unwrap_or(&self.policy.root).at;
         match version.map(Node::string) {
             Some(Some("2012-10-17")) => {}
-            // IAM is reported to take these in an inline policy. moto refuses them in both.
+            // IAM is reported to accept these versions in an inline policy. moto refuses them there too.
             None | Some(Some("2008-10-17")) if is_managed => {
                 self.error(at, "IAM takes a managed policy only with Version 2012-10-17", HINT);
             }

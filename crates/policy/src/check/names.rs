@@ -8,9 +8,10 @@ use crate::access::actions::{self, Action, fits};
 use crate::json::{Member, Node};
 use crate::{Arn, Service};
 
-/// MinIO's own actions, in a policy whose service is only a guess.
+/// The prefix of MinIO's own actions. They can turn up in a policy that was wrongly guessed to be for AWS.
 const OF_MINIO: &str = "admin";
-/// For other services the reference lacks many resource types that AWS's own policies use.
+/// The services whose resource types the catalogue is trusted to have in full. For others it lacks many that AWS's own
+/// policies use.
 const WITH_SETTLED_TYPES: [&str; 10] =
     ["dynamodb", "ecr", "iam", "kms", "lambda", "s3", "secretsmanager", "sns", "sqs", "sts"];
 
@@ -18,14 +19,15 @@ fn out_of_date() -> String {
     format!("If it is newer than our list of {}, ignore this.", actions::date())
 }
 
-/// With `*` for each policy variable.
+/// The pattern with `*` for each policy variable.
 fn without_variables(pattern: &str) -> String {
     let mut parts = pattern.split("${");
     let start = parts.next().unwrap_or_default().to_owned();
     parts.fold(start, |text, part| text + "*" + part.split_once('}').map_or("", |(_, rest)| rest))
 }
 
-/// AWS tries many actions that take no resource against an ARN without a name, such as `user/`.
+/// Whether the pattern names a resource without a wildcard. Only then can an action that takes no resource never match
+/// it, since AWS checks many such actions against an ARN without a name, such as `user/`.
 fn names_something(pattern: &str) -> bool {
     let Some(Arn { service, resource, .. }) = Arn::parse(pattern) else { return false };
     let name = resource.split_once(['/', ':']).filter(|_| service != "s3").map_or(resource, |(_, name)| name);
@@ -48,7 +50,7 @@ impl Checker<'_> {
         !self.service.is_minio() && self.has_room(Severity::Warning)
     }
 
-    /// The nearest name gives the value away.
+    /// A hint with the nearest known name. That would give the value away, so it is left out if values are not shown.
     fn nearest(&self, word: &str, known: impl Iterator<Item = String>) -> String {
         self.shows_values.then(|| did_you_mean(word, known)).flatten().unwrap_or_else(out_of_date)
     }
@@ -72,7 +74,8 @@ impl Checker<'_> {
         }
     }
 
-    /// An identity provider's keys start with its own name, which can be any.
+    /// Warns of an unknown condition key of a known service. Other prefixes pass, since an identity provider's keys
+    /// start with its own name.
     pub(super) fn key_name(&mut self, key: &Member) {
         let folded = key.name().to_ascii_lowercase();
         let Some((service, name)) = folded.split_once(':').filter(|_| self.is_on_aws()) else { return };

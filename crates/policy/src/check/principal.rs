@@ -6,7 +6,7 @@ use crate::Service;
 use crate::grammar::Slot;
 use crate::json::Node;
 
-/// `*` is undocumented, but `aws_iam_policy_document` writes it and some services take it.
+/// The types of principal. `*` is undocumented, but `aws_iam_policy_document` writes it and some services take it.
 pub(super) const TYPES: &[&str] = &["AWS", "Service", "Federated", "CanonicalUser", "*"];
 
 impl<'a> Checker<'a> {
@@ -51,7 +51,7 @@ impl<'a> Checker<'a> {
             }
             None => {
                 for (kind, identifiers) in self.fields(Slot::Principal { star_is_aws_star: false }, principal, TYPES) {
-                    // An empty list beside a full one is what modules write for a type that is not used.
+                    // An empty list beside a full one gets no warning. Modules write that for a type that is not used.
                     if !identifiers.is_nothing() || principal.names_nobody() {
                         self.values(&format!("{kind} principals"), identifiers);
                     }

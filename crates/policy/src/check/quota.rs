@@ -8,18 +8,18 @@ use crate::{Policy, Service};
 pub struct Quota {
     holder: &'static str,
     limit: usize,
-    /// Between the limit and this, a refusal is not certain. `None` if an account can have the limit raised.
+    /// The size above which a refusal is certain. `None` if an account can have the limit raised.
     refused_above: Option<usize>,
     /// The service gets the text as it is written, and may count its white space.
     counts_layout: bool,
 }
 
-/// A policy's size in characters. AWS does not say whether escapes, or spaces inside strings, count.
+/// A policy's size in characters. AWS does not say whether escapes, or spaces inside strings, count towards it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Size {
-    /// Without them.
+    /// The size without escapes and without any white space.
     pub least: usize,
-    /// With them.
+    /// The size as it is sent, with its escapes and the spaces inside its strings.
     pub sent: usize,
 }
 
@@ -49,12 +49,12 @@ impl Quota {
         Self { holder, limit, refused_above: Some(limit), counts_layout: false }
     }
 
-    /// In characters.
+    /// The limit, in characters.
     pub fn limit(self) -> usize {
         self.limit
     }
 
-    /// What it is the quota for, such as "a managed policy".
+    /// What the quota applies to, such as "a managed policy".
     pub fn holder(self) -> &'static str {
         self.holder
     }

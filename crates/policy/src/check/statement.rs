@@ -72,7 +72,7 @@ impl<'a> Checker<'a> {
         let (plain, negated) = (fields.get(key), fields.get(&format!("Not{key}")));
         if let (Some(plain), Some(negated)) = (plain.filter(|node| !node.items().is_empty()), negated) {
             let problem = format!("it has both {key} and Not{key}");
-            // An empty one excepts nothing, and a service may drop it.
+            // An empty `Not` list excepts nothing, and a service may drop it.
             if negated.names_nobody() && !self.service.is_minio() {
                 self.warn(negated.at, problem, "Leave the empty one out.");
                 return Some(plain);
@@ -82,7 +82,7 @@ impl<'a> Checker<'a> {
         negated.or(plain).copied()
     }
 
-    /// The values of a list, after reporting those that are no values at all.
+    /// The values of a list with their offsets, after reporting the items that are lists, objects or null.
     pub(super) fn values(&mut self, what: &str, list: &'a Node) -> Vec<(usize, &'a str)> {
         if list.items().is_empty() {
             self.warn(list.at, format!("the list of {what} is empty"), "Add a value, or remove the statement.");
@@ -111,7 +111,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// KMS takes a statement without an action or a resource, and does nothing with it.
+    /// Warns of a key policy's statement that lacks an action or a resource. KMS accepts it, and does nothing with it.
     fn dormant(&mut self, statement: &Node, missing: &str) {
         let hint = format!("Remove it if it is not needed. Adding {missing} would put it into force.");
         self.warn(statement.at, format!("there is no {missing}, so the statement has no effect"), hint);

@@ -38,7 +38,7 @@ pub(crate) struct Entry<'a> {
     pub(crate) key: String,
     pub(crate) slot: Slot,
     pub(crate) member: &'a Member,
-    /// The document means the same without it.
+    /// The document means the same without this member.
     pub(crate) void: bool,
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    /// Without a partition, takes the one that the policies' own ARNs agree on.
+    /// If the dialect has no partition, takes the one that the policies' own ARNs agree on, or else `aws`.
     pub(crate) fn new(dialect: Dialect<'a>, policies: impl IntoIterator<Item = &'a Policy>) -> Self {
         let partition = dialect.partition.unwrap_or_else(|| {
             let mut named = BTreeSet::new();
@@ -62,7 +62,7 @@ impl<'a> Rules<'a> {
         Self { service: dialect.service, partition, api: dialect.api }
     }
 
-    /// Whether a principal is `"*"`. S3 is reported to give `{"*": "*"}` back so.
+    /// Whether a principal is `"*"`. On S3 `{"*": "*"}` counts too, since S3 is reported to give that back as `"*"`.
     pub(crate) fn is_star(&self, principal: &Node) -> bool {
         let is_star = |node: &Node| node.string() == Some("*");
         match principal.members() {
@@ -96,7 +96,7 @@ impl<'a> Rules<'a> {
         Some(entries)
     }
 
-    /// MinIO matches structural keys without regard to case.
+    /// The member's key, in the spelling of `known` on MinIO, which matches such keys in any case.
     fn structural_key(&self, member: &Member, known: &[&str]) -> String {
         let folded = known.iter().find(|key| self.service.is_minio() && key.eq_ignore_ascii_case(member.name()));
         folded.copied().unwrap_or(member.name()).to_owned()
@@ -183,7 +183,7 @@ impl<'a> Rules<'a> {
     }
 }
 
-/// A null stands for the empty string.
+/// The text of a `Version`, `Id` or `Sid`. A null stands for the empty string.
 fn label(node: &Node) -> Option<&str> {
     node.string().or(node.is_null().then_some(""))
 }

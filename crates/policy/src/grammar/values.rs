@@ -1,4 +1,4 @@
-//! The one spelling of a single value.
+//! The canonical spelling of a single value, such as an action in lower case or an account as its root ARN.
 //!
 //! The AWS rules come from AWS's guide and users' reports. The MinIO rules were measured on a real server.
 
@@ -44,7 +44,7 @@ impl Rules<'_> {
             (false, Kind::Number | Kind::Date) => decimal(text),
             (false, Kind::AwsPrincipal) => self.account_root(text).or_else(|| cloudfront_identity(text)),
             (false, Kind::Resource) => self.within_api(text),
-            // Releases from 2025-04 on print "*" so. Read, not measured.
+            // Releases from 2025-04 on print "*" as "**". This is from reading, and was not measured.
             (true, Kind::Resource) if text == "**" => Some("*".to_owned()),
             (true, Kind::Number) => text.parse::<i64>().ok().map(|number| number.to_string()),
             (true, Kind::Address) => network(text),
@@ -91,7 +91,8 @@ fn cloudfront_identity(text: &str) -> Option<String> {
     (words.replace('_', " ") == SPACED).then(|| format!("{owner}:iam::cloudfront:user/{SPACED}{id}"))
 }
 
-/// A bare IPv6 address is left alone: MinIO appends /32 to it, which is a far larger network and so no spelling.
+/// An address or a network as MinIO prints it. A bare IPv6 address is left alone: MinIO appends /32 to it, which is a
+/// far larger network and so a change of meaning.
 fn network(text: &str) -> Option<String> {
     if let Ok(host) = text.parse::<Ipv4Addr>() {
         return Some(format!("{host}/32"));

@@ -1,17 +1,18 @@
-//! AWS's actions and condition keys, as `cargo xtask actions` wrote them. A catalogue ages, so no verdict may rest on it.
+//! The catalogue of AWS's actions and condition keys, from the table that `cargo xtask actions` writes. A catalogue
+//! ages, so it only shapes examples and warnings, and no verdict may rest on it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, OnceLock};
 
 use super::glob::{Budget, Glob, Token, find};
 
-/// A block for each service. A line is a label and its values, apart by tabs. An action's label is the letter of its
-/// level, and the places in `arns` of the resources that it takes.
+/// The table has a block for each service. A line is a label and its values, separated by tabs. The label of a line of
+/// actions is the letter of their level, and then the indexes in `arns` of the resources that they take.
 const TABLE: &str = include_str!("aws.tsv");
 const BUCKET: &str = "arn:*:s3:::*";
 const MEETING_BUDGET: usize = 20_000;
 
-/// The table lacks these. They are from the IAM guide.
+/// The global condition keys, without `aws:`. The table lacks them, so they are from the IAM guide.
 const GLOBAL_KEYS: &str = "AssumedRoot CalledVia CalledViaAWSMCP CalledViaFirst CalledViaLast ChatbotSourceArn CurrentTime \
     Ec2InstanceSourcePrivateIPv4 Ec2InstanceSourceVpc EpochTime FederatedProvider IsMcpServiceAction MultiFactorAuthAge \
     MultiFactorAuthPresent PrincipalAccount PrincipalArn PrincipalIsAWSService PrincipalOrgID PrincipalOrgMasterAccountId \
@@ -20,7 +21,7 @@ const GLOBAL_KEYS: &str = "AssumedRoot CalledVia CalledViaAWSMCP CalledViaFirst 
     SourceArn SourceIdentity SourceIp SourceOrgID SourceOrgPaths SourceOwner SourceVpc SourceVpcArn SourceVpce TagKeys \
     TokenIssueTime UserAgent userid username ViaAWSMCPService ViaAWSService VpceAccount VpceOrgID VpceOrgPaths VpcSourceIp";
 
-/// From the gravest.
+/// An action's access level, ordered from the gravest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     Permissions,
@@ -31,25 +32,26 @@ pub enum Level {
 }
 
 pub struct Action {
-    /// With its service.
+    /// The full name, such as `s3:GetObject`.
     pub name: String,
     pub level: Level,
     pub(crate) folded: String,
-    /// The patterns of the resources that it takes. With none, it needs `*`.
+    /// The patterns of the resources that the action takes. If there are none, it needs `*`.
     pub(crate) arns: Vec<&'static str>,
 }
 
+/// One service's part of the catalogue.
 #[derive(Default)]
 pub(crate) struct Listed {
     pub(crate) actions: Vec<Action>,
-    /// Patterns, without the service.
+    /// Patterns of the service's condition keys, without the service's prefix.
     pub(crate) keys: Vec<&'static str>,
-    /// What AWS's managed policies name and its reference does not, in lower case and without the service.
+    /// Actions that AWS's managed policies name and its reference does not, in lower case and without the service.
     pub(crate) unlisted: Vec<&'static str>,
     by_name: HashMap<String, usize>,
 }
 
-/// Each block is read when it is first asked for.
+/// Each service's block of the table, parsed when it is first asked for.
 static SERVICES: LazyLock<BTreeMap<&str, (&str, OnceLock<Listed>)>> = LazyLock::new(|| {
     let blocks = TABLE.split("\n\n").skip(1).map(|block| block.split_once('\n').unwrap_or((block, "")));
     blocks.map(|(service, lines)| (service, (lines, OnceLock::new()))).collect()
@@ -77,12 +79,12 @@ pub(crate) fn global_keys() -> impl Iterator<Item = &'static str> {
     GLOBAL_KEYS.split_whitespace()
 }
 
-/// `service` is in lower case.
+/// The catalogue's entry for `service`, which must be in lower case.
 pub(crate) fn listed(service: &str) -> Option<&'static Listed> {
     SERVICES.get(service).map(|(lines, read)| read.get_or_init(|| Listed::read(service, lines)))
 }
 
-/// Of `*` and `?`, which may stand for anything but `within`.
+/// Parses a pattern whose `*` and `?` match any character but `within`.
 fn glob(pattern: &str, within: Option<char>) -> Glob {
     let token = |c| match c {
         '*' => Token::Many(within),
@@ -144,7 +146,7 @@ impl Action {
     }
 }
 
-/// False only if no resource of the form `arn` matches a policy's `pattern`.
+/// Whether some resource of the form `arn` may match a policy's `pattern`. False only if that is certain.
 pub(crate) fn may_match(arn: &str, pattern: &str) -> bool {
     let meet = |one: &Glob, other: &Glob| !matches!(find(&[one, other], &[], &mut Budget(MEETING_BUDGET)), Ok(None));
     let last = if arn == BUCKET { Some('/') } else { None };

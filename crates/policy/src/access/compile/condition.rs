@@ -1,4 +1,4 @@
-//! Condition operators as tests.
+//! Compiles a statement's conditions into tests, by each operator's rules for absent keys and for several values.
 
 use std::net::IpAddr;
 
@@ -15,7 +15,7 @@ use crate::{operator, quoted};
 const SETS: [&str; 5] =
     ["aws:tagkeys", "aws:principalorgpaths", "aws:resourceorgpaths", "aws:calledvia", "aws:principalservicenameslist"];
 
-/// The starts of the keys that have one value, whatever operator tests them.
+/// Prefixes of the keys that have one value, whatever operator tests them.
 const SINGLES: [&str; 17] = [
     "aws:principalaccount",
     "aws:principalarn",
@@ -53,7 +53,7 @@ fn ranges(base: &str, bounds: Vec<i128>) -> Vec<(i128, i128)> {
 }
 
 impl Builder<'_, '_> {
-    /// `None` if the block does not have the shape of one.
+    /// The indexes of the tests in a `Condition` block. `None` if the block has the wrong shape.
     pub(super) fn conditions(&mut self, block: &Node) -> Option<Vec<usize>> {
         let (rules, mut tests) = (self.model.compiler.rules, Vec::new());
         for operator in rules.entries(Slot::Condition, block)?.iter().filter(|entry| !entry.void) {
@@ -92,13 +92,13 @@ impl Builder<'_, '_> {
                 test.if_absent = for_all;
             }
         } else if minio || !(for_all || for_any) {
-            // MinIO negates the whole test of a set, and AWS each member's.
+            // With a negated operator, MinIO negates the test of the whole set, and AWS the test of each member.
             (test.of_all, test.if_absent) = (for_all, if_exists || (not != for_all));
             test.needs_one = !minio;
         } else {
             (test.of_all, test.inverted, test.negated, test.if_absent) = (for_all, not, false, for_all);
         }
-        // MinIO's numbers and times fail on an absent key even when negated.
+        // On MinIO a test of a number or a time fails on an absent key, even when it is negated.
         if minio && matches!(test.matcher, Matcher::Numbers(_) | Matcher::Times(_)) {
             test.if_absent = if_exists;
         }

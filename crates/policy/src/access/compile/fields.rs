@@ -5,11 +5,11 @@
 
 use crate::access::glob::Token;
 
-/// Each token comes with whether it stands for a variable, whose value can hold anything.
+/// A pattern's tokens, each with whether it stands for a variable, whose value can hold anything.
 pub(super) type Tokens = Vec<(Token, bool)>;
 
 const COLON: (Token, bool) = (Token::Char(':'), false);
-/// The services whose ARNs have further parts after colons, so that a pattern can skip the first.
+/// The services whose ARNs have further colons in the last field, so that a pattern can skip its first parts.
 const NESTING: [&str; 11] = [
     "autoscaling",
     "backup",
@@ -23,7 +23,7 @@ const NESTING: [&str; 11] = [
     "secretsmanager",
     "states",
 ];
-/// Their types that stand only at the start of the last field.
+/// The resource types of those services that only ever stand at the start of the last field.
 const OUTERMOST: [&str; 14] = [
     "autoScalingGroup:",
     "backup-vault:",
@@ -45,7 +45,7 @@ pub(super) fn colons(tokens: &[(Token, bool)]) -> usize {
     tokens.iter().filter(|token| **token == COLON).count()
 }
 
-/// Missing fields are `*`.
+/// Keeps the wildcards of an ARN's pattern inside each of the first five fields, and fills missing fields with `*`.
 pub(super) fn by_fields(mut tokens: Tokens) -> Tokens {
     if colons(&tokens) == 0 {
         return tokens;
@@ -56,7 +56,7 @@ pub(super) fn by_fields(mut tokens: Tokens) -> Tokens {
         tokens.push((Token::Many(None), true));
     }
     let mut field = 0;
-    // After a variable it is not known which field this is, and a wildcard that crosses is the wider guess.
+    // After a variable it is not known which field this is. Letting later wildcards cross colons is the wider guess.
     for (token, _) in tokens.iter_mut().take_while(|(_, is_variable)| !is_variable) {
         match token {
             Token::Char(':') => field += 1,

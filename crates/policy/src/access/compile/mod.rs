@@ -1,4 +1,4 @@
-//! From documents to the model, by each dialect's rules.
+//! Compiles policy documents into a [`Model`], by the rules of each one's service.
 
 pub(super) mod condition;
 mod fields;
@@ -19,7 +19,7 @@ use patterns::Syntax;
 
 pub(super) const S3: &str = "arn:aws:s3:::";
 
-/// The S3 actions that MinIO checks only against an object, and only against a bucket.
+/// The S3 actions that MinIO checks only against an object, and those that it checks only against a bucket.
 const ON_OBJECTS: &[&str] = &[
     "GetObject",
     "PutObject",
@@ -46,7 +46,7 @@ const ON_BUCKETS: &[&str] = &[
 
 struct Builder<'a, 'k> {
     model: Model<'a>,
-    /// By their text, so that an untouched test is compiled once, and cancels out.
+    /// Each test's index by its text. A test that two policies share is compiled once, and so cancels out.
     known: HashMap<String, usize>,
     /// The index of each [`Token::Variable`].
     symbols: HashMap<String, usize>,
@@ -63,7 +63,8 @@ impl<'a> Compiler<'a> {
         Self { rules, layers, given, is_for_one_request: false }
     }
 
-    /// The service that decides who can call is that of a resource's policy, if there is one.
+    /// A compiler for several layers. It takes the service of a resource's policy if there is one, since that service
+    /// decides which callers are possible.
     pub(super) fn of(layers: &'a [Layer<'a>], given: &'a Given) -> Self {
         let services = layers.iter().map(|layer| layer.service);
         let service = services.max_by_key(|service| service.needs_principal()).unwrap_or(Service::Identity);
@@ -74,7 +75,7 @@ impl<'a> Compiler<'a> {
         self.given.action.as_ref().map(|action| self.rules.value(Kind::Action, action))
     }
 
-    /// That the action and the resource are those given.
+    /// The tests that fix the request's action and resource to the given ones.
     pub(super) fn fixed_tests(&self) -> impl Iterator<Item = Test> {
         let resource = self.given.resource.as_deref().map(|resource| self.resource(resource));
         [(Dimension::Action, self.fixed_action()), (Dimension::Resource, resource)].into_iter().filter_map(
@@ -116,7 +117,8 @@ impl<'a> Compiler<'a> {
         Point { action: self.rules.value(Kind::Action, &request.action), resource, principal, keys }
     }
 
-    /// With `pinned`, each variable is replaced by its value there. Without, patterns that have one are left open.
+    /// Compiles the layers. With `pinned`, each policy variable is replaced by its value there. Without, a pattern that
+    /// has a variable is kept as such.
     pub(super) fn model(self, pinned: Option<&Keys>) -> Model<'a> {
         let model = Model {
             compiler: self,
@@ -158,7 +160,7 @@ fn is_about_nobody(entry: &Entry<'_>) -> bool {
     entry.key == "Principal" && !entry.member.node.is_null() && entry.member.node.names_nobody()
 }
 
-/// `None` if one is a list or an object.
+/// The texts of a list's items. `None` if an item is a list, an object or null.
 fn scalars(list: &Node) -> Option<Vec<&str>> {
     list.items().iter().map(Node::scalar).collect()
 }
@@ -173,7 +175,7 @@ impl Builder<'_, '_> {
         *self.known.entry(identity).or_insert(self.model.tests.len() - 1)
     }
 
-    /// What a list is known by, whatever its order.
+    /// A key for a list of values that is the same in any order.
     fn identity(&self, label: &str, values: &[&str]) -> String {
         let mut sorted = values.to_vec();
         sorted.sort_unstable();
@@ -184,6 +186,7 @@ impl Builder<'_, '_> {
             .fold(format!("{label} {variables}"), |all, value| all + "\0" + &value.len().to_string() + " " + value)
     }
 
+    /// A test that is not understood, and so can come out either way.
     fn free(&mut self, why: String, text: &str) -> usize {
         self.test(format!("free {why} {text}"), |_| Test::on(Dimension::Free(why), Matcher::Anything, false))
     }
@@ -227,7 +230,7 @@ impl Builder<'_, '_> {
         side
     }
 
-    /// Whether it allows, and its tests. `None` if it applies to no request.
+    /// Whether the statement allows, and its tests. `None` if it applies to no request.
     fn statement(&mut self, node: &Node) -> Result<Option<(bool, Statement)>, &'static str> {
         let (rules, minio) = (self.model.compiler.rules, self.model.compiler.is_minio());
         let entries = rules.entries(Slot::Statement, node).ok_or("is not an object")?;
@@ -262,7 +265,7 @@ impl Builder<'_, '_> {
                 "Principal" | "NotPrincipal" => {
                     rest.push(self.principals(node, negated).ok_or("has a principal of the wrong shape")?)
                 }
-                // MinIO drops it.
+                // MinIO drops an unknown key.
                 _ if minio => {}
                 _ => rest.push(self.free(format!("a statement has the unknown key {}", quoted(key)), &node.compact())),
             }
@@ -283,7 +286,7 @@ impl Builder<'_, '_> {
     }
 
     fn actions(&mut self, listed: &[&str], negated: bool) -> usize {
-        // Sorting thousands of actions would cost more than comparing the few lists that are only reordered.
+        // The key is not sorted: sorting thousands of actions costs more than comparing the few reordered lists.
         self.test(listed.iter().fold(format!("action {negated}"), |all, name| all + "\0" + name), |builder| {
             let (rules, mut texts) = (builder.model.compiler.rules, Texts::default());
             for name in listed {
@@ -324,7 +327,7 @@ impl Builder<'_, '_> {
                 continue;
             }
             for name in scalars(&entry.member.node)?.into_iter().map(|name| rules.value(Kind::AwsPrincipal, name)) {
-                // A request has only the name, so it cannot tell two types of one name apart.
+                // A request has only its caller's name, so it cannot tell apart two types of principal with one name.
                 if name != "*"
                     && *self.principal_types.entry(name.clone()).or_insert_with(|| entry.key.clone()) != entry.key
                 {
@@ -334,9 +337,10 @@ impl Builder<'_, '_> {
                 listed.extend(match (entry.key.as_str(), name.as_str()) {
                     ("AWS", "*") if rules.service == Service::Trust => Some(Who::AnyOfAws),
                     ("AWS" | "*", "*") => Some(Who::Anyone),
-                    // There a bucket policy governs anonymous callers only.
+                    // On MinIO a bucket policy governs anonymous callers only.
                     _ if rules.service.is_minio() => None,
-                    // NotPrincipal spares an account's root alone.
+                    // A root ARN in `Principal` means the whole account. In `NotPrincipal` it spares only the root
+                    // itself.
                     ("AWS", root) if root.ends_with(":root") && !negated => {
                         Some(account_of(root).map_or(Who::Named(name.clone()), |id| Who::Account(id.to_owned())))
                     }

@@ -16,7 +16,7 @@ pub(super) enum Syntax {
     Resource,
 }
 
-/// The keys that MinIO puts in for a variable, by their start. Any other stays as text.
+/// Prefixes of the keys that MinIO substitutes as policy variables. Any other `${...}` stays as text.
 const MINIO_VARIABLES: [&str; 4] = ["aws:", "s3:", "jwt:", "ldap:"];
 
 impl Syntax {
@@ -41,7 +41,7 @@ impl Texts {
         }
     }
 
-    /// A pattern that has no variables and no fields.
+    /// Adds a pattern that has no variables, and whose wildcards match any character.
     pub(in crate::access) fn add_plain(&mut self, text: String) {
         if text.contains(['*', '?']) {
             self.add(Glob(text.chars().map(|c| Syntax::Glob.token(c, true)).collect()))
@@ -50,7 +50,7 @@ impl Texts {
         }
     }
 
-    /// A pattern without variables, as a condition reads an ARN.
+    /// Adds a pattern without variables. In an ARN, wildcards stay inside their field, as in a condition.
     pub(in crate::access) fn add_by_fields(&mut self, text: &str) {
         let syntax = if text.starts_with("arn:") { Syntax::Arn } else { Syntax::Glob };
         self.add_tokens(text, text.chars().map(|c| (syntax.token(c, true), false)).collect(), syntax);
@@ -92,14 +92,15 @@ impl Builder<'_, '_> {
         texts
     }
 
-    /// One variable is two where its value is read in two ways. MinIO takes a value's `*` as a wildcard.
+    /// The token for a policy variable. A variable gets another index for each way in which its value is read: in any
+    /// case, or on MinIO, where a `*` in the value is a wildcard.
     fn variable(&mut self, name: &str, syntax: Syntax) -> Token {
         let reading = (syntax == Syntax::AnyCase || self.model.compiler.is_minio()).then_some(syntax);
         let next = self.symbols.len();
         Token::Variable(*self.symbols.entry(format!("{reading:?} {name}")).or_insert(next))
     }
 
-    /// `None` if it has a variable that is not set, and so matches nothing.
+    /// Parses a pattern. `None` if it has a variable that is not set, and so matches nothing.
     fn tokens(&mut self, mut text: &str, syntax: Syntax) -> Option<Tokens> {
         let (mut tokens, compiler) = (Vec::new(), self.model.compiler);
         let of =

@@ -1,4 +1,4 @@
-//! The condition keys that follow from a request's principal and resource.
+//! The condition keys that follow from a request's principal and resource, such as `aws:PrincipalAccount`.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,8 @@ pub(in crate::access) const PRINCIPAL_ARN: &str = "aws:principalarn";
 pub(in crate::access) const PRINCIPAL_ACCOUNT: &str = "aws:principalaccount";
 pub(in crate::access) const RESOURCE_ACCOUNT: &str = "aws:resourceaccount";
 
-/// A session's `aws:PrincipalArn` is its role's, whose path cannot be told.
+/// The values of the derived keys. A session has no `aws:PrincipalArn` here: that is its role's ARN, whose path is not
+/// known.
 pub(in crate::access) fn derived<'a>(principal: &'a str, resource: &'a str) -> [(&'static str, Option<&'a str>); 3] {
     let of_aws = Some(principal).filter(|name| is_of_aws(name));
     [
@@ -34,7 +35,8 @@ impl Model<'_> {
         self.tests.iter().any(|test| test.dimension == Dimension::Principal)
     }
 
-    /// The search would take these keys as free, and find requests that cannot be made.
+    /// Rules out requests whose derived keys contradict their principal. The search would otherwise take those keys as
+    /// free, and find requests that cannot be made.
     pub(super) fn rule_out_untied_keys(&mut self) {
         let uses = |key: &str| self.spellings.contains_key(key);
         let is_tied = |key: &String| key.starts_with("aws:principal") || key.starts_with("aws:user");

@@ -1,7 +1,7 @@
-//! One dimension alone: values that pass some tests and fail others.
+//! Solves one dimension of a request alone: finds values that pass some tests and fail others.
 //!
-//! "None" is always a proof. A solution can be too hopeful, where a pattern has a variable or one key is tested as two
-//! types, and the replay finds that out.
+//! Finding none is always a proof. A solution can be wrong where a pattern has a variable, or one key is tested as two
+//! types. Replaying the request finds that out.
 
 mod ordered;
 mod texts;
@@ -14,7 +14,7 @@ use super::principals::{ANONYMOUS, Who};
 use crate::Service;
 pub(super) use texts::COMMON_ACTIONS;
 
-/// One value must be, or must not be, among those listed.
+/// A matcher, and whether a value must match it or must not.
 pub(super) type Demand<'m> = (&'m Matcher, bool);
 
 pub(super) struct Solver<'m> {
@@ -26,7 +26,7 @@ fn meets(demands: &[Demand<'_>], value: &str) -> bool {
     demands.iter().all(|(matcher, wanted)| matcher.matches(value) == *wanted)
 }
 
-/// Each test asks something of every value, or else of at least one.
+/// Sorts the tests' demands into those on every value of a key, and those that some value must meet.
 fn demands<'a, 'm: 'a>(tests: impl Iterator<Item = &'a (&'m Test, bool)>) -> [Vec<Demand<'m>>; 2] {
     let mut demands = [Vec::new(), Vec::new()];
     for (test, wanted) in tests {
@@ -37,7 +37,8 @@ fn demands<'a, 'm: 'a>(tests: impl Iterator<Item = &'a (&'m Test, bool)>) -> [Ve
 }
 
 impl Solver<'_> {
-    /// The values, of which an absent key has none. `action` is the request's, to make the rest look like its own.
+    /// Values that give each test its wanted result. An empty list means that the key is absent. `action` is the
+    /// request's action, so that the values can be made to look like those of a real request for it.
     pub(super) fn dimension(
         &mut self,
         dimension: &Dimension,
@@ -47,7 +48,7 @@ impl Solver<'_> {
         self.budget.spend(1)?;
         let passes = |values: &[String]| tests.iter().all(|(test, wanted)| test.passes(values) == *wanted);
         let name = match dimension {
-            // Such tests are independent of each other, and the search never assumes one both ways.
+            // Tests that are not understood are independent of each other, and the search never assumes one both ways.
             Dimension::Free(_) => return Ok(Some(Vec::new())),
             Dimension::Key(name) => Some(name),
             _ => None,
@@ -77,7 +78,7 @@ impl Solver<'_> {
         self.several(dimension, demands(tests.iter().filter(|(test, _)| !test.needs_one)), action)
     }
 
-    /// At least two values, so that every test that needs one fails.
+    /// At least two values, so that every test that needs a single value fails.
     fn several(
         &mut self,
         dimension: &Dimension,
@@ -136,7 +137,7 @@ impl Solver<'_> {
                 Matcher::Flags(_) => first(vec!["true".to_owned(), "false".to_owned()]),
                 _ => first(ordered::candidates(group)),
             };
-            // A value of another type fails every test of this one, which may be all that is asked.
+            // A value of another type fails every test of this type, and failing may be all that is asked.
             match value {
                 None if is_mixed && group.iter().all(|(_, wanted)| !wanted) => {}
                 None => return Ok(None),
@@ -147,7 +148,8 @@ impl Solver<'_> {
         Ok(found.into_iter().next().or(Some("example".to_owned())))
     }
 
-    /// Every principal is alike to one of those that are named, a new one in a named account, or a stranger.
+    /// A principal that meets the demands. Few need trying, since any principal acts like a named one, a new one in a
+    /// named account, or a stranger.
     fn principal(&mut self, demands: &[Demand<'_>]) -> Result<Option<String>, Spent> {
         let lists = demands
             .iter()

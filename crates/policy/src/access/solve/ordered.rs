@@ -1,11 +1,11 @@
-//! Numbers, times and addresses: each bound, and a value in every gap between two.
+//! Candidate values for tests on numbers, times and addresses: each bound, and a value in every gap between two.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::Demand;
 use crate::access::model::{Matcher, UNIT};
 
-/// The plainest come first.
+/// The values worth trying for these demands, the plainest first.
 pub(super) fn candidates(demands: &[Demand<'_>]) -> Vec<String> {
     let (mut bounds, mut addresses) = (Vec::new(), Vec::new());
     for (matcher, _) in demands {

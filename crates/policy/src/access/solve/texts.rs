@@ -1,4 +1,4 @@
-//! A text that is in some lists of patterns and not in others, and that looks like a real one if any such does.
+//! Finds a text that matches some lists of patterns and not others. One that looks like a real value is preferred.
 
 use super::{Demand, Solver};
 use crate::Service;
@@ -6,7 +6,7 @@ use crate::access::glob::{Glob, Spent, Token, find};
 use crate::access::model::{Dimension, Matcher, Open, Pattern, Texts};
 use crate::access::principals::account_of;
 
-/// Tried for a wildcard action, when the policies name none that fits.
+/// The actions that are tried for a wildcard, when the policies name none that fits.
 pub(in crate::access) const COMMON_ACTIONS: [&str; 9] = [
     "s3:GetObject",
     "s3:PutObject",
@@ -38,7 +38,7 @@ fn usual_type(service: &str) -> &'static str {
     }
 }
 
-/// What a real request has after `before`, in an ARN or anywhere else.
+/// A plausible text for a `*` that follows `before`, such as a region or an account in an ARN.
 fn filler(before: &str, dimension: &Dimension, action: &str, account: &str) -> String {
     let service = action.split(':').next().unwrap_or_default();
     let is_object = action.to_lowercase().contains("object");
@@ -97,7 +97,7 @@ impl Solver<'_> {
         self.choose(&lists, &mut Vec::new(), dimension, action)
     }
 
-    /// Picks one pattern from each wanted list. A literal settles the matter at once.
+    /// Tries each way to pick one pattern from every wanted list. Once a literal is picked, it only needs checking.
     fn choose<'m>(
         &mut self,
         lists: &Lists<'m>,
@@ -182,7 +182,8 @@ impl Solver<'_> {
         }))
     }
 
-    /// Those that the policies name are real, even where the catalogue lacks them.
+    /// Real actions to use as examples: those that the policies name, even if the catalogue lacks them, and then the
+    /// common ones.
     fn named_actions(&self) -> impl Iterator<Item = String> {
         let (tests, rules) =
             (self.model.tests.iter().filter(|test| test.dimension == Dimension::Action), self.model.compiler.rules);
@@ -198,7 +199,7 @@ impl Solver<'_> {
 }
 
 impl Lists<'_> {
-    /// Whether `text` can be in each wanted list from `from` on, and is in no avoided one.
+    /// Whether `text` can match each wanted list from the index `from` on, and matches no avoided list.
     fn admit(&self, text: &str, from: usize, is_avoided: &impl Fn(&Open) -> bool) -> bool {
         let may_have = |texts: &&Texts| {
             texts.matches(text) || texts.open.iter().any(|open| !is_avoided(open) && open.bound.matches(text))
@@ -207,7 +208,8 @@ impl Lists<'_> {
     }
 }
 
-/// How ill a resource goes with an action: in its service, and in being an object or not.
+/// A sort key for how badly a resource suits an action: it is in another service, or is a bucket in place of an object
+/// or the reverse.
 fn misfit(resource: &str, action: &str) -> (bool, bool) {
     let service = action.split(':').next().unwrap_or_default();
     (
