@@ -37,7 +37,7 @@ pub fn within(module: &str, address: &str) -> String {
     if module.is_empty() { address.to_owned() } else { format!("{module}.{address}") }
 }
 
-/// The address of the block that an instance comes from.
+/// The address without any instance key, which is that of the block that the instance comes from.
 pub fn without_keys(address: &str) -> String {
     Vec::from_iter(steps(address).into_iter().map(|(name, _)| name)).join(".")
 }

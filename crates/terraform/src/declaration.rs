@@ -21,9 +21,9 @@ pub struct Declaration {
 pub struct Identity {
     pub version: i64,
     pub attributes: Vec<&'static str>,
-    /// These may be left out on import.
+    /// Further attributes, which may be left out on import.
     pub optional: Vec<&'static str>,
-    /// One more, which the provider supplies, such as the account. It may be left out on import.
+    /// An attribute that the provider supplies, such as the account. It may be left out on import.
     pub scope: Option<&'static str>,
 }
 
@@ -47,7 +47,7 @@ impl Declaration {
         Self { named_by: attributes.to_vec(), ..self }
     }
 
-    /// Such as `aws_iam_role "deploy"`, with as much of the name as is known.
+    /// The object in words for a message, such as `aws_iam_role "deploy"`, with as much of its name as is known.
     pub fn subject(&self, object: &Object) -> String {
         let parts = self.named_by.iter().filter_map(|name| object.value(name).as_str()).filter(|part| !part.is_empty());
         match parts.collect::<Vec<_>>().join("/") {

@@ -16,25 +16,25 @@ pub struct Diagnostic {
     pub without_values: Option<Box<str>>,
 }
 
-/// What kind of error it is, where a caller can do something about that.
+/// The kind of a diagnostic, for callers that handle some kinds specially.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Cause {
     #[default]
     Other,
-    /// A setting is valid, but this provider cannot honour it. The one that it stands in for may.
+    /// A setting is valid, but this provider cannot honour it. The provider that it stands in for may be able to.
     Unsupported,
     /// A create found its name taken.
     Taken {
-        /// An earlier attempt got no answer, and so may be what took it.
+        /// An earlier attempt got no answer, and so may itself have taken the name.
         in_doubt: bool,
         /// How many seconds the service's clock is ahead of ours.
         skew: i64,
     },
-    /// The service said no to every attempt, so nothing was changed.
+    /// The service refused every attempt, so nothing was changed.
     Refused,
-    /// A plan's check foresees that the service will say no. The user can make that a warning.
+    /// A plan-time check foresees that the service will refuse. The user can turn that error into a warning.
     Foreseen,
-    /// A warning from a call whose warnings core drops. It is printed by itself.
+    /// A warning from a call whose warnings core drops, so the provider has to print it itself.
     Unshown,
 }
 
@@ -45,7 +45,7 @@ impl Diagnostic {
         Self { is_error: true, summary, detail, attribute: None, cause: Cause::Other, without_values: None }
     }
 
-    /// Core folds warnings that share a summary into one, so put the object's name in it.
+    /// Core folds warnings that share a summary into one, so put the object's name in the summary.
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { is_error: false, ..Self::error(summary, detail) }
     }
@@ -79,7 +79,8 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// Core prints a diagnostic as it is, and a service's message can quote anything that a user wrote.
+/// Escapes control characters other than line breaks. Core prints a diagnostic as it is, and a service's message can
+/// quote anything that a user wrote.
 pub fn printable(text: &str) -> String {
     let escape = |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(escape).collect()

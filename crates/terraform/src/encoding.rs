@@ -38,7 +38,7 @@ fn unpack(packed: Packed) -> Result<Value> {
     let text = |text: rmpv::Utf8String| text.into_str().ok_or_else(|| undecodable("a string is not UTF-8"));
     Ok(match packed {
         Packed::Nil => Value::Null,
-        // Every extension is an unknown. Its refinements are only hints, and may be dropped.
+        // Every msgpack extension is an unknown value. Its refinements are only hints, and may be dropped.
         Packed::Ext(..) => Value::Unknown,
         Packed::Boolean(flag) => Value::Bool(flag),
         Packed::Integer(number) => Value::Number(number.to_string()),

@@ -8,7 +8,7 @@ use crate::Value;
 pub type StringSet = BTreeSet<String>;
 pub type StringMap = BTreeMap<String, String>;
 
-/// Nearly every resource type has it.
+/// The attribute `id`, which nearly every resource type has.
 pub const ID: Field<String> = Field::new("id");
 
 /// The name of an attribute, with the Rust type that it is read and written as.
@@ -65,7 +65,7 @@ impl Object {
         self.0.insert(name.to_owned(), value);
     }
 
-    /// With the attributes of `other` in place of its own.
+    /// A copy in which the attributes of `other` replace this object's own.
     pub fn overlaid(&self, other: &Self) -> Self {
         Self(self.0.clone().into_iter().chain(other.0.clone()).collect())
     }
@@ -74,12 +74,12 @@ impl Object {
         T::from_value(self.value(field.name))
     }
 
-    /// `None` if null, empty or not wholly known.
+    /// The field's value. `None` if it is null, empty or not wholly known.
     pub fn given<T: FieldType>(&self, field: Field<T>) -> Option<T> {
         Some(self.value(field.name)).filter(|value| value.is_known() && !value.is_empty()).map(T::from_value)
     }
 
-    /// `None` if null or not wholly known.
+    /// The field's value, even if it is empty. `None` if it is null or not wholly known.
     pub fn present<T: FieldType>(&self, field: Field<T>) -> Option<T> {
         Some(self.value(field.name)).filter(|value| value.is_known() && !value.is_null()).map(T::from_value)
     }

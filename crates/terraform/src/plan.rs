@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::address::{within, without_keys};
 use crate::{Object, Value};
 
-/// `V` is how much is kept of each resource in the refreshed state.
+/// `V` holds the values of each resource in the refreshed state: unparsed by default, or as parsed JSON.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Plan<V: Default = StoredValues> {
@@ -25,7 +25,7 @@ pub struct Plan<V: Default = StoredValues> {
     /// What `plantimestamp()` gave.
     pub timestamp: Option<String>,
     pub errored: bool,
-    /// These only tell what kind of file it is.
+    /// This field and those below are read only to tell a plan from a state or an encrypted file.
     pub format_version: Option<String>,
     pub planned_values: Option<IgnoredAny>,
     pub values: Option<IgnoredAny>,
@@ -33,7 +33,7 @@ pub struct Plan<V: Default = StoredValues> {
     pub encrypted_data: Option<IgnoredAny>,
 }
 
-/// As it was given, before its type converts it.
+/// A root variable's value as it was given, before its type converts it.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Variable {
@@ -148,15 +148,15 @@ pub struct StoredResource<V: Default = StoredValues> {
     pub deposed_key: Option<String>,
     pub values: Option<V>,
     pub sensitive_values: Json,
-    /// The blocks that it depends on, directly or not.
+    /// The blocks that the resource depends on, directly or not.
     pub depends_on: Vec<String>,
 }
 
-/// Left unparsed, since few are asked for.
+/// A resource's values, left unparsed, since few are ever asked for.
 pub type StoredValues = Box<RawValue>;
 
 impl<V: Default> PriorState<V> {
-    /// Of all modules.
+    /// The resources of all modules.
     pub fn resources(&self) -> impl Iterator<Item = &StoredResource<V>> {
         let mut modules = vec![&self.values.root_module];
         std::iter::from_fn(move || modules.pop().inspect(|module| modules.extend(&module.child_modules)))
@@ -170,7 +170,7 @@ impl StoredResource {
     }
 }
 
-/// Whether any part is marked.
+/// Whether any part is marked `true`, in a tree of marks such as `after_unknown` or `after_sensitive`.
 pub fn is_marked(marks: &Json) -> bool {
     match marks {
         Json::Array(items) => items.iter().any(is_marked),
@@ -196,7 +196,7 @@ fn with_unknowns(known: &Json, unknown: &Json) -> Value {
 }
 
 impl ResourceChange {
-    /// Whether it is a resource, and something happens to it on the service.
+    /// Whether this is a resource, and the plan does something to its object on the service.
     pub fn is_changed(&self) -> bool {
         self.mode != "data" && !self.change.does("no-op") && !self.change.does("forget")
     }
@@ -215,7 +215,7 @@ impl Change {
         Object::from_value(self.value_after())
     }
 
-    /// An output's value need not be an object.
+    /// The old value of any type. An output's value need not be an object.
     pub fn value_before(&self) -> Value {
         with_unknowns(&self.before, &Json::Null)
     }
@@ -228,7 +228,7 @@ impl Change {
         &self.before
     }
 
-    /// Without its unknown parts.
+    /// The planned value without its unknown parts.
     pub fn known_after(&self) -> &Json {
         &self.after
     }
@@ -241,7 +241,7 @@ impl Change {
         &self.after_sensitive
     }
 
-    /// `None` asks about any attribute.
+    /// Whether the attribute is sensitive, before or after. `None` asks about any attribute.
     pub fn is_sensitive(&self, attribute: Option<&str>) -> bool {
         [&self.before_sensitive, &self.after_sensitive]
             .iter()
@@ -276,7 +276,7 @@ impl Configuration {
 }
 
 impl Plan<Json> {
-    /// With all the values of the refreshed state.
+    /// Parses a plan with all the values of its refreshed state.
     pub fn parse_whole(json: &[u8]) -> serde_json::Result<Self> {
         serde_json::from_slice(json)
     }

@@ -18,12 +18,12 @@ impl Private {
         if self.0.is_empty() { Vec::new() } else { Json::Object(self.0.clone()).to_string().into_bytes() }
     }
 
-    /// `None` also if the note does not have the form of `T`.
+    /// The note under `key`. `None` if there is none, or it does not have the form of `T`.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         serde_json::from_slice(&STANDARD.decode(self.0.get(key)?.as_str()?).ok()?).ok()
     }
 
-    /// A note is JSON in base64, since HashiCorp's framework refuses private data that holds anything else.
+    /// Stores a note as JSON in base64, since HashiCorp's framework refuses private data that holds anything else.
     pub fn set(&mut self, key: &str, note: &impl Serialize) {
         self.0.insert(key.to_owned(), STANDARD.encode(serde_json::to_vec(note).unwrap_or_default()).into());
     }

@@ -1,4 +1,5 @@
-//! Declarations of attributes. One gives the schema that core sees and the rules that `lifecycle` plans by.
+//! Declarations of attributes. A declaration gives both the schema that core sees and the rules that `lifecycle` plans
+//! by.
 
 use std::sync::Arc;
 
@@ -34,7 +35,7 @@ pub trait Meaning: Send + Sync {
     /// `realm` is where the provider is connected, such as an AWS partition, if the meaning depends on that.
     fn respell(&self, text: &str, like: &str, realm: Option<&str>) -> String;
 
-    /// The same for all texts that mean the same.
+    /// A key that is the same for all texts that mean the same.
     fn key(&self, text: &str, _realm: Option<&str>) -> String {
         text.to_owned()
     }
@@ -56,16 +57,16 @@ pub struct Attribute {
     pub computed: bool,
     pub sensitive: bool,
     pub deprecated: Option<&'static str>,
-    /// Declared to core as nested blocks.
+    /// The attribute is declared to core as nested blocks.
     pub is_block: bool,
     pub default: Option<Value>,
     pub replaces: bool,
     pub conflicts_with: Vec<&'static str>,
     pub write_only: bool,
     pub extra: bool,
-    /// A generated configuration leaves it out. Most CLIs do that only for what the schema calls deprecated.
+    /// A generated configuration leaves the attribute out. Most CLIs do that only for what the schema calls deprecated.
     pub is_never_generated: bool,
-    /// Why a refresh does not compare it with the service, if so.
+    /// Why a refresh does not compare the attribute with the service. `None` if it does.
     pub why_not_read_back: Option<&'static str>,
     pub(crate) null_is_not_empty: bool,
     pub(crate) follows: Vec<&'static str>,
@@ -145,7 +146,7 @@ impl<T: SchemaType> Field<T> {
         Attribute { computed: true, ..self.declare(description) }
     }
 
-    /// Left as it is when not configured, and chosen by the provider on create.
+    /// An argument that the provider chooses on create if it is not configured, and then leaves as it is.
     pub fn optional_computed(self, description: impl Into<String>) -> Attribute {
         Attribute { computed: true, ..self.optional(description) }
     }
@@ -171,7 +172,7 @@ impl Field<Vec<Object>> {
 }
 
 impl Attribute {
-    /// A change to it replaces the resource.
+    /// A change to this attribute replaces the resource.
     pub fn replaces(self) -> Self {
         Self { replaces: true, ..self }
     }
@@ -205,18 +206,20 @@ impl Attribute {
         Self { computed: true, keyed_by: Some(key.name), ..self }
     }
 
-    /// A collection for which empty says "none" and null says "not managed". Objects go as an attribute, not as blocks,
-    /// since only then can a configuration say both; core still takes block syntax for it.
+    /// A collection for which empty means "none" and null means "not managed". A collection of objects is declared as
+    /// an attribute and not as blocks, since only then can a configuration say both. Core still accepts block syntax
+    /// for it.
     pub fn managed_if_set(self) -> Self {
         Self { is_block: false, computed: true, null_is_not_empty: true, ..self }
     }
 
-    /// One that stock lacks. When standing in for stock, it is served only where it is used.
+    /// An argument that stock lacks. When standing in for stock, it is in the schema only if the stack uses it.
     pub fn extra(self) -> Self {
         Self { extra: true, ..self }
     }
 
-    /// For an argument that mirrors the service, and that would own what it lists if it were written out.
+    /// Leaves the argument out of a generated configuration. That is for one that mirrors the service, and would own
+    /// what it lists if it were written out.
     pub fn never_generated(self) -> Self {
         Self { is_never_generated: true, ..self }
     }
@@ -255,7 +258,7 @@ impl Attribute {
         self.validated(move |value| value.items().iter().chain([value]).filter_map(Value::as_str).find_map(&rule))
     }
 
-    /// For nested blocks.
+    /// Allows at most one nested block.
     pub fn at_most_one(self) -> Self {
         self.validated(|value| (value.items().len() > 1).then(|| "may be given only once".to_owned()))
     }

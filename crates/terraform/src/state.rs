@@ -11,7 +11,7 @@ use crate::{Diagnostic, Mode, Object, Private, Result, Value};
 #[derive(Default, Deserialize)]
 pub struct StateFile {
     version: u64,
-    /// The same for all versions of one state. Empty if none has been written.
+    /// An id that all versions of one state share. Empty if none has been written.
     #[serde(default)]
     pub lineage: String,
     /// Grows with each write.
@@ -23,7 +23,7 @@ pub struct StateFile {
 
 #[derive(Deserialize)]
 pub struct StoredResource {
-    /// With its instance keys. Empty for the root.
+    /// The module's address, with its instance keys. Empty for the root.
     #[serde(default)]
     pub module: String,
     mode: String,
@@ -39,16 +39,16 @@ pub struct StoredResource {
 struct RawInstance {
     index_key: Option<serde_json::Value>,
     status: Option<String>,
-    /// OpenTofu puts it here if the instances differ in it.
+    /// OpenTofu records the provider for each instance, if the instances have different ones.
     provider: Option<String>,
     attributes: Option<Box<RawValue>>,
     identity: Option<Box<RawValue>>,
     #[serde(default)]
     private: String,
-    /// Paths, each a list of steps.
+    /// The paths of the sensitive values, each a list of steps.
     #[serde(default)]
     sensitive_attributes: serde_json::Value,
-    /// Without instance keys, and with the indirect ones.
+    /// The addresses of the direct and indirect dependencies, without instance keys.
     #[serde(default)]
     dependencies: Vec<String>,
     #[serde(default)]
@@ -78,7 +78,7 @@ impl StateFile {
         if text.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
-        // serde's message can quote a value, and a state holds secrets.
+        // serde's own message is dropped, since it can quote a value, and a state holds secrets.
         serde_json::from_slice(text).ok().filter(|state: &Self| state.version == 4).ok_or_else(|| {
             Diagnostic::error("The state is not in format 4", "It may be encrypted, damaged, or from a newer CLI.")
         })
@@ -110,17 +110,17 @@ impl StoredResource {
         if self.mode == "data" { Mode::Data } else { Mode::Resource }
     }
 
-    /// As of the last apply. `address` has no instance keys.
+    /// Whether the resource depended on `address` at the last apply. `address` has no instance keys.
     pub fn depends_on(&self, address: &str) -> bool {
         self.instances.iter().any(|instance| instance.dependencies.iter().any(|one| one == address))
     }
 
-    /// As of the last apply, by its own setting or by one that it inherited.
+    /// Whether `create_before_destroy` was on at the last apply, by the resource's own setting or an inherited one.
     pub fn creates_before_destroy(&self) -> bool {
         self.instances.iter().any(|instance| instance.create_before_destroy)
     }
 
-    /// Without an instance's key.
+    /// The resource's address, without an instance's key.
     pub fn address(&self) -> String {
         let mode = if self.mode() == Mode::Data { "data." } else { "" };
         within(&self.module, &format!("{mode}{}.{}", self.type_name, self.name))
@@ -130,7 +130,7 @@ impl StoredResource {
         self.instances_under(|_| true)
     }
 
-    /// Unpacks only those whose provider configuration is `wanted`.
+    /// The instances whose provider configuration is `wanted`. The others are not parsed.
     pub fn instances_under(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Stored> {
         let object =
             |json: &Option<Box<RawValue>>| Object::from_value(Value::from_json(json.as_ref()?.get().as_bytes()).ok()?);

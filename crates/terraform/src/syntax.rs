@@ -1,22 +1,25 @@
-//! Parsing the native syntax as the CLIs do. The parser, hcl-edit, refuses two things that public modules have:
+//! Parses the native syntax as the CLIs do. The parser, hcl-edit, refuses two things that public modules have:
 //!
-//! - a line break within some parts of a `for` or a directive. Each break that means nothing is made a space, which keeps all offsets.
-//! - an object with one key twice, of which the last counts. The second is spelled another way.
+//! A line break within some parts of a `for` or a directive. Each break that means nothing is made a space, which keeps
+//! all offsets.
+//!
+//! An object with one key twice, of which the last counts. The second key is rewritten as another expression with the
+//! same value.
 
 use hcl_edit::parser::{self, Error};
 use hcl_edit::structure::Body;
 use hcl_edit::template::Template;
 
-/// Each costs another parse.
+/// The most repeated keys that are mended in one text. Each costs another parse.
 const MOST_REPEATED_KEYS: usize = 32;
 
 pub(crate) struct Parsed<T> {
     pub(crate) tree: T,
-    /// What its spans refer to. It has the lines of the original.
+    /// The text that the tree's spans refer to. It can differ from the original, but has the same lines.
     pub(crate) text: String,
 }
 
-/// The error is a line's number.
+/// The error is a line number.
 pub(crate) fn parse_body(text: &str) -> Result<Parsed<Body>, usize> {
     parse(text, Within::Lines, parser::parse_body)
 }
@@ -54,7 +57,7 @@ enum Within<'a> {
     /// Parentheses, brackets, a `for` object or an interpolation.
     Brackets,
     Quotes,
-    /// With its delimiter.
+    /// A heredoc, with its delimiter.
     Heredoc(&'a str),
     Template,
 }
@@ -116,7 +119,7 @@ fn joined<'a>(text: &'a str, outermost: Within<'a>) -> Result<String, usize> {
                 open.pop();
                 length += first_line(&rest[1..]).trim_end().len();
             }
-            // The CLIs also end it after white space of other kinds.
+            // The CLIs also end a heredoc at a delimiter that follows other kinds of white space.
             (Within::Heredoc(delimiter), '\n') if first_line(&rest[1..]).trim() == delimiter => {
                 return Err(joined.len() + 1);
             }

@@ -12,7 +12,7 @@ pub enum Value {
     /// In decimal, so that no digit is lost.
     Number(String),
     String(String),
-    /// The type that precedes a dynamically typed value.
+    /// The encoded type that precedes a dynamically typed value.
     Bytes(Vec<u8>),
     List(Vec<Value>),
     Map(BTreeMap<String, Value>),
@@ -23,7 +23,7 @@ impl Value {
         *self == Self::Null
     }
 
-    /// Whether no part of it is unknown.
+    /// Whether no part of the value is unknown.
     pub fn is_known(&self) -> bool {
         match self {
             Self::Unknown => false,
@@ -33,7 +33,8 @@ impl Value {
         }
     }
 
-    /// Null or its type's zero. Providers built on HashiCorp's older SDK store either for "not set".
+    /// Whether the value is null, or its type's zero. Providers built on HashiCorp's older SDK store either for "not
+    /// set".
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Null | Self::Bool(false) => true,
@@ -61,7 +62,7 @@ impl Value {
         }
     }
 
-    /// Without the types that precede dynamically typed values.
+    /// The value without the encoded types that precede dynamically typed values.
     pub fn untyped(self) -> Self {
         match self {
             Self::List(mut pair) if matches!(pair[..], [Self::Bytes(_), _]) => pair.remove(1).untyped(),

@@ -1,4 +1,4 @@
-//! What one file declares, in either syntax.
+//! What one file declares, in the native or the JSON syntax: its resources, data sources, locals and `removed` blocks.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ pub struct Declared {
     pub mode: Mode,
     pub type_name: String,
     pub address: String,
-    /// Nested blocks are among them.
+    /// The arguments and the nested blocks, by name.
     arguments: Arguments,
     lifecycle: Lifecycle,
 }
@@ -41,22 +41,22 @@ struct Lifecycle {
 type Arguments = BTreeMap<String, Vec<Term>>;
 
 impl Declared {
-    /// Whether it is written. Its value can still be null.
+    /// Whether the block has this argument. Its value can still be null.
     pub fn sets(&self, argument: &str) -> bool {
         self.arguments.contains_key(argument)
     }
 
-    /// Whether `ignore_changes` covers it, or a part of it.
+    /// Whether `ignore_changes` covers the argument, or a part of it.
     pub fn ignores(&self, argument: &str) -> bool {
         self.lifecycle.ignored.iter().any(|name| name == argument || name == "all" || name == "*")
     }
 
-    /// Whether it has `replace_triggered_by`.
+    /// Whether the block has `replace_triggered_by`.
     pub fn has_replace_triggers(&self) -> bool {
         self.lifecycle.has_triggers
     }
 
-    /// Whether it has `create_before_destroy = true` itself. It can also inherit that from what depends on it.
+    /// Whether the block itself has `create_before_destroy = true`. It can also inherit that from a dependent block.
     pub fn creates_before_destroy(&self) -> bool {
         self.lifecycle.creates_first
     }

@@ -12,7 +12,8 @@ pub(super) struct Expression {
     pub(super) text: String,
 }
 
-/// Each block also gives one without a name, so that an empty block is seen. `None` if the file does not parse.
+/// The expressions in a file. Each block also gives one with an empty argument name, so that an empty block is seen.
+/// `None` if the file does not parse.
 pub(super) fn in_file(text: &str, is_json: bool) -> Option<Vec<Expression>> {
     let mut all = Vec::new();
     if is_json {
@@ -63,7 +64,7 @@ fn of_json(block: &[String], level: &Json, all: &mut Vec<Expression>) {
     }
 }
 
-/// Every key and value, without JSON's escapes.
+/// All the keys and values in `value`, as one text without JSON's escapes.
 fn words(value: &Json) -> String {
     match value {
         Json::String(text) => text.clone(),

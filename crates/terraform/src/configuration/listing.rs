@@ -1,4 +1,4 @@
-//! An expression as a list of strings, as far as that can be told without evaluating it.
+//! Reads an expression as a list of strings, as far as that can be done without evaluating it.
 
 use std::collections::BTreeSet;
 
@@ -14,10 +14,11 @@ const REGROUPING: [&str; 8] = ["compact", "concat", "distinct", "flatten", "setu
 
 pub struct Listed {
     pub members: BTreeSet<String>,
-    /// False if it may list more.
+    /// False if the expression may list more than `members`.
     pub is_complete: bool,
 }
 
+/// One part of a list expression. `Opaque` is a part that cannot be told.
 pub(super) enum Term {
     Literal(String),
     /// An attribute of one instance in the same module.

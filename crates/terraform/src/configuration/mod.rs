@@ -18,20 +18,20 @@ pub use blocks::Declared;
 pub use listing::Listed;
 use listing::Term;
 
-/// Locals that refer to each other are followed this far.
+/// How many steps are followed through locals that refer to each other.
 const DEEPEST_LOCAL: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Configuration(Vec<File>);
 
 struct File {
-    /// Such as `module.a.module.b`, and empty for the root.
+    /// The module's address, such as `module.a.module.b`. Empty for the root.
     module: String,
-    /// From the root module's folder.
+    /// The path from the root module's folder.
     path: String,
     is_json: bool,
     text: String,
-    /// `None` if it does not parse.
+    /// Parsed on first use. `None` if the file does not parse.
     contents: OnceLock<Option<Contents>>,
 }
 
@@ -59,7 +59,7 @@ impl File {
 }
 
 impl Configuration {
-    /// `key` is the module's, as core's manifest has it.
+    /// Adds a file. `key` is its module's key in core's manifest, such as `a.b`, and is empty for the root.
     pub fn add(&mut self, key: &str, path: &str, content: &[u8]) {
         let module = Vec::from_iter(key.split_terminator('.').map(|call| format!("module.{call}"))).join(".");
         let text = encoding_rs::UTF_8.decode(content).0.into_owned();
@@ -81,7 +81,7 @@ impl Configuration {
         self.0.iter().map(|file| file.text.as_str())
     }
 
-    /// `None` if a name could be hiding behind an escape.
+    /// Every word in the files that could be a type's name. `None` if a name could be hidden by a Unicode escape.
     pub fn words(&self) -> Option<BTreeSet<String>> {
         static ESCAPED_LETTER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\\[uU]00(0000)?(3[0-9]|5[fF]|[67])").expect("a valid pattern"));
@@ -116,7 +116,7 @@ impl Configuration {
         self.mentioning(word).all(|file| file.contents().is_some())
     }
 
-    /// Whether a resource of this type sets `argument`. A file that cannot be parsed does, if it has both words.
+    /// Whether a resource of this type sets `argument`. A file that cannot be parsed counts if it has both words.
     pub fn sets(&self, type_name: &str, argument: &str) -> bool {
         let has = |file: &File, wanted: &str| words_in(&file.text).any(|word| word == wanted);
         let sets =
@@ -155,7 +155,7 @@ impl Configuration {
         listed
     }
 
-    /// `None` also if an override file gives it a second value.
+    /// The terms of a local. `None` if it is not declared, or an override file gives it a second value.
     fn local(&self, module: &str, name: &str) -> Option<&[Term]> {
         let files = self.mentioning("locals").filter(|file| file.module == module);
         let mut found = files.filter_map(|file| file.contents()?.locals.get(name));

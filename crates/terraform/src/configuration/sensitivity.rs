@@ -36,20 +36,21 @@ const RENDERED: &[&str] = &["json", "minified_json"];
 /// Arguments that no value comes from.
 const META: &[&str] = &["connection", "count", "depends_on", "lifecycle", "provider", "providers", "provisioner"];
 
-/// The sensitive arguments of each declared type.
+/// The arguments that can be sensitive, for each declared type.
 type Arguments = BTreeMap<String, BTreeSet<String>>;
-/// `None` if the configuration cannot be read.
+/// The lazy result of the analysis. `None` if the configuration cannot be read.
 type Reached = LazyLock<Option<Arguments>, Box<dyn FnOnce() -> Option<Arguments> + Send>>;
 
-/// It is worked out at the first question, since most runs ask none. The default has no sensitive values.
+/// Which arguments can be sensitive. That is worked out at the first question, since most runs ask none. The default
+/// has no sensitive values.
 #[derive(Clone, Default)]
 pub struct Sensitivity(Option<Arc<Reached>>);
 
-/// Stands for the blocks that are no resource and no data source.
+/// Takes the place of a type's name for blocks that are neither a resource nor a data source.
 const ELSEWHERE: &str = "";
 
 impl Sensitivity {
-    /// `state` adds what was sensitive at the last apply.
+    /// `read` gives the configuration when it is first needed. `state` adds what was sensitive at the last apply.
     pub fn of(read: impl FnOnce() -> Option<Configuration> + Send + 'static, state: Option<&StateFile>) -> Self {
         let stored = state.map(StateFile::sensitive_attributes).unwrap_or_default();
         let work_out = move || {
@@ -62,12 +63,12 @@ impl Sensitivity {
         Self(Some(Arc::new(LazyLock::new(Box::new(work_out)))))
     }
 
-    /// The answer to a question about the arguments that are reached. It is yes if the configuration cannot be read.
+    /// Asks a question about the sensitive arguments. The answer is yes if the configuration cannot be read.
     fn ask(&self, question: impl FnOnce(&Arguments) -> bool) -> bool {
         self.0.as_deref().is_some_and(|reached| LazyLock::force(reached).as_ref().is_none_or(question))
     }
 
-    /// Whether it can be sensitive in some resource or data source of this type.
+    /// Whether `argument` can be sensitive in some resource or data source of this type.
     pub fn reaches(&self, type_name: &str, argument: &str) -> bool {
         self.ask(|all| all.get(type_name).is_none_or(|arguments| arguments.contains(argument)))
     }
@@ -83,19 +84,19 @@ impl Sensitivity {
     }
 }
 
-/// Something with a value: the address of a block, such as `module.a.var.token` or `local`, and an argument of it.
+/// Something that has a value: a block's address, such as `module.a.variable.token` or `locals`, and an argument.
 type Name = (String, String);
 
 #[derive(Default)]
 struct Flow {
-    /// With the module that each stands in.
+    /// Each expression, with the module that it is in.
     expressions: Vec<(String, Expression)>,
     /// The type of each resource and data source, by its address.
     types: BTreeMap<String, String>,
     sensitive: BTreeSet<Name>,
 }
 
-/// Stands for "some argument".
+/// In a [`Name`], stands for any argument of the block.
 const ANY: &str = "*";
 
 impl Flow {
@@ -132,9 +133,9 @@ impl Flow {
         }
     }
 
-    /// What the expression refers to. `None` if it is sensitive by itself.
+    /// The names that the expression refers to. `None` if it is sensitive whatever they are.
     fn sources(&self, module: &str, Expression { block, argument, text }: &Expression) -> Option<Vec<Name>> {
-        // A template is not in view, and can call `sensitive` itself.
+        // A template is not analysed, and can call `sensitive` itself.
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\b(sensitive|templatefile|templatestring)\s*\(").expect("a valid pattern"));
         static ROOT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w-]+\s*\.").expect("a valid pattern"));
@@ -179,7 +180,7 @@ fn address(module: &str, block: &[String]) -> String {
     within(module, &block[usize::from(block[0] == "resource")..].join("."))
 }
 
-/// What becomes sensitive with the expression.
+/// The names that become sensitive if the expression is.
 fn targets(module: &str, Expression { block, argument, .. }: &Expression) -> Vec<Name> {
     let own = address(module, block);
     let further = match block[0].as_str() {

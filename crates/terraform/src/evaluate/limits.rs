@@ -8,19 +8,19 @@ pub(super) const BYTES_PER_STEP: usize = 32;
 const STEPS_PER_QUESTION: usize = 1_000_000;
 const STEPS_PER_PLAN: usize = 4_000_000;
 const STEPS_PER_RESOURCE: usize = 5_000;
-/// Of expressions and references within each other.
+/// The deepest nesting of expressions and references within each other.
 const DEEPEST_EVALUATION: usize = 1_000;
-/// Of collections in a value.
+/// The deepest nesting of collections in a value.
 pub(super) const DEEPEST_NESTING: usize = 100;
 pub const LARGEST_VALUE: usize = 8 << 20;
-/// What a thread needs to reach these depths, with room to spare in a debug build.
+/// The stack that a thread needs to reach these depths, with room to spare in a debug build.
 pub const STACK_BYTES: usize = 256 << 20;
 
 pub(super) fn past_limit<T>(what: &str) -> Outcome<T> {
     Err(Stop::Spent(Gap::new(&format!("it is past the limit of {what}"))))
 }
 
-/// For a value that is about to be built.
+/// Fails if a value that is about to be built would be too large.
 pub(super) fn allow_size(bytes: usize) -> Outcome<()> {
     if bytes > LARGEST_VALUE { past_limit("8 MiB for a value") } else { Ok(()) }
 }
@@ -65,7 +65,7 @@ impl Budget {
         self.spend(bytes / BYTES_PER_STEP)
     }
 
-    /// On success, [`Self::ascend`] must follow.
+    /// Enters one more level of nesting. On success, [`Self::ascend`] must follow.
     pub(super) fn descend(&mut self) -> Outcome<()> {
         self.spend(1)?;
         if self.depth == DEEPEST_EVALUATION {

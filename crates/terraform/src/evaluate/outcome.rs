@@ -11,7 +11,7 @@ pub enum Stop {
     Invalid(Gap),
     /// We cannot tell what the CLI would do.
     Unknown(Gap),
-    /// A limit is reached. Nothing catches it.
+    /// A limit has been reached. `try` and `can` do not catch this.
     Spent(Gap),
 }
 
@@ -24,7 +24,7 @@ pub struct Gap {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
-    /// From the root module's folder.
+    /// The path from the root module's folder.
     pub file: Rc<str>,
     pub line: usize,
 }
@@ -34,7 +34,7 @@ impl Gap {
         Self { cause: cause.into(), place: None }
     }
 
-    /// The first place that it gets is the innermost, and stays.
+    /// Sets the place, unless the gap has one. The first that it gets is the innermost.
     pub(super) fn at(self, place: impl FnOnce() -> Option<Place>) -> Self {
         Self { place: self.place.or_else(place), ..self }
     }

@@ -1,4 +1,4 @@
-//! What each symbol in a text stands for.
+//! The table of symbols: which reference each stands for, and what is known of its value's form.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,36 +7,37 @@ use super::data::{ACCOUNTS, ARN_FIELDS, DERIVED, IDENTIFIERS, PARTITIONS, REGION
 use super::limits::past_limit;
 use super::outcome::Outcome;
 
-/// A shape that is shorter could be anybody's text.
+/// A known shape that is shorter than this could be in a text by chance, so it is not turned back into its symbol.
 const SHORTEST_TELLING_SHAPE: usize = 12;
 
+/// Whether a symbol's value can be empty.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Emptiness {
     Never,
-    /// As for the ARN of a stream that may be turned off.
+    /// The value can be empty, as the ARN of a stream is while the stream is turned off.
     Possible,
 }
 
 #[derive(Clone)]
 struct Symbol {
     reference: String,
-    /// As much of its form as is known, such as the start of an ARN.
+    /// As much of the value as is known, such as the start of an ARN, with the symbol itself for each unknown part.
     shape: String,
-    /// For an ARN whose colons are all known: its text, with `{?}` in each field that is not.
+    /// For an ARN whose colons are all known: its text, with `{?}` in each field that is not known.
     outline: Option<String>,
 }
 
-/// One reference has one symbol, which is therefore equal to itself wherever it turns up.
+/// The symbols of one evaluation. Each reference has one symbol, which is so equal to itself wherever it turns up.
 #[derive(Default)]
 pub struct Symbols {
     all: HashMap<char, Symbol>,
     by_reference: HashMap<String, char>,
-    /// How many of each range are in use, by its start.
+    /// How many symbols of each range are in use, by the range's start.
     taken: HashMap<u32, usize>,
 }
 
 impl Symbols {
-    /// In `shape`, `{?}` marks what is not known.
+    /// The symbol for `reference`. In `shape`, `{?}` marks what is not known.
     pub(super) fn symbol(&mut self, reference: String, shape: &str, emptiness: Emptiness) -> Outcome<char> {
         self.take(if emptiness == Emptiness::Never { IDENTIFIERS } else { DERIVED }, reference, shape)
     }
@@ -62,7 +63,7 @@ impl Symbols {
         Ok(symbol)
     }
 
-    /// With the fields of each ARN in place of its symbol, and a symbol for each of those that is not known.
+    /// `text` with each ARN's symbol replaced by the ARN's fields, and a new symbol for each field that is not known.
     pub(super) fn spelled_out(&mut self, text: &str) -> Outcome<String> {
         let mut spelled = String::new();
         for c in text.chars() {
@@ -114,28 +115,29 @@ impl Symbols {
             .any(|(a, b)| (is_derived(a) && "*?".contains(b)) || ("*?".contains(a) && is_derived(b)))
     }
 
-    /// What `text` stands for, if it is one symbol.
+    /// The reference that `text` stands for, if it is exactly one symbol.
     pub fn reference(&self, text: &str) -> Option<&str> {
         Some(&self.all.get(&text.parse().ok()?)?.reference)
     }
 
-    /// With `<its reference>` for each symbol.
+    /// `text` with each symbol replaced by its reference in angle brackets, such as `<aws_iam_role.a.arn>`.
     pub fn shown(&self, text: &str) -> String {
         self.replaced(text, |symbol| format!("<{}>", symbol.reference))
     }
 
-    /// The same for JSON text, where a reference's own quotes need escapes.
+    /// Like [`Self::shown`] for JSON text, where a reference's own quotes need escapes.
     pub fn shown_in_json(&self, json: &str) -> String {
         self.replaced(json, |symbol| format!("<{}>", escaped(&symbol.reference)))
     }
 
-    /// JSON text with a stand-in for each symbol that has the real value's form, and is like no other.
+    /// JSON text with each symbol replaced by a stand-in that has the real value's form, and is like no other value.
     pub fn shaped(&self, json: &str) -> String {
         self.replaced(json, |symbol| escaped(&symbol.shape))
     }
 
-    /// Each symbol in the real value's form, with its reference for what is not known of that. No character is left in a
-    /// reference that JSON, a pattern or an ARN would read as its own.
+    /// `text` with each symbol in the real value's form, and its reference for each unknown part, as in
+    /// `arn:aws:kms:eu-west-1:111122223333:key/<aws_kms_key.a.arn>`. The characters of a reference that JSON, a pattern
+    /// or an ARN would read as its own are escaped.
     pub fn spelled(&self, text: &str) -> String {
         let inert = |c: char| match c {
             '"' => "'".to_owned(),
@@ -147,7 +149,8 @@ impl Symbols {
         })
     }
 
-    /// [`Self::shown`], for a piece of what [`Self::shaped`] made of `original`.
+    /// Turns the stand-ins in `piece` back into references. `piece` is a part of what [`Self::shaped`] made of
+    /// `original`.
     pub fn unshaped(&self, piece: &str, original: &str) -> String {
         let mut used = Vec::from_iter(original.chars().filter_map(|c| Some((c, &self.all.get(&c)?.shape))));
         used.retain(|(_, shape)| shape.len() >= SHORTEST_TELLING_SHAPE || Self::are_in(shape));
@@ -158,7 +161,7 @@ impl Symbols {
         )
     }
 
-    /// As an expression of the language.
+    /// `text` as an expression of the language: a bare reference, or a quoted template.
     pub(super) fn as_expression(&self, text: &str) -> String {
         let template =
             || format!("\"{}\"", self.replaced(&escaped(text), |symbol| format!("${{{}}}", symbol.reference)));

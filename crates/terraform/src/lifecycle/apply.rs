@@ -36,17 +36,17 @@ impl Apply {
         }
     }
 
-    /// Empty during a create.
+    /// The prior state. Empty during a create.
     pub fn prior(&self) -> &Object {
         &self.prior
     }
 
-    /// Empty during a delete.
+    /// The planned state. Empty during a delete.
     pub fn planned(&self) -> &Object {
         &self.planned
     }
 
-    /// What the user wrote, where the plan holds it re-spelled.
+    /// The configuration, which has the user's own text where the plan has a re-spelled one.
     pub fn config(&self) -> &Object {
         &self.config
     }
@@ -57,7 +57,7 @@ impl Apply {
         before != after && !(before.is_empty() && after.is_empty())
     }
 
-    /// Gives an unknown its value. What the plan promised cannot be changed, so anything else is left as it is.
+    /// Gives an unknown field its value. A known field is left as it is, since what the plan promised cannot change.
     pub fn fill<T: FieldType>(&mut self, field: Field<T>, value: impl Into<T>) {
         if !self.planned.is_known(field) {
             self.planned.set(field, value);
@@ -72,19 +72,20 @@ impl Apply {
         self.wrote(field);
     }
 
-    /// The object now exists: as planned, if it did not before.
+    /// Records that the object exists. A new one is taken to be as planned.
     pub fn created(&mut self) {
         self.reached.get_or_insert_with(|| self.planned.clone());
     }
 
-    /// The service now holds the planned value of `field`.
+    /// Records that the service holds the planned value of `field`.
     pub fn wrote<T>(&mut self, field: Field<T>) {
         if let Some(reached) = &mut self.reached {
             reached.set_value(field.name, self.planned.value(field.name).clone());
         }
     }
 
-    /// The service now holds `value`, on the way to the planned one. It is stored only if the operation fails.
+    /// Records that the service holds `value`, a step on the way to the planned one. It is stored only if the operation
+    /// fails.
     pub fn passed<T: FieldType>(&mut self, field: Field<T>, value: T) {
         let value = value.into_value();
         if let Some(reached) = &mut self.reached {

@@ -1,4 +1,4 @@
-//! A new value in the spelling of the old one. The only place where a difference is ever dropped.
+//! Writes a new value in the spelling of the old one. This is the only place where a difference is ever dropped.
 
 use crate::{Attribute, Block, Value};
 
@@ -44,7 +44,8 @@ pub(super) fn partner<'a>(item: &Value, key: &str, list: &'a Value) -> Option<&'
     list.items().iter().find(|old| old.member(key).as_str() == Some(name))
 }
 
-/// A block that lacks a part, and so stands for nothing. That says "none", where leaving the blocks out says "any".
+/// Whether a nested block has an empty part, as in `inline_policy {}`, and so stands for no item. Writing one means
+/// "none", while leaving the blocks out means "not managed".
 pub(super) fn is_blank(item: &Value) -> bool {
     matches!(item, Value::Map(members) if members.values().any(Value::is_empty))
 }

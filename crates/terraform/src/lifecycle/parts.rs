@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::{Attribute, Value, stable};
 
 impl Attribute {
-    /// By name: the one part of a scalar, or each member of a collection. Spelling is dropped, and empty parts are left out.
+    /// The value's parts by name: one for a scalar, and one for each member of a collection. Spelling is dropped, and
+    /// empty parts are left out.
     ///
     /// Digests of these texts are stored, so their form must not change.
     pub fn parts(&self, value: &Value, realm: Option<&str>) -> BTreeMap<String, String> {

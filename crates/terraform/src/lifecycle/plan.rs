@@ -66,7 +66,8 @@ impl Attribute {
         prior.map_or_else(|| wanted.clone(), |prior| self.blend(wanted, prior, realm))
     }
 
-    /// Whether the known parts of `wanted` could be planned otherwise once the rest is known, which core would refuse.
+    /// Whether the known parts of `wanted` could be planned differently once the rest is known. Core would refuse that,
+    /// so the whole value must be planned as unknown.
     fn may_change_shape(&self, wanted: &Value, prior: Option<&Value>) -> bool {
         let blocks = wanted.items().iter().chain(prior.iter().flat_map(|prior| prior.items()));
         let unsettled = |key: &str| blocks.clone().any(|block| !block.member(key).is_known() || is_blank(block));

@@ -14,7 +14,8 @@ impl Block {
     pub fn refreshed(&self, prior: &Object, remote: &Object, realm: Option<&str>) -> Object {
         self.map(|attribute| match (remote.value(attribute.name), prior.value(attribute.name)) {
             (Value::Null, prior) => prior.clone(),
-            // Expressions such as length() fail on null, and a required argument must not be generated as one.
+            // An empty value replaces a null here, since expressions such as length() fail on null, and a generated
+            // configuration must not have null for a required argument.
             (remote, Value::Null) if attribute.computed || attribute.required => attribute.conform(remote),
             (remote, prior) => attribute.blend(&attribute.conform(remote), prior, realm),
         })

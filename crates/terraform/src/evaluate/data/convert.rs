@@ -1,4 +1,4 @@
-//! Converting a value to a type.
+//! Converts a value to a type, as the language does for a variable, a function's argument or a conditional.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -59,7 +59,7 @@ pub(crate) fn convert(datum: &Datum, wanted: &DataType) -> Outcome<Datum> {
     Ok(converted.marked_if(datum.is_marked || (matches!(wanted, DataType::Set(_)) && datum.is_sensitive())))
 }
 
-/// The members of `collection` as `wanted`, and the type that they then have.
+/// Converts the members of `collection` to `wanted`. Also returns the type that they then have, if `wanted` has `any`.
 fn members(collection: &Datum, items: &[Datum], wanted: &DataType) -> Outcome<(DataType, Vec<Datum>)> {
     let converted = items.iter().map(|item| convert(item, wanted)).collect::<Outcome<Vec<_>>>()?;
     match collection.data_type() {
@@ -78,7 +78,7 @@ fn members(collection: &Datum, items: &[Datum], wanted: &DataType) -> Outcome<(D
     }
 }
 
-/// Brings `items`, of which there are some, to one type.
+/// Converts `items`, which must not be empty, to the type that they have in common.
 fn unify_items(items: &[Datum]) -> Outcome<(DataType, Vec<Datum>)> {
     let types = Vec::from_iter(items.iter().map(Datum::data_type));
     let Some(common) = unify(&Vec::from_iter(&types)) else { return invalid("the members have no type in common") };
@@ -86,7 +86,7 @@ fn unify_items(items: &[Datum]) -> Outcome<(DataType, Vec<Datum>)> {
         return Ok((common, items.to_vec()));
     }
     let items = items.iter().map(|item| convert(item, &common)).collect::<Outcome<Vec<_>>>()?;
-    // Where a bare `null` has left the type open, the CLI's versions go different ways.
+    // Where a bare `null` has left the type open, the CLI's versions give different results.
     let is_open = common.contains(&DataType::Any) && items.iter().any(|item| item.data_type() != common);
     if is_open {
         return Ok((DataType::Unsure, items.iter().map(loosened).collect::<Outcome<_>>()?));
@@ -94,7 +94,7 @@ fn unify_items(items: &[Datum]) -> Outcome<(DataType, Vec<Datum>)> {
     Ok((common, items))
 }
 
-/// The language sorts a set of primitives. The order of any other is left unsure.
+/// A set of `items`, without repeats. The language sorts a set of primitives; any other's order is left unsure.
 fn set_of(member: DataType, items: &[Datum], given: Arrangement) -> Outcome<Datum> {
     let (mut items, counted) = distinct(items)?;
     let is_sortable = |item: &Datum| match &item.form {
@@ -116,7 +116,8 @@ fn set_of(member: DataType, items: &[Datum], given: Arrangement) -> Outcome<Datu
     Datum::sequence(SequenceKind::Set(member), items, if is_uncounted { given } else { arrangement })
 }
 
-/// What is sure of a value that is converted to a type that we do not know: a number may become a string, and a tuple a set.
+/// Keeps only what is sure of a value that is converted to a type that we do not know. A number may become a string,
+/// and a tuple a set.
 pub(crate) fn loosened(datum: &Datum) -> Outcome<Datum> {
     let loose = match &datum.form {
         Form::Text(_) | Form::Unknown(_) => return Ok(datum.clone()),

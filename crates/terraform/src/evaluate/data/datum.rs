@@ -1,4 +1,5 @@
-//! A value of the language. Cloning one is cheap, and so is asking for its size.
+//! [`Datum`], a value of the language, in which parts can be unknown or sensitive. Cloning one is cheap, and so is
+//! asking for its size.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,7 +14,7 @@ use crate::evaluate::outcome::{Gap, Outcome, Place, Stop, invalid, unknown};
 #[derive(Clone, Debug)]
 pub struct Datum {
     pub(crate) form: Form,
-    /// It is sensitive. All that a marked collection holds is marked too.
+    /// The value is sensitive. All that a marked collection holds is marked too.
     pub(crate) is_marked: bool,
 }
 
@@ -22,7 +23,7 @@ pub(crate) enum Form {
     Null(DataType),
     Bool(bool),
     Number(Number),
-    /// The length of something that is not empty, where no more is known.
+    /// A whole number of which we know only that it is at least 1: the length of something that is not empty.
     Positive,
     Text(Text),
     Sequence(Rc<Sequence>),
@@ -35,7 +36,7 @@ pub(crate) enum SequenceKind {
     Tuple,
     List(DataType),
     Set(DataType),
-    /// As in a plan's JSON, which does not tell lists from sets.
+    /// A list or a set, as in a plan's JSON, which does not tell them apart.
     Untyped,
 }
 
@@ -46,12 +47,14 @@ pub(crate) enum MappingKind {
     Untyped,
 }
 
-/// How far a sequence's items are in their real order. A set of ARNs that are not known yet cannot be sorted, for example.
+/// How much is known of a sequence's order and length. A set of ARNs that are not known yet cannot be sorted, for
+/// example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Arrangement {
     Exact,
+    /// The items are right, but their order is not known.
     Unordered,
-    /// Also, some items may turn out to be one.
+    /// The order is not known, and some items may turn out to be equal and so become one.
     Uncounted,
 }
 
@@ -66,13 +69,13 @@ pub(crate) struct Sequence {
 #[derive(Debug)]
 pub(crate) struct Mapping {
     pub(crate) kind: MappingKind,
-    /// Keys can have symbols, but surely differ.
+    /// Keys can have symbols, but are certain to differ from each other.
     pub(crate) entries: BTreeMap<String, Datum>,
     pub(crate) has_symbolic_keys: bool,
     summary: Summary,
 }
 
-/// Of a value with all that it holds.
+/// Totals for a value and all that it holds, kept so that asking for them needs no walk.
 #[derive(Clone, Copy, Debug, Default)]
 struct Summary {
     bytes: usize,
@@ -137,7 +140,7 @@ impl Mapping {
         Ok(found)
     }
 
-    /// Of its keys, which the language sorts.
+    /// Whether the order of the keys is known. The language sorts them, and a symbol cannot be sorted.
     pub(crate) fn arrangement(&self) -> Arrangement {
         if self.has_symbolic_keys { Arrangement::Unordered } else { Arrangement::Exact }
     }
@@ -148,7 +151,7 @@ impl Datum {
         Form::Null(DataType::Any).into()
     }
 
-    /// `text` may have symbols.
+    /// A string from a text that may have symbols.
     pub(crate) fn string(text: &str) -> Outcome<Self> {
         Text::assembled(text, false).map(Self::from)
     }
@@ -191,12 +194,13 @@ impl Datum {
         Summary { has_marks: summary.has_marks || self.is_marked, ..summary }
     }
 
-    /// About what it would take if it shared nothing.
+    /// About how much memory the value would take if it shared nothing.
     pub(crate) fn bytes(&self) -> usize {
         self.summary().bytes
     }
 
-    /// A primitive, a sequence and a mapping never convert to each other, whatever else is not known of their types.
+    /// Whether the two certainly have no type in common. A primitive, a sequence and a mapping never convert to each
+    /// other, whatever else is not known of their types.
     pub(crate) fn cannot_share_type(&self, other: &Self) -> bool {
         let family = |datum: &Self| match datum.form {
             Form::Null(_) | Form::Unknown(_) => None,
@@ -207,7 +211,7 @@ impl Datum {
         family(self).zip(family(other)).is_some_and(|(one, other)| one != other)
     }
 
-    /// What it costs to find its type. A list, set or map has that at hand.
+    /// What it costs to find the value's type. A list, set or map stores its type, so that is free.
     pub(crate) fn bytes_of_type(&self) -> usize {
         match &self.form {
             Form::Sequence(own) if matches!(own.kind, SequenceKind::Tuple) => self.bytes(),
@@ -216,7 +220,7 @@ impl Datum {
         }
     }
 
-    /// If it is unknown, and has no place yet, it gets this one.
+    /// Gives an unknown value this place, unless it has one already.
     pub(crate) fn located(self, place: impl FnOnce() -> Option<Place>) -> Self {
         match self.form {
             Form::Unknown(gap) => Self { form: gap.at(place).into(), ..self },
@@ -224,7 +228,7 @@ impl Datum {
         }
     }
 
-    /// Whether any part is.
+    /// Whether any part of the value is sensitive.
     pub fn is_sensitive(&self) -> bool {
         self.summary().has_marks
     }
@@ -249,7 +253,7 @@ impl Datum {
         Self { form, is_marked: true }
     }
 
-    /// Its form, unless that is not known. Its members may still be unknown.
+    /// The value's form, or an error if that is not known. Its members may still be unknown.
     pub(crate) fn known(&self) -> Outcome<&Form> {
         match &self.form {
             Form::Unknown(gap) => Err(Stop::Unknown(gap.clone())),
@@ -258,7 +262,7 @@ impl Datum {
         }
     }
 
-    /// Succeeds if all that it lacks are symbols.
+    /// Succeeds if no part of the value is unknown, apart from symbols in its texts.
     pub fn require_known(&self) -> Outcome<()> {
         match self.known()? {
             _ if !self.summary().has_unknowns => Ok(()),
@@ -270,14 +274,14 @@ impl Datum {
 
     pub fn is_null(&self) -> Outcome<bool> {
         match &self.form {
-            // An attribute that can be empty can be null too.
+            // A symbol that can be empty can be null too, so then the answer is unknown.
             Form::Text(text) => text.is_empty().map(|_| false),
             Form::Positive => Ok(false),
             _ => Ok(matches!(self.known()?, Form::Null(_))),
         }
     }
 
-    /// Converted as the language does.
+    /// The value as a string, converted as the language does.
     pub fn text(&self) -> Outcome<Text> {
         match self.known()? {
             Form::Text(text) => Ok(text.clone()),
@@ -312,7 +316,7 @@ impl Datum {
         if let Form::Mapping(mapping) = self.known()? { Ok(mapping) } else { invalid("a map is required") }
     }
 
-    /// The items of a list or set, in no sure order, and perhaps with repeats.
+    /// The items of a list or set. Their order may be wrong, and some may turn out to be equal.
     pub fn items(&self) -> Outcome<&[Self]> {
         Ok(&self.as_sequence()?.items)
     }
@@ -321,12 +325,12 @@ impl Datum {
         self.as_sequence()?.in_order()
     }
 
-    /// Null if there is none.
+    /// The member of a map or object. Null if there is none.
     pub fn member(&self, name: &str) -> Outcome<Self> {
         Ok(self.as_mapping()?.entries.get(name).cloned().unwrap_or_else(Self::null))
     }
 
-    /// Whether some part's order is not sure.
+    /// Whether the order of some part is not known.
     pub fn is_loose(&self) -> bool {
         match &self.form {
             Form::Text(text) => text.is_loose(),
@@ -361,7 +365,7 @@ impl Datum {
         }
     }
 
-    /// As a provider gets it if all its leaves are strings. Symbols stay in them.
+    /// The value as a provider gets it, with every leaf as a string. Symbols stay in the strings.
     pub fn to_strings(&self) -> Outcome<Value> {
         Ok(match self.known()? {
             Form::Null(_) => Value::Null,

@@ -1,4 +1,4 @@
-//! `==`, which also compares types, and what rests on it.
+//! The operator `==`, which also compares types, and the removal of repeats that rests on it.
 
 use std::collections::HashMap;
 
@@ -46,7 +46,7 @@ fn have_same_content(one: &Datum, other: &Datum) -> Outcome<bool> {
     }
 }
 
-/// One pair that differs decides it, whatever is not known of the others.
+/// Whether all pairs are the same. One pair that differs decides it, whatever is not known of the others.
 fn all_same<'a>(pairs: impl Iterator<Item = (&'a Datum, &'a Datum)>) -> Outcome<bool> {
     let mut answer = Ok(true);
     for (one, other) in pairs {
@@ -58,7 +58,8 @@ fn all_same<'a>(pairs: impl Iterator<Item = (&'a Datum, &'a Datum)>) -> Outcome<
     answer
 }
 
-/// A text that is the same for values of one type exactly if they are spelled the same. `None` if a part is unknown.
+/// A key for finding repeats: values of one type have the same key exactly if they are spelled the same. `None` if a
+/// part is unknown. Clears `is_plain` if values with different keys could still turn out equal.
 fn spelling(datum: &Datum, is_plain: &mut bool) -> Option<String> {
     Some(match datum.known().ok()? {
         Form::Null(_) => "null".to_owned(),
@@ -83,7 +84,7 @@ fn spelling(datum: &Datum, is_plain: &mut bool) -> Option<String> {
     })
 }
 
-/// The first of each of `items`, which have one type. They are uncounted if two that are left may turn out equal.
+/// `items`, which have one type, without repeats. The result is `Uncounted` if two that are left may turn out equal.
 pub(crate) fn distinct(items: &[Datum]) -> Outcome<(Vec<Datum>, Arrangement)> {
     let mut places = HashMap::new();
     let mut kept: Vec<Datum> = Vec::new();

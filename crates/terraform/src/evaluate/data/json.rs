@@ -1,4 +1,4 @@
-//! Values from JSON and to it.
+//! Converts values from JSON and to it.
 
 use std::fmt::Write;
 
@@ -10,17 +10,18 @@ use super::text::Text;
 use super::types::DataType;
 use crate::evaluate::outcome::{Outcome, Stop};
 
+/// Where JSON comes from, which decides the types of its arrays and objects.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum JsonTypes {
-    /// Tuples and objects, from input.
+    /// A literal or a variable's value, which has tuples and objects.
     Literal,
-    /// A resource's attributes, whose schema we lack.
+    /// A resource's attributes. We lack their schema, so their collections are untyped.
     Stored,
-    /// Tuples and objects, from a [`Text`].
+    /// The result of `jsondecode`, which has tuples and objects. Its strings can have symbols.
     Decoded(Arrangement),
 }
 
-/// A string or number that cannot be represented becomes an unknown part.
+/// The value of `json`. A string or number that cannot be represented becomes an unknown part.
 pub(crate) fn from_json(json: &Json, types: JsonTypes) -> Outcome<Datum> {
     let is_stored = types == JsonTypes::Stored;
     let text = |text: &str| match types {
@@ -47,7 +48,7 @@ pub(crate) fn from_json(json: &Json, types: JsonTypes) -> Outcome<Datum> {
     datum.or_else(|stop| if let Stop::Unknown(gap) = stop { Ok(gap.into()) } else { Err(stop) })
 }
 
-/// As `jsonencode` writes it.
+/// The value as `jsonencode` writes it.
 pub(crate) fn to_json(datum: &Datum) -> Outcome<Text> {
     let mut json = String::new();
     write_value(datum, &mut json)?;
@@ -82,7 +83,7 @@ fn write_value(datum: &Datum, json: &mut String) -> Outcome<()> {
     Ok(())
 }
 
-/// Go also escapes what HTML and JavaScript would act on.
+/// Writes a JSON string as Go does, which also escapes the characters that HTML and JavaScript would act on.
 fn write_string(text: &str, json: &mut String) {
     for c in Json::from(text).to_string().chars() {
         match c {

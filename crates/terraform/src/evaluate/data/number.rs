@@ -1,4 +1,4 @@
-//! Numbers, as far as a double agrees with the CLI's 512 bits.
+//! Numbers. The CLI computes with 512 bits and we with a double, so a result that could differ is unknown.
 
 use crate::evaluate::outcome::{Outcome, invalid, unknown};
 
@@ -39,7 +39,8 @@ impl Number {
         }
     }
 
-    /// `value` must be whole, or a literal. The CLI keeps the sign of a zero, and not always where a double does.
+    /// `value` must be whole, or a literal. A negative zero is not exact: the CLI keeps the sign of a zero, but not
+    /// always where a double does.
     pub(crate) fn checked(value: f64) -> Outcome<Self> {
         if value.abs() >= LARGEST {
             return unknown(TOO_PRECISE);
@@ -47,7 +48,7 @@ impl Number {
         Ok(Self { value, is_exact: value != 0.0 || value.is_sign_positive() })
     }
 
-    /// Near enough to round.
+    /// The value, even if it is not exact. That is near enough for rounding and sorting.
     pub(crate) fn approximately(self) -> f64 {
         self.value
     }

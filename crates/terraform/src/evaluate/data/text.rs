@@ -11,14 +11,15 @@ use unicode_normalization::UnicodeNormalization;
 use crate::evaluate::limits::allow_size;
 use crate::evaluate::outcome::{Outcome, unknown};
 
-/// Each stands for a name, id or ARN: not empty, and without wildcards, quotes or white space.
+/// The symbols that stand for a name, id or ARN: not empty, and without wildcards, quotes or white space.
 pub(crate) const IDENTIFIERS: Range<u32> = 0x40000..0x90000;
-/// The same for one field of an ARN, which has no colon. The next three are parts of this range, and have no slash either.
+/// The symbols that stand for one field of an ARN, which has no colon. The next three ranges are parts of this one, for
+/// fields that have no slash either.
 pub(crate) const ARN_FIELDS: Range<u32> = 0x90000..0xe0000;
 pub(crate) const PARTITIONS: Range<u32> = 0xb0000..0xc0000;
 pub(crate) const REGIONS: Range<u32> = 0xc0000..0xd0000;
 pub(crate) const ACCOUNTS: Range<u32> = 0xd0000..0xe0000;
-/// Each stands for what a function makes of one, which can be empty.
+/// The symbols that stand for a text that can be empty, such as what `trimprefix` makes of another symbol.
 pub(crate) const DERIVED: Range<u32> = 0xf0000..0x110000;
 
 pub(crate) fn is_symbol(c: char) -> bool {
@@ -29,12 +30,12 @@ pub(crate) fn is_symbol(c: char) -> bool {
 pub struct Text {
     characters: Rc<str>,
     has_symbols: bool,
-    /// It has JSON whose arrays can come out in another order, or with fewer repeats.
+    /// The text has JSON whose arrays can come out in another order, or with fewer repeats.
     is_loose: bool,
 }
 
 impl Text {
-    /// For input.
+    /// A text from outside the evaluator. It is unknown if it has a character that would be taken for a symbol.
     pub fn plain(text: &str) -> Outcome<Self> {
         let text = Self::assembled(text, false)?;
         if text.has_symbols {
@@ -44,7 +45,7 @@ impl Text {
         }
     }
 
-    /// For what is put together from other texts. The language keeps strings in normal form C.
+    /// A text put together from other texts, which may have symbols. The language keeps strings in normal form C.
     pub fn assembled(text: &str, is_loose: bool) -> Outcome<Self> {
         allow_size(text.len())?;
         let is_ascii = text.is_ascii();
@@ -68,7 +69,7 @@ impl Text {
         self.is_loose
     }
 
-    /// With its symbols, for work that depends on each character's place.
+    /// The text with its symbols, for work that depends on each character's place. Unknown if the text is loose.
     pub(crate) fn in_order(&self) -> Outcome<&str> {
         if self.is_loose { unknown("it needs an order that is known only after apply") } else { Ok(&self.characters) }
     }
@@ -85,12 +86,12 @@ impl Text {
         }
     }
 
-    /// What stands before the first symbol.
+    /// The known part before the first symbol.
     pub(crate) fn start(&self) -> Outcome<&str> {
         Ok(self.in_order()?.split(is_symbol).next().unwrap_or_default())
     }
 
-    /// What stands after the last symbol.
+    /// The known part after the last symbol.
     pub(crate) fn end(&self) -> Outcome<&str> {
         Ok(self.in_order()?.rsplit(is_symbol).next().unwrap_or_default())
     }

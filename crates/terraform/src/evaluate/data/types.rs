@@ -1,4 +1,4 @@
-//! The language's types, and the one type that it finds for several values.
+//! The language's types, and how it unifies the types of several values into one.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -39,7 +39,7 @@ impl DataType {
         matches!(self, Bool | Number | Str)
     }
 
-    /// Whether some value of it converts.
+    /// Whether some value of this type converts to `wanted`.
     pub(crate) fn converts_to(&self, wanted: &Self) -> bool {
         let all_convert = |member: &Self| {
             let members = self.members();
@@ -74,7 +74,7 @@ impl DataType {
     }
 }
 
-/// `None` if they have no type in common.
+/// The type that all of `types` convert to. `None` if there is none.
 pub(crate) fn unify(types: &[&DataType]) -> Option<DataType> {
     let first = *types.first()?;
     if types.iter().all(|one| *one == first) {
@@ -112,7 +112,7 @@ fn by_position(types: &[&DataType]) -> Option<Vec<DataType>> {
     (0..members[0].len()).map(|at| unify(&Vec::from_iter(members.iter().map(|all| all[at])))).collect()
 }
 
-/// For types of several kinds.
+/// [`unify`] for types of several kinds, such as a tuple and a list.
 fn mixed(types: &[&DataType]) -> Option<DataType> {
     let (literal, others): (Vec<&DataType>, Vec<_>) = types.iter().partition(|one| matches!(one, Tuple(_) | Object(_)));
     let collection = if types.iter().all(|one| matches!(one, List(_) | Tuple(_))) {

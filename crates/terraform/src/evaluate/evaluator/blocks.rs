@@ -1,4 +1,4 @@
-//! The arguments and nested blocks of a resource instance, with dynamic blocks written out.
+//! Evaluates the arguments and nested blocks of a resource instance, with its dynamic blocks expanded.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::evaluate::outcome::{Gap, Outcome, Place, Stop, unknown};
 use crate::evaluate::source::{Body, Nested};
 
 impl Evaluator<'_> {
-    /// Null if it is not written.
+    /// The value of an argument, or the list of the nested blocks of this name. Null if it is not written.
     pub(super) fn configured(&mut self, id: InstanceId, name: &str) -> Outcome<Datum> {
         let instance = self.planned.instance(id).clone();
         self.with_block(&instance.block, |this, body| {
@@ -20,14 +20,16 @@ impl Evaluator<'_> {
         })
     }
 
-    /// The same, with what the plan knows in place of what is evaluated. Blocks of this name must be a list, and not a set.
+    /// Like [`Self::configured`], but where the plan knows a part, the plan's value is used. Blocks of this name must
+    /// be a list and not a set, since they are matched by position.
     pub(super) fn configured_beside_plan(&mut self, id: InstanceId, name: &str) -> Outcome<Datum> {
         self.in_plan(id, |this, whole| {
             let part = whole.part(name);
             let causes = this.memory.causes_so_far();
             let value = this.configured(id, name);
             if part.is_known() {
-                // It is evaluated only for its marks, which the plan loses on the way through another document.
+                // The plan has the value. It was evaluated only for its sensitive marks, which the plan loses on the
+                // way through another document.
                 this.memory.forget_causes_since(causes);
                 return match value {
                     Err(spent @ Stop::Spent(_)) => Err(spent),

@@ -1,4 +1,4 @@
-//! Function calls.
+//! Evaluates function calls: the language's own, `try` and `can`, and the providers' functions.
 
 use hcl_edit::expr::{Expression, FuncCall};
 
@@ -8,10 +8,10 @@ use crate::evaluate::data::{DataType, Datum, Form, JsonTypes, MappingKind, Seque
 use crate::evaluate::functions::{self, Reading};
 use crate::evaluate::outcome::{Outcome, Stop, invalid, unknown};
 
-/// Those that need a scope or a file.
+/// The functions that need a scope or a file, and so are not in the table of `functions`.
 const OWN: [&str; 7] = ["can", "try", "nonsensitive", "file", "fileexists", "templatefile", "templatestring"];
 
-/// Of the language's own functions, those that are evaluated.
+/// The names of the language's own functions that can be evaluated.
 pub fn function_names() -> Vec<&'static str> {
     functions::all().map(|function| function.name).chain(OWN).collect()
 }
@@ -110,7 +110,7 @@ impl Evaluator<'_> {
 
     fn provider_function(&mut self, provider: &str, name: &str, given: &Datum) -> Outcome<Datum> {
         self.budget.spend_bytes(given.bytes())?;
-        // Where documents are merged, their order decides which statement stays.
+        // Where documents are merged, their order decides which statement stays. So lists of texts must be in order.
         let members =
             |one: &Datum| one.as_mapping().map_or(vec![one.clone()], |own| own.entries.values().cloned().collect());
         for list in given.items()?.iter().flat_map(members) {

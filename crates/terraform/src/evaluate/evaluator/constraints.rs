@@ -1,4 +1,4 @@
-//! A variable's `type`, with its optional attributes and their defaults.
+//! Reads a variable's `type`, and converts a value to it, filling in the defaults of optional attributes.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -20,10 +20,10 @@ pub(super) struct Constraint {
 }
 
 struct Member {
-    /// Of an object's attribute.
+    /// The name of an object's attribute. Empty for a member of any other type.
     name: String,
     constraint: Constraint,
-    /// Null for an optional attribute without one.
+    /// The default of an optional attribute, which is null if none is written. `None` for any other member.
     default: Option<Datum>,
 }
 
@@ -42,7 +42,7 @@ impl Constraint {
     fn with_defaults(&self, value: &Datum) -> Outcome<Datum> {
         let filled = match (&value.form, &self.data_type) {
             _ if self.members.is_empty() => return Ok(value.clone()),
-            // Its own type need not have the optional attributes.
+            // A null's own type need not have the optional attributes, so it becomes a bare null.
             (Form::Null(_), _) => Datum::null(),
             (Form::Sequence(own), DataType::List(_) | DataType::Set(_) | DataType::Tuple(_)) => {
                 let items = own
@@ -73,7 +73,7 @@ impl Constraint {
     }
 }
 
-/// A value that may turn out null is unknown if it has a default.
+/// `given`, or `default` if `given` is null. If `given` may turn out to be null, the result is unknown.
 pub(super) fn or_default(given: &Datum, default: Option<&Datum>) -> Datum {
     match (given.is_null(), default.filter(|default| !matches!(default.form, Form::Null(_)))) {
         (Ok(true), Some(default)) => default.clone(),

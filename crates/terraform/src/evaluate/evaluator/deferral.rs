@@ -1,4 +1,4 @@
-//! Why a value is not known yet.
+//! Finds the changes that a value waits for, which a review reports as "deferred by".
 //!
 //! The CLI reads a data source during the apply if a resource changes that it names directly, or that it or a module around it has in
 //! `depends_on`. Other causes turn up as its arguments are evaluated.
@@ -12,7 +12,8 @@ use crate::evaluate::data::Datum;
 use crate::evaluate::outcome::Outcome;
 
 impl Evaluator<'_> {
-    /// For an instance of which an unknown attribute is read.
+    /// Notes why an unknown attribute of this instance has to wait: the resource itself, or what defers the data
+    /// source.
     pub(super) fn note_deferral(&mut self, id: InstanceId) -> Outcome<()> {
         let instance = self.planned.instance(id);
         if instance.is_data() {

@@ -1,4 +1,4 @@
-//! Literals and constructors, and the way to every other kind of expression.
+//! Evaluates literals, tuples and objects, and hands every other kind of expression to its own module.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,8 @@ use crate::evaluate::outcome::{Outcome, Stop, unknown};
 use crate::evaluate::source::{Argument, Origin, Written};
 use crate::syntax::parse_template;
 
-/// A collection can have a member that is not known, and still be of use.
+/// Turns an unknown outcome into an unknown member, since a collection with one can still be of use. Inside `try` it
+/// stays an error, since the member might fail there.
 pub(super) fn as_member(scope: Scope<'_>, outcome: Outcome<Datum>) -> Outcome<Datum> {
     match outcome {
         Err(Stop::Unknown(gap)) if !scope.is_trying => Ok(gap.into()),
@@ -89,7 +90,7 @@ impl Evaluator<'_> {
             Expression::Null(_) => Ok(Datum::null()),
             Expression::Bool(flag) => Ok((*flag.value()).into()),
             Expression::Number(number) => {
-                // The parser's own value is already rounded.
+                // The digits are taken from the source, since the parser's own value is already rounded.
                 let digits =
                     number.as_repr().map_or_else(|| number.value().to_string(), |raw| raw.split_whitespace().collect());
                 Ok(Number::parse(&digits)?.into())
@@ -135,7 +136,7 @@ impl Evaluator<'_> {
         self.marked(Datum::object(entries)?, is_sensitive)
     }
 
-    /// Marking copies a collection, so it is paid for.
+    /// Marks `datum` if `is_sensitive`. Marking copies a collection, so it is charged to the budget.
     pub(super) fn marked(&mut self, datum: Datum, is_sensitive: bool) -> Outcome<Datum> {
         if is_sensitive && !datum.is_marked {
             self.budget.spend_bytes(datum.bytes())?;

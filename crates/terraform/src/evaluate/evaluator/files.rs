@@ -16,10 +16,11 @@ use crate::syntax::parse_template;
 
 /// The stack's files, by their paths from the root module's folder.
 pub trait Files: Send {
-    /// `None` unless it is a regular file of UTF-8 text, of at most [`crate::evaluate::LARGEST_VALUE`] bytes.
+    /// The file's text. `None` unless it is a regular file in UTF-8, of at most [`crate::evaluate::LARGEST_VALUE`]
+    /// bytes.
     fn read(&self, path: &str) -> Option<String>;
 
-    /// `None` if that cannot be told, or it is no regular file.
+    /// Whether the file exists. `None` if that cannot be told, or the path is not that of a regular file.
     fn exists(&self, path: &str) -> Option<bool>;
 }
 
@@ -29,7 +30,8 @@ pub(super) struct OpenFile {
 }
 
 impl Evaluator<'_> {
-    /// A path is made to wait for a resource so that the file is read after that has written it.
+    /// Fails if the apply may write the file before it is read. That is so if a changing resource writes a file of that
+    /// name, or if the plan does not know the path: authors make a path wait for the resource that writes the file.
     pub(super) fn require_unwritten(&mut self, scope: Scope<'_>, path: &Expression) -> Outcome<()> {
         let Some(of_plan) = self.memory_of_plan.take() else { return Ok(()) };
         let own = std::mem::replace(&mut self.memory, of_plan);
@@ -46,7 +48,7 @@ impl Evaluator<'_> {
         let text = path.text()?;
         let name = text.known()?;
         let file = self.opened.entry(name.to_owned()).or_insert_with(|| {
-            // A place is printed, so it must not have a sensitive path.
+            // A place is printed, so it must not show a sensitive path.
             let shown = if path.is_marked { "(sensitive)" } else { name.trim_start_matches("./") };
             Some(Rc::new(OpenFile {
                 origin: Origin::of_file(shown, &self.source.files.read(name)?),

@@ -1,4 +1,4 @@
-//! Going through a collection, as `for` and `dynamic` do.
+//! Iterates over a collection, for `for` expressions and directives and for `dynamic` blocks.
 
 use std::collections::BTreeMap;
 

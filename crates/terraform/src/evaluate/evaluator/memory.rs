@@ -1,4 +1,4 @@
-//! Remembering each named value, with the changes that it waits for.
+//! Caches each named value, such as a local or an attribute, with the changes that it waits for.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -8,31 +8,32 @@ use super::planned::{BlockId, InstanceId, ModuleId};
 use crate::evaluate::data::Datum;
 use crate::evaluate::outcome::{Gap, Outcome, Stop};
 
-/// A note names only a few.
+/// The most changes that are remembered for one value. A report names only a few.
 const MOST_CAUSES: usize = 8;
 
+/// The key of a cached value.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Named {
     Variable(ModuleId, Rc<str>),
     Local(ModuleId, Rc<str>),
     Output(ModuleId, Rc<str>),
-    /// The `count` or `for_each`.
+    /// A block's `count` or `for_each`.
     Repetition(BlockId),
     Attribute(InstanceId, Rc<str>),
-    /// All the attributes of an instance.
+    /// All the attributes of a resource instance.
     Instance(InstanceId),
-    /// All the outputs of an instance.
+    /// All the outputs of a module instance.
     Module(ModuleId),
-    /// All the instances.
+    /// All the instances of a block.
     Block(BlockId),
-    /// It has only causes.
+    /// The changes that defer a block's read. This entry has no value of its own.
     Deferral(BlockId),
 }
 
 #[derive(Default)]
 pub(super) struct Memory {
     values: HashMap<Named, (Outcome<Datum>, Vec<Rc<str>>)>,
-    /// Of the value that is being worked out.
+    /// The changes that the value which is being evaluated waits for.
     causes: Vec<Rc<str>>,
 }
 
@@ -59,7 +60,8 @@ impl Memory {
 }
 
 impl Evaluator<'_> {
-    /// It fails only at a limit. Any other failure is an unknown value, since a `try` around a reference does not catch it.
+    /// The cached value of `name`, or else the result of `work`. It fails only at a limit. Any other failure becomes an
+    /// unknown value, since a `try` around a reference does not catch an error in what it refers to.
     pub(super) fn remembered(&mut self, name: Named, work: impl FnOnce(&mut Self) -> Outcome<Datum>) -> Outcome<Datum> {
         self.recalled(&name).unwrap_or_else(|| self.work_out(name, work))
     }
@@ -82,7 +84,7 @@ impl Evaluator<'_> {
         self.budget.ascend();
         let causes = std::mem::replace(&mut self.memory.causes, outer);
         causes.iter().for_each(|cause| self.memory.note_cause(cause.clone()));
-        // What was only cut off by another value's work gets a fresh start.
+        // A value that hit the limit mostly through other values' work is forgotten, so that it can be tried again.
         if value.is_ok() || self.budget.was_drained_since(began) {
             self.memory.values.insert(name, (value.clone(), causes));
         } else {

@@ -40,7 +40,7 @@ pub use providers::{Instance, Providers};
 
 const ABSENT: &str = "the plan does not have this resource";
 
-/// What a plan's JSON lacks.
+/// What evaluating needs beside a plan's JSON.
 pub struct Source {
     pub configuration: Configuration,
     pub workspace: Option<String>,
@@ -59,7 +59,8 @@ pub struct Evaluator<'p> {
     parsed: HashMap<Rc<str>, Result<Rc<Module>, Gap>>,
     opened: HashMap<String, Option<Rc<OpenFile>>>,
     memory: Memory,
-    /// Of values as the plan knew them. It is taken out of here, and is the one in use, while nothing may be foreseen.
+    /// A second cache, of values as the plan knew them. It is swapped with `memory` to evaluate a file's path, and is
+    /// `None` meanwhile, which stops unknown attributes from being worked out.
     memory_of_plan: Option<Memory>,
     symbols: Symbols,
     budget: Budget,
@@ -67,16 +68,16 @@ pub struct Evaluator<'p> {
 
 /// An argument as the apply will see it.
 pub struct Foreseen {
-    /// Null if it is not set. Blocks are a list of objects. Parts of it can be unknown.
+    /// Null if the argument is not set. Nested blocks are a list of objects. Parts of the value can be unknown.
     pub value: Result<Datum, Gap>,
-    /// Where it is written.
+    /// Where the argument is written.
     pub place: Option<Place>,
-    /// Some of the changing resources and modules that it waits for.
+    /// Some of the changing resources and modules that the value waits for.
     pub deferred_by: Vec<String>,
 }
 
 impl<'p> Evaluator<'p> {
-    /// It must run on a thread with [`super::STACK_BYTES`] of stack.
+    /// The evaluator must run on a thread with [`super::STACK_BYTES`] of stack.
     pub fn new(plan: &'p Plan, source: &'p Source, providers: &'p dyn Providers) -> Self {
         let mut texts: HashMap<_, Vec<_>> = HashMap::new();
         for (module, path, text) in source.configuration.files() {

@@ -1,4 +1,4 @@
-//! A module's variables, locals and outputs.
+//! Evaluates a module's variables, locals and outputs.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -18,7 +18,7 @@ impl Evaluator<'_> {
         self.module_at(&self.planned.module(id).path.clone())
     }
 
-    /// `path` is an address without keys.
+    /// The parsed module at `path`, which is an address without keys.
     pub(super) fn module_at(&mut self, path: &Rc<str>) -> Outcome<Rc<Module>> {
         let parsed = self.parsed.entry(path.clone()).or_insert_with(|| {
             let files = self.texts.get(&**path).ok_or_else(|| Gap::new("the plan lacks the source of its module"))?;
@@ -89,7 +89,7 @@ impl Evaluator<'_> {
         self.marked(value, is_set("sensitive") || is_set("ephemeral"))
     }
 
-    /// As the block's `type` has it, if it has one.
+    /// Converts `value` to the declaring block's `type`, if it has one.
     fn typed(&mut self, scope: Scope<'_>, declared: &Body, value: Datum) -> Outcome<Datum> {
         let Some(written) = declared.arguments.get("type") else { return Ok(value) };
         self.budget.spend_bytes(value.bytes())?;

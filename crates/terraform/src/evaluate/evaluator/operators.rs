@@ -1,4 +1,4 @@
-//! Operators, and the conditional.
+//! Evaluates operators and conditional expressions.
 
 use hcl_edit::expr::{BinaryOp, BinaryOperator as Operator, Conditional, Expression, UnaryOp, UnaryOperator};
 
@@ -40,7 +40,8 @@ impl Evaluator<'_> {
         Ok(result.marked_if(left.is_sensitive() || right.is_sensitive()))
     }
 
-    /// Either operand can decide it. Older CLIs still fail if the other does, which only a `try` can outlive.
+    /// `||` if `deciding` is true, and `&&` if it is false. One operand with that value decides the result, even if the
+    /// other is unknown. Older CLIs still fail if the other operand does, which matters only inside `try`.
     fn logical(&mut self, scope: Scope<'_>, operation: &BinaryOp, deciding: bool) -> Outcome<Datum> {
         let mut is_sensitive = false;
         let flags = [&operation.lhs_expr, &operation.rhs_expr].map(|operand| {
@@ -71,7 +72,7 @@ impl Evaluator<'_> {
         Ok(Datum::from(flag).marked_if(is_sensitive))
     }
 
-    /// The branch that is not taken may fail, but its type still converts the other.
+    /// An error in the branch that is not taken is ignored, but that branch's type still converts the result.
     pub(super) fn conditional(&mut self, scope: Scope<'_>, conditional: &Conditional) -> Outcome<Datum> {
         let condition = self.expression(scope, &conditional.cond_expr)?;
         let (mut taken, mut other) = (&conditional.true_expr, &conditional.false_expr);
@@ -130,7 +131,7 @@ fn type_on_failure(expression: &Expression) -> DataType {
 fn compare(operator: Operator, left: &Datum, right: &Datum) -> Outcome<bool> {
     let is_positive = |datum: &Datum| matches!(datum.form, Form::Positive);
     if is_positive(left) != is_positive(right) {
-        // All counts from one up give the same answer, if the other side is at most one and the two ends agree.
+        // Every count from 1 up gives the same answer if the other side is at most 1, and the counts 1 and 2 agree.
         let with = |count: usize| {
             let [left, right] = [left, right].map(|one| if is_positive(one) { count.into() } else { one.clone() });
             compare(operator, &left, &right)

@@ -1,4 +1,4 @@
-//! The instances of modules and resources that a plan has.
+//! An index of the module instances and resource instances in a plan.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
@@ -30,7 +30,7 @@ pub(super) type BlockId = (ModuleId, Rc<str>);
 
 #[derive(Clone)]
 pub(super) struct ModuleInstance {
-    /// The call that makes it. The root has none.
+    /// The module call that makes this instance, with its key. The root has none.
     pub(super) call: Option<(BlockId, Key)>,
     pub(super) address: Rc<str>,
     /// The address without keys.
@@ -66,7 +66,7 @@ pub(super) struct Planned<'p> {
 }
 
 impl Key {
-    /// `text` has its brackets, or is empty.
+    /// Parses a key with its brackets, such as `["a"]`. An empty text is no key.
     fn parse(text: &str) -> Option<Self> {
         let Some(inner) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
             return Some(Self::None);
@@ -167,7 +167,8 @@ impl<'p> Planned<'p> {
         self.instances.push(instance);
     }
 
-    /// A module without resources has no address in the plan, so any key is taken.
+    /// The instance of a module call with this key. Any key is accepted, since a module without resources has no
+    /// address in the plan.
     pub(super) fn child(&mut self, call: &BlockId, key: Key) -> ModuleId {
         *self.called.entry((call.clone(), key.clone())).or_insert_with(|| {
             let parent = &self.modules[call.0.0];

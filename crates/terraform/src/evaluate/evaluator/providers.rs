@@ -1,4 +1,4 @@
-//! What only a provider can say, and what the evaluator gives it to go by.
+//! The evaluator's questions to a provider, such as what it will compute, and what the provider can ask back.
 
 use std::rc::Rc;
 
@@ -14,16 +14,17 @@ pub trait Providers {
     /// Whether `name`, at any depth in a resource of this type, is a nested block. It matters only where such blocks are asked for.
     fn is_block(&self, type_name: &str, name: &str) -> bool;
 
-    /// Whether the argument names the object. If its expression cannot be followed, a symbol will then do.
+    /// Whether the argument is the object's name. If so, a symbol stands in for it when it cannot be evaluated.
     fn is_name(&self, type_name: &str, argument: &str) -> bool;
 
-    /// An attribute that the plan lacks and no argument gives. `None` leaves it unknown.
+    /// The value of an attribute that the plan lacks and no argument gives. `None` leaves it unknown.
     fn computed(&self, instance: &mut Instance<'_, '_>, attribute: &str) -> Outcome<Option<Datum>>;
 
-    /// What an attribute holds after a create, which a provider on the older SDK can write otherwise than it planned.
+    /// What an attribute holds after a create. A provider on the older SDK can store another value than it planned.
     fn once_created(&self, type_name: &str, attribute: &str, planned: Datum) -> Outcome<Datum>;
 
-    /// A provider's function, with a string for each leaf of its arguments. Unless `are_exact`, the arguments have symbols, or lists in no sure order.
+    /// Calls a provider's function, with a string for each leaf of its arguments. Unless `are_exact`, the arguments
+    /// have symbols, or lists whose order is not known.
     fn call(&self, provider: &str, function: &str, arguments: &[Value], are_exact: bool) -> Option<Value>;
 }
 
@@ -56,12 +57,13 @@ impl<'e, 'p> Instance<'e, 'p> {
         Datum::string(&self.evaluator.symbols.symbol(format!("{}.{path}", self.address), shape, emptiness)?.to_string())
     }
 
-    /// The same for an ARN. `outline` has exactly its known text and its colons, with `{?}` for the rest.
+    /// Like [`Self::symbol`], for an ARN. `outline` has its known text and all its colons, with `{?}` for the rest.
     pub fn arn(&mut self, path: &str, shape: &str, outline: Option<String>) -> Outcome<Datum> {
         Datum::string(&self.evaluator.symbols.arn(format!("{}.{path}", self.address), shape, outline)?.to_string())
     }
 
-    /// False if the provider block that a plan calls `key` has instances, as OpenTofu allows, or cannot be read.
+    /// Whether the provider block that a plan calls `key` has one instance. False if it has `for_each`, as OpenTofu
+    /// allows, or cannot be read.
     pub fn has_single_provider(&mut self, key: &str) -> bool {
         let (module, name) = key.rsplit_once(':').unwrap_or(("", key));
         let module = self.evaluator.module_at(&Rc::from(module));
@@ -71,7 +73,8 @@ impl<'e, 'p> Instance<'e, 'p> {
         })
     }
 
-    /// An argument or the nested blocks of that block, if it is in the root module. Null if it is not set.
+    /// An argument or the nested blocks of the provider block `key`. Null if it is not set, or the block is not in the
+    /// root module.
     pub fn provider_argument(&mut self, key: &str, name: &str) -> Outcome<Datum> {
         let root = self.evaluator.module(ROOT)?;
         let block = root.blocks.get(&format!("provider.{key}"));

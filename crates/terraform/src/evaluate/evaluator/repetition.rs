@@ -49,7 +49,8 @@ impl Evaluator<'_> {
         )
     }
 
-    /// Where the expression cannot be followed, the plan still has the keys. `value` stands for each one's value.
+    /// The repetition as the plan's instances show it, for when its expression cannot be evaluated. `value` stands for
+    /// the value of each key.
     fn planned_repetition(&mut self, block: &BlockId, body: &Body, value: Datum) -> Outcome<Datum> {
         let keys = Vec::from_iter(self.planned.instances_of(block).into_iter().flat_map(BTreeMap::keys));
         let Some(each) = body.arguments.get("for_each") else {
@@ -68,7 +69,7 @@ impl Evaluator<'_> {
         value.map_or_else(|| unknown("its for_each does not have the key that the plan has"), Ok)
     }
 
-    /// The repetition, for a caller that needs only its keys. The plan has those, so they wait for nothing.
+    /// The repetition, for a caller that needs only its keys. The plan has those, so no deferral is noted for them.
     fn keys(&mut self, block: &BlockId) -> Outcome<Datum> {
         let causes = self.memory.causes_so_far();
         let repetition = self.repetition(block);
@@ -101,7 +102,7 @@ impl Evaluator<'_> {
         )
     }
 
-    /// An output or an attribute.
+    /// One output of a module instance, or one attribute of a resource instance.
     pub(super) fn part_of_instance(&mut self, block: &BlockId, key: Key, name: &str) -> Outcome<Datum> {
         if is_call(block) {
             let module = self.planned.child(block, key);
@@ -120,7 +121,7 @@ impl Evaluator<'_> {
         }
     }
 
-    /// For a block with `count` or `for_each`.
+    /// The tuple or object of all the instances of a block with `count` or `for_each`.
     pub(super) fn all_instances(&mut self, block: &BlockId) -> Outcome<Datum> {
         self.remembered(Named::Block(block.clone()), |this| {
             let repetition = this.keys(block)?;

@@ -13,7 +13,7 @@ use crate::evaluate::data::{Arrangement, Datum, JsonTypes, MappingKind, Sequence
 use crate::evaluate::outcome::{Gap, Outcome, Stop, invalid};
 use crate::plan::is_marked;
 
-/// Attributes that are made of all the others. Core drops the marks on the way, and we do not.
+/// Attributes that are rendered from all the others. Core drops the sensitive marks on the way, and we keep them.
 const RENDERED: [&str; 2] = ["json", "minified_json"];
 
 /// What the plan has of an instance, or of a part of one.
@@ -26,7 +26,7 @@ pub(super) struct InPlan<'a> {
 
 impl<'a> InPlan<'a> {
     pub(super) fn part(self, key: impl serde_json::value::Index) -> Self {
-        // `true` covers all that is within.
+        // A mark of `true` covers all that is within.
         let within = |flags: &'a Json| if *flags == true { flags } else { &flags[&key] };
         Self { known: &self.known[&key], unknown: within(self.unknown), marks: within(self.marks) }
     }
@@ -44,7 +44,7 @@ impl<'a> InPlan<'a> {
             .collect()
     }
 
-    /// With `gap` for each part that is not known.
+    /// The planned value, with `gap` for each part that is not known.
     pub(super) fn datum(self, gap: &Gap) -> Outcome<Datum> {
         let datum = match self.known {
             _ if self.is_known() => from_json(self.known, JsonTypes::Stored)?,
@@ -115,7 +115,7 @@ impl Evaluator<'_> {
         let is_argument = self.with_block(&instance.block, |_, body| Ok(body.arguments.contains_key(name)))?;
         let given = if is_argument { self.configured(id, name) } else { Ok(Datum::null()) };
         match given.and_then(|given| Ok((!given.is_null()?).then_some(given))) {
-            // The provider's schema converts it, and we do not have that.
+            // The provider's schema converts the argument to a type that we do not know.
             Ok(Some(given)) => loosened(&given),
             Ok(None) if instance.type_name == "terraform_data" && name == "output" => self.configured(id, "input"),
             Ok(None) if *part.unknown == true => {

@@ -13,11 +13,11 @@ pub(super) const MAY_FAIL: &str = "whether it fails inside try or can depends on
 pub(super) struct Scope<'a> {
     /// `None` in a template file, which sees only its own variables.
     pub(super) module: Option<ModuleId>,
-    /// The instance whose `count.index` or `each` it sees.
+    /// The instance that `count.index` and `each` refer to.
     pub(super) instance: Option<(&'a BlockId, &'a Key)>,
     pub(super) bound: Option<&'a Binding<'a>>,
     pub(super) origin: Option<&'a Origin>,
-    /// Inside `try` or `can`. A part that cannot be followed might fail there, so the whole is unknown.
+    /// The expression is inside `try` or `can`. A part that cannot be evaluated might fail, so the whole is unknown.
     pub(super) is_trying: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Calls that need the characters of a name that is not known yet, and have an answer all the same.
+//! Function calls on a symbol that can be answered though its characters are not known, such as `split(":", arn)`.
 
 use super::Evaluator;
 use crate::evaluate::data::{Datum, Form, is_symbol};
@@ -6,15 +6,16 @@ use crate::evaluate::functions::{Function, LOOKING_INSIDE, look_inside};
 use crate::evaluate::outcome::{Gap, Outcome, Stop};
 use crate::evaluate::symbols::Emptiness;
 
-/// These cut a name or change its letters, so they bring in no wildcard and make no other ARN of it.
+/// Functions that cut a name or change its letters, and so bring in no wildcard and make no other ARN of it.
 const TRIMMING: [&str; 8] = ["basename", "lower", "upper", "replace", "substr", "trim", "trimprefix", "trimsuffix"];
-/// These make a name of any text.
+/// Functions that make a plain name of any text.
 const HASHING: [&str; 2] = ["md5", "sha256"];
 /// Building an automaton takes about as long as this many steps.
 const STEPS_PER_SEARCH: usize = 500;
 
 impl Evaluator<'_> {
-    /// `None` unless the function looks at a text with symbols.
+    /// Calls a function such as `split` on an ARN's symbol, with the ARN's fields spelled out. `None` for any other
+    /// function, or a text without symbols.
     pub(super) fn inside_arn(&mut self, function: &Function, given: &[Datum]) -> Option<Outcome<Datum>> {
         let (_, at) = LOOKING_INSIDE.into_iter().find(|(name, _)| *name == function.name)?;
         let subject = given[at].text().ok().filter(|text| text.has_symbols())?;
@@ -28,7 +29,7 @@ impl Evaluator<'_> {
         Some(work())
     }
 
-    /// Adds which name the call is stuck on.
+    /// Adds to an "unknown" error the reference of the symbol that the call is stuck on.
     pub(super) fn naming_symbol(&self, stop: Stop, given: &[Datum]) -> Stop {
         let texts = given.iter().filter(|one| !one.is_sensitive()).filter_map(|one| one.text().ok());
         let symbol = texts.filter_map(|text| text.with_symbols().chars().find(|c| is_symbol(*c))).next();
@@ -54,7 +55,7 @@ impl Evaluator<'_> {
             text if TRIMMING.contains(&name) && is_plain(text) && adds_little => Emptiness::Possible,
             _ => return None,
         };
-        // The other arguments must be sound.
+        // Try the call on a plain text, to see that the other arguments are valid.
         function.call(&[&[Datum::string("a").ok()?], rest].concat()).ok()?;
         let mut written = vec![self.symbols.as_expression(subject.with_symbols())];
         for one in rest {

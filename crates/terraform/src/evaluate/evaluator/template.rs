@@ -24,7 +24,7 @@ pub(super) enum Layout {
 enum Token<'t> {
     Literal(String),
     Value(&'t Expression),
-    /// Each has the place of the token that ends its part: an `Else` or an `End`.
+    /// This and the next two have the index of the token that ends their part: an `Else` or an `End`.
     If(&'t Expression, usize),
     Else(usize),
     For(&'t ForTemplateExpr, usize),
@@ -62,10 +62,10 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    /// Gives its place.
+    /// Adds the token of an interpolation or a directive, applies its `~` strip markers, and returns its index.
     fn tag(&mut self, token: Token<'t>, strip: Strip) -> usize {
         if let Some(Token::Literal(last)) = self.tokens.last_mut().filter(|_| strip.strip_start()) {
-            // The CLIs cut a line into pieces after these, and strip only the last piece.
+            // The CLIs cut a line into pieces after `$` and `%`, and strip only the last piece.
             self.is_unsure |= last.trim_end().len() < last.len() && last.trim_end().ends_with(['$', '%']);
             last.truncate(last.trim_end().len());
         }
@@ -142,7 +142,7 @@ impl Evaluator<'_> {
         Ok(Datum::from(joined(&output.parts, "")?).marked_if(output.is_sensitive))
     }
 
-    /// From the token at `at` to the end of the part that it is in.
+    /// Renders from the token at `at` to the end of the part that it is in.
     fn render(&mut self, scope: Scope<'_>, tokens: &[Token<'_>], mut at: usize, output: &mut Output) -> Outcome<()> {
         loop {
             let mut value_of = |this: &mut Self, expression| {

@@ -1,4 +1,4 @@
-//! Attributes, indexes and splats, and the names that a reference starts with.
+//! Evaluates references, and the attributes, indexes and splats that follow them.
 
 use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, TraversalOperator as Step};
@@ -24,7 +24,7 @@ pub(super) fn is_splat(step: &Step) -> bool {
     matches!(step, Step::AttrSplat(_) | Step::FullSplat(_))
 }
 
-/// A set has no index, and a plan does not tell it from a list. Blocks that are given an index are taken to be a list.
+/// Whether an untyped sequence may be a set, which has no index. A sequence of blocks is taken to be a list.
 fn may_be_set(datum: &Datum) -> bool {
     let is_plain = |item: &Datum| item.as_mapping().is_err();
     datum.as_sequence().is_ok_and(|own| matches!(own.kind, SequenceKind::Untyped) && own.items.iter().any(is_plain))
@@ -92,7 +92,8 @@ impl Evaluator<'_> {
         Ok((value, &steps[1..]))
     }
 
-    /// One output or attribute is worked out alone where the steps allow. All of a module's could depend on what is being asked.
+    /// Follows a reference into a resource or a module call. Where the steps name one attribute or output, only that is
+    /// evaluated: a module's other outputs could depend on the very value that is being asked for.
     fn within_block<'s>(&mut self, scope: Scope<'_>, block: &BlockId, steps: Steps<'s>) -> Outcome<(Datum, Steps<'s>)> {
         let is_repeated = self.is_repeated(block)?;
         let (chosen, rest) = match steps.split_first() {
@@ -168,7 +169,7 @@ impl Evaluator<'_> {
                 SequenceKind::List(member.clone())
             }
             (SequenceKind::List(_) | SequenceKind::Set(_), Some(first)) => SequenceKind::List(first.data_type()),
-            // The CLI checks the steps against the type of the members that there are none of.
+            // The CLI checks the steps against the members' type even if the collection is empty.
             (_, None) if scope.is_trying && !steps.is_empty() => return unknown(MAY_FAIL),
             _ => SequenceKind::List(DataType::Unsure),
         };

@@ -19,7 +19,7 @@ const LARGEST_AUTOMATON: usize = 1 << 18;
 const LABEL: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789-";
 const DEPENDS: &str = "it needs a part of an ARN that is known only after apply";
 
-/// `given` has a symbol for each unknown field, and no longer one for the whole ARN.
+/// Calls `function` on an ARN. In `given`, the ARN is spelled out, with a symbol for each unknown field.
 pub(crate) fn look_inside(function: &Function, given: &[Datum]) -> Outcome<Datum> {
     let result = match function.name {
         "strcontains" => matches(&regex::escape(&known(&given[1])?), &given[0].text()?)?.into(),
@@ -29,7 +29,7 @@ pub(crate) fn look_inside(function: &Function, given: &[Datum]) -> Outcome<Datum
             match (function.name, matches(pattern.as_str(), &given[1].text()?)?) {
                 ("regex", true) => found,
                 ("regex", false) => return invalid("the pattern does not match"),
-                // One or more.
+                // There is at least one match. Two unknown items that may turn out to be one stand for that.
                 (_, true) => Datum::sequence(kind, vec![found; 2], Arrangement::Uncounted)?,
                 (_, false) => Datum::sequence(kind, Vec::new(), Arrangement::Exact)?,
             }
@@ -39,14 +39,14 @@ pub(crate) fn look_inside(function: &Function, given: &[Datum]) -> Outcome<Datum
     Ok(result.marked_if(given.iter().any(Datum::is_sensitive)))
 }
 
-/// Known only if every value of the symbols gives the same answer.
+/// Whether `pattern` matches. The answer is known only if it is the same for every value of the symbols.
 fn matches(pattern: &str, text: &Text) -> Outcome<bool> {
     let text = text.in_order()?;
     (text.len() <= LONGEST_ARN).then(|| search(pattern, text)).flatten().map_or_else(|| unknown(DEPENDS), Ok)
 }
 
 fn search(pattern: &str, text: &str) -> Option<bool> {
-    // Clearing the cache would void the states that are held.
+    // Clearing the cache would invalidate the states that the search holds.
     let limits = DFA::config().cache_capacity(LARGEST_AUTOMATON).minimum_cache_clear_count(Some(0));
     let bytewise = syntax::Config::new().unicode(false).utf8(false);
     let automaton = DFA::builder().configure(limits).syntax(bytewise).build(pattern).ok()?;
@@ -79,7 +79,7 @@ fn search(pattern: &str, text: &str) -> Option<bool> {
     (search.can_match != can_fail).then_some(search.can_match)
 }
 
-/// Runs the automaton on all values at once. A state is followed only until it has matched.
+/// Runs the automaton on all possible values at once. A state is followed only until it has matched.
 struct Search {
     automaton: DFA,
     cache: Cache,

@@ -16,7 +16,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("yamldecode", 1..=1, |given| yaml::decode(&given[0].text()?)),
     Function::new("base64encode", 1..=1, |given| Datum::string(&STANDARD.encode(known(&given[0])?))),
     Function::new("base64decode", 1..=1, |given| {
-        // Go passes over line breaks and stray bits, so a failure here need not be one there.
+        // Go ignores line breaks and stray bits, so a text that fails here may not fail in the CLI.
         let decoded = STANDARD.decode(known(&given[0])?).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         decoded.map_or_else(|| unknown("the text is not plain base64 of UTF-8"), |text| Ok(Text::plain(&text)?.into()))
     }),
@@ -28,7 +28,7 @@ fn jsondecode(given: &[Datum]) -> Outcome<Datum> {
     let text = given[0].text()?;
     let json = match serde_json::from_str::<serde_json::Value>(text.with_symbols()) {
         Ok(json) => json,
-        // Go takes a lone surrogate and any depth, and stops at a stray closing bracket.
+        // Go accepts a lone surrogate and any depth, and stops at a stray closing bracket.
         Err(error)
             if text.has_symbols()
                 || ["escape", "recursion", "trailing characters"]

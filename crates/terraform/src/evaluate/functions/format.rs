@@ -54,7 +54,7 @@ fn formatted(verb: &Captures<'_>, value: &Datum) -> Outcome<Text> {
     let flag = &verb["flag"];
     let text = match (&verb["verb"], value.known()?) {
         ("v", Form::Text(text)) if flag != "#" => text.clone(),
-        // Go's `%g` turns to an exponent outside this range.
+        // Go's `%g` writes an exponent outside this range.
         ("v", Form::Number(number))
             if flag != "#"
                 && !(1e-4..1e6).contains(&number.exactly()?.abs().max(f64::from(number.exactly()? == 0.0))) =>

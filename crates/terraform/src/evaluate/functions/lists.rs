@@ -30,7 +30,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("range", 1..=3, range),
 ];
 
-/// A list or tuple.
+/// The argument as a list or a tuple. A set is an error.
 fn indexed(given: &Datum) -> Outcome<&Sequence> {
     let sequence = given.as_sequence()?;
     if sequence.is_set() { invalid("a list is required, and not a set") } else { Ok(sequence) }

@@ -1,6 +1,8 @@
-//! The language's functions, as far as policies are built with them. Those that need a scope or a file are the evaluator's own.
+//! The language's functions, as far as policies are built with them. Those that need a scope or a file are in the
+//! evaluator.
 //!
-//! Each gives what both CLIs give, or stops as unknown. A product test holds every one against their consoles.
+//! Each gives the result that both CLIs give, or stops as unknown. A product test checks every one against their
+//! consoles.
 
 mod arns;
 mod encodings;

@@ -30,7 +30,7 @@ fn sum(given: &[Datum]) -> Outcome<Datum> {
     Ok(rest.iter().try_fold(first.number()?, |sum, one| sum.combine(one.number()?, |a, b| a + b))?.into())
 }
 
-/// A null counts as false.
+/// Whether the list has the bool `wanted`. A null counts as false.
 fn has_flag(list: &Datum, wanted: bool) -> Outcome<bool> {
     let mut found = false;
     for item in convert(list, &DataType::List(DataType::Bool.into()))?.items()? {

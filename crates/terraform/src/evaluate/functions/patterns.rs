@@ -1,4 +1,4 @@
-//! Functions with regular expressions, where Go's and the `regex` crate's agree.
+//! Functions with regular expressions. A pattern that Go and the `regex` crate may read differently is not evaluated.
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -12,7 +12,7 @@ use crate::evaluate::outcome::{Outcome, invalid, unknown};
 
 const LARGEST_PROGRAM: usize = 1 << 18;
 const MOST_KEPT: usize = 256;
-/// Finding every match can take time by the square of this.
+/// The longest text that is searched. Finding every match can take time by the square of its length.
 const LONGEST_SUBJECT: usize = 1 << 15;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -40,12 +40,13 @@ fn subject(given: &Datum) -> Outcome<String> {
 }
 
 pub(super) fn compiled(pattern: &str) -> Outcome<Regex> {
-    // Set operations, nested classes, word edges, stacked repeats and flags that only one of the two has, or reads otherwise.
+    // The syntax that only one of Go and `regex` has, or that they read differently: set operations, nested classes,
+    // word edges, stacked repeats and some flags.
     static DIFFERS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"&&|--|~~|\\[<>uU]|\\b\{|\(\?[imsU-]*[xuR]|(^|[^\\])\[([^\]\\]|\\.)*\[[^:]|[*+?}][*+{]|\{[^}]*(\s|\d{4})|[^ -~\t\n]")
             .expect("a valid pattern")
     });
-    // One pattern serves thousands of instances, and compiling takes far longer than matching.
+    // Compiled patterns are cached: one serves thousands of instances, and compiling takes far longer than matching.
     static KEPT: LazyLock<Mutex<HashMap<String, Option<Regex>>>> = LazyLock::new(Mutex::default);
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     if kept.len() > MOST_KEPT {
@@ -86,8 +87,8 @@ fn groups(pattern: &Regex, found: &Captures<'_>) -> Outcome<Datum> {
     }
 }
 
-/// Modules put such a marker into a document and replace it later, as in `_BUCKET_ARN_`, `__account__` or `{{name}}`.
-/// A name that is not known yet is taken to have none in it.
+/// Whether `text` is a marker that modules put into a document and replace later, such as `_BUCKET_ARN_`, `__account__`
+/// or `{{name}}`. A name that is not known yet is assumed not to contain one.
 fn is_placeholder(text: &str) -> bool {
     static MARKER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
@@ -107,7 +108,7 @@ fn replace(given: &[Datum]) -> Outcome<Datum> {
         return Ok(Text::assembled(&characters.replace(&old, new), text.is_loose())?.into());
     };
     let (pattern, text, new) = (compiled(pattern)?, subject(&given[0])?, new.known()?);
-    // The two read `$` alike before a short number, or a plain name in braces.
+    // Go and `regex` read `$` alike only before a short number, or a plain name in braces.
     static GROUP: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$(\$|[1-9]?[0-9]\b|\{([1-9]?[0-9]|[A-Za-z_]\w*)\})").expect("a valid pattern"));
     if !new.is_ascii() || GROUP.replace_all(new, "").contains('$') {

@@ -21,7 +21,7 @@ fn set_of(member: &DataType, items: Vec<Datum>) -> Outcome<Datum> {
     convert(&list, &DataType::Set(member.clone().into()))
 }
 
-/// The arguments as sets, and the type of their members. An empty tuple has no say in it.
+/// The arguments as sets, and the common type of their members. An empty tuple has no say in that type.
 fn of_one_type(given: &[Datum]) -> Outcome<(DataType, Vec<Datum>)> {
     let sets =
         given.iter().map(|one| convert(one, &DataType::Set(DataType::Any.into()))).collect::<Outcome<Vec<_>>>()?;
@@ -39,7 +39,7 @@ fn of_one_type(given: &[Datum]) -> Outcome<(DataType, Vec<Datum>)> {
     sets.collect::<Outcome<_>>().map(|sets| (common, sets))
 }
 
-/// The members of the first set that are in all the others, or that are not.
+/// The members of the first set that are in all the others if `is_in`, and else those that are in none.
 fn filtered(given: &[Datum], is_in: bool) -> Outcome<Datum> {
     let (common, sets) = of_one_type(given)?;
     let mut kept = sets[0].items()?.to_vec();

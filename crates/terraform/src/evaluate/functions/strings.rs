@@ -41,7 +41,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// A symbol has no white space, so only one that can be empty leaves the ends in doubt.
+/// Trims white space. A symbol has none, so the result is in doubt only if it ends in a symbol that can be empty.
 fn trimmed(given: &Datum, trim: fn(&str) -> &str) -> Outcome<Datum> {
     let text = given.text()?;
     let rest = trim(text.with_symbols());
@@ -78,7 +78,7 @@ fn substr(given: &[Datum]) -> Outcome<Datum> {
     let (offset, length) = (given[1].number()?.whole()?, given[2].number()?.whole()?);
     let start = if offset < 0 { offset + text.len() as i64 } else { offset }.clamp(0, text.len() as i64);
     let rest = &text[start as usize..];
-    // The CLIs take the whole rest for a length of zero too, if the offset counts from the end.
+    // If the offset counts from the end, the CLIs take the whole rest for a length of zero too.
     let takes_all = length < 0 || (length == 0 && offset < 0);
     Datum::string(if takes_all { rest } else { &rest[..rest.len().min(length as usize)] })
 }

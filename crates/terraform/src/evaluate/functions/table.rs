@@ -1,4 +1,4 @@
-//! How a function is declared, and what several of them need.
+//! How a function is declared, and the helpers that several functions share.
 
 use std::ops::RangeInclusive;
 
@@ -11,9 +11,9 @@ pub(super) const MANY: usize = usize::MAX;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reading {
     Whole,
-    /// It moves members about, and each keeps its own mark.
+    /// The function only moves members about, and each keeps its own mark.
     Members,
-    /// It picks one member, or counts them.
+    /// The function picks one member, or counts the members.
     One,
 }
 
@@ -56,7 +56,8 @@ pub(super) fn known(given: &Datum) -> Outcome<String> {
     Ok(given.text()?.known()?.to_owned())
 }
 
-/// For work that counts or changes the case of characters, where libraries differ beyond ASCII.
+/// A known argument in plain ASCII, for work that counts characters or changes their case. Libraries differ on the
+/// rest.
 pub(super) fn ascii(given: &Datum) -> Outcome<String> {
     let text = known(given)?;
     let is_plain = text.chars().all(|c| matches!(c, ' '..='~' | '\t' | '\n'));
@@ -67,7 +68,7 @@ pub(super) fn as_strings(given: &Datum) -> Outcome<Datum> {
     convert(given, &DataType::List(DataType::String.into()))
 }
 
-/// `texts` may have symbols.
+/// A list of `texts`, which may have symbols.
 pub(super) fn list_of_strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> Outcome<Datum> {
     let items = texts.into_iter().map(Datum::string).collect::<Outcome<_>>()?;
     Datum::sequence(SequenceKind::List(DataType::String), items, Arrangement::Exact)

@@ -34,7 +34,7 @@ fn node(start: Event, events: &mut Events<'_>, whole: &Text, depth: usize) -> Ou
     match start {
         _ if depth > DEEPEST_NESTING => past_limit("100 levels of nesting"),
         Event::Scalar(text, TScalarStyle::Plain, 0, None) => plain(&text),
-        // An escape could spell a symbol.
+        // An escape could spell a symbol's character, so the text is checked like any input.
         Event::Scalar(text, _, 0, None) if whole.with_symbols().contains("\\U") => Ok(Text::plain(&text)?.into()),
         Event::Scalar(text, _, 0, None) => Datum::string(&text),
         Event::SequenceStart(0, None) => {
@@ -63,7 +63,7 @@ fn node(start: Event, events: &mut Events<'_>, whole: &Text, depth: usize) -> Ou
 fn plain(text: &str) -> Outcome<Datum> {
     static DECIMAL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(0|-?[1-9][0-9]*)(\.[0-9]+)?$").expect("a valid pattern"));
-    // Other numbers, dates and times, and the key that merges.
+    // Other forms of numbers, dates and times, and the merge key `<<`.
     static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)^([-+.0-9][-+_0-9a-fxo]*\.?[-+_0-9e]*|[0-9]{4}-[0-9].*|[-+]?\.(inf|nan)|<<)$")
             .expect("a valid pattern")

@@ -1,4 +1,4 @@
-//! What a block holds, and where that is written.
+//! A block's arguments and nested blocks, in one form for both syntaxes, each with its place in the source.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +19,7 @@ pub(crate) struct Origin {
 
 pub(crate) enum Written {
     Native(Expression),
-    /// Each string in it is a template.
+    /// A value in JSON syntax, where each string is a template.
     Json(Json),
 }
 
@@ -33,7 +33,7 @@ pub(crate) struct Argument {
 pub(crate) struct Body {
     pub(crate) arguments: BTreeMap<String, Argument>,
     pub(crate) blocks: Vec<Nested>,
-    /// Of its block, in the native syntax.
+    /// Where the block begins. Known only in the native syntax.
     pub(crate) start: Option<Place>,
 }
 
@@ -48,7 +48,7 @@ impl Origin {
         Rc::new(Self { text: text.to_owned(), start: Place { file: path.into(), line: 1 }, line_ends: OnceCell::new() })
     }
 
-    /// A JSON string stands on one line, whatever it has in it.
+    /// The origin of a template in a JSON string. All of it is on one line of the file, even if it has line breaks.
     pub(crate) fn in_string(start: Place, text: &str) -> Self {
         Self { text: text.to_owned(), start, line_ends: Vec::new().into() }
     }
@@ -64,7 +64,7 @@ impl Argument {
         self.origin.place(self.offset)
     }
 
-    /// A keyword, a bool or a plain string.
+    /// The argument's text, if it is a keyword, a bool or a plain string.
     pub(crate) fn as_word(&self) -> Option<&str> {
         let word = |flag: bool| if flag { "true" } else { "false" };
         match &self.written {
@@ -74,7 +74,7 @@ impl Argument {
         }
     }
 
-    /// The first three names of each reference in it, joined by dots.
+    /// Adds the start of each reference in the argument to `found`: up to three names, joined by dots.
     pub(crate) fn references(&self, found: &mut BTreeSet<String>) {
         match &self.written {
             Written::Native(expression) => References(found).visit_expr(expression),
@@ -114,14 +114,14 @@ impl Visit for References<'_> {
 }
 
 impl Nested {
-    /// The type of the blocks that it makes.
+    /// The type of the blocks that this one makes: its label if it is `dynamic`, and else its own.
     pub(crate) fn name(&self) -> &str {
         self.labels.first().filter(|_| self.kind == "dynamic").unwrap_or(&self.kind)
     }
 }
 
 impl Body {
-    /// Of its first argument, at any depth.
+    /// The place of the body's first argument, at any depth.
     pub(crate) fn first_place(&self) -> Option<Place> {
         let own = self.arguments.values().map(Argument::place);
         own.chain(self.blocks.iter().filter_map(|block| block.body.first_place())).min_by_key(|place| place.line)
@@ -144,7 +144,8 @@ impl Body {
         self.blocks.iter().for_each(|block| block.body.references(found));
     }
 
-    /// An argument replaces that of its name, and a block all those of its type. `lifecycle` is merged instead.
+    /// Applies an override. An argument replaces that of its name, and a block all those of its type. `lifecycle` is
+    /// merged instead.
     pub(super) fn lay_over(&mut self, over: Self) {
         self.blocks.retain(|block| block.kind == "lifecycle" || !over.sets(block.name()));
         over.blocks.iter().for_each(|block| drop(self.arguments.remove(block.name())));

@@ -40,9 +40,9 @@ struct Reader<'a> {
     is_block: IsBlock<'a>,
 }
 
-/// The error is a line's number.
+/// The file's top-level blocks. The error is a line number.
 pub(super) fn parse(path: &str, text: &str, is_block: IsBlock<'_>) -> Result<Vec<Nested>, usize> {
-    // This also bounds the depth.
+    // Parsing the whole text first also bounds its depth.
     serde_json::from_str::<serde_json::Value>(text).map_err(|error| error.line())?;
     let origin = &Origin::of_file(path, text);
     let read = || -> serde_json::Result<_> {
@@ -62,7 +62,8 @@ pub(super) fn parse(path: &str, text: &str, is_block: IsBlock<'_>) -> Result<Vec
 }
 
 impl Reader<'_> {
-    /// `type_name` is that of the resource that the blocks are in.
+    /// Reads the blocks of one kind at `level`, which have `wanted` labels. `type_name` is the type of the resource
+    /// that they are in.
     fn blocks(
         &self,
         kind: &str,

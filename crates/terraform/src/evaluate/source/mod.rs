@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use super::outcome::{Gap, Outcome, Place, Stop};
 pub(super) use body::{Argument, Body, Nested, Origin, Written};
 
-/// Whether a name in a resource of some type is a nested block. JSON syntax does not show it.
+/// Given a resource's type and a name in it, says whether that is a nested block. JSON syntax does not show it.
 pub(super) type IsBlock<'a> = &'a dyn Fn(&str, &str) -> bool;
 
 /// The blocks by their addresses, such as `var.a`, `output.b`, `module.c`, `data.t.d`, `t.e` and `provider.p.alias`.
@@ -17,17 +17,17 @@ pub(super) type IsBlock<'a> = &'a dyn Fn(&str, &str) -> bool;
 pub(super) struct Module {
     pub(super) blocks: HashMap<String, Body>,
     pub(super) folder: String,
-    /// Of a file that does not parse, and so may declare what seems to be missing.
+    /// The error of a file that does not parse. That file may declare what seems to be missing.
     unread: Option<Gap>,
 }
 
 impl Module {
-    /// Succeeds if what it lacks is surely not declared.
+    /// Succeeds if every file was parsed, so that a block which is missing is certainly not declared.
     pub(super) fn require_whole(&self) -> Outcome<()> {
         self.unread.clone().map_or(Ok(()), |gap| Err(Stop::Unknown(gap)))
     }
 
-    /// `files` has the path and text of each.
+    /// `files` has each file's path and text.
     pub(super) fn parse(files: &[(&str, &str)], is_block: IsBlock<'_>) -> Result<Self, Gap> {
         // Only OpenTofu loads a `.tofu` file, and it then passes over the `.tf` file of that name.
         let paths: HashSet<&str> = files.iter().map(|(path, _)| *path).collect();
@@ -43,7 +43,7 @@ impl Module {
                 if path.ends_with(".json") { json::parse(path, text, is_block) } else { native::parse(path, text) };
             let found = match parsed.map_err(|line| unparsed(path, line)) {
                 Ok(found) => found,
-                // It could change any block.
+                // An override file could change any block, so nothing in the module is certain.
                 Err(gap) if is_override(path) => return Err(gap),
                 Err(gap) => {
                     unread = Some(gap);

@@ -8,7 +8,7 @@ use hcl_edit::structure::{self, Structure};
 use super::body::{Argument, Body, Nested, Origin, Written};
 use crate::syntax::parse_body;
 
-/// The error is a line's number.
+/// The file's top-level blocks. The error is a line number.
 pub(super) fn parse(path: &str, text: &str) -> Result<Vec<Nested>, usize> {
     let parsed = parse_body(text)?;
     Ok(body(parsed.tree, &Origin::of_file(path, &parsed.text)).blocks)
