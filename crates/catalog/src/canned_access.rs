@@ -22,7 +22,7 @@ fn text(statements: &[Json]) -> String {
     json!({"Version": "2012-10-17", "Statement": statements}).to_string()
 }
 
-/// `None` for `private`.
+/// The policy that `level` stands for on `bucket`. `None` for `private`.
 pub fn document(level: &str, bucket: &str) -> Option<String> {
     let (listing, sid, objects): (&[&str], _, &[&[&str]]) = match level {
         "public-read" => (&["GetBucketLocation", "ListBucket"], "ReadObjectActions", &[READ]),
@@ -33,7 +33,7 @@ pub fn document(level: &str, bucket: &str) -> Option<String> {
     Some(text(&[allow("ListBucketActions", &[listing], &[bucket]), allow(sid, objects, &[&format!("{bucket}/*")])]))
 }
 
-/// What stock wrote up to version 3.40.0.
+/// The policy that stock wrote for `level` up to version 3.40.0.
 fn older_document(level: &str, bucket: &str) -> Option<String> {
     let objects = &format!("{bucket}/*");
     let administer: &[&str] = &[
@@ -71,12 +71,13 @@ fn is(policy: &str, document: Option<String>) -> bool {
     both.is_some_and(|(a, b)| same(&a, &b, Service::MinioBucket))
 }
 
-/// Whether any version of stock would have written `policy` for `level`. Rewriting an older one could grant more.
+/// Whether any version of stock would have written `policy` for `level`. An older policy counts, since replacing it
+/// with the current one could grant more.
 pub fn stands_for(policy: &str, level: &str, bucket: &str) -> bool {
     is(policy, document(level, bucket)) || is(policy, older_document(level, bucket))
 }
 
-/// For an import.
+/// The level that stands for `policy`, if any. An import uses it to fill in `acl`.
 pub fn level_of(policy: &str, bucket: &str) -> Option<&'static str> {
     PUBLIC_LEVELS.iter().copied().find(|level| is(policy, document(level, bucket)))
 }

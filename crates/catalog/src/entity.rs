@@ -1,4 +1,4 @@
-//! The things that grants are between.
+//! The objects that grants link, such as users, roles and policies, and how their names compare.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -18,7 +18,7 @@ pub enum ObjectKind {
     MinioPolicy,
     MinioBucket,
     MinioKey,
-    /// Something that only stock makes, by its noun. The noun is stored, so it must not change.
+    /// A kind of object that only stock creates, by its noun. The noun is part of a stored format, so must not change.
     Other(&'static str),
 }
 
@@ -39,7 +39,7 @@ impl ObjectKind {
         }
     }
 
-    /// Whether steadyiam can make and delete it.
+    /// Whether steadyiam itself can create and delete objects of this kind.
     pub fn is_native(self) -> bool {
         !matches!(self, Self::Other(_))
     }
@@ -49,7 +49,7 @@ impl ObjectKind {
         matches!(self, Self::User | Self::Group)
     }
 
-    /// IAM's names, and those of its inline policies, are the same in any case.
+    /// A name for an object of this kind, or for one of its inline policies. IAM's names are the same in any case.
     pub fn name(self, spelled: &str) -> Name {
         let ignores_case = matches!(self, Self::User | Self::Group | Self::Role | Self::Policy | Self::InstanceProfile);
         Name { spelled: spelled.to_owned(), ignores_case }
@@ -60,7 +60,7 @@ impl ObjectKind {
     }
 }
 
-/// Compared as its service compares it, and shown as it was written.
+/// A name that is compared as its service compares it, and shown as it was written.
 #[derive(Clone, Debug)]
 pub struct Name {
     spelled: String,
@@ -72,7 +72,7 @@ impl Name {
         &self.spelled
     }
 
-    /// The same for all spellings of one name.
+    /// The name in a form that is the same for all its spellings.
     pub fn folded(&self) -> String {
         if self.ignores_case { self.spelled.to_ascii_lowercase() } else { self.spelled.clone() }
     }

@@ -1,4 +1,5 @@
-//! Grants: what a service holds that has no identity of its own, so that several resources can hold the same one.
+//! Grants: attachments, memberships, inline policies, documents and statements. A grant has no id of its own on the
+//! service, so several resources can hold the same one.
 
 use std::fmt;
 
@@ -30,7 +31,7 @@ pub enum Link {
     },
 }
 
-/// Sorts by its link first, so that one link in all scopes stands together.
+/// A link in a scope. Grants sort by link first, so that the same link in different scopes stays together.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Grant {
     pub link: Link,
@@ -41,7 +42,7 @@ pub struct Grant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Relation {
     AttachedPolicies(ObjectKind, ObjectKind),
-    /// Those to whom a policy is attached.
+    /// The users, groups or roles to which the owner, a policy, is attached.
     Grantees(ObjectKind, ObjectKind),
     GroupsOfUser(ObjectKind, ObjectKind),
     UsersOfGroup(ObjectKind, ObjectKind),
@@ -71,7 +72,7 @@ impl Link {
         [first].into_iter().chain(second)
     }
 
-    /// The end whose access it shapes: the one that has the policy, or the member.
+    /// The end whose access the link shapes: the one that has the policy, or the group's member.
     pub fn subject(&self) -> &Entity {
         let (Self::Attached { to: first, .. }
         | Self::Member { user: first, .. }
@@ -81,12 +82,12 @@ impl Link {
         first
     }
 
-    /// Whether it is between objects that steadyiam makes itself.
+    /// Whether steadyiam itself can create the objects at all its ends.
     pub fn is_native(&self) -> bool {
         self.ends().all(|end| end.kind.is_native())
     }
 
-    /// With each end replaced by what `change` gives for it.
+    /// The same link, with each end replaced by what `change` gives for it.
     pub fn map_ends(&self, change: impl Fn(&Entity) -> Entity) -> Self {
         match self {
             Self::Attached { to, policy } => Self::Attached { to: change(to), policy: change(policy) },
@@ -97,7 +98,7 @@ impl Link {
         }
     }
 
-    /// The set in which a listing shows it, and its name there.
+    /// The relation and the owner of the set in which the service lists the link, and the link's name in that set.
     fn listed_in(&self) -> (Relation, &Name, &str) {
         match self {
             Self::Attached { to, policy } => {
@@ -131,7 +132,7 @@ impl Grant {
         Self { link: self.link.map_ends(rename), scope: self.scope.clone() }
     }
 
-    /// The set in which a listing shows it.
+    /// The set in which the service lists this grant, such as a role's attached policies.
     pub fn set(&self) -> GrantSet {
         let (relation, owner, _) = self.link.listed_in();
         GrantSet { relation, owner: owner.clone(), scope: self.scope.clone() }
@@ -139,7 +140,7 @@ impl Grant {
 }
 
 impl ObjectId {
-    /// Its one policy: a bucket's, a role's trust policy, or the text of a managed policy.
+    /// The grant for the object's one policy: a bucket policy, a trust policy, or the text of a managed policy.
     pub fn document(&self) -> Grant {
         Grant { link: Link::Document { on: self.entity.clone() }, scope: self.scope.clone() }
     }
@@ -215,7 +216,7 @@ impl GrantSet {
     }
 }
 
-/// For people. Nothing that is stored or compared rests on it.
+/// Words for messages. Nothing that is stored or compared depends on them.
 impl fmt::Display for Grant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.link, self.scope.region.as_deref().filter(|region| !region.is_empty())) {

@@ -1,4 +1,4 @@
-//! The objects of passed-through types that a review treats in a way of their own. Each noun is that of the rows.
+//! The kinds of passed-through objects that a review treats specially. Each noun must be the one that the rows use.
 
 use crate::{Entity, ObjectKind, ObjectKind::Other, Scope};
 
@@ -11,7 +11,7 @@ pub const STORE_GROUP: ObjectKind = Other("identity store group");
 pub const ORGANIZATION_TARGET: ObjectKind = Other("organization target");
 /// A policy that is not named by the ARN of an IAM policy.
 pub const OTHER_POLICY: ObjectKind = Other("service policy");
-/// Its policy only narrows what passes through it.
+/// An endpoint's policy only narrows the requests that pass through it.
 pub const VPC_ENDPOINT: ObjectKind = Other("VPC endpoint");
 
 /// The control policy that allows everything, and that AWS attaches to every new target.

@@ -1,4 +1,4 @@
-//! One type's say in one set of grants. The same rules read configurations, plans and states.
+//! How one resource type manages one set of grants. The same rules read configurations, plans and states.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use steadyiam_terraform::{Object, Value};
 
 use crate::{Grant, GrantSet, Home, Relation, Scope, Site, Statements, canned_access, is_blank};
 
-/// Each member's name, with its document. That is empty if it has none, or it is not known.
+/// Each member's name, with its policy text. The text is empty if the member has none, or if it is not known.
 pub type Members = BTreeMap<String, String>;
-/// The same, by grant.
+/// Each grant with its policy text, as in [`Members`].
 pub type Grants = BTreeMap<Grant, String>;
 
 /// What a resource does about the members that it does not list.
@@ -21,7 +21,7 @@ pub enum Style {
     Shared,
     /// It removes them all.
     Exclusive,
-    /// It removes them all, and holds nothing itself: other resources write the members that it lists.
+    /// It removes them all, but writes no member itself. Other resources write those that it lists.
     Allowlist,
 }
 
@@ -34,7 +34,8 @@ pub enum Presence {
     IfSet,
     /// The service fills it unless it is configured, so the state does not say which.
     Mirrored,
-    /// It is written when it changes, and gives way to other holders, so the state need not say what the service has.
+    /// The argument is written only when it changes, and gives way to other holders, as a MinIO bucket's `acl` does. So
+    /// the state need not say what the service has.
     WrittenOnChange,
 }
 
@@ -53,7 +54,7 @@ pub enum Listing {
     Statements(&'static str),
 }
 
-/// How far the owner's name is unique.
+/// Where the owner's name is unique.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
     Global,
@@ -73,11 +74,11 @@ pub struct Ownership {
     pub document: Option<&'static str>,
     /// Destroying the resource leaves the set as it is.
     pub outlasts_destroy: bool,
-    /// So does it while this argument is true.
+    /// An argument that, while it is true, also makes a destroy leave the set as it is.
     pub(crate) left_if: Option<&'static str>,
     /// The grant restricts, whatever its policy says.
     pub is_guardrail: bool,
-    /// The service refuses to add the grant while it is there.
+    /// The service refuses to add a grant that is already there.
     pub refuses_repeats: bool,
     pub(crate) reach: Reach,
     /// The attribute that can name another account than the provider's.
@@ -86,7 +87,7 @@ pub struct Ownership {
     pub(crate) import_id: Option<&'static str>,
 }
 
-/// `None` while it is not known, and if it is not set and has no default.
+/// The text at `path`, or the path's default if it is not set. `None` if it is not known, or there is neither.
 fn text_at(object: &Object, path: &str) -> Option<String> {
     let (path, default) = path.split_once('=').map_or((path, None), |(path, default)| (path, Some(default)));
     let value = match path.split_once('.') {
@@ -148,7 +149,7 @@ impl Ownership {
         self.presence == Presence::Mirrored || matches!(self.listing, Listing::Many(_) | Listing::Blocks(_))
     }
 
-    /// Whether the state's listing a member can show that the resource keeps it in place.
+    /// Whether a member in the state can mean that the resource keeps that member in place.
     pub fn can_hold(&self) -> bool {
         self.style != Style::Allowlist && self.presence != Presence::WrittenOnChange
     }
@@ -157,7 +158,7 @@ impl Ownership {
         matches!(self.listing, Listing::Statements(_))
     }
 
-    /// The same say in single statements of the document that this one writes whole.
+    /// The ownership of single statements in the document that `self` writes whole.
     pub(crate) fn of_statements(self) -> Self {
         let relation = Relation::Statements(self.relation.owner_kind());
         Self { relation, listing: Listing::Statements(self.attribute()), left_if: None, import_id: None, ..self }
@@ -167,12 +168,12 @@ impl Ownership {
         matches!(self.style, Style::Exclusive | Style::Allowlist)
     }
 
-    /// Whether `config` gives the resource this say at all.
+    /// Whether a resource with this configuration manages the set at all.
     pub fn is_set_in(&self, config: &Object) -> bool {
         let value = config.value(self.attribute());
         match (self.presence, self.listing) {
             (Presence::Always | Presence::WrittenOnChange, _) => true,
-            // A role's blocks are never null, and are not managed unless there is one.
+            // Nested blocks are never null. A role manages its inline policies only if it has at least one block.
             (Presence::Mirrored, Listing::Blocks(_) | Listing::Document(_)) => !value.is_empty(),
             _ => !value.is_null(),
         }
@@ -189,7 +190,7 @@ impl Ownership {
         self.outlasts_destroy || *state.value(self.left_if.unwrap_or("skip_destroy")) == Value::Bool(true)
     }
 
-    /// `None` while the owner is not known.
+    /// The set that the resource in `object` manages. `None` while its owner is not known.
     pub fn set(&self, object: &Object, site: &Site) -> Option<GrantSet> {
         let name = name_at(object, self.owner)?;
         let account = self.account.and_then(|attribute| text_at(object, attribute));
@@ -252,7 +253,7 @@ impl Ownership {
         self.members(object).into_iter().map(|(member, document)| (set.grant(&member), document)).collect()
     }
 
-    /// Whether no grant is missing from [`Self::grants`] for being unknown.
+    /// Whether [`Self::grants`] has all the resource's grants, with none left out for being unknown.
     pub fn is_complete(&self, object: &Object, site: &Site) -> bool {
         let listed = object.value(self.attribute());
         let has_names = match self.listing {

@@ -1,4 +1,4 @@
-//! AWS's partitions.
+//! AWS's partitions, and which one a region is in.
 
 #[derive(Clone, Copy)]
 pub struct Partition {
@@ -14,7 +14,7 @@ const fn partition(id: &'static str, dns_suffix: &'static str, local_principals:
 
 const STANDARD: Partition = partition("aws", "amazonaws.com", &[]);
 
-/// By the start of their regions' names.
+/// Each partition other than the standard one, with the prefix of its regions' names.
 const PARTITIONS: &[(&str, Partition)] = &[
     ("cn-", partition("aws-cn", "amazonaws.com.cn", &["codedeploy", "ec2", "elasticmapreduce", "logs", "s3"])),
     ("us-gov-", partition("aws-us-gov", "amazonaws.com", &[])),

@@ -15,7 +15,7 @@ pub enum Capacity {
     Identity,
     Trust,
     Resource,
-    /// It only narrows, so having none allows all that its role, user or callers may do.
+    /// The policy only narrows. Without one, all that the role, user or callers may do is allowed.
     Session,
     /// An organisation's policy. It is in IAM's grammar only for some values of `type`.
     Control,
@@ -23,7 +23,7 @@ pub enum Capacity {
 
 #[derive(Clone, Copy)]
 pub struct PolicySlot {
-    /// The nested block that holds it, if any.
+    /// The nested block that has the attribute, if any.
     pub block: Option<&'static str>,
     pub attribute: &'static str,
     pub capacity: Capacity,
@@ -39,7 +39,7 @@ pub struct PolicySlot {
 pub struct PolicyValue {
     /// Such as `policy`, or `inline_policy["name"].policy`.
     pub path: String,
-    /// The top-level attribute that holds it.
+    /// The top-level attribute or block that has the policy.
     pub attribute: &'static str,
     pub capacity: Capacity,
     pub service: Service,
@@ -64,7 +64,7 @@ impl PolicySlot {
         Self { quota: Some(quota), ..self }
     }
 
-    /// The quota, where that depends on the resource.
+    /// The size quota for this policy in `object`. That of an organisation's policy depends on its `type`.
     pub fn quota_in(&self, object: &Object) -> Option<Quota> {
         match (self.capacity, object.value("type").as_str()) {
             (Capacity::Control, Some("RESOURCE_CONTROL_POLICY")) => Some(Quota::RESOURCE_CONTROL),
@@ -103,12 +103,12 @@ impl PolicySlot {
         }
     }
 
-    /// The policy that is in force, where the attribute only stands for one.
+    /// The policy that is in force. A canned level is expanded, and a missing session policy allows everything.
     fn effective(&self, object: &Object) -> Value {
         let value = object.value(self.attribute);
         let is_none = value.is_null() || value.as_str().is_some_and(is_blank);
         match value.as_str() {
-            // It parses as no policy, so a comparison with it is undecided.
+            // `custom` does not parse as a policy, so any comparison with it is undecided.
             Some(canned_access::CUSTOM) if self.is_canned => value.clone(),
             Some(level) if self.is_canned => {
                 let bucket = object.value("bucket").as_str().filter(|name| !name.is_empty()).unwrap_or("example");

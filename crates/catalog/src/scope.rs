@@ -1,4 +1,4 @@
-//! Where an object or a grant is. Two of one name in different scopes have nothing to do with each other.
+//! Where an object or a grant is: an account, a region or a server. The same name in two scopes means two objects.
 
 use std::fmt;
 
@@ -23,22 +23,22 @@ pub enum Home {
     Unresolved(String),
 }
 
-/// What one provider block reaches. Its JSON is a stored format.
+/// The account or server, and the default region, that one provider block works in. Its JSON is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Site {
     #[serde(rename = "home")]
     pub home: Home,
-    /// Its default region. Empty if it has none, or that is not known.
+    /// Empty if the provider has no default region, or it is not known.
     #[serde(rename = "region")]
     pub region: String,
 }
 
-/// Its JSON is a stored format.
+/// Where one object or grant is. Its JSON is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Scope {
     #[serde(rename = "home")]
     pub home: Home,
-    /// `None` for what is the same in every region. Empty for the default region of a site that is not known.
+    /// `None` for an object that is not regional. Empty for the default region of a provider whose site is not known.
     #[serde(rename = "region", default, skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
 }
@@ -48,21 +48,21 @@ impl Site {
         Self { home, region: String::new() }
     }
 
-    /// The scope of its IAM objects, or of all that a MinIO server has.
+    /// The scope of the site's IAM objects, or of everything on a MinIO server.
     pub fn scope(&self) -> Scope {
         Scope { home: self.home.clone(), region: None }
     }
 }
 
 impl Scope {
-    /// Sorts before every other.
+    /// The scope of names that are unique everywhere. It sorts before every other.
     pub const GLOBAL: Self = Self { home: Home::Global, region: None };
 
     pub fn is_resolved(&self) -> bool {
         !matches!(self.home, Home::Unresolved(_)) && self.region.as_deref() != Some("")
     }
 
-    /// Whether the two could turn out to be the same, once what is not known of them is.
+    /// Whether the two scopes could turn out to be the same, once their unknown parts are known.
     pub fn may_be(&self, other: &Self) -> bool {
         let is_open = |home: &Home| matches!(home, Home::Unresolved(_));
         let homes = match (&self.home, &other.home) {
@@ -72,10 +72,10 @@ impl Scope {
         homes && (self.region == other.region || [self, other].iter().any(|scope| scope.region.as_deref() == Some("")))
     }
 
-    /// With what is not known taken from `site`.
+    /// This scope, with its unknown parts taken from `site`.
     pub fn resolved_by(&self, site: &Site) -> Self {
         let home = match (&self.home, &site.home) {
-            // An ARN shows the account, but the calls on such a block do not.
+            // An ARN shows the account's id, but calls on a `Block` site know only the digest. Use the digest for both.
             (Home::Unresolved(_), _) | (Home::Account(_), Home::Block(_)) => &site.home,
             _ => &self.home,
         };

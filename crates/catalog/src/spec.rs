@@ -1,4 +1,4 @@
-//! The form of a row.
+//! What a row of the catalog says about one resource type.
 
 use steadyiam_terraform::{ID, Object};
 
@@ -17,7 +17,7 @@ pub struct TypeSpec {
     pub boundary: Option<&'static str>,
     /// The arguments that steadyiam has and stock lacks.
     pub extra_arguments: &'static [&'static str],
-    /// There is also a type that owns single statements of its policy.
+    /// A twin type exists that owns single statements of this type's policy.
     pub(crate) has_statement_type: bool,
 }
 
@@ -26,7 +26,7 @@ pub struct ObjectSpec {
     pub kind: ObjectKind,
     /// The attribute with the name that a create sends.
     pub name: &'static str,
-    /// The attribute by which grants name it.
+    /// The attribute by which grants name the object: a policy's ARN, or else its name.
     pub referred_by: &'static str,
     /// The attributes that a create sends and a read gives back. An object with other values is not ours.
     pub content: &'static [&'static str],
@@ -34,9 +34,9 @@ pub struct ObjectSpec {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Creating one grants something.
+    /// Creating such a resource grants something.
     Grants,
-    /// It can grant or restrict.
+    /// Such a resource can grant or restrict.
     Shapes,
 }
 
@@ -73,7 +73,7 @@ impl TypeSpec {
         Self { effect: Some(effect), ..self }
     }
 
-    /// The row of the type that owns single statements of the policy which this one writes whole.
+    /// The row of the twin type, which owns single statements of the policy that this type writes whole.
     pub(crate) fn of_statements(&self) -> Self {
         let owns = self.owns.iter().map(|ownership| ownership.of_statements()).collect();
         Self { policies: self.policies.clone(), owns, ..Self::new(statement_type(&self.name)) }
@@ -84,7 +84,7 @@ impl TypeSpec {
         self.policies.iter().filter(|slot| slot.applies_to(object)).flat_map(|slot| slot.values(object)).collect()
     }
 
-    /// The slot that gives the documents of `ownership` their meaning.
+    /// The policy attribute that holds the documents of `ownership`, and so says which service reads them.
     pub fn slot_of(&self, ownership: &Ownership) -> Option<&PolicySlot> {
         self.policies.iter().find(|slot| Some(slot.top_level()) == ownership.refreshed_attribute())
     }
@@ -94,7 +94,7 @@ impl TypeSpec {
         self.name.ends_with("_policy") || self.owns.iter().any(Ownership::is_of_statements)
     }
 
-    /// The object that the resource is, if it is one and its name is known. Its grants go when it is deleted.
+    /// The object that the resource manages, if there is one and its name is known. Deleting it removes its grants.
     pub fn object_id(&self, object: &Object, site: &Site) -> Option<ObjectId> {
         match self.object {
             Some(ObjectSpec { kind, referred_by, .. }) => {
@@ -112,17 +112,18 @@ impl TypeSpec {
         self.object.map_or("name", |object| object.name)
     }
 
-    /// The attribute that mirrors how many have the object attached.
+    /// The attribute with the service's count of the object's attachments. Only a managed policy has one.
     pub fn attachment_count(&self) -> Option<&'static str> {
         self.object.filter(|object| object.kind == ObjectKind::Policy).map(|_| "attachment_count")
     }
 
-    /// Whether its create makes an object, and refuses a name that is taken. That of a MinIO policy overwrites.
+    /// Whether the type's create makes a new object, and fails if the name is taken. A MinIO policy's overwrites.
     pub fn makes_new_object(&self) -> bool {
         self.object.is_some() && self.owns.iter().all(|ownership| ownership.presence != Presence::Always)
     }
 
-    /// As much as a call shows of which resource it is about. It is empty before a create, and need not be unique.
+    /// The id in `state`. A call has no address, so this is all that shows which resource it is about. The id is empty
+    /// before a create, and need not be unique.
     pub fn id_of(&self, state: &Object) -> String {
         // The `_exclusive` types have no id.
         let owner = || state.value(self.owns.first()?.owner.first()?).as_str().map(str::to_owned);

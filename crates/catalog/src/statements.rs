@@ -23,7 +23,7 @@ pub struct Statements {
 pub struct Statement {
     /// Empty if it has none.
     pub sid: String,
-    /// It has `${`, which only Version 2012-10-17 reads as a variable.
+    /// The statement has `${`, which only Version 2012-10-17 reads as a variable.
     pub has_variable: bool,
     json: String,
 }
@@ -38,7 +38,7 @@ impl Statement {
 }
 
 impl Statements {
-    /// `None` unless `text` is a policy with a `Statement`, each of which is an object.
+    /// `None` unless `text` is a policy whose statements are all objects.
     pub fn parse(text: &str) -> Option<Self> {
         let compact = Policy::parse(text).ok()?.for_sending();
         let mut head: BTreeMap<String, &RawValue> = serde_json::from_str(&compact).ok()?;
@@ -79,7 +79,7 @@ impl Statements {
         all.into_iter().map(|(sid, own)| (sid.to_owned(), own.text())).collect()
     }
 
-    /// Whether it is certain that, as a key's policy, they let nobody change that.
+    /// Whether these statements, as a KMS key's policy, certainly allow nobody `kms:PutKeyPolicy`.
     pub fn locks_key_out(&self) -> bool {
         let mut denied = self.clone();
         denied.list.extend(Self::parse(NO_POLICY_CHANGES).unwrap_or_default().list);

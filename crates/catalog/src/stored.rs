@@ -31,7 +31,7 @@ fn kinds() -> impl Iterator<Item = ObjectKind> {
     NATIVE_KINDS.iter().map(|(kind, _)| *kind).chain(owned)
 }
 
-/// The form of the link, and then the kind and name of each end.
+/// A link as stored words: its form, the kind and name of each end, and last an inline policy's name or a Sid.
 fn words(link: &Link, spell: fn(&Name) -> String) -> Vec<String> {
     let (form, member) = match link {
         Link::Attached { .. } => ("attached", None),
@@ -84,14 +84,14 @@ impl<'de> Deserialize<'de> for Grant {
 }
 
 impl Grant {
-    /// The same for equal grants, in this release and every later one.
+    /// A key that is the same for equal grants, in this release and every later one.
     pub fn stable_key(&self) -> String {
         serde_json::json!([words(&self.link, Name::folded), self.scope]).to_string()
     }
 }
 
 impl ObjectId {
-    /// The same for equal objects, in this release and every later one.
+    /// A key that is the same for equal objects, in this release and every later one.
     pub fn stable_key(&self) -> String {
         serde_json::json!([[key_of(self.entity.kind), &self.entity.name.folded()], self.scope]).to_string()
     }

@@ -1,4 +1,5 @@
-//! All that hangs on an object, and so either goes when it is deleted or keeps it from being deleted.
+//! Ties: the grants, boundaries and credentials that depend on an object. Each either goes when the object is deleted,
+//! or blocks the deletion.
 
 use std::fmt;
 
@@ -9,7 +10,7 @@ use crate::{Grant, Link, ObjectId, Relation, Scope, spec};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tie {
-    /// Also a role's place in an instance profile, as a membership.
+    /// Any grant. A role's place in an instance profile counts as a membership.
     Grant(Grant),
     Boundary {
         of: ObjectId,
@@ -34,18 +35,19 @@ pub(crate) const CREDENTIALS: [(&str, ObjectKind, &str, &str); 8] = [
     ("minio_iam_service_account", MinioUser, "target_user", "id"),
 ];
 
-/// Whether [`Tie::in_arguments`] can find any in this type.
+/// Whether [`Tie::in_arguments`] can find a tie in a resource of this type.
 pub fn has_ties(type_name: &str) -> bool {
     spec(type_name).is_some() || CREDENTIALS.iter().any(|(name, ..)| *name == type_name)
 }
 
-/// Whether destroying the resource in `state` takes along what would otherwise block that.
+/// Whether destroying the resource in `state` also removes the ties that would otherwise block the deletion.
 pub fn is_destroyed_by_force(state: &Object) -> bool {
     ["force_destroy", "force_detach_policies"].iter().any(|name| *state.value(name) == Value::Bool(true))
 }
 
 impl Tie {
-    /// The tie that one argument of the resource in `state` makes, with that argument. The grants of its row are not among these.
+    /// The tie that one argument of the resource in `state` makes, and that argument's name. This is a credential, a
+    /// boundary or a profile's role; the grants in the type's row are not included.
     pub fn in_arguments(type_name: &str, state: &Object, scope: &Scope) -> Option<(Self, &'static str)> {
         let text = |attribute: &str| state.value(attribute).as_str().filter(|text| !text.is_empty());
         let object = |kind: ObjectKind, name| Some(ObjectId { entity: kind.named(text(name)?), scope: scope.clone() });
@@ -82,7 +84,7 @@ impl Tie {
         }
     }
 
-    /// Whether it keeps its end of this kind from being deleted. Otherwise it goes along.
+    /// Whether the tie blocks the deletion of its end of this kind. Otherwise it is removed with that object.
     pub fn blocks(&self, kind: ObjectKind, by_force: bool) -> bool {
         let is_membership = matches!(self, Self::Grant(Grant { link: Link::Member { .. }, .. }));
         match kind {
@@ -93,7 +95,7 @@ impl Tie {
         }
     }
 
-    /// The same for equal ties, in this release and every later one.
+    /// A key that is the same for equal ties, in this release and every later one.
     pub fn stable_key(&self) -> String {
         match self {
             Self::Grant(grant) => grant.stable_key(),
@@ -103,7 +105,7 @@ impl Tie {
     }
 }
 
-/// For people. A credential's id is half a secret, and is left out.
+/// Words for messages. A credential's id is half of a secret, so it is left out.
 impl fmt::Display for Tie {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -7,7 +7,7 @@ pub enum Provider {
 }
 
 impl Provider {
-    /// What the names of all its types start with.
+    /// The prefix of the names of all the provider's types.
     pub fn prefix(self) -> &'static str {
         if self == Self::Aws { "aws_" } else { "minio_" }
     }
@@ -15,7 +15,7 @@ impl Provider {
 
 /// The data source that gives a provider block's account.
 pub const CALLER_IDENTITY: &str = "aws_caller_identity";
-/// The data source that gives its region.
+/// The data source that gives a provider block's region.
 pub const REGION: &str = "aws_region";
 
 pub fn provider_of(type_name: &str) -> Option<Provider> {
@@ -27,7 +27,7 @@ pub fn statement_type(whole: &str) -> String {
     format!("{whole}_statement")
 }
 
-/// Whether it belongs to AWS's IAM, whose objects show their account.
+/// Whether the type belongs to AWS's IAM, whose objects show their account in their ARN.
 pub fn is_iam(type_name: &str) -> bool {
     type_name.starts_with("aws_iam_")
 }
@@ -37,7 +37,8 @@ pub fn policy_document_of(type_name: &str) -> Option<Provider> {
     provider_of(type_name).filter(|_| matches!(type_name, "aws_iam_policy_document" | "minio_iam_policy_document"))
 }
 
-/// Whether its `arn` is in the provider's account. A link to another party's object carries that party's.
+/// Whether the type's `arn` is in the provider's own account. A link, such as a subscription, can carry the ARN of
+/// another account's object.
 pub fn has_own_arn(type_name: &str) -> bool {
     let links =
         ["_subscription", "_accepter", "_association", "_attachment", "_member", "_share", "_grant", "_authorization"];

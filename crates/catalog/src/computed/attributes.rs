@@ -12,7 +12,8 @@ use crate::type_names::{CALLER_IDENTITY, REGION, has_own_arn, provider_of};
 
 const UNKNOWN: &str = "{?}";
 
-/// A type, its ARN after the partition, and its id. Attributes stand in braces, with `{account}` and `{region}`. `{?}` is the service's choice.
+/// Each type, with the form of its ARN after the partition and the form of its id. Attributes stand in braces, as do
+/// `{account}` and `{region}`. `{?}` is a part that the service chooses.
 const FORMS: [(&str, &str, &str); 28] = [
     ("aws_cloudfront_distribution", "cloudfront::{account}:distribution/{id}", UNKNOWN),
     ("aws_cloudtrail", "cloudtrail:{region}:{account}:trail/{name}", UNKNOWN),
@@ -44,7 +45,8 @@ const FORMS: [(&str, &str, &str); 28] = [
     ("minio_s3_bucket", "s3:::{bucket}", "{bucket}"),
 ];
 
-/// The data sources that find their object by the name in its ARN, and only in the provider's account. A bucket's ARN has none.
+/// The data sources that look an object up by name in the provider's own account, so that its ARN follows from the
+/// arguments. A bucket may be in any account, but its ARN has none.
 const FOUND_BY_NAME: [&str; 7] = [
     "aws_cloudwatch_log_group",
     "aws_iam_group",
@@ -57,7 +59,7 @@ const FOUND_BY_NAME: [&str; 7] = [
 
 /// Attributes of both providers that always have a value, and no wildcard in it.
 const NAMES: [&str; 8] = ["arn", "bucket", "iam_arn", "id", "key_id", "name", "unique_id", "url"];
-/// The same, but some objects lack one.
+/// Endings of attributes that have no wildcard either, but can be empty.
 const NAME_ENDINGS: [&str; 3] = ["_arn", "_id", "_name"];
 
 fn forms_of(type_name: &str) -> Option<(&'static str, &'static str)> {
@@ -97,7 +99,7 @@ fn issuer(instance: &mut Instance<'_, '_>) -> Outcome<Datum> {
     block("oidc", block("issuer", instance.symbol("identity[0].oidc[0].issuer", "https://{?}", Emptiness::Never)?)?)
 }
 
-/// A symbol, if the attribute is a name of some kind.
+/// A symbol for an attribute that is a name or an id, and so has no wildcard. `None` for any other attribute.
 fn identifier(instance: &mut Instance<'_, '_>, attribute: &str, sites: &Sites<'_>) -> Outcome<Option<Datum>> {
     let is_ours = provider_of(instance.type_name).is_some() || instance.type_name.starts_with("awscc_");
     let emptiness = match (instance.type_name, attribute) {
@@ -112,7 +114,7 @@ fn identifier(instance: &mut Instance<'_, '_>, attribute: &str, sites: &Sites<'_
             }
             Emptiness::Never
         }
-        // Its special characters include the wildcards.
+        // With `special`, the result can contain `*` and `?`.
         ("random_string" | "random_password", "id" | "result") if !instance.attribute("special")?.flag()? => {
             Emptiness::Never
         }
@@ -121,7 +123,7 @@ fn identifier(instance: &mut Instance<'_, '_>, attribute: &str, sites: &Sites<'_
         _ if is_ours && NAME_ENDINGS.iter().any(|ending| attribute.ends_with(ending)) => Emptiness::Possible,
         _ => return Ok(None),
     };
-    // Another attribute than `arn` can name another party's object.
+    // Only these attributes are sure to be the resource's own ARN. Any other can name another account's object.
     let is_own = !instance.is_data
         && has_own_arn(instance.type_name)
         && ["arn", "execution_arn", "qualified_arn", "stream_arn"].contains(&attribute);
@@ -161,7 +163,7 @@ fn filled(
             Part::Like(stand_in) => {
                 exact = None;
                 shape += &stand_in;
-                // A path can have colons, and no other part has.
+                // A path can contain colons, so an unknown one hides where the ARN's fields end. No other part can.
                 outline = outline.filter(|_| piece != "path").map(|outline| outline + UNKNOWN);
             }
         }
@@ -174,8 +176,9 @@ fn filled(
 }
 
 enum Part {
-    /// With whether it is sensitive.
+    /// The text, and whether it is sensitive.
     Known(String, bool),
+    /// A stand-in with the form of the unknown text.
     Like(String),
 }
 
@@ -221,7 +224,7 @@ fn part(instance: &mut Instance<'_, '_>, name: &str, sites: &Sites<'_>) -> Outco
     })
 }
 
-/// `None` for what cannot be followed.
+/// Turns a failed evaluation into `None`. A spent budget stays an error.
 fn followed<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
     match outcome {
         Err(spent @ Stop::Spent(_)) => Err(spent),
@@ -232,7 +235,7 @@ fn followed<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
 fn site_of<'a>(instance: &mut Instance<'_, '_>, sites: &'a Sites<'_>) -> Outcome<Site<'a>> {
     let site = sites.of(instance.address);
     let is_single = site.provider.is_some_and(|provider| instance.has_single_provider(provider));
-    // Without a refresh, the state can still have the account that the provider has left.
+    // Without a refresh, the state can show an old account after the provider's `assume_role` has moved to another.
     let assumed = site.provider.map(|provider| followed(assumed_account(instance, provider))).transpose()?.flatten();
     let has_moved = assumed.zip(site.account).is_some_and(|(assumed, stored)| assumed != stored);
     Ok(if is_single && !has_moved { site } else { site.without_evidence() })
@@ -245,7 +248,7 @@ fn assumed_account(instance: &mut Instance<'_, '_>, provider: &str) -> Outcome<S
     account.map_or_else(|| unknown("no role is assumed"), Ok)
 }
 
-/// The resource's own, or else its provider's.
+/// The resource's own region, or else its provider's.
 fn region_of(instance: &mut Instance<'_, '_>, sites: &Sites<'_>) -> Outcome<Option<String>> {
     let site = site_of(instance, sites)?;
     let mut region = || {

@@ -1,4 +1,5 @@
-//! What the providers will compute during an apply, as far as that follows from the arguments. The evaluator asks it here.
+//! What the providers will compute during an apply, as far as that follows from the arguments. This is the evaluator's
+//! [`Providers`].
 
 mod attributes;
 mod documents;
@@ -18,7 +19,7 @@ pub use sites::{is_anybodys_account, is_stand_in_account, stand_in_account};
 pub struct ProviderCode {
     /// The `json` and `minified_json` that a policy document gives for these arguments.
     pub policy_document: fn(Provider, &Object) -> Option<[String; 2]>,
-    /// A function of the AWS provider.
+    /// Calls a function of the AWS provider by its name.
     pub function: fn(&str, &[Value]) -> Option<Value>,
 }
 

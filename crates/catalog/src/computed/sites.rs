@@ -10,12 +10,12 @@ use steadyiam_terraform::plan::{Block, Plan};
 
 use crate::type_names::{CALLER_IDENTITY, has_own_arn};
 
-/// No real account is known to start with this many zeros.
+/// The start of every stand-in account id. No real account is known to start with this many zeros.
 const STAND_IN: &str = "000000";
-/// For an ARN that may be anybody's.
+/// The stand-in account for an ARN that may belong to any account.
 pub(super) const OTHER_ACCOUNT: &str = "000000999999";
 
-/// For the account of the provider block with this number, while that is not known.
+/// The stand-in id for the account of the provider block with this number, while the real id is not known.
 pub fn stand_in_account(number: usize) -> String {
     format!("{STAND_IN}{number:06}")
 }
@@ -28,6 +28,7 @@ pub fn is_anybodys_account(id: &str) -> bool {
     id == OTHER_ACCOUNT
 }
 
+/// The accounts, partitions and regions seen in one provider block's resources. Each counts only if all agree.
 #[derive(Default)]
 struct Evidence {
     /// Tells the provider blocks apart.
@@ -61,7 +62,7 @@ impl Site<'_> {
         self.account.map_or_else(|| stand_in_account(self.number), str::to_owned)
     }
 
-    /// For a provider block with instances, which need not agree.
+    /// Forgets what the resources show. That is for a provider block with `for_each`, whose instances need not agree.
     pub(super) fn without_evidence(self) -> Self {
         Self { provider: self.provider, number: self.number, ..Self::default() }
     }

@@ -1,4 +1,4 @@
-//! S3's access control lists, and what blocks them and public policies.
+//! S3's access control lists as policy statements, and the public access blocks and ownership controls that limit them.
 
 use serde_json::json;
 use steadyiam_terraform::Value;
@@ -36,7 +36,8 @@ fn block(at: Located<'_>, bucket: Option<String>) -> Implied {
     Implied::Block { bucket, flags: BlockFlags::of(BlockFlags::NAMES.map(|name| at.flag(name))) }
 }
 
-/// On the bucket, or on the object with this key.
+/// The statements for one ACL permission on the bucket, or on the object with this key. Any other permission than the
+/// four single ones counts as `FULL_CONTROL`.
 fn grant(at: Located<'_>, key: Option<&str>, grantee: &str, permission: &str) -> Vec<Implied> {
     let bucket = format!("arn:{}:s3:::{}", at.partition, at.text("bucket"));
     let object = format!("{bucket}/{}", key.unwrap_or("*"));

@@ -79,7 +79,7 @@ const LAMBDA_PERMISSION: &[&str] = &[
     "function_url_auth_type",
 ];
 
-/// `principal` is an account, an ARN, a service, or a word for everyone.
+/// An Allow on `*`. `principal` is an account, an ARN, a service, or `*` or `all` for everyone.
 pub(super) fn allow(principal: &str, actions: impl Into<Json>) -> Json {
     let principal = match principal {
         everyone if everyone == "*" || everyone.eq_ignore_ascii_case("all") => json!("*"),
@@ -89,7 +89,7 @@ pub(super) fn allow(principal: &str, actions: impl Into<Json>) -> Json {
     json!({"Effect": "Allow", "Principal": principal, "Action": actions.into(), "Resource": "*"})
 }
 
-/// An empty value is no condition.
+/// Adds a condition to the statement, unless `value` is empty.
 fn when(mut statement: Json, operator: &str, key: &str, value: &str) -> Json {
     if !value.is_empty() {
         statement["Condition"][operator][key] = value.into();
@@ -105,7 +105,7 @@ fn prefixed(service: &str, names: &Value) -> Vec<String> {
     texts_of(names).iter().map(|name| format!("{service}:{name}")).collect()
 }
 
-/// Without a version or an alias.
+/// The function's ARN, without a version or an alias.
 fn function(at: Located<'_>) -> String {
     Vec::from_iter(at.arn("lambda", "function:", "function_name").split(':').take(7)).join(":")
 }
@@ -120,7 +120,7 @@ fn lambda_permission(at: Located<'_>) -> Vec<Implied> {
     ];
     let mut statement = allow(&at.text("principal"), at.text("action"));
     let named = at.arn("lambda", "function:", "function_name");
-    // Each publication moves the grant to a new version, which a plan has only as a reference.
+    // Each publication moves the grant to a new version, which is not known at plan time. So all versions count as one.
     let is_version = |qualifier: &str| qualifier.contains('<') || qualifier.bytes().all(|byte| byte.is_ascii_digit());
     let qualified = |alias: String| format!("{}:{}", function(at), if is_version(&alias) { "*" } else { &alias });
     statement["Resource"] = at.given("qualifier").map_or(named, qualified).into();

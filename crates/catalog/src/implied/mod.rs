@@ -15,13 +15,13 @@ use crate::{Entity, ObjectKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Implied {
-    /// As if the object with this ARN had `statement` in its policy.
+    /// A grant that acts as if the object with this ARN had `statement` in its policy.
     Grant {
         arn: String,
         statement: String,
         acl: Option<Acl>,
     },
-    /// Of a bucket, or else of the whole account.
+    /// The public access block of a bucket, or with no bucket that of the whole account.
     Block {
         bucket: Option<String>,
         flags: BlockFlags,
@@ -77,7 +77,7 @@ pub enum Implied {
         id: String,
         bearer: Option<&'static str>,
     },
-    /// An identity provider, with what says whose signatures it takes.
+    /// An identity provider. `keys` is the metadata that says whose signatures it accepts.
     Issuer {
         arn: String,
         keys: String,
@@ -89,9 +89,9 @@ pub enum Implied {
         name: String,
         role: String,
     },
-    /// One that can run ECS tasks.
+    /// A cluster that can run ECS tasks.
     Cluster,
-    /// Active or not, since either counts towards the two that a user can have.
+    /// An access key, active or not, since either counts towards the two that a user can have.
     AccessKey {
         user: String,
         id: String,
@@ -108,9 +108,9 @@ pub enum Implied {
 pub struct Workload {
     pub kind: WorkloadKind,
     pub arn: String,
-    /// What a policy that refers to it has, where its ARN is known only after apply.
+    /// While the ARN is known only after apply, the placeholder that a policy which refers to it has.
     pub symbol: Option<String>,
-    /// By their keys in lower case.
+    /// The keys are in lower case.
     pub tags: BTreeMap<String, String>,
 }
 
@@ -182,9 +182,9 @@ pub struct Located<'a> {
 #[derive(Clone, Copy)]
 pub struct Row {
     pub type_name: &'static str,
-    /// The top-level attributes that it looks at.
+    /// The top-level attributes that `implies` looks at.
     pub reads: &'static [&'static str],
-    /// Destroying the resource leaves what it implies.
+    /// What the resource implies stays in place when the resource is destroyed.
     pub outlasts_destroy: bool,
     implies: fn(Located<'_>) -> Vec<Implied>,
 }
@@ -201,7 +201,8 @@ pub fn row_of(type_name: &str) -> Option<&'static Row> {
     rows().find(|row| row.type_name == type_name)
 }
 
-/// The kind of a credential's user, and the attribute that names it. A second factor gives no access.
+/// For a type that makes a credential, the kind of its user and the attribute that names the user. MFA devices are left
+/// out, since they give no access.
 fn credential(type_name: &str) -> Option<(ObjectKind, &'static str)> {
     let found = CREDENTIALS.iter().find(|(name, ..)| *name == type_name && !name.ends_with("_mfa_device"));
     found.map(|(_, kind, user, _)| (*kind, *user))
@@ -226,12 +227,12 @@ pub fn implied(type_name: &str, at: Located<'_>) -> Vec<Implied> {
     all
 }
 
-/// Empty if it is not set.
+/// The value as a text. Empty if it is not set.
 fn text_of(value: &Value) -> String {
     value.as_text().unwrap_or_default()
 }
 
-/// A list that is not known yet comes as one text.
+/// The items of a list, as texts. A list that is not known yet comes as one placeholder text.
 fn texts_of(value: &Value) -> Vec<String> {
     value.items().iter().chain([value]).map(text_of).filter(|text| !text.is_empty()).collect()
 }
@@ -249,7 +250,7 @@ impl Located<'_> {
         self.text(attribute) == "true"
     }
 
-    /// `attribute` has the ARN, or the name that follows `kind` in it.
+    /// The ARN in `attribute`. If that holds only a name, the ARN is built from `service`, `kind` and the name.
     fn arn(&self, service: &str, kind: &str, attribute: &str) -> String {
         let (Self { partition, region, account, .. }, name) = (self, self.text(attribute));
         if name.starts_with("arn:") {

@@ -1,4 +1,5 @@
-//! What runs with a role, and what else a path to another's access depends on.
+//! The workloads that run with a role, such as functions and instances, and ECS clusters. Paths to administrator access
+//! can lead through these.
 
 use steadyiam_policy::Arn;
 use steadyiam_terraform::Value;
@@ -45,12 +46,12 @@ pub(super) const ROWS: &[Row] = &[
     }),
 ];
 
-/// Its service, at least.
+/// Whether this is an ARN of which at least the service is known.
 fn is_known(arn: &str) -> bool {
     Arn::parse(arn).is_some_and(|arn| !arn.service.contains('<'))
 }
 
-/// The first of `members` that is set.
+/// The first of `members` that is set in the nested block.
 fn in_block(at: Located<'_>, block: &str, members: &[&str]) -> String {
     let blocks = at.object.value(block).items().iter();
     let mut texts = blocks.flat_map(|block| members.iter().map(|name| text_of(block.member(name))));

@@ -9,7 +9,7 @@ use crate::{Effect, Listing, Ownership, Relation, Style, TypeSpec};
 
 type Paths = &'static [&'static str];
 
-/// Stock's create of most links fails if the link is there.
+/// A link of one member. Stock's create of most links fails if the link is already there.
 fn link(relation: Relation, owner: Paths, member: Paths, reach: Reach) -> Ownership {
     Ownership { reach, refuses_repeats: true, ..Ownership::new(relation, owner, One(member), Style::Additive) }
 }
@@ -26,7 +26,7 @@ fn on_quicksight(ownership: Ownership) -> Ownership {
     Ownership { account: Some("aws_account_id"), ..ownership }
 }
 
-/// For a link with settings of its own, which a second create writes anew.
+/// For a link with settings of its own, which a second create overwrites instead of failing.
 fn rewritten(ownership: Ownership) -> Ownership {
     Ownership { refuses_repeats: false, ..ownership }
 }
@@ -106,7 +106,8 @@ fn restricting() -> [(&'static str, Ownership); 2] {
     ]
 }
 
-/// The ledger does not count these: each has an id of its own, or its service refuses a second of the same name.
+/// Types that bear on access, but whose grants the ledger does not track. Two resources cannot share one: each has an
+/// id of its own, or the service refuses a second of the same name.
 const UNCOUNTED: [(&str, Effect); 10] = [
     ("aws_cloudwatch_event_permission", Effect::Grants),
     ("aws_kms_grant", Effect::Grants),

@@ -1,4 +1,5 @@
-//! The types beside IAM that have a policy. Most write some object's one policy, so two resources can hold it.
+//! The AWS types outside IAM that have a policy. Most write some object's one policy, which two resources can then both
+//! hold.
 
 use steadyiam_policy::{Quota, Service};
 
@@ -9,7 +10,7 @@ fn on(path: &'static str, service: Service) -> PolicySlot {
     PolicySlot::new(path, Capacity::Resource, service)
 }
 
-/// For a service of which at most the quota is known.
+/// A resource policy of a service whose spelling rules we do not know.
 fn resource(path: &'static str) -> PolicySlot {
     on(path, Service::Resource)
 }
@@ -29,7 +30,7 @@ impl Row {
         Self(self.0.with(policy))
     }
 
-    /// It writes the one policy of the object that `owner` names. By default, that name is also its import id.
+    /// The type writes the one policy of the object that `owner` names. By default, that name is also its import id.
     fn writes(self, noun: &'static str, owner: &'static [&'static str], reach: Reach) -> Self {
         let listing = Listing::Document(self.0.policies[0].top_level());
         let ownership = Ownership::new(Relation::Document(ObjectKind::Other(noun)), owner, listing, Style::Additive);
@@ -40,7 +41,7 @@ impl Row {
         self.writes(noun, owner, Reach::Global)
     }
 
-    /// Or by a URL.
+    /// The owner is named by an ARN or a URL, which is unique everywhere.
     fn by_arn(self, owner: &'static [&'static str]) -> Self {
         self.anywhere("resource", owner)
     }
@@ -79,7 +80,8 @@ impl Row {
         self.amend(|ownership| ownership.account = Some(attribute))
     }
 
-    /// `None` if stock cannot import it by its names, or the object always has a policy.
+    /// Sets the form of the import id. `None` if stock cannot import by the arguments, or the object always has a
+    /// policy.
     fn imported_by(self, import_id: Option<&'static str>) -> Self {
         self.amend(|ownership| ownership.import_id = import_id)
     }

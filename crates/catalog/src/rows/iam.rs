@@ -1,4 +1,4 @@
-//! AWS's IAM. All of these are native.
+//! The rows for AWS's IAM types. steadyiam serves all of these itself.
 
 use steadyiam_policy::{Quota, Service};
 
@@ -13,8 +13,9 @@ const BOUNDARY: &str = "permissions_boundary";
 /// What differs between users, groups and roles.
 struct Principal {
     kind: ObjectKind,
-    /// The attribute by which other resources name one, and by which the `_exclusive` ones do.
+    /// The attribute by which other resources name the principal, such as `role`.
     named_by: &'static [&'static str],
+    /// The attribute by which the `_exclusive` resources name it, such as `role_name`.
     exclusively_named_by: &'static [&'static str],
     inline_quota: Quota,
     content: &'static [&'static str],

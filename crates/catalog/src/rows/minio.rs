@@ -1,4 +1,4 @@
-//! MinIO. Writing a policy replaces any of that name, so a canned policy counts as a grant too.
+//! The rows for MinIO's types. Writing a canned policy replaces any of that name, so it counts as a grant too.
 
 use steadyiam_policy::{Quota, Service};
 

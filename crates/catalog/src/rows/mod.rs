@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use crate::{Ownership, TypeSpec};
 
-/// Sorted by name.
+/// Every row, sorted by type name.
 pub fn all() -> &'static [TypeSpec] {
     static ALL: LazyLock<Vec<TypeSpec>> = LazyLock::new(|| {
         let mut all =
