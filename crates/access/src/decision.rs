@@ -10,12 +10,13 @@ use crate::document::{Cited, Held};
 use crate::estate::{Level, Nature, Principal};
 use crate::rules::{ANONYMOUS, Assume, Side, Target, always_allowed, given_for, is_service_linked};
 
+/// A request to decide, as `can` and `who-can` take it.
 #[derive(Clone, Default)]
 pub struct Question {
     pub action: String,
     pub resource: String,
     pub context: BTreeMap<String, Vec<String>>,
-    /// A key that is not given is absent, and not free.
+    /// `context` is complete: a key that it lacks is absent from the request. Otherwise such a key can have any value.
     pub is_exact: bool,
     /// The resource's account.
     pub owner: Option<String>,
@@ -29,14 +30,15 @@ pub enum Decision {
     ExplicitDeny,
 }
 
+/// The decision for one caller, with the statements behind it.
 pub struct Ruling {
     /// An ARN, a service, `anonymous`, or a name on MinIO.
     pub principal: String,
     pub decision: Decision,
     pub because: Vec<Cited>,
-    /// What is not in view, what is assumed, and which layer lacks an Allow.
+    /// Remarks on what is not in view, what is assumed, and which layer lacks an Allow.
     pub notes: Vec<String>,
-    /// The condition keys on which it depends.
+    /// The condition keys whose values would settle a decision of `Depends`.
     pub keys: Vec<String>,
 }
 
@@ -47,9 +49,9 @@ impl Decision {
 }
 
 pub(crate) enum Caller<'e> {
-    /// With the levels of the organisation that bind it.
+    /// A principal with policies of its own, and the levels of the organisation that bind it.
     Signed(&'e Principal, Vec<&'e Level>),
-    /// A service, an identity provider or nobody, for whom only the resource's side counts.
+    /// A service, an identity provider or an anonymous caller. Only the resource's policies count for these.
     Unsigned(&'e str),
 }
 
@@ -59,7 +61,7 @@ pub(crate) struct Case<'e> {
     pub(crate) question: &'e Question,
 }
 
-/// For a session's ARN, that of its role, without the path.
+/// The role of an `assumed-role` session ARN. A session ARN has no path, so the result has none either.
 pub(crate) fn role_of(arn: &str) -> Option<String> {
     let Arn { partition, account, resource, .. } = Arn::parse(arn)?;
     let role = resource.strip_prefix("assumed-role/")?.split('/').next()?;
@@ -67,6 +69,7 @@ pub(crate) fn role_of(arn: &str) -> Option<String> {
 }
 
 impl<'e> Case<'e> {
+    /// The parts of the request that the question, the caller and the resource fix.
     fn given(&self, arn: &str) -> Given {
         let Question { action, resource, context, is_exact, .. } = self.question;
         let (mut given, is_minio) = match &self.caller {
@@ -113,7 +116,7 @@ impl<'e> Case<'e> {
         }
     }
 
-    /// What is allowed, and what is denied outright.
+    /// The requests that are allowed, and those that are explicitly denied.
     fn terms(&self, assume: Assume) -> [Term<'e>; 2] {
         let reading = assume.reading();
         let side = match &self.caller {
@@ -145,7 +148,7 @@ impl<'e> Case<'e> {
         all
     }
 
-    /// `arn` is the caller's as it was asked for, which can be a session's.
+    /// Decides the question. `arn` is the caller as the user named it, which can be a session's ARN.
     pub(crate) fn rule(&self, arn: &str) -> Ruling {
         let given = self.given(arn);
         let ask = |term: Term<'_>| find(&term, &given, Callers::All);
@@ -170,7 +173,8 @@ impl<'e> Case<'e> {
                 _ => {}
             }
         }
-        // A NotPrincipal that names the caller still denies it, for its boundary.
+        // A Deny whose NotPrincipal names the caller still applies if the caller has a boundary. To find that
+        // statement, ask again under a name that it does not list.
         if let Some(request) =
             other.witness().filter(|_| decision == Decision::ExplicitDeny && ruling.because.is_empty())
         {
@@ -251,7 +255,7 @@ impl<'e> Case<'e> {
     }
 }
 
-/// A witness has only the keys that its term asks for.
+/// Adds the fixed context to a witness, which has only the keys that its term tests.
 fn whole(request: &Request, given: &Given) -> Request {
     let fixed = given.context.iter().map(|(key, values)| (key.clone(), ContextValue::Many(values.clone())));
     Request { context: fixed.chain(request.context.clone()).collect(), ..request.clone() }

@@ -1,4 +1,6 @@
-//! A policy's text, which many can hold, and how each of them comes to hold it.
+//! Policy documents, and the ways in which principals and resources hold them.
+//!
+//! Each distinct text is one [`Document`], shared by all who hold it and parsed when it is first asked about.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -9,15 +11,15 @@ use steadyiam_policy::access::Request;
 use steadyiam_policy::access::layered::{Layer, applying, flaw};
 use steadyiam_policy::{Policy, Service, fingerprint};
 
-/// Starts a value that is not known. Words that say why, or that stand for it, follow.
+/// Marks a value that is not known, such as one known only after apply. The reason or a placeholder follows it.
 pub const LATE: char = '\u{fdd0}';
 
-/// A condition that a caller has to meet, and whose loss matters whatever else changes.
+/// A kind of condition whose removal is always a finding, whatever else changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Proof {
     ExternalId,
     SecondFactor,
-    /// On whose behalf a service calls.
+    /// The account or resource on whose behalf a service calls, as in `aws:SourceArn`.
     Source,
 }
 
@@ -35,26 +37,26 @@ pub(crate) struct Document {
     pub(crate) text: Rc<str>,
     pub(crate) service: Service,
     pub(crate) is_sensitive: Cell<bool>,
-    /// Most of a large estate is never asked about.
+    /// Parsed on first use, since most of a large estate is never asked about.
     read: OnceCell<Result<Readable, String>>,
     without_proof: [OnceCell<Option<Policy>>; 3],
 }
 
-/// A document that can be evaluated, with what tells at a glance which questions are worth asking.
+/// A document that can be evaluated, with a summary that shows which searches can be skipped.
 pub(crate) struct Readable {
     policy: Policy,
     pub(crate) allows: bool,
     pub(crate) denies: bool,
     /// The services of which an Allow may have every action. `*` stands for any.
     pub(crate) whole_services: BTreeSet<String>,
-    /// It can say one thing of one principal, and another of the next.
+    /// The text may test who the caller is, as with `aws:PrincipalArn`, so two holders can get different answers.
     pub(crate) is_personal: bool,
     has_conditions: bool,
     is_for_anyone: bool,
     pub(crate) has_principals: bool,
 }
 
-/// An argument of a resource.
+/// The resource argument that a policy or a link comes from. Findings name these as their causes.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Origin {
     /// Empty for what does not come from a resource.
@@ -64,16 +66,17 @@ pub struct Origin {
     pub(crate) has_drifted: bool,
 }
 
+/// A policy as one principal or resource holds it.
 #[derive(Clone)]
 pub(crate) struct Held {
     pub(crate) document: Rc<Document>,
     /// Such as `policy "deploy" of group "developers"`.
     pub(crate) label: Rc<str>,
-    /// What writes the text, and each link on the way to the holder.
+    /// The argument that writes the text, and that of each link on the way to the holder, such as an attachment.
     pub(crate) origins: Vec<Rc<Origin>>,
     /// A managed policy's ARN.
     pub(crate) policy: Option<Rc<str>>,
-    /// The ARN of the group that it comes through.
+    /// The ARN of the group through which the holder has the policy.
     pub(crate) group: Option<Rc<str>>,
 }
 
@@ -81,7 +84,7 @@ pub(crate) struct Held {
 #[derive(Clone)]
 pub struct Cited {
     pub policy: String,
-    /// From 1.
+    /// The statement's place in its policy, counted from 1.
     pub position: usize,
     pub allows: bool,
     /// Null if the policy is sensitive.
@@ -89,11 +92,12 @@ pub struct Cited {
     pub address: Option<String>,
 }
 
+/// The items of a policy element, which can be a list or a single value.
 pub(crate) fn listed(value: &Json) -> &[Json] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// MinIO reads keys in any case.
+/// Looks up a key in any case, as MinIO does. The last match wins.
 pub(crate) fn member<'a>(object: &'a Json, name: &str) -> &'a Json {
     let mut members = object.as_object().into_iter().flatten();
     members.rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Json::Null, |(_, value)| value)
@@ -119,7 +123,7 @@ impl Document {
         listed(member(&json, "Statement")).iter().filter(|statement| !statement.is_null()).cloned().collect()
     }
 
-    /// The error says why it cannot be evaluated.
+    /// Parses the document, once. The error says why it cannot be evaluated.
     pub(crate) fn read(&self) -> Result<&Readable, &str> {
         let read = || {
             match self.text.strip_prefix(LATE) {
@@ -151,7 +155,7 @@ impl Document {
         Some(Layer { policy: &self.read().ok()?.policy, service: self.service })
     }
 
-    /// As if no Allow asked for `proof`. `None` if none does.
+    /// The policy with the conditions of this kind taken out of its Allows. `None` if no Allow has one.
     pub(crate) fn without(&self, proof: Proof) -> Option<Layer<'_>> {
         let loosen = || {
             self.read().ok().filter(|read| read.has_conditions)?;
@@ -170,7 +174,7 @@ impl Document {
         Some(Layer { policy, service: self.service })
     }
 
-    /// What its conditions compare `key` with.
+    /// The values that the document's conditions compare `key` with.
     pub(crate) fn values_of(&self, key: &str) -> Vec<String> {
         let statements = if self.read().is_ok_and(|read| read.has_conditions) && self.mentions(key) {
             self.statements()
@@ -189,7 +193,7 @@ impl Document {
         self.text.to_ascii_lowercase().contains(&word.to_ascii_lowercase())
     }
 
-    /// The identity providers that it names.
+    /// The identity providers named as `Federated` principals.
     pub(crate) fn issuers(&self) -> Vec<&str> {
         self.read().map_or(Vec::new(), |read| read.policy.principals("Federated").into_iter().collect())
     }
@@ -198,7 +202,7 @@ impl Document {
         self.read().map_or(Vec::new(), |read| read.policy.principals("Service").into_iter().collect())
     }
 
-    /// The AWS principals that it names, with `*` for anyone.
+    /// The AWS principals that the document names, with `*` if an Allow is for anyone.
     pub(crate) fn names(&self) -> BTreeSet<&str> {
         let Ok(read) = self.read() else { return BTreeSet::new() };
         read.policy.principals("AWS").into_iter().chain(read.is_for_anyone.then_some("*")).collect()
@@ -218,13 +222,13 @@ impl Held {
         Rc::ptr_eq(&self.document, &other.document)
     }
 
-    /// The same policy, reached through one more link.
+    /// The same policy, held through one more link. `place` is added to its label, as in `... of group "developers"`.
     pub(crate) fn through(&self, place: &str, origins: &[Rc<Origin>]) -> Self {
         let origins = [&self.origins[..], origins].concat();
         Self { label: format!("{} of {place}", self.label).into(), origins, ..self.clone() }
     }
 
-    /// Those of its statements that apply to `request`, Denies first.
+    /// The statements that apply to `request`, Denies first.
     pub(crate) fn cite(&self, request: &Request) -> Vec<Cited> {
         let found = self.document.layer().map_or(Vec::new(), |layer| applying(layer, request));
         let is_shown = !found.is_empty() && !self.document.is_sensitive.get();
@@ -241,7 +245,7 @@ impl Held {
     }
 }
 
-/// The same for lists that have the same texts.
+/// The documents' addresses, sorted and without repeats, so that lists with the same texts compare equal.
 pub(crate) fn documents(all: &[Held]) -> Vec<*const Document> {
     let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
     documents.sort();
@@ -249,7 +253,7 @@ pub(crate) fn documents(all: &[Held]) -> Vec<*const Document> {
     documents
 }
 
-/// Those of `all` whose text none of `others` has, each text once.
+/// The policies of `all` whose text is not in `others`, each text once.
 pub(crate) fn beyond<'a>(all: &'a [Held], others: &[Held]) -> Vec<&'a Held> {
     let mut seen: HashSet<_> = others.iter().map(|held| Rc::as_ptr(&held.document)).collect();
     all.iter().filter(|held| seen.insert(Rc::as_ptr(&held.document))).collect()
@@ -258,11 +262,12 @@ pub(crate) fn beyond<'a>(all: &'a [Held], others: &[Held]) -> Vec<&'a Held> {
 /// A text, and the name of the service that reads it.
 type Key = (Rc<str>, &'static str);
 
-/// Gives one document for each text, so that sameness is a matter of pointers.
+/// Keeps one document for each text, so that comparing texts is comparing pointers.
 #[derive(Default)]
 pub(crate) struct Library {
     documents: RefCell<HashMap<Key, Rc<Document>>>,
-    /// The fingerprints of those that are sensitive somewhere. A mirror of one lacks the mark.
+    /// The fingerprints of the policies that are sensitive in some resource. Another resource can mirror such a policy
+    /// in another spelling, and without the mark.
     secret: RefCell<HashSet<String>>,
 }
 
@@ -276,6 +281,7 @@ impl Library {
         self.documents.borrow_mut().entry((text.clone(), service.name())).or_insert_with(new).clone()
     }
 
+    /// A document that cannot be evaluated, for the reason `why`.
     pub(crate) fn unknown(&self, why: &str) -> Rc<Document> {
         self.document(&format!("{LATE}{why}"), Service::Identity)
     }

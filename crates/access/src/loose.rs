@@ -1,4 +1,4 @@
-//! Policies that are given as files, each in its part.
+//! Answers `can` from policies that are given as files, with or without an estate.
 
 use std::rc::Rc;
 
@@ -10,21 +10,23 @@ use crate::estate::{Estate, Level, Nature, Principal};
 use crate::queries::stranger;
 use crate::rules::{Target, is_service_linked};
 
-/// Each with its name and its text.
+/// Each file's name and text.
 pub type Files = Vec<(String, String)>;
 
+/// Policy files, by the part that each plays in the decision.
 #[derive(Default)]
 pub struct Loose {
     pub identity: Files,
     pub boundary: Files,
     pub resource_policy: Files,
-    /// One for each level of the organisation.
+    /// One list of files for each level of the organisation.
     pub service_controls: Vec<Files>,
     pub resource_controls: Vec<Files>,
 }
 
 impl Loose {
-    /// `name` is an ARN, a service, `anonymous`, or a name in the estate. The error lists those that have the name, unless one does.
+    /// Decides `question` for the caller `name`: an ARN, a service, `anonymous`, or a name in the estate. If the name
+    /// fits no principal or several, the error lists the ARNs of those that it fits.
     ///
     /// Without an estate these are all the policies that there are. With one, they come on top of its identity and control
     /// policies, and in place of its boundary and resource policy.

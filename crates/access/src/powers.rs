@@ -15,9 +15,10 @@ use crate::rules::{Assume, Side, given_for};
 
 const UNNAMED_ACTION: &str = "AnyOtherAction";
 const UNNAMED_SERVICE: &str = "anyservice";
-/// Tried for a grant that does not say which services it covers.
+/// The services that are tried for a grant such as `*`, which names none.
 const USUAL_SERVICES: [&str; 4] = ["iam", "s3", "ec2", "kms"];
 const ON_MINIO: [&str; 3] = ["admin", "s3", "kms"];
+/// By service, the resource type that a made-up ARN starts with.
 const TYPES: [(&str, &str); 5] = [
     ("dynamodb", "table/"),
     ("ecr", "repository/"),
@@ -25,14 +26,15 @@ const TYPES: [(&str, &str); 5] = [
     ("lambda", "function:"),
     ("secretsmanager", "secret:"),
 ];
-/// With these, nothing but a control policy stays out of reach.
+/// With both of these, a caller can get anything that no control policy denies.
 const EMPOWERING: [&str; 2] = ["iam:CreateRole", "iam:AttachRolePolicy"];
 /// Each is enough to attach the built-in consoleAdmin, or to rewrite the caller's own policy.
 const EMPOWERING_ON_MINIO: [&str; 4] =
     ["admin:AttachUserOrGroupPolicy", "admin:UpdatePolicyAssociation", "admin:CreatePolicy", "admin:ImportIAM"];
 const OVER_OTHERS_ON_MINIO: [&str; 4] =
     ["admin:CreateUser", "admin:AddUserToGroup", "admin:CreateServiceAccount", "admin:UpdateServiceAccount"];
-/// The starts of the global keys that depend on what a request is about, or on what others give the caller.
+/// Prefixes of the global condition keys that a caller cannot set for itself. They depend on the resource, or on what
+/// others give the caller.
 const NOT_ITS_OWN: [&str; 9] = [
     "aws:calledvia",
     "aws:principaltag/",
@@ -44,16 +46,16 @@ const NOT_ITS_OWN: [&str; 9] = [
     "aws:sourceowner",
     "aws:tagkeys",
 ];
-/// The services' keys that describe the caller's session.
+/// The service-specific condition keys that describe the caller's session.
 const OF_THE_SESSION: [&str; 4] =
     ["ec2:roledelivery", "ec2:sourceinstancearn", "identitystore:userid", "lambda:sourcefunctionarn"];
 
 pub(crate) struct Powers<'e> {
     principal: &'e Principal,
     allowed: Term<'e>,
-    /// Where a grant could cover a whole service.
+    /// The services that some Allow may cover whole.
     candidates: BTreeSet<&'e str>,
-    /// Why some test so far was not decided.
+    /// Why a search ended without an answer, if one has so far.
     pub(crate) doubt: OnceCell<String>,
 }
 
@@ -64,14 +66,14 @@ fn can_meet(key: &str) -> bool {
         || (key.starts_with("aws:") && !NOT_ITS_OWN.iter().any(|start| key.starts_with(start)))
 }
 
-/// A word that follows from the principal's policies, so that none of them can deny it by name.
+/// A word derived from a hash of the principal's policies, so that none of them can deny it by name.
 fn unforeseeable(principal: &Principal) -> String {
     let mut hasher = DefaultHasher::new();
     principal.policies().for_each(|held| held.document.text.hash(&mut hasher));
     hasher.finish().to_le_bytes().iter().map(|byte| char::from(b'a' + byte % 26)).collect()
 }
 
-/// A resource that no policy names. Most ARNs start their last field with a type.
+/// ARNs in `service` that no policy names.
 fn unnamed_resources(service: &str, principal: &Principal) -> Vec<String> {
     let partition = principal.partition();
     let account = Some(principal.account()).filter(|id| !id.is_empty()).unwrap_or("111122223333");
@@ -85,7 +87,7 @@ fn unnamed_resources(service: &str, principal: &Principal) -> Vec<String> {
     ["any-name".to_owned(), unforeseeable(principal)].map(arn).into()
 }
 
-/// One that only an administrator has.
+/// An action that no policy names, so that only an administrator has it.
 pub(crate) fn unnamed_action(principal: &Principal) -> Term<'static> {
     Term::Actions(vec![format!("{}:{UNNAMED_ACTION}", if principal.is_minio() { "admin" } else { UNNAMED_SERVICE })])
 }
@@ -116,7 +118,7 @@ impl<'e> Powers<'e> {
     }
 
     fn given(&self, action: Option<String>) -> Given {
-        // Who holds a policy that is not in view can have any tag.
+        // A group or a policy stands for holders that are not in view, and those can have any tag.
         let is_absent: fn(&str) -> bool = match self.principal.role {
             Role::Caller => |key| !can_meet(key),
             _ => |key| !can_meet(key) && !key.starts_with("aws:principaltag/"),
@@ -140,7 +142,7 @@ impl<'e> Powers<'e> {
         })
     }
 
-    /// Requests that together show it.
+    /// Allowed requests that together show the principal to be an administrator. `None` if it is not shown to be one.
     pub(crate) fn as_administrator(&self) -> Option<Vec<Request>> {
         if self.principal.is_minio() {
             return EMPOWERING_ON_MINIO.iter().find_map(|action| self.probe(action)).map(|request| vec![request]);
@@ -154,7 +156,7 @@ impl<'e> Powers<'e> {
         OVER_OTHERS_ON_MINIO.iter().any(|action| self.probe(action).is_some())
     }
 
-    /// 0 for a service that it does not have whole, 1 if it has all but some actions, and 2 if it has all.
+    /// How much of the service the principal has on every resource.
     fn share_of(&self, service: &str) -> u8 {
         let is_candidate = self.candidates.contains(service) || self.candidates.contains(UNNAMED_SERVICE);
         let Some(probe) = is_candidate.then(|| self.probe(&format!("{service}:{UNNAMED_ACTION}"))).flatten() else {
@@ -167,7 +169,8 @@ impl<'e> Powers<'e> {
         1 + u8::from(find(&refused, &given, Callers::All) == Answer::No)
     }
 
-    /// The services that it has more nearly whole than `old` has, each with the requests that this is about.
+    /// The services that the principal covers more fully than `old` does, each with the requests that show it. `None`
+    /// in place of a service stands for any.
     pub(crate) fn whole_services_beyond(&self, old: Option<&Powers<'_>>) -> Vec<(Option<&'e str>, Term<'static>)> {
         let has_grown = |service: &&&str| self.share_of(service) > old.map_or(0, |old| old.share_of(service));
         let requests = |service: &&'e str| {

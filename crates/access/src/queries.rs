@@ -10,10 +10,10 @@ use crate::document::{Held, Library};
 use crate::estate::{Estate, Nature, Principal, Resource, Role};
 use crate::rules::{ANONYMOUS, Assume, Target};
 
-/// The callers from outside the estate that one answer lists.
+/// The most callers from outside the estate that one answer lists.
 const MOST_OUTSIDERS: usize = 200;
 
-/// A principal that no source has.
+/// A principal for an ARN that no source has. `None` unless the ARN can be a caller's.
 pub(crate) fn stranger(arn: &str) -> Option<Principal> {
     let parsed = Arn::parse(arn).filter(|_| !arn.contains("-provider/"))?;
     let kind = if parsed.resource.starts_with("user/") { ObjectKind::User } else { ObjectKind::Role };
@@ -23,7 +23,8 @@ pub(crate) fn stranger(arn: &str) -> Option<Principal> {
 }
 
 impl Estate {
-    /// The principal in view that `name` stands for, if any, and the caller's own name for a request.
+    /// The principal in view that `name` stands for, if any, and the name that its requests carry. The error lists the
+    /// ARNs that fit a name which is ambiguous or not found.
     pub(crate) fn caller(&self, name: &str) -> Result<(Option<&Principal>, String), Vec<String>> {
         if name.starts_with("arn:") || name == ANONYMOUS {
             let known = self.id_of(&role_of(name).unwrap_or(name.to_owned())).filter(|_| name != ANONYMOUS);
@@ -57,7 +58,8 @@ impl Estate {
         }
     }
 
-    /// Where its policy has to allow the request and is not in view, that is unknown. Otherwise a note says that it is left out.
+    /// The resource that the question is about. If its policy is not in view, that policy counts as unknown where it
+    /// would have to allow the request. Elsewhere it counts as absent, and a note says so.
     pub(crate) fn resource_for(
         &self,
         principal: Option<&Principal>,
@@ -93,13 +95,14 @@ impl Estate {
         Case { caller, target, question }.rule(arn)
     }
 
-    /// Those in view, and those that the resource's policy lets in from elsewhere. Nobody who is surely denied is listed.
+    /// A ruling for each principal in view, and for each outside caller that the resource's policy admits. Callers that
+    /// are certainly denied are left out.
     pub fn who_can(&self, question: &Question) -> Vec<Ruling> {
         let mut rulings = Vec::new();
         for principal in self.callers().filter(|one| !one.is_minio() || self.governing(question, Some(false)).is_none())
         {
             let mut ruling = self.rule(Some(principal), &principal.arn, question);
-            // All who have a permission set share its role.
+            // Everyone with one permission set shares its role's ARN, so the note says who is meant.
             ruling
                 .notes
                 .extend(principal.arn.contains("/AWSReservedSSO_").then(|| format!("this is {}", principal.label)));
@@ -112,7 +115,7 @@ impl Estate {
         rulings
     }
 
-    /// An account is given by its root.
+    /// The callers that the resource's policy admits, and `anonymous`. A whole account is given as its root ARN.
     fn outsiders(&self, question: &Question) -> Vec<String> {
         let Some(resource) = self.governing(question, None) else { return Vec::new() };
         let mut found = vec![ANONYMOUS.to_owned()];
@@ -140,7 +143,7 @@ impl Estate {
             };
             found.extend((account != resource.owner).then(|| format!("arn:{partition}:iam::{account}:root")));
             accounts.push(account.to_owned());
-            // A policy that admits one stranger admits them all.
+            // The search made this account up. A policy that admits it admits any account, so one example is enough.
             if account.starts_with("9999888877") {
                 break;
             }
@@ -152,7 +155,7 @@ impl Estate {
     }
 }
 
-/// What the request is about, with no policy yet. A role or a key has a say only in the actions that its policy governs.
+/// The question's resource, with no policy yet. A trust or key policy only has a say in the actions that it governs.
 fn unseen_resource(question: &Question, owner: &str) -> Resource {
     let mut resource = Resource::new(Some(&question.resource), "the resource".to_owned(), owner);
     if !resource.covers(&question.action, &question.resource) {

@@ -1,4 +1,4 @@
-//! What a team asks of its own estate.
+//! A team's own rules on who may do what, and the accounts that it trusts.
 
 use serde_json::json;
 use steadyiam_catalog::is_stand_in_account;
@@ -14,7 +14,8 @@ pub struct Rulebook {
     pub rules: Vec<Rule>,
 }
 
-/// Nobody may take one of the actions on one of the resources, but for the exceptions. All three are patterns.
+/// Nobody may take one of the `actions` on one of the `resources`, but for the callers in `except`. All three lists
+/// hold patterns.
 pub struct Rule {
     pub name: String,
     pub actions: Vec<String>,
@@ -30,7 +31,7 @@ impl Rule {
             & Term::ResourceTypes(self.resources.iter().cloned().chain(buckets).collect())
     }
 
-    /// An account that the sources do not show can be any.
+    /// Whether an exception fits the caller. If the caller's account is not known, it fits a pattern of any account.
     pub(crate) fn excepts(&self, caller: &str) -> bool {
         let stand_in = Arn::parse(caller).map(|arn| arn.account).filter(|account| is_stand_in_account(account));
         self.except.iter().any(|pattern| match stand_in.zip(Arn::parse(pattern).and_then(Arn::account_id)) {
@@ -39,7 +40,8 @@ impl Rule {
         })
     }
 
-    /// A policy that allows the requests whose `aws:PrincipalArn` is excepted, since only a condition can match a caller by a pattern.
+    /// A policy that allows the requests whose `aws:PrincipalArn` is excepted. It takes a policy, since the search can
+    /// match a caller against a pattern only in a condition.
     pub(crate) fn exceptions(&self) -> Option<Held> {
         let arns = Vec::from_iter(self.except.iter().filter(|pattern| pattern.starts_with("arn:")));
         let condition = json!({"ArnLike": {"aws:PrincipalArn": arns}});
@@ -49,7 +51,7 @@ impl Rule {
     }
 }
 
-/// `exceptions` is from [`Rule::exceptions`].
+/// The requests whose caller is not excepted. `exceptions` is from [`Rule::exceptions`].
 pub(crate) fn not_excepted(exceptions: Option<&Held>) -> Term<'_> {
     !Reading::PLAIN.grants(exceptions, Naming::Any)
 }

@@ -1,4 +1,4 @@
-//! How AWS combines the layers, as terms for the search. MinIO's rules are the part of these that its estates have.
+//! How AWS combines the layers of policy, as terms for the search. MinIO follows the same rules, with fewer layers.
 
 use std::collections::BTreeMap;
 
@@ -10,9 +10,9 @@ use crate::document::{Held, LATE, Proof};
 use crate::estate::{Estate, Level, Nature, Principal, Resource, Role};
 
 pub(crate) const ANONYMOUS: &str = "anonymous";
-/// No policy can deny it.
+/// The one action that no policy can deny.
 const ALWAYS_ALLOWED: &str = "sts:GetCallerIdentity";
-/// All that a key lets another account do.
+/// The only actions that another account can take on a KMS key, whatever its policy says.
 const ACROSS_ACCOUNTS: [&str; 16] = [
     "kms:Decrypt",
     "kms:DeriveSharedSecret",
@@ -35,17 +35,19 @@ const ACROSS_ACCOUNTS: [&str; 16] = [
 /// What is assumed of a policy that is not in view.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Assume {
-    /// It grants nothing and takes nothing away, so it hides no gain from the policies that are in view.
+    /// The policy grants nothing and denies nothing, so it hides no gain from the policies that are in view.
     Neutral,
+    /// The policy allows everything.
     Widest,
-    /// It denies everything.
+    /// The policy denies everything.
     Narrowest,
 }
 
+/// How policies are turned into terms.
 #[derive(Clone, Copy)]
 pub(crate) struct Reading {
     pub(crate) assume: Assume,
-    /// As if no Allow asked for this.
+    /// The kind of condition that is taken out of every Allow.
     pub(crate) without: Option<Proof>,
 }
 
@@ -114,7 +116,8 @@ impl Reading {
         )
     }
 
-    /// With `is_strict`, a level that has an Allow in view is taken to have no other.
+    /// The requests that the service control policies of every level allow. With `is_strict`, a level that has an Allow
+    /// in view is taken not to have `FullAWSAccess` too.
     pub(crate) fn within_levels<'e>(self, levels: &[&'e Level], is_strict: bool) -> Term<'e> {
         let within = |level: &&'e Level| {
             let has_allow =
@@ -144,25 +147,25 @@ impl<'e> Side<'e> {
         }
     }
 
-    /// For callers that are not in view: whether their own policies allow everything or nothing, and the same of a boundary.
+    /// The side of a caller whose policies are not in view.
     pub(crate) fn unseen(grants: bool, within_boundary: bool) -> Self {
         let (grants, within_boundary) = (constant(grants), constant(within_boundary));
         Self { grants, within_boundary, within_controls: Term::ALWAYS, denied: Term::NEVER, is_bounded: false }
     }
 
-    /// What no grant can make up for.
+    /// The requests that a Deny, the boundary or a control policy stops, whatever is granted.
     fn barred(self) -> Term<'e> {
         self.denied | !self.within_boundary | !self.within_controls
     }
 
-    /// The requests that a Deny or the boundary held back in `old`, and no longer does. A boundary does not make up for a Deny,
-    /// since a resource's policy can grant past it.
+    /// The requests that a Deny or the boundary stopped in `old`, and that it no longer stops. A boundary does not make
+    /// up for a lost Deny, since a resource's policy can grant past a boundary.
     pub(crate) fn lifted_from(self, old: Self) -> Term<'e> {
         let is_free = !self.denied & self.within_controls;
         (old.denied | (!old.within_boundary & self.within_boundary)) & is_free
     }
 
-    /// On a resource whose own side does not matter, or is not in view.
+    /// The requests that are allowed on a resource whose own policy does not matter, or is not in view.
     pub(crate) fn allowed(self) -> Term<'e> {
         self.grants.clone() & !self.barred()
     }
@@ -200,7 +203,7 @@ impl<'e> Target<'e> {
         Self { resource, blocks: estate.blocks_on(resource), levels }
     }
 
-    /// Those that are in force.
+    /// The policies and ACL grants that are in force.
     pub(crate) fn grants(&self) -> impl Iterator<Item = &'e Held> + use<'e> {
         let are_off = self.resource.acls_disabled.as_ref().is_some_and(|(are_off, _)| *are_off);
         let ignores_public = self.blocks.ignore_public_acls;
@@ -213,7 +216,7 @@ impl<'e> Target<'e> {
         self.levels.iter().flat_map(|level| &level.resource_controls)
     }
 
-    /// The requests that it governs.
+    /// The requests that the resource's policy governs.
     pub(crate) fn scope(&self) -> Term<'e> {
         let (actions, extent) = (self.resource.actions(), self.resource.extent());
         let limits = [(actions.is_empty(), Term::Actions(actions)), (extent.is_empty(), Term::Resources(extent))];
@@ -226,7 +229,7 @@ impl<'e> Target<'e> {
         own | reading.denies(self.controls())
     }
 
-    /// Once a bucket's policy has any public statement, the restriction shuts out every other account.
+    /// Whether `restrict_public_buckets` shuts out every other account, as it does once any statement is public.
     fn is_restricted(&self) -> bool {
         let is_public = || {
             let allowed = Reading::PLAIN.grants(&self.resource.policies, Naming::Any);
@@ -242,7 +245,8 @@ impl<'e> Target<'e> {
         }
     }
 
-    /// For callers outside its account, whose own side is taken to allow: also services, and nobody.
+    /// The requests that the resource admits from outside its account, including services and anonymous callers. The
+    /// caller's own policies are taken to allow them.
     pub(crate) fn admits(&self, reading: Reading) -> Term<'e> {
         let is_service = !Term::OfAws & !Term::Named(names(&[ANONYMOUS]));
         let may_enter = match self.resource.nature {
@@ -253,7 +257,7 @@ impl<'e> Target<'e> {
         reading.grants(self.grants(), Naming::Any) & !self.denies(reading, false) & may_enter
     }
 
-    /// What every request to it has.
+    /// Adds the condition keys that every request to the resource has.
     pub(crate) fn add_context(&self, given: &mut Given) {
         for key in
             ["aws:resourceaccount", "s3:resourceaccount"].iter().filter(|_| self.resource.nature != Nature::MinioBucket)
@@ -263,7 +267,8 @@ impl<'e> Target<'e> {
     }
 }
 
-/// What every request of the principal has. A session can bring tags of its own, so those that it lacks are free.
+/// The fixed parts of every request by the principal. A session can bring tags of its own, so a tag that the principal
+/// lacks can have any value.
 pub(crate) fn given_for(principal: &Principal) -> Given {
     let mut context = BTreeMap::new();
     let mut set =

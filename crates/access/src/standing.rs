@@ -7,13 +7,13 @@ use crate::paths::{Path, Paths};
 use crate::powers::Powers;
 use crate::rules::Assume;
 
-/// From the gravest.
+/// Ordered from the gravest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Admin,
     ReachesAdmin,
     Unknown,
-    /// It holds a step's actions, but lacks a target or can only empower others.
+    /// The principal holds a step's actions, but lacks a target or can only empower others.
     Latent,
     Ordinary,
 }
@@ -25,7 +25,7 @@ pub struct Assessed {
     pub kind: &'static str,
     pub label: String,
     pub standing: Standing,
-    /// For one that reaches an administrator, unless a sensitive policy is on the way.
+    /// The path of a principal that reaches an administrator, unless a sensitive policy is on the way.
     pub path: Option<Path>,
     pub notes: Vec<String>,
 }

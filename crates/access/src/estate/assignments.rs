@@ -1,4 +1,4 @@
-//! Permission sets. Each user or group that has one in an account is a principal there.
+//! IAM Identity Center's permission sets. A user or group that is assigned one in an account is a principal there.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -83,7 +83,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The role that an assignment makes, labelled as its set.
+    /// The role that an assignment creates in its account, with the permission set's label.
     fn assigned(
         &mut self,
         record: &Record,
@@ -112,7 +112,8 @@ impl Builder<'_> {
         role
     }
 
-    /// With no assignment in view, a policy that is named without its account cannot be found.
+    /// Gives a permission set with no assignment in view its listed policies. With no account to look in, a policy that
+    /// is named only by path and name stays unknown.
     fn add_unassigned(&mut self, set: &str, listed: &[(&str, bool, Rc<Origin>)]) {
         for (policy, is_boundary, origin) in listed {
             let held = self.policy(&ObjectKind::Policy.named(policy), &Scope::GLOBAL);

@@ -1,4 +1,4 @@
-//! What every part of an estate is built from.
+//! The state shared by the steps that build an estate. The sibling modules each add one step.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ pub(super) struct Builder<'i> {
     pub(super) moment: Moment,
     pub(super) holdings: Holdings,
     pub(super) declared: BTreeMap<&'i ObjectId, (&'i Record, &'i Declared)>,
-    /// What the plan deletes, though another source may still list it.
+    /// The objects that the plan deletes, though another source may still list them.
     pub(super) gone: BTreeSet<&'i ObjectId>,
     pub(super) estate: Estate,
 }
@@ -51,7 +51,8 @@ impl<'i> Builder<'i> {
         self.inventory.records.iter().flat_map(of)
     }
 
-    /// A managed or canned policy, which then counts as held.
+    /// Finds a managed or canned policy, and counts one more holder of it. If no source has the text, the result is an
+    /// unknown document, and the ARN is noted for `--lookup`.
     pub(super) fn policy(&mut self, policy: &Entity, scope: &Scope) -> Held {
         let id = ObjectId { entity: policy.clone(), scope: scope_of(policy.kind, scope.clone()) };
         self.estate.principals.entry(id.clone()).and_modify(|policy| policy.holders += 1);
@@ -80,7 +81,7 @@ impl<'i> Builder<'i> {
     pub(super) fn finish(mut self) -> Estate {
         for record in &self.inventory.records {
             for grant in record.at(self.moment).iter().flat_map(|facts| &facts.unevaluated) {
-                // What its new settings allow cannot be told.
+                // The grant's new settings cannot be evaluated either, so the change counts as a new grant.
                 let is_rewritten =
                     self.moment == Moment::After && record.fate != Fate::Kept && record.at(Moment::Before).is_some();
                 self.estate.unevaluated.insert(grant.clone(), record.origin(""));

@@ -1,4 +1,5 @@
-//! What the steps of a path depend on beside policies: what runs with a role, a user's credentials, stored versions.
+//! What the steps of a path depend on beside policies: workloads that run with a role, instance profiles, users'
+//! credentials and stored policy versions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -15,18 +16,19 @@ pub(crate) const ATTACHED_POLICY: &str = "iam:policyarn";
 
 #[derive(Default)]
 pub(crate) struct Footholds {
-    /// By their role.
+    /// The workloads that run with each role.
     pub(crate) workloads: BTreeMap<ObjectId, Vec<(Workload, Rc<Origin>)>>,
     /// The roles that are in an instance profile.
     pub(crate) profiled: BTreeMap<ObjectId, Rc<Origin>>,
-    /// These two are by account.
+    /// By account, an instance profile of any role.
     pub(crate) any_profile: BTreeMap<String, Rc<Origin>>,
+    /// By account, a cluster that can run ECS tasks.
     pub(crate) clusters: BTreeMap<String, Rc<Origin>>,
     pub(crate) access_keys: BTreeMap<ObjectId, BTreeSet<String>>,
     pub(crate) passwords: BTreeMap<ObjectId, Rc<Origin>>,
-    /// By a policy's ARN, those that are not its default.
+    /// By a policy's ARN, its stored versions other than the default.
     pub(crate) versions: BTreeMap<String, Vec<Rc<Document>>>,
-    /// By ARN, AWS's policies that a condition lets someone attach, as far as their text is known.
+    /// By ARN, the AWS managed policies that an `iam:PolicyARN` condition names, if their text is known.
     pub(crate) attachable: BTreeMap<String, Held>,
 }
 

@@ -21,19 +21,20 @@ pub(crate) use organisation::{Level, Organisation};
 pub(crate) use principals::{Credential, Principal, Role};
 pub(crate) use resources::{Block, Nature, Resource};
 
+/// Everything in view that bears on access, at one [`Moment`].
 #[derive(Default)]
 pub struct Estate {
     pub(crate) principals: BTreeMap<ObjectId, Principal>,
-    /// By ARN, or by their label if that is not known.
+    /// By ARN, or by label if the ARN is not known.
     pub(crate) resources: BTreeMap<String, Resource>,
     pub(crate) organisation: Organisation,
     pub(crate) credentials: BTreeMap<(ObjectId, String), Credential>,
     pub(crate) footholds: Footholds,
-    /// By account.
+    /// Each account's S3 public access block.
     pub(crate) blocks: BTreeMap<String, Block>,
-    /// The grants that are only named.
+    /// The grants that can be named but not evaluated, such as Lake Formation's.
     pub(crate) unevaluated: BTreeMap<String, Rc<Origin>>,
-    /// The identity that each renamed principal had before.
+    /// From the new id of each renamed principal to its old one.
     pub(crate) renamed: BTreeMap<ObjectId, ObjectId>,
     /// The ARNs of the managed policies that are attached, and whose text no source has.
     pub missing_policies: BTreeSet<String>,
@@ -56,7 +57,7 @@ impl Estate {
         estate
     }
 
-    /// Without the path, which a principal that is only named lacks.
+    /// The ARN without its path, since the path of a principal that no source describes is not known.
     fn lookup_key(arn: &str) -> String {
         let (start, rest) = arn.split_once('/').unwrap_or((arn, ""));
         format!("{start}/{}", rest.rsplit('/').next().unwrap_or_default())
@@ -66,7 +67,7 @@ impl Estate {
         self.by_arn.get(&Self::lookup_key(arn))
     }
 
-    /// A managed policy that a source describes.
+    /// The managed policy with this ARN, if a source describes it.
     pub(crate) fn policy_at(&self, arn: &str) -> Option<&Principal> {
         self.principals.get(&ObjectId { entity: ObjectKind::Policy.named(arn), scope: Scope::GLOBAL })
     }
@@ -78,7 +79,7 @@ impl Estate {
         enclosing.find(|(_, resource)| resource.covers(action, arn))
     }
 
-    /// What is on for a bucket, at its own level or at its account's.
+    /// The public access block flags in force on a bucket: its own and its account's together.
     pub(crate) fn blocks_on(&self, resource: &Resource) -> BlockFlags {
         let of_account = self.blocks.get(&resource.owner).filter(|_| resource.nature == Nature::Bucket);
         let levels = [resource.block.as_ref(), of_account];

@@ -21,23 +21,23 @@ pub(crate) struct Level {
     pub(crate) parent: Option<String>,
     pub(crate) service_controls: Vec<Held>,
     pub(crate) resource_controls: Vec<Held>,
-    /// AWS attaches a policy that allows everything, and no source says whether that is still there.
+    /// `FullAWSAccess` may be attached here. AWS attaches it by default, and no source says whether it is still there.
     pub(crate) may_allow_all: bool,
-    /// `None` if it is only named.
+    /// `None` if sources refer to this level but none describes it.
     pub(crate) origin: Option<Rc<Origin>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Organisation {
     pub(crate) levels: BTreeMap<String, Level>,
-    /// Each control policy, by its id, as a level that has nothing else.
+    /// Each control policy by its id, as a level with only that policy. A policy that is not attached is rated so.
     pub(crate) policies: BTreeMap<String, Level>,
     pub(crate) attached: BTreeSet<String>,
     pub(crate) management: Option<String>,
 }
 
 impl Organisation {
-    /// From `target` up to the root, as far as they are in view.
+    /// The levels from `target` up to the root, as far as they are in view.
     pub(crate) fn above(&self, target: &str) -> Vec<&Level> {
         let ids = std::iter::successors(Some(target), |id| self.levels.get(*id)?.parent.as_deref()).take(DEEPEST);
         let ids = Vec::from_iter(ids.filter(|id| !id.starts_with("r-")));
@@ -46,7 +46,7 @@ impl Organisation {
         ids.into_iter().filter_map(|id| self.levels.get(id)).chain(roots).collect()
     }
 
-    /// The levels whose policies bind the account.
+    /// The levels whose policies bind the account. None bind the management account.
     pub(crate) fn binding(&self, account: &str) -> Vec<&Level> {
         let is_bound = self.management.as_deref() != Some(account) && self.levels.contains_key(account);
         if is_bound { self.above(account) } else { Vec::new() }
@@ -116,7 +116,7 @@ impl Builder<'_> {
         self.estate.organisation = organisation;
     }
 
-    /// Each that a policy is attached to, with whether that is the one which allows everything.
+    /// Each target that has a policy attached at some moment, and whether that policy is `FullAWSAccess`.
     fn targets_at_any_moment(&self) -> BTreeSet<(&'_ str, bool)> {
         let facts = self
             .inventory

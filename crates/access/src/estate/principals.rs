@@ -15,10 +15,11 @@ use crate::inventory::{Moment, Record, account_in};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     Caller,
-    /// A MinIO access key, which has what its user has, within a policy of its own.
+    /// A MinIO access key. It has its user's access, narrowed by its own policy.
     Key,
-    /// A group or a permission set. It stands for members that are not in view, as a policy does for its holders.
+    /// A group or a permission set. It stands in for its members that are not in view.
     Group,
+    /// A managed or canned policy. It stands in for its holders that are not in view.
     Policy,
 }
 
@@ -32,20 +33,23 @@ pub(crate) struct Principal {
     pub(crate) arn: String,
     pub(crate) home: Home,
     pub(crate) identity: Vec<Held>,
-    /// At most one.
+    /// The permissions boundary, if any. It is a list so that it can be handled like `identity`.
     pub(crate) boundary: Vec<Held>,
     pub(crate) groups: Vec<ObjectId>,
     pub(crate) tags: BTreeMap<String, String>,
-    /// `None` if it is only named, so that it exists whatever the plan does, and may hold more.
+    /// `None` if sources refer to the principal but none describes it. It then exists whatever the plan does, and may
+    /// hold more than is in view.
     pub(crate) origin: Option<Rc<Origin>>,
-    /// For a group or a policy, how many in view hold it, and how many the service counts.
+    /// For a group or a policy, how many principals in view hold it.
     pub(crate) holders: usize,
+    /// For a policy, how many attachments the service counts. More than `holders` means that some are not in view.
     pub(crate) attachment_count: Option<usize>,
 }
 
 pub(crate) struct Credential {
+    /// Whatever gets a role's credentials this way, such as "instances". `None` for a user's key or password.
     pub(crate) bearer: Option<&'static str>,
-    /// For a MinIO key, the principal that has its access.
+    /// For a MinIO key, the key as a principal.
     pub(crate) key: Option<ObjectId>,
     pub(crate) origin: Rc<Origin>,
 }
@@ -95,7 +99,7 @@ impl Principal {
         self.arn.contains(":user/")
     }
 
-    /// Of its identity and of its boundary.
+    /// The documents of the identity policies, and that of the boundary.
     pub(crate) fn documents(&self) -> [Vec<*const Document>; 2] {
         [documents(&self.identity), documents(&self.boundary)]
     }
@@ -114,7 +118,7 @@ impl Principal {
         self.identity.iter().map(|held| Held { group: group.clone(), ..held.through(&self.label, origins) }).collect()
     }
 
-    /// As far as it is in view where nothing names it.
+    /// The principal without policies or holders: what is in view of it at a moment when no source refers to it.
     pub(crate) fn emptied(&self) -> Self {
         Self { identity: Vec::new(), boundary: Vec::new(), holders: 0, ..self.clone() }
     }
@@ -125,7 +129,7 @@ fn is_principal(kind: ObjectKind) -> bool {
 }
 
 impl Builder<'_> {
-    /// `None` if the plan deletes it.
+    /// Finds the principal, or adds it as one that no source describes. `None` if the plan deletes it.
     pub(super) fn principal(&mut self, id: ObjectId, partition: &str) -> Option<&mut Principal> {
         let is_gone = self.gone.contains(&id);
         (!is_gone).then(|| self.estate.principals.entry(id).or_insert_with_key(|id| Principal::new(id, partition)))
@@ -195,7 +199,7 @@ impl Builder<'_> {
                 Some(Held::new(holding.document.clone()?, label, holding.origins.clone()))
             });
             match principal.role {
-                // Its id is half a secret.
+                // A key's id is half of a credential, so the key goes by its resource's address.
                 Role::Key => {
                     (principal.label, principal.boundary) =
                         (format!("the MinIO key of {}", record.address), Vec::from_iter(own));
@@ -225,7 +229,7 @@ impl Builder<'_> {
 
     pub(super) fn boundary(&mut self, arn: &str, of: &ObjectId, origin: Rc<Origin>) -> Held {
         let mut held = self.policy(&Policy.named(arn), &of.scope);
-        // The service counts only attachments.
+        // The service's count leaves out uses as a boundary, while `holders` includes them.
         let id = ObjectId { entity: Policy.named(arn), scope: steadyiam_catalog::Scope::GLOBAL };
         let count = self.estate.principals.get_mut(&id).and_then(|policy| policy.attachment_count.as_mut());
         count.into_iter().for_each(|count| *count += 1);
@@ -233,12 +237,12 @@ impl Builder<'_> {
         Held { label: format!("the boundary {}", held.label).into(), ..held }
     }
 
-    /// What one more member gets from a group or a permission set.
+    /// The policies that a member gets from a group or a permission set. Counts one more member.
     pub(super) fn policies_of(&mut self, group: &ObjectId, origins: &[Rc<Origin>], partition: &str) -> Vec<Held> {
         let library = &self.inventory.library;
         let Some(group) = self.principal(group.clone(), partition) else { return Vec::new() };
         group.holders += 1;
-        // On MinIO a group can be disabled.
+        // On MinIO a group can be disabled, so its own resource is a cause too.
         let origins = &[origins, Vec::from_iter(group.origin.clone().filter(|_| group.is_minio())).as_slice()].concat();
         let mut all = group.for_member(origins);
         if group.origin.is_none() {

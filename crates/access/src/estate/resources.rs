@@ -1,4 +1,4 @@
-//! The resources that have a policy, a grant or a block. A role is one too, for its trust.
+//! The resources that have a policy, a grant or a public access block. A role counts too, for its trust policy.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -15,24 +15,27 @@ use crate::document::{Held, Origin};
 use crate::inventory::facts::FILTER;
 use crate::inventory::{Fate, Moment, Record};
 
-/// The services whose actions have the prefix that their ARNs have.
+/// The services that have the same name in their actions as in their ARNs.
 const SAME_PREFIX: [&str; 11] =
     ["dynamodb", "ec2", "ecr", "events", "kms", "lambda", "rds", "s3", "secretsmanager", "sns", "sqs"];
 const OF_TRUST: [&str; 4] = ["sts:AssumeRole*", "sts:TagSession", "sts:SetSourceIdentity", "sts:SetContext"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Nature {
-    /// The policies of these two must allow a request, even from their own account.
+    /// Its trust policy must allow a request, even one from its own account.
     Role,
+    /// A KMS key. Its policy must likewise allow every request.
     Key,
     Bucket,
     /// Its policy governs anonymous callers only.
     MinioBucket,
-    /// Its policy only narrows what others allow, and without one it allows everything.
+    /// Its policy only narrows what other policies allow, as a VPC endpoint's does. With no policy, nothing is
+    /// narrowed.
     Filter,
     Other,
 }
 
+/// An S3 public access block.
 #[derive(Clone)]
 pub(crate) struct Block {
     pub(crate) flags: BlockFlags,
@@ -47,19 +50,19 @@ pub(crate) struct Resource {
     pub(crate) owner: String,
     pub(crate) policies: Vec<Held>,
     pub(crate) acls: Vec<(Acl, Held)>,
-    /// A source has its own policy, and not only grants beside that.
+    /// A source has the resource's whole policy, and not only single statements or grants.
     pub(crate) has_document: bool,
     pub(crate) block: Option<Block>,
-    /// What turns ACLs off, or leaves them on.
+    /// Whether the bucket's ownership controls turn ACLs off, and the resource that says so.
     pub(crate) acls_disabled: Option<(bool, Rc<Origin>)>,
-    /// `None` if it is only named, so that it exists whatever the plan does.
+    /// `None` if sources refer to the resource but none describes it. It then exists whatever the plan does.
     pub(crate) origin: Option<Rc<Origin>>,
     /// Whether S3 counts its policy as public.
     pub(crate) is_public: OnceCell<bool>,
 }
 
 impl Resource {
-    /// Its nature follows from the ARN.
+    /// A resource with no policy yet. Its kind follows from the ARN.
     pub(crate) fn new(arn: Option<&str>, label: String, owner: &str) -> Self {
         let parsed = arn.and_then(Arn::parse);
         let nature = match parsed.map(|arn| (arn.service, arn.account, arn.resource)) {
@@ -89,7 +92,7 @@ impl Resource {
         Self { nature: self.nature, ..Self::new(self.arn.as_deref(), self.label.clone(), &self.owner) }
     }
 
-    /// False if a part of it is only a stand-in, or is not known.
+    /// False if a part of the ARN is a stand-in or is not known.
     pub(crate) fn has_certain_arn(&self) -> bool {
         let is_certain = |arn: Arn<'_>| {
             let has_region = !arn.region.is_empty() || ["iam", "s3"].contains(&arn.service);
@@ -100,7 +103,7 @@ impl Resource {
         self.arn.as_deref().is_none_or(|arn| Arn::parse(arn).is_some_and(is_certain))
     }
 
-    /// With those that a block voids.
+    /// The policies and the ACL grants, including those that a public access block voids.
     pub(crate) fn all_grants(&self) -> Vec<Held> {
         self.policies.iter().chain(self.acls.iter().map(|(_, held)| held)).cloned().collect()
     }
@@ -116,7 +119,7 @@ impl Resource {
         }
     }
 
-    /// The same for resources.
+    /// The patterns of the ARNs that its policy governs, such as a bucket and its objects. Empty for all.
     pub(crate) fn extent(&self) -> Vec<String> {
         let endings: &[&str] = match self.nature {
             Nature::Role | Nature::Key => &[""],
@@ -151,7 +154,7 @@ fn label_of(arn: &str, record: &Record) -> String {
     }
 }
 
-/// The blocks that a resource has before the plan, each with its account.
+/// The public access blocks and ownership controls that a record sets before the plan, each with its account.
 fn settings(record: &Record) -> impl Iterator<Item = (&Home, &Implied)> {
     let all = record.at(Moment::Before).into_iter().flat_map(|facts| &facts.implied);
     all.filter(|one| matches!(one, Implied::Block { .. } | Implied::AclsDisabled { .. })).map(|one| (&record.home, one))
@@ -174,7 +177,7 @@ impl<'i> Builder<'i> {
         let arn = arn.or_else(|| kinds::arn_of(&id.entity, &id.scope, &record.partition, record.account()));
         let label = match (&arn, kind) {
             (_, Role | MinioBucket) | (None, _) => id.entity.to_string(),
-            // Its id says nothing.
+            // A key's id is random, so its resource's address tells the reader more.
             (_, kinds::KEY) if declared.is_some() => format!("the KMS key of {}", record.address),
             (Some(arn), _) => label_of(arn, record),
         };
@@ -220,11 +223,11 @@ impl<'i> Builder<'i> {
         }
         self.add_default_key_policies();
         self.add_first_trusts();
-        // The last word counts, so what the plan writes comes after what it leaves, and that after the other sources'.
+        // Later settings overwrite earlier ones. So the order is: other sources, what the plan leaves, what it writes.
         let mut all = Vec::from_iter(self.implied());
         all.reverse();
         all.sort_by_key(|(record, _)| self.moment == Moment::After && record.fate != Fate::Kept);
-        // Destroying a block's resource removes the block, though another resource has it too.
+        // Destroying a block's resource removes the block, even if another resource declares the same one.
         let deleted =
             self.inventory.records.iter().filter(|record| self.moment == Moment::After && record.fate == Fate::Deleted);
         let lifted = Vec::from_iter(deleted.flat_map(settings));

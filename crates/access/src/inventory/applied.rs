@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::{Fate, Inventory, Moment};
 
 impl Inventory {
-    /// What `add` adds is then the same at every moment, and no change of the plan under review.
+    /// Runs `add`, and freezes the resources that it adds at their planned values. They are then the same at every
+    /// moment, and do not count as changes of the plan under review.
     pub fn add_as_applied<T>(&mut self, add: impl FnOnce(&mut Self) -> T) -> T {
         let earlier = std::mem::take(&mut self.records);
         self.existing.take();

@@ -1,4 +1,4 @@
-//! What a plan may take away beyond what it shows.
+//! Warnings about access that a plan may take away without showing it.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ fn grants(record: &Record, moment: Moment) -> impl Iterator<Item = &Grant> {
 }
 
 impl Inventory {
-    /// The objects that a source describes, or has a whole set of.
+    /// The objects that a source describes, or of which it lists a whole set of grants.
     fn described(&self) -> BTreeSet<ObjectId> {
         let facts =
             self.records.iter().flat_map(|record| [Moment::Before, Moment::After].map(|moment| record.at(moment)));
@@ -24,7 +24,7 @@ impl Inventory {
         known
     }
 
-    /// What new resources write on an object that no source describes, and that the plan does not make.
+    /// The whole sets that new resources write on objects that no source describes and the plan does not create.
     fn first_writes(&self) -> impl Iterator<Item = (&Record, &Listing)> {
         let known = self.described();
         let new = self.records.iter().filter(|record| record.fate == Fate::Created);
@@ -32,13 +32,14 @@ impl Inventory {
         listings.filter(move |(_, has)| has.members.is_some() && has.is_whole() && !known.contains(&has.set.owner_id()))
     }
 
-    /// The principals whose unseen grants a new resource removes, each with that resource.
+    /// The principals from which a new exclusive resource removes grants that are not in view, each with that resource
+    /// and its argument.
     pub(crate) fn emptied_unseen(&self) -> Vec<(ObjectId, &Record, &'static str)> {
         let whole = self.first_writes().filter(|(_, has)| matches!(has.style, Style::Exclusive | Style::Allowlist));
         whole.map(|(record, has)| (has.set.owner_id(), record, has.attribute)).collect()
     }
 
-    /// Each with the addresses of the resources that it is about.
+    /// Each caveat's text, with the addresses of the resources that it is about.
     pub fn caveats(&self) -> Vec<(&'static str, Vec<String>)> {
         let of = |fate: Fate| self.records.iter().filter(move |record| record.fate == fate && !record.is_by_steadyiam);
         let dropped = BTreeSet::from_iter(of(Fate::Deleted).flat_map(|record| grants(record, Moment::Before)));

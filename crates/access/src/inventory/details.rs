@@ -1,4 +1,4 @@
-//! The output of `aws iam get-account-authorization-details`.
+//! Reads the output of `aws iam get-account-authorization-details` into an inventory.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -48,7 +48,7 @@ struct Inline {
     policy_document: Json,
 }
 
-/// Empty if the text is not such output.
+/// The accounts that the authorisation details are about. Empty if `text` is something else.
 pub fn accounts_in_details(text: &str) -> BTreeSet<String> {
     let details: Details = serde_json::from_str(text).unwrap_or_default();
     let all = [details.user_detail_list, details.group_detail_list, details.role_detail_list, details.policies];
@@ -56,9 +56,9 @@ pub fn accounts_in_details(text: &str) -> BTreeSet<String> {
 }
 
 impl Inventory {
-    /// The error says what is wrong with the text.
+    /// Adds the users, groups, roles and policies in `text`. The error says what is wrong with it.
     pub fn add_details(&mut self, text: &str) -> Result<(), &'static str> {
-        // serde's own message can quote a value.
+        // serde's own message is dropped, since it can quote a value.
         let details: Details =
             serde_json::from_str(text).map_err(|_| "its lists have another form than the AWS CLI prints")?;
         if details.is_truncated || details.next_token.is_some() {
@@ -76,7 +76,7 @@ impl Inventory {
         Ok(())
     }
 
-    /// The CLI prints a policy as JSON, and the API percent-encoded.
+    /// Reads a policy in either form: the AWS CLI prints it as JSON, and the API percent-encodes it.
     fn printed(&self, document: &Json, service: Service) -> Rc<Document> {
         let encoded = document.as_str().map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy());
         let plain = document.as_str().filter(|text| text.trim_start().starts_with('{')).map(Into::into);

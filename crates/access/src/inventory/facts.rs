@@ -14,9 +14,9 @@ use steadyiam_terraform::{Object, Value};
 
 use crate::document::{Document, LATE, Library};
 
-/// What a policy that no other resource can write is on.
+/// The kind given to a resource whose policy is its own argument, which no other resource can write.
 pub(crate) const SELF_CONTAINED: ObjectKind = ObjectKind::Other("resource with its own policy");
-/// The same, for a policy that only narrows.
+/// Like [`SELF_CONTAINED`], for a policy that only narrows access.
 pub(crate) const FILTER: ObjectKind = ObjectKind::Other("session policy");
 
 /// A resource as a source has it.
@@ -28,19 +28,21 @@ pub struct Entry<'a> {
     pub account: &'a str,
     pub partition: &'a str,
     pub region: &'a str,
-    /// As it is now. `None` if it does not exist.
+    /// The resource's current values. `None` if it does not exist.
     pub now: Option<Object>,
-    /// As the state had it, if a refresh found it changed.
+    /// Its values in the stored state, if a refresh found that they have drifted.
     pub stored: Option<Object>,
     pub planned: Planned,
-    /// The plan was made through `run`, which keeps a grant that another resource holds. Stock takes it away.
+    /// The plan was made through `steadyiam run`, which keeps a grant that another resource still holds. The stock
+    /// provider would remove it.
     pub is_by_steadyiam: bool,
     /// Whether the configuration is known to set an attribute.
     pub is_configured: &'a dyn Fn(&str) -> bool,
     pub is_sensitive: &'a dyn Fn(&str) -> bool,
 }
 
-/// In an object here, an unknown value is one that is left to the service. Any other starts with [`LATE`].
+/// What the plan does to a resource. In its values, `Unknown` means that the choice is left to the service. Any other
+/// unknown value is a text that starts with [`LATE`].
 pub enum Planned {
     Kept,
     Updated(Object),
@@ -49,27 +51,28 @@ pub enum Planned {
     Deleted,
 }
 
-/// An object that a source describes, as opposed to one that it only names.
+/// An object that a source describes, as opposed to one that sources only refer to.
 #[derive(Clone)]
 pub(crate) struct Declared {
     pub(crate) id: ObjectId,
     pub(crate) name: String,
     pub(crate) arn: Option<String>,
     pub(crate) boundary: Option<String>,
-    /// By their keys in lower case.
+    /// The keys are in lower case.
     pub(crate) tags: BTreeMap<String, String>,
     pub(crate) attachment_count: Option<usize>,
 }
 
-/// The members that one argument lists of one set.
+/// The members of one set of grants that one argument lists, such as a role's `managed_policy_arns`.
 #[derive(Clone)]
 pub(crate) struct Listing {
     pub(crate) attribute: &'static str,
     pub(crate) set: GrantSet,
-    /// `None` if they are left to the service.
+    /// Each grant with its document, if it has one. `None` if the argument is not set, which leaves them to the
+    /// service.
     pub(crate) members: Option<Vec<(Grant, Option<Rc<Document>>)>>,
     pub(crate) style: Style,
-    /// It shows what the service has, and keeps nothing in place.
+    /// The argument only reflects what the service has. It is not configured, so it keeps no grant in place.
     pub(crate) is_mirror: bool,
     pub(crate) outlasts_destroy: bool,
 }
@@ -79,9 +82,9 @@ pub(crate) struct Facts {
     pub(crate) declared: Option<Declared>,
     pub(crate) listings: Vec<Listing>,
     pub(crate) implied: Vec<Implied>,
-    /// A policy's ARN with each of its versions but the default.
+    /// Each stored version of a policy other than the default, with the policy's ARN.
     pub(crate) stored_versions: Vec<(String, Rc<Document>)>,
-    /// Grants that are only named.
+    /// Descriptions of the grants that cannot be evaluated.
     pub(crate) unevaluated: Vec<String>,
 }
 
@@ -92,7 +95,7 @@ impl Planned {
 }
 
 impl Entry<'_> {
-    /// At each moment at which it has one.
+    /// The resource's stored, current and planned values, as far as it has them.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.stored.iter().chain(&self.now).chain(self.planned.object())
     }
@@ -115,13 +118,13 @@ pub fn reads(type_name: &str) -> Vec<&'static str> {
     all
 }
 
-/// A managed policy's ARN and a bucket's name are the same in every account.
+/// The scope in which to look up an object. A managed policy's ARN and a bucket's name are global.
 pub(crate) fn scope_of(kind: ObjectKind, scope: Scope) -> Scope {
     if [ObjectKind::Policy, kinds::BUCKET].contains(&kind) { Scope::GLOBAL } else { scope }
 }
 
 impl Listing {
-    /// Whether it has a say in the whole set, and not only in its own members.
+    /// Whether the argument decides the whole set, and not only the members that it lists.
     pub(crate) fn is_whole(&self) -> bool {
         matches!(self.style, Style::Exclusive | Style::Allowlist) || matches!(self.set.relation, Relation::Document(_))
     }
@@ -183,7 +186,7 @@ impl Reader<'_> {
     fn of_row(&self, spec: &TypeSpec) -> Facts {
         let declared = self.declared(spec);
         if self.entry.is_data {
-            // A look-up shows one policy's text, and not what else its object has.
+            // A data source shows a managed policy's text. Of any other object it does not show enough to count.
             let policy = declared.filter(|declared| declared.id.entity.kind == ObjectKind::Policy);
             let listings = policy.map_or(Vec::new(), |policy| self.own_policies(spec, Some(&policy)));
             return Facts { listings, ..Facts::default() };
@@ -197,7 +200,7 @@ impl Reader<'_> {
             if !has_place && !is_implied {
                 unevaluated.extend(grants.by_ref().map(Grant::to_string));
             }
-            // A permission set's boundary is implied, and is no document.
+            // A permission set's boundary is read as an implied fact. Its listing holds no policy text, so is dropped.
             has_place && !(is_implied && spec.policies.is_empty())
         });
         if spec.effect == Some(Effect::Grants) && spec.owns.is_empty() && !is_implied {
@@ -214,13 +217,13 @@ impl Reader<'_> {
         let mut tags = BTreeMap::new();
         for all in ["tags_all", "tags"].map(|name| self.object.value(name)) {
             let Value::Map(all) = all else { continue };
-            // A sensitive one is compared, but never put into a request.
+            // A sensitive tag is marked as unknown, so that a change shows but no example request has its value.
             let mark = if (self.entry.is_sensitive)("tags") { LATE.to_string() } else { String::new() };
             let value = |value: &Value| value.as_text().map_or(LATE.into(), |text| format!("{mark}{text}"));
             tags.extend(all.iter().map(|(key, held)| (key.to_ascii_lowercase(), value(held))));
         }
         let name = text(spec.name_attribute()).unwrap_or_else(|| id.entity.name.as_str().to_owned());
-        // Stock plans a user's old ARN beside its new name or path.
+        // When a user is renamed or moved, stock plans the old ARN. So the ARN is built from the name and path.
         let is_of_iam = [ObjectKind::User, ObjectKind::Group, ObjectKind::Role].contains(&id.entity.kind);
         let (Entry { partition, account, .. }, noun) = (self.entry, id.entity.kind.noun());
         let is_of_iam =
@@ -257,7 +260,7 @@ impl Reader<'_> {
         if let (Listed::Many(_) | Listed::Blocks(_), Some(late)) = (ownership.listing, value.as_str()) {
             members.insert(late.to_owned(), late.to_owned());
         }
-        // Statements that cannot be told apart yet count together.
+        // Statements whose Sids are not known yet count as one member.
         if let Some(text) = value.as_str().filter(|_| ownership.is_of_statements() && members.is_empty()) {
             members.insert(self.entry.address.to_owned(), text.to_owned());
         }
@@ -283,7 +286,7 @@ impl Reader<'_> {
         })
     }
 
-    /// The policies that are part of the resource, and that no other can write.
+    /// The policies that are arguments of the resource itself, and that no other resource can write.
     fn own_policies(&self, spec: &TypeSpec, declared: Option<&Declared>) -> Vec<Listing> {
         let is_owned = |attribute: &str| spec.owns.iter().any(|one| one.refreshed_attribute() == Some(attribute));
         let mut listings = Vec::new();

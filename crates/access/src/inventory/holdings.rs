@@ -17,7 +17,7 @@ use crate::document::{Document, Origin};
 pub(crate) struct Holding {
     pub(crate) document: Option<Rc<Document>>,
     pub(crate) origins: Vec<Rc<Origin>>,
-    /// The index of the record whose word counts.
+    /// The index of the record that the document is taken from.
     pub(crate) record: usize,
     pub(super) is_mirror: bool,
 }
@@ -41,7 +41,7 @@ impl Record {
         self.listings(moment).iter().find(|listing| listing.attribute == attribute)
     }
 
-    /// The old and the new identity of an object that a replacement gives another generated name.
+    /// The old and the new id of an object that is replaced, and gets a newly generated name.
     pub(crate) fn regeneration(&self) -> Option<(&ObjectId, &ObjectId)> {
         let id = |moment| Some(&self.at(moment)?.declared.as_ref()?.id);
         let is_generated =
@@ -49,7 +49,7 @@ impl Record {
         id(Moment::Before).zip(id(Moment::After)).filter(|(_, new)| self.fate == Fate::Created && is_generated(new))
     }
 
-    /// The old and the new identity of an object that an update renames, and that takes its grants along.
+    /// The old and the new id of an object that an update renames, and that takes its grants along.
     pub(crate) fn renaming(&self) -> Option<(&ObjectId, &ObjectId)> {
         let id = |moment| Some(&self.at(moment)?.declared.as_ref()?.id);
         id(Moment::Before).zip(id(Moment::After)).filter(|(old, new)| self.fate == Fate::Updated && old != new)
@@ -57,6 +57,7 @@ impl Record {
 }
 
 impl Inventory {
+    /// The grants at `moment`, before policies that have statement resources are taken apart.
     pub(super) fn as_changed(&self, moment: Moment) -> Holdings {
         let mut holdings = self.listed(if moment == Moment::After { Moment::Before } else { moment });
         if moment == Moment::Stored {
@@ -78,11 +79,13 @@ impl Inventory {
         holdings
     }
 
+    /// The grants that the resources list at `moment`. A configured argument outranks a mirror.
     fn listed(&self, moment: Moment) -> Holdings {
         let mut holdings = Holdings::new();
         for (index, record) in self.records.iter().enumerate() {
             for listing in record.listings(moment).iter().filter(|listing| listing.style != Style::Allowlist) {
-                // A stored mirror still has what the last apply took away.
+                // A mirror in the stored state still lists what the last apply took away. So only the grants that it
+                // also has after the refresh count.
                 let is_doubted = moment == Moment::Stored && listing.is_mirror && record.has_drifted;
                 let now = is_doubted.then(|| grants(record.listing(Moment::Before, listing.attribute)));
                 for (grant, document) in
@@ -102,7 +105,7 @@ impl Inventory {
         holdings
     }
 
-    /// Each with the argument that takes it away.
+    /// The grants that the plan removes, each with the argument that removes it.
     fn removals(&self, before: &Holdings) -> Vec<(Grant, Rc<Origin>)> {
         let mut by_set: Option<BTreeMap<GrantSet, Vec<&Grant>>> = None;
         let held = LazyCell::new(|| {
@@ -142,6 +145,7 @@ impl Inventory {
         removals
     }
 
+    /// Adds the grants that the plan creates, and the documents that it changes.
     fn write(&self, holdings: &mut Holdings) {
         for (index, record) in self.records.iter().enumerate().filter(|(_, record)| record.fate != Fate::Kept) {
             for has in record.listings(Moment::After).iter().filter(|listing| listing.style != Style::Allowlist) {

@@ -1,4 +1,4 @@
-//! The policies that need no look-up. A test holds MinIO's against a real server.
+//! The built-in policies whose text needs no look-up. A test checks MinIO's against a real server.
 
 use steadyiam_catalog::kinds::FULL_ACCESS;
 use steadyiam_policy::Service;

@@ -1,4 +1,5 @@
-//! All that the sources say, before it is put together.
+//! What the sources (plans, states and authorisation details) say about each resource, before it is put together into
+//! an estate.
 
 mod applied;
 mod caveats;
@@ -25,12 +26,15 @@ pub(crate) use holdings::Holdings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Moment {
-    /// As the state had it before the refresh.
+    /// As the stored state has it, before the refresh.
     Stored,
+    /// After the refresh, and before the plan is applied.
     Before,
+    /// After the plan is applied.
     After,
 }
 
+/// What the plan does to a resource. A replacement counts as `Created`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fate {
     Kept,
@@ -39,6 +43,7 @@ pub(crate) enum Fate {
     Deleted,
 }
 
+/// One resource of one source.
 pub(crate) struct Record {
     pub(crate) address: Rc<str>,
     pub(crate) home: Home,
@@ -47,7 +52,7 @@ pub(crate) struct Record {
     pub(crate) is_sensitive: bool,
     is_by_steadyiam: bool,
     has_drifted: bool,
-    /// By moment. `None` where it does not exist.
+    /// Indexed by [`Moment`]. `None` at a moment when the resource does not exist.
     facts: [Option<Rc<Facts>>; 3],
 }
 
@@ -61,9 +66,10 @@ enum Trace {
 pub struct Inventory {
     pub(crate) records: Vec<Record>,
     pub(crate) library: Library,
-    /// By ARN: each text with words on where it is from, or why it is missing.
+    /// The results of `--lookup`, by ARN: the text and a note on its source, or why it is missing.
     looked_up: BTreeMap<String, Result<(String, String), String>>,
-    /// The objects and grants that exist now, as far as the records at the first question had them.
+    /// The objects and grants that exist before the plan. Gathered at the first call of [`Self::evidence_for`], so
+    /// records that are added later are not in it.
     existing: OnceCell<BTreeSet<Trace>>,
 }
 
@@ -82,13 +88,13 @@ impl Record {
     }
 }
 
-/// Or the server.
+/// The account's id, or the MinIO server. Empty if it is not known.
 pub(crate) fn account_in(home: &Home) -> &str {
     if let Home::Account(name) | Home::Server(name) = home { name } else { "" }
 }
 
 impl Inventory {
-    /// Where two sources describe one object, the one that was added first counts.
+    /// Adds one resource. Where two sources describe one object, the one that was added first counts.
     pub fn add(&mut self, entry: &Entry<'_>) {
         let read = |object| Rc::new(facts(entry, object, &self.library));
         let now = entry.now.as_ref().map(read);
@@ -119,7 +125,8 @@ impl Inventory {
         });
     }
 
-    /// How well what exists now bears out that `entry` is in the account that it gives. A plan does not say where a deleted resource is.
+    /// How many of the grants and owners in `entry` are known to exist in the account that it gives. A plan does not
+    /// say which account a deleted resource is in, so the caller tries each.
     pub fn evidence_for(&self, entry: &Entry<'_>) -> usize {
         fn traces(facts: &Facts) -> impl Iterator<Item = Trace> {
             let grants = facts.listings.iter().flat_map(|listing| listing.members.iter().flatten());
@@ -139,12 +146,13 @@ impl Inventory {
         self.records.iter().any(|record| record.has_drifted)
     }
 
-    /// `found` has a managed policy's text and its version, or says why the look-up failed.
+    /// Records a look-up's result: a managed policy's text and its version, or why the look-up failed.
     pub fn supply(&mut self, arn: &str, found: Result<(String, String), String>) {
         self.looked_up.insert(arn.to_owned(), found);
     }
 
-    /// A policy that no source holds, with words on where its text is from. The error is one that is not known.
+    /// A built-in or looked-up policy, with a note on the source of its text. The error is an unknown document that
+    /// says how to supply the text.
     pub(crate) fn outside_text(&self, name: &str, service: Service) -> Result<(Rc<Document>, &str), Rc<Document>> {
         let known = known_texts::text_of(name, service).map(|text| (text, ""));
         match (known, self.looked_up.get(name)) {

@@ -1,4 +1,5 @@
-//! An object shows its whole policy, with the statements that other resources own. Those count as theirs alone.
+//! Keeps a statement from counting twice. A bucket or key shows its whole policy, including statements that have
+//! resources of their own. Those are taken out of the whole, and count only for their own resources.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +14,7 @@ fn policy_and_sid(grant: &Grant) -> Option<(Grant, &str)> {
 }
 
 impl Inventory {
+    /// The grants that are in place at `moment`.
     pub(crate) fn holdings(&self, moment: Moment) -> Holdings {
         let mut holdings = self.as_changed(moment);
         self.take_out_owned_statements(&mut holdings, moment);

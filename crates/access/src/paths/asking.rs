@@ -1,4 +1,5 @@
-//! Whether a principal may take a step on an object, with all its layers together. Those who are alike share an answer.
+//! Whether a principal may take a step on an object, with all its policy layers together. Answers are cached, and
+//! shared by principals whose policies say the same about the step's actions.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -15,22 +16,23 @@ use crate::document::{Document, Held};
 use crate::estate::{Estate, Principal, Resource};
 use crate::rules::{Assume, Side, Target, is_service_linked};
 
-/// In units of work, of which a look-up takes one. Work is counted and not timed, so that no answer depends on the machine.
+/// Costs and budgets are in units of work, where a cache look-up costs one. Work is counted and not timed, so that no
+/// answer depends on the machine.
 const SEARCH_COST: usize = 100;
 const BUDGET: usize = 5_000_000;
 const BUDGET_FOR_EACH_PRINCIPAL: usize = 5_000;
 
-/// All that a principal's answers about some actions follow from.
+/// Everything that a principal's answers about some actions depend on. Equal views get equal answers.
 #[derive(PartialEq, Eq, Hash)]
 struct View {
     account: String,
     traits: [bool; 3],
-    /// Of its identity and of its boundary.
+    /// The statements about those actions, in the identity policies and in the boundary.
     lines: [Vec<(usize, Actions)>; 2],
     likeness: String,
 }
 
-/// A role's trust and account, and a service.
+/// A role's trust policies, its account, and the service that is asked about.
 type TrustQuestion<'e> = (Vec<*const Document>, &'e str, &'static str);
 
 pub(super) struct Asker<'e> {
@@ -38,12 +40,12 @@ pub(super) struct Asker<'e> {
     pub(super) survey: &'e Survey,
     pub(super) assume: Assume,
     views: RefCell<HashMap<View, usize>>,
-    /// By view and action, a resource on which that is allowed.
+    /// By view, action and object: a resource on which the action is allowed, if there is one.
     answers: RefCell<HashMap<(usize, usize, Object), Option<String>>>,
     trusts: RefCell<HashMap<TrustQuestion<'e>, bool>>,
     budget: usize,
     spent: Cell<usize>,
-    /// Some search was not decided.
+    /// Some search ended without an answer.
     pub(super) has_doubt: Cell<bool>,
 }
 
@@ -73,25 +75,25 @@ impl<'e> Asker<'e> {
         }
     }
 
-    /// The actions that some Allow of its own has, and that it is not denied outright.
+    /// The actions that some Allow in the principal's identity policies has, less those that they deny outright.
     pub(super) fn granted(&self, principal: &Principal) -> Actions {
         let outlines = principal.identity.iter().map(|held| self.outline(held));
         let (granted, denied) = outlines.fold((0, 0), |all, one| (all.0 | one.granted, all.1 | one.denied_outright));
         granted & !denied
     }
 
-    /// With the control policies above it.
+    /// The principal's identity policies and boundary, and the service control policies above it.
     pub(super) fn layers<'a>(&'a self, principal: &'a Principal) -> impl Iterator<Item = &'a Held> {
         let levels = self.estate.organisation.binding(principal.account());
         principal.policies().chain(levels.into_iter().flat_map(|level| &level.service_controls))
     }
 
-    /// What conditions on its side compare `key` with.
+    /// The values that conditions in the principal's layers compare `key` with.
     pub(super) fn values(&self, principal: &Principal, key: &str) -> Vec<String> {
         self.layers(principal).flat_map(|held| held.document.values_of(key)).collect()
     }
 
-    /// Patterns that cover the resources on which it may have one of `actions`.
+    /// Patterns that cover every resource on which the principal may be allowed one of `actions`.
     pub(super) fn patterns(&self, principal: &Principal, actions: Actions) -> Vec<String> {
         let mut all = Vec::new();
         for outline in principal.identity.iter().map(|held| self.outline(held)) {
@@ -103,7 +105,8 @@ impl<'e> Asker<'e> {
         all
     }
 
-    /// What the statements of `all` about `actions` can tell of the caller.
+    /// What the statements of `all` about `actions` can see of the caller `of`, such as its tags. Callers with the same
+    /// result are alike to those statements.
     pub(super) fn likeness<'a>(&self, all: impl Iterator<Item = &'a Held>, actions: Actions, of: &Principal) -> String {
         let mut likeness = String::new();
         for outline in all.map(|held| self.outline(held)) {
@@ -115,7 +118,7 @@ impl<'e> Asker<'e> {
         likeness
     }
 
-    /// The same for principals that get the same answers about `actions`.
+    /// A number that is the same for principals that get the same answers about `actions`.
     pub(super) fn view(&self, principal: &Principal, actions: Actions) -> usize {
         let lines = [&principal.identity, &principal.boundary].map(|all| {
             let mut lines = Vec::new();
@@ -138,7 +141,7 @@ impl<'e> Asker<'e> {
         *views.entry(view).or_insert(count)
     }
 
-    /// The actions with which it takes the step, if it may.
+    /// The actions with which `actor` can take the step on `object`. `None` if it cannot.
     pub(super) fn takes(&self, actor: &Principal, step: &Step, object: &Object) -> Option<Vec<usize>> {
         let is_referred = |symbol: &String| actor.identity.iter().any(|held| held.document.text.contains(symbol));
         let referred = object.symbol.clone().filter(is_referred).map(|arn| Object { arn, ..object.clone() });
@@ -147,7 +150,8 @@ impl<'e> Asker<'e> {
         Some([on_target.collect::<Option<_>>()?, self.elsewhere(actor, step)?].concat())
     }
 
-    /// Its own side refuses the step's first actions on every resource, so no target is worth a search.
+    /// Whether the actor's own policies refuse the step's first actions on every resource, so that no target is worth a
+    /// search.
     pub(super) fn takes_nowhere(&self, actor: &Principal, step: &Step) -> bool {
         let any = Object { arn: "arn:*:*:*:*:*".to_owned(), is_open: true, ..Object::default() };
         let of_iam = Object { arn: format!("arn:{}:iam::*:*", actor.partition()), ..any.clone() };
@@ -155,7 +159,7 @@ impl<'e> Asker<'e> {
         self.first_allowed(actor, &step.on_target[0], if is_running { &any } else { &of_iam }).is_none()
     }
 
-    /// False only if its own side refuses them all, on all of IAM's resources.
+    /// Whether the actor may have one of `actions` on some IAM resource. False only if that is ruled out.
     pub(super) fn holds_any_on_iam(&self, actor: &Principal, actions: Actions) -> bool {
         let names = (0..TABLE.actions.len())
             .filter(|action| actions & 1 << action != 0)
@@ -167,7 +171,8 @@ impl<'e> Asker<'e> {
         find(&term, &Given { action: None, ..any.given(actor, "") }, Callers::All) != Answer::No
     }
 
-    /// Those of the step's actions that are not on its target.
+    /// The allowed actions for the part of the step that is not on its target, such as `ec2:RunInstances` beside
+    /// `iam:PassRole`. `None` if a needed one is refused.
     pub(super) fn elsewhere(&self, actor: &Principal, step: &Step) -> Option<Vec<usize>> {
         let allowed = |(place, any): (usize, &Vec<usize>)| {
             let service = name_of(any[0]).split(':').next()?;
@@ -186,7 +191,7 @@ impl<'e> Asker<'e> {
         any.iter().copied().find(|action| self.resource(actor, *action, object).is_some())
     }
 
-    /// One that fits `object`, and on which it may take the action.
+    /// A resource that fits `object`, and on which the actor may take the action.
     pub(super) fn resource(&self, actor: &Principal, action: usize, object: &Object) -> Option<String> {
         self.spend(1);
         (self.granted(actor) & 1 << action != 0).then_some(())?;
@@ -197,7 +202,7 @@ impl<'e> Asker<'e> {
         self.answers.borrow_mut().entry(key).or_insert_with(|| self.search(actor, action, object, None)).clone()
     }
 
-    /// With an Allow on everything and nothing that could limit it, a search has nothing to find out.
+    /// Whether the action is allowed on `*` with no Deny, boundary or control policy to limit it. That needs no search.
     fn has_outright(&self, actor: &Principal, action: Actions) -> bool {
         let outlines = || actor.identity.iter().map(|held| self.outline(held));
         actor.boundary.is_empty()
@@ -206,7 +211,7 @@ impl<'e> Asker<'e> {
             && outlines().all(|outline| outline.denied & action == 0)
     }
 
-    /// `name` is the one by which the trust knows the actor, which can be a session's.
+    /// Whether the actor may assume `role`. `name` is how the trust policy names the actor, which can be as a session.
     pub(super) fn may_assume(&self, actor: &Principal, name: &str, step: &Step, role: &Resource, at: &Object) -> bool {
         self.search(actor, step.on_target[0][0], at, Some((name, role))).is_some()
     }
@@ -218,7 +223,7 @@ impl<'e> Asker<'e> {
         object: &Object,
         trust: Option<(&str, &Resource)>,
     ) -> Option<String> {
-        // Compiling a large policy takes longer than all the rest.
+        // Compiling a large policy takes longer than all the rest, so those that lack the action are left out.
         let identity = actor.identity.iter().filter(|held| self.outline(held).names(1 << action)).cloned();
         let actor = Principal { identity: identity.collect(), ..actor.clone() };
         let (reading, levels) = (self.assume.reading(), self.estate.organisation.binding(actor.account()));
@@ -240,7 +245,7 @@ impl<'e> Asker<'e> {
         self.decide(&term, &given, &object.arn)
     }
 
-    /// What is not decided counts as allowed where the widest is assumed.
+    /// The resource of a request that satisfies `term`. An undecided search counts as a yes under [`Assume::Widest`].
     fn decide(&self, term: &Term<'_>, given: &Given, resource: &str) -> Option<String> {
         self.spend(SEARCH_COST);
         match find(term, given, Callers::All) {
@@ -252,7 +257,7 @@ impl<'e> Asker<'e> {
         }
     }
 
-    /// Whether the role trusts the service, when that acts for the role's own account.
+    /// Whether the role trusts the service, when the service acts for the role's own account.
     pub(super) fn trusts(&self, role: Option<&'e Resource>, service: &'static str) -> bool {
         let Some(role) = role.filter(|role| role.has_document) else { return self.assume == Assume::Widest };
         let documents = Vec::from_iter(role.policies.iter().map(|held| Rc::as_ptr(&held.document)));

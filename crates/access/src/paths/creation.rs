@@ -22,14 +22,15 @@ fn id_of(holder: Holder, arn: &str, creator: &Principal) -> ObjectId {
     ObjectId { entity: kind.named(name), scope: Site::new(creator.home.clone()).scope() }
 }
 
-/// As the requests that make it see it.
+/// A new principal as the target of the requests that create it and attach `AdministratorAccess` to it.
 fn new_object(arn: &str, creator: &Principal, boundary: Option<&Held>) -> Object {
     let object = Object::at(arn).with(ATTACHED_POLICY, Some(&of_aws("AdministratorAccess", creator)));
     object.with(BOUNDARY, boundary.and_then(|held| held.policy.as_deref()))
 }
 
 impl Asker<'_> {
-    /// Only a condition on the attached policy makes it worth creating one.
+    /// The policies that `editor` could create and then attach. That is only worth trying if an `iam:PolicyARN`
+    /// condition limits what it may attach.
     pub(super) fn new_policies(&self, step: &Step, editor: &Principal) -> Vec<Held> {
         let named = self.values(editor, ATTACHED_POLICY);
         let own = named.iter().filter_map(|pattern| pattern.split_once(":policy/"));
@@ -42,7 +43,8 @@ impl Asker<'_> {
         arns.filter(|arn| self.estate.policy_at(arn).is_none()).map(new).collect()
     }
 
-    /// ARNs that are free. A name must suit every action, also those that follow, so each action offers one.
+    /// Unused ARNs that `creator` might give a new principal. One name must suit the create and the actions that follow
+    /// it, so each of those actions offers a candidate.
     pub(super) fn new_names(
         &self,
         step: &Step,
@@ -65,7 +67,8 @@ impl Asker<'_> {
         all
     }
 
-    /// Without a boundary, and with each that a condition asks for. They hold nothing.
+    /// The principals that `creator` could create, with no policies yet: without a boundary, and with each boundary
+    /// that a condition on `iam:PermissionsBoundary` names.
     pub(super) fn new_principals(&self, step: &Step, holder: Holder, creator: &Principal) -> Vec<(Object, Principal)> {
         let boundary = |arn: String| {
             let own = creator.account();

@@ -16,7 +16,8 @@ use super::steps::{Aim, Change, Holder, Step, TABLE};
 use crate::document::{Document, Held};
 use crate::estate::{ATTACHED_POLICY, Principal};
 
-/// Of the policies in view that no condition names, those that are tried where a condition on the policy stands in the way.
+/// Where an `iam:PolicyARN` condition limits attaching, the policies that it names are tried, and this many of the most
+/// powerful ones in view.
 const MOST_UNNAMED_POLICIES: usize = 8;
 
 enum Effect<'e> {
@@ -25,7 +26,7 @@ enum Effect<'e> {
     /// A managed policy gets this text.
     Replace(Rc<str>, Rc<Document>),
     Unbound,
-    /// By its place among the identity policies.
+    /// The identity policy at this index is removed.
     Remove(usize),
     Leave(&'e ObjectId, &'e Principal),
     Create(Box<Principal>),
@@ -47,7 +48,7 @@ fn opening(object: Object, label: String) -> Opening {
     Opening { object, label, origins: Vec::new() }
 }
 
-/// The managed policies that it holds, and that its account can edit.
+/// The principal's managed policies that its account can edit, which leaves out AWS's own.
 pub(super) fn editable(subject: &Principal) -> impl Iterator<Item = (&Rc<str>, &Held)> {
     let all = subject.policies().filter_map(|held| Some((held.policy.as_ref()?, held)));
     all.filter(|(arn, _)| Arn::parse(arn).is_some_and(|arn| arn.account != "aws"))
@@ -58,7 +59,7 @@ impl<'a, 'e> Editing<'a, 'e> {
         Self { asker, listed: OnceCell::new() }
     }
 
-    /// Those that have some step's action.
+    /// The account's groups or policies that grant an action of some step.
     fn useful(&self, kind: ObjectKind, account: &str) -> &[(&'e ObjectId, &'e Principal)] {
         let all = self.listed(kind, account);
         &all[..all.partition_point(|(_, one)| self.asker.granted(one) != 0)]
@@ -82,7 +83,8 @@ impl<'a, 'e> Editing<'a, 'e> {
         subject.groups.iter().filter_map(|id| self.asker.estate.principals.get_key_value(id)).collect()
     }
 
-    /// The edits that `editor`, or else the subject itself, may make: each with its actions, and the subject afterwards.
+    /// The edits that `editor` may make to `subject`, or with no editor those that the subject may make to itself. Each
+    /// comes with its step, its target, its actions, and the subject afterwards.
     pub(super) fn allowed<'s>(
         &'s self,
         editor: Option<&'s Principal>,
@@ -95,7 +97,7 @@ impl<'a, 'e> Editing<'a, 'e> {
             steps.filter_map(|step| if let Aim::Edit(change) = step.aim { Some((step, change)) } else { None });
         let edits =
             changes.flat_map(move |row| self.edits(row, actor, subject, own).into_iter().map(move |edit| (row, edit)));
-        // An edit that gives everything makes the lesser ones of its kind needless.
+        // Once an edit grants everything, other edits that only add access need not be tried.
         let (mut has_given_all, mut made) = (false, Vec::new());
         edits.filter_map(move |((step, change), (opening, effect))| {
             let is_lesser = matches!(change, Change::CreateEmpty(kind) if made.contains(&Change::Create(kind)));
@@ -109,7 +111,8 @@ impl<'a, 'e> Editing<'a, 'e> {
         })
     }
 
-    /// `own` is the subject in words.
+    /// The edits of one step that would change `subject`, whether or not they are allowed. `own` is the subject in
+    /// words, such as "itself".
     fn edits(
         &self,
         (step, change): (&Step, Change),
@@ -119,7 +122,7 @@ impl<'a, 'e> Editing<'a, 'e> {
     ) -> Vec<(Opening, Effect<'e>)> {
         let everything = &self.asker.survey.everything;
         let is_own = |holder: Holder| holder != Holder::Group && (holder == Holder::User) == subject.is_user();
-        // Each with its words, and a group's ARN.
+        // The targets of this kind that the subject gets policies from, each with its label and, for a group, its ARN.
         let holders = |holder: Holder| match holder {
             Holder::Group => Vec::from_iter(
                 self.groups(subject).iter().map(|(_, one)| (Object::at(&one.arn), one.label.clone(), Some(&*one.arn))),
@@ -263,7 +266,7 @@ impl<'a, 'e> Editing<'a, 'e> {
             }
             Effect::Create(created) => new = *created,
         }
-        // With everything allowed, only its Denies tell one state from another.
+        // Once everything is allowed, only the Denies matter. Dropping the rest makes more variants equal.
         let everything = &self.asker.survey.everything;
         if new.identity.iter().any(|held| held.is(everything)) {
             new.identity.retain(has_deny);

@@ -1,4 +1,5 @@
-//! The ways into a principal whose preconditions hold, whoever may take them.
+//! The ways to act as a principal whose preconditions hold, such as a role that trusts Lambda. Who is allowed to take
+//! them is asked elsewhere.
 
 use std::rc::Rc;
 
@@ -12,27 +13,27 @@ use crate::document::Origin;
 use crate::estate::Principal;
 use crate::rules::is_service_linked;
 
-/// A step on one object.
+/// A step's target, for which the step's precondition holds.
 #[derive(Clone)]
 pub(super) struct Opening {
     pub(super) object: Object,
-    /// What stands in the step's words.
+    /// The target in words, for the `{}` in the step's description.
     pub(super) label: String,
     /// The resources that make its precondition hold.
     pub(super) origins: Vec<Rc<Origin>>,
 }
 
-/// AWS lets nobody edit or pass it.
+/// Whether this is a service-linked or reserved role, which AWS lets nobody edit or pass.
 pub(super) fn is_protected(principal: &Principal) -> bool {
     is_service_linked(&principal.arn) || principal.arn.contains(":role/aws-reserved/")
 }
 
-/// As IAM's actions on it see it.
+/// The principal as the target of IAM's actions, with its boundary in `iam:PermissionsBoundary`.
 pub(super) fn object_of(principal: &Principal) -> Object {
     Object::of(principal).with(BOUNDARY, principal.boundary.first().and_then(|held| held.policy.as_deref()))
 }
 
-/// What `iam:PassedToService` can be.
+/// The values that `iam:PassedToService` can have when the step passes a role to `service`.
 pub(super) fn passed_to(step: &Step, service: &str) -> Vec<String> {
     let is_scaling = name_of(step.elsewhere[0][0]).starts_with("autoscaling:");
     let all = [service].into_iter().chain(is_scaling.then_some("autoscaling")).chain(service.strip_prefix("tasks."));

@@ -1,4 +1,4 @@
-//! The nodes: each principal as it is, and as edits could make it.
+//! The nodes of the search: each principal as it is, and each variant that edits could make of it.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -18,9 +18,9 @@ use crate::estate::{Principal, Role};
 use crate::powers::Powers;
 use crate::rules::Assume;
 
-/// What edits can make of one principal. Past that, its standing is unknown.
+/// The most variants that are tried for one principal. If it has more, its standing is unknown.
 const MOST_VARIANTS: usize = 64;
-/// In the units of the budget, which so bounds the memory too.
+/// Each node is charged to the work budget, so the budget bounds memory too.
 const NODE_COST: usize = 300;
 const LOOK_COST: usize = 20;
 
@@ -36,29 +36,30 @@ pub(super) struct Hop {
 
 pub(super) struct Node<'e> {
     pub(super) principal: Cow<'e, Principal>,
-    /// `None` for what an edit makes.
+    /// `None` for a variant.
     pub(super) id: Option<&'e ObjectId>,
     pub(super) is_administrator: bool,
-    /// Its boundary cannot be read, so no step of it is certain.
+    /// The boundary cannot be read, so none of this node's steps is certain, and it takes none.
     pub(super) is_inert: bool,
-    /// The nodes that come here by edits, each with its way.
+    /// The nodes that reach this one by edits, each with its hops.
     pub(super) earlier: Vec<(usize, Vec<Hop>)>,
 }
 
 pub(super) struct Graph<'e> {
     pub(super) nodes: Vec<Node<'e>>,
-    /// By [`name_key`].
+    /// The nodes by the [`name_key`] of their ARN, for finding those that a trust policy names.
     pub(super) named: HashMap<String, Vec<usize>>,
-    /// Those with more variants than are tried, each with its editor if that is another.
+    /// The nodes with more variants than were tried, each with its editor if that is another node.
     pub(super) cut_short: BTreeSet<(usize, Option<usize>)>,
     alike: OnceCell<Vec<Vec<usize>>>,
-    /// By step.
+    /// One index for each step, built on first use.
     indexes: Vec<OnceCell<Index>>,
-    /// By account, identity and boundary, where nothing else bears on it.
+    /// Cached verdicts by account, identity policies and boundary, for principals on which nothing else bears.
     administrators: HashMap<(String, [Vec<*const Document>; 2]), bool>,
 }
 
-/// What a user, a role and its sessions have in common. The end of a permission set's role is not known.
+/// A key that a role shares with its sessions: account, kind and name, without the path. The random suffix of a
+/// permission set's role is not known, so it is left out too.
 pub(super) fn name_key(arn: &str) -> Option<String> {
     let Arn { account, resource, .. } = Arn::parse(arn)?;
     let (kind, rest) = resource.split_once('/')?;
@@ -67,7 +68,7 @@ pub(super) fn name_key(arn: &str) -> Option<String> {
     Some(format!("{account} {} {name}", kind == "user"))
 }
 
-/// Callers that stand for whoever holds a policy or gets a group, and is not in view.
+/// Stand-in callers for the holders of a policy, or the members of a group, that are not in view.
 fn unseen_holders(id: &ObjectId, held: &Principal) -> Vec<Principal> {
     let nouns: &[&str] = match id.entity.kind {
         ObjectKind::Policy if held.attachment_count.unwrap_or(0) > held.holders || held.holders == 0 => {
@@ -151,7 +152,8 @@ impl<'e> Graph<'e> {
         }
     }
 
-    /// What `start` can make of itself, or `editor` of it, each with the edits. It ends at the first administrator.
+    /// Adds the variants that `start` can make of itself, or that `editor` can make of it, and returns each with its
+    /// edits. Stops at the first variant that is an administrator.
     pub(super) fn add_variants(
         &mut self,
         asker: &Asker<'e>,
@@ -171,7 +173,7 @@ impl<'e> Graph<'e> {
             let is_creation =
                 |hop: &&Hop| matches!(hop.step.aim, Aim::Edit(Change::Create(_) | Change::CreateEmpty(_)));
             let creators = hops.iter().filter(is_creation).map(|hop| hop.by);
-            // Beside an editor, what it can do to itself at the start is known already.
+            // With an editor, the edits that `start` can make to itself have been tried already.
             let itself = Some(node).filter(|node| !self.nodes[*node].is_inert && (editor.is_none() || *node != start));
             let subject = self.nodes[node].principal.clone();
             for by in editor.into_iter().chain(creators).chain(itself) {
@@ -197,7 +199,8 @@ impl<'e> Graph<'e> {
         found.split_off(1)
     }
 
-    /// The nodes that can act, by what they say of all the table's actions.
+    /// The nodes that can act, grouped by what their policies say about all the table's actions. Each group comes with
+    /// one principal that stands for it.
     pub(super) fn alike(&self, asker: &Asker<'_>) -> impl Iterator<Item = (&Principal, &[usize])> {
         let alike = self.alike.get_or_init(|| {
             let (mut all, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
@@ -218,7 +221,7 @@ impl<'e> Graph<'e> {
 
     pub(super) fn index(&self, asker: &Asker<'_>, step: &Step) -> &Index {
         self.indexes[step.position].get_or_init(|| {
-            // A trust can let in one that holds nothing.
+            // A trust policy can admit a principal that has no policies of its own.
             let is_able = |(one, _): &(&Principal, &[usize])| {
                 step.aim == Aim::Enter(Entry::Assumed)
                     || (step.is_within(asker.granted(one)) && asker.elsewhere(one, step).is_some())

@@ -1,4 +1,5 @@
-//! Who may hold some actions on a given resource, found without asking everyone.
+//! Finds the principals that may have some actions on a given resource, without asking every principal. Their resource
+//! patterns are indexed by a literal part. The result may have too many, but never too few.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -8,10 +9,10 @@ use super::asking::Asker;
 use super::steps::Actions;
 use crate::estate::Principal;
 
-/// What is left of each list of patterns, by the place of its first.
+/// For each list of patterns in an index, the ones that a search still needs. The key is the list's first pattern.
 pub(super) type Live = HashMap<usize, Vec<usize>>;
 
-/// The places of patterns, by a part that has no wildcard.
+/// Positions in `Index::patterns`, by a part of the pattern that has no wildcard.
 #[derive(Default)]
 struct Parts {
     places: HashMap<String, Vec<usize>>,
@@ -21,7 +22,7 @@ struct Parts {
 #[derive(Default)]
 struct OfAccount {
     by_start: Parts,
-    /// For those whose name starts with a wildcard.
+    /// For patterns whose name starts with a wildcard, such as `role/*-deploy`.
     by_inside: Parts,
     classes: Vec<usize>,
 }
@@ -30,17 +31,17 @@ struct OfAccount {
 pub(super) struct Index {
     /// The nodes of one class get the same answers.
     pub(super) classes: Vec<Vec<usize>>,
-    /// Each with its class, and only its last field.
+    /// Each resource pattern's class, and the last field of the pattern.
     patterns: Vec<(usize, String)>,
     accounts: HashMap<String, OfAccount>,
 }
 
-/// A pattern that is too short for one can match any.
+/// The resource field of an ARN. `None` for a pattern with fewer fields, such as `*`, which can match any.
 fn last_field(arn: &str) -> Option<&str> {
     arn.splitn(6, ':').nth(5)
 }
 
-/// Of the parts between its wildcards.
+/// The longest part between the pattern's wildcards.
 pub(super) fn longest_part(pattern: &str) -> &str {
     pattern.split(['*', '?']).max_by_key(|part| part.len()).unwrap_or_default()
 }
@@ -68,7 +69,8 @@ impl OfAccount {
 }
 
 impl Index {
-    /// Each of `alike` has one principal that stands for its nodes. `first` are the actions that are looked up.
+    /// `alike` has groups of nodes, each with a principal that stands for it. They are put in classes by what they say
+    /// about `actions`, and indexed by their resource patterns for `first`.
     pub(super) fn of<'a>(
         asker: &Asker<'_>,
         alike: impl Iterator<Item = (&'a Principal, &'a [usize])>,
@@ -102,9 +104,9 @@ impl Index {
         self.accounts.get(account).map_or(Vec::new(), |own| own.classes.clone())
     }
 
-    /// The classes of `account` that have a pattern which may fit `arn`.
+    /// The classes of `account` with a pattern that may fit `arn`.
     ///
-    /// One that `is_wanted` turns down once is not looked at again with the same `live`.
+    /// A class that `is_wanted` turns down is dropped from `live`, so later calls with the same `live` skip it.
     pub(super) fn holding(
         &self,
         account: &str,

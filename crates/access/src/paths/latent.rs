@@ -1,4 +1,5 @@
-//! Permissions that would be a step, with another target or in other hands.
+//! Latent permissions: a principal has a step's actions, but no target in view leads to an administrator, or the step
+//! can only empower someone else.
 
 use steadyiam_policy::Arn;
 
@@ -8,7 +9,7 @@ use super::object::{Object, PASSED_TO};
 use super::steps::{Aim, Change, Entry, Holder, Step, TABLE, name_of, set_of, words_for};
 use crate::estate::{ATTACHED_POLICY, Principal};
 
-/// The service and the start of the last field.
+/// The service of the step's target, and how the resource field of its ARN starts, such as `role/`.
 fn target_type(aim: Aim) -> Option<(&'static str, String)> {
     let noun = match aim {
         Aim::Enter(Entry::Running(_, kind)) => return Some((words_for(kind).1, words_for(kind).2.to_owned())),
@@ -22,7 +23,7 @@ fn target_type(aim: Aim) -> Option<(&'static str, String)> {
 }
 
 impl Asker<'_> {
-    /// Why one that has no path is still no ordinary principal.
+    /// For a principal with no path, a sentence on the first step whose actions it holds. `None` if it holds none.
     pub(super) fn latent(&self, actor: &Principal) -> Option<String> {
         let granted = self.granted(actor);
         TABLE.steps.iter().filter(|step| step.is_within(granted)).find_map(|step| self.latent_step(actor, step))
@@ -33,7 +34,7 @@ impl Asker<'_> {
         let is_attaching = matches!(step.aim, Aim::Edit(Change::Attach(_)));
         let named = if is_attaching { self.values(actor, ATTACHED_POLICY) } else { Vec::new() };
         let unread = named.into_iter().find(|arn| self.estate.missing_policies.contains(arn));
-        // The search has been through the targets in view that it names one by one.
+        // Targets in view that the actor's policies name exactly have been searched already, and are left out.
         let is_searched = |arn: &String| match step.aim {
             Aim::Enter(Entry::Running(..)) => {
                 let all = self.estate.footholds.workloads.values().flatten();

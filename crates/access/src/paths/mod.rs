@@ -32,7 +32,7 @@ pub use outline::Survey;
 use search::Routes;
 use steps::{Aim, name_of};
 
-/// The steps of one path that are listed.
+/// The most steps of one path that are listed.
 const MOST_STEPS: usize = 32;
 const GAVE_UP: &str = "the search for paths reached its limit";
 
@@ -45,11 +45,11 @@ pub struct Party {
 #[derive(Clone)]
 pub struct PathStep {
     pub from: Party,
-    /// Whom it acts as afterwards, or whom it has given more.
+    /// The principal that `from` acts as afterwards, or for an edit the one that it has given more access.
     pub to: Party,
     pub is_edit: bool,
     pub actions: Vec<&'static str>,
-    /// What the first action is on.
+    /// The resource of the first action.
     pub resource: String,
     /// Such as `assume role "deploy"`.
     pub words: String,
@@ -57,27 +57,27 @@ pub struct PathStep {
 
 #[derive(Clone, Default)]
 pub struct Path {
-    /// The first few, and all of nearly any path.
+    /// The steps in order. Only a very long path is cut short; `length` has the full count.
     pub steps: Vec<PathStep>,
     pub length: usize,
-    /// The account that it ends as an administrator of.
+    /// The account in which the path ends with administrator access.
     pub account: String,
     pub(crate) origins: Vec<Rc<Origin>>,
-    /// Of those, the ones that make the steps' preconditions hold.
+    /// The origins that make the steps' preconditions hold, such as a trust policy.
     pub(crate) openings: Vec<Rc<Origin>>,
     pub(crate) is_sensitive: bool,
-    /// What on the way is not known.
+    /// Which policy on the way cannot be evaluated, and why.
     pub(crate) doubt: Option<String>,
 }
 
 pub(crate) struct Paths<'e> {
     asker: Asker<'e>,
     graph: Graph<'e>,
-    /// To the administrators of each account.
+    /// For each account, the routes to its administrators.
     routes: Vec<(String, Routes)>,
-    /// A policy has a node for each kind of holder.
+    /// Each principal's nodes. A policy has one for each kind of holder that is not in view.
     nodes: BTreeMap<&'e ObjectId, Vec<usize>>,
-    /// The search may have missed a path of these, or of anyone.
+    /// The nodes for which the search may have missed a path. `None` if the budget ran out, so that any may have one.
     unfinished: Option<Routes>,
     powerful: Powerful<'e>,
 }
@@ -92,7 +92,7 @@ fn to_administrators<'e>(graph: &mut Graph<'e>, asker: &Asker<'e>) -> Vec<(Strin
 }
 
 impl<'e> Paths<'e> {
-    /// With [`Assume::Widest`] it has every path that there may be.
+    /// Searches the whole estate. With [`Assume::Widest`] the result has every path that may exist.
     pub(crate) fn of(estate: &'e Estate, survey: &'e Survey, assume: Assume) -> Self {
         let asker = Asker::new(estate, survey, assume);
         let editing = Editing::new(&asker);
@@ -106,7 +106,7 @@ impl<'e> Paths<'e> {
             let nearest = Routes::to(goals, &graph, &asker, &|_| false);
             if pairs::join(&mut graph, &asker, &edited, &|node| Some(nearest.0.get(&node)?.distance)) {
                 let joined = to_administrators(&mut graph, &asker);
-                // One that the budget ended has fewer paths.
+                // A search that ran out of budget has fewer paths than the first one.
                 routes = if asker.is_spent() { routes } else { joined };
             }
         }
@@ -124,7 +124,7 @@ impl<'e> Paths<'e> {
         Self { asker, graph, routes, nodes, unfinished, powerful }
     }
 
-    /// Whether assuming the widest could show more.
+    /// Whether something is unknown, so that a search with [`Assume::Widest`] could find more paths.
     pub(crate) fn has_doubt(&self) -> bool {
         let estate = self.asker.estate;
         let of_principals = estate.principals.values().flat_map(Principal::policies);
@@ -134,13 +134,14 @@ impl<'e> Paths<'e> {
             || all.any(|held| held.document.read().is_err())
     }
 
-    /// Why it may have a path that was not found.
+    /// Why the principal may have a path that was not found. `None` if its search was complete.
     pub(crate) fn unfinished(&self, id: &ObjectId) -> Option<&'static str> {
         let is_open = |node: &usize| self.unfinished.as_ref().is_none_or(|routes| routes.0.contains_key(node));
         self.nodes.get(id)?.iter().any(is_open).then_some(GAVE_UP)
     }
 
-    /// The accounts whose administrator it is or can become, each with the number of steps. The nearest comes first.
+    /// The accounts in which the principal is or can become an administrator, each with the number of steps. The
+    /// nearest comes first.
     pub(crate) fn accounts(&self, id: &ObjectId) -> Vec<(usize, &str)> {
         let nodes = self.nodes.get(id).map_or(&[][..], Vec::as_slice);
         let mut all = Vec::new();
@@ -157,7 +158,7 @@ impl<'e> Paths<'e> {
         self.asker.latent(actor).or_else(|| self.powerful.latent(&self.asker, actor))
     }
 
-    /// The steps that pass a role with a path, and of which it holds a half.
+    /// The role-passing steps for which the principal holds either `iam:PassRole` or the other actions.
     pub(crate) fn halves(&self, id: &ObjectId) -> BTreeMap<(usize, bool, &'e str), String> {
         self.actor(id).map(|actor| self.powerful.halves(&self.asker, actor)).unwrap_or_default()
     }
@@ -166,7 +167,7 @@ impl<'e> Paths<'e> {
         Some(&self.graph.nodes[*self.nodes.get(id)?.first()?].principal)
     }
 
-    /// The shortest. It has no steps for an administrator of the account.
+    /// The principal's shortest path to an administrator of `account`. It has no steps if the principal is one.
     pub(crate) fn path(&self, id: &ObjectId, account: &str) -> Option<Path> {
         let (_, routes) = self.routes.iter().find(|(other, _)| other == account)?;
         let lengths = self.nodes.get(id)?.iter().filter_map(|node| Some((routes.0.get(node)?.distance, *node)));

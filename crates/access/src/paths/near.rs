@@ -1,4 +1,5 @@
-//! What falls just short of a step on a role that has a path, or takes a step that the table lacks.
+//! Near misses: a principal can pass a role that has a path, or meet its trust by tagging, but no step of the table
+//! shows a way to use that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,17 +13,17 @@ use super::object::{Object, PASSED_TO};
 use super::steps::{Aim, Entry, Step, TABLE, name_of};
 use crate::estate::Principal;
 
-/// The roles with a path that one principal is tried on.
+/// The most roles that one principal is tried against.
 const MOST_TARGETS: usize = 50;
 const OWN_TAGS: &str = "aws:principaltag/";
 
 /// The roles that have a path, the nearest first.
 pub(super) struct Powerful<'e> {
     roles: Vec<(&'e ObjectId, &'e Principal)>,
-    /// Theirs with their paths, each on a line, and where each starts.
+    /// The roles' paths and names, one on each line, for one substring search of all. `starts` has each line's offset.
     names: String,
     starts: Vec<usize>,
-    /// One whose trust tests the caller's tags.
+    /// A role whose trust policy tests the caller's tags.
     testing_tags: Option<&'e Principal>,
 }
 
@@ -53,7 +54,7 @@ impl<'e> Powerful<'e> {
         Self { names, starts, testing_tags: roles.iter().map(|(_, role)| *role).find(tests_tags), roles }
     }
 
-    /// Its `iam:PassRole` may cover them.
+    /// The roles that the actor's `iam:PassRole` patterns may cover. `pass` is that action's index.
     fn passable(&self, asker: &Asker<'e>, actor: &Principal, pass: usize) -> Vec<(&'e ObjectId, &'e Principal)> {
         let patterns = asker.patterns(actor, 1 << pass);
         let names = patterns.iter().map(|pattern| pattern.split_once(":role/").map_or("*", |(_, name)| name));
@@ -72,7 +73,7 @@ impl<'e> Powerful<'e> {
         places.into_iter().take(MOST_TARGETS).map(|place| self.roles[place]).collect()
     }
 
-    /// Why one that holds no step is still no ordinary principal.
+    /// For a principal that holds no whole step, a sentence on its near miss, if it has one.
     pub(super) fn latent(&self, asker: &Asker<'e>, actor: &Principal) -> Option<String> {
         self.by_passing(asker, actor).or_else(|| self.by_tagging(asker, actor))
     }
@@ -99,7 +100,10 @@ impl<'e> Powerful<'e> {
         Some(format!("It holds {action}, and {tester} tests a principal's tags."))
     }
 
-    /// The steps of which it holds `iam:PassRole` or all the rest, with words for each. A policy that is not read may have the other half.
+    /// The role-passing steps for which the actor holds `iam:PassRole` or else all the other actions, each in words. A
+    /// policy that cannot be read may grant the missing half.
+    ///
+    /// The key is the step's position, whether the other actions are held, and the role's ARN.
     pub(super) fn halves(&self, asker: &Asker<'e>, actor: &Principal) -> BTreeMap<(usize, bool, &'e str), String> {
         let mut all = BTreeMap::new();
         for (step, entry) in passing() {

@@ -13,7 +13,8 @@ use crate::rules::given_for;
 pub(super) const BOUNDARY: &str = "iam:permissionsboundary";
 pub(super) const PASSED_TO: &str = "iam:passedtoservice";
 const OF_STEPS: [&str; 3] = [ATTACHED_POLICY, BOUNDARY, PASSED_TO];
-/// The starts of the keys that a caller's own request lacks, unless the step gives them. It can choose or meet any other.
+/// Prefixes of the condition keys that a caller's direct request lacks, unless the step sets them. The caller can
+/// choose or meet any other key.
 const ABSENT: [&str; 10] = [
     "aws:calledvia",
     "aws:principaltag/",
@@ -27,18 +28,18 @@ const ABSENT: [&str; 10] = [
     PASSED_TO,
 ];
 
-/// What a request is about.
+/// The resource of a step's request, with the condition keys that the step sets.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Object {
     /// An ARN, or a pattern.
     pub(super) arn: String,
-    /// What stands for the ARN in a policy that refers to a new resource.
+    /// For a new resource, the placeholder that policies which refer to it have in place of its ARN.
     pub(super) symbol: Option<String>,
     pub(super) except: Vec<String>,
     pub(super) context: BTreeMap<String, String>,
-    /// `None` if it can have any.
+    /// `None` if the tags are not known, and so can be any.
     pub(super) tags: Option<BTreeMap<String, String>>,
-    /// It can have any of the keys that describe a step.
+    /// The keys that a step sets, such as `iam:PassedToService`, can have any value.
     pub(super) is_open: bool,
 }
 
@@ -47,7 +48,7 @@ fn is_absent(key: &str) -> bool {
 }
 
 impl Object {
-    /// A field that is not known can be any.
+    /// The object with this ARN. A region or account that is not known becomes `*`.
     pub(super) fn at(arn: &str) -> Self {
         let open = |Arn { partition, service, region, account, resource }: Arn<'_>| {
             let region = if region.contains('<') || (region.is_empty() && service != "iam") { "*" } else { region };
@@ -67,7 +68,7 @@ impl Object {
         self
     }
 
-    /// All that is fixed of the actor's request on it.
+    /// The fixed parts of the actor's request for `action` on this object.
     pub(super) fn given(&self, actor: &Principal, action: &str) -> Given {
         let mut given = given_for(actor);
         let mut set = |key: String, value: &str| drop(given.context.insert(key, vec![value.to_owned()]));
@@ -76,6 +77,7 @@ impl Object {
         region.into_iter().for_each(|region| set("aws:requestedregion".to_owned(), region));
         let account = Arn::parse(&self.arn).and_then(Arn::account_id);
         account.into_iter().for_each(|account| set("aws:resourceaccount".to_owned(), account));
+        // Only the Attach and Detach actions have `iam:PolicyARN`.
         for (key, value) in self.context.iter().filter(|(key, _)| *key != ATTACHED_POLICY || action.contains("tach")) {
             set(key.clone(), value);
         }

@@ -15,16 +15,17 @@ use crate::estate::Principal;
 const TIMES: [&str; 3] = ["aws:currenttime", "aws:epochtime", "aws:tokenissuetime"];
 const LONGEST_SESSION_SECONDS: i64 = 36 * 3600;
 
-/// One statement.
+/// The outline of one statement.
 pub(super) struct Line {
-    /// The same for statements that differ only in their actions.
+    /// A number shared by statements that differ only in their Sid and actions.
     pub(super) body: usize,
     pub(super) allows: bool,
     pub(super) actions: Actions,
-    /// Patterns that cover at least its resources.
+    /// Patterns that cover the statement's resources, and possibly more.
     pub(super) resources: Vec<String>,
+    /// The statement is on `*`, with no condition.
     is_outright: bool,
-    /// What it compares the caller's ARN with.
+    /// The patterns that the statement compares `aws:PrincipalArn` with.
     callers: Vec<String>,
     pub(super) reads_tags: bool,
     reads_name: bool,
@@ -41,17 +42,17 @@ pub(super) struct Outline {
     pub(super) reads_time: bool,
 }
 
-/// The document is kept, so that no other gets its address.
+/// The document is kept alive, so that no other can reuse its address, which is the cache's key.
 type Outlined = (Rc<Document>, Rc<Outline>);
 
-/// What all the searches of one run share.
+/// The outlines and stand-in policies that all the searches of one run share.
 pub struct Survey {
     library: Library,
     outlines: RefCell<HashMap<*const Document, Outlined>>,
     bodies: RefCell<HashMap<String, usize>>,
-    /// For a policy that cannot be read.
+    /// The outline that allows everything, assumed of a policy that cannot be read.
     pub(super) widest: Rc<Outline>,
-    /// It denies every request whose time has passed.
+    /// A policy that denies every request dated in the past, so that an expired grant makes no path.
     pub(super) past: Held,
     pub(super) everything: Held,
     pub(super) all_of_iam: Held,
@@ -67,7 +68,8 @@ fn actions_in(list: &Json) -> Actions {
     })
 }
 
-/// False for a pattern of a service that no step has, such as a bucket's. Leaving those out makes more principals alike.
+/// False for a resource pattern of a service that no step uses, such as a bucket's. Leaving those patterns out makes
+/// more principals alike.
 fn may_be_target(pattern: &str) -> bool {
     let service =
         Arn::parse(pattern).filter(|arn| !format!("{}{}", arn.partition, arn.service).contains(['*', '?', '$', '<']));
@@ -126,7 +128,7 @@ impl Survey {
         Held::new(self.library.unknown(why), label, Vec::new())
     }
 
-    /// Empty if it cannot be read.
+    /// The document's outline, cached. It is empty if the document cannot be read.
     pub(super) fn outline(&self, document: &Rc<Document>) -> Rc<Outline> {
         let new = || {
             let statements = if document.read().is_ok() { document.statements() } else { Vec::new() };
@@ -160,7 +162,7 @@ impl Survey {
         let kept = members.filter(|(key, _)| !["Sid", "Action", "NotAction", "Resource"].contains(&key.as_str()));
         let mut body = kept.clone().fold(format!("{resources:?}"), |body, (key, value)| format!("{body}{key}{value}"));
         let folded = body.to_ascii_lowercase();
-        // Only this version has variables.
+        // Only Version 2012-10-17 reads `${` as a variable, so the same text under another version is another body.
         body.extend((body.contains("${") && document.text.contains("2012-10-17")).then_some('$'));
         let tests = member(statement, "Condition").as_object().into_iter().flat_map(|all| all.values());
         let mut bodies = self.bodies.borrow_mut();
@@ -189,7 +191,7 @@ impl Line {
         self.reads_tags || self.reads_name || !self.callers.is_empty()
     }
 
-    /// Adds all that it can tell of the caller.
+    /// Appends all that this statement's conditions can see of the caller.
     pub(super) fn describe(&self, caller: &Principal, likeness: &mut String) {
         for pattern in &self.callers {
             let (is_like, is_equal) = (fits(pattern, &caller.arn), pattern.eq_ignore_ascii_case(&caller.arn));
@@ -200,7 +202,7 @@ impl Line {
     }
 }
 
-/// A statement's pattern, with each variable as the caller's name or as a wildcard.
+/// A resource pattern with `${aws:username}` replaced by the caller's name, and any other variable by `*`.
 pub(super) fn filled(pattern: &str, caller: &Principal) -> String {
     let mut parts = pattern.split("${");
     let start = parts.next().unwrap_or_default().to_owned();

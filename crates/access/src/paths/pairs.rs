@@ -10,15 +10,15 @@ use super::search::Routes;
 use super::steps::{Aim, Holder, TABLE, set_of};
 use crate::estate::Role;
 
-/// A class of editors, with each principal that they can edit, and its variants.
+/// A class of editors, with each principal that they can edit and the variants that they can make of it.
 pub(super) struct Edited {
     editors: Vec<usize>,
     subjects: BTreeMap<usize, Vec<(usize, Vec<Hop>)>>,
-    /// The budget ended before all its subjects were tried.
+    /// The budget ran out before all the subjects were tried.
     is_unfinished: bool,
 }
 
-/// Those without a path that may edit a user, or a role.
+/// An index of the nodes without a path that may be able to edit a user, or a role, as `of` says.
 fn editors(graph: &Graph<'_>, asker: &Asker<'_>, has_path: &HashSet<usize>, of: Holder) -> Index {
     let steps = TABLE.steps.iter().filter(|step| matches!(step.aim, Aim::Edit(change) if change.reaches(of)));
     let (all, first) = steps.fold((0, 0), |(all, first), step| (all | step.actions(), first | set_of(&step.on_target)));
@@ -29,7 +29,7 @@ fn editors(graph: &Graph<'_>, asker: &Asker<'_>, has_path: &HashSet<usize>, of: 
     Index::of(asker, able.iter().map(|(one, nodes)| (*one, &nodes[..])), all, first)
 }
 
-/// Adds what those without a path can make of each other. `has_path` holds for the nodes that need no more.
+/// Adds the variants that principals without a path can make of each other. The nodes in `has_path` are skipped.
 pub(super) fn add_edited<'e>(
     graph: &mut Graph<'e>,
     asker: &Asker<'e>,
@@ -46,7 +46,7 @@ pub(super) fn add_edited<'e>(
             |nodes: &Vec<usize>| Edited { editors: nodes.clone(), subjects: BTreeMap::new(), is_unfinished: false };
         let mut edited = Vec::from_iter(index.classes.iter().map(new));
         let mut live = Live::new();
-        // Any user can be added to a group.
+        // Any user can be added to a group, so whoever can edit a group is a possible editor of every user.
         let mut through_groups = BTreeMap::<&str, BTreeSet<usize>>::new();
         for group in principals.values().filter(|one| one.role == Role::Group && kind == Holder::User) {
             through_groups.entry(group.account()).or_default().extend(index.holding(
@@ -67,7 +67,7 @@ pub(super) fn add_edited<'e>(
                 let Edited { editors, subjects, is_unfinished } = &mut edited[class];
                 // The rest of the budget is for the searches that follow.
                 *is_unfinished = asker.is_half_spent();
-                // What it can do to itself is known already.
+                // The edits that a subject can make to itself have been tried already.
                 if !*is_unfinished && editors.binary_search(node).is_err() {
                     let variants = graph.add_variants(asker, editing, *node, Some(editors[0]));
                     subjects.extend((!variants.is_empty()).then_some((*node, variants)));
@@ -79,9 +79,9 @@ pub(super) fn add_edited<'e>(
     all
 }
 
-/// Gives a way to each node that can come both to an editor and to a principal that an edit gives a path.
+/// Gives a route to each node that can reach both an editor and a principal to which that editor can give a path.
 ///
-/// `distance` is from a node to the nearest administrator. The result says whether any node got a way.
+/// `distance` is from a node to the nearest administrator. Returns whether any node got a route.
 pub(super) fn join<'e>(
     graph: &mut Graph<'e>,
     asker: &Asker<'e>,
@@ -121,8 +121,8 @@ pub(super) fn join<'e>(
     has_any
 }
 
-/// The editors that were not tried on all, and the nodes that can come both to an editor and to a principal whose
-/// variants were not all tried.
+/// The nodes for which a path through a pair may have been missed: editors that were not tried on every subject, and
+/// nodes that can reach both an editor and a subject whose variants were not all tried.
 pub(super) fn unfinished<'e>(graph: &Graph<'e>, asker: &Asker<'e>, edited: &[Edited]) -> Vec<usize> {
     let open = edited.iter().filter(|class| class.is_unfinished);
     let mut all = Vec::from_iter(open.flat_map(|class| &class.editors).copied());

@@ -1,4 +1,4 @@
-//! Who can come to some nodes: a search backwards from them, the nearest first.
+//! Finds every node that can reach a set of goals, by a search backwards from the goals, the nearest first.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, HashMap};
@@ -13,14 +13,15 @@ use super::index::{Index, Live};
 use super::steps::{Aim, Entry, Step, TABLE};
 use crate::rules::{Assume, Target};
 
-/// In the units of the budget.
+/// What expanding one node costs of the work budget.
 const EXPANSION_COST: usize = 30;
-/// In place of a step, for a trust that admits even those whose own policies give them nothing.
+/// Takes the place of a step's position in `waiting`, for a trust policy that admits even principals whose own policies
+/// allow nothing.
 const LET_IN_DIRECTLY: usize = usize::MAX;
 
 pub(super) struct Reached {
     pub(super) distance: usize,
-    /// The next node with the way there. `None` for a goal.
+    /// The next node on the way to the goal, and the hops to it. `None` for a goal.
     next: Option<(usize, Vec<Hop>)>,
 }
 
@@ -33,9 +34,9 @@ struct Search<'s, 'e> {
     is_left_out: &'s dyn Fn(usize) -> bool,
     routes: Routes,
     queue: BinaryHeap<Reverse<(usize, usize)>>,
-    /// By step and class, the nodes that may not have been reached.
+    /// By step and class, the nodes that may still be unreached.
     waiting: HashMap<(usize, usize), Vec<usize>>,
-    /// By step.
+    /// By step, the index's patterns that are still worth looking at.
     live: HashMap<usize, Live>,
 }
 
@@ -55,12 +56,12 @@ impl Routes {
         search.routes
     }
 
-    /// The goal that `node` comes to, and the hops.
+    /// The goal that `node` reaches, and the hops on the way.
     pub(super) fn from(&self, node: usize) -> (usize, Vec<Hop>) {
         self.first(node, usize::MAX)
     }
 
-    /// The same, but only as far as `most` hops lead.
+    /// Like [`Self::from`], but stops once it has `most` hops, and gives the node that they lead to.
     pub(super) fn first(&self, mut node: usize, most: usize) -> (usize, Vec<Hop>) {
         let mut all = Vec::new();
         while let Some((next, hops)) = self.0.get(&node).and_then(|one| one.next.as_ref()).filter(|_| all.len() < most)
@@ -101,7 +102,8 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Those of a class that are still to be reached, of which the last is sure to be.
+    /// The nodes of a class that are still to be reached. The list is pruned lazily: only its last node is sure to be
+    /// unreached.
     fn waiting(&mut self, list: usize, index: &Index, class: usize) -> &mut Vec<usize> {
         let nodes = self.waiting.entry((list, class)).or_insert_with(|| {
             self.asker.spend(1 + index.classes[class].len() / 16);
@@ -128,7 +130,7 @@ impl Search<'_, '_> {
         self.reach(by, Some((hop.to, vec![Hop { by, ..hop.clone() }])));
     }
 
-    /// For a step that only the caller's side decides.
+    /// Reaches the nodes that can take `hop`, for a step that the caller's own policies decide alone.
     fn through_holders(&mut self, hop: Hop) {
         let (graph, step) = (self.graph, hop.step);
         let index = graph.index(self.asker, step);
@@ -145,12 +147,14 @@ impl Search<'_, '_> {
         }
     }
 
+    /// Reaches the nodes that can assume the role at the end of `hop`: first those that its trust policy names, then
+    /// those of the accounts that it trusts.
     fn through_trust(&mut self, hop: Hop) {
         let (graph, asker, step) = (self.graph, self.asker, hop.step);
         let is_widest = asker.assume == Assume::Widest;
         let Some(role) = asker.estate.resources.get(&graph.nodes[hop.to].principal.arn).filter(|one| one.has_document)
         else {
-            // Its trust may leave the matter to its account.
+            // The trust policy is not in view. At its widest it trusts the whole account, and callers' policies decide.
             return if is_widest {
                 self.through_holders(hop)
             };

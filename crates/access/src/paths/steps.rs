@@ -16,18 +16,18 @@ use Change::{
 use Entry::{Assumed, Federated, Passed, Retrusted, Running, SignedIn};
 use Holder::{Group, Role, User};
 
-/// A set of the table's actions, each a bit.
+/// A set of the table's actions, with one bit for each.
 pub(super) type Actions = u128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Aim {
     /// Acting as another principal.
     Enter(Entry),
-    /// Changing what a principal holds. That helps only one who can act as that principal.
+    /// Changing what a principal holds. That only helps someone who can act as that principal.
     Edit(Change),
 }
 
-/// With what it asks of the target.
+/// A way to act as another principal, with its precondition on the target.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Entry {
     Assumed,
@@ -35,12 +35,13 @@ pub(super) enum Entry {
     /// The role must trust the SAML provider.
     Federated,
     SignedIn(Having),
-    /// The role must trust this service, whose name lacks its domain.
+    /// The role is passed to this service, and must trust it. The name is without `.amazonaws.com`.
     Passed(&'static str, Needing),
-    /// The same, and a resource of this kind must run with the role.
+    /// The role must trust this service, and an existing workload of this kind must run with the role.
     Running(&'static str, WorkloadKind),
 }
 
+/// What a user must have for a way of signing in as that user.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Having {
     RoomForKey,
@@ -49,11 +50,12 @@ pub(super) enum Having {
     Password,
 }
 
+/// What must exist before a role can be passed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Needing {
     Nothing,
     Profile,
-    /// One of any role.
+    /// An instance profile of any role.
     AnyProfile,
     Cluster,
 }
@@ -71,10 +73,10 @@ pub(super) enum Change {
     DeleteDeny(Holder),
     DetachDeny(Holder),
     Leave,
-    /// One that gets everything in the same step.
+    /// Creates a principal, and gives it everything in the same step.
     Create(Holder),
     CreateEmpty(Holder),
-    /// Of any group, or with true of a new one, which gets everything in the same step.
+    /// Joins an existing group, and gives the group everything in the same step.
     JoinAndWrite(bool),
 }
 
@@ -95,12 +97,14 @@ const fn running(service: &'static str, kind: WorkloadKind) -> Aim {
     Enter(Running(service, kind))
 }
 
-/// They are no steps, but can meet a condition on a principal's tags.
+/// These actions are not steps, but let a caller meet a condition on a principal's tags.
 const TAGGING: [&str; 3] = ["iam:TagUser", "iam:TagRole", "sts:TagSession"];
 
-/// Each has its aim, its words with `{}` for the target, and its actions. `+` is all and `/` is any. An action without a
-/// service has that of the one before. Those after `;` are not on the target: the first is on a resource of the type after `@`,
-/// and the others on any of their service.
+/// Each row has a step's aim, its description with `{}` for the target, and its actions.
+///
+/// In the actions, `+` means all and `/` means any. An action without a service has that of the one before. Actions
+/// after `;` are not on the target: the first is on a resource of the type after `@`, and the others are on any
+/// resource of their service.
 ///
 /// Of two paths that are equally short, the one with the earlier row is shown.
 #[rustfmt::skip]
@@ -188,7 +192,7 @@ pub(super) struct Step {
     pub(super) position: usize,
     pub(super) aim: Aim,
     pub(super) words: &'static str,
-    /// It takes one action of each list.
+    /// The actions on the target, by their index in the table. The step needs one action of each list.
     pub(super) on_target: Vec<Vec<usize>>,
     pub(super) elsewhere: Vec<Vec<usize>>,
     /// The type of the resource for the first list of `elsewhere`. Empty for any.
@@ -197,7 +201,7 @@ pub(super) struct Step {
 
 pub(super) struct Table {
     pub(super) steps: Vec<Step>,
-    /// Each as it is spelled, and in lower case.
+    /// Each action as it is spelled, and in lower case.
     pub(super) actions: Vec<(String, String)>,
     pub(super) tagging: std::ops::Range<usize>,
 }
@@ -239,14 +243,14 @@ impl Step {
         set_of(self.on_target.iter().chain(&self.elsewhere))
     }
 
-    /// False if it needs an action that is not in `granted`.
+    /// Whether `granted` has all the actions that the step needs.
     pub(super) fn is_within(&self, granted: Actions) -> bool {
         self.on_target.iter().chain(&self.elsewhere).all(|any| set_of([any]) & granted != 0)
     }
 }
 
 impl Change {
-    /// The kind whose own policies or boundary it changes.
+    /// The kind of identity whose own policies or boundary the change is made to.
     pub(super) fn holder(self) -> Option<Holder> {
         match self {
             Write(kind) | Attach(kind) | AttachNew(kind) | Unbound(kind) | Rebound(kind) => Some(kind),
@@ -256,12 +260,12 @@ impl Change {
         }
     }
 
-    /// It only adds to what a principal's policies allow.
+    /// Whether the change only adds to what a principal's policies allow.
     pub(super) fn is_adding(self) -> bool {
         matches!(self, Write(_) | Attach(_) | AttachNew(_) | Join | JoinAndWrite(_))
     }
 
-    /// Whether it can give more to a user, or to a role, that exists.
+    /// Whether the change can give more access to an existing user, or role, as `kind` says.
     pub(super) fn reaches(self, kind: Holder) -> bool {
         !matches!(self, Create(_) | CreateEmpty(_))
             && self.holder().is_none_or(|own| own == kind || (own, kind) == (Group, User))
@@ -274,7 +278,7 @@ impl Holder {
     }
 }
 
-/// With the service and the type in its ARN.
+/// A workload kind's noun, and the service and resource type in its ARN.
 pub(super) fn words_for(kind: WorkloadKind) -> (&'static str, &'static str, &'static str) {
     match kind {
         AppService => ("App Runner service", "apprunner", "service/"),

@@ -23,32 +23,34 @@ use crate::rules::{Assume, Reading, Side, Target, given_for};
 /// An account that no policy is likely to name.
 const STRANGER: &str = "918273645546";
 
-/// The pairs of a principal and a resource that are put to the rules.
+/// The most searches for the team's rules, each on one principal and one resource.
 const MOST_RULE_SEARCHES: usize = 100_000;
 
-/// One thing before and after. `None` where it does not exist.
+/// A principal or a resource, before and after. `None` at the moment when it does not exist.
 pub(super) type Pair<'e, T> = [Option<Cow<'e, T>>; 2];
 
 pub(super) struct Comparison<'e> {
     pub(super) estates: [&'e Estate; 2],
-    /// The one that the change leads up to. [`Moment::Stored`], which none does, is for an audit.
+    /// The moment that the change leads up to: `After` for a plan, and `Before` for drift. No change leads up to
+    /// [`Moment::Stored`], so that stands for an audit.
     pub(super) moment: Moment,
     pub(super) rulebook: &'e Rulebook,
     pub(super) escalation: Escalation<'e>,
-    /// Each rule's name with an ARN that is reported for it.
+    /// The rule names and principals' ARNs that have been reported together, so that none is reported twice.
     breaches: RefCell<HashSet<(String, String)>>,
     rule_searches: Cell<usize>,
     new_ids: BTreeMap<&'e ObjectId, &'e ObjectId>,
-    /// The policies on which a search gave up, with why. All who hold one would give up alike.
+    /// The policies on which a search gave up, each with the reason. It would give up again for every other holder.
     undecided: RefCell<HashMap<*const Document, String>>,
 }
 
-/// What is only named exists before and after, whichever of the two names it.
+/// Pairs an object's two sides. One that no source describes exists at both moments, even if only one estate refers to
+/// it; `emptied` gives its other side.
 fn paired<'e, T: Clone>(found: [Option<&'e T>; 2], emptied: impl Fn(&T) -> Option<T>) -> Pair<'e, T> {
     [OLD, NEW].map(|at| found[at].map(Cow::Borrowed).or_else(|| Some(Cow::Owned(emptied(found[1 - at]?)?))))
 }
 
-/// What each way of lacking a proof looks like in a request.
+/// `given`, once for each way of failing the condition, such as no external id and a wrong one.
 pub(super) fn lacking(proof: Proof, given: &Given) -> Vec<Given> {
     let values: &[&[Option<&str>]] = match proof {
         Proof::ExternalId => &[&[None], &[Some("a-guess")]],
@@ -64,7 +66,8 @@ pub(super) fn lacking(proof: Proof, given: &Given) -> Vec<Given> {
     values.iter().map(with).collect()
 }
 
-/// A finding for each policy that cannot be read: those that come, and those that go. One that goes may have had a Deny.
+/// A finding for each policy that cannot be read: first those that are added, then those that are removed. A removed
+/// one matters if its holder `stays`, since it may have had a Deny.
 pub(super) fn unreadable(old: &[Held], new: &[Held], stays: bool) -> [Vec<Finding>; 2] {
     let about = |finding: Finding, held: &Held| {
         Finding { about: Some(Rc::as_ptr(&held.document)), ..finding }.caused_by([held])
@@ -100,13 +103,13 @@ impl<'e> Comparison<'e> {
         self.breaches.borrow().contains(&(rule.name.clone(), arn.to_owned()))
     }
 
-    /// The error says that too many searches have run.
+    /// Counts one search for a rule. The error says that too many have run.
     pub(super) fn spend_on_rules(&self) -> Result<(), String> {
         let is_left = self.rule_searches.replace(self.rule_searches.get() + 1) < MOST_RULE_SEARCHES;
         is_left.then_some(()).ok_or_else(|| format!("the rules took more than {MOST_RULE_SEARCHES} searches"))
     }
 
-    /// Each principal once, by its latest identity.
+    /// Each principal of either estate once. A renamed one has its new id.
     pub(super) fn principal_ids(&self) -> impl Iterator<Item = &'e ObjectId> {
         let [old, new] = self.estates.map(|estate| &estate.principals);
         new.keys().chain(old.keys().filter(|id| !new.contains_key(id) && !self.new_ids.contains_key(id)))
@@ -141,7 +144,7 @@ impl<'e> Comparison<'e> {
             .is_some_and(|one| Powers::of(one, &self.levels(NEW, one), Assume::Neutral).as_administrator().is_some())
     }
 
-    /// What holds for the principal's requests both before and after.
+    /// The fixed parts of the principal's requests. A tag that the plan changes is left free.
     pub(super) fn given(&self, pair: &Pair<'_, Principal>) -> Given {
         let mut all = pair.iter().flatten().map(|principal| given_for(principal));
         let mut given = all.next_back().unwrap_or_default();
@@ -153,7 +156,8 @@ impl<'e> Comparison<'e> {
         given
     }
 
-    /// `changed` are the policies that the question is about.
+    /// Searches for a request that satisfies `term`. `changed` are the policies that the question is about: if an
+    /// earlier search gave up on one of them, this one is not run.
     pub(super) fn ask(&self, term: &Term<'_>, given: &Given, callers: Callers<'_>, changed: &[&Held]) -> Answer {
         let keys = || changed.iter().map(|held| Rc::as_ptr(&held.document));
         if let Some(why) = keys().find_map(|key| self.undecided.borrow().get(&key).cloned()) {
@@ -168,12 +172,14 @@ impl<'e> Comparison<'e> {
         answer
     }
 
-    /// A request by the principal on the resource that is allowed at `to` and not at the other moment, and is in `within`.
+    /// A request in `within`, by the principal on the resource at `key`, that is allowed at `to` and denied at the
+    /// other moment.
     pub(super) fn crossing(&self, principal: &Pair<'_, Principal>, key: &str, to: usize, within: Term<'_>) -> Answer {
         self.crossing_given(principal, key, to, within, self.given(principal))
     }
 
-    /// Whether the answer to this very request changes so. `None` if its caller is not in view.
+    /// Whether this very request is allowed at `to` and denied at the other moment. `None` if its caller is not in
+    /// view.
     pub(super) fn confirms(&self, request: &Request, key: &str, to: usize) -> Option<bool> {
         let principal = self.in_view(request.principal.as_ref()?)?;
         let (action, resource) = (Some(request.action.clone()), Some(request.resource.clone()));
@@ -197,7 +203,7 @@ impl<'e> Comparison<'e> {
         mut given: Given,
     ) -> Answer {
         let resource = self.resource(key);
-        // Where it does not exist, it has no policy.
+        // At a moment when the resource does not exist, it counts as having no policy.
         let stand_in = resource.iter().flatten().next().map(|one| one.emptied());
         let mut scope = Term::ALWAYS;
         let allowed = [OLD, NEW].map(|at| {

@@ -1,4 +1,4 @@
-//! New ways to act as a principal: keys, passwords, and whatever gets a role.
+//! Findings on new ways to act as a principal: access keys, passwords, and whatever gets a role's credentials.
 
 use super::comparison::{Comparison, NEW, OLD};
 use super::finding::{Finding, Kind, Severity};
@@ -15,7 +15,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         else {
             continue;
         };
-        // A new administrator is a finding already.
+        // A new principal's access has its own finding.
         if had || comparison.principal(of)[OLD].is_none() {
             continue;
         }

@@ -8,7 +8,7 @@ use crate::estate::Estate;
 use crate::paths::{Path, Paths, Survey};
 use crate::rules::Assume;
 
-/// An index in a pair.
+/// The indexes of the two moments in a pair.
 pub(super) const OLD: usize = 0;
 pub(super) const NEW: usize = 1;
 
@@ -29,7 +29,7 @@ impl<'e> Escalation<'e> {
         self.sure[at].get_or_init(|| Paths::of(self.estates[at], self.survey, Assume::Neutral))
     }
 
-    /// `None` if they are the sure ones.
+    /// The paths that may exist, with every unknown at its widest. `None` if nothing is unknown.
     pub(super) fn possible(&self, at: usize) -> Option<&Paths<'e>> {
         let widest = || self.sure(at).has_doubt().then(|| Paths::of(self.estates[at], self.survey, Assume::Widest));
         self.possible[at].get_or_init(widest).as_ref()
@@ -39,7 +39,7 @@ impl<'e> Escalation<'e> {
         self.estates[NEW].renamed.get(id).unwrap_or(id)
     }
 
-    /// Words for a step of which one without a path newly holds a half.
+    /// For a principal with no path, the description of a role-passing step for which it newly holds half the actions.
     pub(super) fn new_half(&self, id: &ObjectId) -> Option<String> {
         let mut halves = if self.sure(NEW).accounts(id).is_empty() { self.sure(NEW).halves(id) } else { return None };
         let had = (!halves.is_empty()).then(|| self.sure(OLD).halves(self.old_id(id)))?;
@@ -47,13 +47,13 @@ impl<'e> Escalation<'e> {
         halves.into_values().next()
     }
 
-    /// Why one without a path is newly latent.
+    /// For a principal with no path, why it is latent, if it was not before.
     pub(super) fn newly_latent(&self, id: &ObjectId) -> Option<String> {
         let why = self.sure(NEW).accounts(id).is_empty().then(|| self.sure(NEW).latent(id))??;
         self.sure(OLD).latent(self.old_id(id)).is_none().then_some(why)
     }
 
-    /// The shortest to an account that the principal had none to before. `paths` gives those of either estate.
+    /// The principal's shortest path to an account that it had no path to before. `paths` gives either estate's paths.
     fn newest<'a>(&'a self, id: &ObjectId, paths: impl Fn(usize) -> &'a Paths<'e>) -> Option<Path> {
         let is_new = |account: &str| paths(OLD).accounts(self.old_id(id)).iter().all(|(_, had)| *had != account);
         let (_, account) =
@@ -65,7 +65,7 @@ impl<'e> Escalation<'e> {
         self.newest(id, |at| self.sure(at))
     }
 
-    /// One that rests on something that is not known.
+    /// A new path that rests on something that is not known.
     pub(super) fn new_doubtful_path(&self, id: &ObjectId) -> Option<Path> {
         self.possible(NEW)?;
         let path = self.newest(id, |at| self.possible(at).unwrap_or_else(|| self.sure(at)))?;

@@ -12,7 +12,7 @@ use crate::inventory::Moment;
 use crate::paths::Path;
 use crate::rulebook::Rule;
 
-/// How many a sentence names.
+/// The most subjects that a summary names.
 const NAMED: usize = 2;
 
 const IN_THE_PAST: [(&str, &str); 5] = [
@@ -26,7 +26,7 @@ const IN_THE_PAST: [(&str, &str); 5] = [
 const IN_THE_PRESENT: [(&str, &str); 4] =
     [("will be", "is"), ("will have", "has"), ("will give", "gives"), ("will trust", "trusts")];
 
-/// From the gravest. One that is unknown could be `High` or worse.
+/// Ordered from the gravest. A finding of `Unknown` could be `High` or worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Critical,
@@ -55,29 +55,29 @@ pub enum Kind {
 pub struct Finding {
     pub severity: Severity,
     pub kind: Kind,
-    /// Whom or what it is about, in words.
+    /// The principals or resources that the finding is about, in words.
     pub subjects: Vec<String>,
-    /// What the plan does to them. It has no verb that must agree with their number.
+    /// What the plan does to the subjects, such as "will gain access". It reads the same after one subject or several.
     pub predicate: String,
     /// ARNs, where they are known.
     pub principals: Vec<String>,
     pub resources: Vec<String>,
-    /// Denied before and allowed after; for a loss or a lockout, the reverse.
+    /// A request that is denied before and allowed after; for a loss or a lockout, the reverse.
     pub example: Option<Request>,
-    /// For a guardrail, a request that it no longer stops, though that may still lack a grant.
+    /// For a weakened guardrail, a request that it no longer stops. The request may still lack a grant.
     pub unbarred: Option<Request>,
     pub statement: Option<Cited>,
-    /// That of the first subject.
+    /// The first subject's path to administrator access.
     pub path: Option<Path>,
     pub note: Option<String>,
-    /// What is gained, as far as the catalogue has it.
+    /// The actions that are gained, as far as the catalogue of actions lists them.
     pub(super) actions: Vec<&'static Action>,
     pub origins: Vec<Rc<Origin>>,
-    /// It rests on a sensitive policy, so it has no request and no statement's text.
+    /// The finding rests on a sensitive policy, so it shows no request and no statement's text.
     pub is_sensitive: bool,
-    /// The sentence ends with the example's action.
+    /// The summary ends with the example's action.
     pub(super) names_action: bool,
-    /// The policy that decides it. All who hold that share one finding, though each has its own way to it.
+    /// The policy that causes the finding. Findings on all its holders are merged into one.
     pub(super) about: Option<*const Document>,
 }
 
@@ -153,12 +153,13 @@ impl Finding {
         self
     }
 
-    /// With the first statement of `all` that has this effect on `request`, and the resources behind that.
+    /// Cites the first Allow in `all` that applies to `request`, and adds the resources behind it as causes. A
+    /// statement that is cited already stays.
     pub(super) fn citing<'a>(self, all: impl IntoIterator<Item = &'a Held>, request: &Request, allows: bool) -> Self {
         self.citing_beyond(&Vec::from_iter(all), &[], request, allows)
     }
 
-    /// The same, but not a statement that `others` have too.
+    /// Cites the first statement in `all` that has `effect` on `request`, and that `others` do not have too.
     pub(super) fn citing_beyond(self, all: &[&Held], others: &[&Held], request: &Request, allows: bool) -> Self {
         let had = Vec::from_iter(others.iter().flat_map(|held| held.cite(request)).map(|cited| cited.statement));
         let is_new =
@@ -176,7 +177,8 @@ impl Finding {
         }
     }
 
-    /// Any value in a request can come from any of the policies that were asked.
+    /// Drops the example and other details if any policy in `asked` is sensitive, since a value in a request can come
+    /// from any policy that was searched.
     pub(super) fn hidden_if<'a>(mut self, asked: impl IntoIterator<Item = &'a Held>) -> Self {
         if asked.into_iter().any(|held| held.document.is_sensitive.get()) {
             (self.example, self.unbarred, self.note, self.is_sensitive) = (None, None, None, true);
@@ -185,7 +187,7 @@ impl Finding {
         self
     }
 
-    /// Keeps the origins that change on the way to `moment`, and takes those of `others` if there are none.
+    /// Keeps only the origins that change on the way to `moment`. If none does, takes those of `others` that do.
     pub(super) fn changed_at(mut self, moment: Moment, others: impl IntoIterator<Item = Rc<Origin>>) -> Self {
         let changes = |origin: &Rc<Origin>| changes(origin, moment);
         self.origins.retain(changes);
@@ -210,7 +212,8 @@ impl Finding {
         all
     }
 
-    /// Drift, which leads up to [`Moment::Before`], has happened already. An audit, at [`Moment::Stored`], is of now.
+    /// The finding as one sentence, in the tense that suits `moment`: future for a plan, past for drift
+    /// ([`Moment::Before`]), and present for an audit ([`Moment::Stored`]).
     pub fn summary(&self, moment: Moment) -> String {
         let subjects = match &self.subjects[..] {
             [first, second] => format!("{first} and {second}"),
@@ -239,7 +242,7 @@ impl Finding {
     }
 }
 
-/// On the way to `moment`. In an audit everything counts.
+/// Whether the origin changes on the way to `moment`. In an audit every origin counts.
 pub(super) fn changes(origin: &Origin, moment: Moment) -> bool {
     match moment {
         Moment::Stored => true,
@@ -248,7 +251,7 @@ pub(super) fn changes(origin: &Origin, moment: Moment) -> bool {
     }
 }
 
-/// The gravest first, and one for all that say the same of the same policy.
+/// Merges the findings that say the same of the same policy, and puts the gravest first.
 pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
     let (mut groups, mut places) = (Vec::<Finding>::new(), HashMap::new());
     for mut finding in all {
@@ -256,7 +259,7 @@ pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
         let place = *places.entry(key).or_insert(groups.len());
         match groups.get_mut(place) {
             Some(group) => {
-                // The first that it lists is the one in its example.
+                // The first subject must be the one that the example is about.
                 if group.example.is_none() && finding.example.is_some() {
                     std::mem::swap(group, &mut finding);
                 }
@@ -272,7 +275,7 @@ pub(super) fn grouped(all: Vec<Finding>) -> Vec<Finding> {
     sorted(groups)
 }
 
-/// The gravest first, each without repeats.
+/// Puts the gravest first, and removes the repeats within each finding's lists.
 pub(super) fn sorted(mut groups: Vec<Finding>) -> Vec<Finding> {
     for group in &mut groups {
         for list in [&mut group.subjects, &mut group.principals, &mut group.resources] {

@@ -19,7 +19,7 @@ use crate::standing::{Assessed, assess};
 use comparison::{Comparison, NEW};
 pub use finding::{Finding, Kind, Severity};
 
-/// An estate as it is. Its findings have one subject each.
+/// A description of one estate. Its findings are not merged, so each has one subject.
 pub struct Audit {
     pub principals: Vec<Assessed>,
     /// What is open to the public or to other accounts.
@@ -27,7 +27,7 @@ pub struct Audit {
     pub broken_rules: Vec<Finding>,
 }
 
-/// All that an estate has is what it gains over an empty one.
+/// Describes an estate by reviewing it against an empty one: all that it has counts as gained.
 pub fn audit(estate: &Estate, rulebook: &Rulebook, survey: &Survey) -> Audit {
     let nothing = Estate::default();
     let comparison = Comparison::new([&nothing, estate], Moment::Stored, rulebook, survey);
@@ -39,7 +39,8 @@ pub fn audit(estate: &Estate, rulebook: &Rulebook, survey: &Survey) -> Audit {
     Audit { principals, exposure, broken_rules }
 }
 
-/// `after` is the estate at `moment`: after the plan for its own changes, and before it for drift.
+/// The findings between two estates, the gravest first. `after` is the estate at `moment`, which is [`Moment::After`]
+/// for a plan's own changes and [`Moment::Before`] for drift.
 pub fn review(before: &Estate, after: &Estate, moment: Moment, rulebook: &Rulebook, survey: &Survey) -> Vec<Finding> {
     let comparison = Comparison::new([before, after], moment, rulebook, survey);
     let mut all = principals::review(&comparison);

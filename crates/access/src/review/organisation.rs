@@ -38,7 +38,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         }
         all.extend(found.into_iter().map(|finding| attributed(comparison, finding, id, level)));
     }
-    // One that is attached nowhere in view is rated as if an account had it.
+    // A policy that is attached nowhere in view is rated as if an account had it.
     for (id, level) in new.policies.iter().filter(|(id, _)| !new.attached.contains(*id)) {
         let before = old.policies.get(id);
         if before.is_none_or(|before| !is_unchanged(before, level)) {

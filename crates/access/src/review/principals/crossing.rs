@@ -1,4 +1,4 @@
-//! The search for a request of one principal whose answer changes.
+//! The search for a request of one principal that is allowed at one moment and denied at the other.
 
 use steadyiam_policy::access::layered::{Action, Term, find_actions};
 use steadyiam_policy::access::{Answer, Callers, Request};
@@ -10,17 +10,19 @@ use crate::review::comparison::NEW;
 use crate::rules::{Reading, Target, always_allowed};
 
 impl Review<'_, '_> {
-    /// The requests that its own side allows at `to`, and not at the other moment.
+    /// The requests that the principal's own policies allow at `to`, and not at the other moment.
     fn own_crossing(&self, to: usize) -> Term<'_> {
         self.allowed(to, Reading::PLAIN) & !self.allowed(1 - to, Reading::PLAIN) & !always_allowed()
     }
 
-    /// The actions in `within` that its own side newly allows on something. None if they cannot all be told.
+    /// The actions in `within` that the principal's own policies newly allow on some resource. Empty if the search
+    /// cannot list them all.
     pub(super) fn new_actions<'a>(&'a self, within: Term<'a>) -> Vec<&'static Action> {
         find_actions(&(within & self.own_crossing(NEW)), &self.given, Callers::All).unwrap_or_default()
     }
 
-    /// A request in `within` that is allowed at `to`, and not at the other moment. The resource's side has its say.
+    /// A request in `within` that is allowed at `to`, and not at the other moment. If one lands on a resource in view,
+    /// that resource's policy must agree; otherwise the search goes on without that resource.
     pub(super) fn crossing<'a>(&'a self, to: usize, within: Term<'a>, changed: &[&Held]) -> Answer {
         let term = within.clone() & self.own_crossing(to);
         let mut settled = Vec::new();
@@ -45,7 +47,8 @@ impl Review<'_, '_> {
         Answer::Unknown(format!("it turns on more than {MOST_RESOURCES} resources"))
     }
 
-    /// The same for what only a resource's policy grants, and a limit on the principal's side holds back.
+    /// A request that only a resource's policy grants, and that the principal's Denies or boundary stop at the other
+    /// moment but not at `to`.
     pub(super) fn crossing_by_grant(&self, to: usize, within: Term<'_>) -> Answer {
         let keys =
             [self.latest().arn.as_str(), "*"].into_iter().filter_map(|name| self.context.naming.get(name)).flatten();

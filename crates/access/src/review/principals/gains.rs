@@ -13,7 +13,7 @@ use crate::review::finding::{Finding, Kind, Severity};
 use crate::rules::Reading;
 
 impl Review<'_, '_> {
-    /// With the requests that the finding covers.
+    /// A finding on the services that the principal newly has whole, and the requests that this finding covers.
     pub(super) fn whole_services(
         &self,
         new: &Powers<'_>,
@@ -40,7 +40,8 @@ impl Review<'_, '_> {
         )
     }
 
-    /// For one that is an administrator already under some conditions, such as from an address or until a date.
+    /// A finding for a principal that is an administrator already, but under conditions that the plan loosens, such as
+    /// a source address or a date. It comes with the requests that it covers.
     pub(super) fn unconditioned(&self) -> (Option<Finding>, Term<'static>) {
         let Answer::Yes(request) = self.crossing(NEW, unnamed_action(self.latest()), &[]) else {
             return (None, Term::NEVER);
@@ -50,7 +51,7 @@ impl Review<'_, '_> {
         (Some(finding.showing(&request)), Term::ALWAYS)
     }
 
-    /// One for each new policy that gives something outside `shown`, and that no graver finding is about.
+    /// A finding for each new policy that grants something beyond `shown` and the examples of the `graver` findings.
     pub(super) fn gains(&self, shown: &Term<'static>, graver: &[Finding]) -> Vec<Finding> {
         let [old, new] = self.lists(|one| &one.identity);
         let told = graver.iter().filter(|finding| {

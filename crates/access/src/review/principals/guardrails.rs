@@ -1,4 +1,4 @@
-//! A principal's Denies, its boundary and its need for MFA.
+//! Findings on what holds a principal back: a weaker Deny, a wider or removed boundary, and a dropped need for MFA.
 
 use steadyiam_policy::access::layered::{Given, Term};
 use steadyiam_policy::access::{Answer, Callers};

@@ -1,6 +1,7 @@
-//! A principal's own tags, name and path, which conditions can test.
+//! Findings on a change to a principal's own tags, name or path, which conditions can test.
 //!
-//! One search cannot give a key two values, so this only says where a changed one is tested.
+//! One search cannot give a key both its old and its new value. So a finding here has no example, and only names a
+//! policy that tests the changed key.
 
 use steadyiam_policy::access::layered::fits;
 

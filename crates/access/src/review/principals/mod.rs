@@ -1,4 +1,4 @@
-//! What changes on each principal's own side.
+//! Findings from changes on each principal's own side: its identity policies, boundary and control policies.
 
 mod crossing;
 mod gains;
@@ -22,24 +22,25 @@ use crate::inventory::Moment;
 use crate::powers::Powers;
 use crate::rules::{Assume, Reading, Side, is_service_linked};
 
-/// The resources in view that one question looks at, one by one.
+/// The most resources in view that one search puts its requests to.
 const MOST_RESOURCES: usize = 500;
 
-/// All that the findings of a principal follow from, unless its policies or a resource tell it from others.
+/// What a principal's findings depend on: its account, whether it is service-linked or undescribed, and its documents
+/// before and after. Principals with one profile share their findings.
 type Profile = (String, bool, [Option<[Vec<*const Document>; 2]>; 2]);
 
 struct Review<'c, 'e> {
     comparison: &'c Comparison<'e>,
     pair: &'c Pair<'e, Principal>,
     given: LazyCell<Given, Box<dyn FnOnce() -> Given + 'c>>,
-    /// Whether the answer turned on a resource in view.
+    /// Some answer depended on a resource in view, so the findings cannot be shared with other principals.
     met_resource: Cell<bool>,
     context: &'c Context<'e>,
 }
 
-/// What is looked up for many principals.
+/// Indexes of the resources' policies, built once for all principals.
 struct Context<'e> {
-    /// The resources whose policies name each ARN, or `*`.
+    /// For each principal's ARN, and for `*`, the resources whose policies name it.
     naming: HashMap<&'e str, Vec<&'e str>>,
     /// The resources' policies that have a condition on the caller, after the plan.
     conditional: Vec<&'e Held>,
@@ -70,7 +71,7 @@ pub(super) fn broken_rules(comparison: &Comparison<'_>) -> Vec<Finding> {
     for id in comparison.principal_ids().take_while(|_| !comparison.rulebook.rules.is_empty()) {
         let pair = comparison.principal(id);
         let review = Review::of(comparison, &pair, &context);
-        // In an audit, a policy that nobody holds breaks no rule.
+        // In an audit, a group or a policy cannot break a rule itself. Only its holders can.
         let is_idle = comparison.moment == Moment::Stored && !matches!(review.latest().role, Role::Caller | Role::Key);
         if !is_idle && review.least_reported().is_some() && review.has_change() {
             all.extend(review.broken_rules().into_iter().map(|finding| review.attributed(finding)));
@@ -106,7 +107,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         }
         .extend(found);
     }
-    // Holders that are not in view add nothing to what is said of those that are.
+    // A finding on a policy's unseen holders is dropped if the same is reported for a holder in view.
     let said = |finding: &Finding| {
         (finding.severity, finding.kind, finding.origins.first().map(|origin| origin.address.clone()))
     };
@@ -148,7 +149,7 @@ impl<'c, 'e> Review<'c, 'e> {
         keys.filter(|key| old.tags.get(*key) != new.tags.get(*key) && new.role == Role::Caller).collect()
     }
 
-    /// Before and after, if its name or its path changes.
+    /// The principal before and after, if its name or its path changes.
     fn changed_arn(&self) -> Option<[&Principal; 2]> {
         let [Some(old), Some(new)] = self.pair else { return None };
         (old.arn != new.arn && new.role == Role::Caller && !new.arn.contains('<')).then_some([old, new])
@@ -161,12 +162,13 @@ impl<'c, 'e> Review<'c, 'e> {
             || documents(&self.controls(OLD)) != documents(&self.controls(NEW))
     }
 
-    /// The mildest finding that is reported. A group or a policy counts only for holders that are not in view.
+    /// The mildest severity that is reported for this principal. `None` if nothing is. A group or a policy is reported
+    /// only for its holders that are not in view.
     fn least_reported(&self) -> Option<Severity> {
         let [old, new] = [OLD, NEW].map(|at| self.pair[at].as_deref());
         match self.latest().role {
             Role::Caller => Some(Severity::Low),
-            // The rest is its user's, and a new key is a credential.
+            // Only a change to the key's own policy counts. Its user's changes and new keys are reported elsewhere.
             Role::Key => {
                 let [before, after] = self.lists(|key| &key.boundary).map(documents);
                 (old.is_some() && new.is_some() && before != after).then_some(Severity::Low)
@@ -199,7 +201,8 @@ impl<'c, 'e> Review<'c, 'e> {
         })
     }
 
-    /// Fills in what is this principal's own: its name, the statement as it holds it, and the resources behind that.
+    /// Fills in the parts of a shared finding that belong to this principal: its name, the cited statement, and the
+    /// resources that cause the change.
     fn attributed(&self, mut finding: Finding) -> Finding {
         let (principal, [old, new]) = (self.latest(), [OLD, NEW].map(|at| self.held(at)));
         let (came, went) = (beyond(&new, &old), beyond(&old, &new));
@@ -276,7 +279,7 @@ impl<'c, 'e> Review<'c, 'e> {
         }
         let is_administrator = !found.is_empty();
         let unknown = self.unknown(was_administrator || is_administrator);
-        // What cannot be read may have all that seems to be lost.
+        // A policy that cannot be read may still grant all that seems to be lost.
         let is_legible = unknown.iter().all(|finding| finding.severity != Severity::Unknown);
         found.extend(unknown);
         if self.has_own_change() && self.pair.iter().all(Option::is_some) {
@@ -288,7 +291,7 @@ impl<'c, 'e> Review<'c, 'e> {
         if let Some(new) = new.filter(|_| !is_administrator) {
             let (whole, shown) =
                 if was_administrator { self.unconditioned() } else { self.whole_services(&new, old.as_ref()) };
-            // A lost guardrail says the same.
+            // A finding on a lost guardrail already says that the conditions are looser.
             let is_told = was_administrator && found.iter().any(|finding| finding.kind == Kind::Guardrail);
             found.extend(whole.filter(|_| !is_told));
             let doubt = new.doubt.get().filter(|_| old.as_ref().is_none_or(|old| old.doubt.get().is_none()));

@@ -11,7 +11,8 @@ use crate::review::comparison::NEW;
 use crate::review::finding::{Finding, Kind, Severity, changes};
 
 impl Review<'_, '_> {
-    /// Its own change is not needed: a trust or a target's new policy can open one.
+    /// A finding on a new or possible path. The principal itself need not change: a trust policy, or a target's new
+    /// policy, can open a path.
     pub(super) fn path(&self, id: &ObjectId) -> Option<Finding> {
         let (escalation, principal) = (&self.comparison.escalation, self.pair[NEW].as_deref()?);
         if principal.is_minio() || (principal.role != Role::Caller && !self.has_own_change()) {
@@ -21,7 +22,7 @@ impl Review<'_, '_> {
             return Some(self.certain(path));
         }
         let unknown = |predicate: String| Finding::new(Severity::Unknown, Kind::Unknown, predicate);
-        // What it cannot be told to hold itself is a finding already.
+        // A new policy of its own that cannot be read is a finding already.
         let is_opened = |path: &Path| {
             let is_changed =
                 self.has_own_change() || path.openings.iter().any(|one| changes(one, self.comparison.moment));
@@ -58,7 +59,7 @@ impl Review<'_, '_> {
         }
     }
 
-    /// For a gain of a step's actions that makes no path with what is in view.
+    /// A note for a gain of a step's actions that makes no path with the targets in view.
     pub(super) fn note_on_latent(&self, id: &ObjectId) -> Option<String> {
         let why = self.comparison.escalation.newly_latent(id)?;
         Some(format!("{why} With the account's other stacks in --with, this may be a path."))

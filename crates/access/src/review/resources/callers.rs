@@ -14,7 +14,7 @@ use crate::review::comparison::{NEW, OLD, unreadable};
 use crate::review::finding::{Finding, Kind, Severity};
 use crate::rules::{ANONYMOUS, Reading};
 
-/// The callers that are listed for one resource. A finding that stands for any others follows.
+/// The most callers that are listed for one resource. One more finding then stands for all the others.
 const MOST_CALLERS: usize = 50;
 /// The start of the accounts that the search makes up.
 const STRANGE_ACCOUNT: &str = "9999888877";
@@ -24,7 +24,7 @@ pub(super) fn account_of(principal: &str) -> Option<&str> {
 }
 
 impl Review<'_, '_> {
-    /// The error says why the search gave up.
+    /// A finding for each caller that newly gets in. The error says why the search gave up.
     pub(super) fn gains(&self) -> Result<Vec<Finding>, String> {
         if let Some(public) = self.public()?.or_else(|| self.guests()) {
             let is_open = public.severity == Severity::Critical;
@@ -42,10 +42,10 @@ impl Review<'_, '_> {
         found.extend(self.insiders(NEW, reading)?);
         let power = self.power().filter(|_| self.pair[OLD].is_some());
         for (finding, power) in found.iter_mut().filter(|one| one.kind != Kind::Unknown).zip(power.iter().cycle()) {
-            // With another external id, it was let in before.
+            // Whether the caller could assume the role before with another external id, or has a path of its own.
             let is_already = |request: &Request| {
                 let before = self.admits(OLD, Reading::without(Proof::ExternalId)) & !self.admits(OLD, Reading::PLAIN);
-                // The path of one in view is its own finding, if it is new.
+                // If the caller is in view and its path is new, that is a finding on the caller.
                 self.comparison.escalation.has_path(caller_of(request)) || self.holds_for(before, request)
             };
             if finding.example.as_ref().is_some_and(|request| {
@@ -58,7 +58,7 @@ impl Review<'_, '_> {
         Ok(found)
     }
 
-    /// What ends a sentence about a role that is, or can become, an administrator.
+    /// The clause that ends a sentence about a role that is, or can become, an administrator.
     fn power(&self) -> Option<&'static str> {
         match self.latest().nature {
             Nature::Role if self.comparison.is_administrator(self.key) => Some(", and it has administrator access"),
@@ -69,7 +69,7 @@ impl Review<'_, '_> {
         }
     }
 
-    /// Whom it lets in from the public and from other accounts, for an audit.
+    /// For an audit: findings on whom the resource admits from the public and from other accounts.
     pub(super) fn exposure(&self) -> Vec<Finding> {
         let is_closed = |held: &Held| {
             let is_own = |name: &str| name == self.latest().owner || account_of(name) == Some(&self.latest().owner);
@@ -106,7 +106,7 @@ impl Review<'_, '_> {
                     true => blocks.block_public_acls,
                     false => blocks.block_public_policy,
                 };
-            // A block refuses only new writes.
+            // A public access block refuses only new writes, so it stops the grant only if the plan writes it.
             let is_planned = |held: &Held| held.origins.iter().any(|origin| origin.is_planned);
             let written =
                 self.changed(NEW).into_iter().filter(|held| held.cite(&request).iter().any(|cited| cited.allows));
@@ -130,7 +130,7 @@ impl Review<'_, '_> {
         Ok(self.found(has & !had, Callers::Public)?.map(|request| waiting.citing(self.changed(NEW), &request, true)))
     }
 
-    /// Other accounts, and with `has_services` also services and identity providers.
+    /// Findings on the callers from outside the resource's account that newly get in.
     fn outsiders(&self, reading: Reading, has_services: bool) -> Result<Vec<Finding>, String> {
         let own = self.own_accounts();
         let (mut accounts, mut names, mut found) = (own.clone(), vec![ANONYMOUS.to_owned()], Vec::<Finding>::new());
@@ -169,7 +169,7 @@ impl Review<'_, '_> {
         Ok(found)
     }
 
-    /// For one caller from outside its account, with words for that caller.
+    /// The severity and kind of a gain by one caller from outside the resource's account, and words for that caller.
     fn rating(&self, name: &str, callers: Callers<'_>) -> Result<(Severity, Kind, String), String> {
         let is_outside = matches!(callers, Callers::Outside(_));
         let gain = |whom: String| (Severity::Medium, Kind::Gain, self.discreetly(whom, "more callers"));
@@ -224,7 +224,8 @@ impl Review<'_, '_> {
         }
     }
 
-    /// The callers of its own account that have access at `to` alone. One that is in view counts only if its own side agrees.
+    /// Findings on the callers in the resource's own account that have access at `to` and not at the other moment. A
+    /// caller in view counts only if its own policies agree.
     pub(super) fn insiders(&self, to: usize, reading: Reading) -> Result<Vec<Finding>, String> {
         let (mut names, mut found) = (Vec::new(), Vec::new());
         let finding = |whom: String, request: &Request| {
@@ -244,7 +245,8 @@ impl Review<'_, '_> {
             };
             let name = caller_of(&request).to_owned();
             if self.is_made_up(&name) || names.len() >= MOST_CALLERS {
-                // A new key's default policy leaves it to identity policies, as any other new resource does.
+                // A new key's default policy leaves access to identity policies, as any new resource does. That is no
+                // gain.
                 let is_default =
                     self.latest().nature == Nature::Key && self.pair[OLD].is_none() && !self.latest().has_document;
                 let is_told = !is_default || names.len() >= MOST_CALLERS;

@@ -1,4 +1,5 @@
-//! A resource's Denies, blocks and proofs, and whether anyone is left to manage it.
+//! Findings on what protects a resource: its Denies, its public access block and its conditions on callers. Also on a
+//! key that nobody is left to manage.
 
 use steadyiam_catalog::implied::BlockFlags;
 use steadyiam_catalog::is_stand_in_account;
@@ -12,7 +13,8 @@ use crate::review::comparison::{NEW, OLD, lacking};
 use crate::review::finding::{Finding, Kind, Severity};
 use crate::rules::{Reading, Side};
 
-/// What a block that was on, or that may have been, no longer has on.
+/// A finding on the flags of a public access block that are turned off. Where the old block is not in view, every flag
+/// may have been on.
 pub(super) fn lifted(old: Option<&Block>, new: Option<&Block>) -> Option<Finding> {
     let [had, has] =
         [old.map_or([new.is_some(); 4], |old| old.flags.all()), new.map_or([false; 4], |new| new.flags.all())];

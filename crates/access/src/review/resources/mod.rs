@@ -25,7 +25,8 @@ struct Review<'c, 'e> {
     targets: [Option<Target<'c>>; 2],
     grants: [Vec<Held>; 2],
     given: Given,
-    /// The principals and resources for which a principal's own finding has an example.
+    /// The caller and resource of each example in the principals' findings, and whether it is a loss. These are not
+    /// reported again from the resource's side.
     told: &'c HashSet<(&'c str, &'c str, bool)>,
 }
 
@@ -96,7 +97,8 @@ impl<'c, 'e> Review<'c, 'e> {
         self.pair.iter().flatten().next_back().expect("it exists before or after")
     }
 
-    /// New roles whose trust names no AWS principal all have the same findings, if they have the same trust and account.
+    /// A key for sharing findings. New roles whose trust policy names no AWS principal have the same findings, if they
+    /// have the same account and trust policy.
     fn profile(&self) -> Option<(String, *const Document)> {
         let (resource, [trust]) = (self.latest(), &self.grants[NEW][..]) else { return None };
         let is_plain =
@@ -106,7 +108,7 @@ impl<'c, 'e> Review<'c, 'e> {
             .then(|| (resource.owner.clone(), Rc::as_ptr(&trust.document)))
     }
 
-    /// What was found for another role of the same profile.
+    /// A finding of another role with the same profile, with its example moved to this role.
     fn adopted(&self, finding: &Finding) -> Finding {
         let mut finding = finding.clone();
         finding.example.iter_mut().for_each(|request| request.resource = self.key.to_owned());
@@ -117,7 +119,7 @@ impl<'c, 'e> Review<'c, 'e> {
         beyond(&self.grants[at], &self.grants[1 - at])
     }
 
-    /// All that turns its grants on or off.
+    /// The origins of the public access blocks and ownership controls, which turn the resource's grants on or off.
     fn switches(&self) -> impl Iterator<Item = Rc<Origin>> {
         let of = |resource: &Resource| {
             let of_account = self.comparison.estates.iter().filter_map(|estate| estate.blocks.get(&resource.owner));
@@ -138,7 +140,8 @@ impl<'c, 'e> Review<'c, 'e> {
             finding = if is_loss { finding.citing(came.iter().copied(), &request, false) } else { finding };
             finding = finding.citing_beyond(&self.changed(at), &self.changed(1 - at), &request, true);
             finding = finding.citing(self.changed(at).into_iter().chain(&self.grants[at]), &request, true);
-            // A caller in view may lack its own side. The finding stands, since its account can add that at any time.
+            // A caller in view may lack the identity policy that it also needs, and then the example is dropped. The
+            // finding stands, since the caller's account can add that policy at any time.
             if self.comparison.confirms(&request, self.key, at) == Some(false) {
                 finding.example = None;
             }
@@ -158,7 +161,8 @@ impl<'c, 'e> Review<'c, 'e> {
         self.grants.iter().flatten().any(|held| held.document.mentions(word))
     }
 
-    /// The search makes up a role where any principal of an account would do, or any that fits a pattern.
+    /// Whether the search made this principal up, as it does where any principal of an account or of a pattern would
+    /// do.
     fn is_made_up(&self, principal: &str) -> bool {
         [":role/", ":user/"].iter().any(|kind| principal.contains(kind))
             && !self.mentions(&format!("{principal}\""))
@@ -182,7 +186,8 @@ impl<'c, 'e> Review<'c, 'e> {
         let (resource, changed) = (self.latest(), [self.changed(NEW), self.changed(OLD)].concat());
         let scope = self.targets.iter().flatten().next_back().map_or(Term::NEVER, Target::scope);
         match self.comparison.ask(&(term.clone() & scope), given, callers, &changed) {
-            // Its policy may name it in a way that we cannot match yet.
+            // A part of the resource's ARN is not known, so the policy's `Resource` may not match it. Ask on any
+            // resource.
             Answer::No if !resource.has_certain_arn() && resource.nature != Nature::Role => {
                 let actions =
                     Some(resource.actions()).filter(|all| !all.is_empty()).map_or(Term::ALWAYS, Term::Actions);
@@ -204,7 +209,7 @@ impl<'c, 'e> Review<'c, 'e> {
         in_force(OLD) != in_force(NEW) || !self.changed(NEW).is_empty()
     }
 
-    /// It only narrows, or names nobody whom it could admit.
+    /// Whether the policy admits nobody by itself: it only narrows, or has no `Principal`.
     fn is_filter(&self) -> bool {
         let names_nobody = |held: &Held| held.document.read().is_ok_and(|read| read.allows && !read.has_principals);
         self.latest().nature == Nature::Filter
@@ -228,7 +233,7 @@ impl<'c, 'e> Review<'c, 'e> {
         }
         if self.pair[NEW].is_some() {
             let gains = self.gains().unwrap_or_else(|why| vec![Finding::unknown("a change to its policy", &why)]);
-            // Whoever gets in without a proof, the public does too.
+            // If the resource becomes public, a dropped condition on a service's source adds nothing.
             let is_public = gains.iter().any(|finding| finding.kind == Kind::Public);
             let dropped = self.dropped_proof().filter(|finding| !is_public || finding.kind == Kind::Guardrail);
             found.extend(gains.into_iter().filter(|finding| dropped.is_none() || finding.severity < Severity::Medium));
@@ -239,7 +244,7 @@ impl<'c, 'e> Review<'c, 'e> {
         found
     }
 
-    /// For a policy that admits nobody by itself.
+    /// For a policy that admits nobody by itself, a finding on whether it allows more or less.
     fn widening(&self) -> Option<Finding> {
         let is_filter = self.latest().nature == Nature::Filter;
         let allowed = |at: usize| match &self.grants[at][..] {
@@ -260,7 +265,7 @@ impl<'c, 'e> Review<'c, 'e> {
         vec![self.latest().owner.clone()]
     }
 
-    /// How an external id is read. One that only takes another's place changes nothing.
+    /// How to read the policies. If one external id only replaces another, conditions on external ids are ignored.
     fn reading(&self) -> Reading {
         let asks = |at: usize| self.grants[at].iter().any(|held| held.document.without(Proof::ExternalId).is_some());
         let differs = |to: usize| {
@@ -280,7 +285,8 @@ impl<'c, 'e> Review<'c, 'e> {
         if reading.without.is_some() { loosely & self.admits(to, Reading::PLAIN) } else { loosely }
     }
 
-    /// The same for callers of its own account that are not in view, whatever their own policies allow.
+    /// The requests from the resource's own account that are allowed at `to` and not at the other moment, for a caller
+    /// that is not in view and may have any policies of its own.
     fn crossing_within(&self, to: usize, reading: Reading) -> Term<'c> {
         let of = |(grants, within): (bool, bool)| {
             let allowed = |at: usize, reading| match &self.targets[at] {

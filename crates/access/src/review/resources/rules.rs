@@ -12,7 +12,7 @@ use crate::review::finding::Finding;
 use crate::rulebook::{Rule, not_excepted};
 use crate::rules::{Reading, Side};
 
-/// The callers that one policy names, and that are looked at for one rule.
+/// The most callers of one policy that are checked against one rule.
 const MOST_NAMED: usize = 500;
 
 impl Review<'_, '_> {
@@ -26,7 +26,7 @@ impl Review<'_, '_> {
         rule.requests(self.latest().nature == Nature::MinioBucket)
     }
 
-    /// The error says why the rule cannot be proved.
+    /// The new breaches of one rule. The error says why the rule cannot be proved to hold.
     fn broken(&self, rule: &Rule) -> Result<Vec<Finding>, String> {
         if self.found(self.requests(rule), Callers::All)?.is_none() {
             return Ok(Vec::new());
@@ -36,7 +36,7 @@ impl Review<'_, '_> {
         let mut found = self.by_grant(rule)?;
         let depends_on_callers = self.crossing_within(NEW, Reading::PLAIN) & self.requests(rule);
         if self.latest().nature != Nature::MinioBucket && self.found(depends_on_callers, Callers::All)?.is_some() {
-            // A new principal's own review has put its requests to this resource.
+            // Only existing principals are asked. A new one's own review has put its requests to this resource.
             let is_near = |one: &Principal| one.role == Role::Caller && one.account() == self.latest().owner;
             for (id, _) in self.comparison.estates[OLD].principals.iter().filter(|(_, one)| is_near(one)) {
                 let id = self.comparison.latest_id(id);
@@ -46,7 +46,7 @@ impl Review<'_, '_> {
         Ok(found)
     }
 
-    /// Callers whose own side is not in view, or has no say.
+    /// Breaches by callers that the resource's policy admits by itself, or whose own policies are not in view.
     fn by_grant(&self, rule: &Rule) -> Result<Vec<Finding>, String> {
         let own = || Term::InAccounts(self.own_accounts());
         let direct = |at: usize| match &self.targets[at] {
@@ -71,7 +71,7 @@ impl Review<'_, '_> {
                 None => {
                     found.push(self.breach(rule, &request, None));
                     let account = account_of(&name).filter(|_| self.is_made_up(&name));
-                    // Whoever admits one that it does not name admits them all.
+                    // A policy that admits one caller that it does not name admits any, so one finding is enough.
                     if !self.mentions(account.unwrap_or(&name)) {
                         break;
                     }
@@ -83,12 +83,13 @@ impl Review<'_, '_> {
         Ok(found)
     }
 
-    /// A session counts as its role.
+    /// Whether the rule excepts the caller. A session counts as its role.
     fn excepts(&self, rule: &Rule, name: &str) -> bool {
         rule.excepts(name) || crate::decision::role_of(name).is_some_and(|role| rule.excepts(&role))
     }
 
-    /// As in a policy, another account's root stands for all of it. The root of the resource's own is only itself.
+    /// Whether the rule excepts the root of the caller's account, which stands for that whole account, as in a policy.
+    /// The root of the resource's own account stands only for itself.
     fn excepts_account_of(&self, rule: &Rule, name: &str) -> bool {
         let other = Arn::parse(name).filter(|arn| account_of(name).is_some() && arn.account != self.latest().owner);
         other

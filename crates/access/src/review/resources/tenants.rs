@@ -14,10 +14,10 @@ use crate::rules::{ANONYMOUS, Reading};
 
 const COGNITO: &str = "cognito-identity.amazonaws.com";
 const GITHUB_SUBJECT: &str = "token.actions.githubusercontent.com:sub";
-/// The values of one key that are tried.
+/// The most values of one condition key that are tried.
 const MOST_VALUES: usize = 100;
 
-/// In an id, or in an ARN.
+/// The account in a value that is an account id or an ARN.
 fn account_in(value: &str) -> Option<&str> {
     let field = if value.starts_with("arn:") { value.split(':').nth(4)? } else { value };
     Some(field).filter(|id| id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_digit()))
@@ -32,14 +32,14 @@ impl Review<'_, '_> {
         self.grants[at].iter().flat_map(|held| held.document.values_of(key)).collect()
     }
 
-    /// A new request in which `key` has a value that fits `pattern`.
+    /// A newly allowed request in which `key` has a value that fits `pattern`.
     fn gained_with(&self, key: &str, pattern: &str, callers: Term<'_>) -> Option<Request> {
         let mut given: Given = self.given.clone();
         given.context.insert(key.to_owned(), vec![pattern.replace(['*', '?'], "x")]);
         self.ask_given(self.crossing(NEW, Reading::PLAIN) & callers, &given, Callers::All).witness().cloned()
     }
 
-    /// Anybody can get a guest's token from an identity pool.
+    /// A finding on a role that newly admits a Cognito identity pool's guests. Anybody can get a guest's token.
     pub(super) fn guests(&self) -> Option<Finding> {
         self.grants[NEW].iter().find(|held| held.document.mentions(COGNITO))?;
         let request =
@@ -73,7 +73,7 @@ impl Review<'_, '_> {
                 }
             }
         }
-        // Which owner is the team's own shows only from what the role trusted before.
+        // The team's own GitHub owners are not known, so they are taken to be those that the role trusted before.
         let had = self.values(OLD, GITHUB_SUBJECT);
         let known = BTreeSet::from_iter(had.iter().filter_map(|subject| owner_in(subject)).map(str::to_lowercase));
         for subject in self.values(NEW, GITHUB_SUBJECT).iter().filter(|_| !known.is_empty()).take(MOST_VALUES) {
