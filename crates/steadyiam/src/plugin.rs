@@ -1,4 +1,4 @@
-//! Running as a provider.
+//! Running as an ordinary provider plugin, when the CLI starts this binary from a mirror.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,12 +13,13 @@ use steadyiam_terraform::configuration::sensitivity::Sensitivity;
 
 use crate::stack::read_configuration;
 
-/// Core passes no arguments. A provisioner or `external` program inherits its variables, but does pass some.
+/// Whether core started this process as a provider. A provisioner or an `external` program inherits core's variables
+/// too, but only core passes no arguments.
 pub(crate) fn is_wanted() -> bool {
     serve::started_by_core() && std::env::args_os().len() == 1
 }
 
-/// The environment, without what is not text.
+/// The environment variables, without those that are not valid UTF-8.
 pub(crate) fn variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }

@@ -32,7 +32,7 @@ pub(crate) fn change_lines(changes: &[Change]) -> impl Iterator<Item = Line> {
     })
 }
 
-/// Such as "more access, and a weakened Deny". It holds none of the policy's text.
+/// The verdict in words, such as "more access, and a weakened Deny". It never quotes the policy.
 pub(crate) fn verdict_words(comparison: &Comparison) -> String {
     let access = match comparison.access() {
         Access::Same => "the same access",
@@ -48,7 +48,7 @@ pub(crate) fn witness_lines(comparison: &Comparison) -> impl Iterator<Item = Lin
     verdict::lines(comparison).into_iter().map(|line| (Style::new(), line))
 }
 
-/// With nothing left that a terminal would act on, or that would start another line or turn the text round.
+/// Escapes the characters that a terminal would act on, that start a new line, or that reverse the text's direction.
 pub(crate) fn inert(text: &str) -> String {
     let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_active) {
@@ -61,14 +61,15 @@ pub(crate) fn coloured(lines: impl IntoIterator<Item = Line>, indent: &str) -> S
     lines.into_iter().map(|(style, line)| format!("{indent}{style}{}{style:#}\n", inert(&line))).collect()
 }
 
-/// The fence is longer than any run of backticks inside, so nothing can end it early.
+/// The lines as a Markdown code block. The fence is longer than any run of backticks inside, so nothing can end it
+/// early.
 pub(crate) fn fenced(lines: impl IntoIterator<Item = Line>) -> String {
     let body: String = lines.into_iter().map(|(_, line)| inert(&line) + "\n").collect();
     let fence = "`".repeat(3.max(1 + body.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
     format!("{fence}diff\n{body}{fence}\n")
 }
 
-/// `text` with as many of `sections` as a comment holds, and a line on the rest.
+/// Appends as many of `sections` as fit in a pull request's comment, and says how many were left out.
 pub(crate) fn fitted(mut text: String, sections: impl Iterator<Item = String>) -> String {
     let mut left_out = 0;
     for section in sections {
@@ -89,7 +90,7 @@ pub(crate) fn cited_json(cited: &Cited) -> Json {
     })
 }
 
-/// Cut short, since a managed policy's statement can list thousands of actions.
+/// A cited statement in one line. It is cut short, since a managed policy's statement can list thousands of actions.
 pub(crate) fn cited_words(cited: &Cited) -> String {
     const LONGEST: usize = 400;
     let text = if cited.statement.is_null() { "(sensitive)".to_owned() } else { cited.statement.to_string() };

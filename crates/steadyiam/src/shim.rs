@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 pub(crate) const CLIS: [&str; 2] = ["terraform", "tofu"];
 
-/// The CLI whose name `program` ends in.
+/// The CLI that `program` names, by the last part of its path.
 pub(crate) fn cli_named(program: &OsStr) -> Option<&'static str> {
     CLIS.into_iter().find(|name| Path::new(program).file_name() == Some(OsStr::new(name)))
 }
@@ -19,7 +19,7 @@ pub(crate) fn started_as() -> Option<&'static str> {
     cli_named(&env::args_os().next()?)
 }
 
-/// Whether it leads to this binary, or to another copy that is or was installed.
+/// Whether `path` leads to this binary, or to another steadyiam that is or once was installed.
 fn is_shim(path: &Path) -> bool {
     let is_named = |target: PathBuf| target.file_name() == Some(OsStr::new("steadyiam"));
     let target = fs::canonicalize(path).ok();
@@ -46,7 +46,7 @@ pub(crate) fn real(name: &OsStr) -> Result<OsString> {
         .into())
 }
 
-/// `program`, unless that is a shim, which would start a second `run` inside the first.
+/// `program`, or the real CLI if `program` is a shim, which would start a second `run` inside the first.
 pub(crate) fn past_any(program: OsString) -> Result<OsString> {
     let path = Path::new(&program);
     let first = if path.components().count() > 1 { Some(path.to_owned()) } else { on_path(&program).next() };
@@ -66,7 +66,7 @@ pub(crate) fn install(folder: &Path) -> Result<()> {
             "{link:?} exists, and is not a shim. Nothing was changed. Give a folder of its own to --shim."
         );
     }
-    // By rename, so that a command which starts meanwhile never misses the shim.
+    // Each link is put in place by a rename, so that a command which starts meanwhile never misses the shim.
     let put = |link: &PathBuf| {
         fs::create_dir_all(folder)?;
         tempfile::Builder::new()

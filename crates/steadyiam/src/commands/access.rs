@@ -1,4 +1,4 @@
-//! `steadyiam access`.
+//! `steadyiam access`: an audit of who has administrator access, and what is exposed.
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,4 +1,4 @@
-//! `steadyiam can` and `steadyiam who-can`.
+//! `steadyiam can` and `steadyiam who-can`: the decision on one request, for one caller or for all.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -116,7 +116,7 @@ impl Asked {
         Question { action: action.clone(), resource: resource.clone(), context, is_exact: *exact, owner: owner.clone() }
     }
 
-    /// Gives `answer` the estate of `sources`.
+    /// Builds the estate of `sources`, and runs `answer` on it.
     fn within<T: Send>(
         &self,
         sources: &[PathBuf],

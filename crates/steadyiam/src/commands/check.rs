@@ -1,4 +1,4 @@
-//! `steadyiam check`.
+//! `steadyiam check`: the plan-time checks, on policy files.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -129,7 +129,7 @@ impl Checked {
 
     fn snippet(&self, finding: &Finding, renderer: &Renderer) -> String {
         let source = self.policy.text().lines().nth(finding.position.line - 1).unwrap_or_default();
-        // One character for another, so that the column still holds.
+        // Each control character is replaced by exactly one character, so that the finding's column still holds.
         let line: String = source
             .chars()
             .map(|c| {

@@ -1,4 +1,4 @@
-//! `steadyiam diff`.
+//! `steadyiam diff`: the differences in meaning between two policy files.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,7 +39,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let new = read_policy(&arguments.new)?;
     let service = arguments.service.unwrap_or_else(|| Service::guess(&[&old, &new]));
     let changes = changes(&old, &new, service);
-    // Equal texts need no search, and may hold what the search does not understand.
+    // The same policy needs no search, which could give up on an operator that it does not understand.
     let comparison = if changes.is_empty() {
         compare(&Policy::empty(), &Policy::empty(), service)
     } else {

@@ -1,4 +1,4 @@
-//! `steadyiam doctor`.
+//! `steadyiam doctor`: what `run` would do for a stack, and the problems that it would meet.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -125,7 +125,7 @@ async fn examine_session(session: &Session, report: &mut Report) {
     if let Err(error) = &survey.state {
         report.problem(format!("The state cannot be read: {error:#}"));
     }
-    // A remote backend would start a real run for this.
+    // With a remote backend, this plan would start a real run on the server.
     if invocation.remote_backend().is_none()
         && let Err(error) = session.configure_providers().await
     {
@@ -153,7 +153,7 @@ async fn examine_session(session: &Session, report: &mut Report) {
     }
 }
 
-/// One problem for each of the CLI's errors, but for those that only follow from another.
+/// Reports each of the CLI's errors as a problem, except those that only follow from another.
 fn explain_failed_plan(said: &str, cli: &str, report: &mut Report) {
     let (start, errors) = said.split_once("Error: ").unwrap_or(("", said));
     let (echoes, causes): (Vec<&str>, Vec<&str>) =
@@ -180,7 +180,8 @@ async fn strays(session: &Session, state: &StateFile, report: &mut Report) {
     }
 }
 
-/// `reasons` say why provider blocks are left to stock, whose accounts we therefore do not know.
+/// Reports the accounts that the provider blocks reach, and stored objects that are in none of them. `reasons` say why
+/// some blocks are left to stock; their accounts are not known.
 fn accounts(session: &Session, reasons: BTreeSet<String>, survey: &Survey, report: &mut Report) {
     let instances = session.instances();
     let clients = instances.iter().filter_map(|instance| instance.configured());

@@ -49,7 +49,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// By rename, so that a provider which is running keeps its file, and a failed copy leaves nothing.
+/// Copies this binary into place by a rename, so that a running provider keeps its file, and a failed copy leaves
+/// nothing.
 fn copy_self(folder: &Path, name: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut copy = tempfile::NamedTempFile::new_in(folder)?;

@@ -1,4 +1,4 @@
-//! `steadyiam review`.
+//! `steadyiam review`: what a plan does to access, with an exit code for CI.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -54,7 +54,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         Format::Markdown => review.markdown(),
     })?;
     let is_met = arguments.fail_on.is_some_and(|gate| review.meets(gate));
-    // Freeing a large plan takes longer than ending without.
+    // The process is about to end, and freeing a large plan is slow.
     std::mem::forget((plan, review));
     Ok(ExitCode::from(u8::from(is_met)))
 }

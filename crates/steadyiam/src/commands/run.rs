@@ -1,4 +1,4 @@
-//! `steadyiam run`.
+//! `steadyiam run`: starts the CLI with steadyiam as its provider, and finishes the apply's work when the CLI ends.
 
 use std::env;
 use std::ffi::OsString;
@@ -17,10 +17,10 @@ use crate::session::{Options, Session, is_served};
 use crate::shim::CLIS;
 use crate::stack::Invocation;
 
-/// By then, a CLI that plans here has called its providers.
+/// A CLI that plans on this machine has called its providers within this time.
 const TIME_TO_FIRST_CALL: Duration = Duration::from_secs(10);
 
-/// What a new user may put where the CLI's name belongs.
+/// The subcommands that a new user may type in place of the CLI's name.
 pub(crate) const CLI_COMMANDS: [&str; 5] = ["init", "plan", "apply", "destroy", "import"];
 const VARIABLES: &str = "Environment:
   STEADYIAM_CHECKS=warn       Make the plan-time checks' errors warnings
@@ -51,7 +51,7 @@ pub(crate) struct Arguments {
     command: Vec<OsString>,
 }
 
-/// What a shim does: `run`, on the real CLI of its name.
+/// The entry point of a shim: `run` on the real CLI of the same name.
 pub(crate) fn as_shim(name: &str) -> Result<ExitCode> {
     let command = [crate::shim::real(name.as_ref())?].into_iter().chain(env::args_os().skip(1)).collect();
     run(Arguments { command, ..Arguments::default() })
@@ -64,7 +64,7 @@ pub(crate) fn run(
         anyhow::bail!("{word} needs the CLI's name before it: steadyiam run -- terraform {word}");
     }
     let invocation = Invocation::new(command.remove(0), command)?;
-    // A folder that is not initialised ends up here too, and the CLI then asks for `init`.
+    // With nothing to stand in for, become the CLI. That includes a folder without `init`, which the CLI reports.
     if !invocation.needs_providers() || !invocation.locked_providers()?.iter().any(is_served) {
         if !CLIS.iter().any(|cli| invocation.name().contains(cli)) {
             anstream::eprintln!(
@@ -93,7 +93,8 @@ pub(crate) fn run(
     Ok(if status.success() && !is_settled { ExitCode::FAILURE } else { exit_code(status).into() })
 }
 
-/// How the CLI ended, and whether all that its plan showed or announced has been done.
+/// Runs the CLI against the session. Returns its exit status, and whether all that its plan showed or announced has
+/// been done.
 async fn stand_by(session: &Session) -> Result<(ExitStatus, bool)> {
     session.check().await?;
     session.recall_plan().await?;
@@ -106,7 +107,7 @@ async fn stand_by(session: &Session) -> Result<(ExitStatus, bool)> {
     say_if_remote(session);
     let status = if let Some(status) = early { status } else { running.await };
     let status = status.map_err(|error| invocation.cannot_start(&error))?;
-    // A plan that failed is saved too, but cannot be applied.
+    // The CLI also saves a plan that failed. That one cannot be applied, so needs no note.
     if status.code() != Some(1) && session.plan_saved_at() != saved_before {
         session.annotate_plan()?;
     }
@@ -116,7 +117,8 @@ async fn stand_by(session: &Session) -> Result<(ExitStatus, bool)> {
     Ok((status, session.settle(status).await))
 }
 
-/// Only the server knows whether such a workspace runs remotely, but it shows in the CLI not calling us.
+/// Warns if the plan seems to run remotely. Only the server knows the workspace's execution mode, but in a remote run
+/// the CLI never calls us.
 fn say_if_remote(session: &Session) {
     let invocation = &session.shared.invocation;
     if let Some(backend) = invocation.remote_backend().filter(|_| invocation.makes_a_plan() && !session.was_used()) {

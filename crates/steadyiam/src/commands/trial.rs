@@ -1,4 +1,4 @@
-//! `steadyiam trial`.
+//! `steadyiam trial`: one plan with stock and one with steadyiam, compared.
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,4 +1,4 @@
-//! An estate as it is: each principal's standing, what is exposed, and which rules are broken.
+//! The report of `steadyiam access`: each principal's standing, what is exposed, and which rules are broken.
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
@@ -68,13 +68,13 @@ impl Audit {
                 broken_rules: reported(&found.broken_rules),
                 notes: gathered.has_followed.then_some(BY_REFERENCE).into_iter().chain([SCOPE]).collect(),
             };
-            // Freeing a large estate takes longer than ending without.
+            // The process is about to end, and freeing a large estate is slow.
             std::mem::forget((found, estates, survey, gathered, files));
             Ok(this)
         })
     }
 
-    /// In our own words only.
+    /// The counts. They quote nothing from the sources, so they are safe outside a Markdown fence.
     fn summary(&self) -> String {
         let count = |standing: Standing| self.principals.iter().filter(|one| one.standing == standing).count();
         let counts = Standing::ALL.into_iter().filter(|standing| count(*standing) > 0);
@@ -107,7 +107,7 @@ impl Audit {
         format!("{summary}{findings}{}{}\n", String::from_iter(principals), self.notes.join("\n"))
     }
 
-    /// Whatever a source's author wrote stands inside a fence.
+    /// All text from the sources stands inside a fence, so that it cannot act as Markdown.
     pub(crate) fn markdown(&self) -> String {
         let findings = self.findings().map(|one| fenced(one.lines()) + "\n");
         let groups = self.principals.chunk_by(|one, other| one.standing == other.standing && one.diagram.is_empty());

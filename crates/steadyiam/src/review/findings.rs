@@ -17,10 +17,10 @@ use crate::rules_file::{RulesFile, Waiver};
 use crate::sources::foresight::Foresight;
 use crate::sources::{Gathered, PlanView, Secrets, SourceFile};
 
-/// The services that a summary of gains names. The JSON has them all.
+/// The most services that a summary of gains names. The JSON has them all.
 const MOST_SERVICES: usize = 6;
 
-/// What a plan is reviewed against.
+/// What a plan is reviewed against: other stacks, looked-up policies and the team's rules.
 pub(crate) struct Surroundings {
     pub(crate) others: Vec<SourceFile>,
     pub(crate) lookup: bool,
@@ -39,11 +39,11 @@ pub(super) struct Reported {
     pub(super) kind: Kind,
     pub(super) summary: String,
     pub(super) causes: Vec<Cause>,
-    /// The example and the statement, in words.
+    /// The lines below the summary: the path, the example, the gains and the deciding statement.
     pub(super) details: Vec<String>,
-    /// In Mermaid. Empty if it has no path.
+    /// The finding's path as a Mermaid diagram. Empty if it has no path.
     pub(super) diagram: String,
-    /// Also one that has ended.
+    /// The waiver for this finding's id, even if it has ended.
     pub(super) waiver: Option<Waiver>,
     pub(super) json: Json,
 }
@@ -52,7 +52,7 @@ pub(super) struct Reported {
 pub(super) struct Findings {
     pub(super) planned: Vec<Reported>,
     pub(super) drift: Vec<Reported>,
-    /// Each with the addresses that it is about.
+    /// Each caveat's text, with the addresses that it is about.
     pub(super) caveats: Vec<(&'static str, Vec<String>)>,
 }
 
@@ -61,7 +61,7 @@ pub(super) fn survey() -> Survey {
 }
 
 impl Findings {
-    /// The plan's own, but for those that are waived.
+    /// The plan's own findings that are not waived.
     pub(super) fn standing(&self) -> impl Iterator<Item = &Reported> {
         self.planned.iter().filter(|one| !one.is_waived())
     }
@@ -81,12 +81,13 @@ impl Findings {
         };
         let mut findings = Self { planned: reported(0), drift: reported(1), caveats: gathered.inventory.caveats() };
         if view.plan.errored {
-            // Its id is the same in every plan, so a waiver would pass them all.
+            // This finding cannot be waived. Its id is the same in every plan, so one waiver would pass every failed
+            // plan.
             let failed = Reported::of(&Finding::of_failed_plan(), Moment::After, None, secrets, &RulesFile::default());
             findings.planned.insert(findings.planned.partition_point(|one| one.severity < Severity::Unknown), failed);
         }
         findings.planned.sort_by_key(Reported::is_waived);
-        // Freeing a large estate takes longer than ending without.
+        // The process is about to end, and freeing a large estate is slow.
         std::mem::forget((estates, survey, gathered));
         Ok(findings)
     }
@@ -155,7 +156,8 @@ fn gains_json(finding: &Finding) -> Json {
     finding.gains().into_iter().map(|(service, levels)| (service, counts(levels))).collect()
 }
 
-/// The services with the gravest levels come first. A lone action is the example, and needs no summary.
+/// Counts of the gained actions, such as `s3: 2 write, 5 read`, with the gravest levels first. `None` for a single
+/// action, which the example shows already.
 fn gains_in_words(finding: &Finding) -> Option<String> {
     let mut all = Vec::from_iter(finding.gains());
     all.iter().flat_map(|(_, levels)| levels.values()).sum::<usize>().checked_sub(2)?;
@@ -169,7 +171,8 @@ fn gains_in_words(finding: &Finding) -> Option<String> {
     Some(format!("New actions: {}", words.join("; ")))
 }
 
-/// From whom it is about and what decides it. No address, line or example goes in, since those change with the rest of a stack.
+/// A stable id for waivers: a digest of the finding's subjects, its wording and its deciding statement. Lines and
+/// examples are left out, since they change with the rest of a stack. Addresses count only if no statement is cited.
 fn id_of(finding: &Finding, shown: &Json, secrets: &Secrets) -> String {
     let mut subjects = Vec::from_iter(finding.subjects.iter().map(|subject| secrets.hide(subject)));
     subjects.sort();

@@ -1,4 +1,4 @@
-//! Findings as lines. The first says whether the plan may be approved.
+//! Findings as lines of text, and the opening verdict on whether the plan may be approved.
 
 use anstyle::{AnsiColor, Style};
 use steadyiam_access::Severity;
@@ -7,7 +7,7 @@ use super::findings::{Cause, Findings, Reported};
 use crate::render::Line;
 use crate::rules_file::Waiver;
 
-/// The causes that one finding lists. The JSON has them all.
+/// The most causes that one finding lists. The JSON has them all.
 const MOST_CAUSES: usize = 5;
 const SEVERITIES: [Severity; 5] =
     [Severity::Critical, Severity::High, Severity::Unknown, Severity::Medium, Severity::Low];
@@ -57,7 +57,7 @@ impl Findings {
         self.caveats.iter().map(line).collect()
     }
 
-    /// In our own words only.
+    /// The report's first line. It quotes nothing from the plan, so it is safe outside a Markdown fence.
     pub(super) fn verdict(&self) -> String {
         let count = |severity: Severity| self.standing().filter(|one| one.severity == severity).count();
         let counts = SEVERITIES.into_iter().filter(|severity| count(*severity) > 0);

@@ -1,6 +1,6 @@
 //! How much a change matters, and the gates that a user sets on that.
 
-/// Of a policy or a link taken alone, from most to least.
+/// How much a change to one policy or link matters, taken alone. Ordered from the gravest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum FailOn {
     More,

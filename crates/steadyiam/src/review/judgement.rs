@@ -1,4 +1,4 @@
-//! Comparing one policy's old text with its new one, which may have symbols.
+//! Compares one policy's old text with its new one, which may have symbols for names that are known only after apply.
 
 use steadyiam_policy::access::{Answer, Callers, Comparison, ContextValue, compare, gained_by};
 use steadyiam_policy::{Change, Policy, Service, changes};
@@ -17,7 +17,7 @@ pub(super) struct Judgement {
     pub(super) changes: Vec<Change>,
     pub(super) comparison: Comparison,
     pub(super) exposure: Option<Exposure>,
-    /// The new text, with a reference for each symbol.
+    /// The new text, with each symbol shown as the reference that it stands for.
     pub(super) document: Option<String>,
 }
 
@@ -27,7 +27,7 @@ pub(super) struct Texts<'a> {
     pub(super) service: Service,
 }
 
-/// `None` if one of them is not a policy. `own` gives the accounts that do not count as others.
+/// `None` if either text is not a policy. `own` gives the stack's own accounts, whose access is not cross-account.
 pub(super) fn judge(
     Texts { old, new, service }: Texts<'_>,
     symbols: Option<&Symbols>,
@@ -42,7 +42,7 @@ pub(super) fn judge(
     let symbolic = symbolic.map(|(symbols, text)| (symbols, as_before.as_ref().map_or(text, |one| &one.text)));
     if let Some((symbols, text)) = symbolic {
         new = Policy::parse(&symbols.shaped(text)).ok()?;
-        // An old text that looks like a reference is not that reference.
+        // An old text can spell out the same characters as a shown reference. It still differs from the real value.
         if changes.is_empty() {
             changes = steadyiam_policy::changes(&Policy::empty(), &parse(document.as_deref())?, service);
         }
@@ -62,7 +62,7 @@ pub(super) fn judge(
     Some(Judgement { changes, comparison, exposure, document })
 }
 
-/// Looks for the gain that matters most, and makes that the example.
+/// Looks for a gain by the public, and then by another account. The first one found becomes the comparison's example.
 fn expose(
     comparison: &mut Comparison,
     old: &Policy,
@@ -79,8 +79,10 @@ fn expose(
     None
 }
 
-/// A stand-in matches only what every value would. So a "no" holds for the real value too, unless it rests on what is left out:
-/// by a negation, by a `?` that counts characters, or by a Deny that the stand-in happens to miss.
+/// Turns a "no" into "unknown" where it may not hold for the real value of a symbol.
+///
+/// A stand-in matches only the patterns that every value would. So a "no" holds for the real value too, unless it rests
+/// on a failed match: under a negation, a `?` that counts characters, or a Deny that the stand-in misses.
 fn doubt(comparison: &mut Comparison, old: &str, new: &str) {
     let has = |text: &str, word: &str| text.to_ascii_lowercase().contains(word);
     let leaves_out = [old, new].iter().any(|text| has(text, "not") || text.contains(['?', '\\']));
@@ -93,7 +95,8 @@ fn doubt(comparison: &mut Comparison, old: &str, new: &str) {
     }
 }
 
-/// What is gained even if the look-up finds the same stands. The rest turns on what it finds.
+/// For a comparison that assumed a deferred data source to find its old value. A gain stands whatever it finds, but a
+/// "no" becomes "unknown".
 fn doubt_lookup(comparison: &mut Comparison, old: &str, reference: &str) {
     let undenied = old.to_ascii_lowercase().contains("deny").then_some(&mut comparison.undenied);
     for answer in [&mut comparison.gained].into_iter().chain(undenied).filter(|answer| **answer == Answer::No) {

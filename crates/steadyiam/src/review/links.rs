@@ -1,4 +1,4 @@
-//! Who gains or loses which policy or group.
+//! The attachments and memberships that a plan adds or removes: who gains or loses which policy or group.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -13,7 +13,7 @@ use steadyiam_terraform::plan::{Plan, ResourceChange};
 /// The attributes that can name either end of a link, besides the one that lists it.
 const NAMING: [&str; 8] = ["user", "group", "role", "name", "policy_arn", "user_name", "group_name", "role_name"];
 
-/// The provider configuration, the holder and the grant.
+/// What makes two links the same: the provider configuration, the holder and the grant.
 type Key = (String, String, String);
 
 pub(super) struct Link {
@@ -21,7 +21,7 @@ pub(super) struct Link {
     pub(super) holder: String,
     pub(super) grant: String,
     pub(super) gains: bool,
-    /// It was made outside the configuration, and the plan leaves it.
+    /// The link was made outside the configuration, and the plan leaves it in place.
     pub(super) drifted: bool,
     /// The address of the resource that makes the attached policy, if the plan has one.
     pub(super) policy: Option<String>,
@@ -33,9 +33,9 @@ struct Listed {
     grant: String,
     policy: Option<Entity>,
     attribute: &'static str,
-    /// Destroying the resource leaves it.
+    /// The link stays when the resource is destroyed.
     outlasts: bool,
-    /// False if the resource only lets it stay.
+    /// False if the resource only allows the link to stay, as an `_exclusive` list of inline policies does.
     is_added: bool,
 }
 
@@ -52,7 +52,7 @@ fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
                 catalog::Link::Member { user, group } => {
                     (user, format!("membership of group {:?}", group.name.as_str()))
                 }
-                // Any other inline policy comes with its document.
+                // An inline policy that a resource writes is reviewed by its document, in `policies`.
                 catalog::Link::Inline { on, name } if !is_added => (on, format!("inline policy {:?}", name.as_str())),
                 catalog::Link::Inline { .. } | catalog::Link::Document { .. } | catalog::Link::Statement { .. } => {
                     continue;
@@ -71,13 +71,13 @@ fn links_in(type_name: &str, object: &Object) -> Vec<Listed> {
     all
 }
 
-/// `shown` has a reference in angle brackets for each unknown part.
+/// Words for a name that is not known yet. `shown` has a reference in angle brackets for each unknown part.
 fn late(shown: String) -> String {
     let alone = shown.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).filter(|inner| !inner.contains('<'));
     format!("(known after apply: {})", alone.unwrap_or(&shown))
 }
 
-/// `object` with words in place of what is unknown or sensitive, so that no link goes unlisted and no secret is shown.
+/// `object` with words such as "(known after apply)" in place of unknown values, so that no link goes unlisted.
 fn worded(object: &Object, resource: &ResourceChange, linker: &Linker<'_, '_>) -> Object {
     let Linker { predictor, foresight, .. } = linker;
     let ownerships = ownerships(&resource.type_name);
@@ -86,7 +86,7 @@ fn worded(object: &Object, resource: &ResourceChange, linker: &Linker<'_, '_>) -
             NAMING.contains(&name) || ownerships.iter().any(|one| one.attribute() == name || one.owner.contains(&name));
         let foreseen =
             foresight.filter(|_| is_an_end && !value.is_known()).map(|all| all.argument(resource, name, late));
-        // What is not set, such as a generated name, is the provider's to choose.
+        // An argument that is not set, such as a generated name, is the provider's to choose. Keep the planned value.
         let value =
             foreseen.as_ref().filter(|foreseen| !matches!(foreseen, Value::Null | Value::Unknown)).unwrap_or(value);
         let late = || match predictor.sources(resource, name) {
@@ -94,7 +94,7 @@ fn worded(object: &Object, resource: &ResourceChange, linker: &Linker<'_, '_>) -
             sources => Value::String(format!("(known after apply: {sources})")),
         };
         let value = match value {
-            // The service fills in a role's unset list.
+            // A role's list is also unknown when it is not set, and the service fills it in. That adds no link.
             Value::Unknown
                 if name == "managed_policy_arns"
                     && (foreseen == Some(Value::Null) || predictor.is_configured(resource, name) != Some(true)) =>
@@ -121,7 +121,7 @@ struct Linker<'p, 'e> {
     foresight: Option<&'p Foresight<'e>>,
     /// The addresses of the resources that make each policy.
     makers: OnceCell<BTreeMap<Entity, Vec<&'p str>>>,
-    /// Some provider has several configurations, so one name can mean two things.
+    /// Some provider has several configurations, so one name can mean objects in two accounts.
     has_aliases: bool,
 }
 
@@ -155,7 +155,7 @@ impl Linker<'_, '_> {
         let provider =
             if self.has_aliases { self.predictor.provider_of(resource).unwrap_or(&resource.address) } else { "" };
         let keyed = |one: Listed| {
-            // Two that are not known yet need not be the same.
+            // Two links that are not known yet can read the same and still differ, so each is keyed by its resource.
             let is_late = [&one.holder, &one.grant].iter().any(|text| text.contains("(known after apply"));
             let scope = if is_late { &resource.address } else { provider };
             ((scope.to_owned(), one.holder.clone(), one.grant.clone()), one)
@@ -170,7 +170,7 @@ impl Linker<'_, '_> {
     fn changed(&self, resource: &ResourceChange, drifted: bool) -> Vec<(Key, Link)> {
         let change = &resource.change;
         let after = resource.change.after();
-        // A set that is left unset says nothing of its members.
+        // An unset `managed_policy_arns` does not manage the attachments, so none is lost by it.
         let is_unowned =
             after.as_ref().is_some_and(|after| worded(after, resource, self).value("managed_policy_arns").is_null());
         let stays = |one: &Listed| {
@@ -216,13 +216,13 @@ pub(super) fn review<'p>(
             linker.changed(resource, false).into_iter().filter(|(key, link)| seen.insert((key.clone(), link.gains))),
         );
     }
-    // What one resource lets go of and another takes up has only been renamed.
+    // A link that one resource drops and another adds has only moved between them.
     links.retain(|(key, link)| !seen.contains(&(key.clone(), !link.gains)));
     let mut strays: Vec<_> =
         plan.resource_drift.iter().filter(holds_grants).flat_map(|one| linker.changed(one, true)).collect();
     strays.retain(|(key, link)| link.gains && !seen.contains(&(key.clone(), false)));
     if !strays.is_empty() {
-        // A role's list also mirrors what other resources attach.
+        // A role's `managed_policy_arns` also mirrors what other resources attach, so it counts only if configured.
         let holders = resources.filter(|one| {
             ownerships(&one.type_name).iter().all(|ownership| ownership.presence != Presence::Mirrored)
                 || predictor.is_configured(one, "managed_policy_arns") == Some(true)

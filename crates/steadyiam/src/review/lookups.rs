@@ -1,4 +1,7 @@
-//! A data source that is only deferred usually finds what it found before, which the old policy then has in the symbol's place.
+//! Guesses the values of deferred data sources from the old policy.
+//!
+//! A data source whose read is only put off usually finds what it found before. The old policy then has that value
+//! where the new one has a symbol.
 
 use std::collections::BTreeSet;
 
@@ -6,13 +9,13 @@ use serde_json::Value as Json;
 use steadyiam_policy::{Policy, Service, changes};
 use steadyiam_terraform::evaluate::Symbols;
 
-/// Each costs a comparison of the two texts.
+/// The most values that are tried, since each costs a comparison of the two texts.
 const MOST_TRIES: usize = 200;
 
 /// The new text with old values in place of some looked-up symbols.
 pub(super) struct AsBefore {
     pub(super) text: String,
-    /// One of those symbols.
+    /// The reference of one of those symbols, for the message.
     pub(super) reference: String,
 }
 
@@ -24,7 +27,7 @@ fn strings_in(json: &Json, found: &mut BTreeSet<String>) {
     }
 }
 
-/// `None` if no old value brings `new` closer to `old`.
+/// Puts values from `old` in place of the data sources' symbols in `new`. `None` if none brings the two closer.
 pub(super) fn as_before(old: &Policy, new: &str, symbols: &Symbols, service: Service) -> Option<AsBefore> {
     let looked_up = |c: char| {
         let reference = symbols.reference(&c.to_string())?;

@@ -1,4 +1,5 @@
-//! What a plan does to access.
+//! What a plan does to access: the findings over all layers, and each policy and link taken alone. The reports of
+//! `review` and `access` are made here.
 
 mod audit;
 mod findings;
@@ -38,11 +39,11 @@ pub(crate) struct Review {
     policies: Vec<Reviewed>,
     links: Vec<Link>,
     others: Vec<Other>,
-    /// What earlier applies left, which only a saved plan in its own stack can show.
+    /// What interrupted applies left behind. Only a saved plan, read in its own stack, can show that.
     leftovers: Vec<Named>,
     /// The plan failed half-way, so it lacks changes.
     incomplete: bool,
-    /// A file of the root module, for what has no place of its own.
+    /// A file of the root module, for SARIF results that have no file of their own.
     anchor: Option<String>,
 }
 
@@ -96,11 +97,12 @@ impl Review {
         sarif::sarif(&self.findings, self.anchor.as_deref())
     }
 
-    /// Drift that the plan puts right does not count: failing for it would block its own repair.
+    /// The gravest change in the plan. Drift that the plan reverts does not count, since failing would block its
+    /// repair.
     fn gravest(&self) -> Option<FailOn> {
         let of_policies = self.policies.iter().filter(|one| !one.reverted).filter_map(Reviewed::gravity);
         let of_links = self.links.iter().map(|link| if link.gains { FailOn::More } else { FailOn::Change });
-        // These are more access, or a weaker Deny, that no single policy shows.
+        // These findings mean more access or a weaker Deny, though no single policy may show it.
         let of_findings = self.findings.standing().filter_map(|one| match one.kind {
             Kind::Admin | Kind::Path | Kind::Public | Kind::CrossAccount | Kind::Guardrail | Kind::Rule => {
                 Some(FailOn::More)

@@ -13,10 +13,10 @@ use crate::session::interrupt::Interrupt;
 use crate::session::{Options, Session};
 use crate::stack::{Invocation, SavedPlan, read_configuration, source_in};
 
-/// Of one policy's changes, and of all policies'.
+/// The most lines of changes that the note shows, for one policy and for all together.
 const MOST_LINES: usize = 8;
 const MOST_LINES_IN_ALL: usize = 120;
-/// The options that bear on what a plan holds.
+/// The options that affect what a plan contains, and so are repeated for a second plan.
 const REPEATED: [&str; 10] = [
     "var",
     "var-file",
@@ -30,7 +30,7 @@ const REPEATED: [&str; 10] = [
     "parallelism",
 ];
 
-/// For a `plan` that has succeeded. A failure here is only told, since the plan itself stands.
+/// Prints the note after a `plan` that succeeded. A failure here is only reported, since the plan itself stands.
 pub(crate) async fn print_note(invocation: Invocation, options: Options) {
     match note(invocation, options).await {
         Ok(note) => anstream::eprint!("{note}"),
@@ -44,7 +44,7 @@ async fn note(invocation: Invocation, options: Options) -> Result<String> {
     let interrupt = Interrupt::catch("it was interrupted").await?;
     // A plan holds secrets, so the folder is for this user alone.
     let scratch = tempfile::tempdir().context("cannot make a folder in TMPDIR")?;
-    // A session of its own, since the first has counted every resource's holds already.
+    // A second plan needs a new session, since the first session's ledger has counted every resource already.
     let session = Session::open(invocation, Options { names_leftovers: true, explain: false, ..options }).await?;
     let review = interrupt.or(review_of(&session, scratch.path())).await;
     session.close().await;
@@ -61,7 +61,7 @@ async fn review_of(session: &Session, scratch: &Path) -> Result<Review> {
     ensure!(path.is_file(), "the plan was not saved to a regular file");
     let saved = SavedPlan::open(&path)?.context("the saved plan cannot be read")?;
     let copy = saved.unguarded()?;
-    // The CLI's own message could quote a value.
+    // The CLI's own error is dropped, since it could quote a value.
     let json = invocation.ask(&["show", "-json"], &[&copy.path().to_string_lossy()], &session.reattach).await;
     let plan = json.ok().and_then(|json| Plan::parse(&json).ok()).context("the CLI cannot show the saved plan")?;
     // An encrypted plan's source cannot be read, but it was made from these files a moment ago.
@@ -71,7 +71,7 @@ async fn review_of(session: &Session, scratch: &Path) -> Result<Review> {
     Review::of(&plan, Some(source), Vec::new(), None)
 }
 
-/// Only a saved plan gives each instance's address and values.
+/// Makes the plan again and saves it at `path`. Only a saved plan gives each instance's address and values.
 async fn plan_again(session: &Session, path: &Path) -> Result<()> {
     let invocation = &session.shared.invocation;
     let given = Vec::from_iter(invocation.options.iter().filter(|(name, _)| REPEATED.contains(&name.as_str())));

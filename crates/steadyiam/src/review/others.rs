@@ -11,7 +11,7 @@ use steadyiam_terraform::plan::{Plan, ResourceChange};
 pub(super) struct Other {
     pub(super) address: String,
     pub(super) what: &'static str,
-    /// `None` for a remark, which fails nothing.
+    /// `None` for a remark that fails no gate.
     pub(super) gravity: Option<FailOn>,
 }
 
@@ -34,7 +34,7 @@ fn judge(
     let boundary = spec.boundary?;
     let mut after = change.after()?;
     let Some(before) = change.before() else {
-        // An unset one looks the same in a plan.
+        // In a plan, dynamic blocks that are not known yet look the same as no blocks.
         let may_hide = foresight.is_none()
             && *after.value("inline_policy") == Value::Unknown
             && predictor.is_configured(resource, "inline_policy") == Some(false);

@@ -1,4 +1,5 @@
-//! The statements that have a resource of their own, which an object's mirror of its whole policy shows a second time.
+//! The statements that have a resource of their own. A bucket or key shows them a second time in its whole policy, and
+//! they must not be reviewed twice.
 
 use std::collections::BTreeSet;
 
@@ -6,11 +7,11 @@ use steadyiam_catalog::{Entity, Home, Link, PolicyValue, Site, Statements, owner
 use steadyiam_terraform::plan::Plan;
 use steadyiam_terraform::{Object, Value};
 
-/// Each with the object that it is on.
+/// Each statement's object and Sid.
 pub(super) struct OwnedStatements(BTreeSet<(Entity, String)>);
 
 impl OwnedStatements {
-    /// Those that exist before the plan.
+    /// The owned statements that exist before the plan.
     pub(super) fn of(plan: &Plan) -> Self {
         let mut all = BTreeSet::new();
         for resource in &plan.resource_changes {
@@ -28,7 +29,7 @@ impl OwnedStatements {
         Self(all)
     }
 
-    /// Takes them out of the `policies` of `object`, and drops a policy that has no others.
+    /// Takes the owned statements out of the `policies` of `object`, and drops a policy that has no others.
     pub(super) fn take_out_of(&self, type_name: &str, object: &Object, policies: &mut Vec<PolicyValue>) {
         policies.retain_mut(|policy| {
             let ownership = ownerships(type_name).iter().find(|one| one.attribute() == policy.attribute);

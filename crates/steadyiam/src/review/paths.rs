@@ -7,7 +7,7 @@ use steadyiam_access::{Party, Path, PathStep};
 
 use crate::sources::Secrets;
 
-/// A label's characters.
+/// The most characters in a diagram's label.
 const LONGEST_LABEL: usize = 120;
 
 pub(crate) fn lines(path: &Path) -> Vec<String> {
@@ -32,7 +32,7 @@ fn label(text: &str) -> String {
     crate::render::inert(text).chars().take(LONGEST_LABEL).map(code).collect()
 }
 
-/// An edit leads to a new node, since its principal then holds more.
+/// The path as a Mermaid flowchart. An edit leads to a new node, since the edited principal then holds more.
 pub(crate) fn diagram(path: &Path, secrets: &Secrets) -> String {
     let (mut text, mut nodes, mut count) = ("```mermaid\nflowchart LR\n".to_owned(), HashMap::new(), 0);
     let mut node = |party: &Party, is_changed: bool, text: &mut String| {

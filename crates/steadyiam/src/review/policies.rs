@@ -1,4 +1,4 @@
-//! Each policy that a plan creates, changes or removes, or found changed.
+//! Reviews each policy that a plan creates, changes or removes, or found to have drifted, taken alone.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -17,15 +17,16 @@ use crate::sources::foresight::{Derivation, Foresight, Obstacle};
 use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 
-/// A replacement for any other reason puts the policy on something else.
+/// Attributes that can force a replacement without moving the policy. A replacement for any other attribute, such as
+/// `role`, puts the policy on another object.
 const LABELS: [&str; 5] = ["name", "name_prefix", "description", "path", "policy"];
 
 /// What a prediction rests on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Basis {
-    /// The expressions were evaluated.
+    /// The configuration's expressions were evaluated.
     Source,
-    /// Only their references were at hand, so it can be wrong.
+    /// Only the references in the plan's JSON were at hand, so the prediction can be wrong.
     References,
 }
 
@@ -34,14 +35,14 @@ pub(super) struct Reviewed {
     pub(super) path: String,
     /// `created`, `changed`, `removed` or `drifted`.
     pub(super) event: &'static str,
-    /// The plan has its new text as "known after apply".
+    /// The plan shows the new text as "known after apply".
     pub(super) was_unknown: bool,
-    /// `None` unless it is predicted.
+    /// `None` unless the new text is predicted.
     pub(super) basis: Option<Basis>,
     pub(super) sensitive: bool,
-    /// Drift that the plan changes again.
+    /// The change is drift, and the plan changes the policy again.
     pub(super) reverted: bool,
-    /// `None` if it was not evaluated.
+    /// `None` if the policy was not evaluated.
     pub(super) changes: Option<Vec<Change>>,
     pub(super) comparison: Comparison,
     pub(super) exposure: Option<Exposure>,
@@ -56,7 +57,7 @@ impl Reviewed {
         self.changes.as_ref().is_some_and(Vec::is_empty)
     }
 
-    /// No gate passes on a guess.
+    /// The gravity for gates. A prediction from references counts as at least unknown, so no gate passes on a guess.
     pub(super) fn gravity(&self) -> Option<FailOn> {
         let of_guess = (self.basis == Some(Basis::References)).then_some(FailOn::Unknown);
         self.verdict_gravity().into_iter().chain(of_guess).min()
@@ -83,9 +84,9 @@ fn key_of(policy: &PolicyValue) -> Option<String> {
     Some(fingerprint(&Policy::parse(policy.value.as_str()?).ok()?, policy.service))
 }
 
-/// A text, with the accounts that count as its own.
+/// A policy's text, with the accounts that are not foreign to it.
 type InAccounts = (String, Vec<String>);
-/// A policy's meaning, with what it is on. The same text on something else is no mirror of it.
+/// The object that a policy is on, and the policy's fingerprint. The same text on another object is not a mirror.
 type Placed = (Entity, String);
 
 fn placed(type_name: &str, object: &Object, policy: &PolicyValue) -> Option<Placed> {
@@ -98,13 +99,13 @@ struct Reviewer<'p, 'e> {
     foresight: Option<&'p Foresight<'e>>,
     /// The accounts that the stack itself is in.
     accounts: Vec<String>,
-    /// The policies that are sensitive somewhere. A mirror of one lacks the mark.
+    /// The fingerprints of the policies that are sensitive in some resource. A mirror of one lacks the mark.
     secret: HashSet<String>,
     taint: &'p Taint,
     owned_statements: OwnedStatements,
-    /// Most new roles have one of a few trust policies.
+    /// Cached judgements of new trust policies, since most new roles have one of a few.
     new_trusts: RefCell<HashMap<InAccounts, Option<Judgement>>>,
-    /// The policies that have a resource of their own. Others can mirror them, as a bucket does its policy.
+    /// The policies that have a resource of their own, such as `aws_s3_bucket_policy`. The bucket only mirrors them.
     held_apart: std::cell::LazyCell<BTreeSet<Placed>, Box<dyn FnOnce() -> BTreeSet<Placed> + 'p>>,
 }
 
@@ -146,7 +147,8 @@ pub(super) fn review<'p>(
         drifted.reverted = planned.contains(&(drifted.address.clone(), drifted.path.clone()));
         all.push(drifted);
     }
-    // The CLI hides a sensitive block whole, and it can be the name that is the secret.
+    // Drop the name from a path such as `inline_policy["name"].policy`. The CLI hides a sensitive block whole, and the
+    // name may be the secret.
     for one in all.iter_mut().filter(|one| one.sensitive) {
         if let Some(((block, _), (_, attribute))) = one.path.split_once('[').zip(one.path.rsplit_once(']')) {
             one.path = format!("{block}{attribute}");
@@ -174,7 +176,7 @@ impl Reviewer<'_, '_> {
             (Some(foresight), Some(spec), Some(after)) if !is_drift => foresight.complete(resource, spec, after),
             _ => Default::default(),
         };
-        // What a policy narrows, such as an endpoint, outlasts it, and goes back to allowing everything.
+        // Deleting a policy that narrows, such as an endpoint's, leaves its object allowing everything.
         let narrows = |spec: &TypeSpec| {
             spec.is_only_a_policy() && spec.policies.iter().any(|slot| slot.capacity == Capacity::Session)
         };
@@ -191,7 +193,8 @@ impl Reviewer<'_, '_> {
             Some(is_unset) => *is_unset,
             None => self.predictor.is_configured(resource, policy.attribute) == Some(false),
         };
-        // The service fills in an unset attribute of a new object. Only blocks, which can be dynamic, are unknown otherwise.
+        // A new object's unset attribute is unknown only because the service fills it in. An unknown block that looks
+        // unset can be a dynamic one.
         let is_filled_in = |policy: &PolicyValue| {
             policy.value == Value::Unknown
                 && is_unset(policy)
@@ -225,7 +228,7 @@ impl Reviewer<'_, '_> {
                     && !new.iter().any(|kept| kept.path == policy.path))
             });
         }
-        // A set that is unknown as a whole says nothing of its members yet.
+        // While a set of blocks is unknown as a whole, its old members cannot be said to be removed.
         old.retain(|policy| {
             !new.iter().any(|whole| {
                 whole.value == Value::Unknown && whole.path == policy.attribute && whole.path != policy.path
@@ -251,7 +254,7 @@ impl Reviewer<'_, '_> {
         pairs.chain(removed).filter_map(review).collect()
     }
 
-    /// `derivation` is there if the plan lacks the new text, and the source was asked for it.
+    /// Reviews one policy. `derivation` is given if the plan lacks the new text, and the source was evaluated for it.
     fn policy(
         &self,
         resource: &ResourceChange,
@@ -326,7 +329,8 @@ impl Reviewer<'_, '_> {
         })
     }
 
-    /// Where the stack's own account cannot be told, any that the policy did not name before counts as another.
+    /// The accounts that are not foreign to a policy: that of its resource's ARN, or else the stack's. If neither is
+    /// known, those that the old policy named.
     fn own_accounts(&self, resource: &ResourceChange, arn: &str, old: &str) -> Vec<String> {
         let evidence = [account_in(arn).take(1).collect(), self.accounts.clone(), account_in(old).collect()];
         let mut own: Vec<String> = evidence.into_iter().find(|all: &Vec<_>| !all.is_empty()).unwrap_or_default();

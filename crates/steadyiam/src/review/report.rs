@@ -52,7 +52,7 @@ impl Reviewed {
         )
     }
 
-    /// In our own words only.
+    /// The verdict in words. It quotes nothing from the plan, so it is safe outside a Markdown fence.
     pub(super) fn verdict(&self) -> String {
         let exposure = match self.exposure {
             Some(Exposure::Public) => "NEWLY PUBLIC: ",
@@ -121,12 +121,12 @@ impl Review {
         self.policies.iter().filter(|one| !one.is_spelling())
     }
 
-    /// The CLI shows these as changed, so they are named.
+    /// The policies that are predicted not to change. They are listed since the CLI shows them as changed.
     fn predicted_unchanged(&self) -> impl Iterator<Item = &Reviewed> {
         self.policies.iter().filter(|one| one.is_spelling() && one.basis.is_some())
     }
 
-    /// What is shown in one line each, under its heading.
+    /// The lists that take one line for each entry, with their headings.
     fn lists(&self) -> [(&'static str, Vec<Line>); 4] {
         let other = |other: &Other| (AnsiColor::Yellow.on_default(), format!("! {} {}", other.address, other.what));
         let unchanged = |one: &Reviewed| {
@@ -188,7 +188,7 @@ impl Review {
         format!("{findings}{drift}{by_policy}{}\n{SCOPE}\n", self.summary())
     }
 
-    /// Whatever a plan's author wrote stands inside a fence.
+    /// All text from the plan stands inside a fence, so that it cannot act as Markdown.
     pub(crate) fn markdown(&self) -> String {
         let section = |one: &Reviewed| {
             format!("**{}**\n\n{}\n", one.headline(), fenced([one.place()].into_iter().chain(one.details())))

@@ -9,7 +9,7 @@ use crate::render::inert;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-/// GitHub takes no more for one result.
+/// GitHub accepts no more related locations for one result.
 const MOST_LOCATIONS: usize = 100;
 /// In the order of [`Kind::NAMES`].
 const DESCRIPTIONS: [&str; 11] = [
@@ -26,7 +26,7 @@ const DESCRIPTIONS: [&str; 11] = [
     "A change could not be evaluated",
 ];
 
-/// In a message, brackets make a link and braces a placeholder. Viewers also read one as Markdown.
+/// Escapes a message. In SARIF, brackets make a link and braces a placeholder, and viewers also read Markdown.
 fn plain(text: &str) -> String {
     let escaped = inert(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
     escaped.replace('{', "{{").replace('}', "}}").replace('<', "\\<")
@@ -50,7 +50,7 @@ fn result(finding: &Reported, is_drift: bool, anchor: Option<&str>) -> Json {
     };
     let mut causes = Vec::from_iter(&finding.causes);
     causes.sort_by_key(|cause| cause.place.is_none());
-    // Code scanning refuses a result without a file, and a resource that is deleted is in none.
+    // Code scanning refuses a result without a file. A deleted resource has none, so it gets the anchor.
     let first = causes.first().map_or((String::new(), None), |cause| (cause.address.clone(), cause.place.clone()));
     let first = Cause { address: first.0, place: first.1.or(anchor.map(|file| (file.to_owned(), 1))) };
     let related = causes.iter().skip(1).take(MOST_LOCATIONS).map(|cause| location(cause));
@@ -66,7 +66,7 @@ fn result(finding: &Reported, is_drift: bool, anchor: Option<&str>) -> Json {
     })
 }
 
-/// `anchor` is a file of the root module.
+/// `anchor` is a file of the root module, for the results that have no file of their own.
 pub(super) fn sarif(findings: &Findings, anchor: Option<&str>) -> Json {
     let rules =
         Kind::NAMES.iter().zip(DESCRIPTIONS).map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));

@@ -9,14 +9,15 @@ use steadyiam_plugin::upstream::Locked;
 
 use crate::stack::{Invocation, read_configuration};
 
-/// The files are only searched. If one looks unmet, the CLI says which constraints are really in force.
+/// Fails if the locked version breaks a constraint. A text search of the files is the quick test. Only if that finds an
+/// unmet constraint is the CLI asked which ones are really in force.
 pub(super) async fn check(invocation: &Invocation, locked: &Locked, reattach: &str) -> Result<()> {
     static WRITTEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"\bversion"?\s*[=:]\s*"([^"]+)""#).expect("a valid pattern"));
     let configuration = read_configuration(&invocation.folder(), &invocation.data_folder()).unwrap_or_default();
     let name = locked.source().rsplit('/').next().unwrap_or_default();
     let about_it = |text: &&str| text.contains("required_providers") && text.contains(name);
-    // Each piece ends where a provider's entry does.
+    // Splitting at `}` keeps each entry of `required_providers` in a piece of its own.
     let entries = configuration.texts().filter(about_it).flat_map(|text| text.split('}'));
     let mut written = entries.filter(|entry| entry.contains(name)).flat_map(|entry| WRITTEN.captures_iter(entry));
     if written.all(|found| allows(&found[1], &locked.version)) {
@@ -38,7 +39,7 @@ pub(super) async fn check(invocation: &Invocation, locked: &Locked, reattach: &s
     }
 }
 
-/// What cannot be understood, such as a pre-release, allows everything.
+/// Whether `version` meets all the constraints. One that cannot be read, such as a pre-release, is taken as met.
 fn allows(constraints: &str, version: &str) -> bool {
     let numbers = |text: &str| text.trim().split('.').map(|part| part.parse::<u64>().ok()).collect::<Option<Vec<_>>>();
     constraints.split(',').map(str::trim).all(|constraint| {

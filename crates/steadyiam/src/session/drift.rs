@@ -22,7 +22,7 @@ fn lists_nothing(output: &[u8]) -> bool {
 }
 
 impl Session {
-    /// For a command that has exited with 2.
+    /// For a command that has exited with 2: whether a second plan shows that nothing has drifted after all.
     pub(crate) async fn reported_drift_in_error(&self) -> bool {
         let invocation = &self.shared.invocation;
         let is_affected = invocation.run_options().asks_for_drift && !invocation.name().contains("tofu");

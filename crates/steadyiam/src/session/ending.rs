@@ -7,7 +7,7 @@ use steadyiam_converge::settlement::{self, Ending, Report, Service, Settlement};
 use super::Session;
 
 impl Session {
-    /// Gives false if something that the plan showed or announced has not been done.
+    /// Settles the apply's debts. Returns false if something that the plan showed or announced has not been done.
     pub(crate) async fn settle(&self, status: ExitStatus) -> bool {
         let invocation = &self.shared.invocation;
         let run = &self.shared.run;

@@ -1,4 +1,4 @@
-//! Ending our own work at a signal, by way of the code that cleans up.
+//! Turns a signal into an error, so that our own work ends through the code that cleans up.
 
 use std::io;
 
@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::signals::is_hangup_ignored;
 
-/// With the error that it then gives.
+/// Catches the signals that would end this process.
 pub(crate) struct Interrupt(Stop, &'static str);
 
 impl Interrupt {
@@ -28,10 +28,10 @@ impl Interrupt {
         Ok(())
     }
 
-    /// Drops `work` at a signal.
+    /// Runs `work`, unless a signal comes first. Then `work` is dropped, and the result is an error.
     pub(crate) async fn or<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let done = self.0.run_until_cancelled(work).await.context(self.1)?;
-        // Ctrl-C also reaches what `work` has started, whose failure is then no result.
+        // Ctrl-C also ends the programs that `work` started. Their failure must not be taken for its result.
         self.check().map(|()| done)
     }
 }

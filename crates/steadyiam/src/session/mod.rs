@@ -1,4 +1,4 @@
-//! Our providers, listening for one command of the CLI.
+//! A session: our providers, each listening on a socket for the length of one CLI command.
 
 mod constraints;
 mod drift;
@@ -42,7 +42,7 @@ pub(crate) struct Options {
     pub(crate) by_stock: Vec<String>,
     pub(crate) explain: bool,
     pub(crate) no_snapshot: bool,
-    /// The caller reports what earlier applies left.
+    /// The caller reports what earlier applies left behind, so the session does not print that itself.
     pub(crate) names_leftovers: bool,
 }
 
@@ -56,14 +56,15 @@ pub(crate) struct Session {
     plan_copy: Option<NamedTempFile>,
 }
 
-/// What all provider addresses have in common.
+/// The state that all the session's providers share.
 pub(crate) struct Shared {
     pub(crate) invocation: Invocation,
     by_stock: Vec<String>,
     names_leftovers: bool,
     run: RunState,
     hints: RefreshHints,
-    /// Names our providers, but leads nowhere: the survey must not wait on itself.
+    /// A value of `TF_REATTACH_PROVIDERS` that names our providers but leads nowhere. The survey runs the CLI while our
+    /// providers wait for the survey, so that CLI must not call them.
     dead_end: OnceLock<String>,
     plan: Option<SavedPlan>,
     opened: OnceCell<(Needs, Vec<Named>)>,
@@ -118,12 +119,13 @@ impl Shared {
         self.dead_end.get().map_or("{}", String::as_str)
     }
 
-    /// Worked out at the CLI's first call. By then it has locked the state, which therefore cannot change under us.
+    /// What the command needs from the providers. It is worked out at the CLI's first call. By then the CLI has locked
+    /// the state, which therefore cannot change under us.
     pub(crate) async fn needs(&self) -> &Needs {
         &self.opened().await.0
     }
 
-    /// What earlier applies left that no resource holds.
+    /// The objects and grants that interrupted applies left behind, and that no resource holds.
     pub(crate) async fn leftovers(&self) -> &[Named] {
         &self.opened().await.1
     }
@@ -189,7 +191,7 @@ impl Session {
         mut invocation: Invocation,
         Options { by_stock, explain, no_snapshot, names_leftovers }: Options,
     ) -> Result<Self> {
-        // The CLI starts providers there, and their settings can name files relative to it.
+        // The CLI would start providers in the stack's folder, and their settings can name files relative to it.
         env::set_current_dir(invocation.folder()).with_context(|| format!("cannot enter {:?}", invocation.folder()))?;
         let plan = invocation.plan_file().map(|path| SavedPlan::open(&path)).transpose()?.flatten();
         let run = RunState::in_folder(&invocation.data_folder());
@@ -223,24 +225,24 @@ impl Session {
         Ok(Self { shared, aws, minio, reattach, _listeners: listeners, plan_copy })
     }
 
-    /// The saved plan without its guard, if it has one.
+    /// A copy of the saved plan without its guard. `None` if the plan has no guard.
     pub(crate) fn readable_plan(&self) -> Option<&Path> {
         self.plan_copy.as_ref().map(NamedTempFile::path)
     }
 
-    /// Of the saved plan at `path`, unless that is encrypted.
+    /// The configuration's source in the saved plan at `path`. `None` if the plan is encrypted.
     pub(crate) fn source(&self, path: &Path) -> Option<Source> {
         let beside = path.parent().map(Path::to_owned);
         self.shared.plan.as_ref()?.source([self.shared.invocation.folder()].into_iter().chain(beside).collect())
     }
 
-    /// Each provider that we serve, with the one that we stand in for.
+    /// Each provider that we serve, with the stock provider behind it, if any.
     fn served(&self) -> impl Iterator<Item = (&Locked, Option<&Arc<Upstream>>)> {
         let aws = self.aws.iter().map(|one| (&one.locked, one.upstream.as_ref()));
         aws.chain(self.minio.iter().map(|one| (&one.locked, one.upstream.as_ref())))
     }
 
-    /// What the CLI would check if it started the providers itself, and our own options.
+    /// Checks `--stock`, and the version constraints that the CLI would check if it started the providers itself.
     pub(crate) async fn check(&self) -> Result<()> {
         for name in &self.shared.by_stock {
             let known = [Mode::Resource, Mode::Data].iter().any(|mode| self.stock_has(*mode, name));
@@ -256,7 +258,8 @@ impl Session {
         Ok(())
     }
 
-    /// Makes a plan without refresh or lock, which changes nothing. Only core can work out the provider blocks.
+    /// Has core configure the provider blocks, which only it can evaluate. That takes a plan, made without refresh or
+    /// lock so that it changes nothing.
     pub(crate) async fn configure_providers(&self) -> Result<()> {
         self.plan_quietly(&["-refresh=false", "-no-color", "-compact-warnings"]).await.map(drop)
     }
@@ -264,7 +267,7 @@ impl Session {
     /// Makes another plan with the command's variables and without a lock, and gives what it prints.
     async fn plan_quietly(&self, options: &[&str]) -> Result<Vec<u8>> {
         let invocation = &self.shared.invocation;
-        // The other options come from `TF_CLI_ARGS`, and one such as `-out` would write.
+        // No other option is repeated, whether typed or from `TF_CLI_ARGS`, since one such as `-out` would write.
         let given = invocation.options.iter().filter(|(name, _)| ["var", "var-file", "state"].contains(&name.as_str()));
         let given = Vec::from_iter(given.map(|(name, value)| format!("-{name}={value}")));
         let plan = [&["plan", "-lock=false", "-input=false"], options].concat();
@@ -275,7 +278,7 @@ impl Session {
         self.served().filter_map(|(_, upstream)| upstream).any(|upstream| upstream.has(mode, type_name))
     }
 
-    /// One for each AWS connection that we serve.
+    /// Our AWS provider instances, one for each connection.
     pub(crate) fn instances(&self) -> Vec<Arc<Instance<AwsProvider>>> {
         self.aws.iter().flat_map(|one| one.instances()).collect()
     }
@@ -302,7 +305,7 @@ impl Session {
     }
 }
 
-/// Providers that the user has attached already.
+/// The providers that the user has attached already, in `TF_REATTACH_PROVIDERS`.
 pub(crate) fn inherited() -> Result<Map<String, Json>> {
     let Some(text) = env::var(REATTACH_VARIABLE).ok().filter(|text| !text.is_empty()) else { return Ok(Map::new()) };
     serde_json::from_str(&text)

@@ -11,7 +11,8 @@ use super::Session;
 use crate::stack::SavedPlan;
 
 impl Session {
-    /// Before the apply of a saved plan, in which core does not ask about the creates until it comes to them.
+    /// Before a saved plan is applied, tells the run which grants the plan adds. Core does not mention a create until
+    /// it comes to it, and by then a destroy may have removed the grant.
     pub(crate) async fn recall_plan(&self) -> Result<()> {
         let invocation = &self.shared.invocation;
         let run = &self.shared.run;
@@ -40,7 +41,7 @@ impl Session {
         fs::metadata(invocation.folder().join(invocation.option("out")?)).ok()?.modified().ok()
     }
 
-    /// After the CLI has saved a plan.
+    /// Leaves our note in the plan that the CLI has just saved, with a guard if stock must not apply it.
     pub(crate) fn annotate_plan(&self) -> Result<()> {
         let invocation = &self.shared.invocation;
         let run = &self.shared.run;

@@ -1,4 +1,4 @@
-//! One provider address that a lock file names, and what stands behind it.
+//! The providers in a lock file that steadyiam serves, each with the stock provider behind it.
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -9,11 +9,11 @@ use steadyiam_plugin::stand_in::{Needs, StandIn, StandsIn};
 use steadyiam_plugin::upstream::{Locked, Upstream};
 use steadyiam_plugin::{Instance, locked};
 
-/// Where our own providers' addresses start.
+/// The start of the source addresses of our own providers.
 pub(crate) const NAMESPACE: &str = "terraform.local/steadyiam";
 const REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
-/// The name of one of our providers, and the source of the one that it stands in for.
+/// One of our two providers.
 #[derive(Clone, Copy)]
 pub(crate) struct Kind(&'static str, &'static str);
 
@@ -40,7 +40,7 @@ pub(crate) struct Served<P: StandsIn> {
     /// `None` where the configuration names our own provider.
     pub(super) upstream: Option<Arc<Upstream>>,
     stand_in: OnceLock<Arc<StandIn<P>>>,
-    /// The instances, where there is no stock to stand in for.
+    /// Our instances, if the configuration names our own provider and so there is no stock to stand in for.
     alone: Mutex<Vec<Arc<Instance<P>>>>,
 }
 
@@ -63,7 +63,7 @@ impl<P: StandsIn + Clone> Served<P> {
         instance
     }
 
-    /// One for each connection that we serve.
+    /// Our provider instances, one for each connection.
     pub(super) fn instances(&self) -> Vec<Arc<Instance<P>>> {
         let standing_in = self.stand_in.get().into_iter().flat_map(|stand_in| stand_in.configured()).flatten();
         standing_in.chain(locked(&self.alone).clone()).collect()
@@ -75,7 +75,7 @@ impl<P: StandsIn + Clone> Served<P> {
     {
         let block =
             |instance| Block { provider: self.provider.clone(), instance, stand_in: self.stand_in.get().cloned() };
-        // The last connections are the apply's, whose settings are all known.
+        // The latest come first: they are the apply's connections, whose settings are all known.
         self.instances().into_iter().rev().map(|instance| Box::new(block(instance)) as _).collect()
     }
 

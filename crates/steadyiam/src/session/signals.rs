@@ -34,7 +34,8 @@ fn witness() -> io::Result<Child> {
     shell("ulimit -c 0; read -r line").spawn()
 }
 
-/// As under `nohup`. A child inherits that, so it outlives a hangup of its own. To ask the kernel takes unsafe code.
+/// Whether SIGHUP is ignored, as under `nohup`. Asking the kernel takes unsafe code, so a child, which inherits the
+/// setting, sends itself one to see whether it survives.
 pub(crate) async fn is_hangup_ignored() -> io::Result<bool> {
     Ok(shell("kill -s HUP $$").status().await?.success())
 }
@@ -53,14 +54,14 @@ impl Signals {
 
 /// Runs the CLI to its end.
 pub(crate) async fn run_cli(command: std::process::Command) -> io::Result<ExitStatus> {
-    // The CLI leaves an ignored hangup ignored, for its providers too. It handles the others even if they were ignored.
+    // The CLI leaves an ignored SIGHUP ignored, for its providers too. It handles the other signals regardless.
     let keeps_hangup_ignored = is_hangup_ignored().await?;
-    // It starts before our handlers are set, so that it inherits what we inherited.
+    // The CLI starts before our handlers are set, so that it inherits the signal settings that we inherited.
     let mut cli = Command::from(command).spawn()?;
     let mut signals =
         Signals::catch(PASSED_ON.into_iter().filter(|signal| *signal != Signal::HUP || !keeps_hangup_ignored))?;
     let mut watching = witness()?;
-    // `wait` would close it.
+    // Hold the sentinel's input open. `wait` would close it, and so end the sentinel.
     let mut _input = watching.stdin.take();
     let status = loop {
         let signal = tokio::select! {
@@ -68,7 +69,7 @@ pub(crate) async fn run_cli(command: std::process::Command) -> io::Result<ExitSt
             signal = signals.next() => signal,
         };
         if timeout(TIME_TO_DIE, watching.wait()).await.is_ok() {
-            // Without a new witness, later signals count as the group's.
+            // The whole group got the signal. If no new sentinel starts, later signals count as the group's too.
             if let Ok(next) = witness() {
                 watching = next;
                 _input = watching.stdin.take();
@@ -81,14 +82,14 @@ pub(crate) async fn run_cli(command: std::process::Command) -> io::Result<ExitSt
     status
 }
 
-/// Ends this process by the signal that ended the CLI, if one did. A shell stops its script only then.
+/// Ends this process by the signal that ended the CLI, if one did. A shell only stops its script if we die so.
 pub(crate) fn end_like(status: ExitStatus) {
     if let Some(signal) = status.signal() {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
 }
 
-/// As a shell would report it.
+/// The exit code as a shell would report it: 128 plus the number for a signal.
 pub(crate) fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).and_then(|code| code.try_into().ok()).unwrap_or(1)
 }

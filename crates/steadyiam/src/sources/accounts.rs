@@ -7,17 +7,17 @@ use steadyiam_catalog::stand_in_account;
 use steadyiam_catalog::type_names::{CALLER_IDENTITY, Provider, has_own_arn, is_iam, provider_of};
 use steadyiam_policy::Arn;
 
-/// A stand-in that no provider block has.
+/// The stand-in account for a resource that cannot be placed. No provider block has it.
 const UNPLACED: &str = "000000999998";
 
-/// The provider blocks that have the same credentials, by what tells them from the others.
+/// What one source shows of the accounts, regions and servers of its provider blocks.
 #[derive(Default)]
 pub(super) struct Accounts {
-    /// Under `None` is what resources show whose block is not known.
+    /// By a name that blocks with the same credentials share. `None` is for resources whose block is not known.
     blocks: BTreeMap<Option<String>, Evidence>,
     servers: BTreeSet<String>,
     partition: Option<String>,
-    /// The one account that all sources together show.
+    /// The only account that all the sources together show, if there is just one.
     elsewhere: Option<String>,
 }
 
@@ -28,7 +28,7 @@ struct Evidence {
     stand_in: String,
 }
 
-/// The ARN among a resource's attributes that is surely in its provider's account.
+/// The ARN among a resource's attributes that is sure to be in its provider's account.
 pub(super) fn own_arn<'a>(
     type_name: &str,
     is_data: bool,
@@ -36,7 +36,7 @@ pub(super) fn own_arn<'a>(
 ) -> Option<Arn<'a>> {
     let name = match is_data {
         true => (type_name == CALLER_IDENTITY).then_some("arn"),
-        // An account can attach only its own policies, and AWS's.
+        // An account can attach only its own policies and AWS's, so `policy_arn` shows the account too.
         false => has_own_arn(type_name).then_some("arn").or(is_iam(type_name).then_some("policy_arn")),
     };
     Arn::parse(attribute(name?)?)
@@ -80,7 +80,8 @@ impl Accounts {
             .unwrap_or_default()
     }
 
-    /// Those that a resource can be in: one, unless its block is not known or has instances.
+    /// The accounts or servers that a resource can be in. There is just one, unless its provider block is not known or
+    /// has instances.
     pub(super) fn candidates(&self, type_name: &str, block: Option<&str>, arn: Option<Arn<'_>>) -> Vec<String> {
         if provider_of(type_name) == Some(Provider::Minio) {
             let servers = block.map_or(self.servers.iter().cloned().collect(), |block| vec![block.to_owned()]);
@@ -106,8 +107,8 @@ impl Accounts {
     }
 }
 
-/// The one of `candidates` that the other resources bear out. Where none stands out, it is in a place of its own, so that it
-/// neither hides nor excuses a change elsewhere.
+/// The candidate account for which the other resources give the most evidence. On a tie, the resource gets an account
+/// of its own, so that it neither hides nor excuses a change elsewhere.
 pub(super) fn likeliest<'a>(candidates: &'a [String], inventory: &Inventory, entry: &mut Entry<'a>) -> &'a str {
     let mut scored = Vec::new();
     for account in candidates {

@@ -1,4 +1,5 @@
-//! A resource as it will be, with a value or a mark in place of each unknown that bears on access.
+//! Completes a planned resource. Each unknown value that bears on access becomes its evaluated value, or a marked text
+//! that says why it is not known.
 
 use std::collections::BTreeMap;
 
@@ -11,21 +12,21 @@ use super::foresight::Foresight;
 use super::predict::Predictor;
 use super::secrets::Secrets;
 
-/// The service chooses these unless they are set, and other resources refer to the object by them.
+/// The attributes by which other resources refer to an object. The service chooses them unless they are set.
 const IDENTIFIERS: [&str; 9] = ["access_key", "arn", "bucket", "group_id", "id", "key_id", "name", "url", "user_id"];
 
 pub(super) struct Completer<'a, 'p> {
     pub(super) predictor: &'a Predictor<'p>,
     pub(super) foresight: Option<&'a Foresight<'p>>,
-    /// The account for each of the evaluator's stand-ins.
+    /// For each of the evaluator's stand-in accounts, the account that the sources show.
     pub(super) adopted: BTreeMap<String, String>,
     pub(super) secrets: &'a mut Secrets,
-    /// Without a source, an argument with one reference is taken to be what that refers to.
+    /// Without the plan's source, an argument with one reference is taken to have the value that it refers to.
     pub(super) follows: bool,
     pub(super) has_followed: bool,
 }
 
-/// With `mark` for each unknown part, which is given a number to tell the parts apart.
+/// `value` with a text from `mark` in place of each unknown part. `mark` gets a number, to tell the parts apart.
 fn marked(value: &Value, mark: &impl Fn(usize) -> String, count: &mut usize) -> Value {
     match value {
         Value::Unknown => {
@@ -45,11 +46,11 @@ fn placeholder(resource: &ResourceChange, attribute: &str) -> String {
 }
 
 impl Completer<'_, '_> {
-    /// With the attributes that turn out to be sensitive.
+    /// What the plan does to the resource, and the attributes that evaluating showed to be sensitive.
     pub(super) fn planned(&mut self, resource: &ResourceChange) -> (Planned, Vec<&'static str>) {
         let (change, mut sensitive) = (&resource.change, Vec::new());
         let mut after = match change.after() {
-            // What is forgotten stays as it is.
+            // No change, or a `forget`, which leaves the object as it is.
             _ if !resource.is_changed() && !change.does("create") => return (Planned::Kept, sensitive),
             Some(after) => after,
             None => return (Planned::Deleted, sensitive),
@@ -69,7 +70,7 @@ impl Completer<'_, '_> {
         (if change.does("create") { Planned::Created(after) } else { Planned::Updated(after) }, sensitive)
     }
 
-    /// With words for the symbols.
+    /// `value` with each symbol spelled out as a stand-in name, in the account that the sources show.
     fn spelled(&self, value: &Value) -> Value {
         match (value, self.foresight) {
             (Value::String(text), Some(foresight)) => {
@@ -85,7 +86,7 @@ impl Completer<'_, '_> {
         }
     }
 
-    /// Gives the attributes that it has seen to.
+    /// Fills the unknown policies into `after`. Returns all the type's policy attributes, which need no further work.
     fn policies(
         &self,
         resource: &ResourceChange,
@@ -118,7 +119,8 @@ impl Completer<'_, '_> {
         all
     }
 
-    /// What an object that is not made yet is known by. A role's name does for its ARN wherever a role is meant.
+    /// The value of an argument that only refers to a new object: that object's name, or a placeholder for its ARN, and
+    /// whether it is sensitive. A role's name does for its ARN wherever a role is meant.
     fn followed(&self, resource: &ResourceChange, name: &str) -> Option<(Value, bool)> {
         (self.follows && self.foresight.is_none()).then_some(())?;
         let (other, attribute) = self.predictor.sole_reference(resource, name)?;
@@ -128,13 +130,13 @@ impl Completer<'_, '_> {
         Some((Value::String(text), other.change.is_sensitive(Some(object.name))))
     }
 
-    /// It stays unknown if it is left to the service.
+    /// The value of an unknown argument, and whether it is sensitive. It stays unknown if it is left to the service.
     fn argument(&self, resource: &ResourceChange, name: &str, planned: &Value) -> (Value, bool) {
         let reference = placeholder(resource, name);
         let (value, is_sensitive) = match self.foresight {
             Some(foresight) => foresight.symbolic(resource, name, IDENTIFIERS.contains(&name)),
             None if *planned == Value::Unknown && self.predictor.is_configured(resource, name) != Some(true) => {
-                // Without a configuration, only what no configuration can set is surely the service's.
+                // If the plan lacks the configuration, only identifiers and tags are taken to be left to the service.
                 let is_unset = self.predictor.is_configured(resource, name).is_some()
                     || IDENTIFIERS.contains(&name)
                     || name.starts_with("tags");

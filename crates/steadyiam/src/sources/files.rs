@@ -1,4 +1,4 @@
-//! Telling what kind of source a file is.
+//! Reads a file given as a source, and tells by its content whether it is a plan, a state or authorisation details.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -23,7 +23,7 @@ const LISTS_OF_DETAILS: [&str; 4] = ["UserDetailList", "GroupDetailList", "RoleD
 pub(crate) enum SourceFile {
     Plan(Box<Plan>, Option<Source>),
     State(Vec<Instance>),
-    /// With the file's name.
+    /// An account's authorisation details: the file's name, and its text.
     Details(String, String),
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn read_source(path: &Path, cli: Option<OsString>) -> Result<SourceFi
         return as_plan();
     }
     let text = decode(&bytes, &name)?;
-    // serde's own message can quote a value.
+    // serde's own message is dropped, since it can quote a value.
     let keys: HashMap<String, IgnoredAny> = serde_json::from_str(&text).map_err(|error| {
         let cause = if error.is_eof() { "it is empty or cut short" } else { "it is not a JSON object" };
         anyhow!("{name} is not a source: {cause}, at line {}, column {}. {KINDS}.", error.line(), error.column())
@@ -60,7 +60,7 @@ pub(crate) fn read_source(path: &Path, cli: Option<OsString>) -> Result<SourceFi
 }
 
 impl SourceFile {
-    /// Those that it shows its objects to be in.
+    /// The accounts that the source shows its objects to be in.
     pub(super) fn accounts(&self) -> BTreeSet<String> {
         match self {
             Self::Plan(plan, _) => planned::accounts(plan),
@@ -69,7 +69,7 @@ impl SourceFile {
         }
     }
 
-    /// `elsewhere` is the one account that all sources show, for one that shows none. The result says whether a reference was followed.
+    /// Adds the source's resources to `inventory`. Returns whether a value was taken from a reference alone.
     pub(super) fn add_to(
         &self,
         inventory: &mut Inventory,

@@ -22,7 +22,8 @@ const PROVIDER_DECIDES: &str = "it turns out unset, and the provider then decide
 
 pub(crate) struct Foresight<'p> {
     evaluator: RefCell<Evaluator<'p>>,
-    /// By address, with the attributes that were filled in. Each is asked for twice, and evaluating spends a budget.
+    /// By address, each completion with the attributes that it filled in. A resource is completed twice, for its
+    /// policies and for the findings, and evaluating it again would spend the budget twice.
     completed: RefCell<HashMap<String, (Completion, Object)>>,
     pub(crate) computed: &'p Computed<'p>,
 }
@@ -35,7 +36,7 @@ pub(crate) struct Obstacle {
     pub(crate) place: Option<(String, usize)>,
 }
 
-/// How a policy that the plan lacks came to its value.
+/// How a policy that is unknown in the plan was evaluated.
 #[derive(Clone, Default)]
 pub(crate) struct Derivation {
     pub(crate) sensitive: bool,
@@ -43,12 +44,12 @@ pub(crate) struct Derivation {
     pub(crate) obstacle: Option<Obstacle>,
 }
 
-/// What became of one resource's unknown policies.
+/// The outcome of evaluating one resource's unknown policies.
 #[derive(Clone, Default)]
 pub(crate) struct Completion {
     /// By each policy's path.
     pub(crate) derivations: HashMap<String, Derivation>,
-    /// Whether each attribute that was looked at is left to the service.
+    /// For each attribute that was evaluated, whether it is unset and so left to the service.
     pub(crate) is_unset: HashMap<&'static str, bool>,
 }
 
@@ -65,7 +66,8 @@ impl std::fmt::Display for Obstacle {
     }
 }
 
-/// A policy counts as evaluated only if its statements, effects, actions and operators are all known.
+/// The text of an evaluated policy, with its symbols. The policy counts as evaluated only if its statements, effects,
+/// actions and operators are all known.
 fn policy_text(value: &Datum) -> Outcome<Value> {
     if value.is_null()? {
         return Ok(Value::Null);
@@ -109,7 +111,7 @@ impl<'p> Foresight<'p> {
         Ref::map(self.evaluator.borrow(), Evaluator::symbols)
     }
 
-    /// Puts the text of each unknown policy into `after`, with its symbols.
+    /// Evaluates the resource's unknown policies, and puts their texts into `after`, with their symbols.
     pub(crate) fn complete(&self, resource: &ResourceChange, spec: &TypeSpec, after: &mut Object) -> Completion {
         if let Some((completion, filled)) = self.completed.borrow_mut().remove(&resource.address) {
             filled.iter().for_each(|(name, value)| after.set_value(name, value.clone()));
@@ -136,7 +138,7 @@ impl<'p> Foresight<'p> {
             let is_unset = value
                 .as_ref()
                 .is_ok_and(|value| value.is_null().unwrap_or(false) || value.items().is_ok_and(<[_]>::is_empty));
-            // Where nothing is written there is no place, and the plan's own rules apply.
+            // An argument that is not written at all has no place in the source. The plan's own rules then apply.
             let is_left_to_service =
                 is_unset && (place.is_none() || (resource.change.does("create") && slot.capacity != Capacity::Session));
             completion.is_unset.insert(name, is_left_to_service);
@@ -161,7 +163,8 @@ impl<'p> Foresight<'p> {
         completion
     }
 
-    /// Gives how each of the slot's policies fared, in their order. `None` is for one that the plan knows.
+    /// Puts `value` into the slot in `after`. Returns each policy's outcome in order, with `None` for one that the plan
+    /// already knows.
     fn fill(&self, slot: &PolicySlot, value: &Datum, after: &mut Object) -> Outcome<Vec<Option<Outcome<()>>>> {
         let Some(block) = slot.block else {
             after.set_value(slot.attribute, policy_text(value)?);
@@ -190,8 +193,8 @@ impl<'p> Foresight<'p> {
         Ok(outcomes)
     }
 
-    /// A name or a list of names that the resource is given. `late` words each that has symbols.
-    /// It stays unknown if it is sensitive or cannot be followed.
+    /// The value of an argument that is a name or a list of names. `late` gives words for a name that has symbols. The
+    /// result is unknown if the value is sensitive or cannot be evaluated.
     pub(crate) fn argument(
         &self,
         resource: &ResourceChange,
@@ -202,7 +205,7 @@ impl<'p> Foresight<'p> {
         value.map_or(Value::Unknown, |value| self.in_words(&value, late))
     }
 
-    /// The same for an attribute, as others see it.
+    /// Like [`Self::argument`], for an attribute as other resources see it, such as a computed ARN.
     pub(crate) fn attribute(
         &self,
         resource: &ResourceChange,
@@ -213,7 +216,8 @@ impl<'p> Foresight<'p> {
         value.map_or(Value::Unknown, |value| self.in_words(&value, late))
     }
 
-    /// An argument with its symbols, and whether it is sensitive. If it is not set it is null, or else what the provider computes.
+    /// An argument with its symbols, and whether it is sensitive. One that is not set is null, or with `or_computed`
+    /// what the provider will compute.
     pub(crate) fn symbolic(&self, resource: &ResourceChange, name: &str, or_computed: bool) -> (Value, bool) {
         fn partly(value: &Datum) -> Value {
             let by_item = || Some(Value::List(value.items().ok()?.iter().map(partly).collect()));

@@ -1,4 +1,5 @@
-//! Reading the attached policies that no source holds from IAM. Nothing else in a review uses the network.
+//! `--lookup`: reads from IAM the attached policies whose text no source has. Nothing else in a review uses the
+//! network.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,11 +13,12 @@ use steadyiam_aws::PolicyReader;
 use steadyiam_converge::digest;
 use steadyiam_policy::Arn;
 
-/// AWS's own policies change a few times a year. An account's own can change at any time, so they are always read again.
+/// How long a cached policy is used. Only AWS's own are cached: they change a few times a year, while an account's own
+/// can change at any time.
 const FRESH: SignedDuration = SignedDuration::from_hours(24);
 const AT_ONCE: usize = 4;
 
-/// A policy's text with words on its version, or why there is none.
+/// A policy's text with a note on its version, or why it could not be read.
 type Found = Result<(String, String), String>;
 
 #[derive(Serialize, Deserialize)]
@@ -39,7 +41,7 @@ impl Cached {
         (cached.arn == arn && (0..FRESH.as_secs()).contains(&age)).then_some(cached)
     }
 
-    /// A failure only makes the next review slower.
+    /// Writes the policy to the cache. A failure only makes the next review slower.
     fn keep(&self) -> Option<()> {
         let path = path_of(&self.arn)?;
         fs::create_dir_all(path.parent()?).ok()?;

@@ -39,7 +39,7 @@ pub(crate) struct Reading {
 pub(crate) struct Gathered {
     pub(crate) inventory: Inventory,
     pub(crate) secrets: Secrets,
-    /// Some value was taken from a reference alone.
+    /// Some value was taken from a reference alone, and so may be wrong.
     pub(crate) has_followed: bool,
     follows_references: bool,
 }
@@ -50,7 +50,7 @@ impl Reading {
     }
 }
 
-/// Evaluating expressions takes more stack than a thread has.
+/// Runs `work` on a thread with a large stack, which evaluating deeply nested expressions needs.
 pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
@@ -61,13 +61,14 @@ pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) 
 }
 
 impl Gathered {
-    /// With a plan under review, the other sources are its unchanging surroundings. It must run [`with_deep_stack`].
+    /// Reads the sources into one inventory. Beside a plan under review, the other sources count as applied and
+    /// unchanging. Call it inside [`with_deep_stack`].
     pub(crate) fn from(reviewed: Option<&PlanView<'_>>, others: &[SourceFile]) -> Result<Self> {
         Self::default().with(reviewed, others)
     }
 
-    /// Where a plan lacks its source, an unknown argument with one reference is taken to be what that refers to.
-    /// An expression can still alter it, so no gate may rest on this.
+    /// Like [`Self::from`], but where a plan lacks its source, an unknown argument with one reference is taken to have
+    /// the value that it refers to. An expression can still alter that, so no gate may rest on the result.
     pub(crate) fn following_references(sources: &[SourceFile]) -> Result<Self> {
         Self { follows_references: true, ..Self::default() }.with(None, sources)
     }
@@ -90,7 +91,7 @@ impl Gathered {
         Ok(self)
     }
 
-    /// One for each of `moments`. With `lookup`, the policies that they lack are read first.
+    /// The estate at each of `moments`. With `lookup`, the policies that they lack are first read from IAM.
     pub(crate) fn estates(&mut self, moments: &[Moment], lookup: bool) -> Result<Vec<Estate>> {
         let build = |inventory: &Inventory| Vec::from_iter(moments.iter().map(|moment| Estate::at(*moment, inventory)));
         let estates = build(&self.inventory);

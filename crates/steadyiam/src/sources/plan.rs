@@ -15,7 +15,7 @@ use crate::stack::{Invocation, usual_cli};
 const MAX_PLAN: u64 = 1 << 30;
 const HOW: &str = "Run `terraform plan -out=FILE`, and give FILE or the output of `terraform show -json FILE`";
 
-/// With its source and what earlier applies left, if it is a saved plan.
+/// Reads a plan. A saved plan also gives its source, and what interrupted applies left behind.
 pub(crate) fn read_plan(path: &Path, cli: Option<OsString>) -> Result<(Plan, Option<Source>, Vec<Named>)> {
     plan_in(path, &read_whole(path)?, cli)
 }
@@ -48,7 +48,7 @@ pub(super) fn plan_in(path: &Path, bytes: &[u8], cli: Option<OsString>) -> Resul
     if text.lines().next().is_some_and(|line| line.contains("\"@level\"")) {
         bail!("{name} is the log of `plan -json`, which holds no values. {HOW}.");
     }
-    // serde's own message can quote a value.
+    // serde's own message is dropped, since it can quote a value.
     let plan = Plan::parse(text.as_bytes()).map_err(|error| {
         let cause = if error.is_eof() {
             "it is empty or cut short"
@@ -76,17 +76,18 @@ pub(super) fn plan_in(path: &Path, bytes: &[u8], cli: Option<OsString>) -> Resul
     }
 }
 
-/// Through `run`, since stock alone cannot read a plan that has our arguments.
+/// Has the CLI print a saved plan as JSON. That goes through a session, since stock alone cannot read a plan that has
+/// steadyiam's extra arguments.
 fn show(path: &Path, cli: Option<OsString>) -> Result<(Vec<u8>, Option<Source>, Vec<Named>)> {
     let path = std::path::absolute(path)?;
-    // A plan is read in its stack's folder, which is usually where it lies.
+    // The CLI must run in the plan's stack: the current folder if it has a lock file, or else the plan's own.
     let beside = path
         .parent()
         .filter(|folder| !Path::new(".terraform.lock.hcl").exists() && folder.join(".terraform.lock.hcl").exists());
     let program = cli.unwrap_or_else(|| usual_cli(beside.unwrap_or(Path::new("."))).into());
     let chdir = beside.map(|folder| OsString::from(format!("-chdir={}", folder.display())));
     let invocation = Invocation::new(program, chdir.into_iter().chain(["show".into(), path.clone().into()]).collect())?;
-    // A session enters the stack's folder, and the other sources are named from this one.
+    // A session changes the current folder, and the other sources' paths are relative to this one.
     let here = std::env::current_dir()?;
     let shown = crate::block_on(async {
         let session = Session::open(invocation, Options { names_leftovers: true, ..Options::default() }).await?;

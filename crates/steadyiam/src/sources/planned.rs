@@ -1,4 +1,4 @@
-//! A plan's resources, each as it was stored, as it is, and as it will be.
+//! Adds a plan's resources to an inventory: each as it was stored, as it is, and as it will be.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -34,7 +34,7 @@ pub(crate) struct PlanView<'p> {
     pub(crate) foresight: Option<&'p Foresight<'p>>,
     pub(crate) taint: &'p Taint,
     computed: &'p Computed<'p>,
-    /// No argument that is set can be a mere mirror of the service.
+    /// The source has no `ignore_changes`, so a configured argument cannot be merely mirroring the service.
     ignores_nothing: bool,
     is_by_steadyiam: bool,
 }
@@ -96,13 +96,13 @@ pub(super) fn accounts(plan: &Plan) -> BTreeSet<String> {
 }
 
 impl<'p> PlanView<'p> {
-    /// It must run [`super::with_deep_stack`].
+    /// Runs `work` on a view of `plan`. Call it inside [`super::with_deep_stack`].
     pub(crate) fn with<T>(plan: &Plan, source: Option<&Source>, work: impl FnOnce(&PlanView<'_>) -> T) -> T {
         let (predictor, computed) = (Predictor::new(plan), Computed::new(plan, PROVIDER_CODE));
         let foresight = source.map(|source| Foresight::new(plan, source, &computed));
         let ignores_nothing = source.is_some_and(|source| !source.configuration.mentions("ignore_changes"));
         let is_by_steadyiam = source.is_some_and(|source| source.has_note);
-        // Freeing a large evaluation takes longer than ending without.
+        // The process is about to end, and freeing a large evaluation is slow.
         let foresight = std::mem::ManuallyDrop::new(foresight);
         let predictor = std::mem::ManuallyDrop::new(predictor);
         work(&PlanView {
@@ -116,7 +116,8 @@ impl<'p> PlanView<'p> {
         })
     }
 
-    /// For each provider block, what tells its account or server from the others'. Blocks that differ only in their region share it.
+    /// For each provider block, a name that differs between accounts or servers. Blocks that differ only in their
+    /// region get the same name.
     fn block_names(&self) -> HashMap<&'p str, String> {
         let blocks = self.plan.configuration.iter().flat_map(|configuration| &configuration.provider_config);
         let name = |(key, block): (&'p String, &Json)| {
@@ -124,7 +125,7 @@ impl<'p> PlanView<'p> {
             let module = block["module_address"].as_str().map(|module| format!("{module}.")).unwrap_or_default();
             let is_minio =
                 provider_of(&format!("{}_", block["name"].as_str().unwrap_or_default())) == Some(Provider::Minio);
-            // One name can mean another value in each module.
+            // The same expression can have another value in each module, so the module is part of the name.
             let own =
                 if is_minio { block["alias"].as_str().unwrap_or_default().to_owned() } else { format!("{choosing:?}") };
             let is_plain = !is_minio && choosing.iter().all(|value| value.is_null());
@@ -133,7 +134,7 @@ impl<'p> PlanView<'p> {
         blocks.map(name).collect()
     }
 
-    /// The result says whether a reference was followed, which takes `follows`.
+    /// Adds the plan's resources to `inventory`. Returns whether a value was taken from a reference alone.
     pub(super) fn add_to(
         &self,
         inventory: &mut Inventory,
@@ -152,7 +153,7 @@ impl<'p> PlanView<'p> {
         for (item, block) in located {
             let is_first = provider_of(item.type_name()) == Some(Provider::Aws)
                 && seen.insert(self.computed.provider_of(item.address()));
-            // The evaluator has its own stand-ins for the accounts that it does not know.
+            // The evaluator makes up an account for a block that it cannot place. Map that to the account found here.
             if let (true, [account]) = (is_first, &accounts.candidates(item.type_name(), block, None)[..]) {
                 let own = Some(self.computed.account_of(item.address())).filter(|own| is_stand_in_account(own));
                 adopted.extend(own.map(|own| (own, account.clone())));

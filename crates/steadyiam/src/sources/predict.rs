@@ -15,7 +15,7 @@ use steadyiam_catalog::type_names::policy_document_of;
 use steadyiam_terraform::address::{steps, within, without_key};
 use steadyiam_terraform::plan::{Block, Module, Plan, ResourceChange, StoredResource, is_marked};
 
-/// References cannot form a cycle in a real plan.
+/// The longest chain of references that is followed. Only a damaged plan could have a cycle.
 const DEEPEST: usize = 32;
 const MERGED: [&str; 4] = ["source_policy_documents", "override_policy_documents", "source_json", "override_json"];
 
@@ -36,7 +36,7 @@ pub(crate) struct Predictor<'p> {
     stored: HashMap<&'p str, &'p StoredResource>,
     /// The addresses of the instances of each resource and module call.
     instances: HashMap<&'p str, BTreeSet<&'p str>>,
-    /// The resources of which some instance changes.
+    /// The resources of which some instance changes, by their address without a key.
     changing: HashSet<&'p str>,
     documents: std::cell::RefCell<HashMap<&'p str, Outcome>>,
 }
@@ -111,17 +111,17 @@ impl<'p> Predictor<'p> {
         }
     }
 
-    /// `None` if the plan does not have the resource's configuration.
+    /// Whether the configuration sets the attribute. `None` if the plan does not have the resource's configuration.
     pub(crate) fn is_configured(&self, resource: &ResourceChange, attribute: &str) -> Option<bool> {
         Some(self.place_of(resource).block?.expressions.get(attribute).is_some())
     }
 
-    /// `None` if the plan does not have the resource's configuration.
+    /// The key of the resource's provider block. `None` if the plan does not have the resource's configuration.
     pub(crate) fn provider_of<'a>(&'a self, resource: &'a ResourceChange) -> Option<&'a str> {
         Some(&self.place_of(resource).block?.provider_config_key)
     }
 
-    /// What an attribute refers to, for a value that cannot be predicted.
+    /// The references in an argument, as a list for a message on a value that cannot be predicted.
     pub(crate) fn sources(&self, resource: &ResourceChange, attribute: &str) -> String {
         self.place_of(resource)
             .block
@@ -129,7 +129,7 @@ impl<'p> Predictor<'p> {
             .unwrap_or_default()
     }
 
-    /// The resource and its attribute, if the argument refers to just one, in its own module.
+    /// If the argument refers to just one resource, in its own module: that resource, and the attribute referred to.
     pub(crate) fn sole_reference<'a>(
         &'a self,
         resource: &'a ResourceChange,
@@ -140,17 +140,17 @@ impl<'p> Predictor<'p> {
             .into_iter()
             .partition(|name| ["each.key", "count.index"].contains(name));
         let [only] = others[..] else { return None };
-        // With a key that is an expression, the plan lists only the resource.
+        // Where the instance's key is an expression, the plan lists only the resource. Assume that its ARN is meant.
         let (address, referred) = if steps(only).len() == 2 { (only, "arn") } else { only.rsplit_once('.')? };
         Some((self.changes.get(self.instance(place, address, !keys.is_empty())?)?, referred))
     }
 
-    /// `path` is that of [`steadyiam_catalog::PolicyValue`].
+    /// Predicts the policy at `path`, which is a path as in [`steadyiam_catalog::PolicyValue`].
     pub(crate) fn predict(&self, resource: &ResourceChange, attribute: &str, path: &str) -> Outcome {
         let place = self.place_of(resource);
         let expression = place.block.map_or(&Json::Null, |block| &block.expressions[attribute]);
         let Some(blocks) = expression.as_array() else { return self.expression(place, expression, 0) };
-        // The plan leaves dynamic blocks out, so the only block that it has need not be the only one.
+        // The plan's configuration leaves dynamic blocks out, so the planned value must show that there is just one.
         let is_alone = resource.change.after().is_some_and(|after| after.value(attribute).items().len() == 1);
         let is_named = |block: &&Json| match block["name"]["constant_value"].as_str() {
             Some(name) if path.contains('[') => path.contains(&format!("[{name:?}]")),
@@ -167,7 +167,7 @@ impl<'p> Predictor<'p> {
         match (&others[..], place.block) {
             _ if depth > DEEPEST => Err(BTreeSet::new()),
             ([only], _) if keys.is_empty() || is_keyed => self.reference(place, only, is_keyed, depth + 1),
-            // The block runs over the documents themselves.
+            // The value is `each.value`, so the block's `for_each` runs over the documents themselves.
             ([], Some(block)) if keys.iter().any(|name| name.starts_with("each.value")) => {
                 match references(&block.for_each_expression)[..] {
                     [only] if only.starts_with("data.") => self.reference(place, only, true, depth + 1),
@@ -269,7 +269,7 @@ impl<'p> Predictor<'p> {
             .collect();
         let expression = |name: &str| place.block.map_or(&Json::Null, |block| &block.expressions[name]);
         for name in MERGED.into_iter().filter(|name| !after.value(name).is_known()) {
-            // The references of a list stand in its order, so they can be matched only if each item has one.
+            // A list's references come in the list's order, so they can be matched to its items only if each has one.
             let (named, is_list) = (references(expression(name)), name.ends_with('s'));
             if named.len() != if is_list { after.value(name).items().len() } else { 1 } {
                 return Err(self.pending(place, expression(name)));
@@ -284,7 +284,7 @@ impl<'p> Predictor<'p> {
         }
         let waiting = || {
             let mut pending = self.pending(place, place.block.map_or(&Json::Null, |block| &block.expressions));
-            // The plan leaves out what dynamic blocks refer to.
+            // The plan leaves out what dynamic blocks refer to, so `depends_on` and the document itself are named too.
             pending.extend(
                 place.block.iter().flat_map(|block| &block.depends_on).map(|other| within(place.module, other)),
             );
@@ -297,7 +297,8 @@ impl<'p> Predictor<'p> {
         text.map(|text| Prediction { text, sensitive }).ok_or_else(waiting)
     }
 
-    /// The resources behind an expression that the plan changes. What cannot be followed is given as it is written.
+    /// What an expression waits for: the changing resources that it refers to. A reference that cannot be followed is
+    /// given as it is written.
     fn pending(&self, place: Place<'_>, expression: &Json) -> BTreeSet<String> {
         let mut pending = BTreeSet::new();
         for reference in references(expression) {

@@ -1,10 +1,11 @@
-//! References, as a plan writes them.
+//! Reads the references of an expression in a plan's JSON.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-/// The longest form of each reference, from an expression or from the blocks below it.
+/// The references in an expression, or in the blocks below it. A plan lists `a.b.c` and also `a.b`, and only the
+/// longest form is kept.
 pub(super) fn references(expression: &Json) -> Vec<&str> {
     let all: Vec<&str> = match (expression.get("references").and_then(Json::as_array), expression) {
         (Some(listed), _) => listed.iter().filter_map(Json::as_str).collect(),

@@ -1,4 +1,4 @@
-//! What a source marks as sensitive, which no output may have.
+//! Keeps what a source marks as sensitive out of every output.
 
 use std::collections::BTreeSet;
 
@@ -10,14 +10,15 @@ use steadyiam_terraform::Value;
 use steadyiam_terraform::plan::{Plan, is_marked};
 
 const HIDDEN: &str = "(sensitive)";
-/// A shorter value turns up in policies by chance.
+/// A value shorter than this turns up in policies by chance, so finding it there says nothing.
 const SHORTEST_TELLING_VALUE: usize = 6;
 
-/// Names, each of which is replaced where it stands.
+/// Sensitive names, each of which is replaced by "(sensitive)" wherever it stands in the output.
 #[derive(Default)]
 pub(crate) struct Secrets(BTreeSet<String>);
 
-/// The CLI drops the mark of a sensitive value that passes through a policy document's data source. This finds such policies again.
+/// Finds sensitive policies that have lost their mark. The CLI drops the mark of a sensitive value that passes through
+/// a policy document's data source.
 #[derive(Default)]
 pub(crate) struct Taint {
     values: Vec<String>,
@@ -51,7 +52,7 @@ impl Taint {
         taint
     }
 
-    /// For a resource that has something sensitive in it.
+    /// Notes the policy of a resource that has a sensitive value, if the resource is a policy document.
     pub(super) fn add_document(&mut self, type_name: &str, text: impl FnOnce() -> Option<String>) {
         self.documents.extend(policy_document_of(type_name).and_then(|_| meaning(&text()?)));
     }
@@ -72,11 +73,11 @@ impl Taint {
 }
 
 impl Secrets {
-    /// A policy's text is hidden as a whole, by its own mark. A sensitive tag is never shown.
+    /// Notes the names in a sensitive value. Policies are skipped: each is hidden whole, by its own mark.
     pub(super) fn add(&mut self, value: &Value) {
         match value {
             Value::String(text) if !text.is_empty() && !text.trim_start().starts_with('{') => {
-                // A sentence quotes a name, and gives a policy by the end of its ARN.
+                // A summary can have the name escaped in quotes, or only the last part of an ARN.
                 let quoted = format!("{text:?}");
                 let end = text.rsplit('/').next().filter(|end| text.starts_with("arn:") && !end.is_empty());
                 self.0.extend([text, &quoted[1..quoted.len() - 1]].into_iter().chain(end).map(str::to_owned));
@@ -87,7 +88,8 @@ impl Secrets {
         }
     }
 
-    /// A name stands between quotes or the separators of an ARN, and an account also by itself.
+    /// Replaces each secret that stands between quotes or an ARN's separators. A long one, such as an account id, is
+    /// also replaced as a word by itself.
     fn hide_names(&self, text: &str) -> String {
         let mut found = Vec::from_iter(self.0.iter().filter(|secret| text.contains(secret.as_str())));
         found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
@@ -106,7 +108,8 @@ impl Secrets {
         hidden + rest
     }
 
-    /// Also drops the mark of what is not known, and words an account that is not.
+    /// Makes `text` fit to print: hides the secrets, shows stand-in accounts as `<account>`, and drops the marks of
+    /// unknown values.
     pub(crate) fn hide(&self, text: &str) -> String {
         let text = self.hide_names(text);
         let is_stand_in = |digits: &&str| digits.len() == 12 && is_stand_in_account(digits);
@@ -116,7 +119,7 @@ impl Secrets {
             .replace(steadyiam_access::LATE, "")
     }
 
-    /// Our own words, such as a decision, are left alone.
+    /// [`Self::hide`] for every text in `json`, except our own words for a decision or an effect.
     pub(crate) fn hide_in(&self, json: &Json) -> Json {
         let member = |(key, value): (&String, &Json)| {
             (

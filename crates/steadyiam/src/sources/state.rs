@@ -1,4 +1,4 @@
-//! A state file, or the output of `show -json` for one.
+//! Adds a state's resources to an inventory, from a state file or from the output of `show -json` for one.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,7 +14,7 @@ pub(crate) struct Instance {
     address: String,
     type_name: String,
     is_data: bool,
-    /// The provider block's alias, which is empty for the default one. `show -json` leaves it out.
+    /// The provider block's alias, which is empty for the default block. `None` for `show -json`, which leaves it out.
     block: Option<String>,
     object: Object,
     sensitive: HashSet<String>,
@@ -38,7 +38,7 @@ pub(super) fn in_file(state: &StateFile) -> Vec<Instance> {
     all
 }
 
-/// Such as `module.m.eu` for `module.m.provider["registry/hashicorp/aws"].eu`.
+/// A provider block's module and alias, such as `module.m.eu` for `module.m.provider["registry/hashicorp/aws"].eu`.
 fn block_name(address: &str) -> String {
     let (module, rest) = address.split_once("provider[").unwrap_or_default();
     format!("{module}{}", rest.split_once("\"]").unwrap_or_default().1.trim_start_matches('.'))

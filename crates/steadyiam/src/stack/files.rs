@@ -35,7 +35,7 @@ fn modules(folder: &Path, data_folder: &Path) -> io::Result<Vec<(String, String)
     Ok([(String::new(), ".".to_owned())].into_iter().chain(called).collect())
 }
 
-/// From the root module's folder, as the CLI's own messages have it.
+/// A file's path from the root module's folder, as the CLI's own messages give it.
 pub(super) fn path_in(module_folder: &str, name: &str) -> String {
     if module_folder == "." { name.to_owned() } else { format!("{module_folder}/{name}") }
 }

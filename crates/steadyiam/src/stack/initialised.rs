@@ -27,7 +27,7 @@ impl Invocation {
         self.folder().join(env::var_os("TF_DATA_DIR").filter(|name| !name.is_empty()).unwrap_or(".terraform".into()))
     }
 
-    /// None before the first `init`.
+    /// The providers in the lock file. There are none before the first `init`.
     pub(crate) fn locked_providers(&self) -> Result<Vec<Locked>> {
         let path = self.folder().join(".terraform.lock.hcl");
         let text = match fs::read_to_string(&path) {
@@ -49,7 +49,7 @@ impl Invocation {
         named.or_else(selected).map_or("default".to_owned(), |name| name.trim().to_owned())
     }
 
-    /// Whether the state is a file here, and when that was last written.
+    /// Whether the state is a local file, and if so when it was last written.
     pub(crate) fn storage(&self) -> Storage {
         if self.backend().is_some_and(|backend| backend != "local") {
             return Storage::Remote;
@@ -72,7 +72,8 @@ impl Invocation {
         Some(recorded.get_mut("backend")?.take())
     }
 
-    /// Tells apart the states that one data folder can be used with: by workspace, and by where the backend keeps it.
+    /// A digest that tells apart the states that one data folder can be used with: by workspace, and by where the
+    /// backend keeps the state.
     pub(crate) fn state_name(&self) -> String {
         const PLACES: [&str; 12] = [
             "path",
@@ -88,7 +89,7 @@ impl Invocation {
             "workspaces",
             "workspace_key_prefix",
         ];
-        // Not its whole configuration: credentials in it can change between two runs.
+        // The backend's other settings are left out, since credentials among them can change between two runs.
         let backend = self.recorded_backend().unwrap_or_default();
         let place = PLACES.map(|name| backend["config"][name].to_string()).join(" ");
         digest(&format!("{} {place} {}", self.workspace(), self.option("state").unwrap_or_default()))

@@ -1,4 +1,4 @@
-//! A command line of terraform or tofu, and starting it.
+//! Parses a command line of terraform or tofu, and starts it or another subcommand on the same stack.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -9,10 +9,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use steadyiam_converge::run::Options;
 use steadyiam_plugin::serve::REATTACH_VARIABLE;
 
-/// Set for the CLI that `trial` starts. If a wrapper then leads to a shim or to `run`, that must not stand in.
+/// Set for the CLI that `trial` starts. If a wrapper leads from there to a shim or to `run`, that must not stand in, or
+/// both plans would be ours.
 const IN_TRIAL_VARIABLE: &str = "STEADYIAM_IN_TRIAL";
 
-/// These call no provider. `init` must not even see one, or it would leave stock uninstalled.
+/// The subcommands that call no provider. `init` must not even see an attached one, or it would not install stock.
 const WITHOUT_PROVIDERS: &[&str] = &[
     "",
     "init",
@@ -62,7 +63,7 @@ pub(crate) struct Invocation {
     chdir: Option<String>,
     is_in_trial: bool,
     pub(crate) subcommand: String,
-    /// With those from `TF_CLI_ARGS`. An option that has no value has "true".
+    /// Each option's name and value, including those from `TF_CLI_ARGS`. An option without a value has "true".
     pub(crate) options: Vec<(String, String)>,
     pub(crate) operands: Vec<String>,
 }
@@ -113,7 +114,7 @@ impl Invocation {
             "state" => operand == "show",
             other => !WITHOUT_PROVIDERS.contains(&other),
         };
-        // Where the folder is missing, the CLI says so best.
+        // If the folder is missing, the CLI's own error says so best.
         needs && !self.only_prints_help() && self.folder().is_dir() && env::var_os(IN_TRIAL_VARIABLE).is_none()
     }
 
@@ -141,7 +142,7 @@ impl Invocation {
         }
     }
 
-    /// The saved plan that it applies or shows. For `show`, that can also be a state file.
+    /// The saved plan that the command applies or shows. For `show`, that can also be a state file.
     pub(crate) fn plan_file(&self) -> Option<PathBuf> {
         let given = self.operands.last().map(String::as_str).or(self.option("plan"));
         given.filter(|_| self.subcommand == "apply" || self.subcommand == "show").map(|name| self.folder().join(name))
@@ -158,7 +159,7 @@ impl Invocation {
         }
     }
 
-    /// Where the configuration is.
+    /// The root module's folder, after any `-chdir`.
     pub(crate) fn folder(&self) -> PathBuf {
         self.chdir.as_ref().map_or(self.started_in.clone(), |folder| self.started_in.join(folder))
     }
@@ -172,7 +173,7 @@ impl Invocation {
         self.options.iter().any(|(name, _)| ["target", "exclude", "invoke"].iter().any(|start| name.starts_with(start)))
     }
 
-    /// Every command that it then starts has [`IN_TRIAL_VARIABLE`].
+    /// Marks every command that is then started with [`IN_TRIAL_VARIABLE`].
     pub(crate) fn in_trial(self) -> Self {
         Self { is_in_trial: true, ..self }
     }
@@ -197,7 +198,7 @@ impl Invocation {
         )
     }
 
-    /// Runs another subcommand on the same stack, and gives what it prints. `reattach` leads it to our providers.
+    /// Runs another subcommand on the same stack, and returns its output. `reattach` is its `TF_REATTACH_PROVIDERS`.
     pub(crate) async fn ask(&self, subcommand: &[&str], operands: &[&str], reattach: &str) -> Result<Vec<u8>> {
         let mut command = self.program();
         command.args(self.chdir.iter().map(|folder| format!("-chdir={folder}"))).args(subcommand);

@@ -30,7 +30,7 @@ const LOCK_ENTRY: &str = ".terraform.lock.hcl";
 const GUARD: &str = "\nprovider \"terraform.local/steadyiam/apply-with-steadyiam-run\" {\n  version = \"1.0.0\"\n}\n";
 pub(crate) const PREFIX: &[u8] = b"Use this plan with `steadyiam run`. ";
 
-/// A stored format.
+/// The note as it is saved in a plan. This is a stored format.
 #[derive(Serialize, Deserialize)]
 struct Envelope {
     format: u32,
@@ -38,7 +38,7 @@ struct Envelope {
     note: PlanNote,
 }
 
-/// The entry `tfplan`, as far as `show -json` leaves something out.
+/// The part of the entry `tfplan` that `show -json` leaves out, and that we need: the workspace.
 #[derive(prost::Message)]
 struct Changes {
     #[prost(message, optional, tag = "13")]
@@ -54,7 +54,7 @@ struct Backend {
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
 pub(crate) struct SavedPlan {
-    /// As the CLI wrote it.
+    /// The plan without our guard, so that the CLI can use it.
     content: Vec<u8>,
     pub(crate) was_guarded: bool,
     pub(crate) note: Option<PlanNote>,
@@ -69,7 +69,7 @@ fn entry(archive: &mut Archive<'_>, name: &str) -> Option<Vec<u8>> {
     archive.by_name(name).ok()?.read_to_end(&mut content).ok().map(|_| content)
 }
 
-/// `archive` with these entries added or replaced.
+/// A copy of `archive` with these entries added or replaced.
 fn rewritten(archive: &mut Archive<'_>, entries: &[(&str, Vec<u8>)]) -> io::Result<Vec<u8>> {
     let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
     for index in 0..archive.len() {
@@ -94,7 +94,7 @@ fn note_in(json: &[u8], path: &Path) -> Result<PlanNote> {
 }
 
 impl SavedPlan {
-    /// `None` if there is no such file, which the CLI will say.
+    /// `None` if the file cannot be read. The CLI will report that itself.
     pub(crate) fn open(path: &Path) -> Result<Option<Self>> {
         let Ok(content) = fs::read(path) else { return Ok(None) };
         if let Some(rest) = content.strip_prefix(PREFIX) {
@@ -114,12 +114,12 @@ impl SavedPlan {
         }))
     }
 
-    /// False if it is encrypted, or no plan at all.
+    /// False if the file is encrypted, or is not a plan at all.
     pub(crate) fn is_readable(&self) -> bool {
         archive(&self.content).is_some()
     }
 
-    /// A copy that the CLI takes, which only this user can read.
+    /// A temporary copy without the guard, for the CLI. Only this user can read it.
     pub(crate) fn unguarded(&self) -> Result<NamedTempFile> {
         let mut copy = NamedTempFile::new().context("cannot copy the plan; check TMPDIR")?;
         copy.write_all(&self.content).context("cannot copy the plan; check TMPDIR")?;
@@ -134,7 +134,7 @@ impl SavedPlan {
         }
     }
 
-    /// The state before its refresh, which also has what was found to be gone.
+    /// The state before the plan's refresh. It still has the resources that the refresh found to be gone.
     pub(super) fn previous_state(&self) -> Option<StateFile> {
         StateFile::parse(&entry(&mut archive(&self.content)?, "tfstate-prev")?).ok()
     }
@@ -154,7 +154,8 @@ impl SavedPlan {
         Some(configuration)
     }
 
-    /// Files that expressions read come from those of `folders` that hold the plan's root module.
+    /// The plan's source, for the evaluator. Files that expressions read are not in a plan. They are taken from those
+    /// of `folders` whose root module matches the plan's.
     pub(crate) fn source(&self, mut folders: Vec<PathBuf>) -> Option<Source> {
         let mut zip = archive(&self.content)?;
         let root =
@@ -170,7 +171,8 @@ impl SavedPlan {
         Some(Source { has_note: self.note.is_some(), ..source_in(folders, self.configuration()?, workspace) })
     }
 
-    /// Leaves `note` in the plan at `path`. Gives whether only `steadyiam run` can now apply it.
+    /// Leaves `note` in the plan at `path`. Returns whether the plan is guarded, so that only `steadyiam run` can apply
+    /// it.
     pub(crate) fn annotate(path: &Path, note: PlanNote, guard: bool) -> Result<bool> {
         ensure!(path.is_file(), "{path:?} is not a regular file");
         let content = fs::read(path)?;
@@ -185,7 +187,7 @@ impl SavedPlan {
             None if needed => ([PREFIX, &note, b"\n", &content].concat(), true),
             None => return Ok(false),
         };
-        // In place, so that the file keeps its owner and mode. Half a file is no plan, and so is safe.
+        // Written in place, so that the file keeps its owner and mode. A half-written file is no plan, and so is safe.
         fs::write(path, annotated)?;
         Ok(guarded)
     }

@@ -8,10 +8,10 @@ use steadyiam_terraform::evaluate::{Files, LARGEST_VALUE, Source};
 
 use crate::input::read_at_most;
 
-/// The root module's.
+/// A root module's folder.
 struct Folder(PathBuf);
 
-/// Each folder that the plan can have been made in. They must agree.
+/// The folders that the plan can have been made in. A file counts only if it is the same in all of them.
 struct Folders(Vec<Folder>);
 
 impl Folders {
@@ -41,7 +41,7 @@ impl Folder {
 
     fn exists(&self, path: &str) -> Option<bool> {
         match fs::metadata(self.0.join(path)) {
-            // The CLI reads it as its user's home.
+            // The CLI expands `~` to the home of the user who planned, which we cannot know.
             _ if path.starts_with('~') => None,
             Ok(found) => found.is_file().then_some(true),
             Err(error) => (error.kind() == io::ErrorKind::NotFound).then_some(false),

@@ -1,4 +1,4 @@
-//! What a command will meet: the configuration and the state, and from them the types that it can need.
+//! Reads the configuration and the state before a command runs, to work out which types it can need.
 
 use std::collections::BTreeSet;
 use std::{fs, io};
@@ -18,12 +18,12 @@ pub(crate) struct Survey {
     pub(crate) configuration: Option<Configuration>,
     pub(crate) state: Result<StateFile>,
     pub(crate) plan_is_guarded: bool,
-    /// For `show` of a saved plan that can be read whole: the types in the state before its refresh.
+    /// For `show` of an unencrypted saved plan: the types in the state before its refresh.
     previous_types: Option<BTreeSet<String>>,
 }
 
 impl Survey {
-    /// `reattach` keeps the CLI from hashing stock's binary, which would take a second.
+    /// `reattach` names our providers, which keeps the CLI from spending a second on hashing stock's binary.
     pub(crate) async fn take(invocation: &Invocation, plan: Option<&SavedPlan>, reattach: &str) -> Self {
         let in_folder = || read_configuration(&invocation.folder(), &invocation.data_folder()).ok();
         let (in_plan, state) = (plan.and_then(SavedPlan::configuration), plan.and_then(SavedPlan::state));
@@ -51,21 +51,24 @@ impl Survey {
             by_stock: by_stock.iter().cloned().collect(),
             plan_needs_us: self.plan_is_guarded,
             generates_config: invocation.option("generate-config-out").is_some() || invocation.subcommand == "query",
-            // The answer costs a parse of every file, and only a log needs it.
+            // The answer costs a parse of every file, so it is only worked out if logging is on.
             hides_bodies: tracing::enabled!(tracing::Level::ERROR) && has_sensitive_policy(&sensitivity),
             sensitivity,
         }
     }
 
     fn sensitivity(&self, invocation: &Invocation) -> Sensitivity {
-        // These take values from outside the configuration's files.
+        // These subcommands take values from outside the configuration's files, so the files do not tell what is
+        // sensitive.
         let is_complete = !matches!(invocation.subcommand.as_str(), "console" | "test");
         let configuration = self.configuration.clone().filter(|_| is_complete);
         Sensitivity::of(move || configuration, self.state.as_ref().ok())
     }
 
+    /// Whether the configuration or the state has one of steadyiam's extra arguments, so that the schema needs it.
     fn uses(&self, invocation: &Invocation, type_name: &str, argument: &str) -> bool {
-        // A command that writes the state drops a null, which is the way back to stock. Any other has to read it.
+        // A command that writes a new state drops a stored null, which lets a stack go back to stock. Any other command
+        // has to be able to read it.
         let drops_nulls = invocation.makes_a_plan() && invocation.plan_file().is_none();
         let resources = self.state.iter().flat_map(|state| &state.resources);
         let mut stored =
@@ -76,7 +79,7 @@ impl Survey {
             })
     }
 
-    /// `None` where any type can come up.
+    /// All the words that could be a type's name in this command. `None` if any type can come up.
     fn words(&self, invocation: &Invocation) -> Option<BTreeSet<String>> {
         let bounded = match invocation.subcommand.as_str() {
             "plan" | "destroy" | "refresh" | "import" | "validate" | "state" | "taint" | "untaint" => true,
@@ -101,7 +104,7 @@ pub(crate) async fn read_state(invocation: &Invocation, reattach: &str) -> Resul
     let is_local = invocation.backend().is_none_or(|backend| backend == "local");
     let text = match invocation.option("state").filter(|_| is_local) {
         _ if matches!(invocation.subcommand.as_str(), "validate" | "providers" | "test") => Vec::new(),
-        // `state pull` has no such option.
+        // `state pull` has no `-state` option, so the file is read here.
         Some(path) => match fs::read(invocation.folder().join(path)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             text => text.with_context(|| format!("cannot read {path:?}"))?,

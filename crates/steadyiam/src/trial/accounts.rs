@@ -1,4 +1,5 @@
-//! Where each provider block leads stock and us. Stock is started with the same block, and asked.
+//! Checks that each provider block leads stock and us to the same account and region. Stock is started with the same
+//! block, and asked.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -28,7 +29,7 @@ impl fmt::Display for Place {
 
 #[derive(Default)]
 pub(super) struct Accounts {
-    /// Where we get to, each with where stock does, if it says.
+    /// For each block, our destination and stock's. Stock's is `None` if it did not answer.
     compared: BTreeSet<(Place, Option<Place>)>,
     partitions: BTreeSet<String>,
     /// Some block does not let us ask, or has a setting that is known only after apply.
@@ -39,12 +40,12 @@ fn our_place(client: &Client) -> Option<Place> {
     Some(Place { account: client.account()?.to_owned(), region: client.region().ok()?.to_owned() })
 }
 
-/// With its partition.
+/// The destination that stock reaches with this provider block, and its partition.
 async fn stocks_place(stand_in: &StandIn<AwsProvider>, block: usize) -> Option<(Place, String)> {
     let stock = stand_in.unchecked_stock(block).await.ok()?;
     let caller = stock.read_data(CALLER_IDENTITY).await.ok()?;
     let region = stock.read_data(REGION).await.ok()?;
-    // Stock 6 has renamed the attribute.
+    // Stock calls the attribute `region` from version 6 on, and `name` before.
     let region = ["region", "name"].into_iter().find_map(|name| region.value(name).as_str())?.to_owned();
     let account = caller.value("account_id").as_str()?.to_owned();
     Some((Place { account, region }, Arn::parse(caller.value("arn").as_str()?)?.partition.to_owned()))
@@ -53,7 +54,7 @@ async fn stocks_place(stand_in: &StandIn<AwsProvider>, block: usize) -> Option<(
 impl Accounts {
     pub(super) async fn add(&mut self, stand_in: &StandIn<AwsProvider>) {
         for (block, configured) in stand_in.configured().into_iter().enumerate() {
-            // A block that is handed over has stock on both sides.
+            // A block that is handed over to stock is stock's in both plans.
             let Ok(instance) = configured else { continue };
             // A block that keeps us from calling STS must keep stock from it too.
             let Some(ours) = instance.configured().and_then(our_place) else {

@@ -1,4 +1,4 @@
-//! From what the user typed to a plan that can be made twice and writes nothing.
+//! Turns the user's command line into a `plan` that can be made twice and writes nothing, or says why it cannot.
 
 use std::ffi::OsString;
 
@@ -9,7 +9,7 @@ use crate::stack::Invocation;
 
 /// The options that make `plan` write a file.
 const WRITING: [&str; 5] = ["out", "generate-config-out", "json-into", "state-out", "backup"];
-/// What a user may type where the CLI's name belongs.
+/// The subcommands that a user may type in place of the CLI's name.
 const SUBCOMMANDS: [&str; 6] = ["plan", "apply", "destroy", "refresh", "import", "init"];
 
 pub(crate) fn as_plan(mut command: Vec<OsString>) -> Result<Invocation> {
@@ -33,7 +33,7 @@ fn check_words(invocation: &Invocation) -> Result<()> {
     if let Some(name) = ["format", "stock", "no-snapshot"].into_iter().find(|name| invocation.option(name).is_some()) {
         bail!("--{name} is steadyiam's option. Put it before -- and the CLI's name.");
     }
-    // Any other word could be part of a secret, so it is not quoted.
+    // Only a known subcommand is quoted in the error. Any other word could be part of a secret.
     match invocation.operands.first().map(|word| SUBCOMMANDS.into_iter().find(|known| known == word)) {
         None => {}
         Some(Some("destroy")) => {
@@ -84,7 +84,7 @@ fn check_stack(invocation: &Invocation) -> Result<()> {
         ),
     }
     let attached = inherited()?;
-    // A key there may leave out the registry's host.
+    // A key of `TF_REATTACH_PROVIDERS` may leave out the registry's host.
     if let Some(one) = stock.iter().find(|one| attached.keys().any(|key| one.address.ends_with(key.as_str()))) {
         bail!("TF_REATTACH_PROVIDERS names {}, so the installed provider would not be used. Unset it.", one.address);
     }

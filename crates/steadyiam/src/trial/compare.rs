@@ -1,7 +1,8 @@
 //! Whether two plans do the same. Pure.
 //!
-//! Both come from one configuration and one state, so a value that only stock does not know yet has a cause: a resource
-//! that only stock changes. It is noise where some such change is noise and none that it can depend on is real.
+//! Both plans come from one configuration and one state. So if only stock leaves a value unknown, the cause is a
+//! resource that only stock changes. The unknown value is noise if some such change is noise, and no change that it can
+//! depend on is real.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +23,7 @@ pub(super) struct Comparison {
     pub(super) resources: usize,
 }
 
-/// The blocks that can hold back a value under stock alone.
+/// The resource blocks whose changes can leave other values unknown in stock's plan alone, by their verdict.
 #[derive(Default)]
 struct Sources {
     noisy: BTreeSet<String>,
@@ -49,9 +50,9 @@ impl Sources {
         sources
     }
 
-    /// Whether noise, and whether a real difference, can have held back a value of `item`.
+    /// Whether noise can have left a value of `item` unknown, and whether a real difference can have.
     fn reach(&self, item: &Item<'_>) -> (bool, bool) {
-        // The plan has the dependencies of only those resources that the state has.
+        // The plan gives dependencies only for resources that are in the state. Any other may depend on everything.
         let reaches = |set: &BTreeSet<String>| match item.depends_on {
             Some(blocks) => blocks.iter().any(|block| set.contains(block)),
             None => !set.is_empty(),
@@ -66,7 +67,7 @@ fn holds_back(stock: &Item<'_>, differences: &[Difference]) -> bool {
     has_unknowns || differences.iter().any(|one| one.kind == Kind::Action)
 }
 
-/// `partition` is AWS's, if the whole stack is in one.
+/// `partition` is the AWS partition, if the whole stack is in one.
 pub(super) fn compare(stock_plan: &Plan<Json>, our_plan: &Plan<Json>, partition: Option<&str>) -> Comparison {
     let stock = Items::of(stock_plan);
     let ours = Items::of(our_plan);
@@ -139,7 +140,8 @@ fn spellings(stock: &Items<'_>, ours: &Items<'_>, setting: &Setting<'_>) -> BTre
     found
 }
 
-/// A `check` block that fails leaves the plan a success. One that waits for the apply may still come out either way.
+/// The `check` blocks whose results differ. A failed one does not fail the plan, so it shows nowhere else. One that
+/// waits for the apply may still come out either way, and is skipped.
 fn checks<'p>(stock: &'p Plan<Json>, ours: &'p Plan<Json>) -> impl Iterator<Item = Difference> + 'p {
     stock.checks.iter().filter(|stock| stock.status != "unknown").filter_map(|stock| {
         let address = &stock.address.to_display;
@@ -151,7 +153,7 @@ fn checks<'p>(stock: &'p Plan<Json>, ours: &'p Plan<Json>) -> impl Iterator<Item
     })
 }
 
-/// An update that is only noise still triggers its `action` blocks.
+/// The `action` blocks that the plans invoke differently. Even an update that is only noise triggers them.
 fn actions<'p>(stock: &'p Plan<Json>, ours: &'p Plan<Json>) -> impl Iterator<Item = Difference> + 'p {
     let addresses = BTreeSet::from_iter(
         [stock, ours].into_iter().flat_map(|plan| &plan.action_invocations).map(|one| &one.address),

@@ -6,11 +6,11 @@ pub(super) enum Kind {
     Failure,
     Action,
     Value,
-    /// Something that the apply does, or warns of, beside the plan's actions.
+    /// Something that the apply does or warns of, beyond the plan's actions.
     Apply,
 }
 
-/// Why the two differ, where that is known.
+/// Why the two plans differ, where that is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reason {
     MadeByHand,
@@ -28,9 +28,9 @@ pub(super) enum Reason {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Difference {
     pub(super) kind: Kind,
-    /// `None` if it is about the whole plan.
+    /// `None` if the difference is about the whole plan.
     pub(super) address: Option<String>,
-    /// Only ever a top-level name: a key below one can be a secret, also where it is not marked.
+    /// Only ever a top-level name. A key below it can be a secret, even where it is not marked.
     pub(super) attribute: Option<String>,
     pub(super) stock: String,
     pub(super) ours: String,
@@ -79,7 +79,7 @@ impl Kind {
 }
 
 impl Reason {
-    /// Its name in JSON, and a sentence.
+    /// The reason's name in JSON, and a sentence that explains it.
     pub(super) fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::MadeByHand => {
@@ -108,7 +108,7 @@ impl Reason {
 }
 
 impl Cause {
-    /// Its name in JSON, and in words.
+    /// The cause's name in JSON, and its description.
     pub(super) fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Spelling => ("spelling", "a policy is only spelled otherwise"),

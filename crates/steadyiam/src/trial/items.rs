@@ -21,7 +21,7 @@ pub(super) enum Role {
 pub(super) struct Item<'p> {
     pub(super) role: Role,
     pub(super) type_name: &'p str,
-    /// In their order, which tells the two kinds of replacement apart.
+    /// The actions in order, which tells the two kinds of replacement apart.
     pub(super) actions: Vec<&'p str>,
     pub(super) moved_from: Option<&'p str>,
     pub(super) importing: Option<&'p Json>,
@@ -29,9 +29,9 @@ pub(super) struct Item<'p> {
     pub(super) after: Option<Object>,
     /// The attributes that the CLI hides, in whole or in part.
     pub(super) sensitive: BTreeSet<String>,
-    /// `None` unless the state has it.
+    /// The blocks that the resource depends on. `None` unless the resource is in the state.
     pub(super) depends_on: Option<&'p [String]>,
-    /// Its arguments in the configuration, without the dynamic blocks.
+    /// The resource's arguments in the configuration, without the dynamic blocks.
     expressions: Option<&'p Json>,
 }
 

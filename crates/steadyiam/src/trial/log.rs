@@ -1,4 +1,4 @@
-//! What `plan -json` says while it runs. Pure.
+//! Reads the log that `plan -json` prints while it runs. Pure.
 //!
 //! A diagnostic can quote any value, and no list of secrets is complete when a plan fails. So its text is only used to
 //! choose among our own words, and is then dropped.
@@ -24,7 +24,7 @@ pub(super) enum Topic {
     Other,
 }
 
-/// Each topic, with words of which its diagnostics' summaries have one. The first match counts.
+/// Each topic, with the phrases that mark it in a diagnostic's summary. The first match counts.
 const TOPICS: [(Topic, &[&str]); 9] = [
     (Topic::MissingVariable, &["No value for required variable"]),
     (
@@ -46,7 +46,7 @@ impl Topic {
         let is_policy_check = matches!(summary.splitn(4, ' ').collect::<Vec<_>>()[..], ["Invalid", name, "of", _] if name.contains("polic"));
         match TOPICS.iter().find(|(_, words)| words.iter().any(|words| summary.contains(words))) {
             _ if is_policy_check => Self::InvalidPolicy,
-            // Only a check's error offers that way out.
+            // Only the error of a plan-time check mentions this variable.
             _ if detail.contains(CHECKS_VARIABLE) => Self::Doomed,
             Some((topic, _)) => *topic,
             None if detail.contains("AccessDenied") => Self::Denied,

@@ -6,14 +6,14 @@ use super::difference::{Difference, Kind, Reason};
 use super::log::{Message, Topic};
 
 const NO_ERROR: &str = "fails, with no error that trial can read";
-/// One fault often gives an error for every resource.
+/// The most errors that are listed. One fault often gives an error for every resource.
 const MOST_ERRORS: usize = 5;
 
 fn errors(messages: &BTreeSet<Message>) -> impl Iterator<Item = &Message> {
     messages.iter().filter(|message| message.is_error)
 }
 
-/// For a plan that stock makes and we do not.
+/// The differences when stock makes its plan and ours fails.
 pub(super) fn only_we_fail(ours: &BTreeSet<Message>) -> Vec<Difference> {
     let difference = |error: &Message| {
         let is_meant =
@@ -32,7 +32,7 @@ pub(super) fn only_stock_fails(stock: &BTreeSet<Message>) -> Vec<Difference> {
     if found.is_empty() { vec![Difference::new(Kind::Failure, None, NO_ERROR, "plans")] } else { found }
 }
 
-/// For the message that says that both fail.
+/// The errors as lines, for the message that both plans fail.
 pub(super) fn list_errors(messages: &BTreeSet<Message>) -> Vec<String> {
     let line =
         |error: &Message| error.address.as_ref().map_or(error.to_string(), |address| format!("{address}: {error}"));
@@ -45,7 +45,7 @@ pub(super) fn list_errors(messages: &BTreeSet<Message>) -> Vec<String> {
     lines
 }
 
-/// The grants that our plan says its apply removes, and of which stock's says nothing.
+/// A difference for each warning that our apply will remove or overwrite a grant. Stock gives no such warning.
 pub(super) fn announced(ours: &BTreeSet<Message>) -> impl Iterator<Item = Difference> {
     ours.iter().filter(|message| message.topic == Topic::Unlisted).map(|warning| {
         Difference::new(Kind::Apply, warning.address.as_deref(), "does not warn", format!("warns: {warning}"))
@@ -53,7 +53,7 @@ pub(super) fn announced(ours: &BTreeSet<Message>) -> impl Iterator<Item = Differ
     })
 }
 
-/// How many other warnings only we give.
+/// How many other warnings are in our plan and not in stock's.
 pub(super) fn further_warnings(stock: &BTreeSet<Message>, ours: &BTreeSet<Message>) -> usize {
     ours.difference(stock).filter(|message| !message.is_error && message.topic != Topic::Unlisted).count()
 }

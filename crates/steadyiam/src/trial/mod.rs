@@ -48,7 +48,7 @@ pub(crate) async fn run(invocation: Invocation, options: Options) -> Result<Repo
     interrupt.check().and(report)
 }
 
-/// `opening` is the time that `run` too would have spent before the CLI starts.
+/// `opening` is the time spent on opening the session. `run` would spend that too, so it counts towards our plan.
 async fn try_both(session: &Session, interrupt: &Interrupt, opening: Duration) -> Result<Report> {
     let invocation = &session.shared.invocation;
     interrupt.or(session.check()).await??;
@@ -110,7 +110,7 @@ fn check_comparable(session: &Session, stock: &Planned, ours: &Planned) -> Resul
             "both plans fail, so there is nothing to compare.\n{errors}To read the errors, run `{cli} plan` with the same options."
         ));
     }
-    // Two plans of stock would agree, and show nothing.
+    // If we were never called, both plans are stock's, and their agreement would mean nothing.
     ensure!(
         ours.plan.is_none() || session.was_used(),
         "{cli} never called steadyiam, so there is nothing to compare. Either nothing in this plan uses hashicorp/aws or aminueza/minio, or {cli} is a wrapper that drops the environment. Give the CLI itself."
@@ -132,7 +132,7 @@ async fn look_behind(session: &Session, plan: Option<&Plan<Json>>) -> (Accounts,
     (accounts, handed_over)
 }
 
-/// Has stock plan again, to tell which of the unexplained differences any two plans would have.
+/// Has stock plan again, and marks the differences that also show between stock's two plans, such as a timestamp.
 async fn mark_unsteady(
     differences: &mut [Difference],
     stock: &Plan<Json>,
@@ -153,7 +153,7 @@ async fn mark_unsteady(
     Ok(())
 }
 
-/// What our apply would do otherwise than stock's, though the plans have the same actions.
+/// The ways in which our apply would differ from stock's, though the plans have the same actions.
 async fn beyond_the_plan(session: &Session) -> impl Iterator<Item = Difference> {
     let apply = |stock: &str, ours: &str, reason| Difference::new(Kind::Apply, None, stock, ours).because(reason);
     let invocation = &session.shared.invocation;

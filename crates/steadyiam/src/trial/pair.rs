@@ -14,13 +14,14 @@ use super::values::{Gap, Rules, Setting};
 use crate::render::verdict_words;
 
 const TAGS: &str = "tags";
-/// With the provider block's default tags.
+/// A resource's own tags together with the provider block's default tags.
 const ALL_TAGS: &str = "tags_all";
 
 pub(super) enum Verdict {
     Same,
     Noise(Cause),
-    /// Stock lacks values that come from elsewhere. This is noise if only noise holds them back, and else these differences.
+    /// Stock leaves values unknown that come from other resources. That is noise if only noise delays them, and
+    /// otherwise it is these differences.
     Waiting(Vec<Difference>),
     Different(Vec<Difference>),
 }
@@ -32,14 +33,14 @@ pub(super) struct Pair<'a> {
     pub(super) setting: &'a Setting<'a>,
 }
 
-/// One attribute, as the plans find it and as they leave it.
+/// How the two plans differ on one attribute: in the value that they read, and in the value that they plan.
 struct Attribute<'a> {
     name: &'a str,
     before: Gap,
     after: Gap,
 }
 
-/// Says what kind of value it is, and nothing of its content.
+/// Says what kind of value this is, and nothing of its content.
 fn shape(value: &Value) -> String {
     match value {
         Value::Null => "null".to_owned(),
@@ -58,7 +59,7 @@ impl<'a> Pair<'a> {
         let real =
             attributes.iter().filter(|one| one.before.real || one.after.real).map(|one| self.value_difference(one));
         let real = Vec::from_iter(real.chain(self.exposed()));
-        // What stock changes although the meaning stays.
+        // The attributes that only stock changes show what kind of noise there is, if any.
         let changed = attributes.iter().filter(|one| stock.changes(one.name) && !ours.changes(one.name));
         let changed = changed.fold(Gap::default(), |all, one| all.and(one.before).and(one.after));
         let noise = [(changed.spelling, Cause::Spelling), (changed.empty, Cause::Empty)];
@@ -82,7 +83,7 @@ impl<'a> Pair<'a> {
         let opened = open.iter().map(|one| self.value_difference(one));
         match noise {
             _ if is_waiting => Verdict::Waiting((!is_same_action).then(action).into_iter().chain(opened).collect()),
-            // An update leaves some computed attributes unknown, whatever it is for.
+            // Stock's update leaves some computed attributes unknown, whatever its cause. Those belong to the noise.
             Some(cause) if stock.only("update") || !is_same_action => Verdict::Noise(cause),
             _ if open.is_empty() => Verdict::Same,
             _ => Verdict::Different(opened.collect()),
@@ -114,7 +115,7 @@ impl<'a> Pair<'a> {
                     .is_some_and(|spec| spec.owns.iter().any(|one| one.can_mirror() && one.attribute() == name)),
             };
             let found = Rules { is_kept: true, is_unwritten: true, ..planned };
-            // Where only one side has an object, the actions differ and say it all.
+            // If only one plan has an object, the actions differ, and that is reported instead.
             let gap = |rules: Rules<'_>, stock: &Option<Object>, ours: &Option<Object>| match (stock, ours) {
                 (Some(stock), Some(ours)) => rules.gap(name, stock.value(name), ours.value(name)),
                 _ => Gap::default(),
@@ -145,7 +146,7 @@ impl<'a> Pair<'a> {
         }
     }
 
-    /// The import of an object that has no id makes one up, from a prefix, the time and a counter.
+    /// Whether the two ids differ only because an import made them up, from a prefix, the time and a counter.
     fn is_made_up_id(&self, attribute: &str) -> bool {
         static MADE_UP: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^(.*-)\d{18}[0-9a-f]{8}$").expect("a valid pattern"));
@@ -159,13 +160,14 @@ impl<'a> Pair<'a> {
         attribute == ID.name && prefix(self.stock).is_some_and(|stocks| Some(stocks) == prefix(self.ours))
     }
 
-    /// Both found the same tags. Stock counts a default tag whose value was edited among the resource's own, and we do not.
+    /// Whether `tags` differs though `tags_all` was read the same. Stock counts a default tag whose value was edited
+    /// among the resource's own tags, and we do not.
     fn found_same_tags(&self, attribute: &str) -> bool {
         let all = self.stock.value_before(ALL_TAGS);
         attribute == TAGS && !all.is_empty() && all == self.ours.value_before(ALL_TAGS)
     }
 
-    /// The values that the CLI would hide under stock, and print under us.
+    /// A difference for each value that the CLI would hide under stock, and print under us.
     fn exposed(&self) -> impl Iterator<Item = Difference> {
         let has_value = |name: &&String| {
             [self.ours.value_before(name), self.ours.value_after(name)]

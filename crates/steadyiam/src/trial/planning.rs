@@ -22,13 +22,13 @@ use crate::session::signals::run_cli;
 use crate::stack::Invocation;
 
 const BETWEEN_REPORTS: Duration = Duration::from_secs(5);
-/// They come last, and so win over the user's.
+/// These options come last, and so win over the user's.
 const FIXED_OPTIONS: [&str; 5] = ["-no-color", "-json", "-lock=false", "-input=false", "-detailed-exitcode=false"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Side<'a> {
     Stock,
-    /// Only for its values, so its lines are not counted.
+    /// Stock's second plan. Only its values are needed, so its lines are not counted.
     StockAgain,
     /// With the value of `TF_REATTACH_PROVIDERS` that leads the CLI to us.
     Ours(&'a str),
@@ -36,15 +36,15 @@ pub(super) enum Side<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Figures {
-    /// `None` if the plan failed.
+    /// How many changed lines the plan's text has. `None` if the plan failed.
     pub(super) lines: Option<usize>,
     pub(super) time: Duration,
-    /// To AWS.
+    /// How many calls went to AWS, if that could be counted.
     pub(super) calls: Option<u64>,
 }
 
 pub(super) struct Planned {
-    /// `None` if it failed.
+    /// `None` if the plan failed.
     pub(super) plan: Option<Plan<Json>>,
     pub(super) messages: BTreeSet<Message>,
     pub(super) figures: Figures,
@@ -53,7 +53,7 @@ pub(super) struct Planned {
 pub(super) struct Planner<'a> {
     invocation: &'a Invocation,
     interrupt: &'a Interrupt,
-    /// A saved plan holds every secret of the stack.
+    /// The folder for the saved plans, which hold every secret of the stack.
     private: Tether,
 }
 
@@ -77,7 +77,7 @@ fn messages_in(pipe: PipeReader, read: &AtomicUsize) -> BTreeSet<Message> {
     messages
 }
 
-/// The log holds secrets, so it is counted as it passes and never stored.
+/// Counts the AWS calls in stock's log. The log holds secrets, so it is read as it passes and never stored.
 fn calls_in(log: PipeReader) -> u64 {
     let is_call = |line: &str| line.contains("] provider.terraform-provider-aws") && line.contains(calls::LOGGED_AS);
     lines_of(log).filter(|line| is_call(&String::from_utf8_lossy(line))).map(|_| 1).sum()
@@ -108,7 +108,7 @@ impl<'a> Planner<'a> {
         let can_count =
             env::vars_os().all(|(name, value)| !name.to_string_lossy().starts_with("TF_LOG") || value.is_empty());
         let mut command = self.invocation.command();
-        // A remote backend would start a run on its server, with stock on both sides.
+        // A remote backend would otherwise start a run on its server, where both plans would be stock's.
         command.args(FIXED_OPTIONS).arg(format!("-out={}", file.display())).env("TF_FORCE_LOCAL_BACKEND", "1");
         match side {
             Side::Stock => command.envs(can_count.then_some(("TF_LOG_PROVIDER", "debug"))),
@@ -126,7 +126,7 @@ impl<'a> Planner<'a> {
         let calls_before = calls::so_far();
         let started = Instant::now();
         self.interrupt.check()?;
-        // The CLI gets a signal too, and is waited for, so that it can end its providers.
+        // On a signal we still wait for the CLI, which gets the signal too, so that it can end its providers.
         let status = with_progress(run_cli(command), &read).await;
         let time = started.elapsed();
         let status = status.map_err(|error| self.invocation.cannot_start(&error))?;
@@ -142,12 +142,12 @@ impl<'a> Planner<'a> {
         Ok(Planned { plan, messages, figures: Figures { lines, time, calls } })
     }
 
-    /// The saved plan, and how many changed lines its text has.
+    /// Reads the saved plan back, and counts the changed lines in its text.
     async fn show(&self, side: Side<'_>, file: &Path) -> Result<(Plan<Json>, usize)> {
         let inherited = env::var(REATTACH_VARIABLE).unwrap_or_default();
         let reattach = if let Side::Ours(reattach) = side { reattach } else { &inherited };
         let file = file.to_string_lossy();
-        // What the CLI or serde says of a failure can quote a value.
+        // The errors of the CLI and of serde are dropped, since they can quote a value.
         let show = async |form: &str| self.invocation.ask(&["show", form], &[&file], reattach).await.ok();
         let unreadable = || {
             let cli = self.invocation.name();
@@ -164,7 +164,7 @@ impl<'a> Planner<'a> {
         let plan = plan.filter(is_known_form).with_context(unreadable)?;
         let mut changes = plan.resource_changes.iter().map(|one| &one.change).chain(plan.output_changes.values());
         let is_empty = plan.resource_drift.is_empty() && changes.all(|change| change.does("no-op"));
-        // Starting stock once more takes seconds.
+        // Showing the text starts stock once more, which takes seconds. It is skipped where the count is not needed.
         if is_empty || matches!(side, Side::StockAgain) {
             return Ok((plan, 0));
         }

@@ -9,7 +9,7 @@ use super::difference::{Difference, Kind, Noise};
 use super::planning::Figures;
 use crate::render::{LONGEST_MARKDOWN, Line, coloured, fenced};
 
-/// Of the noise, text and Markdown name only so many.
+/// The most noisy changes that text and Markdown list. The JSON has them all.
 const MOST_NOISE: usize = 20;
 const TO_SEE_VALUES: &str = "Values and error texts are left out, since they can be secret. To see them, plan with and without `steadyiam run`.";
 
@@ -21,7 +21,7 @@ pub(crate) struct Report {
     pub(super) stock: Figures,
     pub(super) ours: Figures,
     pub(super) comparison: Comparison,
-    /// What was not compared, or bears on the result.
+    /// Remarks on what was not compared, and on what else bears on the result.
     pub(super) notes: Vec<String>,
 }
 
@@ -137,7 +137,7 @@ impl Report {
         Vec::from_iter(sections.filter(|lines| !lines.is_empty()).map(|lines| coloured(lines, ""))).join("\n")
     }
 
-    /// Whatever the stack's author wrote stands inside a fence.
+    /// All text from the stack stands inside a fence, so that it cannot act as Markdown.
     pub(crate) fn markdown(&self) -> String {
         let [heading, stock, ours] = self.table().map(|cells| format!("| {} |\n", cells.join(" | ")));
         let mut text = format!(

@@ -17,7 +17,7 @@ fn unknowns(value: &Json) -> Json {
     }
 }
 
-/// `actions` are parted by spaces.
+/// An entry of `resource_changes`. `actions` are separated by spaces.
 fn entry(address: &str, actions: &str, before: Json, after: Json) -> Json {
     let (mode, local) = address.strip_prefix("data.").map_or(("managed", address), |local| ("data", local));
     let change = json!({

@@ -1,4 +1,4 @@
-//! How one attribute's value in stock's plan stands to its value in ours. Pure.
+//! Compares one attribute's value in stock's plan with its value in ours, and tells noise from real differences. Pure.
 
 use std::collections::BTreeSet;
 
@@ -6,14 +6,16 @@ use steadyiam_catalog::{PolicySlot, is_blank};
 use steadyiam_policy::{Dialect, Policy, same};
 use steadyiam_terraform::Value;
 
-/// The ways in which two values are not identical.
+/// The ways in which two values differ. Nested values can differ in several.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Gap {
+    /// A policy is the same, but spelled another way.
     pub(super) spelling: bool,
+    /// One value is null where the other is empty.
     pub(super) empty: bool,
     /// Stock knows a part only after apply, and we know it now.
     pub(super) open: bool,
-    /// In any other way.
+    /// The values differ in any other way.
     pub(super) real: bool,
 }
 
@@ -34,13 +36,13 @@ impl Gap {
     }
 }
 
-/// What holds for both plans as a whole.
+/// The facts that hold for both plans as a whole.
 #[derive(Default)]
 pub(super) struct Setting<'a> {
     pub(super) partition: Option<&'a str>,
-    /// What `plantimestamp()` gave stock, and us.
+    /// The value of `plantimestamp()` in stock's plan, and in ours.
     pub(super) timestamps: Option<(&'a str, &'a str)>,
-    /// Stock's text and ours of each policy that some resource has in two spellings.
+    /// Stock's text and ours, for each resource's policy that the two plans spell differently.
     pub(super) spellings: BTreeSet<(String, String)>,
 }
 
@@ -48,15 +50,17 @@ pub(super) struct Setting<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Rules<'a> {
     pub(super) setting: &'a Setting<'a>,
-    /// The policies that lie in it.
+    /// The policy slots within the attribute.
     pub(super) slots: &'a [&'a PolicySlot],
-    /// Our plan leaves it as it is. Only then is null taken for `false` or 0, which to a service can be another thing.
+    /// Our plan leaves the attribute as it is. Only then does null count as `false` or 0, since a service that is sent
+    /// them may tell them apart.
     pub(super) is_kept: bool,
-    /// It goes to no service: an output, or the argument of a data source. A copy of a policy is then still a policy.
+    /// The value goes to no service: it is an output, or a data source's argument. A copy of a policy in it may then
+    /// differ in spelling.
     pub(super) is_local: bool,
-    /// Neither plan writes it, so the order of its blocks does nothing.
+    /// Neither plan writes the attribute, so the order of its blocks has no effect.
     pub(super) is_unwritten: bool,
-    /// It lists grants, so an empty name or a block that lacks a part stands for nothing.
+    /// The attribute lists grants, so an empty name or a block with an empty part stands for no grant.
     pub(super) lists_grants: bool,
 }
 
@@ -88,7 +92,7 @@ impl Rules<'_> {
         }
     }
 
-    /// `path` has the names that lead here, without list indices.
+    /// Compares two values at `path`, which has the names that lead here, without list indices.
     fn within(&self, path: &[&str], stock: &Value, ours: &Value) -> Gap {
         let is_nothing = |value: &Value| match value {
             Value::Bool(_) | Value::Number(_) => self.is_kept && value.is_empty(),
@@ -97,7 +101,7 @@ impl Rules<'_> {
         };
         match (stock, ours) {
             _ if stock == ours => NONE,
-            // Either can plan a collection as unknown for one unknown item.
+            // Either provider can plan a whole collection as unknown when just one item is.
             (Value::Unknown, other) | (other, Value::Unknown) if !other.is_known() => NONE,
             (Value::Unknown, _) => OPEN,
             (Value::Null, other) | (other, Value::Null) if is_nothing(other) => EMPTY,
@@ -135,7 +139,8 @@ impl Rules<'_> {
         if is_spelling { SPELLING } else { REAL }
     }
 
-    /// A plan's JSON does not tell a set from a list, and a set's order changes with its items' spelling and nulls.
+    /// Compares two lists of one length, in any order where the order can be noise. A plan's JSON does not tell a set
+    /// from a list, and a set's order changes with its items' spelling and nulls.
     fn lists(&self, path: &[&str], stock: &[Value], ours: &[Value]) -> Gap {
         let in_order = stock.iter().zip(ours).map(|(stock, ours)| self.within(path, stock, ours)).fold(NONE, Gap::and);
         let holds_policies = path.len() == 1 && self.slots.iter().any(|slot| slot.block.is_some());
@@ -147,7 +152,7 @@ impl Rules<'_> {
         }
         let mut unmatched = Vec::from_iter(ours);
         let mut items = Vec::from_iter(stock);
-        // An unknown item matches anything, so it chooses last.
+        // An unknown item matches anything, so it is matched last.
         items.sort_by_key(|item| (**item == Value::Unknown, !item.is_known()));
         let mut all = NONE;
         for item in items {
@@ -156,7 +161,7 @@ impl Rules<'_> {
             unmatched.remove(at);
             all = all.and(gap);
         }
-        // Identical items in another order are a list's, whose order counts.
+        // A set of identical items would have one order. So this is a list, whose order counts.
         if all == NONE { REAL } else { all }
     }
 }
