@@ -19,6 +19,11 @@ impl<'a> Arn<'a> {
 
     /// The account, if it is twelve digits. AWS's own policies have `aws` there, and buckets nothing.
     pub fn account_id(self) -> Option<&'a str> {
-        Some(self.account).filter(|account| account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit()))
+        Some(self.account).filter(|account| is_account_id(account))
     }
+}
+
+/// Whether `text` is twelve digits.
+pub(crate) fn is_account_id(text: &str) -> bool {
+    text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -60,19 +60,21 @@ impl Policy {
         self.values(|statement| statement.get("Resource").or(statement.get("NotResource")))
     }
 
+    /// The items of `Statement`, which can be a list or a single object.
+    pub(crate) fn statements(&self) -> &[Node] {
+        self.root.get("Statement").map(Node::items).unwrap_or_default()
+    }
+
     fn values<'a>(&'a self, list: impl Fn(&'a Node) -> Option<&'a Node>) -> BTreeSet<&'a str> {
-        let statements = self.root.get("Statement").map(Node::items).unwrap_or_default();
-        statements.iter().filter_map(list).flat_map(Node::items).filter_map(Node::string).collect()
+        self.statements().iter().filter_map(list).flat_map(Node::items).filter_map(Node::string).collect()
     }
 
     pub(crate) fn has_empty_principal(&self) -> bool {
-        let statements = self.root.get("Statement").map(Node::items).unwrap_or_default();
-        statements.iter().filter_map(|statement| statement.get("Principal")).any(Node::names_nobody)
+        self.statements().iter().filter_map(|statement| statement.get("Principal")).any(Node::names_nobody)
     }
 
     pub(crate) fn names_a_principal(&self) -> bool {
-        let statements = self.root.get("Statement").map(Node::items).unwrap_or_default();
-        statements.iter().any(|statement| statement.get("Principal").or(statement.get("NotPrincipal")).is_some())
+        self.statements().iter().any(|statement| statement.get("Principal").or(statement.get("NotPrincipal")).is_some())
     }
 }
 

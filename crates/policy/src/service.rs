@@ -56,7 +56,8 @@ impl Service {
         Self::ALL.iter().copied().find(|service| service.name() == name)
     }
 
-    /// The service to assume when none is given. These two have the fewest spelling rules, so a wrong guess hides nothing.
+    /// The service to assume when none is given. These two have the fewest spelling rules, so a wrong guess hides
+    /// nothing.
     pub fn guess(policies: &[&Policy]) -> Self {
         if policies.iter().any(|policy| policy.names_a_principal()) { Self::Resource } else { Self::Identity }
     }

@@ -20,7 +20,7 @@ pub fn split(policy: &Policy, limit: usize) -> Result<Vec<String>, String> {
     let size = |node: &Node| node.compact().chars().count() + 1;
     let room = (limit + 1).saturating_sub(render(&[]).chars().count());
     let mut parts: Vec<(usize, Vec<Node>)> = Vec::new();
-    for (index, statement) in policy.root.get("Statement").map(Node::items).unwrap_or_default().iter().enumerate() {
+    for (index, statement) in policy.statements().iter().enumerate() {
         let mut pending = vec![statement.clone()];
         while let Some(piece) = pending.pop() {
             let needed = size(&piece);

@@ -23,7 +23,7 @@ const STRANGE_ARN: &[&str] =
     &["arn:aws:iam::918273645546:role/example", "arn:*:*:*:918273645546:*", "arn:*:s3:::stranger"];
 /// Prefixes of the condition keys that identify a caller, each with the values that a stranger has. A policy admits
 /// those values only by a wildcard. User names and tags are not here, since anybody can choose them.
-const PROOFS: [(&str, &[&str]); 16] = [
+const IDENTIFYING_KEYS: [(&str, &[&str]); 16] = [
     ("aws:principalaccount", STRANGE_ACCOUNT),
     ("aws:principalarn", STRANGE_ARN),
     ("aws:principalisawsservice", &["false"]),
@@ -43,7 +43,7 @@ const PROOFS: [(&str, &[&str]); 16] = [
 ];
 const STRANGE_ADDRESSES: [&str; 2] = ["198.19.77.77/32", "2001:2::7777/128"];
 /// The keys that name the account on whose behalf a service calls.
-const ON_BEHALF: [&str; 4] = ["aws:sourcearn", "aws:sourceaccount", "aws:sourceowner", "kms:calleraccount"];
+const ON_BEHALF_KEYS: [&str; 4] = ["aws:sourcearn", "aws:sourceaccount", "aws:sourceowner", "kms:calleraccount"];
 
 /// An identity provider with which anybody can sign up.
 struct Issuer {
@@ -51,23 +51,27 @@ struct Issuer {
     /// What the `sub` claim starts with, and the character that ends the owner's name in it.
     subject: (&'static str, char),
     /// Prefixes of the other claims that identify an owner.
-    proofs: &'static [&'static str],
+    identifying_claims: &'static [&'static str],
 }
 
 const ISSUERS: [Issuer; 9] = [
     Issuer {
         name: "token.actions.githubusercontent.com",
         subject: ("repo:", '/'),
-        proofs: &["repository", "job_workflow_ref", "workflow_ref", "actor", "enterprise"],
+        identifying_claims: &["repository", "job_workflow_ref", "workflow_ref", "actor", "enterprise"],
     },
-    Issuer { name: "gitlab.com", subject: ("project_path:", '/'), proofs: &["namespace", "project", "user_"] },
-    Issuer { name: "app.terraform.io", subject: ("organization:", ':'), proofs: &[] },
-    Issuer { name: "agent.buildkite.com", subject: ("organization:", ':'), proofs: &["organization"] },
-    Issuer { name: "api.pulumi.com/oidc", subject: ("pulumi:", '/'), proofs: &["aud"] },
-    Issuer { name: "cognito-identity.amazonaws.com", subject: ("", '/'), proofs: &["aud"] },
-    Issuer { name: "accounts.google.com", subject: ("", '/'), proofs: &["aud", "oaud", "email"] },
-    Issuer { name: "graph.facebook.com", subject: ("", '/'), proofs: &["app_id", "id"] },
-    Issuer { name: "www.amazon.com", subject: ("", '/'), proofs: &["app_id", "user_id"] },
+    Issuer {
+        name: "gitlab.com",
+        subject: ("project_path:", '/'),
+        identifying_claims: &["namespace", "project", "user_"],
+    },
+    Issuer { name: "app.terraform.io", subject: ("organization:", ':'), identifying_claims: &[] },
+    Issuer { name: "agent.buildkite.com", subject: ("organization:", ':'), identifying_claims: &["organization"] },
+    Issuer { name: "api.pulumi.com/oidc", subject: ("pulumi:", '/'), identifying_claims: &["aud"] },
+    Issuer { name: "cognito-identity.amazonaws.com", subject: ("", '/'), identifying_claims: &["aud"] },
+    Issuer { name: "accounts.google.com", subject: ("", '/'), identifying_claims: &["aud", "oaud", "email"] },
+    Issuer { name: "graph.facebook.com", subject: ("", '/'), identifying_claims: &["app_id", "id"] },
+    Issuer { name: "www.amazon.com", subject: ("", '/'), identifying_claims: &["app_id", "user_id"] },
 ];
 
 fn is_public_issuer(principal: &str) -> bool {
@@ -77,12 +81,6 @@ fn is_public_issuer(principal: &str) -> bool {
 
 fn among(listed: impl IntoIterator<Item = Who>) -> Test {
     Test::on(Dimension::Principal, Matcher::Principals(listed.into_iter().collect()), false)
-}
-
-fn like(patterns: impl IntoIterator<Item = String>) -> Matcher {
-    let mut texts = Texts::default();
-    patterns.into_iter().for_each(|pattern| texts.add_plain(pattern));
-    Matcher::Texts(texts)
 }
 
 /// The claim values that a stranger can have. A stranger can register any free name, even one that starts like the
@@ -118,10 +116,10 @@ fn strange_values(model: &Model<'_>, key: &str) -> Option<Matcher> {
     match claim {
         Some((issuer, "sub")) => Some(strange_name(issuer.subject)),
         Some((issuer, claim)) => {
-            issuer.proofs.iter().any(|start| claim.starts_with(start)).then(|| strange_name(("", '/')))
+            issuer.identifying_claims.iter().any(|start| claim.starts_with(start)).then(|| strange_name(("", '/')))
         }
         None if name == "aws:sourceip" => Some(strange_networks(model)),
-        None => PROOFS.iter().find(|(start, _)| name.starts_with(start)).map(|(_, values)| {
+        None => IDENTIFYING_KEYS.iter().find(|(start, _)| name.starts_with(start)).map(|(_, values)| {
             let mut texts = Texts::default();
             values.iter().for_each(|value| texts.add_by_fields(value));
             Matcher::Texts(texts)
@@ -138,8 +136,9 @@ impl Callers<'_> {
             Self::Outside(accounts) => {
                 // A bucket's ARN has no account. A policy that names a bucket as the source usually means one of its
                 // own.
-                let own = || like(accounts.iter().map(|id| format!("*{id}*")).chain(["arn:*:s3:::*".to_owned()]));
-                let keys = model.spellings.keys().filter(|key| ON_BEHALF.contains(&key.as_str()));
+                let own =
+                    || Matcher::like(accounts.iter().map(|id| format!("*{id}*")).chain(["arn:*:s3:::*".to_owned()]));
+                let keys = model.spellings.keys().filter(|key| ON_BEHALF_KEYS.contains(&key.as_str()));
                 let of_services = model.spellings.keys().filter_map(|key| match key.as_str() {
                     "aws:principalisawsservice" => Some(on(key, Matcher::Flags(vec![true]))),
                     name => name.starts_with("aws:principalservicename").then(|| on(key, Matcher::Anything)),

@@ -13,12 +13,6 @@ pub(super) enum Formula {
     Any(Vec<Formula>),
 }
 
-fn patterns(listed: impl IntoIterator<Item = String>) -> Matcher {
-    let mut texts = Texts::default();
-    listed.into_iter().for_each(|pattern| texts.add_plain(pattern));
-    Matcher::Texts(texts)
-}
-
 /// Joins `parts` by "or" if `is_any`, and else by "and". Neighbouring lists of statements become one list, so that the
 /// search does not branch on which policy a statement is in.
 fn joined(parts: Vec<Formula>, is_any: bool) -> Formula {
@@ -68,9 +62,9 @@ impl Model<'_> {
             Term::Actions(listed) => {
                 self.asked_actions.extend(listed.iter().cloned());
                 let listed = listed.iter().map(|name| rules.value(crate::grammar::Kind::Action, name));
-                self.only(Dimension::Action, patterns(listed))
+                self.only(Dimension::Action, Matcher::like(listed))
             }
-            Term::Resources(listed) => self.only(Dimension::Resource, patterns(listed.iter().cloned())),
+            Term::Resources(listed) => self.only(Dimension::Resource, Matcher::like(listed.iter().cloned())),
             Term::ResourceTypes(forms) => {
                 let mut texts = Texts::default();
                 forms.iter().for_each(|form| texts.add_by_fields(form));

@@ -44,12 +44,12 @@ pub(super) struct Texts {
     /// Every pattern without a variable, in the author's order.
     pub(super) patterns: Vec<Pattern>,
     pub(super) globs: Vec<Glob>,
-    pub(super) open: Vec<Open>,
+    pub(super) open: Vec<VariablePattern>,
 }
 
 /// A pattern with a policy variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Open {
+pub(super) struct VariablePattern {
     pub(super) identity: String,
     /// The pattern with `*` for each variable. It matches all that the pattern can, whatever the values.
     pub(super) bound: Glob,
@@ -58,7 +58,7 @@ pub(super) struct Open {
     pub(super) is_exact: bool,
 }
 
-impl Open {
+impl VariablePattern {
     pub(super) fn covers(&self, other: &Self) -> bool {
         self.identity == other.identity || (self.is_exact && self.shape.covers(&other.shape))
     }
@@ -110,7 +110,7 @@ pub(super) struct Statement {
 }
 
 #[derive(Default)]
-pub(super) struct Side {
+pub(super) struct CompiledPolicy {
     pub(super) allows: Vec<Statement>,
     pub(super) denies: Vec<Statement>,
     /// For each of those statements, in the document's order: its position, and whether it allows.
@@ -123,7 +123,7 @@ pub(super) struct Model<'a> {
     pub(super) compiler: Compiler<'a>,
     pub(super) tests: Vec<Test>,
     /// The compiled policies, one for each layer.
-    pub(super) sides: Vec<Side>,
+    pub(super) sides: Vec<CompiledPolicy>,
     /// Statements that describe the requests which the service never makes. The search avoids them.
     pub(super) impossible: Vec<Statement>,
     /// The test that every action passes.
@@ -236,7 +236,7 @@ impl Model<'_> {
         self.compiler.rules.service
     }
 
-    pub(super) fn side_of(&self, layer: &Layer<'_>) -> &Side {
+    pub(super) fn side_of(&self, layer: &Layer<'_>) -> &CompiledPolicy {
         let at = self.compiler.layers.iter().position(|known| known.is(layer));
         &self.sides[at.expect("the model has the term's layers")]
     }

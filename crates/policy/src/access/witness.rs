@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::callers::Callers;
 use super::compile::S3;
 use super::compile::condition::is_known_set;
-use super::compile::ties::{PRINCIPAL_ACCOUNT, PRINCIPAL_ARN, RESOURCE_ACCOUNT};
+use super::compile::derived_keys::{PRINCIPAL_ACCOUNT, PRINCIPAL_ARN, RESOURCE_ACCOUNT};
 use super::formula::Formula;
 use super::model::{Dimension, Keys, Model, Point, example_for};
 use super::principals::{account_of, is_of_aws};
@@ -18,7 +18,7 @@ use crate::grammar::Kind;
 /// The reason given for an answer when the search has run out of budget.
 pub const TOO_INTRICATE: &str = "the policies are too intricate to search within the budget";
 /// The most requests that are replayed before the search for a confirmed and plausible one ends.
-const PATIENCE: usize = 40;
+const MOST_REPLAYS: usize = 40;
 
 pub(super) fn decide(model: &mut Model<'_>, term: &Term<'_>, callers: Callers<'_>) -> Answer {
     let mut attempt = Attempt { term, callers, confirmed: None, first: None, doubt: None };
@@ -68,7 +68,7 @@ struct Attempt<'a> {
 }
 
 /// Whether the request has a resource that is no ARN, or several values for a key that may have only one.
-fn is_far_fetched(model: &Model<'_>, point: &Point) -> bool {
+fn is_implausible(model: &Model<'_>, point: &Point) -> bool {
     let needs_one = |key: &String| {
         model.tests.iter().any(|test| test.needs_one && matches!(&test.dimension, Dimension::Key(name) if name == key))
     };
@@ -86,12 +86,12 @@ impl Attempt<'_> {
             point.keys.extend(model.pinned.iter().flatten().map(|(key, values)| (key.clone(), values.clone())));
             self.first.get_or_insert_with(|| point.keys.clone());
             let found = consistent(model, &point).into_iter().find(|point| self.replays(model, &formula, point));
-            let is_plain = found.as_ref().is_some_and(|point| !is_far_fetched(model, point));
+            let is_plain = found.as_ref().is_some_and(|point| !is_implausible(model, point));
             if is_plain || self.confirmed.is_none() {
                 self.confirmed = found.map(|point| request(model, point));
             }
             rejected += 1;
-            if is_plain || rejected > PATIENCE { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if is_plain || rejected > MOST_REPLAYS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         search(model, &formula, callers, &mut judge).ok()
     }

@@ -19,7 +19,7 @@ pub fn check_breadth(policy: &Policy, service: Service) -> Vec<Finding> {
             .is_some_and(|request| service == Service::Trust || request.action.to_lowercase().starts_with(ASSUMING))
     };
     let has_open_trust = policy.names_a_principal() && is_open(policy);
-    for (index, statement) in policy.root.get("Statement").map(Node::items).unwrap_or_default().iter().enumerate() {
+    for (index, statement) in policy.statements().iter().enumerate() {
         let star =
             |key: &str| statement.get(key)?.items().iter().find(|item| matches!(item.string(), Some("*" | "*:*")));
         let alone = || Policy::parse(&format!("{{\"Statement\":[{}]}}", statement.compact()));

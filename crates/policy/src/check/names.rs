@@ -1,4 +1,5 @@
-//! Warnings that rest on the catalogue of AWS's actions: names that it lacks, and actions that cannot match their resources.
+//! Warnings that rest on the catalogue of AWS's actions: names that it lacks, and actions that cannot match their
+//! resources.
 
 use std::collections::HashMap;
 
@@ -9,10 +10,10 @@ use crate::json::{Member, Node};
 use crate::{Arn, Service};
 
 /// The prefix of MinIO's own actions. They can turn up in a policy that was wrongly guessed to be for AWS.
-const OF_MINIO: &str = "admin";
+const MINIO_PREFIX: &str = "admin";
 /// The services whose resource types the catalogue is trusted to have in full. For others it lacks many that AWS's own
 /// policies use.
-const WITH_SETTLED_TYPES: [&str; 10] =
+const FULLY_LISTED_SERVICES: [&str; 10] =
     ["dynamodb", "ecr", "iam", "kms", "lambda", "s3", "secretsmanager", "sns", "sqs", "sts"];
 
 fn out_of_date() -> String {
@@ -36,9 +37,9 @@ fn names_something(pattern: &str) -> bool {
 
 /// Whether `pattern` could be of a resource type that the action takes, and that the catalogue lacks.
 fn may_be_unlisted(action: &Action, pattern: &str) -> bool {
-    let is_settled = WITH_SETTLED_TYPES.contains(&action.service()) || is_ec2_describe(action);
+    let is_fully_listed = FULLY_LISTED_SERVICES.contains(&action.service()) || is_ec2_describe(action);
     let mut services = action.arns.iter().filter_map(|arn| Some(Arn::parse(arn)?.service)).chain([action.service()]);
-    !is_settled && Arn::parse(pattern).is_some_and(|arn| services.any(|service| fits(arn.service, service)))
+    !is_fully_listed && Arn::parse(pattern).is_some_and(|arn| services.any(|service| fits(arn.service, service)))
 }
 
 fn is_ec2_describe(action: &Action) -> bool {
@@ -59,7 +60,7 @@ impl Checker<'_> {
         let folded = action.to_ascii_lowercase();
         let Some((service, name)) = folded.split_once(':').filter(|_| self.is_on_aws()) else { return };
         let Some(listed) = actions::listed(service) else {
-            if service != OF_MINIO && !service.contains(['*', '?']) {
+            if service != MINIO_PREFIX && !service.contains(['*', '?']) {
                 let written = &action[service.len()..];
                 let hint = self.nearest(action, actions::services().map(|known| format!("{known}{written}")));
                 self.warn(at, format!("the service of {} is not known", self.quote(action)), hint);

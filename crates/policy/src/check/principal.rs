@@ -3,6 +3,7 @@
 use super::Checker;
 use super::statement::Fields;
 use crate::Service;
+use crate::arn::is_account_id;
 use crate::grammar::Slot;
 use crate::json::Node;
 
@@ -41,8 +42,8 @@ impl<'a> Checker<'a> {
                 let kind = if text.contains(".amazonaws.com") && !text.starts_with("arn:") { "Service" } else { "AWS" };
                 let problem = format!("the principal {} has no type", self.quote(text));
                 // Queue and topic policies descend from a grammar in which an account could stand alone.
-                let is_account = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
-                let severity = self.severity_unless_on(if is_account { &[Service::Sqs, Service::Sns] } else { &[] });
+                let severity =
+                    self.severity_unless_on(if is_account_id(text) { &[Service::Sqs, Service::Sns] } else { &[] });
                 self.report(severity, principal.at, problem, format!("Write {{\"{kind}\": {}}}.", self.quote(text)));
             }
             None if principal.members().is_none() => {

@@ -97,7 +97,7 @@ impl<'a> Checker<'a> {
     fn actions(&mut self, statement: &Node, fields: &Fields<'a>) {
         let Some(actions) = self.either(fields, "Action") else {
             if self.service == Service::Kms {
-                return self.dormant(statement, "Action");
+                return self.warn_of_no_effect(statement, "Action");
             }
             return self.error(statement.at, "there is no Action", "Add Action or NotAction.");
         };
@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Warns of a key policy's statement that lacks an action or a resource. KMS accepts it, and does nothing with it.
-    fn dormant(&mut self, statement: &Node, missing: &str) {
+    fn warn_of_no_effect(&mut self, statement: &Node, missing: &str) {
         let hint = format!("Remove it if it is not needed. Adding {missing} would put it into force.");
         self.warn(statement.at, format!("there is no {missing}, so the statement has no effect"), hint);
     }
@@ -121,7 +121,7 @@ impl<'a> Checker<'a> {
         let needed = matches!(self.service, Service::Identity | Service::S3 | Service::Kms | Service::MinioBucket);
         let Some(resources) = self.either(fields, "Resource") else {
             if self.service == Service::Kms {
-                self.dormant(statement, "Resource");
+                self.warn_of_no_effect(statement, "Resource");
             } else if needed {
                 self.error(statement.at, "there is no Resource", "Add Resource or NotResource; \"*\" means all.");
             }

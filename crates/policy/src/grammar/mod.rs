@@ -1,7 +1,8 @@
 //! What each place in a document is, and which of its parts mean nothing.
 //!
 //! Every spelling rule lives in this module. Comparison, re-spelling and the list of changes all walk a document
-//! through [`Rules`], so they cannot disagree. What the grammar does not know is kept as it is, and so shows as a change.
+//! through [`Rules`], so they cannot disagree. What the grammar does not know is kept as it is, and so shows as a
+//! change.
 
 mod values;
 

@@ -7,6 +7,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use ipnet::IpNet;
 
 use super::Rules;
+use crate::arn::is_account_id;
 use crate::operator;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,8 +63,7 @@ impl Rules<'_> {
     }
 
     fn account_root(&self, text: &str) -> Option<String> {
-        let is_account = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
-        is_account.then(|| format!("arn:{}:iam::{text}:root", self.partition))
+        is_account_id(text).then(|| format!("arn:{}:iam::{text}:root", self.partition))
     }
 }
 

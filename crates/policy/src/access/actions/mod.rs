@@ -42,7 +42,7 @@ pub struct Action {
 
 /// One service's part of the catalogue.
 #[derive(Default)]
-pub(crate) struct Listed {
+pub(crate) struct ServiceEntry {
     pub(crate) actions: Vec<Action>,
     /// Patterns of the service's condition keys, without the service's prefix.
     pub(crate) keys: Vec<&'static str>,
@@ -52,7 +52,7 @@ pub(crate) struct Listed {
 }
 
 /// Each service's block of the table, parsed when it is first asked for.
-static SERVICES: LazyLock<BTreeMap<&str, (&str, OnceLock<Listed>)>> = LazyLock::new(|| {
+static SERVICES: LazyLock<BTreeMap<&str, (&str, OnceLock<ServiceEntry>)>> = LazyLock::new(|| {
     let blocks = TABLE.split("\n\n").skip(1).map(|block| block.split_once('\n').unwrap_or((block, "")));
     blocks.map(|(service, lines)| (service, (lines, OnceLock::new()))).collect()
 });
@@ -80,8 +80,8 @@ pub(crate) fn global_keys() -> impl Iterator<Item = &'static str> {
 }
 
 /// The catalogue's entry for `service`, which must be in lower case.
-pub(crate) fn listed(service: &str) -> Option<&'static Listed> {
-    SERVICES.get(service).map(|(lines, read)| read.get_or_init(|| Listed::read(service, lines)))
+pub(crate) fn listed(service: &str) -> Option<&'static ServiceEntry> {
+    SERVICES.get(service).map(|(lines, read)| read.get_or_init(|| ServiceEntry::read(service, lines)))
 }
 
 /// Parses a pattern whose `*` and `?` match any character but `within`.
@@ -110,7 +110,7 @@ pub(crate) fn matching(pattern: &str) -> Option<Vec<&'static Action>> {
     Some(listed.actions.iter().filter(|action| pattern.matches(&action.folded)).collect())
 }
 
-impl Listed {
+impl ServiceEntry {
     fn read(service: &str, lines: &'static str) -> Self {
         let (mut listed, mut arns) = (Self::default(), Vec::new());
         for (label, values) in lines.lines().filter_map(|line| line.split_once('\t')) {

@@ -12,11 +12,11 @@ use crate::json::Node;
 use crate::{operator, quoted};
 
 /// Keys that have several values, whatever operator tests them.
-const SETS: [&str; 5] =
+const MULTIVALUED_KEYS: [&str; 5] =
     ["aws:tagkeys", "aws:principalorgpaths", "aws:resourceorgpaths", "aws:calledvia", "aws:principalservicenameslist"];
 
 /// Prefixes of the keys that have one value, whatever operator tests them.
-const SINGLES: [&str; 17] = [
+const SINGLE_VALUED_KEYS: [&str; 17] = [
     "aws:principalaccount",
     "aws:principalarn",
     "aws:principalorgid",
@@ -38,7 +38,7 @@ const SINGLES: [&str; 17] = [
 
 /// Whether a request is known to be able to have several values for `key`.
 pub(in crate::access) fn is_known_set(key: &str) -> bool {
-    SETS.contains(&key)
+    MULTIVALUED_KEYS.contains(&key)
 }
 
 fn ranges(base: &str, bounds: Vec<i128>) -> Vec<(i128, i128)> {
@@ -78,7 +78,7 @@ impl Builder<'_, '_> {
             return self.free(format!("a value of {} under {name} cannot be read", quoted(key)), &identity);
         };
         let (for_all, for_any) = (name.starts_with("ForAllValues:"), name.starts_with("ForAnyValue:"));
-        let is_single = key.contains(":resourcetag/") || SINGLES.iter().any(|start| key.starts_with(start));
+        let is_single = key.contains(":resourcetag/") || SINGLE_VALUED_KEYS.iter().any(|start| key.starts_with(start));
         if ((for_all || for_any) && !is_single) || is_known_set(key) {
             self.model.sets.insert(key.to_owned());
         }

@@ -1,7 +1,8 @@
 //! Where the wildcards of an ARN's pattern may reach.
 //!
-//! In a condition they stay inside each of the first five fields. In a Resource they cross colons, as AWS's simulator shows.
-//! For most patterns that adds only ARNs which no service makes, such as `stack/a:stack/b`, and a search leaves those out.
+//! In a condition they stay inside each of the first five fields. In a Resource they cross colons, as AWS's simulator
+//! shows. For most patterns that adds only ARNs which no service makes, such as `stack/a:stack/b`, and a search leaves
+//! those out.
 
 use crate::access::glob::Token;
 
@@ -10,7 +11,7 @@ pub(super) type Tokens = Vec<(Token, bool)>;
 
 const COLON: (Token, bool) = (Token::Char(':'), false);
 /// The services whose ARNs have further colons in the last field, so that a pattern can skip its first parts.
-const NESTING: [&str; 11] = [
+const NESTING_SERVICES: [&str; 11] = [
     "autoscaling",
     "backup",
     "batch",
@@ -24,7 +25,7 @@ const NESTING: [&str; 11] = [
     "states",
 ];
 /// The resource types of those services that only ever stand at the start of the last field.
-const OUTERMOST: [&str; 14] = [
+const OUTERMOST_TYPES: [&str; 14] = [
     "autoScalingGroup:",
     "backup-vault:",
     "cluster:",
@@ -74,7 +75,7 @@ pub(super) fn can_cross(tokens: &[(Token, bool)]) -> bool {
     let is_region = (region.is_empty() || region.contains(['*', '-']) || !region.is_ascii())
         && region.matches(|c: char| c.is_ascii_digit()).count() < 4;
     let is_account = account == "aws" || !account.contains(|c: char| c.is_ascii_alphabetic());
-    let is_outermost = rest == "*" || OUTERMOST.iter().any(|start| rest.starts_with(start));
-    let nests = NESTING.contains(&service) || service.contains('*');
+    let is_outermost = rest == "*" || OUTERMOST_TYPES.iter().any(|start| rest.starts_with(start));
+    let nests = NESTING_SERVICES.contains(&service) || service.contains('*');
     !is_region || !is_account || (nests && !is_outermost)
 }

@@ -1,15 +1,15 @@
 //! Compiles policy documents into a [`Model`], by the rules of each one's service.
 
 pub(super) mod condition;
+pub(super) mod derived_keys;
 mod fields;
 mod patterns;
-pub(super) mod ties;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Request;
 use super::glob::{Glob, Token};
-use super::model::{Compiler, Dimension, Keys, Matcher, Model, Point, Side, Statement, Test, Texts};
+use super::model::{CompiledPolicy, Compiler, Dimension, Keys, Matcher, Model, Point, Statement, Test, Texts};
 use super::principals::{ANONYMOUS, Who, account_of};
 use super::term::{Given, Layer};
 use crate::grammar::{Entry, Kind, Rules, Slot};
@@ -110,7 +110,7 @@ impl<'a> Compiler<'a> {
             .iter()
             .map(|(name, value)| (self.key(name), value.values().to_vec()))
             .filter(|(_, values)| !values.is_empty());
-        let derived = ties::derived(&principal, &request.resource).into_iter().filter(|_| !self.is_minio());
+        let derived = derived_keys::derived(&principal, &request.resource).into_iter().filter(|_| !self.is_minio());
         let keys =
             derived.filter_map(|(key, value)| Some((key.to_owned(), vec![value?.to_owned()]))).chain(keys).collect();
         let resource = self.resource(&request.resource);
@@ -150,7 +150,7 @@ impl<'a> Compiler<'a> {
         if self.is_minio() {
             builder.rule_out_what_minio_never_asks();
         } else {
-            builder.model.rule_out_untied_keys();
+            builder.model.rule_out_contradictory_keys();
         }
         builder.model
     }
@@ -191,14 +191,14 @@ impl Builder<'_, '_> {
         self.test(format!("free {why} {text}"), |_| Test::on(Dimension::Free(why), Matcher::Anything, false))
     }
 
-    fn side(&mut self, policy: &Policy) -> Side {
+    fn side(&mut self, policy: &Policy) -> CompiledPolicy {
         let entries = self.model.compiler.rules.entries(Slot::Document, &policy.root).unwrap_or_default();
         let members = |key: &'static str| {
             entries.iter().filter(move |entry| entry.key == key && !entry.void).map(|entry| &entry.member.node)
         };
         self.has_variables =
             self.model.compiler.is_minio() || members("Version").any(|version| version.string() == Some("2012-10-17"));
-        let mut side = Side::default();
+        let mut side = CompiledPolicy::default();
         let is_odd = |key: &str| !["Version", "Id", "Statement"].contains(&key);
         if members("Statement").count() > 1
             || members("Version").count() > 1
@@ -236,7 +236,8 @@ impl Builder<'_, '_> {
         let entries = rules.entries(Slot::Statement, node).ok_or("is not an object")?;
         let (mut seen, mut effect, mut action, mut rest) = (HashSet::new(), None, None, Vec::new());
         let mut is_about_s3 = true;
-        // A statement that names nobody applies to no request, whereas one that has no Principal is taken to apply to all.
+        // A statement that names nobody applies to no request, whereas one that has no Principal is taken to apply to
+        // all.
         if !minio && entries.iter().any(|entry| entry.void && is_about_nobody(entry)) {
             return Ok(None);
         }

@@ -3,7 +3,7 @@
 use super::Builder;
 use super::fields::{Tokens, by_fields, can_cross, colons};
 use crate::access::glob::{Glob, Token, lower};
-use crate::access::model::{Open, Pattern, Texts};
+use crate::access::model::{Matcher, Pattern, Texts, VariablePattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Syntax {
@@ -63,13 +63,27 @@ impl Texts {
         let Some(at) = first_variable else { return self.add(shape) };
         let bound = tokens.iter().map(|(token, is_variable)| if *is_variable { Token::Many(None) } else { *token });
         let is_exact = syntax != Syntax::Arn || colons(&tokens[..at]) >= 5;
-        self.open.push(Open { identity: format!("{syntax:?} {text}"), bound: Glob(bound.collect()), shape, is_exact });
+        self.open.push(VariablePattern {
+            identity: format!("{syntax:?} {text}"),
+            bound: Glob(bound.collect()),
+            shape,
+            is_exact,
+        });
     }
 
     pub(in crate::access) fn add_literal(&mut self, text: String) {
         if self.literals.insert(text.clone()) {
             self.patterns.push(Pattern::Literal(text));
         }
+    }
+}
+
+impl Matcher {
+    /// Matches any of `patterns`, each read as by [`Texts::add_plain`].
+    pub(in crate::access) fn like(patterns: impl IntoIterator<Item = String>) -> Self {
+        let mut texts = Texts::default();
+        patterns.into_iter().for_each(|pattern| texts.add_plain(pattern));
+        Self::Texts(texts)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Demand, Solver};
 use crate::Service;
 use crate::access::glob::{Glob, Spent, Token, find};
-use crate::access::model::{Dimension, Matcher, Open, Pattern, Texts};
+use crate::access::model::{Dimension, Matcher, Pattern, Texts, VariablePattern};
 use crate::access::principals::account_of;
 
 /// The actions that are tried for a wildcard, when the policies name none that fits.
@@ -107,7 +107,7 @@ impl Solver<'_> {
     ) -> Result<Option<String>, Spent> {
         let Some(texts) = lists.wanted.get(chosen.len()) else { return self.within(lists, chosen, dimension, action) };
         let is_avoided =
-            |open: &Open| lists.avoided.iter().flat_map(|texts| &texts.open).any(|other| other.covers(open));
+            |open: &VariablePattern| lists.avoided.iter().flat_map(|texts| &texts.open).any(|other| other.covers(open));
         let open = texts.open.iter().filter(|open| !is_avoided(open)).map(|open| Err(&open.bound));
         let closed = texts.patterns.iter().map(|pattern| match pattern {
             Pattern::Literal(text) => Ok(text),
@@ -200,7 +200,7 @@ impl Solver<'_> {
 
 impl Lists<'_> {
     /// Whether `text` can match each wanted list from the index `from` on, and matches no avoided list.
-    fn admit(&self, text: &str, from: usize, is_avoided: &impl Fn(&Open) -> bool) -> bool {
+    fn admit(&self, text: &str, from: usize, is_avoided: &impl Fn(&VariablePattern) -> bool) -> bool {
         let may_have = |texts: &&Texts| {
             texts.matches(text) || texts.open.iter().any(|open| !is_avoided(open) && open.bound.matches(text))
         };

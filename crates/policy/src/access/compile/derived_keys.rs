@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::access::model::{Dimension, Matcher, Model, Statement, Test, Texts};
 use crate::access::principals::{ANONYMOUS, Who, account_of, is_of_aws};
+use crate::arn::is_account_id;
 
 pub(in crate::access) const PRINCIPAL_ARN: &str = "aws:principalarn";
 pub(in crate::access) const PRINCIPAL_ACCOUNT: &str = "aws:principalaccount";
@@ -37,10 +38,11 @@ impl Model<'_> {
 
     /// Rules out requests whose derived keys contradict their principal. The search would otherwise take those keys as
     /// free, and find requests that cannot be made.
-    pub(super) fn rule_out_untied_keys(&mut self) {
+    pub(super) fn rule_out_contradictory_keys(&mut self) {
         let uses = |key: &str| self.spellings.contains_key(key);
-        let is_tied = |key: &String| key.starts_with("aws:principal") || key.starts_with("aws:user");
-        if !self.names_principals() || self.compiler.given.principal.is_some() || !self.spellings.keys().any(is_tied) {
+        let is_derived = |key: &String| key.starts_with("aws:principal") || key.starts_with("aws:user");
+        if !self.names_principals() || self.compiler.given.principal.is_some() || !self.spellings.keys().any(is_derived)
+        {
             return;
         }
         let (mut names, mut patterned) = (BTreeSet::new(), BTreeSet::new());
@@ -60,16 +62,15 @@ impl Model<'_> {
         }
         let mut never = Vec::new();
         for name in names {
-            let is_account = name.len() == 12 && name.bytes().all(|byte| byte.is_ascii_digit());
-            let account = if is_account { Some(name.as_str()) } else { derived(name, "")[1].1 };
+            let account = if is_account_id(name) { Some(name.as_str()) } else { derived(name, "")[1].1 };
             let arn = Some(name.as_str()).filter(|arn| arn.contains(":role/") || arn.contains(":user/"));
-            let ties = [
+            let pairs = [
                 account
                     .filter(|_| uses(PRINCIPAL_ACCOUNT))
                     .map(|id| (Who::Account(id.to_owned()), PRINCIPAL_ACCOUNT, id)),
                 arn.filter(|_| uses(PRINCIPAL_ARN)).map(|arn| (Who::Named(arn.to_owned()), PRINCIPAL_ARN, arn)),
             ];
-            for (who, key, value) in ties.into_iter().flatten() {
+            for (who, key, value) in pairs.into_iter().flatten() {
                 never.extend([false, true].map(|not| [is(who.clone(), not), equals(key, value, !not)]));
             }
         }
