@@ -61,7 +61,8 @@ impl Diagnostic {
         Self { cause, ..self }
     }
 
-    /// Says that the detail quotes values of the attribute given to [`Self::at`], and what to say if they can be sensitive.
+    /// Says that the detail quotes values of the attribute given to [`Self::at`], and what to say if they can be
+    /// sensitive.
     pub fn or_without_values(self, detail: String) -> Self {
         Self { without_values: Some(detail.into()), ..self }
     }

@@ -1,10 +1,9 @@
 //! Parses the native syntax as the CLIs do. The parser, hcl-edit, refuses two things that public modules have:
 //!
-//! A line break within some parts of a `for` or a directive. Each break that means nothing is made a space, which keeps
-//! all offsets.
-//!
-//! An object with one key twice, of which the last counts. The second key is rewritten as another expression with the
-//! same value.
+//! - a line break within some parts of a `for` or a directive. Each break that means nothing is made a space, which
+//!   keeps all offsets.
+//! - an object with one key twice, of which the last counts. The second key is rewritten as another expression with the
+//!   same value.
 
 use hcl_edit::parser::{self, Error};
 use hcl_edit::structure::Body;

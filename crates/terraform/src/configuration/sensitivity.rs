@@ -15,7 +15,7 @@ use crate::address::within;
 use crate::state::StateFile;
 
 /// Attributes that identify an object, and that providers therefore do not declare sensitive.
-const PLAIN: &[&str] = &[
+const NEVER_SENSITIVE: &[&str] = &[
     "account_id",
     "arn",
     "arns",
@@ -34,7 +34,8 @@ const PLAIN: &[&str] = &[
 /// Attributes that are made of all of a block's arguments.
 const RENDERED: &[&str] = &["json", "minified_json"];
 /// Arguments that no value comes from.
-const META: &[&str] = &["connection", "count", "depends_on", "lifecycle", "provider", "providers", "provisioner"];
+const META_ARGUMENTS: &[&str] =
+    &["connection", "count", "depends_on", "lifecycle", "provider", "providers", "provisioner"];
 
 /// The arguments that can be sensitive, for each declared type.
 type Arguments = BTreeMap<String, BTreeSet<String>>;
@@ -47,7 +48,7 @@ type Reached = LazyLock<Option<Arguments>, Box<dyn FnOnce() -> Option<Arguments>
 pub struct Sensitivity(Option<Arc<Reached>>);
 
 /// Takes the place of a type's name for blocks that are neither a resource nor a data source.
-const ELSEWHERE: &str = "";
+const NO_TYPE: &str = "";
 
 impl Sensitivity {
     /// `read` gives the configuration when it is first needed. `state` adds what was sensitive at the last apply.
@@ -126,7 +127,7 @@ impl Flow {
             }
             for (module, expression, _) in found {
                 self.sensitive.extend(targets(module, expression));
-                let type_name = self.types.get(&address(module, &expression.block)).map_or(ELSEWHERE, String::as_str);
+                let type_name = self.types.get(&address(module, &expression.block)).map_or(NO_TYPE, String::as_str);
                 reached.entry(type_name.to_owned()).or_default().insert(expression.argument.clone());
             }
             open = rest;
@@ -146,7 +147,7 @@ impl Flow {
             return None;
         }
         let mut sources = Vec::new();
-        let is_unused = block[0] == "variable" || (block[0] != "locals" && META.contains(&argument.as_str()));
+        let is_unused = block[0] == "variable" || (block[0] != "locals" && META_ARGUMENTS.contains(&argument.as_str()));
         for root in ROOT.find_iter(text).filter(|_| !is_unused) {
             let name = |address: &str, argument: &str| (within(module, address), argument.to_owned());
             // A minus sign before a name is an operator.
@@ -164,7 +165,7 @@ impl Flow {
                         let block = block.join(".");
                         match rest.first() {
                             _ if !self.types.contains_key(&within(module, &block)) => continue,
-                            Some(attribute) if PLAIN.contains(attribute) => name(&block, attribute),
+                            Some(attribute) if NEVER_SENSITIVE.contains(attribute) => name(&block, attribute),
                             Some(attribute) if RENDERED.contains(attribute) => name(&block, ANY),
                             _ => return None,
                         }

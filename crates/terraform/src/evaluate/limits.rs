@@ -1,6 +1,7 @@
 //! The budget of an evaluation. It counts steps and not time, so every machine gives the same answer.
 //!
-//! A step is one expression, or about [`BYTES_PER_STEP`] bytes of a value that is read or built. Steps therefore bound memory too.
+//! A step is one expression, or about [`BYTES_PER_STEP`] bytes of a value that is read or built. Steps therefore bound
+//! memory too.
 
 use super::outcome::{Gap, Outcome, Stop};
 

@@ -136,8 +136,8 @@ impl Symbols {
     }
 
     /// `text` with each symbol in the real value's form, and its reference for each unknown part, as in
-    /// `arn:aws:kms:eu-west-1:111122223333:key/<aws_kms_key.a.arn>`. The characters of a reference that JSON, a pattern
-    /// or an ARN would read as its own are escaped.
+    /// `arn:aws:kms:eu-west-1:111122223333:key/<aws_kms_key.a.key_id>`. The characters of a reference that JSON, a
+    /// pattern or an ARN would read as its own are escaped.
     pub fn spelled(&self, text: &str) -> String {
         let inert = |c: char| match c {
             '"' => "'".to_owned(),

@@ -1,7 +1,7 @@
 //! Strings in which some names are not known yet.
 //!
-//! Such a name is a symbol: one character from a range that Unicode leaves unassigned or private. It therefore passes unharmed through
-//! joining, JSON and a policy's parser. Input that has such a character itself is not evaluated.
+//! Such a name is a symbol: one character from a range that Unicode leaves unassigned or private. It therefore passes
+//! unharmed through joining, JSON and a policy's parser. Input that has such a character itself is not evaluated.
 
 use std::ops::Range;
 use std::rc::Rc;

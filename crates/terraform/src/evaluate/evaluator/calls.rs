@@ -9,11 +9,12 @@ use crate::evaluate::functions::{self, Reading};
 use crate::evaluate::outcome::{Outcome, Stop, invalid, unknown};
 
 /// The functions that need a scope or a file, and so are not in the table of `functions`.
-const OWN: [&str; 7] = ["can", "try", "nonsensitive", "file", "fileexists", "templatefile", "templatestring"];
+const SCOPED_FUNCTIONS: [&str; 7] =
+    ["can", "try", "nonsensitive", "file", "fileexists", "templatefile", "templatestring"];
 
 /// The names of the language's own functions that can be evaluated.
 pub fn function_names() -> Vec<&'static str> {
-    functions::all().map(|function| function.name).chain(OWN).collect()
+    functions::all().map(|function| function.name).chain(SCOPED_FUNCTIONS).collect()
 }
 
 fn may_fail_on_types(name: &str, given: &[Datum]) -> bool {
@@ -39,14 +40,14 @@ impl Evaluator<'_> {
             }
             ([] | ["core"], _) => {
                 let function = functions::all().find(|function| function.name == name);
-                if function.is_none() && !OWN.contains(&name) {
+                if function.is_none() && !SCOPED_FUNCTIONS.contains(&name) {
                     return unknown(&format!("the function {name} is not evaluated"));
                 }
                 let given = self.arguments(scope, call)?;
                 if let Some(path) = call.args.iter().next().filter(|_| name.contains("file")) {
                     self.require_unwritten(scope, path)?;
                 }
-                let Some(function) = function else { return self.own_function(scope, name, &given) };
+                let Some(function) = function else { return self.scoped_function(scope, name, &given) };
                 if scope.is_trying && may_fail_on_types(name, &given) {
                     return unknown(MAY_FAIL);
                 }
@@ -54,7 +55,7 @@ impl Evaluator<'_> {
                 self.budget.spend_bytes(given.iter().skip(usize::from(is_cheap)).map(Datum::bytes).sum())?;
                 let result = match function.call(&given) {
                     Err(Stop::Unknown(gap)) => self
-                        .inside_arn(function, &given)
+                        .call_on_arn_fields(function, &given)
                         .or_else(|| self.derived(function, &given))
                         .unwrap_or(Err(Stop::Unknown(gap)))
                         .map_err(|stop| self.naming_symbol(stop, &given)),
@@ -95,7 +96,7 @@ impl Evaluator<'_> {
         if is_can { Ok(false.into()) } else { invalid("all the arguments of try fail") }
     }
 
-    fn own_function(&mut self, scope: Scope<'_>, name: &str, given: &[Datum]) -> Outcome<Datum> {
+    fn scoped_function(&mut self, scope: Scope<'_>, name: &str, given: &[Datum]) -> Outcome<Datum> {
         let result = match (name, given) {
             // A collection's members keep their marks, since some may have had one of their own.
             ("nonsensitive", [value]) => return Ok(Datum { is_marked: false, ..value.clone() }),

@@ -1,12 +1,12 @@
 //! Finds the changes that a value waits for, which a review reports as "deferred by".
 //!
-//! The CLI reads a data source during the apply if a resource changes that it names directly, or that it or a module around it has in
-//! `depends_on`. Other causes turn up as its arguments are evaluated.
+//! The CLI reads a data source during the apply if a resource changes that it names directly, or that it or a module
+//! around it has in `depends_on`. Other causes turn up as its arguments are evaluated.
 
 use std::collections::BTreeSet;
 
 use super::Evaluator;
-use super::memory::Named;
+use super::memory::CacheKey;
 use super::planned::{BlockId, InstanceId, ModuleId};
 use crate::evaluate::data::Datum;
 use crate::evaluate::outcome::Outcome;
@@ -40,7 +40,7 @@ impl Evaluator<'_> {
             }
             Ok(Datum::null())
         };
-        self.remembered(Named::Deferral(block.clone()), work).map(drop)
+        self.remembered(CacheKey::Deferral(block.clone()), work).map(drop)
     }
 
     fn note_if_changing(&mut self, module: ModuleId, reference: &str) -> Outcome<()> {

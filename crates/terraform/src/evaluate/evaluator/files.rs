@@ -1,4 +1,5 @@
-//! Reading files, and rendering templates with variables. A saved plan does not hold such files, and its apply reads them again.
+//! Reading files, and rendering templates with variables. A saved plan does not hold such files, and its apply reads
+//! them again.
 
 use std::cell::OnceCell;
 use std::rc::Rc;

@@ -13,7 +13,7 @@ const MOST_CAUSES: usize = 8;
 
 /// The key of a cached value.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Named {
+pub(super) enum CacheKey {
     Variable(ModuleId, Rc<str>),
     Local(ModuleId, Rc<str>),
     Output(ModuleId, Rc<str>),
@@ -32,7 +32,7 @@ pub(super) enum Named {
 
 #[derive(Default)]
 pub(super) struct Memory {
-    values: HashMap<Named, (Outcome<Datum>, Vec<Rc<str>>)>,
+    values: HashMap<CacheKey, (Outcome<Datum>, Vec<Rc<str>>)>,
     /// The changes that the value which is being evaluated waits for.
     causes: Vec<Rc<str>>,
 }
@@ -62,17 +62,21 @@ impl Memory {
 impl Evaluator<'_> {
     /// The cached value of `name`, or else the result of `work`. It fails only at a limit. Any other failure becomes an
     /// unknown value, since a `try` around a reference does not catch an error in what it refers to.
-    pub(super) fn remembered(&mut self, name: Named, work: impl FnOnce(&mut Self) -> Outcome<Datum>) -> Outcome<Datum> {
+    pub(super) fn remembered(
+        &mut self,
+        name: CacheKey,
+        work: impl FnOnce(&mut Self) -> Outcome<Datum>,
+    ) -> Outcome<Datum> {
         self.recalled(&name).unwrap_or_else(|| self.work_out(name, work))
     }
 
-    pub(super) fn recalled(&mut self, name: &Named) -> Option<Outcome<Datum>> {
+    pub(super) fn recalled(&mut self, name: &CacheKey) -> Option<Outcome<Datum>> {
         let (value, causes) = self.memory.values.get(name)?.clone();
         causes.into_iter().for_each(|cause| self.memory.note_cause(cause));
         Some(value)
     }
 
-    fn work_out(&mut self, name: Named, work: impl FnOnce(&mut Self) -> Outcome<Datum>) -> Outcome<Datum> {
+    fn work_out(&mut self, name: CacheKey, work: impl FnOnce(&mut Self) -> Outcome<Datum>) -> Outcome<Datum> {
         self.budget.descend()?;
         let began = self.budget.spent();
         self.memory.values.insert(name.clone(), (Ok(Gap::new("it refers to itself").into()), Vec::new()));

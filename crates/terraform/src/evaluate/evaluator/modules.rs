@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Evaluator;
 use super::constraints::or_default;
 use super::expression::as_member;
-use super::memory::Named;
+use super::memory::CacheKey;
 use super::planned::{BlockId, ModuleId};
 use super::scope::Scope;
 use crate::evaluate::data::{Datum, JsonTypes, from_json};
@@ -45,7 +45,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn local(&mut self, module: ModuleId, name: &str) -> Outcome<Datum> {
-        self.remembered(Named::Local(module, name.into()), |this| {
+        self.remembered(CacheKey::Local(module, name.into()), |this| {
             this.with_block(&(module, "local".into()), |this, locals| match locals.arguments.get(name) {
                 Some(argument) => this.argument(Scope::of_module(module), argument),
                 None => this.undeclared(module, &format!("local.{name}")),
@@ -54,7 +54,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn variable(&mut self, module: ModuleId, name: &str) -> Outcome<Datum> {
-        self.remembered(Named::Variable(module, name.into()), |this| {
+        self.remembered(CacheKey::Variable(module, name.into()), |this| {
             this.with_block(&(module, format!("var.{name}").into()), |this, declared| {
                 this.declared_variable(module, name, declared)
             })
@@ -105,7 +105,7 @@ impl Evaluator<'_> {
             self.module(module)?.require_whole()?;
             return invalid("the module has no such output");
         }
-        self.remembered(Named::Output(module, name.into()), |this| {
+        self.remembered(CacheKey::Output(module, name.into()), |this| {
             this.with_block(&block, |this, declared| {
                 let Some(written) = declared.arguments.get("value") else { return unknown("the output has no value") };
                 let value = this.argument(Scope::of_module(module), written)?;
@@ -116,7 +116,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn outputs(&mut self, module: ModuleId) -> Outcome<Datum> {
-        self.remembered(Named::Module(module), |this| {
+        self.remembered(CacheKey::Module(module), |this| {
             let parsed = this.module(module)?;
             parsed.require_whole()?;
             let mut names = Vec::from_iter(parsed.blocks.keys().filter_map(|address| address.strip_prefix("output.")));

@@ -11,7 +11,8 @@ use crate::evaluate::outcome::Outcome;
 use crate::evaluate::symbols::Emptiness;
 
 pub trait Providers {
-    /// Whether `name`, at any depth in a resource of this type, is a nested block. It matters only where such blocks are asked for.
+    /// Whether `name`, at any depth in a resource of this type, is a nested block. It matters only where such blocks
+    /// are asked for.
     fn is_block(&self, type_name: &str, name: &str) -> bool;
 
     /// Whether the argument is the object's name. If so, a symbol stands in for it when it cannot be evaluated.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Evaluator;
-use super::memory::Named;
+use super::memory::CacheKey;
 use super::planned::{BlockId, InstanceId, Key};
 use super::scope::Scope;
 use crate::evaluate::data::{Datum, Form, Text};
@@ -21,7 +21,7 @@ impl Evaluator<'_> {
 
     /// A number for `count`, an object for `for_each`, and otherwise whether the one instance is enabled.
     fn repetition(&mut self, block: &BlockId) -> Outcome<Datum> {
-        self.remembered(Named::Repetition(block.clone()), |this| {
+        self.remembered(CacheKey::Repetition(block.clone()), |this| {
             this.with_block(block, |this, body| match this.written_repetition(block, body) {
                 Err(Stop::Unknown(gap)) if !is_call(block) => this.planned_repetition(block, body, gap.into()),
                 other => other,
@@ -123,7 +123,7 @@ impl Evaluator<'_> {
 
     /// The tuple or object of all the instances of a block with `count` or `for_each`.
     pub(super) fn all_instances(&mut self, block: &BlockId) -> Outcome<Datum> {
-        self.remembered(Named::Block(block.clone()), |this| {
+        self.remembered(CacheKey::Block(block.clone()), |this| {
             let repetition = this.keys(block)?;
             if let Form::Mapping(each) = repetition.known()? {
                 let instance =

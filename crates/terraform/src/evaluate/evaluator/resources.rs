@@ -1,4 +1,5 @@
-//! The attributes of a resource instance: from the plan, or else from its arguments, or else from what its provider is known to do.
+//! The attributes of a resource instance: from the plan, or else from its arguments, or else from what its provider is
+//! known to do.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use super::Evaluator;
-use super::memory::Named;
+use super::memory::CacheKey;
 use super::planned::{InstanceId, Values};
 use super::providers::Instance;
 use crate::evaluate::data::{Arrangement, Datum, JsonTypes, MappingKind, SequenceKind, from_json, loosened};
@@ -75,7 +76,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn attributes(&mut self, id: InstanceId) -> Outcome<Datum> {
-        self.remembered(Named::Instance(id), |this| {
+        self.remembered(CacheKey::Instance(id), |this| {
             this.in_plan(id, |this, whole| {
                 let entries =
                     whole.names().into_iter().map(|name| Ok((name.to_owned(), this.attribute_in(id, whole, name)?)));
@@ -85,7 +86,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn attribute(&mut self, id: InstanceId, name: &str) -> Outcome<Datum> {
-        self.recalled(&Named::Attribute(id, name.into())).unwrap_or_else(|| {
+        self.recalled(&CacheKey::Attribute(id, name.into())).unwrap_or_else(|| {
             self.in_plan(id, |this, whole| match whole.known.get(name).or(whole.unknown.get(name)) {
                 Some(_) => this.attribute_in(id, whole, name),
                 None => invalid("there is no such attribute"),
@@ -94,7 +95,7 @@ impl Evaluator<'_> {
     }
 
     fn attribute_in(&mut self, id: InstanceId, whole: InPlan<'_>, name: &str) -> Outcome<Datum> {
-        self.remembered(Named::Attribute(id, name.into()), |this| {
+        self.remembered(CacheKey::Attribute(id, name.into()), |this| {
             let instance = this.planned.instance(id).clone();
             let part = whole.part(name);
             let gap = Gap::new(&format!("{}.{name} is known only after apply", instance.address));

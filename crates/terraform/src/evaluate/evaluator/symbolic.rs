@@ -2,7 +2,7 @@
 
 use super::Evaluator;
 use crate::evaluate::data::{Datum, Form, is_symbol};
-use crate::evaluate::functions::{Function, LOOKING_INSIDE, look_inside};
+use crate::evaluate::functions::{Function, INSPECTING_FUNCTIONS, inspect_arn};
 use crate::evaluate::outcome::{Gap, Outcome, Stop};
 use crate::evaluate::symbols::Emptiness;
 
@@ -16,15 +16,15 @@ const STEPS_PER_SEARCH: usize = 500;
 impl Evaluator<'_> {
     /// Calls a function such as `split` on an ARN's symbol, with the ARN's fields spelled out. `None` for any other
     /// function, or a text without symbols.
-    pub(super) fn inside_arn(&mut self, function: &Function, given: &[Datum]) -> Option<Outcome<Datum>> {
-        let (_, at) = LOOKING_INSIDE.into_iter().find(|(name, _)| *name == function.name)?;
+    pub(super) fn call_on_arn_fields(&mut self, function: &Function, given: &[Datum]) -> Option<Outcome<Datum>> {
+        let (_, at) = INSPECTING_FUNCTIONS.into_iter().find(|(name, _)| *name == function.name)?;
         let subject = given[at].text().ok().filter(|text| text.has_symbols())?;
         let mut work = || {
             self.budget.spend(STEPS_PER_SEARCH)?;
             let spelled = Datum::string(&self.symbols.spelled_out(subject.in_order()?)?)?;
             let mut given = given.to_vec();
             given[at] = spelled.marked_if(given[at].is_sensitive());
-            look_inside(function, &given)
+            inspect_arn(function, &given)
         };
         Some(work())
     }
@@ -41,7 +41,8 @@ impl Evaluator<'_> {
         }
     }
 
-    /// A new symbol for what a function makes of a name that is not known yet, such as an issuer's URL without its scheme.
+    /// A new symbol for what a function makes of a name that is not known yet, such as an issuer's URL without its
+    /// scheme.
     pub(super) fn derived(&mut self, function: &Function, given: &[Datum]) -> Option<Outcome<Datum>> {
         let name = function.name;
         let is_plain =

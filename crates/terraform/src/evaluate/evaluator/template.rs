@@ -1,7 +1,7 @@
 //! Templates: quoted strings, heredocs and template files.
 //!
-//! The language strips white space line by line, and only then takes a heredoc's indentation off. The parser does the second first and
-//! by another rule, so an indented heredoc's text is read from the source again.
+//! The language strips white space line by line, and only then takes a heredoc's indentation off. The parser does the
+//! second first and by another rule, so an indented heredoc's text is read from the source again.
 
 use hcl_edit::Span;
 use hcl_edit::expr::Expression;

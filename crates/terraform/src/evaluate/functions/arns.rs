@@ -12,7 +12,7 @@ use crate::evaluate::data::{ACCOUNTS, ARN_FIELDS, Arrangement, Datum, PARTITIONS
 use crate::evaluate::outcome::{Gap, Outcome, invalid, unknown};
 
 /// Each function, and which of its two arguments it looks at.
-pub(crate) const LOOKING_INSIDE: [(&str, usize); 6] =
+pub(crate) const INSPECTING_FUNCTIONS: [(&str, usize); 6] =
     [("split", 1), ("regex", 1), ("regexall", 1), ("strcontains", 0), ("startswith", 0), ("endswith", 0)];
 const LONGEST_ARN: usize = 2048;
 const LARGEST_AUTOMATON: usize = 1 << 18;
@@ -20,7 +20,7 @@ const LABEL: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789-";
 const DEPENDS: &str = "it needs a part of an ARN that is known only after apply";
 
 /// Calls `function` on an ARN. In `given`, the ARN is spelled out, with a symbol for each unknown field.
-pub(crate) fn look_inside(function: &Function, given: &[Datum]) -> Outcome<Datum> {
+pub(crate) fn inspect_arn(function: &Function, given: &[Datum]) -> Outcome<Datum> {
     let result = match function.name {
         "strcontains" => matches(&regex::escape(&known(&given[1])?), &given[0].text()?)?.into(),
         "regex" | "regexall" => {

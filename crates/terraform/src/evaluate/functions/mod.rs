@@ -18,7 +18,7 @@ mod yaml;
 
 use super::data::{DataType, Datum, Form, convert};
 use super::outcome::Outcome;
-pub(super) use arns::{LOOKING_INSIDE, look_inside};
+pub(super) use arns::{INSPECTING_FUNCTIONS, inspect_arn};
 pub(super) use table::{Function, Reading, joined};
 
 const TABLES: [&[Function]; 9] = [

@@ -1,4 +1,5 @@
-//! `yamldecode`, without tags and anchors. The CLIs resolve plain scalars by rules of their own, between YAML 1.1 and 1.2.
+//! `yamldecode`, without tags and anchors. The CLIs resolve plain scalars by rules of their own, between YAML 1.1 and
+//! 1.2.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -1,4 +1,5 @@
-//! Reading a file in JSON syntax, one level at a time. That keeps positions, and the repeated keys that make repeated blocks.
+//! Reading a file in JSON syntax, one level at a time. That keeps positions, and the repeated keys that make repeated
+//! blocks.
 
 use std::fmt;
 use std::rc::Rc;
