@@ -66,7 +66,7 @@ fn older_document(level: &str, bucket: &str) -> Option<String> {
     }))
 }
 
-fn is(policy: &str, document: Option<String>) -> bool {
+fn is_same_policy(policy: &str, document: Option<String>) -> bool {
     let both = Policy::parse(policy).ok().zip(document.and_then(|text| Policy::parse(&text).ok()));
     both.is_some_and(|(a, b)| same(&a, &b, Service::MinioBucket))
 }
@@ -74,12 +74,12 @@ fn is(policy: &str, document: Option<String>) -> bool {
 /// Whether any version of stock would have written `policy` for `level`. An older policy counts, since replacing it
 /// with the current one could grant more.
 pub fn stands_for(policy: &str, level: &str, bucket: &str) -> bool {
-    is(policy, document(level, bucket)) || is(policy, older_document(level, bucket))
+    is_same_policy(policy, document(level, bucket)) || is_same_policy(policy, older_document(level, bucket))
 }
 
 /// The level that stands for `policy`, if any. An import uses it to fill in `acl`.
 pub fn level_of(policy: &str, bucket: &str) -> Option<&'static str> {
-    PUBLIC_LEVELS.iter().copied().find(|level| is(policy, document(level, bucket)))
+    PUBLIC_LEVELS.iter().copied().find(|level| is_same_policy(policy, document(level, bucket)))
 }
 
 /// Whether `policy`, as the server prints it, lets anyone in: with no condition, and no Deny that may take it back.

@@ -23,7 +23,8 @@ pub enum Tie {
     },
 }
 
-/// Each type that makes a credential, with the kind of its user and the attributes that name the user and the credential.
+/// Each type that makes a credential, with the kind of its user and the attributes that name the user and the
+/// credential.
 pub(crate) const CREDENTIALS: [(&str, ObjectKind, &str, &str); 8] = [
     ("aws_iam_access_key", User, "user", "id"),
     ("aws_iam_service_specific_credential", User, "user_name", "service_specific_credential_id"),

@@ -1,6 +1,8 @@
-//! Which ARNs and ids follow from a resource's arguments, and which other attributes are names that a symbol can stand for.
+//! Which ARNs and ids follow from a resource's arguments, and which other attributes are names that a symbol can stand
+//! for.
 //!
-//! The forms are model-labelled, from AWS's reference of ARNs and stock's manual. A product test holds most against moto.
+//! The forms are model-labelled, from AWS's reference of ARNs and stock's manual. A product test holds most against
+//! moto.
 
 use std::collections::BTreeMap;
 
@@ -47,7 +49,7 @@ const FORMS: [(&str, &str, &str); 28] = [
 
 /// The data sources that look an object up by name in the provider's own account, so that its ARN follows from the
 /// arguments. A bucket may be in any account, but its ARN has none.
-const FOUND_BY_NAME: [&str; 7] = [
+const LOOKED_UP_BY_NAME: [&str; 7] = [
     "aws_cloudwatch_log_group",
     "aws_iam_group",
     "aws_iam_role",
@@ -72,7 +74,7 @@ pub(super) fn is_name(type_name: &str, argument: &str) -> bool {
 
 pub(super) fn computed(instance: &mut Instance<'_, '_>, attribute: &str, sites: &Sites<'_>) -> Outcome<Option<Datum>> {
     let type_name = instance.type_name;
-    let forms = forms_of(type_name).filter(|_| !instance.is_data || FOUND_BY_NAME.contains(&type_name));
+    let forms = forms_of(type_name).filter(|_| !instance.is_data || LOOKED_UP_BY_NAME.contains(&type_name));
     let form = match (type_name, attribute, forms) {
         ("minio_s3_bucket", "arn", Some((arn, _))) => format!("arn:aws:{arn}"),
         (_, "arn", Some((arn, _))) => format!("arn:{{partition}}:{arn}"),
@@ -101,7 +103,7 @@ fn issuer(instance: &mut Instance<'_, '_>) -> Outcome<Datum> {
 
 /// A symbol for an attribute that is a name or an id, and so has no wildcard. `None` for any other attribute.
 fn identifier(instance: &mut Instance<'_, '_>, attribute: &str, sites: &Sites<'_>) -> Outcome<Option<Datum>> {
-    let is_ours = provider_of(instance.type_name).is_some() || instance.type_name.starts_with("awscc_");
+    let is_known_provider = provider_of(instance.type_name).is_some() || instance.type_name.starts_with("awscc_");
     let emptiness = match (instance.type_name, attribute) {
         ("random_id", "hex" | "dec" | "b64_url" | "id")
         | ("random_pet", "id")
@@ -119,8 +121,8 @@ fn identifier(instance: &mut Instance<'_, '_>, attribute: &str, sites: &Sites<'_
             Emptiness::Never
         }
         ("random_string" | "random_password", _) => return Ok(None),
-        _ if is_ours && NAMES.contains(&attribute) => Emptiness::Never,
-        _ if is_ours && NAME_ENDINGS.iter().any(|ending| attribute.ends_with(ending)) => Emptiness::Possible,
+        _ if is_known_provider && NAMES.contains(&attribute) => Emptiness::Never,
+        _ if is_known_provider && NAME_ENDINGS.iter().any(|ending| attribute.ends_with(ending)) => Emptiness::Possible,
         _ => return Ok(None),
     };
     // Only these attributes are sure to be the resource's own ARN. Any other can name another account's object.
@@ -160,7 +162,7 @@ fn filled(
                 is_sensitive |= is_secret;
                 outline = outline.filter(|_| !is_secret).map(|outline| outline + &text);
             }
-            Part::Like(stand_in) => {
+            Part::StandIn(stand_in) => {
                 exact = None;
                 shape += &stand_in;
                 // A path can contain colons, so an unknown one hides where the ARN's fields end. No other part can.
@@ -179,25 +181,29 @@ enum Part {
     /// The text, and whether it is sensitive.
     Known(String, bool),
     /// A stand-in with the form of the unknown text.
-    Like(String),
+    StandIn(String),
 }
 
 fn part(instance: &mut Instance<'_, '_>, name: &str, sites: &Sites<'_>) -> Outcome<Part> {
-    let or_like = |known: Option<&str>, stand_in: &str| {
-        known.map_or(Part::Like(stand_in.to_owned()), |text| Part::Known(text.to_owned(), false))
+    let or_stand_in = |known: Option<&str>, stand_in: &str| {
+        known.map_or(Part::StandIn(stand_in.to_owned()), |text| Part::Known(text.to_owned(), false))
     };
     let value = match name {
-        "?" => return Ok(or_like(None, UNKNOWN)),
-        "account" => return site_of(instance, sites).map(|site| or_like(site.account, &site.account_or_stand_in())),
-        "region" => return Ok(or_like(region_of(instance, sites)?.as_deref(), UNKNOWN)),
+        "?" => return Ok(or_stand_in(None, UNKNOWN)),
+        "account" => {
+            return site_of(instance, sites).map(|site| or_stand_in(site.account, &site.account_or_stand_in()));
+        }
+        "region" => return Ok(or_stand_in(region_of(instance, sites)?.as_deref(), UNKNOWN)),
         "partition" | "dns_suffix" | "principal_suffix" => {
             let partition = region_of(instance, sites)?.map(|region| partition_of(&region));
             let id = partition.map(|partition| partition.id).or(site_of(instance, sites)?.partition);
             let standard = (id == Some("aws")).then_some("amazonaws.com");
             return Ok(match name {
-                "partition" => or_like(id, "aws"),
-                "dns_suffix" => or_like(partition.map(|partition| partition.dns_suffix).or(standard), "amazonaws.com"),
-                _ => or_like(standard, "amazonaws.com"),
+                "partition" => or_stand_in(id, "aws"),
+                "dns_suffix" => {
+                    or_stand_in(partition.map(|partition| partition.dns_suffix).or(standard), "amazonaws.com")
+                }
+                _ => or_stand_in(standard, "amazonaws.com"),
             });
         }
         _ => match name.strip_suffix('?') {
@@ -205,13 +211,13 @@ fn part(instance: &mut Instance<'_, '_>, name: &str, sites: &Sites<'_>) -> Outco
             None => instance.attribute(name),
         },
     };
-    let value = followed(value.and_then(|value| Ok((value.text()?, value.is_sensitive()))))?;
+    let value = unless_stopped(value.and_then(|value| Ok((value.text()?, value.is_sensitive()))))?;
     Ok(match value {
         // A function's name can be given as its ARN.
-        Some((text, _)) if name == "function_name" && text.with_symbols().contains(':') => or_like(None, UNKNOWN),
+        Some((text, _)) if name == "function_name" && text.with_symbols().contains(':') => or_stand_in(None, UNKNOWN),
         Some((text, is_sensitive)) if text.known().is_ok() => Part::Known(text.with_symbols().to_owned(), is_sensitive),
-        Some((text, false)) => Part::Like(text.with_symbols().to_owned()),
-        _ => or_like(
+        Some((text, false)) => Part::StandIn(text.with_symbols().to_owned()),
+        _ => or_stand_in(
             None,
             if name == "path" {
                 "/"
@@ -225,7 +231,7 @@ fn part(instance: &mut Instance<'_, '_>, name: &str, sites: &Sites<'_>) -> Outco
 }
 
 /// Turns a failed evaluation into `None`. A spent budget stays an error.
-fn followed<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
+fn unless_stopped<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
     match outcome {
         Err(spent @ Stop::Spent(_)) => Err(spent),
         other => Ok(other.ok()),
@@ -236,7 +242,8 @@ fn site_of<'a>(instance: &mut Instance<'_, '_>, sites: &'a Sites<'_>) -> Outcome
     let site = sites.of(instance.address);
     let is_single = site.provider.is_some_and(|provider| instance.has_single_provider(provider));
     // Without a refresh, the state can show an old account after the provider's `assume_role` has moved to another.
-    let assumed = site.provider.map(|provider| followed(assumed_account(instance, provider))).transpose()?.flatten();
+    let assumed =
+        site.provider.map(|provider| unless_stopped(assumed_account(instance, provider))).transpose()?.flatten();
     let has_moved = assumed.zip(site.account).is_some_and(|(assumed, stored)| assumed != stored);
     Ok(if is_single && !has_moved { site } else { site.without_evidence() })
 }
@@ -261,5 +268,5 @@ fn region_of(instance: &mut Instance<'_, '_>, sites: &Sites<'_>) -> Outcome<Opti
         }
         Ok(Some(given.text()?.known()?.to_owned()).filter(|region| !region.is_empty() && !given.is_sensitive()))
     };
-    Ok(followed(region())?.flatten())
+    Ok(unless_stopped(region())?.flatten())
 }

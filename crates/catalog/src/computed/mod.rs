@@ -38,7 +38,8 @@ impl<'p> Computed<'p> {
         self.sites.of(address).account_or_stand_in()
     }
 
-    /// The provider block of the resource at `address`, as the plan names it. A resource that is no longer configured has none.
+    /// The provider block of the resource at `address`, as the plan names it. A resource that is no longer configured
+    /// has none.
     pub fn provider_of(&self, address: &str) -> Option<&str> {
         self.sites.of(address).provider
     }

@@ -1,5 +1,6 @@
-//! What resources say about access beside their policies and links: grants without a document, public access blocks,
-//! an organisation's tree, assignments, credentials and workloads. The rows are model-labelled, from the manuals of AWS and of stock.
+//! What resources say about access beside their policies and links: grants without a document, public access blocks, an
+//! organisation's tree, assignments, credentials and workloads. The rows are model-labelled, from the manuals of AWS
+//! and of stock.
 
 mod acls;
 mod grants;

@@ -16,11 +16,11 @@ pub(super) const ROWS: &[Row] = &[
     }),
     row("aws_bedrockagentcore_code_interpreter", &["name", "execution_role_arn", "tags"], |at| {
         let by_name = at.arn("bedrock-agentcore", "code-interpreter-custom/", "name") + "-<id>";
-        let arn = at.given("code_interpreter_arn").filter(|arn| is_known(arn)).unwrap_or(by_name);
+        let arn = at.given("code_interpreter_arn").filter(|arn| is_known_arn(arn)).unwrap_or(by_name);
         workload(at, CodeInterpreter, arn, Runner::Role(at.text("execution_role_arn")))
     }),
     row("aws_cloudformation_stack", &["name", "iam_role_arn", "tags"], |at| {
-        let arn = at.given("id").filter(|id| is_known(id));
+        let arn = at.given("id").filter(|id| is_known_arn(id));
         let arn = arn.unwrap_or(at.arn("cloudformation", "stack/", "name") + "/<id>");
         workload(at, Stack, arn, Runner::Role(at.text("iam_role_arn")))
     }),
@@ -47,7 +47,7 @@ pub(super) const ROWS: &[Row] = &[
 ];
 
 /// Whether this is an ARN of which at least the service is known.
-fn is_known(arn: &str) -> bool {
+fn is_known_arn(arn: &str) -> bool {
     Arn::parse(arn).is_some_and(|arn| !arn.service.contains('<'))
 }
 
@@ -70,7 +70,7 @@ fn workload(at: Located<'_>, kind: WorkloadKind, by_name: String, mut runner: Ru
         _ => None,
     });
     let tags = maps.flatten().map(|(key, value)| (key.to_ascii_lowercase(), text_of(value))).collect();
-    let symbol = at.given("arn").filter(|arn| !is_known(arn));
-    let arn = at.given("arn").filter(|arn| is_known(arn)).unwrap_or(by_name);
+    let symbol = at.given("arn").filter(|arn| !is_known_arn(arn));
+    let arn = at.given("arn").filter(|arn| is_known_arn(arn)).unwrap_or(by_name);
     vec![Implied::Workload(Workload { kind, arn, symbol, tags }, runner)]
 }

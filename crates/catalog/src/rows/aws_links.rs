@@ -14,11 +14,11 @@ fn link(relation: Relation, owner: Paths, member: Paths, reach: Reach) -> Owners
     Ownership { reach, refuses_repeats: true, ..Ownership::new(relation, owner, One(member), Style::Additive) }
 }
 
-fn attaches(noun: &'static str, owner: Paths, policy: Paths, reach: Reach) -> Ownership {
+fn attachment(noun: &'static str, owner: Paths, policy: Paths, reach: Reach) -> Ownership {
     link(AttachedPolicies(Other(noun), OTHER_POLICY), owner, policy, reach)
 }
 
-fn admits(noun: &'static str, group: Paths, member: Paths, reach: Reach) -> Ownership {
+fn membership(noun: &'static str, group: Paths, member: Paths, reach: Reach) -> Ownership {
     link(UsersOfGroup(Other(noun), Other("principal")), group, member, reach)
 }
 
@@ -27,7 +27,7 @@ fn on_quicksight(ownership: Ownership) -> Ownership {
 }
 
 /// For a link with settings of its own, which a second create overwrites instead of failing.
-fn rewritten(ownership: Ownership) -> Ownership {
+fn overwritten(ownership: Ownership) -> Ownership {
     Ownership { refuses_repeats: false, ..ownership }
 }
 
@@ -43,40 +43,60 @@ fn granting() -> Vec<(&'static str, Ownership)> {
     let managed = AttachedPolicies(PERMISSION_SET, Policy);
     let all_managed = Ownership::new(managed, set, Many("managed_policy_arns"), Style::Exclusive);
     vec![
-        ("aws_cognito_user_in_group", admits("Cognito group", &["group_name", "user_pool_id"], &["username"], Global)),
+        (
+            "aws_cognito_user_in_group",
+            membership("Cognito group", &["group_name", "user_pool_id"], &["username"], Global),
+        ),
         (
             "aws_eks_access_policy_association",
-            rewritten(attaches("EKS access entry", &["cluster_name", "principal_arn"], &["policy_arn"], Region)),
+            overwritten(attachment("EKS access entry", &["cluster_name", "principal_arn"], &["policy_arn"], Region)),
         ),
         (
             "aws_identitystore_group_membership",
-            admits("identity store group", &["group_id", "identity_store_id"], &["member_id"], Global),
+            membership("identity store group", &["group_id", "identity_store_id"], &["member_id"], Global),
         ),
-        ("aws_iot_policy_attachment", attaches("IoT target", &["target"], &["policy"], Region)),
-        ("aws_iot_thing_group_membership", admits("IoT thing group", &["thing_group_name"], &["thing_name"], Region)),
-        ("aws_iot_thing_principal_attachment", rewritten(admits("IoT thing", &["thing"], &["principal"], Region))),
+        ("aws_iot_policy_attachment", attachment("IoT target", &["target"], &["policy"], Region)),
+        (
+            "aws_iot_thing_group_membership",
+            membership("IoT thing group", &["thing_group_name"], &["thing_name"], Region),
+        ),
+        (
+            "aws_iot_thing_principal_attachment",
+            overwritten(membership("IoT thing", &["thing"], &["principal"], Region)),
+        ),
         (
             "aws_quicksight_folder_membership",
-            on_quicksight(admits("QuickSight folder", &["folder_id"], &["member_id", "member_type"], Region)),
+            on_quicksight(membership("QuickSight folder", &["folder_id"], &["member_id", "member_type"], Region)),
         ),
         (
             "aws_quicksight_group_membership",
-            on_quicksight(admits("QuickSight group", &["group_name", "namespace=default"], &["member_name"], Region)),
+            on_quicksight(membership(
+                "QuickSight group",
+                &["group_name", "namespace=default"],
+                &["member_name"],
+                Region,
+            )),
         ),
         (
             "aws_quicksight_role_membership",
-            on_quicksight(admits("QuickSight role", &["role", "namespace=default"], &["member_name"], Region)),
+            on_quicksight(membership("QuickSight role", &["role", "namespace=default"], &["member_name"], Region)),
         ),
-        ("aws_ram_principal_association", admits("resource share", &["resource_share_arn"], &["principal"], Global)),
+        (
+            "aws_ram_principal_association",
+            membership("resource share", &["resource_share_arn"], &["principal"], Global),
+        ),
         (
             "aws_servicecatalog_principal_portfolio_association",
-            admits("portfolio", &["portfolio_id"], &["principal_arn"], Region),
+            membership("portfolio", &["portfolio_id"], &["principal_arn"], Region),
         ),
         (
             "aws_ssoadmin_account_assignment",
-            admits("account assignment", &["permission_set_arn", "target_id"], &["principal_id"], Global),
+            membership("account assignment", &["permission_set_arn", "target_id"], &["principal_id"], Global),
         ),
-        ("aws_ssoadmin_application_assignment", admits("application", &["application_arn"], &["principal_id"], Global)),
+        (
+            "aws_ssoadmin_application_assignment",
+            membership("application", &["application_arn"], &["principal_id"], Global),
+        ),
         (
             "aws_ssoadmin_customer_managed_policy_attachment",
             link(AttachedPolicies(PERMISSION_SET, OTHER_POLICY), set, customer_managed, Global),
@@ -100,7 +120,7 @@ fn restricting() -> [(&'static str, Ownership); 2] {
     [
         (
             "aws_organizations_policy_attachment",
-            guardrail(attaches(ORGANIZATION_TARGET.noun(), &["target_id"], &["policy_id"], Reach::Global)),
+            guardrail(attachment(ORGANIZATION_TARGET.noun(), &["target_id"], &["policy_id"], Reach::Global)),
         ),
         ("aws_ssoadmin_permissions_boundary_attachment", guardrail(Ownership { reach: Reach::Global, ..boundary })),
     ]
@@ -108,7 +128,7 @@ fn restricting() -> [(&'static str, Ownership); 2] {
 
 /// Types that bear on access, but whose grants the ledger does not track. Two resources cannot share one: each has an
 /// id of its own, or the service refuses a second of the same name.
-const UNCOUNTED: [(&str, Effect); 10] = [
+const UNTRACKED: [(&str, Effect); 10] = [
     ("aws_cloudwatch_event_permission", Effect::Grants),
     ("aws_kms_grant", Effect::Grants),
     ("aws_lakeformation_permissions", Effect::Grants),
@@ -125,5 +145,5 @@ pub(super) fn rows() -> Vec<TypeSpec> {
     let row = |(name, ownership), effect| TypeSpec::new(name).owning(ownership).effect(effect);
     let granting = granting().into_iter().map(|named: (&str, _)| row(named, Effect::Grants));
     let restricting = restricting().map(|named| row(named, Effect::Shapes));
-    granting.chain(restricting).chain(UNCOUNTED.map(|(name, effect)| TypeSpec::new(name).effect(effect))).collect()
+    granting.chain(restricting).chain(UNTRACKED.map(|(name, effect)| TypeSpec::new(name).effect(effect))).collect()
 }
