@@ -6,9 +6,9 @@ use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers, ContextValue, Request};
 
-use crate::document::{Cited, Held};
-use crate::estate::{Level, Nature, Principal};
-use crate::rules::{ANONYMOUS, Assume, Side, Target, always_allowed, given_for, is_service_linked};
+use crate::document::{Cited, HeldPolicy};
+use crate::estate::{Level, Principal, ResourceKind};
+use crate::rules::{ANONYMOUS, Assume, Side, Target, Unseen, always_allowed, given_for, is_service_linked};
 
 /// A request to decide, as `can` and `who-can` take it.
 #[derive(Clone, Default)]
@@ -75,7 +75,8 @@ impl<'e> Case<'e> {
         let (mut given, is_minio) = match &self.caller {
             Caller::Signed(principal, _) => (given_for(principal), principal.is_minio()),
             Caller::Unsigned(name) => {
-                let is_minio = self.target.as_ref().is_some_and(|target| target.resource.nature == Nature::MinioBucket);
+                let is_minio =
+                    self.target.as_ref().is_some_and(|target| target.resource.kind == ResourceKind::MinioBucket);
                 let service = Vec::from_iter(name.ends_with(".amazonaws.com").then(|| (*name).to_owned()));
                 let is_service = if *name == ANONYMOUS { Vec::new() } else { vec![(!service.is_empty()).to_string()] };
                 let absent = [
@@ -121,22 +122,20 @@ impl<'e> Case<'e> {
         let reading = assume.reading();
         let side = match &self.caller {
             Caller::Signed(principal, levels) => Side::of(principal, levels, reading),
-            Caller::Unsigned(_) => Side::unseen(false, true),
+            Caller::Unsigned(_) => Side::unseen(Unseen::Unprivileged),
         };
         let denied = side.clone().denied_on(self.target.as_ref(), reading);
         let allowed = match (&self.caller, &self.target) {
             (Caller::Unsigned(_), target) => {
                 return [target.as_ref().map_or(Term::NEVER, |target| target.admits(reading)), denied];
             }
-            (Caller::Signed(principal, _), Some(target)) => {
-                side.allowed_on(target, principal.account() == target.resource.owner, reading)
-            }
+            (Caller::Signed(principal, _), Some(target)) => side.allowed_on(target, principal.account(), reading),
             (Caller::Signed(..), None) => side.allowed(),
         };
         [allowed | always_allowed(), denied]
     }
 
-    fn policies(&self) -> Vec<&'e Held> {
+    fn policies(&self) -> Vec<&'e HeldPolicy> {
         let mut all = Vec::new();
         if let Caller::Signed(principal, levels) = &self.caller {
             all.extend(principal.policies());
@@ -218,7 +217,7 @@ impl<'e> Case<'e> {
                 .notes
                 .extend(held.document.read().err().map(|why| format!("{} is not evaluated: {why}", held.label)));
         }
-        let lacks = |all: &[Held]| {
+        let lacks = |all: &[HeldPolicy]| {
             refused.is_some_and(|request| !all.iter().flat_map(|held| held.cite(request)).any(|one| one.allows))
         };
         let is_refused = ruling.decision == Decision::ImplicitDeny;
@@ -244,7 +243,7 @@ impl<'e> Case<'e> {
                 );
             }
             needs_grant = self.target.as_ref().is_some_and(|Target { resource, .. }| {
-                resource.owner != principal.account() || matches!(resource.nature, Nature::Role | Nature::Key)
+                resource.owner != principal.account() || matches!(resource.kind, ResourceKind::Role | ResourceKind::Key)
             });
         }
         if let Some(target) = self.target.as_ref().filter(|_| is_refused && needs_grant) {

@@ -16,14 +16,14 @@ pub const LATE: char = '\u{fdd0}';
 
 /// A kind of condition whose removal is always a finding, whatever else changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Proof {
+pub(crate) enum Safeguard {
     ExternalId,
     SecondFactor,
     /// The account or resource on whose behalf a service calls, as in `aws:SourceArn`.
     Source,
 }
 
-impl Proof {
+impl Safeguard {
     pub(crate) fn keys(self) -> &'static [&'static str] {
         match self {
             Self::ExternalId => &["sts:externalid"],
@@ -39,7 +39,7 @@ pub(crate) struct Document {
     pub(crate) is_sensitive: Cell<bool>,
     /// Parsed on first use, since most of a large estate is never asked about.
     read: OnceCell<Result<Readable, String>>,
-    without_proof: [OnceCell<Option<Policy>>; 3],
+    without_safeguard: [OnceCell<Option<Policy>>; 3],
 }
 
 /// A document that can be evaluated, with a summary that shows which searches can be skipped.
@@ -50,7 +50,7 @@ pub(crate) struct Readable {
     /// The services of which an Allow may have every action. `*` stands for any.
     pub(crate) whole_services: BTreeSet<String>,
     /// The text may test who the caller is, as with `aws:PrincipalArn`, so two holders can get different answers.
-    pub(crate) is_personal: bool,
+    pub(crate) depends_on_caller: bool,
     has_conditions: bool,
     is_for_anyone: bool,
     pub(crate) has_principals: bool,
@@ -68,7 +68,7 @@ pub struct Origin {
 
 /// A policy as one principal or resource holds it.
 #[derive(Clone)]
-pub(crate) struct Held {
+pub(crate) struct HeldPolicy {
     pub(crate) document: Rc<Document>,
     /// Such as `policy "deploy" of group "developers"`.
     pub(crate) label: Rc<str>,
@@ -140,7 +140,7 @@ impl Document {
                 allows: allows.clone().next().is_some(),
                 denies: !statements.iter().all(is_allow),
                 whole_services: allows.clone().flat_map(whole_services).collect(),
-                is_personal: ["principal", "aws:user", "\\u"].iter().any(|word| folded.contains(word)),
+                depends_on_caller: ["principal", "aws:user", "\\u"].iter().any(|word| folded.contains(word)),
                 is_for_anyone: allows.clone().any(|one| one["Principal"] == "*" || !one["NotPrincipal"].is_null()),
                 has_principals: statements
                     .iter()
@@ -156,21 +156,21 @@ impl Document {
     }
 
     /// The policy with the conditions of this kind taken out of its Allows. `None` if no Allow has one.
-    pub(crate) fn without(&self, proof: Proof) -> Option<Layer<'_>> {
+    pub(crate) fn without(&self, safeguard: Safeguard) -> Option<Layer<'_>> {
         let loosen = || {
             self.read().ok().filter(|read| read.has_conditions)?;
             let (mut json, mut statements) = (serde_json::from_str::<Json>(&self.text).ok()?, self.statements());
             for statement in statements.iter_mut().filter(|statement| is_allow(statement)) {
                 let operators = statement.get_mut("Condition").and_then(Json::as_object_mut).into_iter();
                 for tests in operators.flat_map(|all| all.values_mut()).filter_map(Json::as_object_mut) {
-                    tests.retain(|key, _| !proof.keys().contains(&key.to_ascii_lowercase().as_str()));
+                    tests.retain(|key, _| !safeguard.keys().contains(&key.to_ascii_lowercase().as_str()));
                 }
             }
             (statements != self.statements()).then_some(())?;
             json["Statement"] = statements.into();
             Policy::parse(&json.to_string()).ok()
         };
-        let policy = self.without_proof[proof as usize].get_or_init(loosen).as_ref()?;
+        let policy = self.without_safeguard[safeguard as usize].get_or_init(loosen).as_ref()?;
         Some(Layer { policy, service: self.service })
     }
 
@@ -209,7 +209,7 @@ impl Document {
     }
 }
 
-impl Held {
+impl HeldPolicy {
     pub(crate) fn new(document: Rc<Document>, label: impl Into<Rc<str>>, origins: Vec<Rc<Origin>>) -> Self {
         Self { document, label: label.into(), origins, policy: None, group: None }
     }
@@ -218,7 +218,7 @@ impl Held {
         Self { policy: Some(arn.into()), ..self }
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_text(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.document, &other.document)
     }
 
@@ -246,7 +246,7 @@ impl Held {
 }
 
 /// The documents' addresses, sorted and without repeats, so that lists with the same texts compare equal.
-pub(crate) fn documents(all: &[Held]) -> Vec<*const Document> {
+pub(crate) fn documents(all: &[HeldPolicy]) -> Vec<*const Document> {
     let mut documents = Vec::from_iter(all.iter().map(|held| Rc::as_ptr(&held.document)));
     documents.sort();
     documents.dedup();
@@ -254,7 +254,7 @@ pub(crate) fn documents(all: &[Held]) -> Vec<*const Document> {
 }
 
 /// The policies of `all` whose text is not in `others`, each text once.
-pub(crate) fn beyond<'a>(all: &'a [Held], others: &[Held]) -> Vec<&'a Held> {
+pub(crate) fn beyond<'a>(all: &'a [HeldPolicy], others: &[HeldPolicy]) -> Vec<&'a HeldPolicy> {
     let mut seen: HashSet<_> = others.iter().map(|held| Rc::as_ptr(&held.document)).collect();
     all.iter().filter(|held| seen.insert(Rc::as_ptr(&held.document))).collect()
 }
@@ -264,19 +264,19 @@ type Key = (Rc<str>, &'static str);
 
 /// Keeps one document for each text, so that comparing texts is comparing pointers.
 #[derive(Default)]
-pub(crate) struct Library {
+pub(crate) struct DocumentPool {
     documents: RefCell<HashMap<Key, Rc<Document>>>,
     /// The fingerprints of the policies that are sensitive in some resource. Another resource can mirror such a policy
     /// in another spelling, and without the mark.
     secret: RefCell<HashSet<String>>,
 }
 
-impl Library {
+impl DocumentPool {
     pub(crate) fn document(&self, text: &str, service: Service) -> Rc<Document> {
         let text: Rc<str> = text.into();
         let new = || {
-            let (is_sensitive, read, without_proof) = Default::default();
-            Rc::new(Document { text: text.clone(), service, is_sensitive, read, without_proof })
+            let (is_sensitive, read, without_safeguard) = Default::default();
+            Rc::new(Document { text: text.clone(), service, is_sensitive, read, without_safeguard })
         };
         self.documents.borrow_mut().entry((text.clone(), service.name())).or_insert_with(new).clone()
     }

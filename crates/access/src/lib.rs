@@ -1,4 +1,5 @@
-//! Who can do what, once all the layers of policy are combined as AWS or MinIO does, and what a plan changes about that.
+//! Who can do what, once all the layers of policy are combined as AWS or MinIO does, and what a plan changes about
+//! that.
 //!
 //! An [`Inventory`] takes in what the sources say, by the catalog's rows. It gives an [`Estate`] for each [`Moment`].
 //! [`review`] compares two estates, [`audit`] describes one, and [`Loose::can`] asks one.

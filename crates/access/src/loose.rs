@@ -5,8 +5,8 @@ use std::rc::Rc;
 use steadyiam_policy::Service;
 
 use crate::decision::{Caller, Case, Question, Ruling};
-use crate::document::{Held, Library, Origin};
-use crate::estate::{Estate, Level, Nature, Principal};
+use crate::document::{DocumentPool, HeldPolicy, Origin};
+use crate::estate::{Estate, Level, Principal, ResourceKind};
 use crate::queries::stranger;
 use crate::rules::{Target, is_service_linked};
 
@@ -28,13 +28,14 @@ impl Loose {
     /// Decides `question` for the caller `name`: an ARN, a service, `anonymous`, or a name in the estate. If the name
     /// fits no principal or several, the error lists the ARNs of those that it fits.
     ///
-    /// Without an estate these are all the policies that there are. With one, they come on top of its identity and control
-    /// policies, and in place of its boundary and resource policy.
+    /// Without an estate these are all the policies that there are. With one, they come on top of its identity and
+    /// control policies, and in place of its boundary and resource policy.
     pub fn can(&self, estate: Option<&Estate>, name: &str, question: &Question) -> Result<Ruling, Vec<String>> {
-        let library = Library::default();
+        let pool = DocumentPool::default();
         let held = |files: &Files, service: Service| {
-            let one =
-                |(name, text): &(String, String)| Held::new(library.document(text, service), name.as_str(), Vec::new());
+            let one = |(name, text): &(String, String)| {
+                HeldPolicy::new(pool.document(text, service), name.as_str(), Vec::new())
+            };
             Vec::from_iter(files.iter().map(one))
         };
         let level = |(at, files): (usize, &Files)| Level {
@@ -63,12 +64,12 @@ impl Loose {
 
         let (mut resource, mut note) = view.resource_for(principal.as_ref(), question);
         if estate.is_none() || !self.resource_policy.is_empty() {
-            let service = match resource.nature {
-                Nature::Role => Service::Trust,
-                Nature::Key => Service::Kms,
-                Nature::Bucket => Service::S3,
-                Nature::MinioBucket => Service::MinioBucket,
-                Nature::Filter | Nature::Other => Service::Resource,
+            let service = match resource.kind {
+                ResourceKind::Role => Service::Trust,
+                ResourceKind::Key => Service::Kms,
+                ResourceKind::Bucket => Service::S3,
+                ResourceKind::MinioBucket => Service::MinioBucket,
+                ResourceKind::Filter | ResourceKind::Other => Service::Resource,
             };
             (resource.policies, note) = (held(&self.resource_policy, service), None);
         }

@@ -1,7 +1,7 @@
 //! Whether a principal is an administrator, or has all of a service.
 //!
-//! Both are tested on names that no policy has, which only a wildcard matches. So a Deny on a few actions or resources does
-//! not hide such a grant.
+//! Both are tested on names that no policy has, which only a wildcard matches. So a Deny on a few actions or resources
+//! does not hide such a grant.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -10,14 +10,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
-use crate::estate::{Level, Principal, Role};
+use crate::estate::{Level, Principal, PrincipalKind};
 use crate::rules::{Assume, Side, given_for};
 
 const UNNAMED_ACTION: &str = "AnyOtherAction";
 const UNNAMED_SERVICE: &str = "anyservice";
 /// The services that are tried for a grant such as `*`, which names none.
 const USUAL_SERVICES: [&str; 4] = ["iam", "s3", "ec2", "kms"];
-const ON_MINIO: [&str; 3] = ["admin", "s3", "kms"];
+const MINIO_SERVICES: [&str; 3] = ["admin", "s3", "kms"];
 /// By service, the resource type that a made-up ARN starts with.
 const TYPES: [(&str, &str); 5] = [
     ("dynamodb", "table/"),
@@ -31,11 +31,11 @@ const EMPOWERING: [&str; 2] = ["iam:CreateRole", "iam:AttachRolePolicy"];
 /// Each is enough to attach the built-in consoleAdmin, or to rewrite the caller's own policy.
 const EMPOWERING_ON_MINIO: [&str; 4] =
     ["admin:AttachUserOrGroupPolicy", "admin:UpdatePolicyAssociation", "admin:CreatePolicy", "admin:ImportIAM"];
-const OVER_OTHERS_ON_MINIO: [&str; 4] =
+const MANAGING_OTHERS_ON_MINIO: [&str; 4] =
     ["admin:CreateUser", "admin:AddUserToGroup", "admin:CreateServiceAccount", "admin:UpdateServiceAccount"];
 /// Prefixes of the global condition keys that a caller cannot set for itself. They depend on the resource, or on what
 /// others give the caller.
-const NOT_ITS_OWN: [&str; 9] = [
+const KEYS_SET_BY_OTHERS: [&str; 9] = [
     "aws:calledvia",
     "aws:principaltag/",
     "aws:requesttag/",
@@ -47,8 +47,17 @@ const NOT_ITS_OWN: [&str; 9] = [
     "aws:tagkeys",
 ];
 /// The service-specific condition keys that describe the caller's session.
-const OF_THE_SESSION: [&str; 4] =
+const SESSION_KEYS: [&str; 4] =
     ["ec2:roledelivery", "ec2:sourceinstancearn", "identitystore:userid", "lambda:sourcefunctionarn"];
+
+/// How much of a service's actions a principal has, from the least.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Coverage {
+    NotWhole,
+    /// All but a few that are denied or left out by name.
+    AllButSome,
+    Whole,
+}
 
 pub(crate) struct Powers<'e> {
     principal: &'e Principal,
@@ -62,8 +71,8 @@ pub(crate) struct Powers<'e> {
 /// Whether a caller can meet a condition on `key` itself, whatever it asks for.
 fn can_meet(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    OF_THE_SESSION.contains(&key.as_str())
-        || (key.starts_with("aws:") && !NOT_ITS_OWN.iter().any(|start| key.starts_with(start)))
+    SESSION_KEYS.contains(&key.as_str())
+        || (key.starts_with("aws:") && !KEYS_SET_BY_OTHERS.iter().any(|start| key.starts_with(start)))
 }
 
 /// A word derived from a hash of the principal's policies, so that none of them can deny it by name.
@@ -106,7 +115,7 @@ impl<'e> Powers<'e> {
             let bounds = principal.boundary.iter().filter_map(|held| held.document.read().ok());
             candidates.extend(bounds.flat_map(|read| &read.whole_services).map(String::as_str));
             candidates.remove("*");
-            let usual = if principal.is_minio() { &ON_MINIO[..] } else { &USUAL_SERVICES[..] };
+            let usual = if principal.is_minio() { &MINIO_SERVICES[..] } else { &USUAL_SERVICES[..] };
             candidates.extend(usual.iter().chain(Some(&UNNAMED_SERVICE).filter(|_| !principal.is_minio())));
         }
         Self {
@@ -119,8 +128,8 @@ impl<'e> Powers<'e> {
 
     fn given(&self, action: Option<String>) -> Given {
         // A group or a policy stands for holders that are not in view, and those can have any tag.
-        let is_absent: fn(&str) -> bool = match self.principal.role {
-            Role::Caller => |key| !can_meet(key),
+        let is_absent: fn(&str) -> bool = match self.principal.kind {
+            PrincipalKind::Caller => |key| !can_meet(key),
             _ => |key| !can_meet(key) && !key.starts_with("aws:principaltag/"),
         };
         Given { action, is_absent: Some(is_absent), ..given_for(self.principal) }
@@ -153,26 +162,28 @@ impl<'e> Powers<'e> {
     }
 
     pub(crate) fn manages_others_on_minio(&self) -> bool {
-        OVER_OTHERS_ON_MINIO.iter().any(|action| self.probe(action).is_some())
+        MANAGING_OTHERS_ON_MINIO.iter().any(|action| self.probe(action).is_some())
     }
 
     /// How much of the service the principal has on every resource.
-    fn share_of(&self, service: &str) -> u8 {
+    fn coverage_of(&self, service: &str) -> Coverage {
         let is_candidate = self.candidates.contains(service) || self.candidates.contains(UNNAMED_SERVICE);
         let Some(probe) = is_candidate.then(|| self.probe(&format!("{service}:{UNNAMED_ACTION}"))).flatten() else {
-            return 0;
+            return Coverage::NotWhole;
         };
         let mut given = Given { resource: Some(probe.resource), is_absent: Some(|_| true), ..self.given(None) };
         let fold = |key: String| if self.principal.is_minio() { key } else { key.to_ascii_lowercase() };
         given.context.extend(probe.context.into_iter().map(|(key, value)| (fold(key), value.values().to_vec())));
         let refused = !self.allowed.clone() & Term::Actions(vec![format!("{service}:*")]);
-        1 + u8::from(find(&refused, &given, Callers::All) == Answer::No)
+        if find(&refused, &given, Callers::All) == Answer::No { Coverage::Whole } else { Coverage::AllButSome }
     }
 
     /// The services that the principal covers more fully than `old` does, each with the requests that show it. `None`
     /// in place of a service stands for any.
     pub(crate) fn whole_services_beyond(&self, old: Option<&Powers<'_>>) -> Vec<(Option<&'e str>, Term<'static>)> {
-        let has_grown = |service: &&&str| self.share_of(service) > old.map_or(0, |old| old.share_of(service));
+        let has_grown = |service: &&&str| {
+            self.coverage_of(service) > old.map_or(Coverage::NotWhole, |old| old.coverage_of(service))
+        };
         let requests = |service: &&'e str| {
             let requests = Term::Actions(vec![format!("{service}:*")])
                 & Term::Resources(unnamed_resources(service, self.principal));

@@ -6,9 +6,9 @@ use steadyiam_policy::access::Callers;
 use steadyiam_policy::access::layered::{Given, Naming, Term, find};
 
 use crate::decision::{Caller, Case, Decision, Question, Ruling, role_of};
-use crate::document::{Held, Library};
-use crate::estate::{Estate, Nature, Principal, Resource, Role};
-use crate::rules::{ANONYMOUS, Assume, Target};
+use crate::document::{DocumentPool, HeldPolicy};
+use crate::estate::{Estate, Principal, PrincipalKind, Resource, ResourceKind};
+use crate::rules::{ANONYMOUS, Assume, Target, is_made_up_account};
 
 /// The most callers from outside the estate that one answer lists.
 const MOST_OUTSIDERS: usize = 200;
@@ -42,13 +42,13 @@ impl Estate {
     }
 
     fn callers(&self) -> impl Iterator<Item = &Principal> {
-        self.principals.values().filter(|one| matches!(one.role, Role::Caller | Role::Key))
+        self.principals.values().filter(|one| matches!(one.kind, PrincipalKind::Caller | PrincipalKind::Key))
     }
 
     fn governing(&self, question: &Question, is_minio: Option<bool>) -> Option<&Resource> {
         let of_aws = self.resource_at(&question.action, &question.resource).map(|(_, resource)| resource);
         let on_minio = || {
-            let mut buckets = self.resources.values().filter(|resource| resource.nature == Nature::MinioBucket);
+            let mut buckets = self.resources.values().filter(|resource| resource.kind == ResourceKind::MinioBucket);
             buckets.find(|bucket| bucket.covers(&question.action, &question.resource))
         };
         match is_minio {
@@ -71,19 +71,19 @@ impl Estate {
         resource.owner = question.owner.clone().unwrap_or(resource.owner);
         let is_minio = principal.is_some_and(Principal::is_minio);
         // Apart from a trust, nothing in IAM has a policy of its own.
-        let is_of_iam =
-            resource.nature != Nature::Role && Arn::parse(&question.resource).is_some_and(|arn| arn.service == "iam");
+        let is_of_iam = resource.kind != ResourceKind::Role
+            && Arn::parse(&question.resource).is_some_and(|arn| arn.service == "iam");
         if is_minio || is_of_iam || in_view.is_some_and(|resource| resource.origin.is_some() || resource.has_document) {
             return (resource, None);
         } else if principal.is_some()
             && owner == resource.owner
-            && !matches!(resource.nature, Nature::Role | Nature::Key)
+            && !matches!(resource.kind, ResourceKind::Role | ResourceKind::Key)
         {
             let note = "no source has a policy of the resource, so it is taken to have none";
             return (resource, question.resource.starts_with("arn:").then(|| note.to_owned()));
         }
-        let document = Library::default().unknown("no source has it");
-        resource.policies.push(Held::new(document, "the resource's own policy", Vec::new()));
+        let document = DocumentPool::default().unknown("no source has it");
+        resource.policies.push(HeldPolicy::new(document, "the resource's own policy", Vec::new()));
         (resource, None)
     }
 
@@ -144,7 +144,7 @@ impl Estate {
             found.extend((account != resource.owner).then(|| format!("arn:{partition}:iam::{account}:root")));
             accounts.push(account.to_owned());
             // The search made this account up. A policy that admits it admits any account, so one example is enough.
-            if account.starts_with("9999888877") {
+            if is_made_up_account(account) {
                 break;
             }
         }
@@ -159,7 +159,7 @@ impl Estate {
 fn unseen_resource(question: &Question, owner: &str) -> Resource {
     let mut resource = Resource::new(Some(&question.resource), "the resource".to_owned(), owner);
     if !resource.covers(&question.action, &question.resource) {
-        resource.nature = Nature::Other;
+        resource.kind = ResourceKind::Other;
     }
     resource
 }

@@ -5,7 +5,7 @@ use steadyiam_catalog::is_stand_in_account;
 use steadyiam_policy::access::layered::{Naming, Term, fits};
 use steadyiam_policy::{Arn, Service};
 
-use crate::document::{Held, Library};
+use crate::document::{DocumentPool, HeldPolicy};
 use crate::rules::Reading;
 
 #[derive(Default)]
@@ -42,16 +42,17 @@ impl Rule {
 
     /// A policy that allows the requests whose `aws:PrincipalArn` is excepted. It takes a policy, since the search can
     /// match a caller against a pattern only in a condition.
-    pub(crate) fn exceptions(&self) -> Option<Held> {
+    pub(crate) fn exceptions(&self) -> Option<HeldPolicy> {
         let arns = Vec::from_iter(self.except.iter().filter(|pattern| pattern.starts_with("arn:")));
         let condition = json!({"ArnLike": {"aws:PrincipalArn": arns}});
         let statement = json!({"Effect": "Allow", "Action": "*", "Resource": "*", "Condition": condition});
-        let document = Library::default().document(&json!({"Statement": statement}).to_string(), Service::Identity);
-        (!arns.is_empty()).then(|| Held::new(document, "the exceptions", Vec::new()))
+        let document =
+            DocumentPool::default().document(&json!({"Statement": statement}).to_string(), Service::Identity);
+        (!arns.is_empty()).then(|| HeldPolicy::new(document, "the exceptions", Vec::new()))
     }
 }
 
 /// The requests whose caller is not excepted. `exceptions` is from [`Rule::exceptions`].
-pub(crate) fn not_excepted(exceptions: Option<&Held>) -> Term<'_> {
+pub(crate) fn not_excepted(exceptions: Option<&HeldPolicy>) -> Term<'_> {
     !Reading::PLAIN.grants(exceptions, Naming::Any)
 }

@@ -6,14 +6,14 @@ use steadyiam_catalog::implied::{Acl, BlockFlags};
 use steadyiam_policy::access::layered::{Given, Layer, Naming, Term, find};
 use steadyiam_policy::access::{Answer, Callers};
 
-use crate::document::{Held, LATE, Proof};
-use crate::estate::{Estate, Level, Nature, Principal, Resource, Role};
+use crate::document::{HeldPolicy, LATE, Safeguard};
+use crate::estate::{Estate, Level, Principal, PrincipalKind, Resource, ResourceKind};
 
 pub(crate) const ANONYMOUS: &str = "anonymous";
 /// The one action that no policy can deny.
 const ALWAYS_ALLOWED: &str = "sts:GetCallerIdentity";
 /// The only actions that another account can take on a KMS key, whatever its policy says.
-const ACROSS_ACCOUNTS: [&str; 16] = [
+const CROSS_ACCOUNT_KEY_ACTIONS: [&str; 16] = [
     "kms:Decrypt",
     "kms:DeriveSharedSecret",
     "kms:Encrypt",
@@ -48,7 +48,26 @@ pub(crate) enum Assume {
 pub(crate) struct Reading {
     pub(crate) assume: Assume,
     /// The kind of condition that is taken out of every Allow.
-    pub(crate) without: Option<Proof>,
+    pub(crate) without: Option<Safeguard>,
+}
+
+/// What is assumed of a caller whose policies are not in view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unseen {
+    /// Its own policies allow nothing, and no boundary limits it.
+    Unprivileged,
+    /// Its own policies allow everything.
+    Privileged,
+    /// Its own policies allow nothing, and neither does its boundary.
+    Confined,
+}
+
+/// What is assumed of AWS's default `FullAWSAccess` on a level where no source says whether it is still attached.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FullAccess {
+    Attached,
+    /// It has been detached if the level has an Allow in view, since that Allow would otherwise do nothing.
+    ReplacedByAllows,
 }
 
 /// What the policies on a caller's side say.
@@ -85,27 +104,31 @@ impl Assume {
 impl Reading {
     pub(crate) const PLAIN: Self = Self { assume: Assume::Neutral, without: None };
 
-    pub(crate) fn without(proof: Proof) -> Self {
-        Self { without: Some(proof), ..Self::PLAIN }
+    pub(crate) fn without(safeguard: Safeguard) -> Self {
+        Self { without: Some(safeguard), ..Self::PLAIN }
     }
 
-    fn allows<'e>(self, all: impl IntoIterator<Item = &'e Held>, naming: Naming, if_unknown: bool) -> Term<'e> {
-        let one = |held: &'e Held| {
-            let layer = self.without.and_then(|proof| held.document.without(proof)).or(held.document.layer());
+    fn allows<'e>(self, all: impl IntoIterator<Item = &'e HeldPolicy>, naming: Naming, if_unknown: bool) -> Term<'e> {
+        let one = |held: &'e HeldPolicy| {
+            let layer = self.without.and_then(|safeguard| held.document.without(safeguard)).or(held.document.layer());
             layer.map_or(constant(if_unknown), |layer| Term::Allows(layer, naming))
         };
         Term::Any(all.into_iter().map(one).collect())
     }
 
-    pub(crate) fn grants<'e>(self, all: impl IntoIterator<Item = &'e Held>, naming: Naming) -> Term<'e> {
+    pub(crate) fn grants<'e>(self, all: impl IntoIterator<Item = &'e HeldPolicy>, naming: Naming) -> Term<'e> {
         self.allows(all, naming, self.assume == Assume::Widest)
     }
 
-    pub(crate) fn denies<'e>(self, all: impl IntoIterator<Item = &'e Held>) -> Term<'e> {
+    pub(crate) fn denies<'e>(self, all: impl IntoIterator<Item = &'e HeldPolicy>) -> Term<'e> {
         self.denies_with(all, Term::Denies)
     }
 
-    fn denies_with<'e>(self, all: impl IntoIterator<Item = &'e Held>, term: fn(Layer<'e>) -> Term<'e>) -> Term<'e> {
+    fn denies_with<'e>(
+        self,
+        all: impl IntoIterator<Item = &'e HeldPolicy>,
+        term: fn(Layer<'e>) -> Term<'e>,
+    ) -> Term<'e> {
         let denying = all
             .into_iter()
             .filter(|held| held.document.read().is_ok_and(|read| read.denies) || held.document.read().is_err());
@@ -116,13 +139,12 @@ impl Reading {
         )
     }
 
-    /// The requests that the service control policies of every level allow. With `is_strict`, a level that has an Allow
-    /// in view is taken not to have `FullAWSAccess` too.
-    pub(crate) fn within_levels<'e>(self, levels: &[&'e Level], is_strict: bool) -> Term<'e> {
+    /// The requests that the service control policies of every level allow.
+    pub(crate) fn within_levels<'e>(self, levels: &[&'e Level], full_access: FullAccess) -> Term<'e> {
         let within = |level: &&'e Level| {
             let has_allow =
                 level.service_controls.iter().any(|held| held.document.read().is_ok_and(|read| read.allows));
-            if level.may_allow_all && !(is_strict && has_allow) {
+            if level.may_allow_all && !(full_access == FullAccess::ReplacedByAllows && has_allow) {
                 return Term::ALWAYS;
             }
             self.allows(&level.service_controls, Naming::Any, true)
@@ -136,20 +158,23 @@ impl<'e> Side<'e> {
         let levels = if is_service_linked(&principal.arn) { &[] } else { levels };
         let controls = levels.iter().flat_map(|level| &level.service_controls);
         let is_bounded = !principal.boundary.is_empty();
+        let full_access =
+            if reading.assume == Assume::Narrowest { FullAccess::ReplacedByAllows } else { FullAccess::Attached };
         let holds_more = principal.origin.is_none() && reading.assume == Assume::Widest;
         let is_root = principal.arn.starts_with("arn:") && principal.arn.ends_with(":root");
         Self {
             grants: reading.grants(&principal.identity, Naming::Any) | constant(holds_more || is_root),
             within_boundary: reading.allows(&principal.boundary, Naming::Any, true) | constant(!is_bounded),
-            within_controls: reading.within_levels(levels, reading.assume == Assume::Narrowest),
+            within_controls: reading.within_levels(levels, full_access),
             denied: reading.denies(principal.policies().chain(controls)),
             is_bounded,
         }
     }
 
     /// The side of a caller whose policies are not in view.
-    pub(crate) fn unseen(grants: bool, within_boundary: bool) -> Self {
-        let (grants, within_boundary) = (constant(grants), constant(within_boundary));
+    pub(crate) fn unseen(caller: Unseen) -> Self {
+        let grants = constant(caller == Unseen::Privileged);
+        let within_boundary = constant(caller != Unseen::Confined);
         Self { grants, within_boundary, within_controls: Term::ALWAYS, denied: Term::NEVER, is_bounded: false }
     }
 
@@ -174,11 +199,15 @@ impl<'e> Side<'e> {
         self.denied | target.map_or(Term::NEVER, |target| target.denies(reading, self.is_bounded))
     }
 
-    pub(crate) fn allowed_on(self, target: &Target<'e>, is_own_account: bool, reading: Reading) -> Term<'e> {
+    /// The requests that are allowed on `target`, for a caller in `account`.
+    ///
+    /// Within one account, a grant on either side is enough, unless the resource is a role or a key. Across accounts,
+    /// both sides must allow.
+    pub(crate) fn allowed_on(self, target: &Target<'e>, account: &str, reading: Reading) -> Term<'e> {
         let named = |naming| reading.grants(target.grants(), naming);
         let own = self.grants.clone() & self.within_boundary.clone();
-        let granted = if is_own_account {
-            let must_allow = matches!(target.resource.nature, Nature::Role | Nature::Key);
+        let granted = if account == target.resource.owner {
+            let must_allow = matches!(target.resource.kind, ResourceKind::Role | ResourceKind::Key);
             let delegated = if must_allow { own & named(Naming::Any) } else { own };
             delegated | (named(Naming::Direct) & self.within_boundary.clone()) | named(Naming::PastBoundary)
         } else {
@@ -190,6 +219,11 @@ impl<'e> Side<'e> {
 
 pub(crate) fn always_allowed() -> Term<'static> {
     Term::Actions(names(&[ALWAYS_ALLOWED]))
+}
+
+/// Whether this is one of the ids that the search gives a caller from an account that no policy names.
+pub(crate) fn is_made_up_account(id: &str) -> bool {
+    id.starts_with("9999888877")
 }
 
 pub(crate) fn is_service_linked(arn: &str) -> bool {
@@ -204,7 +238,7 @@ impl<'e> Target<'e> {
     }
 
     /// The policies and ACL grants that are in force.
-    pub(crate) fn grants(&self) -> impl Iterator<Item = &'e Held> + use<'e> {
+    pub(crate) fn grants(&self) -> impl Iterator<Item = &'e HeldPolicy> + use<'e> {
         let are_off = self.resource.acls_disabled.as_ref().is_some_and(|(are_off, _)| *are_off);
         let ignores_public = self.blocks.ignore_public_acls;
         let acls =
@@ -212,14 +246,17 @@ impl<'e> Target<'e> {
         self.resource.policies.iter().chain(acls.map(|(_, held)| held))
     }
 
-    pub(crate) fn controls(&self) -> impl Iterator<Item = &'e Held> {
+    pub(crate) fn controls(&self) -> impl Iterator<Item = &'e HeldPolicy> {
         self.levels.iter().flat_map(|level| &level.resource_controls)
     }
 
     /// The requests that the resource's policy governs.
     pub(crate) fn scope(&self) -> Term<'e> {
-        let (actions, extent) = (self.resource.actions(), self.resource.extent());
-        let limits = [(actions.is_empty(), Term::Actions(actions)), (extent.is_empty(), Term::Resources(extent))];
+        let (actions, resource_patterns) = (self.resource.actions(), self.resource.resource_patterns());
+        let limits = [
+            (actions.is_empty(), Term::Actions(actions)),
+            (resource_patterns.is_empty(), Term::Resources(resource_patterns)),
+        ];
         Term::All(limits.into_iter().filter(|(is_open, _)| !is_open).map(|(_, term)| term).collect())
     }
 
@@ -239,8 +276,8 @@ impl<'e> Target<'e> {
     }
 
     fn open_to_others(&self) -> Term<'e> {
-        match self.resource.nature {
-            Nature::Key => Term::Actions(names(&ACROSS_ACCOUNTS)),
+        match self.resource.kind {
+            ResourceKind::Key => Term::Actions(names(&CROSS_ACCOUNT_KEY_ACTIONS)),
             _ => constant(!self.is_restricted()),
         }
     }
@@ -249,8 +286,8 @@ impl<'e> Target<'e> {
     /// caller's own policies are taken to allow them.
     pub(crate) fn admits(&self, reading: Reading) -> Term<'e> {
         let is_service = !Term::OfAws & !Term::Named(names(&[ANONYMOUS]));
-        let may_enter = match self.resource.nature {
-            Nature::Key => self.open_to_others() | is_service,
+        let may_enter = match self.resource.kind {
+            ResourceKind::Key => self.open_to_others() | is_service,
             _ if self.is_restricted() => is_service,
             _ => Term::ALWAYS,
         };
@@ -259,8 +296,9 @@ impl<'e> Target<'e> {
 
     /// Adds the condition keys that every request to the resource has.
     pub(crate) fn add_context(&self, given: &mut Given) {
-        for key in
-            ["aws:resourceaccount", "s3:resourceaccount"].iter().filter(|_| self.resource.nature != Nature::MinioBucket)
+        for key in ["aws:resourceaccount", "s3:resourceaccount"]
+            .iter()
+            .filter(|_| self.resource.kind != ResourceKind::MinioBucket)
         {
             given.context.entry((*key).to_owned()).or_insert_with(|| vec![self.resource.owner.clone()]);
         }
@@ -273,7 +311,7 @@ pub(crate) fn given_for(principal: &Principal) -> Given {
     let mut context = BTreeMap::new();
     let mut set =
         |key: &str, value: Option<&str>| drop(context.insert(key.to_owned(), Vec::from_iter(value.map(str::to_owned))));
-    if principal.role != Role::Caller || (!principal.is_minio() && !principal.arn.starts_with("arn:")) {
+    if principal.kind != PrincipalKind::Caller || (!principal.is_minio() && !principal.arn.starts_with("arn:")) {
         return Given::default();
     } else if principal.is_minio() {
         set("aws:username", Some(&principal.name));

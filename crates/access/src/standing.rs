@@ -2,7 +2,7 @@
 
 use steadyiam_catalog::ObjectId;
 
-use crate::estate::{Estate, Principal, Role};
+use crate::estate::{Estate, Principal, PrincipalKind};
 use crate::paths::{Path, Paths};
 use crate::powers::Powers;
 use crate::rules::Assume;
@@ -106,7 +106,8 @@ pub(crate) fn assess<'e>(estate: &Estate, sure: &Paths<'e>, possible: Option<&Pa
             notes: Vec::from_iter(note),
         }
     };
-    let callers = estate.principals.iter().filter(|(_, one)| matches!(one.role, Role::Caller | Role::Key));
+    let callers =
+        estate.principals.iter().filter(|(_, one)| matches!(one.kind, PrincipalKind::Caller | PrincipalKind::Key));
     let mut all = Vec::from_iter(callers.map(assessed));
     all.sort_by_key(|one| one.standing);
     all

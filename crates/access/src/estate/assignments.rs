@@ -7,8 +7,8 @@ use steadyiam_catalog::implied::Implied;
 use steadyiam_catalog::{Home, ObjectId, ObjectKind, Scope, Site, kinds};
 
 use super::builder::Builder;
-use super::principals::{Principal, Role};
-use crate::document::{Held, Origin};
+use super::principals::{Principal, PrincipalKind};
+use crate::document::{HeldPolicy, Origin};
 use crate::inventory::Record;
 
 const ASSIGNMENT: ObjectKind = ObjectKind::Other("assignment");
@@ -75,9 +75,9 @@ impl Builder<'_> {
                     ObjectId { entity: kinds::STORE_USER.named(names.get(user).unwrap_or(user)), scope: Scope::GLOBAL };
                 let document = self
                     .inventory
-                    .library
+                    .pool
                     .unknown(&format!("no source has an assignment of {label}; add its stack with --with"));
-                let held = Held::new(document, format!("what {label} holds"), vec![origin.clone()]);
+                let held = HeldPolicy::new(document, format!("what {label} holds"), vec![origin.clone()]);
                 self.principal(id, "aws").into_iter().for_each(|user| user.identity.push(held.clone()));
             }
         }
@@ -95,8 +95,8 @@ impl Builder<'_> {
         let identity = self.policies_of(&id, std::slice::from_ref(&origin), &record.partition);
         let mut role =
             self.estate.principals.get(&id).cloned().unwrap_or_else(|| Principal::new(&id, &record.partition));
-        (role.role, role.home, role.identity, role.origin) =
-            (Role::Caller, scope.home.clone(), identity, Some(origin.clone()));
+        (role.kind, role.home, role.identity, role.origin) =
+            (PrincipalKind::Caller, scope.home.clone(), identity, Some(origin.clone()));
         let start = format!("arn:{}:iam::{}", record.partition, role.account());
         let name = role.name.rsplit('/').next().unwrap_or_default();
         role.arn = format!("{start}:role/aws-reserved/sso.amazonaws.com/AWSReservedSSO_{name}_example");
@@ -117,7 +117,7 @@ impl Builder<'_> {
     fn add_unassigned(&mut self, set: &str, listed: &[(&str, bool, Rc<Origin>)]) {
         for (policy, is_boundary, origin) in listed {
             let held = self.policy(&ObjectKind::Policy.named(policy), &Scope::GLOBAL);
-            let held = Held { origins: [&held.origins[..], std::slice::from_ref(origin)].concat(), ..held };
+            let held = HeldPolicy { origins: [&held.origins[..], std::slice::from_ref(origin)].concat(), ..held };
             let Some(set) = self.principal(set_id(set), "aws") else { continue };
             if *is_boundary { set.boundary = vec![held] } else { set.identity.push(held) }
         }

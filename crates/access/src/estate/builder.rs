@@ -7,7 +7,7 @@ use steadyiam_catalog::{Entity, ObjectId, ObjectKind, Scope, Site};
 use steadyiam_policy::Service;
 
 use super::Estate;
-use crate::document::Held;
+use crate::document::HeldPolicy;
 use crate::inventory::facts::{Declared, scope_of};
 use crate::inventory::{Fate, Holdings, Inventory, Moment, Record};
 
@@ -53,7 +53,7 @@ impl<'i> Builder<'i> {
 
     /// Finds a managed or canned policy, and counts one more holder of it. If no source has the text, the result is an
     /// unknown document, and the ARN is noted for `--lookup`.
-    pub(super) fn policy(&mut self, policy: &Entity, scope: &Scope) -> Held {
+    pub(super) fn policy(&mut self, policy: &Entity, scope: &Scope) -> HeldPolicy {
         let id = ObjectId { entity: policy.clone(), scope: scope_of(policy.kind, scope.clone()) };
         self.estate.principals.entry(id.clone()).and_modify(|policy| policy.holders += 1);
         let name = policy.name.as_str();
@@ -62,7 +62,7 @@ impl<'i> Builder<'i> {
         if let Some((holding, Some(document))) =
             self.holdings.get(&id.document()).map(|one| (one, one.document.clone()))
         {
-            return Held::new(document, label, holding.origins.clone()).managed(&arn);
+            return HeldPolicy::new(document, label, holding.origins.clone()).managed(&arn);
         }
         let service = if policy.kind == ObjectKind::MinioPolicy { Service::MinioIdentity } else { Service::Identity };
         let (document, label) = match self.inventory.outside_text(name, service) {
@@ -75,7 +75,7 @@ impl<'i> Builder<'i> {
                 (unknown, label)
             }
         };
-        Held::new(document, label, Vec::new()).managed(&arn)
+        HeldPolicy::new(document, label, Vec::new()).managed(&arn)
     }
 
     pub(super) fn finish(mut self) -> Estate {

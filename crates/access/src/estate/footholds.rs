@@ -10,7 +10,7 @@ use steadyiam_catalog::implied::{Implied, Runner, Workload};
 use steadyiam_policy::Service;
 
 use super::builder::{Builder, id_in};
-use crate::document::{Document, Held, Origin};
+use crate::document::{Document, HeldPolicy, Origin};
 
 pub(crate) const ATTACHED_POLICY: &str = "iam:policyarn";
 
@@ -29,7 +29,7 @@ pub(crate) struct Footholds {
     /// By a policy's ARN, its stored versions other than the default.
     pub(crate) versions: BTreeMap<String, Vec<Rc<Document>>>,
     /// By ARN, the AWS managed policies that an `iam:PolicyARN` condition names, if their text is known.
-    pub(crate) attachable: BTreeMap<String, Held>,
+    pub(crate) attachable: BTreeMap<String, HeldPolicy>,
 }
 
 impl Builder<'_> {
@@ -71,7 +71,7 @@ impl Builder<'_> {
         self.estate.footholds = Footholds { attachable: self.attachable(), ..all };
     }
 
-    fn attachable(&mut self) -> BTreeMap<String, Held> {
+    fn attachable(&mut self) -> BTreeMap<String, HeldPolicy> {
         let (mut seen, mut attachable) = (BTreeSet::new(), BTreeMap::new());
         let documents = self.estate.principals.values().flat_map(|one| one.policies()).map(|held| &held.document);
         let testing = documents.filter(|one| seen.insert(Rc::as_ptr(one)) && one.mentions(ATTACHED_POLICY));
@@ -80,7 +80,7 @@ impl Builder<'_> {
             match self.inventory.outside_text(&arn, Service::Identity) {
                 Ok((document, _)) => {
                     let label = format!("policy {:?}", arn.rsplit('/').next().unwrap_or_default());
-                    attachable.insert(arn.clone(), Held::new(document, label, Vec::new()).managed(&arn));
+                    attachable.insert(arn.clone(), HeldPolicy::new(document, label, Vec::new()).managed(&arn));
                 }
                 Err(_) => drop(self.estate.missing_policies.insert(arn)),
             }

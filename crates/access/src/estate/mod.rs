@@ -2,6 +2,7 @@
 
 mod assignments;
 mod builder;
+mod credentials;
 mod footholds;
 mod organisation;
 mod principals;
@@ -16,10 +17,11 @@ use steadyiam_catalog::{ObjectId, ObjectKind, Scope};
 use crate::document::Origin;
 use crate::inventory::{Inventory, Moment};
 use builder::Builder;
+pub(crate) use credentials::Credential;
 pub(crate) use footholds::{ATTACHED_POLICY, Footholds};
 pub(crate) use organisation::{Level, Organisation};
-pub(crate) use principals::{Credential, Principal, Role};
-pub(crate) use resources::{Block, Nature, Resource};
+pub(crate) use principals::{Principal, PrincipalKind};
+pub(crate) use resources::{Block, Resource, ResourceKind};
 
 /// Everything in view that bears on access, at one [`Moment`].
 #[derive(Default)]
@@ -51,9 +53,9 @@ impl Estate {
         builder.add_organisation();
         builder.add_resources();
         let mut estate = builder.finish();
-        let callers = estate.principals.iter().filter(|(_, principal)| principal.role == Role::Caller);
+        let callers = estate.principals.iter().filter(|(_, principal)| principal.kind == PrincipalKind::Caller);
         estate.by_arn = callers.map(|(id, principal)| (Self::lookup_key(&principal.arn), id.clone())).collect();
-        inventory.library.spread_marks();
+        inventory.pool.spread_marks();
         estate
     }
 
@@ -81,7 +83,7 @@ impl Estate {
 
     /// The public access block flags in force on a bucket: its own and its account's together.
     pub(crate) fn blocks_on(&self, resource: &Resource) -> BlockFlags {
-        let of_account = self.blocks.get(&resource.owner).filter(|_| resource.nature == Nature::Bucket);
+        let of_account = self.blocks.get(&resource.owner).filter(|_| resource.kind == ResourceKind::Bucket);
         let levels = [resource.block.as_ref(), of_account];
         BlockFlags::of([0, 1, 2, 3].map(|flag| levels.iter().flatten().any(|block| block.flags.all()[flag])))
     }

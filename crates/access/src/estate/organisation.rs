@@ -8,7 +8,7 @@ use steadyiam_catalog::{Link, kinds};
 use steadyiam_policy::Service;
 
 use super::builder::Builder;
-use crate::document::{Held, Origin};
+use crate::document::{HeldPolicy, Origin};
 use crate::inventory::Moment;
 
 /// An organisation has a root, five levels of units and its accounts.
@@ -19,8 +19,8 @@ const DEEPEST: usize = 7;
 pub(crate) struct Level {
     pub(crate) label: String,
     pub(crate) parent: Option<String>,
-    pub(crate) service_controls: Vec<Held>,
-    pub(crate) resource_controls: Vec<Held>,
+    pub(crate) service_controls: Vec<HeldPolicy>,
+    pub(crate) resource_controls: Vec<HeldPolicy>,
     /// `FullAWSAccess` may be attached here. AWS attaches it by default, and no source says whether it is still there.
     pub(crate) may_allow_all: bool,
     /// `None` if sources refer to this level but none describes it.
@@ -67,9 +67,9 @@ impl Builder<'_> {
                 }
                 Implied::ControlPolicy { id, control: None, .. } => drop(others.insert(id.as_str())),
                 Implied::ControlPolicy { id, name, control, content } => {
-                    let document = self.inventory.library.document(content, Service::Resource);
+                    let document = self.inventory.pool.document(content, Service::Resource);
                     if record.is_sensitive {
-                        self.inventory.library.mark(&document);
+                        self.inventory.pool.mark(&document);
                     }
                     let label = format!("control policy {name:?}");
                     let mut alone = level(format!("any account with {label}"), Some(record.origin("")));
@@ -78,7 +78,7 @@ impl Builder<'_> {
                     } else {
                         &mut alone.resource_controls
                     };
-                    list.push(Held::new(document, label, vec![record.origin("content")]));
+                    list.push(HeldPolicy::new(document, label, vec![record.origin("content")]));
                     organisation.policies.entry(id.clone()).or_insert(alone);
                 }
                 _ => {}
@@ -93,8 +93,10 @@ impl Builder<'_> {
             }
             organisation.attached.insert(id.to_owned());
             let level = organisation.levels.entry(target.to_owned()).or_insert_with(|| named(target));
-            let attached =
-                |held: &Held| Held { origins: [&held.origins[..], &holding.origins].concat(), ..held.clone() };
+            let attached = |held: &HeldPolicy| HeldPolicy {
+                origins: [&held.origins[..], &holding.origins].concat(),
+                ..held.clone()
+            };
             if let Some(alone) = organisation.policies.get(id) {
                 level.service_controls.extend(alone.service_controls.iter().map(attached));
                 level.resource_controls.extend(alone.resource_controls.iter().map(attached));
@@ -104,7 +106,7 @@ impl Builder<'_> {
                     .outside_text(id, Service::Resource)
                     .map_or_else(|unknown| unknown, |(known, _)| known);
                 let label = format!("control policy {id:?}");
-                level.service_controls.push(Held::new(document, label, holding.origins.clone()));
+                level.service_controls.push(HeldPolicy::new(document, label, holding.origins.clone()));
             }
         }
         for (target, is_full_access) in self.targets_at_any_moment() {

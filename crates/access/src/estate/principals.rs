@@ -5,15 +5,16 @@ use std::rc::Rc;
 
 use steadyiam_catalog::ObjectKind::{self, Group, MinioGroup, MinioKey, MinioPolicy, MinioUser, Policy, User};
 use steadyiam_catalog::implied::Implied;
-use steadyiam_catalog::{Entity, Home, Link, ObjectId, Site, kinds};
-use steadyiam_policy::{Arn, Service};
+use steadyiam_catalog::{Entity, Home, Link, ObjectId, kinds};
+use steadyiam_policy::Arn;
 
 use super::builder::{Builder, id_in};
-use crate::document::{Document, Held, Origin, documents};
-use crate::inventory::{Moment, Record, account_in};
+use crate::document::{Document, HeldPolicy, Origin, documents};
+use crate::inventory::{Moment, account_in};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum PrincipalKind {
+    /// A user or a role, which makes requests itself.
     Caller,
     /// A MinIO access key. It has its user's access, narrowed by its own policy.
     Key,
@@ -25,16 +26,16 @@ pub(crate) enum Role {
 
 #[derive(Clone)]
 pub(crate) struct Principal {
-    pub(crate) role: Role,
+    pub(crate) kind: PrincipalKind,
     pub(crate) name: String,
     /// Such as `role "deploy"`.
     pub(crate) label: String,
     /// On MinIO, the name.
     pub(crate) arn: String,
     pub(crate) home: Home,
-    pub(crate) identity: Vec<Held>,
+    pub(crate) identity: Vec<HeldPolicy>,
     /// The permissions boundary, if any. It is a list so that it can be handled like `identity`.
-    pub(crate) boundary: Vec<Held>,
+    pub(crate) boundary: Vec<HeldPolicy>,
     pub(crate) groups: Vec<ObjectId>,
     pub(crate) tags: BTreeMap<String, String>,
     /// `None` if sources refer to the principal but none describes it. It then exists whatever the plan does, and may
@@ -44,14 +45,6 @@ pub(crate) struct Principal {
     pub(crate) holders: usize,
     /// For a policy, how many attachments the service counts. More than `holders` means that some are not in view.
     pub(crate) attachment_count: Option<usize>,
-}
-
-pub(crate) struct Credential {
-    /// Whatever gets a role's credentials this way, such as "instances". `None` for a user's key or password.
-    pub(crate) bearer: Option<&'static str>,
-    /// For a MinIO key, the key as a principal.
-    pub(crate) key: Option<ObjectId>,
-    pub(crate) origin: Rc<Origin>,
 }
 
 impl Principal {
@@ -64,15 +57,15 @@ impl Principal {
             }
             _ => name.clone(),
         };
-        let role = match kind {
-            Policy | MinioPolicy => Role::Policy,
-            Group | MinioGroup | kinds::PERMISSION_SET => Role::Group,
-            MinioKey => Role::Key,
-            _ => Role::Caller,
+        let kind = match kind {
+            Policy | MinioPolicy => PrincipalKind::Policy,
+            Group | MinioGroup | kinds::PERMISSION_SET => PrincipalKind::Group,
+            MinioKey => PrincipalKind::Key,
+            _ => PrincipalKind::Caller,
         };
         let (identity, boundary, groups, tags, origin, holders, attachment_count) = Default::default();
         Self {
-            role,
+            kind,
             name,
             label: id.entity.to_string(),
             arn,
@@ -108,14 +101,17 @@ impl Principal {
         matches!(self.home, Home::Server(_))
     }
 
-    pub(crate) fn policies(&self) -> impl Iterator<Item = &Held> + Clone {
+    pub(crate) fn policies(&self) -> impl Iterator<Item = &HeldPolicy> + Clone {
         self.identity.iter().chain(&self.boundary)
     }
 
     /// A group's policies, as a member has them.
-    pub(crate) fn for_member(&self, origins: &[Rc<Origin>]) -> Vec<Held> {
+    pub(crate) fn for_member(&self, origins: &[Rc<Origin>]) -> Vec<HeldPolicy> {
         let group = Some(Rc::from(self.arn.as_str()));
-        self.identity.iter().map(|held| Held { group: group.clone(), ..held.through(&self.label, origins) }).collect()
+        self.identity
+            .iter()
+            .map(|held| HeldPolicy { group: group.clone(), ..held.through(&self.label, origins) })
+            .collect()
     }
 
     /// The principal without policies or holders: what is in view of it at a moment when no source refers to it.
@@ -142,7 +138,8 @@ impl Builder<'_> {
         for (grant, holding) in grants {
             let id_of = |entity: &Entity| ObjectId { entity: entity.clone(), scope: grant.scope.clone() };
             let (id, partition) = (id_of(grant.link.subject()), &self.inventory.records[holding.record].partition);
-            let written = |label: String| Some(Held::new(holding.document.clone()?, label, holding.origins.clone()));
+            let written =
+                |label: String| Some(HeldPolicy::new(holding.document.clone()?, label, holding.origins.clone()));
             let held = match &grant.link {
                 _ if self.gone.contains(&id) => None,
                 Link::Attached { policy, .. } if [Policy, MinioPolicy].contains(&policy.kind) => {
@@ -168,8 +165,8 @@ impl Builder<'_> {
             if self.moment == Moment::After { Vec::new() } else { self.inventory.emptied_unseen() }
         {
             let why = format!("no source describes {}; add the account's authorisation details with --with", id.entity);
-            let (document, origins) = (self.inventory.library.unknown(&why), vec![record.origin(attribute)]);
-            let held = Held::new(document, "whatever else it holds now", origins);
+            let (document, origins) = (self.inventory.pool.unknown(&why), vec![record.origin(attribute)]);
+            let held = HeldPolicy::new(document, "whatever else it holds now", origins);
             self.principal(id, &record.partition)
                 .into_iter()
                 .for_each(|principal| principal.identity.push(held.clone()));
@@ -191,21 +188,21 @@ impl Builder<'_> {
         for (record, one) in &declared {
             let mut principal = Principal::new(&one.id, &record.partition);
             let own = self.holdings.get(&one.id.document()).and_then(|holding| {
-                let label = if principal.role == Role::Key {
+                let label = if principal.kind == PrincipalKind::Key {
                     "the key's policy".to_owned()
                 } else {
                     format!("policy {:?}", one.name)
                 };
-                Some(Held::new(holding.document.clone()?, label, holding.origins.clone()))
+                Some(HeldPolicy::new(holding.document.clone()?, label, holding.origins.clone()))
             });
-            match principal.role {
+            match principal.kind {
                 // A key's id is half of a credential, so the key goes by its resource's address.
-                Role::Key => {
+                PrincipalKind::Key => {
                     (principal.label, principal.boundary) =
                         (format!("the MinIO key of {}", record.address), Vec::from_iter(own));
                     (principal.name, principal.arn) = (record.address.to_string(), record.address.to_string());
                 }
-                Role::Policy => {
+                PrincipalKind::Policy => {
                     (principal.label, principal.home) = (format!("policy {:?}", one.name), record.home.clone());
                     principal.identity.extend(own);
                 }
@@ -227,27 +224,27 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn boundary(&mut self, arn: &str, of: &ObjectId, origin: Rc<Origin>) -> Held {
+    pub(super) fn boundary(&mut self, arn: &str, of: &ObjectId, origin: Rc<Origin>) -> HeldPolicy {
         let mut held = self.policy(&Policy.named(arn), &of.scope);
         // The service's count leaves out uses as a boundary, while `holders` includes them.
         let id = ObjectId { entity: Policy.named(arn), scope: steadyiam_catalog::Scope::GLOBAL };
         let count = self.estate.principals.get_mut(&id).and_then(|policy| policy.attachment_count.as_mut());
         count.into_iter().for_each(|count| *count += 1);
         held.origins.push(origin);
-        Held { label: format!("the boundary {}", held.label).into(), ..held }
+        HeldPolicy { label: format!("the boundary {}", held.label).into(), ..held }
     }
 
     /// The policies that a member gets from a group or a permission set. Counts one more member.
-    pub(super) fn policies_of(&mut self, group: &ObjectId, origins: &[Rc<Origin>], partition: &str) -> Vec<Held> {
-        let library = &self.inventory.library;
+    pub(super) fn policies_of(&mut self, group: &ObjectId, origins: &[Rc<Origin>], partition: &str) -> Vec<HeldPolicy> {
+        let pool = &self.inventory.pool;
         let Some(group) = self.principal(group.clone(), partition) else { return Vec::new() };
         group.holders += 1;
         // On MinIO a group can be disabled, so its own resource is a cause too.
         let origins = &[origins, Vec::from_iter(group.origin.clone().filter(|_| group.is_minio())).as_slice()].concat();
         let mut all = group.for_member(origins);
         if group.origin.is_none() {
-            let document = library.unknown(&format!("no source describes {}; add its stack with --with", group.label));
-            all.push(Held::new(document, format!("what {} holds", group.label), origins.to_vec()));
+            let document = pool.unknown(&format!("no source describes {}; add its stack with --with", group.label));
+            all.push(HeldPolicy::new(document, format!("what {} holds", group.label), origins.to_vec()));
         }
         all
     }
@@ -258,64 +255,6 @@ impl Builder<'_> {
                 && entity.kind == kind
             {
                 self.estate.principals.entry(id_in(record, entity)).and_modify(|principal| principal.identity.clear());
-            }
-        }
-    }
-
-    /// Whoever has an identity provider's new signing key can assume the roles that trust it.
-    fn add_signers(&mut self, issuer: &str, record: &Record) {
-        for (grant, holding) in &self.holdings {
-            let is_trusting = holding.document.as_ref().is_some_and(|trust| trust.mentions(issuer));
-            if is_trusting
-                && grant.link.subject().kind == ObjectKind::Role
-                && matches!(grant.link, Link::Document { .. })
-            {
-                let role = ObjectId { entity: grant.link.subject().clone(), scope: grant.scope.clone() };
-                let bearer = Some("whoever has an identity provider's new signing key");
-                self.estate
-                    .credentials
-                    .insert((role, issuer.to_owned()), Credential { bearer, key: None, origin: record.origin("") });
-            }
-        }
-    }
-
-    pub(super) fn add_credentials(&mut self) {
-        for (record, implied) in self.implied() {
-            match implied {
-                Implied::Credential { of, id, bearer } => {
-                    let (of, origin) = (id_in(record, of), record.origin(""));
-                    let key = record.at(self.moment).and_then(|facts| Some(facts.declared.as_ref()?.id.clone()));
-                    let key = key.filter(|key| key.entity.kind == MinioKey);
-                    if let Some(key) = &key {
-                        let through = self.policies_of(&of, std::slice::from_ref(&origin), &record.partition);
-                        self.estate.principals.entry(key.clone()).and_modify(|key| key.identity = through);
-                    } else {
-                        self.principal(of.clone(), &record.partition);
-                    }
-                    self.estate.credentials.insert((of, id.clone()), Credential { bearer: *bearer, key, origin });
-                }
-                Implied::Issuer { arn, keys } if self.moment == Moment::After => {
-                    let mut before = record.at(Moment::Before).into_iter().flat_map(|facts| &facts.implied);
-                    if before.any(|old| matches!(old, Implied::Issuer { keys: old, .. } if old != keys)) {
-                        self.add_signers(arn, record);
-                    }
-                }
-                Implied::AdministratorRole { account, name } => {
-                    let scope = Site::new(Home::Account(account.clone())).scope();
-                    let id = ObjectId { entity: ObjectKind::Role.named(name), scope };
-                    let arn = format!("arn:{}:iam::aws:policy/AdministratorAccess", record.partition);
-                    let Ok((document, _)) = self.inventory.outside_text(&arn, Service::Identity) else { continue };
-                    let label = "the policy that a new member account's first role gets";
-                    let identity = vec![Held::new(document, label, vec![record.origin("role_name")])];
-                    let first = Principal {
-                        identity,
-                        origin: Some(record.origin("")),
-                        ..Principal::new(&id, &record.partition)
-                    };
-                    let label = format!("{} of account {account}", first.label);
-                    self.estate.principals.entry(id).or_insert(Principal { label, ..first });
-                }
-                _ => {}
             }
         }
     }

@@ -6,22 +6,22 @@ use std::rc::Rc;
 use serde_json::json;
 use steadyiam_catalog::ObjectKind::{MinioBucket, Role};
 use steadyiam_catalog::implied::{Acl, BlockFlags, Implied};
-use steadyiam_catalog::{Home, Link, ObjectId, Site, is_stand_in_account, kinds};
+use steadyiam_catalog::{Home, Link, ObjectId, Site, default_key_statement, is_stand_in_account, kinds};
 use steadyiam_policy::{Arn, Service};
 
 use super::builder::Builder;
 use super::principals::Principal;
-use crate::document::{Held, Origin};
+use crate::document::{HeldPolicy, Origin};
 use crate::inventory::facts::FILTER;
 use crate::inventory::{Fate, Moment, Record};
 
 /// The services that have the same name in their actions as in their ARNs.
-const SAME_PREFIX: [&str; 11] =
+const SAME_PREFIX_SERVICES: [&str; 11] =
     ["dynamodb", "ec2", "ecr", "events", "kms", "lambda", "rds", "s3", "secretsmanager", "sns", "sqs"];
-const OF_TRUST: [&str; 4] = ["sts:AssumeRole*", "sts:TagSession", "sts:SetSourceIdentity", "sts:SetContext"];
+const TRUST_ACTIONS: [&str; 4] = ["sts:AssumeRole*", "sts:TagSession", "sts:SetSourceIdentity", "sts:SetContext"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Nature {
+pub(crate) enum ResourceKind {
     /// Its trust policy must allow a request, even one from its own account.
     Role,
     /// A KMS key. Its policy must likewise allow every request.
@@ -44,12 +44,12 @@ pub(crate) struct Block {
 
 #[derive(Clone)]
 pub(crate) struct Resource {
-    pub(crate) nature: Nature,
+    pub(crate) kind: ResourceKind,
     pub(crate) label: String,
     pub(crate) arn: Option<String>,
     pub(crate) owner: String,
-    pub(crate) policies: Vec<Held>,
-    pub(crate) acls: Vec<(Acl, Held)>,
+    pub(crate) policies: Vec<HeldPolicy>,
+    pub(crate) acls: Vec<(Acl, HeldPolicy)>,
     /// A source has the resource's whole policy, and not only single statements or grants.
     pub(crate) has_document: bool,
     pub(crate) block: Option<Block>,
@@ -65,16 +65,16 @@ impl Resource {
     /// A resource with no policy yet. Its kind follows from the ARN.
     pub(crate) fn new(arn: Option<&str>, label: String, owner: &str) -> Self {
         let parsed = arn.and_then(Arn::parse);
-        let nature = match parsed.map(|arn| (arn.service, arn.account, arn.resource)) {
-            Some(("iam", _, name)) if name.starts_with("role/") => Nature::Role,
-            Some(("kms", _, name)) if name.starts_with("key/") => Nature::Key,
-            Some(("s3", "", _)) => Nature::Bucket,
-            _ => Nature::Other,
+        let kind = match parsed.map(|arn| (arn.service, arn.account, arn.resource)) {
+            Some(("iam", _, name)) if name.starts_with("role/") => ResourceKind::Role,
+            Some(("kms", _, name)) if name.starts_with("key/") => ResourceKind::Key,
+            Some(("s3", "", _)) => ResourceKind::Bucket,
+            _ => ResourceKind::Other,
         };
         let owner = parsed.and_then(Arn::account_id).unwrap_or(owner).to_owned();
         let (policies, acls, has_document, block, acls_disabled, origin, is_public) = Default::default();
         Self {
-            nature,
+            kind,
             label,
             arn: arn.map(str::to_owned),
             owner,
@@ -89,7 +89,7 @@ impl Resource {
     }
 
     pub(crate) fn emptied(&self) -> Self {
-        Self { nature: self.nature, ..Self::new(self.arn.as_deref(), self.label.clone(), &self.owner) }
+        Self { kind: self.kind, ..Self::new(self.arn.as_deref(), self.label.clone(), &self.owner) }
     }
 
     /// False if a part of the ARN is a stand-in or is not known.
@@ -104,28 +104,28 @@ impl Resource {
     }
 
     /// The policies and the ACL grants, including those that a public access block voids.
-    pub(crate) fn all_grants(&self) -> Vec<Held> {
+    pub(crate) fn all_grants(&self) -> Vec<HeldPolicy> {
         self.policies.iter().chain(self.acls.iter().map(|(_, held)| held)).cloned().collect()
     }
 
     /// The patterns of the actions that its policy governs. Empty for all.
     pub(crate) fn actions(&self) -> Vec<String> {
         let service = self.arn.as_deref().and_then(Arn::parse).map(|arn| arn.service);
-        match self.nature {
-            Nature::Role => OF_TRUST.map(str::to_owned).into(),
+        match self.kind {
+            ResourceKind::Role => TRUST_ACTIONS.map(str::to_owned).into(),
             _ => Vec::from_iter(
-                service.filter(|service| SAME_PREFIX.contains(service)).map(|service| format!("{service}:*")),
+                service.filter(|service| SAME_PREFIX_SERVICES.contains(service)).map(|service| format!("{service}:*")),
             ),
         }
     }
 
     /// The patterns of the ARNs that its policy governs, such as a bucket and its objects. Empty for all.
-    pub(crate) fn extent(&self) -> Vec<String> {
-        let endings: &[&str] = match self.nature {
-            Nature::Role | Nature::Key => &[""],
-            Nature::Bucket | Nature::MinioBucket => &["", "/*"],
-            Nature::Other => &["", "/*", ":*"],
-            Nature::Filter => &[],
+    pub(crate) fn resource_patterns(&self) -> Vec<String> {
+        let endings: &[&str] = match self.kind {
+            ResourceKind::Role | ResourceKind::Key => &[""],
+            ResourceKind::Bucket | ResourceKind::MinioBucket => &["", "/*"],
+            ResourceKind::Other => &["", "/*", ":*"],
+            ResourceKind::Filter => &[],
         };
         self.arn.iter().flat_map(|arn| endings.iter().map(move |ending| format!("{arn}{ending}"))).collect()
     }
@@ -136,7 +136,7 @@ impl Resource {
         };
         let (actions, action) = (self.actions(), action.to_ascii_lowercase());
         (actions.is_empty() || actions.iter().any(|pattern| fits(&pattern.to_ascii_lowercase(), &action)))
-            && self.extent().iter().any(|pattern| fits(pattern, arn))
+            && self.resource_patterns().iter().any(|pattern| fits(pattern, arn))
     }
 }
 
@@ -184,9 +184,9 @@ impl<'i> Builder<'i> {
         let mut new = Resource::new(arn.as_deref(), label, record.account());
         let mut key = arn.unwrap_or_else(|| format!("{} {:?}", new.label, id.scope));
         match kind {
-            MinioBucket => (new.nature, key) = (Nature::MinioBucket, format!("{key} on {}", record.account())),
-            kinds::KEY => new.nature = Nature::Key,
-            kinds::VPC_ENDPOINT | FILTER => new.nature = Nature::Filter,
+            MinioBucket => (new.kind, key) = (ResourceKind::MinioBucket, format!("{key} on {}", record.account())),
+            kinds::KEY => new.kind = ResourceKind::Key,
+            kinds::VPC_ENDPOINT | FILTER => new.kind = ResourceKind::Filter,
             _ => {}
         }
         let origin = declared.map(|_| record.origin("")).or((kind == FILTER).then(|| record.origin("")));
@@ -201,7 +201,7 @@ impl<'i> Builder<'i> {
         for (record, one) in Vec::from_iter(self.declared.values().copied().filter(|(_, one)| is_resource(&one.id))) {
             let is_new = self.moment == Moment::After && record.fate == Fate::Created;
             let resource = self.resource(&one.id, record);
-            if is_new && resource.nature == Nature::Bucket {
+            if is_new && resource.kind == ResourceKind::Bucket {
                 resource.block = Some(Block { flags: BlockFlags::of([true; 4]), origin: record.origin("") });
                 resource.acls_disabled = Some((true, record.origin("")));
             }
@@ -217,7 +217,7 @@ impl<'i> Builder<'i> {
             {
                 let resource = self.resource(&id, &self.inventory.records[holding.record]);
                 let label = format!("the {}policy of {}", if on.kind == Role { "trust " } else { "" }, resource.label);
-                resource.policies.push(Held::new(document, label, holding.origins));
+                resource.policies.push(HeldPolicy::new(document, label, holding.origins));
                 resource.has_document |= !matches!(grant.link, Link::Statement { .. });
             }
         }
@@ -241,14 +241,12 @@ impl<'i> Builder<'i> {
     /// A key without a policy of its own gets one that delegates to its account.
     fn add_default_key_policies(&mut self) {
         let keys =
-            self.estate.resources.values_mut().filter(|one| one.nature == Nature::Key && one.policies.is_empty());
+            self.estate.resources.values_mut().filter(|one| one.kind == ResourceKind::Key && one.policies.is_empty());
         for key in keys {
-            let statement =
-                json!({"Effect": "Allow", "Principal": {"AWS": key.owner}, "Action": "kms:*", "Resource": "*"});
-            let document =
-                self.inventory.library.document(&json!({"Statement": [statement]}).to_string(), Service::Kms);
+            let statement = default_key_statement(None, &key.owner);
+            let document = self.inventory.pool.document(&json!({"Statement": [statement]}).to_string(), Service::Kms);
             let label = format!("the default policy of {}", key.label);
-            key.policies.push(Held::new(document, label, Vec::from_iter(key.origin.clone())));
+            key.policies.push(HeldPolicy::new(document, label, Vec::from_iter(key.origin.clone())));
         }
     }
 
@@ -260,9 +258,9 @@ impl<'i> Builder<'i> {
             let Some(Principal { arn, label, .. }) = self.estate.principals.get(&id) else { continue };
             let statement =
                 json!({"Effect": "Allow", "Principal": {"AWS": record.account()}, "Action": "sts:AssumeRole"});
-            let document =
-                self.inventory.library.document(&json!({"Statement": [statement]}).to_string(), Service::Trust);
-            let trust = Held::new(document, format!("the first trust of {label}"), vec![record.origin("role_name")]);
+            let document = self.inventory.pool.document(&json!({"Statement": [statement]}).to_string(), Service::Trust);
+            let trust =
+                HeldPolicy::new(document, format!("the first trust of {label}"), vec![record.origin("role_name")]);
             let (policies, origin) = (vec![trust], Some(record.origin("")));
             let role =
                 Resource { policies, has_document: true, origin, ..Resource::new(Some(arn), label.clone(), account) };
@@ -276,11 +274,11 @@ impl<'i> Builder<'i> {
         match implied {
             Implied::Grant { arn, statement, acl } => {
                 let document =
-                    self.inventory.library.document(&format!("{{\"Statement\":[{statement}]}}"), Service::Resource);
+                    self.inventory.pool.document(&format!("{{\"Statement\":[{statement}]}}"), Service::Resource);
                 if record.is_sensitive {
-                    self.inventory.library.mark(&document);
+                    self.inventory.pool.mark(&document);
                 }
-                let held = Held::new(document, format!("what {} grants", record.address), vec![origin()]);
+                let held = HeldPolicy::new(document, format!("what {} grants", record.address), vec![origin()]);
                 let resource = self.with_arn(arn, record);
                 match acl {
                     Some(acl) => resource.acls.push((*acl, held)),

@@ -80,7 +80,7 @@ impl Inventory {
     fn printed(&self, document: &Json, service: Service) -> Rc<Document> {
         let encoded = document.as_str().map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy());
         let plain = document.as_str().filter(|text| text.trim_start().starts_with('{')).map(Into::into);
-        self.library.document(&plain.or(encoded).unwrap_or_else(|| document.to_string().into()), service)
+        self.pool.document(&plain.or(encoded).unwrap_or_else(|| document.to_string().into()), service)
     }
 
     fn record_of(&self, kind: ObjectKind, entity: &Entity) -> Option<Record> {
@@ -114,7 +114,7 @@ impl Inventory {
                 Relation::GroupsOfUser(kind, Group),
                 entity.group_list.iter().map(|group| (&**group, None)).collect(),
             ),
-            Listing::one_document("", &id, own, true),
+            Listing { is_mirror: true, ..Listing::one_document("", &id, own) },
         ];
         let tag = |tag: &Json| Some((tag["Key"].as_str()?.to_ascii_lowercase(), tag["Value"].as_str()?.to_owned()));
         let declared = Some(Declared {

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use steadyiam_catalog::implied::{Implied, Located, implied, row_of};
 use steadyiam_catalog::type_names::{Provider, provider_of};
 use steadyiam_catalog::{
-    Capacity, Effect, Grant, GrantSet, Home, Link, Listing as Listed, ObjectId, ObjectKind, Ownership, Presence,
+    Capacity, Effect, Grant, GrantSet, Home, Link, Listing as ListingForm, ObjectId, ObjectKind, Ownership, Presence,
     Relation, Scope, Site, Style, TypeSpec, is_blank, kinds, spec,
 };
 use steadyiam_policy::{Arn, Service};
 use steadyiam_terraform::{Object, Value};
 
-use crate::document::{Document, LATE, Library};
+use crate::document::{Document, DocumentPool, LATE};
 
 /// The kind given to a resource whose policy is its own argument, which no other resource can write.
 pub(crate) const SELF_CONTAINED: ObjectKind = ObjectKind::Other("resource with its own policy");
@@ -129,15 +129,10 @@ impl Listing {
         matches!(self.style, Style::Exclusive | Style::Allowlist) || matches!(self.set.relation, Relation::Document(_))
     }
 
-    pub(crate) fn one_document(
-        attribute: &'static str,
-        on: &ObjectId,
-        document: Option<Rc<Document>>,
-        is_mirror: bool,
-    ) -> Self {
+    pub(crate) fn one_document(attribute: &'static str, on: &ObjectId, document: Option<Rc<Document>>) -> Self {
         let set = Relation::Document(on.entity.kind).of(on.entity.name.as_str(), on.scope.clone());
         let members = Some(Vec::from_iter(document.map(|document| (on.document(), Some(document)))));
-        Self { attribute, set, members, style: Style::Additive, is_mirror, outlasts_destroy: false }
+        Self { attribute, set, members, style: Style::Additive, is_mirror: false, outlasts_destroy: false }
     }
 }
 
@@ -150,15 +145,15 @@ struct Reader<'a> {
     entry: &'a Entry<'a>,
     object: &'a Object,
     site: Site,
-    library: &'a Library,
+    pool: &'a DocumentPool,
 }
 
-pub(super) fn facts(entry: &Entry<'_>, object: &Object, library: &Library) -> Facts {
+pub(super) fn facts(entry: &Entry<'_>, object: &Object, pool: &DocumentPool) -> Facts {
     let in_arn = object.value("arn").as_str().and_then(Arn::parse).map(|arn| arn.region);
     let region = [object.value("region").as_str(), in_arn].into_iter().flatten().find(|region| !region.is_empty());
     let region = region.unwrap_or(entry.region);
     let site = Site { home: home_of(entry.type_name, entry.account), region: region.to_owned() };
-    let reader = Reader { entry, object, site, library };
+    let reader = Reader { entry, object, site, pool };
     let mut facts = spec(entry.type_name).map_or_else(Facts::default, |spec| reader.of_row(spec));
     if !entry.is_data {
         let at = Located { object, partition: entry.partition, region, account: entry.account };
@@ -241,9 +236,9 @@ impl Reader<'_> {
     }
 
     fn document(&self, text: &str, service: Service, attribute: &str) -> Rc<Document> {
-        let document = self.library.document(text, service);
+        let document = self.pool.document(text, service);
         if (self.entry.is_sensitive)(attribute) {
-            self.library.mark(&document);
+            self.pool.mark(&document);
         }
         document
     }
@@ -257,7 +252,7 @@ impl Reader<'_> {
         let attribute = ownership.document.unwrap_or(listed);
         let (value, service) = (self.object.value(listed), spec.slot_of(ownership).map(|slot| slot.service));
         let mut members = ownership.members(self.object);
-        if let (Listed::Many(_) | Listed::Blocks(_), Some(late)) = (ownership.listing, value.as_str()) {
+        if let (ListingForm::Many(_) | ListingForm::Blocks(_), Some(late)) = (ownership.listing, value.as_str()) {
             members.insert(late.to_owned(), late.to_owned());
         }
         // Statements whose Sids are not known yet count as one member.
@@ -267,7 +262,7 @@ impl Reader<'_> {
         let member = |(name, text): (String, String)| match service {
             None => Some((set.grant(&name), None)),
             Some(_) if text.is_empty() && ownership.presence == Presence::WrittenOnChange => {
-                Some((set.grant(&name), Some(self.library.unknown("no resource has the bucket's policy"))))
+                Some((set.grant(&name), Some(self.pool.unknown("no resource has the bucket's policy"))))
             }
             Some(service) => {
                 (!is_blank(&text)).then(|| (set.grant(&name), Some(self.document(&text, service, attribute))))
@@ -300,7 +295,10 @@ impl Reader<'_> {
             let name = format!("{} {}", self.entry.address, policy.path);
             let own = ObjectId { entity: kind.named(&name), scope: self.site.scope() };
             let on = declared.map_or(&own, |declared| &declared.id);
-            listings.push(Listing::one_document(policy.attribute, on, document, self.entry.is_data));
+            listings.push(Listing {
+                is_mirror: self.entry.is_data,
+                ..Listing::one_document(policy.attribute, on, document)
+            });
         }
         listings
     }

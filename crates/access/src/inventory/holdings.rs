@@ -1,7 +1,7 @@
 //! The grants that are in place at one moment.
 //!
-//! Several resources can list one grant, and a mirror goes on listing what the plan takes away. So the grants after a plan are
-//! not what the resources then list, but those before it with each resource's change made to them.
+//! Several resources can list one grant, and a mirror goes on listing what the plan takes away. So the grants after a
+//! plan are not what the resources then list, but those before it with each resource's change made to them.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -57,11 +57,11 @@ impl Record {
 }
 
 impl Inventory {
-    /// The grants at `moment`, before policies that have statement resources are taken apart.
-    pub(super) fn as_changed(&self, moment: Moment) -> Holdings {
-        let mut holdings = self.listed(if moment == Moment::After { Moment::Before } else { moment });
+    /// The grants at `moment`, given the `holdings` that are listed before the plan. Policies that have statement
+    /// resources are not taken apart yet.
+    pub(super) fn as_changed(&self, mut holdings: Holdings, moment: Moment) -> Holdings {
         if moment == Moment::Stored {
-            return holdings;
+            return self.listed(moment);
         }
         let removals = self.removals(&holdings);
         if moment == Moment::Before {
@@ -80,7 +80,7 @@ impl Inventory {
     }
 
     /// The grants that the resources list at `moment`. A configured argument outranks a mirror.
-    fn listed(&self, moment: Moment) -> Holdings {
+    pub(super) fn listed(&self, moment: Moment) -> Holdings {
         let mut holdings = Holdings::new();
         for (index, record) in self.records.iter().enumerate() {
             for listing in record.listings(moment).iter().filter(|listing| listing.style != Style::Allowlist) {

@@ -18,7 +18,7 @@ use steadyiam_catalog::implied::{Implied, row_of};
 use steadyiam_catalog::{Grant, Home, ObjectId};
 use steadyiam_policy::Service;
 
-use crate::document::{Document, Library, Origin};
+use crate::document::{Document, DocumentPool, Origin};
 pub use details::accounts_in_details;
 pub use facts::{Entry, Planned, reads};
 use facts::{Facts, facts, home_of};
@@ -65,7 +65,7 @@ enum Trace {
 #[derive(Default)]
 pub struct Inventory {
     pub(crate) records: Vec<Record>,
-    pub(crate) library: Library,
+    pub(crate) pool: DocumentPool,
     /// The results of `--lookup`, by ARN: the text and a note on its source, or why it is missing.
     looked_up: BTreeMap<String, Result<(String, String), String>>,
     /// The objects and grants that exist before the plan. Gathered at the first call of [`Self::evidence_for`], so
@@ -96,7 +96,7 @@ pub(crate) fn account_in(home: &Home) -> &str {
 impl Inventory {
     /// Adds one resource. Where two sources describe one object, the one that was added first counts.
     pub fn add(&mut self, entry: &Entry<'_>) {
-        let read = |object| Rc::new(facts(entry, object, &self.library));
+        let read = |object| Rc::new(facts(entry, object, &self.pool));
         let now = entry.now.as_ref().map(read);
         let (fate, after) = match &entry.planned {
             Planned::Kept => (Fate::Kept, now.clone()),
@@ -137,7 +137,7 @@ impl Inventory {
             all.flat_map(|facts| traces(facts).chain(facts.declared.iter().map(|one| Trace::Object(one.id.clone()))))
                 .collect()
         });
-        let Some(facts) = entry.now.as_ref().map(|object| facts(entry, object, &self.library)) else { return 0 };
+        let Some(facts) = entry.now.as_ref().map(|object| facts(entry, object, &self.pool)) else { return 0 };
         let owners = facts.listings.iter().map(|listing| Trace::Object(listing.set.owner_id()));
         traces(&facts).chain(owners).filter(|trace| existing.contains(trace)).count()
     }
@@ -156,16 +156,16 @@ impl Inventory {
     pub(crate) fn outside_text(&self, name: &str, service: Service) -> Result<(Rc<Document>, &str), Rc<Document>> {
         let known = known_texts::text_of(name, service).map(|text| (text, ""));
         match (known, self.looked_up.get(name)) {
-            (Some((text, source)), _) => Ok((self.library.document(text, service), source)),
-            (_, Some(Ok((text, source)))) => Ok((self.library.document(text, service), source)),
-            (_, Some(Err(why))) => Err(self.library.unknown(&format!("the look-up of {name} failed: {why}"))),
+            (Some((text, source)), _) => Ok((self.pool.document(text, service), source)),
+            (_, Some(Ok((text, source)))) => Ok((self.pool.document(text, service), source)),
+            (_, Some(Err(why))) => Err(self.pool.unknown(&format!("the look-up of {name} failed: {why}"))),
             _ if name.contains(crate::LATE) => {
-                Err(self.library.unknown(&format!("which policy {name} is, is known only after apply")))
+                Err(self.pool.unknown(&format!("which policy {name} is, is known only after apply")))
             }
             _ if name.starts_with("arn:") => {
-                Err(self.library.unknown(&format!("no source has the text of {name}; add --lookup")))
+                Err(self.pool.unknown(&format!("no source has the text of {name}; add --lookup")))
             }
-            _ => Err(self.library.unknown(&format!("no source has the text of {name}; add its stack with --with"))),
+            _ => Err(self.pool.unknown(&format!("no source has the text of {name}; add its stack with --with"))),
         }
     }
 }

@@ -16,9 +16,11 @@ fn policy_and_sid(grant: &Grant) -> Option<(Grant, &str)> {
 impl Inventory {
     /// The grants that are in place at `moment`.
     pub(crate) fn holdings(&self, moment: Moment) -> Holdings {
-        let mut holdings = self.as_changed(moment);
+        let before = self.listed(Moment::Before);
+        let keys = self.keys_with_statements(&before);
+        let mut holdings = self.as_changed(before, moment);
         self.take_out_owned_statements(&mut holdings, moment);
-        self.add_default_statements(&mut holdings, moment, || self.as_changed(Moment::Before));
+        self.add_default_statements(&mut holdings, moment, keys);
         holdings
     }
 
@@ -38,8 +40,8 @@ impl Inventory {
                 holdings.remove(&policy);
             } else if rest.list.len() < all.list.len() {
                 let is_sensitive = whole.is_sensitive.get();
-                *whole = self.library.document(&rest.text(), whole.service);
-                is_sensitive.then(|| self.library.mark(whole));
+                *whole = self.pool.document(&rest.text(), whole.service);
+                is_sensitive.then(|| self.pool.mark(whole));
             }
         }
     }

@@ -11,8 +11,8 @@ use steadyiam_policy::access::{Answer, Callers};
 
 use super::object::Object;
 use super::outline::{Outline, Survey, filled};
-use super::steps::{Actions, Aim, Entry, Step, TABLE, name_of};
-use crate::document::{Document, Held};
+use super::steps::{Actions, Aim, Step, TABLE, WayIn, name_of};
+use crate::document::{Document, HeldPolicy};
 use crate::estate::{Estate, Principal, Resource};
 use crate::rules::{Assume, Side, Target, is_service_linked};
 
@@ -29,7 +29,7 @@ struct View {
     traits: [bool; 3],
     /// The statements about those actions, in the identity policies and in the boundary.
     lines: [Vec<(usize, Actions)>; 2],
-    likeness: String,
+    caller_traits: String,
 }
 
 /// A role's trust policies, its account, and the service that is asked about.
@@ -68,7 +68,7 @@ impl<'e> Asker<'e> {
         self.spent.get() >= self.budget / 2
     }
 
-    pub(super) fn outline(&self, held: &Held) -> Rc<Outline> {
+    pub(super) fn outline(&self, held: &HeldPolicy) -> Rc<Outline> {
         match held.document.read() {
             Err(_) if self.assume == Assume::Widest => self.survey.widest.clone(),
             _ => self.survey.outline(&held.document),
@@ -83,7 +83,7 @@ impl<'e> Asker<'e> {
     }
 
     /// The principal's identity policies and boundary, and the service control policies above it.
-    pub(super) fn layers<'a>(&'a self, principal: &'a Principal) -> impl Iterator<Item = &'a Held> {
+    pub(super) fn layers<'a>(&'a self, principal: &'a Principal) -> impl Iterator<Item = &'a HeldPolicy> {
         let levels = self.estate.organisation.binding(principal.account());
         principal.policies().chain(levels.into_iter().flat_map(|level| &level.service_controls))
     }
@@ -107,15 +107,20 @@ impl<'e> Asker<'e> {
 
     /// What the statements of `all` about `actions` can see of the caller `of`, such as its tags. Callers with the same
     /// result are alike to those statements.
-    pub(super) fn likeness<'a>(&self, all: impl Iterator<Item = &'a Held>, actions: Actions, of: &Principal) -> String {
-        let mut likeness = String::new();
+    pub(super) fn caller_traits<'a>(
+        &self,
+        all: impl Iterator<Item = &'a HeldPolicy>,
+        actions: Actions,
+        of: &Principal,
+    ) -> String {
+        let mut caller_traits = String::new();
         for outline in all.map(|held| self.outline(held)) {
-            for line in outline.lines.iter().filter(|line| line.actions & actions != 0 && line.is_personal()) {
-                likeness += &format!(" {} ", line.body);
-                line.describe(of, &mut likeness);
+            for line in outline.lines.iter().filter(|line| line.actions & actions != 0 && line.depends_on_caller()) {
+                caller_traits += &format!(" {} ", line.body);
+                line.describe(of, &mut caller_traits);
             }
         }
-        likeness
+        caller_traits
     }
 
     /// A number that is the same for principals that get the same answers about `actions`.
@@ -134,7 +139,7 @@ impl<'e> Asker<'e> {
             account: principal.account().to_owned(),
             traits: [principal.is_user(), is_service_linked(&principal.arn), principal.boundary.is_empty()],
             lines,
-            likeness: self.likeness(self.layers(principal), actions, principal),
+            caller_traits: self.caller_traits(self.layers(principal), actions, principal),
         };
         let mut views = self.views.borrow_mut();
         let count = views.len();
@@ -155,7 +160,7 @@ impl<'e> Asker<'e> {
     pub(super) fn takes_nowhere(&self, actor: &Principal, step: &Step) -> bool {
         let any = Object { arn: "arn:*:*:*:*:*".to_owned(), is_open: true, ..Object::default() };
         let of_iam = Object { arn: format!("arn:{}:iam::*:*", actor.partition()), ..any.clone() };
-        let is_running = matches!(step.aim, Aim::Enter(Entry::Running(..)));
+        let is_running = matches!(step.aim, Aim::Enter(WayIn::Running(..)));
         self.first_allowed(actor, &step.on_target[0], if is_running { &any } else { &of_iam }).is_none()
     }
 
@@ -231,7 +236,7 @@ impl<'e> Asker<'e> {
         let mut term = match trust {
             Some((name, role)) => {
                 given.principal = Some(name.to_owned());
-                side.allowed_on(&Target::of(role, self.estate), actor.account() == role.owner, reading)
+                side.allowed_on(&Target::of(role, self.estate), actor.account(), reading)
             }
             None => side.allowed(),
         };
@@ -263,7 +268,7 @@ impl<'e> Asker<'e> {
         let documents = Vec::from_iter(role.policies.iter().map(|held| Rc::as_ptr(&held.document)));
         let search = || {
             let name = format!("{service}.amazonaws.com");
-            let may_name = |held: &Held| held.document.read().is_err() || held.document.mentions(&name);
+            let may_name = |held: &HeldPolicy| held.document.read().is_err() || held.document.mentions(&name);
             let own = Some(("aws:sourceaccount", role.owner.as_str())).filter(|(_, id)| !is_stand_in_account(id));
             let keys = [("aws:principalisawsservice", "true"), ("aws:principalservicename", &name)].into_iter();
             let given = Given {

@@ -4,8 +4,8 @@ use steadyiam_catalog::{ObjectId, ObjectKind, Site};
 
 use super::asking::Asker;
 use super::object::{BOUNDARY, Object};
-use super::steps::{Aim, Change, Holder, Step, TABLE};
-use crate::document::Held;
+use super::steps::{Aim, Change, IdentityKind, Step, TABLE};
+use crate::document::HeldPolicy;
 use crate::estate::{ATTACHED_POLICY, Principal};
 
 pub(super) fn of_aws(name: &str, beside: &Principal) -> String {
@@ -16,14 +16,14 @@ fn in_account(rest: &str, of: &Principal) -> String {
     format!("arn:{}:iam::{}:{rest}", of.partition(), of.account())
 }
 
-fn id_of(holder: Holder, arn: &str, creator: &Principal) -> ObjectId {
+fn id_of(holder: IdentityKind, arn: &str, creator: &Principal) -> ObjectId {
     let kind = [ObjectKind::User, ObjectKind::Role, ObjectKind::Group][holder as usize];
     let name = arn.rsplit('/').next().unwrap_or_default();
     ObjectId { entity: kind.named(name), scope: Site::new(creator.home.clone()).scope() }
 }
 
 /// A new principal as the target of the requests that create it and attach `AdministratorAccess` to it.
-fn new_object(arn: &str, creator: &Principal, boundary: Option<&Held>) -> Object {
+fn new_object(arn: &str, creator: &Principal, boundary: Option<&HeldPolicy>) -> Object {
     let object = Object::at(arn).with(ATTACHED_POLICY, Some(&of_aws("AdministratorAccess", creator)));
     object.with(BOUNDARY, boundary.and_then(|held| held.policy.as_deref()))
 }
@@ -31,15 +31,16 @@ fn new_object(arn: &str, creator: &Principal, boundary: Option<&Held>) -> Object
 impl Asker<'_> {
     /// The policies that `editor` could create and then attach. That is only worth trying if an `iam:PolicyARN`
     /// condition limits what it may attach.
-    pub(super) fn new_policies(&self, step: &Step, editor: &Principal) -> Vec<Held> {
+    pub(super) fn new_policies(&self, step: &Step, editor: &Principal) -> Vec<HeldPolicy> {
         let named = self.values(editor, ATTACHED_POLICY);
         let own = named.iter().filter_map(|pattern| pattern.split_once(":policy/"));
         let names = own.filter(|(start, _)| !start.ends_with(":aws")).map(|(_, name)| name);
         let names = names.chain((!named.is_empty()).then_some("*"));
         let objects = names.map(|name| Object::at(&in_account(&format!("policy/{name}"), editor)));
         let arns = objects.filter_map(|object| self.resource(editor, step.elsewhere[0][0], &object));
-        let new =
-            |arn: String| Held::new(self.survey.everything.document.clone(), "a new policy", Vec::new()).managed(&arn);
+        let new = |arn: String| {
+            HeldPolicy::new(self.survey.everything.document.clone(), "a new policy", Vec::new()).managed(&arn)
+        };
         arns.filter(|arn| self.estate.policy_at(arn).is_none()).map(new).collect()
     }
 
@@ -48,9 +49,9 @@ impl Asker<'_> {
     pub(super) fn new_names(
         &self,
         step: &Step,
-        holder: Holder,
+        holder: IdentityKind,
         creator: &Principal,
-        boundary: Option<&Held>,
+        boundary: Option<&HeldPolicy>,
     ) -> Vec<String> {
         let except = ["aws-service-role", "aws-reserved"].map(|path| format!("arn:*:iam::*:role/{path}/*")).into();
         let any = new_object(&in_account(&format!("{}/*", holder.noun()), creator), creator, boundary);
@@ -69,7 +70,12 @@ impl Asker<'_> {
 
     /// The principals that `creator` could create, with no policies yet: without a boundary, and with each boundary
     /// that a condition on `iam:PermissionsBoundary` names.
-    pub(super) fn new_principals(&self, step: &Step, holder: Holder, creator: &Principal) -> Vec<(Object, Principal)> {
+    pub(super) fn new_principals(
+        &self,
+        step: &Step,
+        holder: IdentityKind,
+        creator: &Principal,
+    ) -> Vec<(Object, Principal)> {
         let boundary = |arn: String| {
             let own = creator.account();
             let arn = arn.replace("${aws:PrincipalAccount}", own).replace("::*:", &format!("::{own}:"));

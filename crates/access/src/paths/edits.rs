@@ -12,16 +12,16 @@ use super::asking::Asker;
 use super::creation::of_aws;
 use super::entries::{Opening, is_protected, object_of};
 use super::object::{BOUNDARY, Object};
-use super::steps::{Aim, Change, Holder, Step, TABLE};
-use crate::document::{Document, Held};
+use super::steps::{Aim, Change, IdentityKind, Step, TABLE};
+use crate::document::{Document, HeldPolicy};
 use crate::estate::{ATTACHED_POLICY, Principal};
 
 /// Where an `iam:PolicyARN` condition limits attaching, the policies that it names are tried, and this many of the most
 /// powerful ones in view.
 const MOST_UNNAMED_POLICIES: usize = 8;
 
-enum Effect<'e> {
-    Add(Held),
+enum Alteration<'e> {
+    Add(HeldPolicy),
     Join(&'e ObjectId, &'e Principal),
     /// A managed policy gets this text.
     Replace(Rc<str>, Rc<Document>),
@@ -40,7 +40,7 @@ pub(super) struct Editing<'a, 'e> {
     listed: OnceCell<BTreeMap<(&'e str, ObjectKind), Listed<'e>>>,
 }
 
-fn has_deny(held: &Held) -> bool {
+fn has_deny(held: &HeldPolicy) -> bool {
     held.document.read().is_ok_and(|read| read.denies)
 }
 
@@ -49,7 +49,7 @@ fn opening(object: Object, label: String) -> Opening {
 }
 
 /// The principal's managed policies that its account can edit, which leaves out AWS's own.
-pub(super) fn editable(subject: &Principal) -> impl Iterator<Item = (&Rc<str>, &Held)> {
+pub(super) fn editable(subject: &Principal) -> impl Iterator<Item = (&Rc<str>, &HeldPolicy)> {
     let all = subject.policies().filter_map(|held| Some((held.policy.as_ref()?, held)));
     all.filter(|(arn, _)| Arn::parse(arn).is_some_and(|arn| arn.account != "aws"))
 }
@@ -99,15 +99,15 @@ impl<'a, 'e> Editing<'a, 'e> {
             changes.flat_map(move |row| self.edits(row, actor, subject, own).into_iter().map(move |edit| (row, edit)));
         // Once an edit grants everything, other edits that only add access need not be tried.
         let (mut has_given_all, mut made) = (false, Vec::new());
-        edits.filter_map(move |((step, change), (opening, effect))| {
+        edits.filter_map(move |((step, change), (opening, alteration))| {
             let is_lesser = matches!(change, Change::CreateEmpty(kind) if made.contains(&Change::Create(kind)));
             if is_lesser || (change.is_adding() && has_given_all) {
                 return None;
             }
             let actions = self.asker.takes(actor, step, &opening.object)?;
-            has_given_all |= matches!(&effect, Effect::Add(held) if held.is(everything));
+            has_given_all |= matches!(&alteration, Alteration::Add(held) if held.has_same_text(everything));
             made.push(change);
-            Some((step, opening, actions, self.after(effect, subject)))
+            Some((step, opening, actions, self.after(alteration, subject)))
         })
     }
 
@@ -119,24 +119,25 @@ impl<'a, 'e> Editing<'a, 'e> {
         editor: &Principal,
         subject: &Principal,
         own: &str,
-    ) -> Vec<(Opening, Effect<'e>)> {
+    ) -> Vec<(Opening, Alteration<'e>)> {
         let everything = &self.asker.survey.everything;
-        let is_own = |holder: Holder| holder != Holder::Group && (holder == Holder::User) == subject.is_user();
+        let is_own =
+            |holder: IdentityKind| holder != IdentityKind::Group && (holder == IdentityKind::User) == subject.is_user();
         // The targets of this kind that the subject gets policies from, each with its label and, for a group, its ARN.
-        let holders = |holder: Holder| match holder {
-            Holder::Group => Vec::from_iter(
+        let holders = |holder: IdentityKind| match holder {
+            IdentityKind::Group => Vec::from_iter(
                 self.groups(subject).iter().map(|(_, one)| (Object::at(&one.arn), one.label.clone(), Some(&*one.arn))),
             ),
             _ if is_own(holder) && !is_protected(subject) => vec![(object_of(subject), own.to_owned(), None)],
             _ => Vec::new(),
         };
-        let has_all = subject.identity.iter().any(|held| held.is(everything));
+        let has_all = subject.identity.iter().any(|held| held.has_same_text(everything));
         let mut all = Vec::new();
         match change {
             _ if change.is_adding() && has_all => {}
             Change::Write(holder) => {
                 for (object, label, _) in holders(holder) {
-                    all.push((opening(object, label), Effect::Add(everything.clone())));
+                    all.push((opening(object, label), Alteration::Add(everything.clone())));
                 }
             }
             Change::Attach(holder) | Change::AttachNew(holder) => {
@@ -146,7 +147,7 @@ impl<'a, 'e> Editing<'a, 'e> {
                         if is_new { self.asker.new_policies(step, editor) } else { self.attachable(editor, subject) }
                     {
                         let object = object.clone().with(ATTACHED_POLICY, held.policy.as_deref());
-                        all.push((opening(object, format!("{} to {label}", held.label)), Effect::Add(held)));
+                        all.push((opening(object, format!("{} to {label}", held.label)), Alteration::Add(held)));
                     }
                 }
             }
@@ -154,7 +155,7 @@ impl<'a, 'e> Editing<'a, 'e> {
                 let groups = self.useful(ObjectKind::Group, subject.account()).iter();
                 for &(id, group) in groups.filter(|(id, _)| subject.is_user() && !subject.groups.contains(id)) {
                     let label = format!("{own} to {}", group.label);
-                    all.push((opening(Object::at(&group.arn), label), Effect::Join(id, group)));
+                    all.push((opening(Object::at(&group.arn), label), Alteration::Join(id, group)));
                 }
             }
             Change::Rewrite | Change::Revert => {
@@ -163,7 +164,7 @@ impl<'a, 'e> Editing<'a, 'e> {
                     let texts = if change == Change::Revert { stored.collect() } else { vec![&everything.document] };
                     for text in texts {
                         let opening = opening(self.policy_at(arn), held.label.to_string());
-                        all.push((opening, Effect::Replace(arn.clone(), text.clone())));
+                        all.push((opening, Alteration::Replace(arn.clone(), text.clone())));
                     }
                 }
             }
@@ -172,7 +173,7 @@ impl<'a, 'e> Editing<'a, 'e> {
                     let widest = of_aws("AdministratorAccess", subject);
                     let object =
                         if change == Change::Rebound(holder) { object.with(BOUNDARY, Some(&widest)) } else { object };
-                    all.push((opening(object, label), Effect::Unbound));
+                    all.push((opening(object, label), Alteration::Unbound));
                 }
             }
             Change::DeleteDeny(holder) | Change::DetachDeny(holder) => {
@@ -183,7 +184,7 @@ impl<'a, 'e> Editing<'a, 'e> {
                         {
                             let object = object.clone().with(ATTACHED_POLICY, held.policy.as_deref());
                             let label = if group.is_some() { String::new() } else { format!(" of {label}") };
-                            all.push((opening(object, format!("{}{label}", held.label)), Effect::Remove(place)));
+                            all.push((opening(object, format!("{}{label}", held.label)), Alteration::Remove(place)));
                         }
                     }
                 }
@@ -192,22 +193,26 @@ impl<'a, 'e> Editing<'a, 'e> {
                 for (id, group) in self.groups(subject).into_iter().filter(|(_, one)| one.identity.iter().any(has_deny))
                 {
                     let label = format!("{own} from {}", group.label);
-                    all.push((opening(Object::at(&group.arn), label), Effect::Leave(id, group)));
+                    all.push((opening(Object::at(&group.arn), label), Alteration::Leave(id, group)));
                 }
             }
-            Change::JoinAndWrite(_) if !subject.is_user() => {}
-            Change::JoinAndWrite(is_new) => {
+            Change::JoinAndWrite | Change::JoinNewAndWrite if !subject.is_user() => {}
+            Change::JoinAndWrite | Change::JoinNewAndWrite => {
+                let is_new = change == Change::JoinNewAndWrite;
                 let widest = of_aws("AdministratorAccess", subject);
                 let existing = self
                     .listed(ObjectKind::Group, subject.account())
                     .iter()
                     .map(|(_, one)| (one.arn.clone(), &*one.label));
                 let new = || {
-                    self.asker.new_names(step, Holder::Group, editor, None).into_iter().map(|arn| (arn, "a new group"))
+                    self.asker
+                        .new_names(step, IdentityKind::Group, editor, None)
+                        .into_iter()
+                        .map(|arn| (arn, "a new group"))
                 };
                 for (arn, label) in if is_new { Vec::from_iter(new()) } else { existing.collect() } {
                     let object = Object::at(&arn).with(ATTACHED_POLICY, Some(&widest));
-                    all.push((opening(object, format!("{own} to {label}")), Effect::Add(everything.clone())));
+                    all.push((opening(object, format!("{own} to {label}")), Alteration::Add(everything.clone())));
                 }
             }
             Change::Create(_) | Change::CreateEmpty(_) if !std::ptr::eq(editor, subject) => {}
@@ -215,7 +220,7 @@ impl<'a, 'e> Editing<'a, 'e> {
                 let identity = Vec::from_iter((change == Change::Create(holder)).then(|| everything.clone()));
                 for (object, new) in self.asker.new_principals(step, holder, editor) {
                     let new = Principal { identity: identity.clone(), ..new };
-                    all.push((opening(object, format!("a {}", holder.noun())), Effect::Create(new.into())));
+                    all.push((opening(object, format!("a {}", holder.noun())), Alteration::Create(new.into())));
                 }
             }
         }
@@ -226,11 +231,12 @@ impl<'a, 'e> Editing<'a, 'e> {
         Object { tags: self.asker.estate.policy_at(arn).map(|policy| policy.tags.clone()), ..Object::at(arn) }
     }
 
-    fn attachable(&self, editor: &Principal, subject: &Principal) -> Vec<Held> {
+    fn attachable(&self, editor: &Principal, subject: &Principal) -> Vec<HeldPolicy> {
         let survey = self.asker.survey;
         let known = [("AdministratorAccess", &survey.everything), ("IAMFullAccess", &survey.all_of_iam)];
         let known = known.map(|(name, held)| {
-            Held::new(held.document.clone(), format!("policy {name:?}"), Vec::new()).managed(&of_aws(name, editor))
+            HeldPolicy::new(held.document.clone(), format!("policy {name:?}"), Vec::new())
+                .managed(&of_aws(name, editor))
         });
         let (patterns, mut all) = (self.asker.values(editor, ATTACHED_POLICY), Vec::from(known));
         let is_named = |arn: &str| patterns.iter().any(|pattern| fits(pattern, arn));
@@ -246,29 +252,29 @@ impl<'a, 'e> Editing<'a, 'e> {
         all
     }
 
-    fn after(&self, effect: Effect<'e>, subject: &Principal) -> Principal {
+    fn after(&self, alteration: Alteration<'e>, subject: &Principal) -> Principal {
         let mut new = subject.clone();
-        match effect {
-            Effect::Add(held) => new.identity.push(held),
-            Effect::Join(id, group) => {
+        match alteration {
+            Alteration::Add(held) => new.identity.push(held),
+            Alteration::Join(id, group) => {
                 new.identity.extend(group.for_member(&[]));
                 new.groups.push(id.clone());
             }
-            Effect::Replace(arn, text) => {
+            Alteration::Replace(arn, text) => {
                 let all = new.identity.iter_mut().chain(&mut new.boundary);
                 all.filter(|held| held.policy.as_ref() == Some(&arn)).for_each(|held| held.document = text.clone());
             }
-            Effect::Unbound => new.boundary.clear(),
-            Effect::Remove(place) => drop(new.identity.remove(place)),
-            Effect::Leave(id, group) => {
+            Alteration::Unbound => new.boundary.clear(),
+            Alteration::Remove(place) => drop(new.identity.remove(place)),
+            Alteration::Leave(id, group) => {
                 new.identity.retain(|held| held.group.as_deref() != Some(&group.arn));
                 new.groups.retain(|other| other != id);
             }
-            Effect::Create(created) => new = *created,
+            Alteration::Create(created) => new = *created,
         }
         // Once everything is allowed, only the Denies matter. Dropping the rest makes more variants equal.
         let everything = &self.asker.survey.everything;
-        if new.identity.iter().any(|held| held.is(everything)) {
+        if new.identity.iter().any(|held| held.has_same_text(everything)) {
             new.identity.retain(has_deny);
             new.identity.push(everything.clone());
         }

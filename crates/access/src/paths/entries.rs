@@ -8,7 +8,7 @@ use steadyiam_policy::Arn;
 
 use super::asking::Asker;
 use super::object::{BOUNDARY, Object, PASSED_TO};
-use super::steps::{Entry, Having, Needing, Step, name_of, words_for};
+use super::steps::{Having, Needing, Step, WayIn, name_of, words_for};
 use crate::document::Origin;
 use crate::estate::Principal;
 use crate::rules::is_service_linked;
@@ -41,12 +41,12 @@ pub(super) fn passed_to(step: &Step, service: &str) -> Vec<String> {
 }
 
 impl Asker<'_> {
-    pub(super) fn openings(&self, step: &Step, entry: Entry, id: &ObjectId, target: &Principal) -> Vec<Opening> {
+    pub(super) fn openings(&self, step: &Step, entry: WayIn, id: &ObjectId, target: &Principal) -> Vec<Opening> {
         let (all, role) = (&self.estate.footholds, self.estate.resources.get(&target.arn));
         let trust = || role.into_iter().flat_map(|role| &role.policies).flat_map(|held| &held.origins).cloned();
         let one = |object: Object, origins| vec![Opening { object, label: target.label.clone(), origins }];
         match (entry, id.entity.kind) {
-            (Entry::SignedIn(having), ObjectKind::User) => {
+            (WayIn::SignedIn(having), ObjectKind::User) => {
                 let (keys, password) = (all.access_keys.get(id).map_or(0, |keys| keys.len()), all.passwords.get(id));
                 let holds = match having {
                     Having::RoomForKey => keys < 2,
@@ -58,10 +58,10 @@ impl Asker<'_> {
                 if holds { one(Object::of(target), origins) } else { Vec::new() }
             }
             (_, kind) if kind != ObjectKind::Role || is_service_linked(&target.arn) => Vec::new(),
-            (Entry::Assumed, _) => one(Object::of(target), trust().collect()),
+            (WayIn::Assumed, _) => one(Object::of(target), trust().collect()),
             _ if is_protected(target) => Vec::new(),
-            (Entry::Retrusted, _) => one(object_of(target), Vec::new()),
-            (Entry::Federated, _) => {
+            (WayIn::Retrusted, _) => one(object_of(target), Vec::new()),
+            (WayIn::Federated, _) => {
                 let named = role.into_iter().flat_map(|role| &role.policies).flat_map(|held| held.document.issuers());
                 let opening = |arn: &str| {
                     let label = format!(
@@ -73,7 +73,7 @@ impl Asker<'_> {
                 };
                 named.filter_map(opening).collect()
             }
-            (Entry::Passed(service, needing), _) if self.trusts(role, service) => {
+            (WayIn::Passed(service, needing), _) if self.trusts(role, service) => {
                 let needed = match needing {
                     Needing::Nothing => Some(None),
                     Needing::Profile => all.profiled.get(id).map(Some),
@@ -86,7 +86,7 @@ impl Asker<'_> {
                 };
                 passed_to(step, service).iter().flat_map(opening).collect()
             }
-            (Entry::Running(service, kind), _) => {
+            (WayIn::Running(service, kind), _) => {
                 let (noun, _, start) = words_for(kind);
                 let own = all.workloads.get(id).into_iter().flatten().filter(|(workload, _)| workload.kind == kind);
                 let openings = own.filter(|_| self.trusts(role, service)).map(|(workload, origin)| {

@@ -12,9 +12,9 @@ use super::asking::Asker;
 use super::edits::Editing;
 use super::entries::{Opening, is_protected};
 use super::index::Index;
-use super::steps::{Aim, Change, Entry, Step, TABLE, set_of};
+use super::steps::{Aim, Change, Step, TABLE, WayIn, set_of};
 use crate::document::Document;
-use crate::estate::{Principal, Role};
+use crate::estate::{Principal, PrincipalKind};
 use crate::powers::Powers;
 use crate::rules::Assume;
 
@@ -40,7 +40,7 @@ pub(super) struct Node<'e> {
     pub(super) id: Option<&'e ObjectId>,
     pub(super) is_administrator: bool,
     /// The boundary cannot be read, so none of this node's steps is certain, and it takes none.
-    pub(super) is_inert: bool,
+    pub(super) has_unread_boundary: bool,
     /// The nodes that reach this one by edits, each with its hops.
     pub(super) earlier: Vec<(usize, Vec<Hop>)>,
 }
@@ -78,10 +78,10 @@ fn unseen_holders(id: &ObjectId, held: &Principal) -> Vec<Principal> {
         _ => &[],
     };
     let holder = |noun: &&str| {
-        let is_group = held.role == Role::Group;
+        let is_group = held.kind == PrincipalKind::Group;
         let own = held.identity.iter().map(|one| one.clone().managed(&held.arn));
         Principal {
-            role: Role::Caller,
+            kind: PrincipalKind::Caller,
             arn: format!("arn:{}:iam::{}:{noun}/<any>", held.partition(), held.account()),
             label: format!("a {noun} with {}", held.label),
             identity: if is_group { held.for_member(&[]) } else { own.collect() },
@@ -98,7 +98,7 @@ impl<'e> Graph<'e> {
         let (nodes, named, cut_short, alike, indexes, administrators) = Default::default();
         let mut graph = Self { nodes, named, cut_short, alike, indexes, administrators };
         for (id, principal) in asker.estate.principals.iter().filter(|(_, one)| !one.is_minio()) {
-            if principal.role != Role::Caller {
+            if principal.kind != PrincipalKind::Caller {
                 let holders = unseen_holders(id, principal).into_iter().filter(|one| asker.granted(one) != 0);
                 holders.for_each(|holder| _ = graph.add(asker, Cow::Owned(holder), Some(id)));
                 continue;
@@ -118,13 +118,13 @@ impl<'e> Graph<'e> {
 
     fn add(&mut self, asker: &Asker<'e>, principal: Cow<'e, Principal>, id: Option<&'e ObjectId>) -> usize {
         let is_unread = principal.boundary.iter().any(|held| held.document.read().is_err());
-        let is_inert = is_unread && asker.assume != Assume::Widest;
-        let is_administrator = !is_inert && self.is_administrator(asker, &principal);
+        let has_unread_boundary = is_unread && asker.assume != Assume::Widest;
+        let is_administrator = !has_unread_boundary && self.is_administrator(asker, &principal);
         let node = self.nodes.len();
-        if let Some(key) = name_key(&principal.arn).filter(|_| !is_inert) {
+        if let Some(key) = name_key(&principal.arn).filter(|_| !has_unread_boundary) {
             self.named.entry(key).or_default().push(node);
         }
-        self.nodes.push(Node { principal, id, is_administrator, is_inert, earlier: Vec::new() });
+        self.nodes.push(Node { principal, id, is_administrator, has_unread_boundary, earlier: Vec::new() });
         self.alike.take();
         self.indexes.clear();
         node
@@ -141,11 +141,11 @@ impl<'e> Graph<'e> {
             asker.has_doubt.set(asker.has_doubt.get() || is_doubted);
             is_shown || (is_doubted && asker.assume == Assume::Widest)
         };
-        let is_personal =
-            || asker.layers(principal).any(|held| held.document.read().is_ok_and(|read| read.is_personal));
+        let depends_on_caller =
+            || asker.layers(principal).any(|held| held.document.read().is_ok_and(|read| read.depends_on_caller));
         if asker.granted(principal) == 0 {
             false
-        } else if is_personal() || is_protected(principal) {
+        } else if depends_on_caller() || is_protected(principal) {
             decide()
         } else {
             *self.administrators.entry((principal.account().to_owned(), principal.documents())).or_insert_with(decide)
@@ -162,8 +162,8 @@ impl<'e> Graph<'e> {
         editor: Option<usize>,
     ) -> Vec<(usize, Vec<Hop>)> {
         let state = |one: &Principal| (one.arn.clone(), one.documents());
-        let Node { principal, is_administrator, is_inert, .. } = &self.nodes[start];
-        if *is_administrator || *is_inert || (editor.is_none() && asker.granted(principal) == 0) {
+        let Node { principal, is_administrator, has_unread_boundary, .. } = &self.nodes[start];
+        if *is_administrator || *has_unread_boundary || (editor.is_none() && asker.granted(principal) == 0) {
             return Vec::new();
         }
         let (mut seen, mut found, mut next) = (HashSet::from([state(principal)]), vec![(start, Vec::<Hop>::new())], 0);
@@ -174,7 +174,8 @@ impl<'e> Graph<'e> {
                 |hop: &&Hop| matches!(hop.step.aim, Aim::Edit(Change::Create(_) | Change::CreateEmpty(_)));
             let creators = hops.iter().filter(is_creation).map(|hop| hop.by);
             // With an editor, the edits that `start` can make to itself have been tried already.
-            let itself = Some(node).filter(|node| !self.nodes[*node].is_inert && (editor.is_none() || *node != start));
+            let itself = Some(node)
+                .filter(|node| !self.nodes[*node].has_unread_boundary && (editor.is_none() || *node != start));
             let subject = self.nodes[node].principal.clone();
             for by in editor.into_iter().chain(creators).chain(itself) {
                 let other = (by != node).then(|| self.nodes[by].principal.clone());
@@ -204,7 +205,7 @@ impl<'e> Graph<'e> {
     pub(super) fn alike(&self, asker: &Asker<'_>) -> impl Iterator<Item = (&Principal, &[usize])> {
         let alike = self.alike.get_or_init(|| {
             let (mut all, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
-            for (at, node) in self.nodes.iter().enumerate().filter(|(_, node)| !node.is_inert) {
+            for (at, node) in self.nodes.iter().enumerate().filter(|(_, node)| !node.has_unread_boundary) {
                 let place = *places.entry(asker.view(&node.principal, !0)).or_insert(all.len());
                 all.resize_with(all.len().max(place + 1), Vec::new);
                 all[place].push(at);
@@ -223,7 +224,7 @@ impl<'e> Graph<'e> {
         self.indexes[step.position].get_or_init(|| {
             // A trust policy can admit a principal that has no policies of its own.
             let is_able = |(one, _): &(&Principal, &[usize])| {
-                step.aim == Aim::Enter(Entry::Assumed)
+                step.aim == Aim::Enter(WayIn::Assumed)
                     || (step.is_within(asker.granted(one)) && asker.elsewhere(one, step).is_some())
             };
             Index::of(asker, self.alike(asker).filter(is_able), step.actions(), set_of(&step.on_target[..1]))

@@ -10,7 +10,7 @@ use super::steps::Actions;
 use crate::estate::Principal;
 
 /// For each list of patterns in an index, the ones that a search still needs. The key is the list's first pattern.
-pub(super) type Live = HashMap<usize, Vec<usize>>;
+pub(super) type RemainingPatterns = HashMap<usize, Vec<usize>>;
 
 /// Positions in `Index::patterns`, by a part of the pattern that has no wildcard.
 #[derive(Default)]
@@ -111,7 +111,7 @@ impl Index {
         &self,
         account: &str,
         arn: &str,
-        live: &mut Live,
+        live: &mut RemainingPatterns,
         mut is_wanted: impl FnMut(usize) -> bool,
     ) -> Vec<usize> {
         let (Some(own), name) = (self.accounts.get(account), last_field(arn).unwrap_or(arn)) else { return Vec::new() };

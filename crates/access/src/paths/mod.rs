@@ -21,13 +21,13 @@ use std::rc::Rc;
 
 use steadyiam_catalog::ObjectId;
 
-use crate::document::{Held, Origin};
+use crate::document::{HeldPolicy, Origin};
 use crate::estate::{Estate, Principal};
 use crate::rules::Assume;
 use asking::Asker;
 use edits::Editing;
 use graph::{Graph, Hop};
-use near::Powerful;
+use near::RolesWithPaths;
 pub use outline::Survey;
 use search::Routes;
 use steps::{Aim, name_of};
@@ -79,7 +79,7 @@ pub(crate) struct Paths<'e> {
     nodes: BTreeMap<&'e ObjectId, Vec<usize>>,
     /// The nodes for which the search may have missed a path. `None` if the budget ran out, so that any may have one.
     unfinished: Option<Routes>,
-    powerful: Powerful<'e>,
+    roles_with_paths: RolesWithPaths<'e>,
 }
 
 fn to_administrators<'e>(graph: &mut Graph<'e>, asker: &Asker<'e>) -> Vec<(String, Routes)> {
@@ -118,10 +118,12 @@ impl<'e> Paths<'e> {
             nodes.entry(id).or_default().push(at);
         }
         let reached = routes.iter().flat_map(|(_, routes)| &routes.0).map(|(node, one)| (one.distance, *node));
-        let powerful =
-            Powerful::of(&asker, BTreeSet::from_iter(reached).into_iter().filter_map(|(_, node)| graph.nodes[node].id));
+        let roles_with_paths = RolesWithPaths::of(
+            &asker,
+            BTreeSet::from_iter(reached).into_iter().filter_map(|(_, node)| graph.nodes[node].id),
+        );
         drop(editing);
-        Self { asker, graph, routes, nodes, unfinished, powerful }
+        Self { asker, graph, routes, nodes, unfinished, roles_with_paths }
     }
 
     /// Whether something is unknown, so that a search with [`Assume::Widest`] could find more paths.
@@ -130,7 +132,7 @@ impl<'e> Paths<'e> {
         let of_principals = estate.principals.values().flat_map(Principal::policies);
         let mut all = of_principals.chain(estate.resources.values().flat_map(|resource| &resource.policies));
         self.asker.has_doubt.get()
-            || self.graph.nodes.iter().any(|node| node.principal.origin.is_none() || node.is_inert)
+            || self.graph.nodes.iter().any(|node| node.principal.origin.is_none() || node.has_unread_boundary)
             || all.any(|held| held.document.read().is_err())
     }
 
@@ -155,12 +157,12 @@ impl<'e> Paths<'e> {
 
     pub(crate) fn latent(&self, id: &ObjectId) -> Option<String> {
         let actor = self.actor(id)?;
-        self.asker.latent(actor).or_else(|| self.powerful.latent(&self.asker, actor))
+        self.asker.latent(actor).or_else(|| self.roles_with_paths.latent(&self.asker, actor))
     }
 
     /// The role-passing steps for which the principal holds either `iam:PassRole` or the other actions.
     pub(crate) fn halves(&self, id: &ObjectId) -> BTreeMap<(usize, bool, &'e str), String> {
-        self.actor(id).map(|actor| self.powerful.halves(&self.asker, actor)).unwrap_or_default()
+        self.actor(id).map(|actor| self.roles_with_paths.halves(&self.asker, actor)).unwrap_or_default()
     }
 
     fn actor(&self, id: &ObjectId) -> Option<&Principal> {
@@ -181,9 +183,9 @@ impl<'e> Paths<'e> {
             self.asker.estate.resources.get(&principal(hop.to).arn).into_iter().flat_map(|role| &role.policies)
         };
         let of_hops = hops.iter().flat_map(|hop| deciding(hop.by, hop.step.actions()).chain(trust(hop)));
-        let held: Vec<&Held> = of_hops.chain(deciding(end, !0)).collect();
+        let held: Vec<&HeldPolicy> = of_hops.chain(deciding(end, !0)).collect();
         let of_parties = hops.iter().flat_map(|hop| hop.opening.origins.iter().chain(&principal(hop.to).origin));
-        let unread = |owner: &Principal, held: &Held| {
+        let unread = |owner: &Principal, held: &HeldPolicy| {
             Some(format!("{} of {} is not evaluated: {}", held.label, owner.label, held.document.read().err()?))
         };
         let mut parties = [start].into_iter().chain(hops.iter().map(|hop| hop.to)).map(principal);

@@ -10,7 +10,7 @@ use super::asking::Asker;
 use super::entries::is_protected;
 use super::index::longest_part;
 use super::object::{Object, PASSED_TO};
-use super::steps::{Aim, Entry, Step, TABLE, name_of};
+use super::steps::{Aim, Step, TABLE, WayIn, name_of};
 use crate::estate::Principal;
 
 /// The most roles that one principal is tried against.
@@ -18,7 +18,7 @@ const MOST_TARGETS: usize = 50;
 const OWN_TAGS: &str = "aws:principaltag/";
 
 /// The roles that have a path, the nearest first.
-pub(super) struct Powerful<'e> {
+pub(super) struct RolesWithPaths<'e> {
     roles: Vec<(&'e ObjectId, &'e Principal)>,
     /// The roles' paths and names, one on each line, for one substring search of all. `starts` has each line's offset.
     names: String,
@@ -31,14 +31,14 @@ fn name_in(role: &Principal) -> &str {
     role.arn.split_once(":role/").map_or("", |(_, name)| name)
 }
 
-fn passing() -> impl Iterator<Item = (&'static Step, Entry)> {
+fn passing() -> impl Iterator<Item = (&'static Step, WayIn)> {
     TABLE.steps.iter().filter_map(|step| match step.aim {
-        Aim::Enter(entry @ Entry::Passed(..)) => Some((step, entry)),
+        Aim::Enter(entry @ WayIn::Passed(..)) => Some((step, entry)),
         _ => None,
     })
 }
 
-impl<'e> Powerful<'e> {
+impl<'e> RolesWithPaths<'e> {
     pub(super) fn of(asker: &Asker<'e>, ids: impl Iterator<Item = &'e ObjectId>) -> Self {
         let trust = |role: &Principal| asker.estate.resources.get(&role.arn);
         let roles = ids.map(|id| (id, &asker.estate.principals[id])).filter(|(_, one)| trust(one).is_some());

@@ -12,7 +12,7 @@ use crate::rules::given_for;
 
 pub(super) const BOUNDARY: &str = "iam:permissionsboundary";
 pub(super) const PASSED_TO: &str = "iam:passedtoservice";
-const OF_STEPS: [&str; 3] = [ATTACHED_POLICY, BOUNDARY, PASSED_TO];
+const STEP_KEYS: [&str; 3] = [ATTACHED_POLICY, BOUNDARY, PASSED_TO];
 /// Prefixes of the condition keys that a caller's direct request lacks, unless the step sets them. The caller can
 /// choose or meet any other key.
 const ABSENT: [&str; 10] = [
@@ -90,9 +90,9 @@ impl Object {
         }
         let is_absent: fn(&str) -> bool = match (self.is_open, is_known(&&actor.tags), tags) {
             (true, false, _) => {
-                |key| is_absent(key) && !OF_STEPS.contains(&key) && !key.starts_with("aws:principaltag/")
+                |key| is_absent(key) && !STEP_KEYS.contains(&key) && !key.starts_with("aws:principaltag/")
             }
-            (true, ..) => |key| is_absent(key) && !OF_STEPS.contains(&key),
+            (true, ..) => |key| is_absent(key) && !STEP_KEYS.contains(&key),
             (_, false, _) => |key| is_absent(key) && !key.starts_with("aws:principaltag/"),
             (.., Some(_)) => |key| is_absent(key) || key.contains(":resourcetag/"),
             _ => is_absent,

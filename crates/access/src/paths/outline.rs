@@ -1,4 +1,5 @@
-//! What a policy says about the table's actions, in enough detail to tell who is alike and which questions are worth a search.
+//! What a policy says about the table's actions, in enough detail to tell who is alike and which questions are worth a
+//! search.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,7 +10,7 @@ use steadyiam_policy::access::layered::fits;
 use steadyiam_policy::{Arn, Service};
 
 use super::steps::{Actions, TABLE};
-use crate::document::{Document, Held, Library, is_allow, listed, member};
+use crate::document::{Document, DocumentPool, HeldPolicy, is_allow, listed, member};
 use crate::estate::Principal;
 
 const TIMES: [&str; 3] = ["aws:currenttime", "aws:epochtime", "aws:tokenissuetime"];
@@ -47,15 +48,15 @@ type Outlined = (Rc<Document>, Rc<Outline>);
 
 /// The outlines and stand-in policies that all the searches of one run share.
 pub struct Survey {
-    library: Library,
+    pool: DocumentPool,
     outlines: RefCell<HashMap<*const Document, Outlined>>,
     bodies: RefCell<HashMap<String, usize>>,
     /// The outline that allows everything, assumed of a policy that cannot be read.
     pub(super) widest: Rc<Outline>,
     /// A policy that denies every request dated in the past, so that an expired grant makes no path.
-    pub(super) past: Held,
-    pub(super) everything: Held,
-    pub(super) all_of_iam: Held,
+    pub(super) past: HeldPolicy,
+    pub(super) everything: HeldPolicy,
+    pub(super) all_of_iam: HeldPolicy,
 }
 
 fn actions_in(list: &Json) -> Actions {
@@ -79,10 +80,10 @@ fn may_be_target(pattern: &str) -> bool {
 impl Survey {
     /// `now` is in seconds since 1970.
     pub fn at(now: i64) -> Self {
-        let library = Library::default();
+        let pool = DocumentPool::default();
         let held = |statements: Json, label: &str| {
             let text = json!({"Version": "2012-10-17", "Statement": statements}).to_string();
-            Held::new(library.document(&text, Service::Identity), label, Vec::new())
+            HeldPolicy::new(pool.document(&text, Service::Identity), label, Vec::new())
         };
         let allowing = |action: &str| json!({"Effect": "Allow", "Action": action, "Resource": "*"});
         let before = |operator: &str, key: &str, time: i64| {
@@ -118,14 +119,14 @@ impl Survey {
             past: held(past, "the time"),
             everything: held(allowing("*"), "a policy that allows everything"),
             all_of_iam: held(allowing("iam:*"), "a policy that allows all of IAM"),
-            library,
+            pool,
             outlines: RefCell::default(),
             bodies: RefCell::default(),
         }
     }
 
-    pub(super) fn unknown(&self, label: &str, why: &str) -> Held {
-        Held::new(self.library.unknown(why), label, Vec::new())
+    pub(super) fn unknown(&self, label: &str, why: &str) -> HeldPolicy {
+        HeldPolicy::new(self.pool.unknown(why), label, Vec::new())
     }
 
     /// The document's outline, cached. It is empty if the document cannot be read.
@@ -187,18 +188,18 @@ impl Outline {
 }
 
 impl Line {
-    pub(super) fn is_personal(&self) -> bool {
+    pub(super) fn depends_on_caller(&self) -> bool {
         self.reads_tags || self.reads_name || !self.callers.is_empty()
     }
 
     /// Appends all that this statement's conditions can see of the caller.
-    pub(super) fn describe(&self, caller: &Principal, likeness: &mut String) {
+    pub(super) fn describe(&self, caller: &Principal, caller_traits: &mut String) {
         for pattern in &self.callers {
             let (is_like, is_equal) = (fits(pattern, &caller.arn), pattern.eq_ignore_ascii_case(&caller.arn));
-            likeness.push(char::from(b'0' + u8::from(is_like) + 2 * u8::from(is_equal)));
+            caller_traits.push(char::from(b'0' + u8::from(is_like) + 2 * u8::from(is_equal)));
         }
-        likeness.extend(self.reads_tags.then(|| format!("{:?}", caller.tags)));
-        likeness.extend(self.reads_name.then_some(caller.arn.as_str()));
+        caller_traits.extend(self.reads_tags.then(|| format!("{:?}", caller.tags)));
+        caller_traits.extend(self.reads_name.then_some(caller.arn.as_str()));
     }
 }
 

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::asking::Asker;
 use super::edits::{Editing, editable};
 use super::graph::{Graph, Hop};
-use super::index::{Index, Live};
+use super::index::{Index, RemainingPatterns};
 use super::search::Routes;
-use super::steps::{Aim, Holder, TABLE, set_of};
-use crate::estate::Role;
+use super::steps::{Aim, IdentityKind, TABLE, set_of};
+use crate::estate::PrincipalKind;
 
 /// A class of editors, with each principal that they can edit and the variants that they can make of it.
 pub(super) struct Edited {
@@ -19,7 +19,7 @@ pub(super) struct Edited {
 }
 
 /// An index of the nodes without a path that may be able to edit a user, or a role, as `of` says.
-fn editors(graph: &Graph<'_>, asker: &Asker<'_>, has_path: &HashSet<usize>, of: Holder) -> Index {
+fn editors(graph: &Graph<'_>, asker: &Asker<'_>, has_path: &HashSet<usize>, of: IdentityKind) -> Index {
     let steps = TABLE.steps.iter().filter(|step| matches!(step.aim, Aim::Edit(change) if change.reaches(of)));
     let (all, first) = steps.fold((0, 0), |(all, first), step| (all | step.actions(), first | set_of(&step.on_target)));
     let pathless = |nodes: &[usize]| Vec::from_iter(nodes.iter().copied().filter(|node| !has_path.contains(node)));
@@ -39,16 +39,18 @@ pub(super) fn add_edited<'e>(
     let principals = &asker.estate.principals;
     let pathless = graph.nodes.iter().enumerate().filter(|(node, _)| !has_path.contains(node));
     let subjects = pathless.filter_map(|(at, node)| Some((at, &principals[node.id?])));
-    let subjects = Vec::from_iter(subjects.filter(|(_, one)| one.role == Role::Caller));
+    let subjects = Vec::from_iter(subjects.filter(|(_, one)| one.kind == PrincipalKind::Caller));
     let mut all = Vec::new();
-    for (index, kind) in [Holder::User, Holder::Role].map(|kind| (editors(graph, asker, has_path, kind), kind)) {
+    for (index, kind) in
+        [IdentityKind::User, IdentityKind::Role].map(|kind| (editors(graph, asker, has_path, kind), kind))
+    {
         let new =
             |nodes: &Vec<usize>| Edited { editors: nodes.clone(), subjects: BTreeMap::new(), is_unfinished: false };
         let mut edited = Vec::from_iter(index.classes.iter().map(new));
-        let mut live = Live::new();
+        let mut live = RemainingPatterns::new();
         // Any user can be added to a group, so whoever can edit a group is a possible editor of every user.
         let mut through_groups = BTreeMap::<&str, BTreeSet<usize>>::new();
-        for group in principals.values().filter(|one| one.role == Role::Group && kind == Holder::User) {
+        for group in principals.values().filter(|one| one.kind == PrincipalKind::Group && kind == IdentityKind::User) {
             through_groups.entry(group.account()).or_default().extend(index.holding(
                 group.account(),
                 &group.arn,
@@ -56,7 +58,7 @@ pub(super) fn add_edited<'e>(
                 |_| true,
             ));
         }
-        for (node, subject) in subjects.iter().filter(|(_, one)| one.is_user() == (kind == Holder::User)) {
+        for (node, subject) in subjects.iter().filter(|(_, one)| one.is_user() == (kind == IdentityKind::User)) {
             let arns = [subject.arn.as_str()].into_iter().chain(editable(subject).map(|(arn, _)| &**arn));
             let is_open = |class: usize| !edited[class].is_unfinished;
             let mut classes =

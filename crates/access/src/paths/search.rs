@@ -9,8 +9,8 @@ use steadyiam_policy::Arn;
 use super::asking::Asker;
 use super::entries::Opening;
 use super::graph::{Graph, Hop, name_key};
-use super::index::{Index, Live};
-use super::steps::{Aim, Entry, Step, TABLE};
+use super::index::{Index, RemainingPatterns};
+use super::steps::{Aim, Step, TABLE, WayIn};
 use crate::rules::{Assume, Target};
 
 /// What expanding one node costs of the work budget.
@@ -37,7 +37,7 @@ struct Search<'s, 'e> {
     /// By step and class, the nodes that may still be unreached.
     waiting: HashMap<(usize, usize), Vec<usize>>,
     /// By step, the index's patterns that are still worth looking at.
-    live: HashMap<usize, Live>,
+    live: HashMap<usize, RemainingPatterns>,
 }
 
 impl Routes {
@@ -97,7 +97,7 @@ impl Search<'_, '_> {
             let Aim::Enter(entry) = step.aim else { continue };
             for opening in asker.openings(step, entry, id, &node.principal).into_iter().map(Rc::new) {
                 let hop = Hop { step, by: to, to, opening, actions: step.on_target[0].clone().into() };
-                if entry == Entry::Assumed { self.through_trust(hop) } else { self.through_holders(hop) }
+                if entry == WayIn::Assumed { self.through_trust(hop) } else { self.through_holders(hop) }
             }
         }
     }
@@ -187,7 +187,8 @@ impl Search<'_, '_> {
         };
         let target = Target::of(role, asker.estate);
         let layers = Vec::from_iter(role.policies.iter().chain(target.controls()));
-        let is_personal = layers.iter().any(|held| asker.outline(held).lines.iter().any(|line| line.is_personal()));
+        let depends_on_caller =
+            layers.iter().any(|held| asker.outline(held).lines.iter().any(|line| line.depends_on_caller()));
         for account in &accounts {
             let is_direct = is_open && *account == role.owner;
             let list = if is_direct { LET_IN_DIRECTLY } else { step.position };
@@ -197,13 +198,14 @@ impl Search<'_, '_> {
                 let (mut nodes, mut answers) = (std::mem::take(self.waiting(list, index, class)), HashMap::new());
                 let is_named = |node: &usize| named.iter().any(|(other, _)| other == node);
                 let first = nodes.iter().rfind(|node| !is_named(node));
-                if is_personal || first.is_some_and(|node| may_assume(*node, None)) {
+                if depends_on_caller || first.is_some_and(|node| may_assume(*node, None)) {
                     asker.spend(nodes.len());
                     nodes.retain(|node| {
-                        let likeness = asker.likeness(layers.iter().copied(), !0, &graph.nodes[*node].principal);
+                        let caller_traits =
+                            asker.caller_traits(layers.iter().copied(), !0, &graph.nodes[*node].principal);
                         let mut is_allowed =
-                            || *answers.entry(likeness.clone()).or_insert_with(|| may_assume(*node, None));
-                        if !self.is_settled(*node) && !is_named(node) && (!is_personal || is_allowed()) {
+                            || *answers.entry(caller_traits.clone()).or_insert_with(|| may_assume(*node, None));
+                        if !self.is_settled(*node) && !is_named(node) && (!depends_on_caller || is_allowed()) {
                             self.take(*node, &hop);
                         }
                         !self.is_settled(*node)

@@ -10,11 +10,11 @@ use steadyiam_catalog::implied::WorkloadKind::{
 
 use Aim::{Edit, Enter};
 use Change::{
-    Attach, AttachNew, Create, CreateEmpty, DeleteDeny, DetachDeny, Join, JoinAndWrite, Leave, Rebound, Revert,
-    Rewrite, Unbound, Write,
+    Attach, AttachNew, Create, CreateEmpty, DeleteDeny, DetachDeny, Join, JoinAndWrite, JoinNewAndWrite, Leave,
+    Rebound, Revert, Rewrite, Unbound, Write,
 };
-use Entry::{Assumed, Federated, Passed, Retrusted, Running, SignedIn};
-use Holder::{Group, Role, User};
+use IdentityKind::{Group, Role, User};
+use WayIn::{Assumed, Federated, Passed, Retrusted, Running, SignedIn};
 
 /// A set of the table's actions, with one bit for each.
 pub(super) type Actions = u128;
@@ -22,15 +22,16 @@ pub(super) type Actions = u128;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Aim {
     /// Acting as another principal.
-    Enter(Entry),
+    Enter(WayIn),
     /// Changing what a principal holds. That only helps someone who can act as that principal.
     Edit(Change),
 }
 
 /// A way to act as another principal, with its precondition on the target.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Entry {
+pub(super) enum WayIn {
     Assumed,
+    /// The caller rewrites the role's trust policy, and then assumes the role.
     Retrusted,
     /// The role must trust the SAML provider.
     Federated,
@@ -62,26 +63,35 @@ pub(super) enum Needing {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Change {
-    Write(Holder),
-    Attach(Holder),
-    AttachNew(Holder),
+    /// Writes an inline policy.
+    Write(IdentityKind),
+    Attach(IdentityKind),
+    /// Creates a managed policy, and attaches it.
+    AttachNew(IdentityKind),
     Join,
+    /// Gives a managed policy a new default version.
     Rewrite,
+    /// Makes a stored version of a managed policy its default.
     Revert,
-    Unbound(Holder),
-    Rebound(Holder),
-    DeleteDeny(Holder),
-    DetachDeny(Holder),
+    /// Removes the permissions boundary.
+    Unbound(IdentityKind),
+    /// Replaces the permissions boundary with one that allows everything.
+    Rebound(IdentityKind),
+    DeleteDeny(IdentityKind),
+    DetachDeny(IdentityKind),
+    /// Leaves a group that has a Deny.
     Leave,
     /// Creates a principal, and gives it everything in the same step.
-    Create(Holder),
-    CreateEmpty(Holder),
+    Create(IdentityKind),
+    CreateEmpty(IdentityKind),
     /// Joins an existing group, and gives the group everything in the same step.
-    JoinAndWrite(bool),
+    JoinAndWrite,
+    /// Like `JoinAndWrite`, for a group that the step creates.
+    JoinNewAndWrite,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Holder {
+pub(super) enum IdentityKind {
     User,
     Role,
     Group,
@@ -173,8 +183,8 @@ const ROWS: &[(Aim, &str, &str)] = &[
     (Edit(Create(User)), "create {} that allows everything", "iam:CreateUser + CreateAccessKey / CreateLoginProfile + PutUserPolicy / AttachUserPolicy"),
     (Edit(CreateEmpty(Role)), "create {}", "iam:CreateRole"),
     (Edit(CreateEmpty(User)), "create {}", "iam:CreateUser + CreateAccessKey / CreateLoginProfile"),
-    (Edit(JoinAndWrite(false)), "add {}, and give that everything", "iam:AddUserToGroup + PutGroupPolicy / AttachGroupPolicy"),
-    (Edit(JoinAndWrite(true)), "add {}, and give that everything", "iam:CreateGroup + AddUserToGroup + PutGroupPolicy / AttachGroupPolicy"),
+    (Edit(JoinAndWrite), "add {}, and give that everything", "iam:AddUserToGroup + PutGroupPolicy / AttachGroupPolicy"),
+    (Edit(JoinNewAndWrite), "add {}, and give that everything", "iam:CreateGroup + AddUserToGroup + PutGroupPolicy / AttachGroupPolicy"),
     (Edit(Unbound(User)), "remove the boundary of {}", "iam:DeleteUserPermissionsBoundary"),
     (Edit(Unbound(Role)), "remove the boundary of {}", "iam:DeleteRolePermissionsBoundary"),
     (Edit(Rebound(User)), "replace the boundary of {}", "iam:PutUserPermissionsBoundary"),
@@ -251,28 +261,28 @@ impl Step {
 
 impl Change {
     /// The kind of identity whose own policies or boundary the change is made to.
-    pub(super) fn holder(self) -> Option<Holder> {
+    pub(super) fn holder(self) -> Option<IdentityKind> {
         match self {
             Write(kind) | Attach(kind) | AttachNew(kind) | Unbound(kind) | Rebound(kind) => Some(kind),
             DeleteDeny(kind) | DetachDeny(kind) => Some(kind),
-            Join | JoinAndWrite(_) | Leave => Some(Group),
+            Join | JoinAndWrite | JoinNewAndWrite | Leave => Some(Group),
             Rewrite | Revert | Create(_) | CreateEmpty(_) => None,
         }
     }
 
     /// Whether the change only adds to what a principal's policies allow.
     pub(super) fn is_adding(self) -> bool {
-        matches!(self, Write(_) | Attach(_) | AttachNew(_) | Join | JoinAndWrite(_))
+        matches!(self, Write(_) | Attach(_) | AttachNew(_) | Join | JoinAndWrite | JoinNewAndWrite)
     }
 
     /// Whether the change can give more access to an existing user, or role, as `kind` says.
-    pub(super) fn reaches(self, kind: Holder) -> bool {
+    pub(super) fn reaches(self, kind: IdentityKind) -> bool {
         !matches!(self, Create(_) | CreateEmpty(_))
             && self.holder().is_none_or(|own| own == kind || (own, kind) == (Group, User))
     }
 }
 
-impl Holder {
+impl IdentityKind {
     pub(super) fn noun(self) -> &'static str {
         ["user", "role", "group"][self as usize]
     }

@@ -12,7 +12,7 @@ use steadyiam_policy::access::{Answer, Callers, Request};
 use super::escalation::Escalation;
 pub(super) use super::escalation::{NEW, OLD};
 use super::finding::{Finding, Kind, Severity};
-use crate::document::{Document, Held, Proof, beyond};
+use crate::document::{Document, HeldPolicy, Safeguard, beyond};
 use crate::estate::{Estate, Level, Principal, Resource};
 use crate::inventory::Moment;
 use crate::paths::Survey;
@@ -51,15 +51,15 @@ fn paired<'e, T: Clone>(found: [Option<&'e T>; 2], emptied: impl Fn(&T) -> Optio
 }
 
 /// `given`, once for each way of failing the condition, such as no external id and a wrong one.
-pub(super) fn lacking(proof: Proof, given: &Given) -> Vec<Given> {
-    let values: &[&[Option<&str>]] = match proof {
-        Proof::ExternalId => &[&[None], &[Some("a-guess")]],
-        Proof::SecondFactor => &[&[None, None], &[Some("false"), None]],
-        Proof::Source => &[&[None, Some(STRANGER), Some(STRANGER), Some("o-stranger")]],
+pub(super) fn lacking(safeguard: Safeguard, given: &Given) -> Vec<Given> {
+    let values: &[&[Option<&str>]] = match safeguard {
+        Safeguard::ExternalId => &[&[None], &[Some("a-guess")]],
+        Safeguard::SecondFactor => &[&[None, None], &[Some("false"), None]],
+        Safeguard::Source => &[&[None, Some(STRANGER), Some(STRANGER), Some("o-stranger")]],
     };
     let with = |values: &&[Option<&str>]| {
         let mut given = given.clone();
-        let pairs = proof.keys().iter().zip(*values);
+        let pairs = safeguard.keys().iter().zip(*values);
         given.context.extend(pairs.map(|(key, value)| ((*key).to_owned(), Vec::from_iter(value.map(str::to_owned)))));
         given
     };
@@ -68,11 +68,11 @@ pub(super) fn lacking(proof: Proof, given: &Given) -> Vec<Given> {
 
 /// A finding for each policy that cannot be read: first those that are added, then those that are removed. A removed
 /// one matters if its holder `stays`, since it may have had a Deny.
-pub(super) fn unreadable(old: &[Held], new: &[Held], stays: bool) -> [Vec<Finding>; 2] {
-    let about = |finding: Finding, held: &Held| {
+pub(super) fn unreadable(old: &[HeldPolicy], new: &[HeldPolicy], stays: bool) -> [Vec<Finding>; 2] {
+    let about = |finding: Finding, held: &HeldPolicy| {
         Finding { about: Some(Rc::as_ptr(&held.document)), ..finding }.caused_by([held])
     };
-    let unknown = |held: &Held| Some(about(Finding::unknown(&held.label, held.document.read().err()?), held));
+    let unknown = |held: &HeldPolicy| Some(about(Finding::unknown(&held.label, held.document.read().err()?), held));
     let came = Vec::from_iter(beyond(new, old).into_iter().filter_map(unknown));
     let went = beyond(old, new)
         .into_iter()
@@ -158,7 +158,7 @@ impl<'e> Comparison<'e> {
 
     /// Searches for a request that satisfies `term`. `changed` are the policies that the question is about: if an
     /// earlier search gave up on one of them, this one is not run.
-    pub(super) fn ask(&self, term: &Term<'_>, given: &Given, callers: Callers<'_>, changed: &[&Held]) -> Answer {
+    pub(super) fn ask(&self, term: &Term<'_>, given: &Given, callers: Callers<'_>, changed: &[&HeldPolicy]) -> Answer {
         let keys = || changed.iter().map(|held| Rc::as_ptr(&held.document));
         if let Some(why) = keys().find_map(|key| self.undecided.borrow().get(&key).cloned()) {
             return Answer::Unknown(why);
@@ -174,8 +174,8 @@ impl<'e> Comparison<'e> {
 
     /// A request in `within`, by the principal on the resource at `key`, that is allowed at `to` and denied at the
     /// other moment.
-    pub(super) fn crossing(&self, principal: &Pair<'_, Principal>, key: &str, to: usize, within: Term<'_>) -> Answer {
-        self.crossing_given(principal, key, to, within, self.given(principal))
+    pub(super) fn difference(&self, principal: &Pair<'_, Principal>, key: &str, to: usize, within: Term<'_>) -> Answer {
+        self.difference_given(principal, key, to, within, self.given(principal))
     }
 
     /// Whether this very request is allowed at `to` and denied at the other moment. `None` if its caller is not in
@@ -187,14 +187,14 @@ impl<'e> Comparison<'e> {
         for (key, value) in &request.context {
             given.context.entry(key.to_ascii_lowercase()).or_insert_with(|| value.values().to_vec());
         }
-        Some(self.crossing_given(&principal, key, to, Term::ALWAYS, given).witness().is_some())
+        Some(self.difference_given(&principal, key, to, Term::ALWAYS, given).witness().is_some())
     }
 
     pub(super) fn in_view(&self, arn: &str) -> Option<Pair<'e, Principal>> {
         self.estates.iter().rev().find_map(|estate| estate.id_of(arn)).map(|id| self.principal(id))
     }
 
-    fn crossing_given(
+    fn difference_given(
         &self,
         principal: &Pair<'_, Principal>,
         key: &str,
@@ -214,11 +214,7 @@ impl<'e> Comparison<'e> {
             let target = Target::of(resource, self.estates[at]);
             target.add_context(&mut given);
             scope = target.scope();
-            self.side(at, principal, Reading::PLAIN).allowed_on(
-                &target,
-                principal.account() == resource.owner,
-                Reading::PLAIN,
-            )
+            self.side(at, principal, Reading::PLAIN).allowed_on(&target, principal.account(), Reading::PLAIN)
         });
         find_example(&(within & allowed[to].clone() & !allowed[1 - to].clone() & scope), &given, Callers::All)
     }

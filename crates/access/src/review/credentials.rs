@@ -25,7 +25,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         let finding = if let Some(requests) = is_administrator(Assume::Neutral) {
             let finding =
                 Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with administrator access"));
-            Finding { origins: Vec::new(), ..finding.citing(&acting.identity, &requests[0], true) }
+            Finding { origins: Vec::new(), ..finding.citing_allow(&acting.identity, &requests[0]) }
         } else if comparison.escalation.has_path(&acting.arn) {
             Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with a path to administrator access"))
         } else if is_administrator(Assume::Widest).is_some() {

@@ -7,13 +7,13 @@ use steadyiam_policy::access::Request;
 use steadyiam_policy::access::layered::{Action, Level};
 use steadyiam_policy::quoted;
 
-use crate::document::{Cited, Document, Held, Origin};
+use crate::document::{Cited, Document, HeldPolicy, Origin};
 use crate::inventory::Moment;
 use crate::paths::Path;
 use crate::rulebook::Rule;
 
 /// The most subjects that a summary names.
-const NAMED: usize = 2;
+const MOST_NAMED_SUBJECTS: usize = 2;
 
 const IN_THE_PAST: [(&str, &str); 5] = [
     ("will no longer", "ceased to"),
@@ -79,6 +79,12 @@ pub struct Finding {
     pub(super) names_action: bool,
     /// The policy that causes the finding. Findings on all its holders are merged into one.
     pub(super) about: Option<*const Document>,
+}
+
+#[derive(PartialEq)]
+enum Effect {
+    Allow,
+    Deny,
 }
 
 impl Severity {
@@ -148,19 +154,30 @@ impl Finding {
         Self { example: Some(request.clone()), ..self }
     }
 
-    pub(super) fn caused_by<'a>(mut self, all: impl IntoIterator<Item = &'a Held>) -> Self {
+    pub(super) fn caused_by<'a>(mut self, all: impl IntoIterator<Item = &'a HeldPolicy>) -> Self {
         self.origins.extend(all.into_iter().flat_map(|held| &held.origins).cloned());
         self
     }
 
     /// Cites the first Allow in `all` that applies to `request`, and adds the resources behind it as causes. A
     /// statement that is cited already stays.
-    pub(super) fn citing<'a>(self, all: impl IntoIterator<Item = &'a Held>, request: &Request, allows: bool) -> Self {
-        self.citing_beyond(&Vec::from_iter(all), &[], request, allows)
+    pub(super) fn citing_allow<'a>(self, all: impl IntoIterator<Item = &'a HeldPolicy>, request: &Request) -> Self {
+        self.citing_beyond(&Vec::from_iter(all), &[], request, Effect::Allow)
+    }
+
+    /// Like [`Self::citing_allow`], for the first Deny.
+    pub(super) fn citing_deny<'a>(self, all: impl IntoIterator<Item = &'a HeldPolicy>, request: &Request) -> Self {
+        self.citing_beyond(&Vec::from_iter(all), &[], request, Effect::Deny)
+    }
+
+    /// Like [`Self::citing_allow`], but passes over a statement that `others` have too.
+    pub(super) fn citing_new_allow(self, all: &[&HeldPolicy], others: &[&HeldPolicy], request: &Request) -> Self {
+        self.citing_beyond(all, others, request, Effect::Allow)
     }
 
     /// Cites the first statement in `all` that has `effect` on `request`, and that `others` do not have too.
-    pub(super) fn citing_beyond(self, all: &[&Held], others: &[&Held], request: &Request, allows: bool) -> Self {
+    fn citing_beyond(self, all: &[&HeldPolicy], others: &[&HeldPolicy], request: &Request, effect: Effect) -> Self {
+        let allows = effect == Effect::Allow;
         let had = Vec::from_iter(others.iter().flat_map(|held| held.cite(request)).map(|cited| cited.statement));
         let is_new =
             |cited: &Cited| cited.allows == allows && (cited.statement.is_null() || !had.contains(&cited.statement));
@@ -179,7 +196,7 @@ impl Finding {
 
     /// Drops the example and other details if any policy in `asked` is sensitive, since a value in a request can come
     /// from any policy that was searched.
-    pub(super) fn hidden_if<'a>(mut self, asked: impl IntoIterator<Item = &'a Held>) -> Self {
+    pub(super) fn hidden_if<'a>(mut self, asked: impl IntoIterator<Item = &'a HeldPolicy>) -> Self {
         if asked.into_iter().any(|held| held.document.is_sensitive.get()) {
             (self.example, self.unbarred, self.note, self.is_sensitive) = (None, None, None, true);
             self.actions.clear();
@@ -217,7 +234,9 @@ impl Finding {
     pub fn summary(&self, moment: Moment) -> String {
         let subjects = match &self.subjects[..] {
             [first, second] => format!("{first} and {second}"),
-            all if all.len() > NAMED => format!("{} and {} more", all[..NAMED].join(", "), all.len() - NAMED),
+            all if all.len() > MOST_NAMED_SUBJECTS => {
+                format!("{} and {} more", all[..MOST_NAMED_SUBJECTS].join(", "), all.len() - MOST_NAMED_SUBJECTS)
+            }
             all => all.concat(),
         };
         let (first, rest) = subjects.split_at(subjects.ceil_char_boundary(1));

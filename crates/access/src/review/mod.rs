@@ -1,7 +1,7 @@
 //! What changes between two estates, by principal and by resource.
 //!
-//! A request's answer can change only if the caller's side does, or the resource's. Each side is searched alone, and whatever
-//! is found is then put to both.
+//! A request's answer can change only if the caller's side does, or the resource's. Each side is searched alone, and
+//! whatever is found is then put to both.
 
 mod comparison;
 mod credentials;

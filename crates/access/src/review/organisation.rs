@@ -5,11 +5,11 @@ use steadyiam_policy::access::{Answer, Callers};
 
 use super::comparison::{Comparison, NEW, OLD, unreadable};
 use super::finding::{Finding, Kind, Severity};
-use crate::document::{Held, beyond};
+use crate::document::{HeldPolicy, beyond};
 use crate::estate::Level;
-use crate::rules::{Reading, always_allowed};
+use crate::rules::{FullAccess, Reading, always_allowed};
 
-fn controls(levels: &[&Level]) -> Vec<Held> {
+fn controls(levels: &[&Level]) -> Vec<HeldPolicy> {
     levels.iter().flat_map(|level| level.service_controls.iter().chain(&level.resource_controls)).cloned().collect()
 }
 
@@ -63,33 +63,35 @@ fn compare(comparison: &Comparison<'_>, levels: [Vec<&Level>; 2], existed: bool)
         return unknown;
     }
     let ask = |term: Term<'_>| comparison.ask(&(term & !always_allowed()), &Given::default(), Callers::All, &changed);
-    let of_callers = |at: usize, is_strict: bool| {
+    let of_callers = |at: usize, full_access: FullAccess| {
         let denied = Reading::PLAIN.denies(levels[at].iter().flat_map(|level| &level.service_controls));
-        denied | !Reading::PLAIN.within_levels(&levels[at], is_strict)
+        denied | !Reading::PLAIN.within_levels(&levels[at], full_access)
     };
     let of_resources = |at: usize| Reading::PLAIN.denies(levels[at].iter().flat_map(|level| &level.resource_controls));
-    let crossing =
-        |to: usize| (of_callers(to, true) & !of_callers(1 - to, true)) | (of_resources(to) & !of_resources(1 - to));
+    let of_callers_strictly = |at: usize| of_callers(at, FullAccess::ReplacedByAllows);
+    let difference = |to: usize| {
+        (of_callers_strictly(to) & !of_callers_strictly(1 - to)) | (of_resources(to) & !of_resources(1 - to))
+    };
     let mut found = Vec::new();
-    match if existed { ask(crossing(OLD)) } else { Answer::No } {
+    match if existed { ask(difference(OLD)) } else { Answer::No } {
         Answer::No => {}
         Answer::Unknown(why) => found.push(Finding::unknown("a change to a control policy", &why)),
         Answer::Yes(request) => {
             let finding = Finding::new(Severity::High, Kind::Guardrail, "will be under weaker control policies");
             let finding =
-                finding.citing(went.iter().copied(), &request, false).citing(came.iter().copied(), &request, true);
+                finding.citing_deny(went.iter().copied(), &request).citing_allow(came.iter().copied(), &request);
             found.push(Finding { unbarred: Some(*request), ..finding });
         }
     }
-    let is_locked = |at: usize| ask(!of_callers(at, false)) == Answer::No;
+    let is_locked = |at: usize| ask(!of_callers(at, FullAccess::Attached)) == Answer::No;
     let lost = match is_locked(NEW) && !is_locked(OLD) {
         true => {
             Some(Finding::new(Severity::High, Kind::Lockout, "will be locked out: the control policies allow nothing"))
         }
         false => existed.then(|| Finding::new(Severity::Low, Kind::Loss, "will be under stricter control policies")),
     };
-    if let Some((finding, Answer::Yes(request))) = lost.map(|finding| (finding, ask(crossing(NEW)))) {
-        found.push(finding.citing(came.iter().copied(), &request, false).showing(&request));
+    if let Some((finding, Answer::Yes(request))) = lost.map(|finding| (finding, ask(difference(NEW)))) {
+        found.push(finding.citing_deny(came.iter().copied(), &request).showing(&request));
     }
     let with_causes = |finding: Finding| finding.caused_by(changed.iter().copied()).hidden_if(old.iter().chain(&new));
     found.into_iter().map(with_causes).collect()

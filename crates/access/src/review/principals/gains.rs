@@ -6,7 +6,7 @@ use steadyiam_policy::access::Answer;
 use steadyiam_policy::access::layered::{Naming, Term};
 
 use super::Review;
-use crate::document::{Held, beyond, documents};
+use crate::document::{HeldPolicy, beyond, documents};
 use crate::powers::{Powers, unnamed_action};
 use crate::review::comparison::{NEW, OLD};
 use crate::review::finding::{Finding, Kind, Severity};
@@ -30,7 +30,7 @@ impl Review<'_, '_> {
             false if is_secret => ("all of a service's actions".to_owned(), Term::Actions(named)),
             false => (named.join(", "), Term::Actions(named)),
         };
-        let example = self.crossing(NEW, Term::Any(requests), &[]).witness().cloned();
+        let example = self.difference(NEW, Term::Any(requests), &[]).witness().cloned();
         (
             Some(Finding {
                 example,
@@ -42,8 +42,8 @@ impl Review<'_, '_> {
 
     /// A finding for a principal that is an administrator already, but under conditions that the plan loosens, such as
     /// a source address or a date. It comes with the requests that it covers.
-    pub(super) fn unconditioned(&self) -> (Option<Finding>, Term<'static>) {
-        let Answer::Yes(request) = self.crossing(NEW, unnamed_action(self.latest()), &[]) else {
+    pub(super) fn loosened_administrator(&self) -> (Option<Finding>, Term<'static>) {
+        let Answer::Yes(request) = self.difference(NEW, unnamed_action(self.latest()), &[]) else {
             return (None, Term::NEVER);
         };
         let finding =
@@ -54,13 +54,14 @@ impl Review<'_, '_> {
     /// A finding for each new policy that grants something beyond `shown` and the examples of the `graver` findings.
     pub(super) fn gains(&self, shown: &Term<'static>, graver: &[Finding]) -> Vec<Finding> {
         let [old, new] = self.lists(|one| &one.identity);
-        let told = graver.iter().filter(|finding| {
+        let reported = graver.iter().filter(|finding| {
             finding.kind == Kind::Path || (finding.kind == Kind::Guardrail && finding.unbarred.is_none())
         });
-        let told = Term::Actions(told.filter_map(|finding| Some(finding.example.as_ref()?.action.clone())).collect());
-        let gain = |held: &Held| {
-            let within = Reading::PLAIN.grants([held], Naming::Any) & !shown.clone() & !told.clone();
-            let finding = match self.crossing(NEW, within.clone(), &[held]) {
+        let reported =
+            Term::Actions(reported.filter_map(|finding| Some(finding.example.as_ref()?.action.clone())).collect());
+        let gain = |held: &HeldPolicy| {
+            let within = Reading::PLAIN.grants([held], Naming::Any) & !shown.clone() & !reported.clone();
+            let finding = match self.difference(NEW, within.clone(), &[held]) {
                 Answer::No => return None,
                 Answer::Yes(request) => Finding {
                     names_action: true,
@@ -87,10 +88,10 @@ impl Review<'_, '_> {
             || came.iter().any(|held| held.document.read().is_ok_and(|read| read.denies));
         let lost = Finding::new(Severity::Low, Kind::Loss, "will lose access");
         let answer = match is_limited || !went.is_empty() {
-            true => self.crossing(OLD, Term::ALWAYS, &came),
+            true => self.difference(OLD, Term::ALWAYS, &came),
             false => Answer::No,
         };
-        match if answer == Answer::No && is_limited { self.crossing_by_grant(OLD, Term::ALWAYS) } else { answer } {
+        match if answer == Answer::No && is_limited { self.difference_by_grant(OLD, Term::ALWAYS) } else { answer } {
             Answer::Yes(request) => Some(Finding { names_action: true, ..lost.showing(&request) }),
             _ => (self.pair[NEW].is_none() && went.iter().any(|held| held.document.read().is_err())).then_some(lost),
         }

@@ -4,7 +4,7 @@ use steadyiam_policy::access::layered::{Given, Term};
 use steadyiam_policy::access::{Answer, Callers};
 
 use super::Review;
-use crate::document::{Proof, beyond, documents};
+use crate::document::{Safeguard, beyond, documents};
 use crate::review::comparison::{NEW, OLD, lacking};
 use crate::review::finding::{Finding, Kind, Severity};
 use crate::rules::{Reading, Side, always_allowed};
@@ -28,8 +28,8 @@ impl Review<'_, '_> {
             Answer::Unknown(why) => return Some(Finding::unknown("a change to a Deny or a boundary", &why)),
             Answer::Yes(request) => request,
         };
-        let gained = Some(self.crossing(NEW, term, &went)).filter(|answer| answer.witness().is_some());
-        let example = gained.unwrap_or_else(|| self.crossing_by_grant(NEW, Term::ALWAYS)).witness().cloned();
+        let gained = Some(self.difference(NEW, term, &went)).filter(|answer| answer.witness().is_some());
+        let example = gained.unwrap_or_else(|| self.difference_by_grant(NEW, Term::ALWAYS)).witness().cloned();
         let request = example.clone().unwrap_or(*request);
         let by_deny =
             self.lists(|one| &one.identity)[OLD].iter().flat_map(|held| held.cite(&request)).any(|cited| !cited.allows);
@@ -43,12 +43,12 @@ impl Review<'_, '_> {
 
     pub(super) fn second_factor(&self) -> Option<Finding> {
         let [old, new] = [OLD, NEW].map(|at| self.held(at));
-        old.iter().find(|held| held.document.without(Proof::SecondFactor).is_some())?;
-        let had_with_it = self.allowed(OLD, Reading::without(Proof::SecondFactor));
+        old.iter().find(|held| held.document.without(Safeguard::SecondFactor).is_some())?;
+        let had_with_it = self.allowed(OLD, Reading::without(Safeguard::SecondFactor));
         let term = self.allowed(NEW, Reading::PLAIN) & !self.allowed(OLD, Reading::PLAIN) & had_with_it;
         let ask =
             |given: Given| self.comparison.ask(&term, &given, Callers::All, &beyond(&new, &old)).witness().cloned();
-        let request = lacking(Proof::SecondFactor, &self.given).into_iter().find_map(ask)?;
+        let request = lacking(Safeguard::SecondFactor, &self.given).into_iter().find_map(ask)?;
         Some(Finding::new(Severity::High, Kind::Guardrail, "will no longer need MFA").showing(&request))
     }
 }

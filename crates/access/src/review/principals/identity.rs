@@ -6,7 +6,7 @@
 use steadyiam_policy::access::layered::fits;
 
 use super::Review;
-use crate::document::Held;
+use crate::document::HeldPolicy;
 use crate::review::comparison::NEW;
 use crate::review::finding::{Finding, Kind, Severity};
 
@@ -20,7 +20,7 @@ impl Review<'_, '_> {
         if tags.is_empty() && names.is_empty() {
             return None;
         }
-        let tells_apart = |held: &&Held| {
+        let tells_apart = |held: &&HeldPolicy| {
             let differs = |(key, [old, new]): &(&str, [&String; 2])| {
                 held.document.values_of(key).iter().any(|pattern| fits(pattern, old) != fits(pattern, new))
             };

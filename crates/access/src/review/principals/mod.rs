@@ -1,6 +1,6 @@
 //! Findings from changes on each principal's own side: its identity policies, boundary and control policies.
 
-mod crossing;
+mod difference;
 mod gains;
 mod guardrails;
 mod identity;
@@ -16,8 +16,8 @@ use steadyiam_policy::access::layered::{Given, Term};
 
 use super::comparison::{Comparison, NEW, OLD, Pair, unreadable};
 use super::finding::{Finding, Kind, Severity};
-use crate::document::{Document, Held, beyond, documents};
-use crate::estate::{Principal, Role};
+use crate::document::{Document, HeldPolicy, beyond, documents};
+use crate::estate::{Principal, PrincipalKind};
 use crate::inventory::Moment;
 use crate::powers::Powers;
 use crate::rules::{Assume, Reading, Side, is_service_linked};
@@ -43,7 +43,7 @@ struct Context<'e> {
     /// For each principal's ARN, and for `*`, the resources whose policies name it.
     naming: HashMap<&'e str, Vec<&'e str>>,
     /// The resources' policies that have a condition on the caller, after the plan.
-    conditional: Vec<&'e Held>,
+    conditional: Vec<&'e HeldPolicy>,
 }
 
 impl<'e> Context<'e> {
@@ -72,7 +72,8 @@ pub(super) fn broken_rules(comparison: &Comparison<'_>) -> Vec<Finding> {
         let pair = comparison.principal(id);
         let review = Review::of(comparison, &pair, &context);
         // In an audit, a group or a policy cannot break a rule itself. Only its holders can.
-        let is_idle = comparison.moment == Moment::Stored && !matches!(review.latest().role, Role::Caller | Role::Key);
+        let is_idle = comparison.moment == Moment::Stored
+            && !matches!(review.latest().kind, PrincipalKind::Caller | PrincipalKind::Key);
         if !is_idle && review.least_reported().is_some() && review.has_change() {
             all.extend(review.broken_rules().into_iter().map(|finding| review.attributed(finding)));
         }
@@ -111,8 +112,8 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
     let said = |finding: &Finding| {
         (finding.severity, finding.kind, finding.origins.first().map(|origin| origin.address.clone()))
     };
-    let told: HashSet<_> = all.iter().map(said).collect();
-    all.extend(of_unseen.into_iter().filter(|finding| !told.contains(&said(finding))));
+    let reported: HashSet<_> = all.iter().map(said).collect();
+    all.extend(of_unseen.into_iter().filter(|finding| !reported.contains(&said(finding))));
     all
 }
 
@@ -126,15 +127,15 @@ impl<'c, 'e> Review<'c, 'e> {
         self.pair.iter().flatten().next_back().expect("it exists before or after")
     }
 
-    fn lists(&self, of: fn(&Principal) -> &[Held]) -> [&[Held]; 2] {
+    fn lists(&self, of: fn(&Principal) -> &[HeldPolicy]) -> [&[HeldPolicy]; 2] {
         [OLD, NEW].map(|at| self.pair[at].as_deref().map_or(&[][..], of))
     }
 
-    fn held(&self, at: usize) -> Vec<Held> {
+    fn held(&self, at: usize) -> Vec<HeldPolicy> {
         self.pair[at].iter().flat_map(|principal| principal.policies()).cloned().collect()
     }
 
-    fn controls(&self, at: usize) -> Vec<Held> {
+    fn controls(&self, at: usize) -> Vec<HeldPolicy> {
         self.comparison.levels(at, self.latest()).iter().flat_map(|level| &level.service_controls).cloned().collect()
     }
 
@@ -146,13 +147,13 @@ impl<'c, 'e> Review<'c, 'e> {
     fn changed_tags(&self) -> Vec<&String> {
         let [Some(old), Some(new)] = self.pair else { return Vec::new() };
         let keys = old.tags.keys().chain(new.tags.keys().filter(|key| !old.tags.contains_key(*key)));
-        keys.filter(|key| old.tags.get(*key) != new.tags.get(*key) && new.role == Role::Caller).collect()
+        keys.filter(|key| old.tags.get(*key) != new.tags.get(*key) && new.kind == PrincipalKind::Caller).collect()
     }
 
     /// The principal before and after, if its name or its path changes.
     fn changed_arn(&self) -> Option<[&Principal; 2]> {
         let [Some(old), Some(new)] = self.pair else { return None };
-        (old.arn != new.arn && new.role == Role::Caller && !new.arn.contains('<')).then_some([old, new])
+        (old.arn != new.arn && new.kind == PrincipalKind::Caller && !new.arn.contains('<')).then_some([old, new])
     }
 
     fn has_change(&self) -> bool {
@@ -166,16 +167,16 @@ impl<'c, 'e> Review<'c, 'e> {
     /// only for its holders that are not in view.
     fn least_reported(&self) -> Option<Severity> {
         let [old, new] = [OLD, NEW].map(|at| self.pair[at].as_deref());
-        match self.latest().role {
-            Role::Caller => Some(Severity::Low),
+        match self.latest().kind {
+            PrincipalKind::Caller => Some(Severity::Low),
             // Only a change to the key's own policy counts. Its user's changes and new keys are reported elsewhere.
-            Role::Key => {
+            PrincipalKind::Key => {
                 let [before, after] = self.lists(|key| &key.boundary).map(documents);
                 (old.is_some() && new.is_some() && before != after).then_some(Severity::Low)
             }
             _ if self.latest().holders == 0 => Some(Severity::Low),
-            Role::Group => None,
-            Role::Policy => match old.filter(|_| new.is_some())? {
+            PrincipalKind::Group => None,
+            PrincipalKind::Policy => match old.filter(|_| new.is_some())? {
                 Principal { attachment_count: Some(count), holders, .. } => (count > holders).then_some(Severity::Low),
                 _ => Some(Severity::Unknown),
             },
@@ -184,12 +185,12 @@ impl<'c, 'e> Review<'c, 'e> {
 
     fn profile(&self) -> Option<Profile> {
         let all = [self.held(OLD), self.held(NEW), self.controls(OLD), self.controls(NEW)].concat();
-        let is_personal = all.iter().any(|held| held.document.read().is_ok_and(|read| read.is_personal));
+        let depends_on_caller = all.iter().any(|held| held.document.read().is_ok_and(|read| read.depends_on_caller));
         let latest = self.latest();
-        let is_alike = !is_personal
+        let is_alike = !depends_on_caller
             && self.changed_arn().is_none()
             && self.changed_tags().is_empty()
-            && latest.role == Role::Caller
+            && latest.kind == PrincipalKind::Caller
             && !self.context.naming.contains_key(latest.arn.as_str());
         let is_special = latest.origin.is_none() || is_service_linked(&latest.arn);
         is_alike.then(|| {
@@ -206,7 +207,7 @@ impl<'c, 'e> Review<'c, 'e> {
     fn attributed(&self, mut finding: Finding) -> Finding {
         let (principal, [old, new]) = (self.latest(), [OLD, NEW].map(|at| self.held(at)));
         let (came, went) = (beyond(&new, &old), beyond(&old, &new));
-        let is_caller = matches!(principal.role, Role::Caller | Role::Key);
+        let is_caller = matches!(principal.kind, PrincipalKind::Caller | PrincipalKind::Key);
         for request in finding.example.iter_mut().chain(&mut finding.unbarred) {
             request.principal = is_caller.then(|| principal.arn.clone());
         }
@@ -218,27 +219,27 @@ impl<'c, 'e> Review<'c, 'e> {
                 .example
                 .clone()
                 .into_iter()
-                .fold(finding, |finding, request| finding.citing_beyond(&held, &went, &request, true));
+                .fold(finding, |finding, request| finding.citing_new_allow(&held, &went, &request));
         }
         finding = match (finding.kind, finding.unbarred.clone(), finding.example.clone()) {
             (_, Some(request), _) => {
-                finding.citing(went.iter().copied(), &request, false).citing(came.iter().copied(), &request, true)
+                finding.citing_deny(went.iter().copied(), &request).citing_allow(came.iter().copied(), &request)
             }
-            (Kind::Loss, _, Some(request)) => finding.citing(came.iter().copied(), &request, false).citing(
-                went.iter().copied().chain(&old),
-                &request,
-                true,
-            ),
-            (_, _, Some(request)) => finding.citing(came.iter().copied().chain(&new), &request, true),
+            (Kind::Loss, _, Some(request)) => finding
+                .citing_deny(came.iter().copied(), &request)
+                .citing_allow(went.iter().copied().chain(&old), &request),
+            (_, _, Some(request)) => finding.citing_allow(came.iter().copied().chain(&new), &request),
             _ => finding,
         };
-        finding.subjects = vec![match principal.role {
-            Role::Policy if principal.holders > 0 => format!("holders of {} that are not in view", principal.label),
-            Role::Policy => format!("whoever holds {}", principal.label),
-            Role::Group => format!("whoever gets {}", principal.label),
+        finding.subjects = vec![match principal.kind {
+            PrincipalKind::Policy if principal.holders > 0 => {
+                format!("holders of {} that are not in view", principal.label)
+            }
+            PrincipalKind::Policy => format!("whoever holds {}", principal.label),
+            PrincipalKind::Group => format!("whoever gets {}", principal.label),
             _ => principal.label.clone(),
         }];
-        if principal.role == Role::Policy { &mut finding.resources } else { &mut finding.principals }
+        if principal.kind == PrincipalKind::Policy { &mut finding.resources } else { &mut finding.principals }
             .push(principal.arn.clone());
         let controls = [self.controls(OLD), self.controls(NEW)].concat();
         let others = came
@@ -270,7 +271,7 @@ impl<'c, 'e> Review<'c, 'e> {
         let mut found = Vec::new();
         if let Some(requests) = new.as_ref().filter(|_| !was_administrator).and_then(Powers::as_administrator) {
             let shown = requests.iter().map(|request| Term::Actions(vec![request.action.clone()]));
-            let example = self.crossing(NEW, Term::Any(shown.collect()), &[]).witness().cloned();
+            let example = self.difference(NEW, Term::Any(shown.collect()), &[]).witness().cloned();
             let finding = Finding::new(Severity::Critical, Kind::Admin, "will have administrator access");
             found.push(Finding {
                 example: example.or(requests.into_iter().next().filter(|_| !self.has_own_change())),
@@ -280,26 +281,26 @@ impl<'c, 'e> Review<'c, 'e> {
         let is_administrator = !found.is_empty();
         let unknown = self.unknown(was_administrator || is_administrator);
         // A policy that cannot be read may still grant all that seems to be lost.
-        let is_legible = unknown.iter().all(|finding| finding.severity != Severity::Unknown);
+        let is_readable = unknown.iter().all(|finding| finding.severity != Severity::Unknown);
         found.extend(unknown);
         if self.has_own_change() && self.pair.iter().all(Option::is_some) {
             found.extend(
-                self.guardrail().filter(|_| is_legible || !self.gets_unreadable()).or_else(|| self.second_factor()),
+                self.guardrail().filter(|_| is_readable || !self.gets_unreadable()).or_else(|| self.second_factor()),
             );
         }
         found.extend(path);
         if let Some(new) = new.filter(|_| !is_administrator) {
             let (whole, shown) =
-                if was_administrator { self.unconditioned() } else { self.whole_services(&new, old.as_ref()) };
+                if was_administrator { self.loosened_administrator() } else { self.whole_services(&new, old.as_ref()) };
             // A finding on a lost guardrail already says that the conditions are looser.
-            let is_told = was_administrator && found.iter().any(|finding| finding.kind == Kind::Guardrail);
-            found.extend(whole.filter(|_| !is_told));
+            let is_reported = was_administrator && found.iter().any(|finding| finding.kind == Kind::Guardrail);
+            found.extend(whole.filter(|_| !is_reported));
             let doubt = new.doubt.get().filter(|_| old.as_ref().is_none_or(|old| old.doubt.get().is_none()));
             found.extend(doubt.map(|why| Finding::unknown("a change to a policy", why)));
             found.extend(self.gains(&shown, &found));
         }
         found.extend(self.changed_identity());
-        if self.has_own_change() && is_legible {
+        if self.has_own_change() && is_readable {
             found.extend(self.loss());
         }
         found

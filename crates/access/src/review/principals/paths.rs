@@ -5,7 +5,7 @@ use steadyiam_policy::access::Request;
 use steadyiam_policy::access::layered::Term;
 
 use super::Review;
-use crate::estate::Role;
+use crate::estate::PrincipalKind;
 use crate::paths::{Path, PathStep};
 use crate::review::comparison::NEW;
 use crate::review::finding::{Finding, Kind, Severity, changes};
@@ -15,7 +15,7 @@ impl Review<'_, '_> {
     /// policy, can open a path.
     pub(super) fn path(&self, id: &ObjectId) -> Option<Finding> {
         let (escalation, principal) = (&self.comparison.escalation, self.pair[NEW].as_deref()?);
-        if principal.is_minio() || (principal.role != Role::Caller && !self.has_own_change()) {
+        if principal.is_minio() || (principal.kind != PrincipalKind::Caller && !self.has_own_change()) {
             return None;
         }
         if let Some(path) = escalation.new_path(id) {
@@ -88,10 +88,10 @@ impl Review<'_, '_> {
     fn newly_allowed(&self, step: &PathStep) -> Option<Request> {
         let of = |action: &str| Term::Actions(vec![action.to_owned()]);
         if step.actions == ["sts:AssumeRole"] {
-            return self.comparison.crossing(self.pair, &step.to.arn, NEW, of(step.actions[0])).witness().cloned();
+            return self.comparison.difference(self.pair, &step.to.arn, NEW, of(step.actions[0])).witness().cloned();
         }
         let on_target = of(step.actions[0]) & Term::ResourceTypes(vec![step.resource.clone()]);
         let mut all = [on_target].into_iter().chain(step.actions[1..].iter().map(|action| of(action)));
-        all.find_map(|within| self.crossing(NEW, within, &[]).witness().cloned())
+        all.find_map(|within| self.difference(NEW, within, &[]).witness().cloned())
     }
 }

@@ -17,8 +17,8 @@ impl Review<'_, '_> {
     }
 
     fn allowed_only_at(&self, at: usize, within: Term<'static>) -> Answer {
-        match self.crossing(at, within.clone(), &[]) {
-            Answer::No => self.crossing_by_grant(at, within),
+        match self.difference(at, within.clone(), &[]) {
+            Answer::No => self.difference_by_grant(at, within),
             answer => answer,
         }
     }

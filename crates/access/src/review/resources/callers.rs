@@ -8,16 +8,22 @@ use steadyiam_policy::access::layered::{Given, Naming, Term};
 use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::{Review, caller_of};
-use crate::document::{Held, Proof};
-use crate::estate::Nature;
+use crate::document::{HeldPolicy, Safeguard};
+use crate::estate::ResourceKind;
 use crate::review::comparison::{NEW, OLD, unreadable};
 use crate::review::finding::{Finding, Kind, Severity};
-use crate::rules::{ANONYMOUS, Reading};
+use crate::rules::{ANONYMOUS, Reading, is_made_up_account};
 
 /// The most callers that are listed for one resource. One more finding then stands for all the others.
 const MOST_CALLERS: usize = 50;
-/// The start of the accounts that the search makes up.
-const STRANGE_ACCOUNT: &str = "9999888877";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outsiders {
+    /// Principals of other accounts.
+    Accounts,
+    /// Those, and also services and identity providers.
+    All,
+}
 
 pub(super) fn account_of(principal: &str) -> Option<&str> {
     Arn::parse(principal).filter(|_| !principal.contains("-provider/"))?.account_id()
@@ -34,7 +40,7 @@ impl Review<'_, '_> {
                 .collect());
         }
         let reading = self.reading();
-        let mut found = self.outsiders(reading, true)?;
+        let mut found = self.outsiders(reading, Outsiders::All)?;
         let tenants = self.tenants();
         let callers = Vec::from_iter(tenants.iter().filter_map(|one| Some(caller_of(one.example.as_ref()?))));
         found.retain(|one| one.example.as_ref().is_none_or(|request| !callers.contains(&caller_of(request))));
@@ -44,7 +50,8 @@ impl Review<'_, '_> {
         for (finding, power) in found.iter_mut().filter(|one| one.kind != Kind::Unknown).zip(power.iter().cycle()) {
             // Whether the caller could assume the role before with another external id, or has a path of its own.
             let is_already = |request: &Request| {
-                let before = self.admits(OLD, Reading::without(Proof::ExternalId)) & !self.admits(OLD, Reading::PLAIN);
+                let before =
+                    self.admits(OLD, Reading::without(Safeguard::ExternalId)) & !self.admits(OLD, Reading::PLAIN);
                 // If the caller is in view and its path is new, that is a finding on the caller.
                 self.comparison.escalation.has_path(caller_of(request)) || self.holds_for(before, request)
             };
@@ -60,9 +67,11 @@ impl Review<'_, '_> {
 
     /// The clause that ends a sentence about a role that is, or can become, an administrator.
     fn power(&self) -> Option<&'static str> {
-        match self.latest().nature {
-            Nature::Role if self.comparison.is_administrator(self.key) => Some(", and it has administrator access"),
-            Nature::Role => {
+        match self.latest().kind {
+            ResourceKind::Role if self.comparison.is_administrator(self.key) => {
+                Some(", and it has administrator access")
+            }
+            ResourceKind::Role => {
                 self.comparison.escalation.has_path(self.key).then_some(", and it can become an administrator")
             }
             _ => None,
@@ -71,7 +80,7 @@ impl Review<'_, '_> {
 
     /// For an audit: findings on whom the resource admits from the public and from other accounts.
     pub(super) fn exposure(&self) -> Vec<Finding> {
-        let is_closed = |held: &Held| {
+        let is_closed = |held: &HeldPolicy| {
             let is_own = |name: &str| name == self.latest().owner || account_of(name) == Some(&self.latest().owner);
             held.document.read().is_ok()
                 && held.document.names().into_iter().all(is_own)
@@ -82,7 +91,10 @@ impl Review<'_, '_> {
         }
         let search = || match self.public()?.or_else(|| self.guests()) {
             Some(public) if public.severity == Severity::Critical => Ok(vec![public]),
-            waiting => Ok([Vec::from_iter(waiting), self.outsiders(Reading::PLAIN, false)?, self.tenants()].concat()),
+            waiting => {
+                Ok([Vec::from_iter(waiting), self.outsiders(Reading::PLAIN, Outsiders::Accounts)?, self.tenants()]
+                    .concat())
+            }
         };
         let mut found = search().unwrap_or_else(|why: String| vec![Finding::unknown("its policy", &why)]);
         found.retain(|finding| finding.kind != Kind::Gain);
@@ -98,55 +110,59 @@ impl Review<'_, '_> {
     fn public(&self) -> Result<Option<Finding>, String> {
         let waiting =
             Finding::new(Severity::High, Kind::Public, "will have a public grant that only a block holds back");
-        if let Some(request) = self.found(self.crossing(NEW, self.reading()), Callers::Public)? {
+        if let Some(request) = self.found(self.difference(NEW, self.reading()), Callers::Public)? {
             let (resource, blocks) =
                 (self.latest(), self.targets[NEW].as_ref().map(|target| target.blocks).unwrap_or_default());
-            let is_refused =
-                |held: &&Held| match resource.acls.iter().any(|(acl, other)| *acl == Acl::Public && other.is(held)) {
-                    true => blocks.block_public_acls,
-                    false => blocks.block_public_policy,
-                };
+            let is_refused = |held: &&HeldPolicy| match resource
+                .acls
+                .iter()
+                .any(|(acl, other)| *acl == Acl::Public && other.has_same_text(held))
+            {
+                true => blocks.block_public_acls,
+                false => blocks.block_public_policy,
+            };
             // A public access block refuses only new writes, so it stops the grant only if the plan writes it.
-            let is_planned = |held: &Held| held.origins.iter().any(|origin| origin.is_planned);
+            let is_planned = |held: &HeldPolicy| held.origins.iter().any(|origin| origin.is_planned);
             let written =
                 self.changed(NEW).into_iter().filter(|held| held.cite(&request).iter().any(|cited| cited.allows));
             if written.clone().next().is_some() && written.clone().all(|held| is_planned(held) && is_refused(&held)) {
-                return Ok(Some(waiting.citing(written, &request, true)));
+                return Ok(Some(waiting.citing_allow(written, &request)));
             }
             let predicate = match request.principal.as_deref().and_then(|name| Some(name.split_once("-provider/")?.1)) {
                 Some(issuer) => format!(
                     "will be open to anyone with a token from {}",
-                    self.discreetly(issuer.to_owned(), "a public issuer")
+                    self.unless_sensitive(issuer.to_owned(), "a public issuer")
                 ),
                 None => "will be open to anyone".to_owned(),
             };
             return Ok(Some(Finding::new(Severity::Critical, Kind::Public, predicate).showing(&request)));
         }
-        if self.latest().nature != Nature::Bucket {
+        if self.latest().kind != ResourceKind::Bucket {
             return Ok(None);
         }
         let [had, has] = [OLD, NEW]
             .map(|at| Reading::PLAIN.grants(&self.grants[at], Naming::Any) & !Reading::PLAIN.denies(&self.grants[at]));
-        Ok(self.found(has & !had, Callers::Public)?.map(|request| waiting.citing(self.changed(NEW), &request, true)))
+        Ok(self.found(has & !had, Callers::Public)?.map(|request| waiting.citing_allow(self.changed(NEW), &request)))
     }
 
     /// Findings on the callers from outside the resource's account that newly get in.
-    fn outsiders(&self, reading: Reading, has_services: bool) -> Result<Vec<Finding>, String> {
+    fn outsiders(&self, reading: Reading, which: Outsiders) -> Result<Vec<Finding>, String> {
         let own = self.own_accounts();
         let (mut accounts, mut names, mut found) = (own.clone(), vec![ANONYMOUS.to_owned()], Vec::<Finding>::new());
         let logging = Term::InAccounts(LOAD_BALANCER_ACCOUNTS.map(str::to_owned).into())
             & Term::Actions(vec!["s3:PutObject".to_owned()]);
-        let but_logs = if self.latest().nature == Nature::Bucket { !logging } else { Term::ALWAYS };
-        for (callers, among) in
-            [(Callers::Outside(&own), but_logs)].into_iter().chain(has_services.then_some((Callers::All, Term::ALWAYS)))
+        let but_logs = if self.latest().kind == ResourceKind::Bucket { !logging } else { Term::ALWAYS };
+        for (callers, among) in [(Callers::Outside(&own), but_logs)]
+            .into_iter()
+            .chain((which == Outsiders::All).then_some((Callers::All, Term::ALWAYS)))
         {
             let others = |accounts: &[String], names: &[String]| {
                 among.clone() & !Term::InAccounts(accounts.into()) & !Term::Named(names.into())
             };
-            while let Some(request) = self.found(self.crossing(NEW, reading) & others(&accounts, &names), callers)? {
+            while let Some(request) = self.found(self.difference(NEW, reading) & others(&accounts, &names), callers)? {
                 let (name, is_outside) = (caller_of(&request).to_owned(), matches!(callers, Callers::Outside(_)));
                 let is_stranger = name == "example.amazonaws.com"
-                    || account_of(&name).is_some_and(|id| id.starts_with(STRANGE_ACCOUNT) && !self.mentions(id));
+                    || account_of(&name).is_some_and(|id| is_made_up_account(id) && !self.mentions(id));
                 let is_last = is_stranger || found.len() >= MOST_CALLERS;
                 let (severity, kind, whom) = match (is_last, is_outside) {
                     (true, true) => {
@@ -172,12 +188,15 @@ impl Review<'_, '_> {
     /// The severity and kind of a gain by one caller from outside the resource's account, and words for that caller.
     fn rating(&self, name: &str, callers: Callers<'_>) -> Result<(Severity, Kind, String), String> {
         let is_outside = matches!(callers, Callers::Outside(_));
-        let gain = |whom: String| (Severity::Medium, Kind::Gain, self.discreetly(whom, "more callers"));
-        let foreign = |whom: String| (Severity::High, Kind::CrossAccount, self.discreetly(whom, "another account"));
-        let unknown =
-            |whom: String| (Severity::Unknown, Kind::Unknown, self.discreetly(whom, "a caller that is not known"));
-        let beyond_ids =
-            |id: &str| self.crossing(NEW, Reading::without(Proof::ExternalId)) & Term::InAccounts(vec![id.to_owned()]);
+        let gain = |whom: String| (Severity::Medium, Kind::Gain, self.unless_sensitive(whom, "more callers"));
+        let foreign =
+            |whom: String| (Severity::High, Kind::CrossAccount, self.unless_sensitive(whom, "another account"));
+        let unknown = |whom: String| {
+            (Severity::Unknown, Kind::Unknown, self.unless_sensitive(whom, "a caller that is not known"))
+        };
+        let beyond_ids = |id: &str| {
+            self.difference(NEW, Reading::without(Safeguard::ExternalId)) & Term::InAccounts(vec![id.to_owned()])
+        };
         // An ACL names an account by its canonical id or its e-mail address.
         let is_account = name.len() == 64 || name.contains('@') || (is_outside && !name.contains("::cloudfront:"));
         Ok(match account_of(name) {
@@ -210,7 +229,7 @@ impl Review<'_, '_> {
     }
 
     pub(super) fn admitting(&self, whom: &str) -> String {
-        if self.latest().nature == Nature::Role {
+        if self.latest().kind == ResourceKind::Role {
             format!("will trust {whom}")
         } else {
             format!("will give access to {whom}")
@@ -229,7 +248,7 @@ impl Review<'_, '_> {
     pub(super) fn insiders(&self, to: usize, reading: Reading) -> Result<Vec<Finding>, String> {
         let (mut names, mut found) = (Vec::new(), Vec::new());
         let finding = |whom: String, request: &Request| {
-            let whom = self.discreetly(whom, "principals of its own account");
+            let whom = self.unless_sensitive(whom, "principals of its own account");
             match to {
                 NEW => Finding::new(Severity::Medium, Kind::Gain, self.admitting(&whom)).showing(request),
                 _ => {
@@ -237,9 +256,9 @@ impl Review<'_, '_> {
                 }
             }
         };
-        while self.latest().nature != Nature::MinioBucket {
+        while self.latest().kind != ResourceKind::MinioBucket {
             let Some(request) =
-                self.found(self.crossing_within(to, reading) & !Term::Named(names.clone()), Callers::All)?
+                self.found(self.difference_in_own_account(to, reading) & !Term::Named(names.clone()), Callers::All)?
             else {
                 break;
             };
@@ -248,14 +267,14 @@ impl Review<'_, '_> {
                 // A new key's default policy leaves access to identity policies, as any new resource does. That is no
                 // gain.
                 let is_default =
-                    self.latest().nature == Nature::Key && self.pair[OLD].is_none() && !self.latest().has_document;
-                let is_told = !is_default || names.len() >= MOST_CALLERS;
-                found.extend(is_told.then(|| finding("principals of its own account".to_owned(), &request)));
+                    self.latest().kind == ResourceKind::Key && self.pair[OLD].is_none() && !self.latest().has_document;
+                let is_reported = !is_default || names.len() >= MOST_CALLERS;
+                found.extend(is_reported.then(|| finding("principals of its own account".to_owned(), &request)));
                 break;
             }
             match self.comparison.in_view(&name) {
-                _ if self.told.contains(&(name.as_str(), self.key, to == OLD)) => {}
-                Some(pair) => match self.comparison.crossing(&pair, self.key, to, Term::ALWAYS) {
+                _ if self.reported.contains(&(name.as_str(), self.key, to == OLD)) => {}
+                Some(pair) => match self.comparison.difference(&pair, self.key, to, Term::ALWAYS) {
                     Answer::Yes(request) => {
                         found.extend(pair.iter().flatten().next_back().map(|one| finding(one.label.clone(), &request)))
                     }

@@ -7,11 +7,11 @@ use steadyiam_policy::access::layered::{Given, Term};
 use steadyiam_policy::access::{Answer, Callers};
 
 use super::Review;
-use crate::document::Proof;
-use crate::estate::{Block, Nature};
+use crate::document::Safeguard;
+use crate::estate::{Block, ResourceKind};
 use crate::review::comparison::{NEW, OLD, lacking};
 use crate::review::finding::{Finding, Kind, Severity};
-use crate::rules::{Reading, Side};
+use crate::rules::{Reading, Side, Unseen};
 
 /// A finding on the flags of a public access block that are turned off. Where the old block is not in view, every flag
 /// may have been on.
@@ -40,19 +40,19 @@ impl Review<'_, '_> {
         })
     }
 
-    pub(super) fn dropped_proof(&self) -> Option<Finding> {
-        let proofs = [
-            (Proof::ExternalId, Kind::Guardrail, "will no longer ask for an external id"),
-            (Proof::SecondFactor, Kind::Guardrail, "will no longer ask for MFA"),
-            (Proof::Source, Kind::CrossAccount, "will admit a service on behalf of any account"),
+    pub(super) fn dropped_safeguard(&self) -> Option<Finding> {
+        let safeguards = [
+            (Safeguard::ExternalId, Kind::Guardrail, "will no longer ask for an external id"),
+            (Safeguard::SecondFactor, Kind::Guardrail, "will no longer ask for MFA"),
+            (Safeguard::Source, Kind::CrossAccount, "will admit a service on behalf of any account"),
         ];
-        proofs.into_iter().find_map(|(proof, kind, predicate)| {
-            self.grants[OLD].iter().find(|held| held.document.without(proof).is_some())?;
+        safeguards.into_iter().find_map(|(safeguard, kind, predicate)| {
+            self.grants[OLD].iter().find(|held| held.document.without(safeguard).is_some())?;
             let term = self.admits(NEW, Reading::PLAIN)
                 & !self.admits(OLD, Reading::PLAIN)
-                & self.admits(OLD, Reading::without(proof));
+                & self.admits(OLD, Reading::without(safeguard));
             let ask = |given: Given| self.ask_given(term.clone(), &given, Callers::All).witness().cloned();
-            let request = lacking(proof, &self.given).into_iter().find_map(ask)?;
+            let request = lacking(safeguard, &self.given).into_iter().find_map(ask)?;
             Some(Finding::new(Severity::High, kind, predicate).showing(&request))
         })
     }
@@ -61,11 +61,12 @@ impl Review<'_, '_> {
         let owner = &self.latest().owner;
         let callers = if is_stand_in_account(owner) { Term::OfAws } else { Term::InAccounts(vec![owner.clone()]) };
         let administering = |at: usize| {
-            let allowed = Side::unseen(true, true).allowed_on(self.targets[at].as_ref()?, true, Reading::PLAIN);
+            let target = self.targets[at].as_ref()?;
+            let allowed = Side::unseen(Unseen::Privileged).allowed_on(target, &target.resource.owner, Reading::PLAIN);
             Some(self.ask(allowed & callers.clone() & Term::Actions(vec!["kms:PutKeyPolicy".to_owned()]), Callers::All))
         };
         let is_locked =
-            self.latest().nature == Nature::Key && self.latest().has_document && administering(NEW)? == Answer::No;
+            self.latest().kind == ResourceKind::Key && self.latest().has_document && administering(NEW)? == Answer::No;
         let before = is_locked.then(|| administering(OLD)).filter(|before| *before != Some(Answer::No))?;
         let finding = Finding::new(Severity::High, Kind::Lockout, "will have nobody who can change its policy");
         Some(Finding { example: before.and_then(|answer| answer.witness().cloned()), ..finding })

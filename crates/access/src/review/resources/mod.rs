@@ -13,9 +13,9 @@ use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::comparison::{Comparison, NEW, OLD, Pair, unreadable};
 use super::finding::{Finding, Kind, Severity};
-use crate::document::{Document, Held, Origin, Proof, beyond};
-use crate::estate::{Nature, Resource};
-use crate::rules::{Reading, Side, Target};
+use crate::document::{Document, HeldPolicy, Origin, Safeguard, beyond};
+use crate::estate::{Resource, ResourceKind};
+use crate::rules::{Reading, Side, Target, Unseen};
 use guardrails::lifted;
 
 struct Review<'c, 'e> {
@@ -23,11 +23,11 @@ struct Review<'c, 'e> {
     key: &'c str,
     pair: &'c Pair<'e, Resource>,
     targets: [Option<Target<'c>>; 2],
-    grants: [Vec<Held>; 2],
+    grants: [Vec<HeldPolicy>; 2],
     given: Given,
     /// The caller and resource of each example in the principals' findings, and whether it is a loss. These are not
     /// reported again from the resource's side.
-    told: &'c HashSet<(&'c str, &'c str, bool)>,
+    reported: &'c HashSet<(&'c str, &'c str, bool)>,
 }
 
 fn caller_of(request: &Request) -> &str {
@@ -40,17 +40,17 @@ pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> 
         .iter()
         .filter(|finding| finding.kind != Kind::Rule)
         .filter_map(|finding| Some((finding.example.as_ref()?, finding.kind == Kind::Loss)));
-    let told = examples.filter_map(|(request, is_loss)| {
+    let reported = examples.filter_map(|(request, is_loss)| {
         Some((caller_of(request), new.resource_at(&request.action, &request.resource)?.0.as_str(), is_loss))
     });
-    let (told, mut all, mut known) = (told.collect(), Vec::new(), HashMap::new());
+    let (reported, mut all, mut known) = (reported.collect(), Vec::new(), HashMap::new());
     for account in new.blocks.keys().chain(old.blocks.keys().filter(|id| !new.blocks.contains_key(*id))) {
         let finding = lifted(old.blocks.get(account), new.blocks.get(account));
         all.extend(finding.map(|finding| Finding { subjects: vec![format!("account {account}")], ..finding }));
     }
     for key in new.resources.keys().chain(old.resources.keys().filter(|key| !new.resources.contains_key(*key))) {
         let pair = comparison.resource(key);
-        let review = Review::of(comparison, key, &pair, &told);
+        let review = Review::of(comparison, key, &pair, &reported);
         let found = match review.profile() {
             Some(profile) => known
                 .entry(profile)
@@ -67,10 +67,10 @@ pub(super) fn review(comparison: &Comparison<'_>, of_principals: &[Finding]) -> 
 
 /// What is open to the public or to other accounts, and what breaks a rule.
 pub(super) fn audit(comparison: &Comparison<'_>) -> [Vec<Finding>; 2] {
-    let (told, mut all) = (HashSet::new(), [Vec::new(), Vec::new()]);
+    let (reported, mut all) = (HashSet::new(), [Vec::new(), Vec::new()]);
     for key in comparison.estates[NEW].resources.keys() {
         let pair = comparison.resource(key);
-        let review = Review::of(comparison, key, &pair, &told);
+        let review = Review::of(comparison, key, &pair, &reported);
         for (list, found) in all.iter_mut().zip([review.exposure(), review.broken_rules()]) {
             list.extend(found.into_iter().map(|finding| review.attributed(finding)));
         }
@@ -83,14 +83,14 @@ impl<'c, 'e> Review<'c, 'e> {
         comparison: &'c Comparison<'e>,
         key: &'c str,
         pair: &'c Pair<'e, Resource>,
-        told: &'c HashSet<(&'c str, &'c str, bool)>,
+        reported: &'c HashSet<(&'c str, &'c str, bool)>,
     ) -> Self {
         let targets =
             [OLD, NEW].map(|at| pair[at].as_deref().map(|resource| Target::of(resource, comparison.estates[at])));
         let grants = [OLD, NEW].map(|at| pair[at].as_deref().map_or(Vec::new(), Resource::all_grants));
         let mut given = Given::default();
         targets.iter().flatten().for_each(|target| target.add_context(&mut given));
-        Self { comparison, key, pair, targets, grants, given, told }
+        Self { comparison, key, pair, targets, grants, given, reported }
     }
 
     fn latest(&self) -> &Resource {
@@ -104,7 +104,7 @@ impl<'c, 'e> Review<'c, 'e> {
         let is_plain =
             trust.document.read().is_ok() && trust.document.names().is_empty() && !trust.document.mentions("resource");
         let is_uncontrolled = self.targets.iter().flatten().all(|target| target.controls().next().is_none());
-        (resource.nature == Nature::Role && self.pair[OLD].is_none() && is_plain && is_uncontrolled)
+        (resource.kind == ResourceKind::Role && self.pair[OLD].is_none() && is_plain && is_uncontrolled)
             .then(|| (resource.owner.clone(), Rc::as_ptr(&trust.document)))
     }
 
@@ -115,7 +115,7 @@ impl<'c, 'e> Review<'c, 'e> {
         finding
     }
 
-    fn changed(&self, at: usize) -> Vec<&Held> {
+    fn changed(&self, at: usize) -> Vec<&HeldPolicy> {
         beyond(&self.grants[at], &self.grants[1 - at])
     }
 
@@ -133,13 +133,13 @@ impl<'c, 'e> Review<'c, 'e> {
         let (resource, [went, came]) = (self.latest(), [OLD, NEW].map(|at| self.changed(at)));
         let is_loss = matches!(finding.kind, Kind::Loss | Kind::Lockout);
         if let Some(request) = finding.unbarred.clone() {
-            finding = finding.citing(went.iter().copied(), &request, false);
+            finding = finding.citing_deny(went.iter().copied(), &request);
         }
         if let Some(request) = finding.example.clone() {
             let at = if is_loss { OLD } else { NEW };
-            finding = if is_loss { finding.citing(came.iter().copied(), &request, false) } else { finding };
-            finding = finding.citing_beyond(&self.changed(at), &self.changed(1 - at), &request, true);
-            finding = finding.citing(self.changed(at).into_iter().chain(&self.grants[at]), &request, true);
+            finding = if is_loss { finding.citing_deny(came.iter().copied(), &request) } else { finding };
+            finding = finding.citing_new_allow(&self.changed(at), &self.changed(1 - at), &request);
+            finding = finding.citing_allow(self.changed(at).into_iter().chain(&self.grants[at]), &request);
             // A caller in view may lack the identity policy that it also needs, and then the example is dropped. The
             // finding stands, since the caller's account can add that policy at any time.
             if self.comparison.confirms(&request, self.key, at) == Some(false) {
@@ -170,7 +170,7 @@ impl<'c, 'e> Review<'c, 'e> {
     }
 
     /// `name` if no policy here is sensitive, and otherwise `instead`.
-    fn discreetly(&self, name: String, instead: &str) -> String {
+    fn unless_sensitive(&self, name: String, instead: &str) -> String {
         if self.grants.iter().flatten().any(|held| held.document.is_sensitive.get()) {
             instead.to_owned()
         } else {
@@ -188,7 +188,7 @@ impl<'c, 'e> Review<'c, 'e> {
         match self.comparison.ask(&(term.clone() & scope), given, callers, &changed) {
             // A part of the resource's ARN is not known, so the policy's `Resource` may not match it. Ask on any
             // resource.
-            Answer::No if !resource.has_certain_arn() && resource.nature != Nature::Role => {
+            Answer::No if !resource.has_certain_arn() && resource.kind != ResourceKind::Role => {
                 let actions =
                     Some(resource.actions()).filter(|all| !all.is_empty()).map_or(Term::ALWAYS, Term::Actions);
                 self.comparison.ask(&(term & actions), given, callers, &changed)
@@ -211,9 +211,10 @@ impl<'c, 'e> Review<'c, 'e> {
 
     /// Whether the policy admits nobody by itself: it only narrows, or has no `Principal`.
     fn is_filter(&self) -> bool {
-        let names_nobody = |held: &Held| held.document.read().is_ok_and(|read| read.allows && !read.has_principals);
-        self.latest().nature == Nature::Filter
-            || (self.latest().nature == Nature::Other && self.grants.iter().flatten().any(names_nobody))
+        let names_nobody =
+            |held: &HeldPolicy| held.document.read().is_ok_and(|read| read.allows && !read.has_principals);
+        self.latest().kind == ResourceKind::Filter
+            || (self.latest().kind == ResourceKind::Other && self.grants.iter().flatten().any(names_nobody))
     }
 
     fn findings(&self) -> Vec<Finding> {
@@ -224,29 +225,29 @@ impl<'c, 'e> Review<'c, 'e> {
         }
         let stays = self.pair.iter().all(Option::is_some);
         let unknown = unreadable(&self.grants[OLD], &self.grants[NEW], stays).concat();
-        let is_legible = unknown.is_empty();
+        let is_readable = unknown.is_empty();
         found.extend(unknown);
-        found.extend(self.weakened_deny().filter(|_| stays && is_legible));
+        found.extend(self.weakened_deny().filter(|_| stays && is_readable));
         if self.is_filter() {
-            found.extend(self.widening().filter(|_| is_legible));
+            found.extend(self.widening().filter(|_| is_readable));
             return found;
         }
         if self.pair[NEW].is_some() {
             let gains = self.gains().unwrap_or_else(|why| vec![Finding::unknown("a change to its policy", &why)]);
             // If the resource becomes public, a dropped condition on a service's source adds nothing.
             let is_public = gains.iter().any(|finding| finding.kind == Kind::Public);
-            let dropped = self.dropped_proof().filter(|finding| !is_public || finding.kind == Kind::Guardrail);
+            let dropped = self.dropped_safeguard().filter(|finding| !is_public || finding.kind == Kind::Guardrail);
             found.extend(gains.into_iter().filter(|finding| dropped.is_none() || finding.severity < Severity::Medium));
             found.extend(dropped);
-            found.extend(self.lockout().filter(|_| is_legible));
+            found.extend(self.lockout().filter(|_| is_readable));
         }
-        found.extend(self.loss().filter(|_| is_legible));
+        found.extend(self.loss().filter(|_| is_readable));
         found
     }
 
     /// For a policy that admits nobody by itself, a finding on whether it allows more or less.
     fn widening(&self) -> Option<Finding> {
-        let is_filter = self.latest().nature == Nature::Filter;
+        let is_filter = self.latest().kind == ResourceKind::Filter;
         let allowed = |at: usize| match &self.grants[at][..] {
             [] if is_filter => Term::ALWAYS,
             all => Reading::PLAIN.grants(all, Naming::Any) & !Reading::PLAIN.denies(all),
@@ -267,19 +268,22 @@ impl<'c, 'e> Review<'c, 'e> {
 
     /// How to read the policies. If one external id only replaces another, conditions on external ids are ignored.
     fn reading(&self) -> Reading {
-        let asks = |at: usize| self.grants[at].iter().any(|held| held.document.without(Proof::ExternalId).is_some());
+        let asks =
+            |at: usize| self.grants[at].iter().any(|held| held.document.without(Safeguard::ExternalId).is_some());
         let differs = |to: usize| {
             let term = self.admits(to, Reading::PLAIN) & !self.admits(1 - to, Reading::PLAIN);
-            self.ask(term & self.admits(1 - to, Reading::without(Proof::ExternalId)), Callers::All).witness().is_some()
+            self.ask(term & self.admits(1 - to, Reading::without(Safeguard::ExternalId)), Callers::All)
+                .witness()
+                .is_some()
         };
         if asks(OLD) && asks(NEW) && differs(NEW) && differs(OLD) {
-            Reading::without(Proof::ExternalId)
+            Reading::without(Safeguard::ExternalId)
         } else {
             Reading::PLAIN
         }
     }
 
-    fn crossing(&self, to: usize, reading: Reading) -> Term<'c> {
+    fn difference(&self, to: usize, reading: Reading) -> Term<'c> {
         let loosely = self.admits(to, reading) & !self.admits(1 - to, reading);
         // The example must hold as the policies are written.
         if reading.without.is_some() { loosely & self.admits(to, Reading::PLAIN) } else { loosely }
@@ -287,16 +291,17 @@ impl<'c, 'e> Review<'c, 'e> {
 
     /// The requests from the resource's own account that are allowed at `to` and not at the other moment, for a caller
     /// that is not in view and may have any policies of its own.
-    fn crossing_within(&self, to: usize, reading: Reading) -> Term<'c> {
-        let of = |(grants, within): (bool, bool)| {
+    fn difference_in_own_account(&self, to: usize, reading: Reading) -> Term<'c> {
+        let of = |caller: Unseen| {
             let allowed = |at: usize, reading| match &self.targets[at] {
-                Some(target) => Side::unseen(grants, within).allowed_on(target, true, reading),
-                None if matches!(self.latest().nature, Nature::Role | Nature::Key) => Term::NEVER,
-                None => Side::unseen(grants, within).allowed(),
+                Some(target) => Side::unseen(caller).allowed_on(target, &target.resource.owner, reading),
+                None if matches!(self.latest().kind, ResourceKind::Role | ResourceKind::Key) => Term::NEVER,
+                None => Side::unseen(caller).allowed(),
             };
             allowed(to, reading) & !allowed(1 - to, reading) & allowed(to, Reading::PLAIN)
         };
-        Term::InAccounts(self.own_accounts()) & Term::Any([(false, true), (true, true), (false, false)].map(of).into())
+        Term::InAccounts(self.own_accounts())
+            & Term::Any([Unseen::Unprivileged, Unseen::Privileged, Unseen::Confined].map(of).into())
     }
 
     fn found(&self, term: Term<'_>, callers: Callers<'_>) -> Result<Option<Request>, String> {
@@ -309,7 +314,7 @@ impl<'c, 'e> Review<'c, 'e> {
     fn loss(&self) -> Option<Finding> {
         self.pair[OLD].as_ref()?;
         let reading = self.reading();
-        let outside = self.crossing(OLD, reading) & !Term::InAccounts(self.own_accounts());
+        let outside = self.difference(OLD, reading) & !Term::InAccounts(self.own_accounts());
         let lost =
             |request: Request| Finding::new(Severity::Low, Kind::Loss, "will give less access").showing(&request);
         self.found(outside, Callers::All)

@@ -6,11 +6,11 @@ use steadyiam_policy::access::{Answer, Callers, Request};
 
 use super::callers::account_of;
 use super::{Review, caller_of};
-use crate::estate::{Nature, Principal, Role};
+use crate::estate::{Principal, PrincipalKind, ResourceKind};
 use crate::review::comparison::{NEW, OLD, Pair};
 use crate::review::finding::Finding;
 use crate::rulebook::{Rule, not_excepted};
-use crate::rules::{Reading, Side};
+use crate::rules::{Reading, Side, Unseen};
 
 /// The most callers of one policy that are checked against one rule.
 const MOST_NAMED: usize = 500;
@@ -23,7 +23,7 @@ impl Review<'_, '_> {
     }
 
     fn requests(&self, rule: &Rule) -> Term<'static> {
-        rule.requests(self.latest().nature == Nature::MinioBucket)
+        rule.requests(self.latest().kind == ResourceKind::MinioBucket)
     }
 
     /// The new breaches of one rule. The error says why the rule cannot be proved to hold.
@@ -34,10 +34,10 @@ impl Review<'_, '_> {
             return Err(why.to_owned());
         }
         let mut found = self.by_grant(rule)?;
-        let depends_on_callers = self.crossing_within(NEW, Reading::PLAIN) & self.requests(rule);
-        if self.latest().nature != Nature::MinioBucket && self.found(depends_on_callers, Callers::All)?.is_some() {
+        let depends_on_callers = self.difference_in_own_account(NEW, Reading::PLAIN) & self.requests(rule);
+        if self.latest().kind != ResourceKind::MinioBucket && self.found(depends_on_callers, Callers::All)?.is_some() {
             // Only existing principals are asked. A new one's own review has put its requests to this resource.
-            let is_near = |one: &Principal| one.role == Role::Caller && one.account() == self.latest().owner;
+            let is_near = |one: &Principal| one.kind == PrincipalKind::Caller && one.account() == self.latest().owner;
             for (id, _) in self.comparison.estates[OLD].principals.iter().filter(|(_, one)| is_near(one)) {
                 let id = self.comparison.latest_id(id);
                 found.extend(self.by_principal(rule, &self.comparison.principal(id))?);
@@ -50,11 +50,13 @@ impl Review<'_, '_> {
     fn by_grant(&self, rule: &Rule) -> Result<Vec<Finding>, String> {
         let own = || Term::InAccounts(self.own_accounts());
         let direct = |at: usize| match &self.targets[at] {
-            Some(target) => Side::unseen(false, true).allowed_on(target, true, Reading::PLAIN),
+            Some(target) => {
+                Side::unseen(Unseen::Unprivileged).allowed_on(target, &target.resource.owner, Reading::PLAIN)
+            }
             None => Term::NEVER,
         };
         let exceptions = rule.exceptions();
-        let gained = (self.crossing(NEW, Reading::PLAIN) & !own()) | (direct(NEW) & !direct(OLD) & own());
+        let gained = (self.difference(NEW, Reading::PLAIN) & !own()) | (direct(NEW) & !direct(OLD) & own());
         let breaking = gained & self.requests(rule) & not_excepted(exceptions.as_ref());
         let (mut settled, mut accounts, mut found) = (Vec::new(), Vec::new(), Vec::new());
         let others =
@@ -100,7 +102,7 @@ impl Review<'_, '_> {
         let is_open = |one: &&Principal| !rule.excepts(&one.arn) && !self.comparison.has_breach(rule, &one.arn);
         let Some(principal) = pair[NEW].as_deref().filter(is_open) else { return Ok(None) };
         self.comparison.spend_on_rules()?;
-        match self.comparison.crossing(pair, self.key, NEW, self.requests(rule)) {
+        match self.comparison.difference(pair, self.key, NEW, self.requests(rule)) {
             Answer::Yes(request) => {
                 self.comparison.note_breach(rule, &principal.arn);
                 Ok(Some(self.breach(rule, &request, Some(&principal.label))))
@@ -119,6 +121,6 @@ impl Review<'_, '_> {
             },
             (None, name) => format!("{name:?}"),
         };
-        Finding::against(rule, &self.admitting(&self.discreetly(whom, "a caller"))).showing(request)
+        Finding::against(rule, &self.admitting(&self.unless_sensitive(whom, "a caller"))).showing(request)
     }
 }

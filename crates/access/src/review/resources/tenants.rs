@@ -7,7 +7,7 @@ use steadyiam_policy::access::layered::{Given, Term};
 use steadyiam_policy::access::{Callers, Request};
 
 use super::Review;
-use crate::document::Proof;
+use crate::document::Safeguard;
 use crate::review::comparison::{NEW, OLD};
 use crate::review::finding::{Finding, Kind, Severity};
 use crate::rules::{ANONYMOUS, Reading};
@@ -36,7 +36,7 @@ impl Review<'_, '_> {
     fn gained_with(&self, key: &str, pattern: &str, callers: Term<'_>) -> Option<Request> {
         let mut given: Given = self.given.clone();
         given.context.insert(key.to_owned(), vec![pattern.replace(['*', '?'], "x")]);
-        self.ask_given(self.crossing(NEW, Reading::PLAIN) & callers, &given, Callers::All).witness().cloned()
+        self.ask_given(self.difference(NEW, Reading::PLAIN) & callers, &given, Callers::All).witness().cloned()
     }
 
     /// A finding on a role that newly admits a Cognito identity pool's guests. Anybody can get a guest's token.
@@ -57,11 +57,11 @@ impl Review<'_, '_> {
             let finding = Finding::new(
                 Severity::High,
                 Kind::CrossAccount,
-                self.admitting(&self.discreetly(whom, "another account")),
+                self.admitting(&self.unless_sensitive(whom, "another account")),
             );
             found.extend(request.map(|request| finding.showing(&request)));
         };
-        for key in Proof::Source.keys().iter().filter(|_| !is_stand_in_account(owner)) {
+        for key in Safeguard::Source.keys().iter().filter(|_| !is_stand_in_account(owner)) {
             for value in self.values(NEW, key).iter().take(MOST_VALUES) {
                 if let Some(id) =
                     account_in(value).filter(|id| id != owner && !is_stand_in_account(id) && !self.is_trusted(id))
