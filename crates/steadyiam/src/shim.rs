@@ -47,7 +47,7 @@ pub(crate) fn real(name: &OsStr) -> Result<OsString> {
 }
 
 /// `program`, or the real CLI if `program` is a shim, which would start a second `run` inside the first.
-pub(crate) fn past_any(program: OsString) -> Result<OsString> {
+pub(crate) fn past_shim(program: OsString) -> Result<OsString> {
     let path = Path::new(&program);
     let first = if path.components().count() > 1 { Some(path.to_owned()) } else { on_path(&program).next() };
     match path.file_name() {

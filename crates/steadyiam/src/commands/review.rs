@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::review::{Gate, Review, Surroundings};
+use crate::review::{Gate, Review, ReviewInputs};
 use crate::rules_file::RulesFile;
 use crate::sources::{Reading, read_plan};
 
@@ -46,7 +46,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let others = arguments.reading.read_all(&arguments.with)?;
     let (plan, source, leftovers) = read_plan(&arguments.plan, arguments.reading.cli)?;
     let review =
-        Review::of(&plan, source, leftovers, Some(Surroundings { others, lookup: arguments.reading.lookup, rules }))?;
+        Review::of(&plan, source, leftovers, Some(ReviewInputs { others, lookup: arguments.reading.lookup, rules }))?;
     crate::print(&match arguments.format {
         Format::Json => format!("{}\n", review.json()),
         Format::Sarif => format!("{}\n", review.sarif()),

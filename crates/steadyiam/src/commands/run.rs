@@ -79,7 +79,7 @@ pub(crate) fn run(
     let (status, is_settled) = crate::block_on(async {
         let options = Options { by_stock: passing.stock, explain, no_snapshot, names_leftovers: false };
         let session = Session::open(invocation.clone(), options.clone()).await?;
-        let result = stand_by(&session).await;
+        let result = run_with_session(&session).await;
         let is_planned = invocation.subcommand == "plan"
             && matches!(&result, Ok((status, _)) if matches!(status.code(), Some(0 | 2)));
         let needs_note = is_planned && session.has_unknown_policy();
@@ -95,7 +95,7 @@ pub(crate) fn run(
 
 /// Runs the CLI against the session. Returns its exit status, and whether all that its plan showed or announced has
 /// been done.
-async fn stand_by(session: &Session) -> Result<(ExitStatus, bool)> {
+async fn run_with_session(session: &Session) -> Result<(ExitStatus, bool)> {
     session.check().await?;
     session.recall_plan().await?;
     let invocation = &session.shared.invocation;

@@ -14,14 +14,14 @@ use steadyiam_policy::{Policy, Service, fingerprint};
 use super::paths;
 use crate::render::{cited_json, cited_words};
 use crate::rules_file::{RulesFile, Waiver};
-use crate::sources::foresight::Foresight;
+use crate::sources::evaluator::SourceEvaluator;
 use crate::sources::{Gathered, PlanView, Secrets, SourceFile};
 
 /// The most services that a summary of gains names. The JSON has them all.
 const MOST_SERVICES: usize = 6;
 
 /// What a plan is reviewed against: other stacks, looked-up policies and the team's rules.
-pub(crate) struct Surroundings {
+pub(crate) struct ReviewInputs {
     pub(crate) others: Vec<SourceFile>,
     pub(crate) lookup: bool,
     pub(crate) rules: RulesFile,
@@ -62,11 +62,11 @@ pub(super) fn survey() -> Survey {
 
 impl Findings {
     /// The plan's own findings that are not waived.
-    pub(super) fn standing(&self) -> impl Iterator<Item = &Reported> {
+    pub(super) fn unwaived(&self) -> impl Iterator<Item = &Reported> {
         self.planned.iter().filter(|one| !one.is_waived())
     }
 
-    pub(super) fn of(view: &PlanView<'_>, Surroundings { others, lookup, rules }: &Surroundings) -> Result<Self> {
+    pub(super) fn of(view: &PlanView<'_>, ReviewInputs { others, lookup, rules }: &ReviewInputs) -> Result<Self> {
         let mut gathered = Gathered::from(Some(view), others)?;
         let moments = [Moment::After, Moment::Before, Moment::Stored];
         let estates = gathered.estates(&moments[..if gathered.inventory.has_drift() { 3 } else { 2 }], *lookup)?;
@@ -76,7 +76,7 @@ impl Findings {
                 .get(at + 1)
                 .map_or(Vec::new(), |before| review(before, &estates[at], moments[at], &rules.rulebook, &survey));
             Vec::from_iter(
-                found.iter().map(|finding| Reported::of(finding, moments[at], view.foresight, secrets, rules)),
+                found.iter().map(|finding| Reported::of(finding, moments[at], view.evaluator, secrets, rules)),
             )
         };
         let mut findings = Self { planned: reported(0), drift: reported(1), caveats: gathered.inventory.caveats() };
@@ -101,13 +101,13 @@ impl Reported {
     pub(super) fn of(
         finding: &Finding,
         moment: Moment,
-        foresight: Option<&Foresight<'_>>,
+        evaluator: Option<&SourceEvaluator<'_>>,
         secrets: &Secrets,
         rules: &RulesFile,
     ) -> Self {
         let cause = |origin: &Rc<Origin>| Cause {
             address: origin.address.to_string(),
-            place: foresight.and_then(|foresight| foresight.place(&origin.address, origin.attribute)),
+            place: evaluator.and_then(|evaluator| evaluator.place(&origin.address, origin.attribute)),
         };
         let causes = Vec::from_iter(finding.origins.iter().map(cause));
         let summary = secrets.hide(&finding.summary(moment));

@@ -59,12 +59,12 @@ impl Findings {
 
     /// The report's first line. It quotes nothing from the plan, so it is safe outside a Markdown fence.
     pub(super) fn verdict(&self) -> String {
-        let count = |severity: Severity| self.standing().filter(|one| one.severity == severity).count();
+        let count = |severity: Severity| self.unwaived().filter(|one| one.severity == severity).count();
         let counts = SEVERITIES.into_iter().filter(|severity| count(*severity) > 0);
         let counts =
             Vec::from_iter(counts.map(|severity| format!("{} {}", count(severity), severity.name()))).join(", ");
-        let waived = self.planned.len() - self.standing().count();
-        let answer = match self.standing().next().map(|one| one.severity) {
+        let waived = self.planned.len() - self.unwaived().count();
+        let answer = match self.unwaived().next().map(|one| one.severity) {
             Some(Severity::Critical | Severity::High) => "Do not approve this plan without a close look.",
             Some(Severity::Unknown) => "Part of this plan could not be evaluated, and could be grave.",
             _ if waived > 0 => "Apart from what is waived, this plan has nothing grave.",

@@ -6,12 +6,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use steadyiam_catalog::{self as catalog, Entity, Home, ObjectKind, Presence, Site, Style, ownerships, spec};
 use steadyiam_terraform::{Object, Value};
 
-use crate::sources::foresight::Foresight;
+use super::change_kind::ChangeKind;
+use crate::sources::evaluator::SourceEvaluator;
 use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 
 /// The attributes that can name either end of a link, besides the one that lists it.
-const NAMING: [&str; 8] = ["user", "group", "role", "name", "policy_arn", "user_name", "group_name", "role_name"];
+const NAMING_ATTRIBUTES: [&str; 8] =
+    ["user", "group", "role", "name", "policy_arn", "user_name", "group_name", "role_name"];
 
 /// What makes two links the same: the provider configuration, the holder and the grant.
 type Key = (String, String, String);
@@ -78,14 +80,14 @@ fn late(shown: String) -> String {
 }
 
 /// `object` with words such as "(known after apply)" in place of unknown values, so that no link goes unlisted.
-fn worded(object: &Object, resource: &ResourceChange, linker: &Linker<'_, '_>) -> Object {
-    let Linker { predictor, foresight, .. } = linker;
+fn with_unknowns_in_words(object: &Object, resource: &ResourceChange, reviewer: &LinkReviewer<'_, '_>) -> Object {
+    let LinkReviewer { predictor, evaluator, .. } = reviewer;
     let ownerships = ownerships(&resource.type_name);
     let word = |(name, value): (&str, &Value)| {
-        let is_an_end =
-            NAMING.contains(&name) || ownerships.iter().any(|one| one.attribute() == name || one.owner.contains(&name));
+        let is_an_end = NAMING_ATTRIBUTES.contains(&name)
+            || ownerships.iter().any(|one| one.attribute() == name || one.owner.contains(&name));
         let foreseen =
-            foresight.filter(|_| is_an_end && !value.is_known()).map(|all| all.argument(resource, name, late));
+            evaluator.filter(|_| is_an_end && !value.is_known()).map(|all| all.argument(resource, name, late));
         // An argument that is not set, such as a generated name, is the provider's to choose. Keep the planned value.
         let value =
             foreseen.as_ref().filter(|foreseen| !matches!(foreseen, Value::Null | Value::Unknown)).unwrap_or(value);
@@ -115,17 +117,17 @@ fn worded(object: &Object, resource: &ResourceChange, linker: &Linker<'_, '_>) -
     object.iter().map(word).collect()
 }
 
-struct Linker<'p, 'e> {
+struct LinkReviewer<'p, 'e> {
     plan: &'p Plan,
     predictor: &'p Predictor<'p>,
-    foresight: Option<&'p Foresight<'e>>,
+    evaluator: Option<&'p SourceEvaluator<'e>>,
     /// The addresses of the resources that make each policy.
     makers: OnceCell<BTreeMap<Entity, Vec<&'p str>>>,
     /// Some provider has several configurations, so one name can mean objects in two accounts.
     has_aliases: bool,
 }
 
-impl Linker<'_, '_> {
+impl LinkReviewer<'_, '_> {
     fn maker_of(&self, policy: &Entity) -> Option<String> {
         let makers = self.makers.get_or_init(|| {
             let mut makers: BTreeMap<Entity, Vec<&str>> = BTreeMap::new();
@@ -139,7 +141,7 @@ impl Linker<'_, '_> {
                 let known = [one.change.known_before(), one.change.known_after()]
                     .map(|all| Value::from(all[object.referred_by].clone()));
                 let foreseen = self
-                    .foresight
+                    .evaluator
                     .filter(|_| known[1].is_null())
                     .map(|all| all.attribute(one, object.referred_by, late));
                 for name in BTreeSet::from_iter(known.iter().chain(&foreseen).filter_map(Value::as_str)) {
@@ -162,17 +164,19 @@ impl Linker<'_, '_> {
         };
         object
             .iter()
-            .flat_map(|object| links_in(&resource.type_name, &worded(object, resource, self)))
+            .flat_map(|object| links_in(&resource.type_name, &with_unknowns_in_words(object, resource, self)))
             .map(keyed)
             .collect()
     }
 
-    fn changed(&self, resource: &ResourceChange, drifted: bool) -> Vec<(Key, Link)> {
+    fn changed(&self, resource: &ResourceChange, kind: ChangeKind) -> Vec<(Key, Link)> {
+        let drifted = kind == ChangeKind::Drift;
         let change = &resource.change;
         let after = resource.change.after();
         // An unset `managed_policy_arns` does not manage the attachments, so none is lost by it.
-        let is_unowned =
-            after.as_ref().is_some_and(|after| worded(after, resource, self).value("managed_policy_arns").is_null());
+        let is_unowned = after
+            .as_ref()
+            .is_some_and(|after| with_unknowns_in_words(after, resource, self).value("managed_policy_arns").is_null());
         let stays = |one: &Listed| {
             if change.does("delete") { one.outlasts } else { is_unowned && one.attribute == "managed_policy_arns" }
         };
@@ -182,7 +186,8 @@ impl Linker<'_, '_> {
         let lost = had.iter().filter(|(key, one)| !stays(one) && !has.contains_key(*key));
         let is_secret = change.is_sensitive(None);
         let link = |(key, one): (&Key, &Listed), gains: bool| {
-            let hidden = is_secret && NAMING.iter().chain([&one.attribute]).any(|name| change.is_sensitive(Some(name)));
+            let hidden = is_secret
+                && NAMING_ATTRIBUTES.iter().chain([&one.attribute]).any(|name| change.is_sensitive(Some(name)));
             let [holder, grant] = [&one.holder, &one.grant].map(|text| match text.split_once(" \"") {
                 Some((what, _)) if hidden => format!("{what} (sensitive)"),
                 _ => text.clone(),
@@ -201,25 +206,32 @@ fn holds_grants(resource: &&ResourceChange) -> bool {
 pub(super) fn review<'p>(
     plan: &'p Plan,
     predictor: &'p Predictor<'p>,
-    foresight: Option<&'p Foresight<'_>>,
+    evaluator: Option<&'p SourceEvaluator<'_>>,
 ) -> Vec<Link> {
     let providers = plan.configuration.iter().flat_map(|configuration| configuration.provider_config.values());
     let mut names = HashSet::new();
     let has_aliases =
         providers.into_iter().any(|one| one.get("alias").is_some() || !names.insert(one["name"].to_string()));
-    let linker = Linker { plan, predictor, foresight, makers: OnceCell::new(), has_aliases };
+    let reviewer = LinkReviewer { plan, predictor, evaluator, makers: OnceCell::new(), has_aliases };
     let resources = plan.resource_changes.iter().filter(holds_grants);
     let mut seen = HashSet::new();
     let mut links = Vec::new();
     for resource in resources.clone().filter(|one| !one.change.does("no-op")) {
         links.extend(
-            linker.changed(resource, false).into_iter().filter(|(key, link)| seen.insert((key.clone(), link.gains))),
+            reviewer
+                .changed(resource, ChangeKind::Planned)
+                .into_iter()
+                .filter(|(key, link)| seen.insert((key.clone(), link.gains))),
         );
     }
     // A link that one resource drops and another adds has only moved between them.
     links.retain(|(key, link)| !seen.contains(&(key.clone(), !link.gains)));
-    let mut strays: Vec<_> =
-        plan.resource_drift.iter().filter(holds_grants).flat_map(|one| linker.changed(one, true)).collect();
+    let mut strays: Vec<_> = plan
+        .resource_drift
+        .iter()
+        .filter(holds_grants)
+        .flat_map(|one| reviewer.changed(one, ChangeKind::Drift))
+        .collect();
     strays.retain(|(key, link)| link.gains && !seen.contains(&(key.clone(), false)));
     if !strays.is_empty() {
         // A role's `managed_policy_arns` also mirrors what other resources attach, so it counts only if configured.
@@ -228,7 +240,7 @@ pub(super) fn review<'p>(
                 || predictor.is_configured(one, "managed_policy_arns") == Some(true)
         });
         let mut held: HashSet<Key> =
-            holders.flat_map(|one| linker.listed(one, one.change.after()).into_keys()).collect();
+            holders.flat_map(|one| reviewer.listed(one, one.change.after()).into_keys()).collect();
         links.extend(strays.into_iter().filter(|(key, _)| held.insert(key.clone())));
     }
     links.sort_by_key(|(_, link)| !link.gains);

@@ -2,6 +2,7 @@
 //! `review` and `access` are made here.
 
 mod audit;
+mod change_kind;
 mod findings;
 mod findings_report;
 mod gravity;
@@ -25,7 +26,7 @@ use steadyiam_terraform::plan::Plan;
 use crate::sources::{PlanView, with_deep_stack};
 pub(crate) use audit::Audit;
 use findings::Findings;
-pub(crate) use findings::Surroundings;
+pub(crate) use findings::ReviewInputs;
 use gravity::FailOn;
 pub(crate) use gravity::Gate;
 use links::Link;
@@ -48,39 +49,44 @@ pub(crate) struct Review {
 }
 
 impl Review {
-    /// Without `surroundings`, no findings are made.
+    /// Without `inputs`, no findings are made.
     pub(crate) fn of(
         plan: &Plan,
         source: Option<Source>,
         leftovers: Vec<Named>,
-        surroundings: Option<Surroundings>,
+        inputs: Option<ReviewInputs>,
     ) -> Result<Self> {
         with_deep_stack(move || {
-            PlanView::with(plan, source.as_ref(), |view @ &PlanView { plan, predictor, foresight, taint, .. }| {
-                let mut policies = policies::review(plan, predictor, foresight, taint);
-                policies.sort_by_key(|one| {
-                    (one.exposure.is_none(), one.exposure, one.verdict_gravity().is_none(), one.verdict_gravity())
-                });
-                let (links, others) =
-                    (links::review(plan, predictor, foresight), others::review(plan, predictor, foresight));
-                let findings = surroundings.map(|around| Findings::of(view, &around)).transpose()?;
-                let anchor = source.as_ref().and_then(|source| source.configuration.first_of_root().map(str::to_owned));
-                Ok(Self {
-                    findings: findings.unwrap_or_default(),
-                    policies,
-                    links,
-                    others,
-                    leftovers,
-                    incomplete: plan.errored,
-                    anchor,
-                })
-            })
+            PlanView::with(
+                plan,
+                source.as_ref(),
+                |view @ &PlanView { plan, predictor, evaluator, sensitive_policies, .. }| {
+                    let mut policies = policies::review(plan, predictor, evaluator, sensitive_policies);
+                    policies.sort_by_key(|one| {
+                        (one.exposure.is_none(), one.exposure, one.verdict_gravity().is_none(), one.verdict_gravity())
+                    });
+                    let (links, others) =
+                        (links::review(plan, predictor, evaluator), others::review(plan, predictor, evaluator));
+                    let findings = inputs.map(|inputs| Findings::of(view, &inputs)).transpose()?;
+                    let anchor =
+                        source.as_ref().and_then(|source| source.configuration.first_of_root().map(str::to_owned));
+                    Ok(Self {
+                        findings: findings.unwrap_or_default(),
+                        policies,
+                        links,
+                        others,
+                        leftovers,
+                        incomplete: plan.errored,
+                        anchor,
+                    })
+                },
+            )
         })
     }
 
     pub(crate) fn meets(&self, gate: Gate) -> bool {
         let has = |bar: Severity| {
-            self.findings.standing().any(|one| one.severity <= bar || one.severity == Severity::Unknown)
+            self.findings.unwaived().any(|one| one.severity <= bar || one.severity == Severity::Unknown)
         };
         let reaches = |bar: FailOn| self.gravest().is_some_and(|found| found <= bar);
         match gate {
@@ -103,7 +109,7 @@ impl Review {
         let of_policies = self.policies.iter().filter(|one| !one.reverted).filter_map(Reviewed::gravity);
         let of_links = self.links.iter().map(|link| if link.gains { FailOn::More } else { FailOn::Change });
         // These findings mean more access or a weaker Deny, though no single policy may show it.
-        let of_findings = self.findings.standing().filter_map(|one| match one.kind {
+        let of_findings = self.findings.unwaived().filter_map(|one| match one.kind {
             Kind::Admin | Kind::Path | Kind::Public | Kind::CrossAccount | Kind::Guardrail | Kind::Rule => {
                 Some(FailOn::More)
             }

@@ -74,25 +74,17 @@ async fn review_of(session: &Session, scratch: &Path) -> Result<Review> {
 /// Makes the plan again and saves it at `path`. Only a saved plan gives each instance's address and values.
 async fn plan_again(session: &Session, path: &Path) -> Result<()> {
     let invocation = &session.shared.invocation;
-    let given = Vec::from_iter(invocation.options.iter().filter(|(name, _)| REPEATED.contains(&name.as_str())));
-    let is_spent = |file: &str| file.starts_with("/dev/") || !invocation.folder().join(file).is_file();
+    let mut given = invocation.options.iter().filter(|(name, _)| REPEATED.contains(&name.as_str()));
+    let is_pipe = |file: &str| file.starts_with("/dev/") || !invocation.folder().join(file).is_file();
     ensure!(
-        !given.iter().any(|(name, file)| name.ends_with("-file") && is_spent(file)),
+        !given.any(|(name, file)| name.ends_with("-file") && is_pipe(file)),
         "an option names a pipe, which cannot be read twice"
     );
     anstream::eprintln!(
         "steadyiam: some policies are known only after apply. Planning once more to work them out; -out spares that."
     );
-    let given =
-        given.iter().map(|(name, value)| format!("-{name}={value}")).chain([format!("-out={}", path.display())]);
-    let given = Vec::from_iter(given);
-    let planned = invocation
-        .ask(
-            &["plan", "-lock=false", "-input=false"],
-            &Vec::from_iter(given.iter().map(String::as_str)),
-            &session.reattach,
-        )
-        .await;
+    let arguments = [invocation.repeated(&REPEATED), vec![format!("-out={}", path.display())]].concat();
+    let planned = invocation.plan_unlocked(&[], &arguments, &session.reattach).await;
     planned.map(drop).ok().context("a second plan failed, as one does if a variable was typed in")
 }
 

@@ -4,7 +4,7 @@ use steadyiam_catalog::{Effect, spec};
 use steadyiam_terraform::Value;
 
 use super::gravity::FailOn;
-use crate::sources::foresight::Foresight;
+use crate::sources::evaluator::SourceEvaluator;
 use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 
@@ -18,7 +18,7 @@ pub(super) struct Other {
 fn judge(
     resource: &ResourceChange,
     predictor: &Predictor<'_>,
-    foresight: Option<&Foresight<'_>>,
+    evaluator: Option<&SourceEvaluator<'_>>,
 ) -> Option<(&'static str, Option<FailOn>)> {
     let change = &resource.change;
     let spec = spec(&resource.type_name)?;
@@ -35,13 +35,13 @@ fn judge(
     let mut after = change.after()?;
     let Some(before) = change.before() else {
         // In a plan, dynamic blocks that are not known yet look the same as no blocks.
-        let may_hide = foresight.is_none()
+        let may_hide = evaluator.is_none()
             && *after.value("inline_policy") == Value::Unknown
             && predictor.is_configured(resource, "inline_policy") == Some(false);
         return may_hide.then_some(("may have dynamic inline_policy blocks, which a plan does not show yet", None));
     };
-    if let Some(foresight) = foresight.filter(|_| *after.value(boundary) == Value::Unknown) {
-        after.set_value(boundary, foresight.argument(resource, boundary, |shown| shown));
+    if let Some(evaluator) = evaluator.filter(|_| *after.value(boundary) == Value::Unknown) {
+        after.set_value(boundary, evaluator.argument(resource, boundary, |shown| shown));
     }
     match [&before, &after].map(|object| Some(object.value(boundary)).filter(|arn| !arn.is_empty())) {
         [old, new] if old == new => None,
@@ -51,10 +51,10 @@ fn judge(
     }
 }
 
-pub(super) fn review(plan: &Plan, predictor: &Predictor<'_>, foresight: Option<&Foresight<'_>>) -> Vec<Other> {
+pub(super) fn review(plan: &Plan, predictor: &Predictor<'_>, evaluator: Option<&SourceEvaluator<'_>>) -> Vec<Other> {
     let changing = plan.resource_changes.iter().filter(|one| one.is_changed());
     let other = |one: &ResourceChange| {
-        judge(one, predictor, foresight).map(|(what, gravity)| Other { address: one.address.clone(), what, gravity })
+        judge(one, predictor, evaluator).map(|(what, gravity)| Other { address: one.address.clone(), what, gravity })
     };
     let mut all: Vec<Other> = changing.filter_map(other).collect();
     all.sort_by_key(|one| (one.gravity.is_none(), one.gravity));

@@ -9,17 +9,18 @@ use steadyiam_policy::access::Comparison;
 use steadyiam_policy::{Change, Policy, Service, fingerprint};
 use steadyiam_terraform::{Object, Value};
 
+use super::change_kind::ChangeKind;
 use super::gravity::FailOn;
 use super::judgement::{Exposure, Judgement, Texts, judge};
 use super::owned_statements::OwnedStatements;
-use crate::sources::Taint;
-use crate::sources::foresight::{Derivation, Foresight, Obstacle};
+use crate::sources::SensitivePolicies;
+use crate::sources::evaluator::{Derivation, Obstacle, SourceEvaluator};
 use crate::sources::predict::Predictor;
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 
 /// Attributes that can force a replacement without moving the policy. A replacement for any other attribute, such as
 /// `role`, puts the policy on another object.
-const LABELS: [&str; 5] = ["name", "name_prefix", "description", "path", "policy"];
+const NON_MOVING_ATTRIBUTES: [&str; 5] = ["name", "name_prefix", "description", "path", "policy"];
 
 /// What a prediction rests on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,26 +97,26 @@ fn placed(type_name: &str, object: &Object, policy: &PolicyValue) -> Option<Plac
 
 struct Reviewer<'p, 'e> {
     predictor: &'p Predictor<'p>,
-    foresight: Option<&'p Foresight<'e>>,
+    evaluator: Option<&'p SourceEvaluator<'e>>,
     /// The accounts that the stack itself is in.
     accounts: Vec<String>,
     /// The fingerprints of the policies that are sensitive in some resource. A mirror of one lacks the mark.
     secret: HashSet<String>,
-    taint: &'p Taint,
+    sensitive_policies: &'p SensitivePolicies,
     owned_statements: OwnedStatements,
     /// Cached judgements of new trust policies, since most new roles have one of a few.
     new_trusts: RefCell<HashMap<InAccounts, Option<Judgement>>>,
     /// The policies that have a resource of their own, such as `aws_s3_bucket_policy`. The bucket only mirrors them.
-    held_apart: std::cell::LazyCell<BTreeSet<Placed>, Box<dyn FnOnce() -> BTreeSet<Placed> + 'p>>,
+    separately_owned: std::cell::LazyCell<BTreeSet<Placed>, Box<dyn FnOnce() -> BTreeSet<Placed> + 'p>>,
 }
 
 pub(super) fn review<'p>(
     plan: &'p Plan,
     predictor: &'p Predictor<'p>,
-    foresight: Option<&'p Foresight<'_>>,
-    taint: &'p Taint,
+    evaluator: Option<&'p SourceEvaluator<'_>>,
+    sensitive_policies: &'p SensitivePolicies,
 ) -> Vec<Reviewed> {
-    let held_apart = move || {
+    let separately_owned = move || {
         let own = plan.resource_changes.iter().filter(|one| is_only_a_policy(one));
         let of = |one: &ResourceChange| {
             let object = one.change.before()?;
@@ -130,20 +131,26 @@ pub(super) fn review<'p>(
     let secret = marked.filter_map(|policy| key_of(&policy)).collect();
     let reviewer = Reviewer {
         predictor,
-        foresight,
+        evaluator,
         secret,
-        taint,
+        sensitive_policies,
         owned_statements: OwnedStatements::of(plan),
         new_trusts: RefCell::default(),
         accounts: accounts(plan),
-        held_apart: std::cell::LazyCell::new(Box::new(held_apart)),
+        separately_owned: std::cell::LazyCell::new(Box::new(separately_owned)),
     };
     let managed = |one: &&ResourceChange| one.is_changed();
-    let mut all: Vec<Reviewed> =
-        plan.resource_changes.iter().filter(managed).flat_map(|one| reviewer.resource(one, false)).collect();
+    let mut all: Vec<Reviewed> = plan
+        .resource_changes
+        .iter()
+        .filter(managed)
+        .flat_map(|one| reviewer.resource(one, ChangeKind::Planned))
+        .collect();
     let planned: HashSet<(String, String)> =
         all.iter().filter(|one| !one.is_spelling()).map(|one| (one.address.clone(), one.path.clone())).collect();
-    for mut drifted in plan.resource_drift.iter().filter(managed).flat_map(|one| reviewer.resource(one, true)) {
+    for mut drifted in
+        plan.resource_drift.iter().filter(managed).flat_map(|one| reviewer.resource(one, ChangeKind::Drift))
+    {
         drifted.reverted = planned.contains(&(drifted.address.clone(), drifted.path.clone()));
         all.push(drifted);
     }
@@ -169,11 +176,12 @@ fn account_in(text: &str) -> impl Iterator<Item = String> {
 }
 
 impl Reviewer<'_, '_> {
-    fn resource(&self, resource: &ResourceChange, is_drift: bool) -> Vec<Reviewed> {
+    fn resource(&self, resource: &ResourceChange, kind: ChangeKind) -> Vec<Reviewed> {
+        let is_drift = kind == ChangeKind::Drift;
         let before = resource.change.before();
         let mut after = resource.change.after();
-        let completion = match (self.foresight, spec(&resource.type_name), &mut after) {
-            (Some(foresight), Some(spec), Some(after)) if !is_drift => foresight.complete(resource, spec, after),
+        let completion = match (self.evaluator, spec(&resource.type_name), &mut after) {
+            (Some(evaluator), Some(spec), Some(after)) if !is_drift => evaluator.complete(resource, spec, after),
             _ => Default::default(),
         };
         // Deleting a policy that narrows, such as an endpoint's, leaves its object allowing everything.
@@ -212,7 +220,7 @@ impl Reviewer<'_, '_> {
                 && before
                     .iter()
                     .filter_map(|object| placed(&resource.type_name, object, policy))
-                    .any(|key| self.held_apart.contains(&key))
+                    .any(|key| self.separately_owned.contains(&key))
         };
         if is_drift {
             let mirrored: Vec<String> = new
@@ -234,11 +242,9 @@ impl Reviewer<'_, '_> {
                 whole.value == Value::Unknown && whole.path == policy.attribute && whole.path != policy.path
             })
         });
-        let has_moved = resource
-            .change
-            .replace_paths
-            .iter()
-            .any(|path| path.first().and_then(|name| name.as_str()).is_some_and(|name| !LABELS.contains(&name)));
+        let has_moved = resource.change.replace_paths.iter().any(|path| {
+            path.first().and_then(|name| name.as_str()).is_some_and(|name| !NON_MOVING_ATTRIBUTES.contains(&name))
+        });
         let partner = |all: &'_ [PolicyValue], policy: &PolicyValue| {
             all.iter().position(|other| other.path == policy.path && !has_moved)
         };
@@ -249,7 +255,7 @@ impl Reviewer<'_, '_> {
         let review = |(old, new): (Option<&PolicyValue>, Option<&PolicyValue>)| {
             let derivation =
                 new.or(old.filter(|_| !has_moved)).and_then(|policy| completion.derivations.get(&policy.path));
-            self.policy(resource, [old, new], derivation, is_drift, own)
+            self.policy(resource, [old, new], derivation, kind, own)
         };
         pairs.chain(removed).filter_map(review).collect()
     }
@@ -260,7 +266,7 @@ impl Reviewer<'_, '_> {
         resource: &ResourceChange,
         [old, new]: [Option<&PolicyValue>; 2],
         derivation: Option<&Derivation>,
-        is_drift: bool,
+        kind: ChangeKind,
         arn: &str,
     ) -> Option<Reviewed> {
         let differ = old.map(|one| &one.value) != new.map(|one| &one.value);
@@ -270,7 +276,7 @@ impl Reviewer<'_, '_> {
         let mut reviewed = Reviewed {
             address: resource.address.clone(),
             path: path.clone(),
-            event: if is_drift {
+            event: if kind == ChangeKind::Drift {
                 "drifted"
             } else if old.is_none() {
                 "created"
@@ -283,7 +289,7 @@ impl Reviewer<'_, '_> {
             basis: derivation.filter(|_| !is_unknown).map(|_| Basis::Source),
             sensitive: sensitive
                 || resource.change.is_sensitive(Some(attribute))
-                || old.into_iter().chain(new).any(|policy| self.taint.is_in(&policy.value))
+                || old.into_iter().chain(new).any(|policy| self.sensitive_policies.is_in(&policy.value))
                 || (!self.secret.is_empty()
                     && old.into_iter().chain(new).filter_map(key_of).any(|key| self.secret.contains(&key))),
             reverted: false,
@@ -296,7 +302,7 @@ impl Reviewer<'_, '_> {
             obstacle,
         };
         let mut text = new.and_then(|policy| policy.value.as_str()).map(str::to_owned);
-        if is_unknown && self.foresight.is_some() {
+        if is_unknown && self.evaluator.is_some() {
             let reason = reviewed.obstacle.as_ref().map(|obstacle| Comparison::unknown(&obstacle.to_string()));
             let pending = reviewed.deferred_by.iter().cloned().collect();
             return Some(Reviewed { comparison: reason.unwrap_or(reviewed.comparison), pending, ..reviewed });
@@ -313,7 +319,7 @@ impl Reviewer<'_, '_> {
         let texts =
             Texts { old: old.and_then(|policy| policy.value.as_str()), new: text.as_deref(), service: *service };
         let own = || self.own_accounts(resource, arn, old.and_then(|policy| policy.value.as_str()).unwrap_or_default());
-        let symbols = self.foresight.filter(|_| derivation.is_some()).map(Foresight::symbols);
+        let symbols = self.evaluator.filter(|_| derivation.is_some()).map(SourceEvaluator::symbols);
         let judgement = match (texts.old, texts.new, *service, &symbols) {
             (None, Some(new), Service::Trust, None) => {
                 let mut known = self.new_trusts.borrow_mut();
@@ -334,7 +340,7 @@ impl Reviewer<'_, '_> {
     fn own_accounts(&self, resource: &ResourceChange, arn: &str, old: &str) -> Vec<String> {
         let evidence = [account_in(arn).take(1).collect(), self.accounts.clone(), account_in(old).collect()];
         let mut own: Vec<String> = evidence.into_iter().find(|all: &Vec<_>| !all.is_empty()).unwrap_or_default();
-        own.extend(self.foresight.map(|foresight| foresight.computed.account_of(&resource.address)));
+        own.extend(self.evaluator.map(|evaluator| evaluator.computed.account_of(&resource.address)));
         own
     }
 }

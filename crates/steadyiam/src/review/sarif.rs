@@ -4,6 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 use steadyiam_access::{Kind, Severity};
 
+use super::change_kind::ChangeKind;
 use super::findings::{Cause, Findings, Reported};
 use crate::render::inert;
 
@@ -41,7 +42,8 @@ fn location(Cause { address, place }: &Cause) -> Json {
     location
 }
 
-fn result(finding: &Reported, is_drift: bool, anchor: Option<&str>) -> Json {
+fn result(finding: &Reported, kind: ChangeKind, anchor: Option<&str>) -> Json {
+    let is_drift = kind == ChangeKind::Drift;
     let level = match finding.severity {
         _ if is_drift || finding.is_waived() => "note",
         Severity::Critical | Severity::High | Severity::Unknown => "error",
@@ -70,8 +72,8 @@ fn result(finding: &Reported, is_drift: bool, anchor: Option<&str>) -> Json {
 pub(super) fn sarif(findings: &Findings, anchor: Option<&str>) -> Json {
     let rules =
         Kind::NAMES.iter().zip(DESCRIPTIONS).map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
-    let planned = findings.planned.iter().map(|finding| result(finding, false, anchor));
-    let results = planned.chain(findings.drift.iter().map(|finding| result(finding, true, anchor)));
+    let planned = findings.planned.iter().map(|finding| result(finding, ChangeKind::Planned, anchor));
+    let results = planned.chain(findings.drift.iter().map(|finding| result(finding, ChangeKind::Drift, anchor)));
     let driver = json!({"name": "steadyiam", "version": env!("CARGO_PKG_VERSION"), "rules": Json::from_iter(rules)});
     json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": Json::from_iter(results)}]})
 }

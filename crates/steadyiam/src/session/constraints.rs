@@ -1,4 +1,5 @@
-//! The check of the locked version against the configuration's constraints, which core skips for a provider it attaches to.
+//! The check of the locked version against the configuration's constraints, which core skips for a provider it attaches
+//! to.
 
 use std::cmp::Ordering;
 use std::sync::LazyLock;

@@ -9,7 +9,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::signals::is_hangup_ignored;
 
 /// Catches the signals that would end this process.
-pub(crate) struct Interrupt(Stop, &'static str);
+pub(crate) struct Interrupt {
+    stop: Stop,
+    /// The error after a signal.
+    message: &'static str,
+}
 
 impl Interrupt {
     pub(crate) async fn catch(message: &'static str) -> io::Result<Self> {
@@ -20,17 +24,17 @@ impl Interrupt {
             let stop = stop.clone();
             tokio::spawn(async move { signals.recv().await.inspect(|()| stop.cancel()) });
         }
-        Ok(Self(stop, message))
+        Ok(Self { stop, message })
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        ensure!(!self.0.is_cancelled(), self.1);
+        ensure!(!self.stop.is_cancelled(), self.message);
         Ok(())
     }
 
     /// Runs `work`, unless a signal comes first. Then `work` is dropped, and the result is an error.
     pub(crate) async fn or<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        let done = self.0.run_until_cancelled(work).await.context(self.1)?;
+        let done = self.stop.run_until_cancelled(work).await.context(self.message)?;
         // Ctrl-C also ends the programs that `work` started. Their failure must not be taken for its result.
         self.check().map(|()| done)
     }

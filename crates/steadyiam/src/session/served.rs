@@ -15,18 +15,22 @@ const REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"]
 
 /// One of our two providers.
 #[derive(Clone, Copy)]
-pub(crate) struct Kind(&'static str, &'static str);
+pub(crate) struct OurProvider {
+    name: &'static str,
+    /// The source address of the provider that it stands in for, without the registry.
+    stock_source: &'static str,
+}
 
-pub(super) const AWS: Kind = Kind("aws", "hashicorp/aws");
-pub(super) const MINIO: Kind = Kind("minio", "aminueza/minio");
+pub(super) const AWS: OurProvider = OurProvider { name: "aws", stock_source: "hashicorp/aws" };
+pub(super) const MINIO: OurProvider = OurProvider { name: "minio", stock_source: "aminueza/minio" };
 
-impl Kind {
+impl OurProvider {
     pub(super) fn is_ours(self, locked: &Locked) -> bool {
-        locked.address == format!("{NAMESPACE}/{}", self.0)
+        locked.address == format!("{NAMESPACE}/{}", self.name)
     }
 
     pub(super) fn serves(self, locked: &Locked) -> bool {
-        self.is_ours(locked) || REGISTRIES.iter().any(|host| locked.address == format!("{host}/{}", self.1))
+        self.is_ours(locked) || REGISTRIES.iter().any(|host| locked.address == format!("{host}/{}", self.stock_source))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Letting the CLI get each signal exactly once.
 //!
 //! Ctrl-C reaches the whole process group, and passing it on would look like a second one, at which the CLI quits
-//! without saving its state. A signal sent to us alone does have to be passed on. An idle process in our group tells
-//! the two apart: it dies of the first kind only.
+//! without saving its state. A signal sent to us alone does have to be passed on. An idle process in our group, the
+//! sentinel, tells the two apart: it dies of the first kind only.
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -30,7 +30,7 @@ fn shell(script: &str) -> Command {
     command
 }
 
-fn witness() -> io::Result<Child> {
+fn start_sentinel() -> io::Result<Child> {
     shell("ulimit -c 0; read -r line").spawn()
 }
 
@@ -60,25 +60,25 @@ pub(crate) async fn run_cli(command: std::process::Command) -> io::Result<ExitSt
     let mut cli = Command::from(command).spawn()?;
     let mut signals =
         Signals::catch(PASSED_ON.into_iter().filter(|signal| *signal != Signal::HUP || !keeps_hangup_ignored))?;
-    let mut watching = witness()?;
+    let mut sentinel = start_sentinel()?;
     // Hold the sentinel's input open. `wait` would close it, and so end the sentinel.
-    let mut _input = watching.stdin.take();
+    let mut _input = sentinel.stdin.take();
     let status = loop {
         let signal = tokio::select! {
             status = cli.wait() => break status,
             signal = signals.next() => signal,
         };
-        if timeout(TIME_TO_DIE, watching.wait()).await.is_ok() {
+        if timeout(TIME_TO_DIE, sentinel.wait()).await.is_ok() {
             // The whole group got the signal. If no new sentinel starts, later signals count as the group's too.
-            if let Ok(next) = witness() {
-                watching = next;
-                _input = watching.stdin.take();
+            if let Ok(next) = start_sentinel() {
+                sentinel = next;
+                _input = sentinel.stdin.take();
             }
         } else if let Some(id) = cli.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
             let _ = kill_process(id, signal);
         }
     };
-    let _ = watching.kill().await;
+    let _ = sentinel.kill().await;
     status
 }
 

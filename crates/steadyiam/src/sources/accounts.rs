@@ -18,7 +18,7 @@ pub(super) struct Accounts {
     servers: BTreeSet<String>,
     partition: Option<String>,
     /// The only account that all the sources together show, if there is just one.
-    elsewhere: Option<String>,
+    fallback_account: Option<String>,
 }
 
 #[derive(Default)]
@@ -42,13 +42,14 @@ pub(super) fn own_arn<'a>(
     Arn::parse(attribute(name?)?)
 }
 
-fn only(all: &BTreeSet<String>) -> Option<&str> {
+/// The one member of `all`, if there is exactly one.
+pub(super) fn only(all: &BTreeSet<String>) -> Option<&str> {
     all.first().filter(|_| all.len() == 1).map(String::as_str)
 }
 
 impl Accounts {
-    pub(super) fn new(elsewhere: Option<&str>) -> Self {
-        Self { elsewhere: elsewhere.map(str::to_owned), ..Self::default() }
+    pub(super) fn new(fallback_account: Option<&str>) -> Self {
+        Self { fallback_account: fallback_account.map(str::to_owned), ..Self::default() }
     }
 
     pub(super) fn note(&mut self, type_name: &str, block: Option<&str>, arn: Option<Arn<'_>>, region: Option<&str>) {
@@ -95,7 +96,7 @@ impl Accounts {
         let of = |evidence: &Evidence| match (evidence.accounts.is_empty(), is_alone) {
             (false, _) => evidence.accounts.clone(),
             (true, true) if !shown().is_empty() => shown(),
-            (true, true) => BTreeSet::from([self.elsewhere.clone().unwrap_or(stand_in_account(1))]),
+            (true, true) => BTreeSet::from([self.fallback_account.clone().unwrap_or(stand_in_account(1))]),
             (true, false) => BTreeSet::from([evidence.stand_in.clone()]),
         };
         let all: BTreeSet<String> = match block.and_then(|block| self.blocks.get(&Some(block.to_owned()))) {

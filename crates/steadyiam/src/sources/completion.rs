@@ -8,7 +8,7 @@ use steadyiam_catalog::{TypeSpec, spec};
 use steadyiam_terraform::plan::ResourceChange;
 use steadyiam_terraform::{Object, Value};
 
-use super::foresight::Foresight;
+use super::evaluator::SourceEvaluator;
 use super::predict::Predictor;
 use super::secrets::Secrets;
 
@@ -17,12 +17,12 @@ const IDENTIFIERS: [&str; 9] = ["access_key", "arn", "bucket", "group_id", "id",
 
 pub(super) struct Completer<'a, 'p> {
     pub(super) predictor: &'a Predictor<'p>,
-    pub(super) foresight: Option<&'a Foresight<'p>>,
+    pub(super) evaluator: Option<&'a SourceEvaluator<'p>>,
     /// For each of the evaluator's stand-in accounts, the account that the sources show.
     pub(super) adopted: BTreeMap<String, String>,
     pub(super) secrets: &'a mut Secrets,
     /// Without the plan's source, an argument with one reference is taken to have the value that it refers to.
-    pub(super) follows: bool,
+    pub(super) follows_references: bool,
     pub(super) has_followed: bool,
 }
 
@@ -72,9 +72,9 @@ impl Completer<'_, '_> {
 
     /// `value` with each symbol spelled out as a stand-in name, in the account that the sources show.
     fn spelled(&self, value: &Value) -> Value {
-        match (value, self.foresight) {
-            (Value::String(text), Some(foresight)) => {
-                let text = foresight.symbols().spelled(text);
+        match (value, self.evaluator) {
+            (Value::String(text), Some(evaluator)) => {
+                let text = evaluator.symbols().spelled(text);
                 let adopt = |field| self.adopted.get(field).map_or(field, String::as_str);
                 Value::String(Vec::from_iter(text.split(':').map(adopt)).join(":"))
             }
@@ -97,7 +97,7 @@ impl Completer<'_, '_> {
         let all = Vec::from_iter(spec.policies.iter().map(|slot| slot.top_level()));
         let unknown = Vec::from_iter(all.iter().copied().filter(|name| !after.value(name).is_known()));
         let completion =
-            self.foresight.filter(|_| !unknown.is_empty()).map(|foresight| foresight.complete(resource, spec, after));
+            self.evaluator.filter(|_| !unknown.is_empty()).map(|evaluator| evaluator.complete(resource, spec, after));
         for name in unknown {
             let is_unset = completion.as_ref().and_then(|completion| completion.is_unset.get(name).copied());
             let is_unset = is_unset.unwrap_or_else(|| self.predictor.is_configured(resource, name) == Some(false));
@@ -108,7 +108,7 @@ impl Completer<'_, '_> {
                 completion.iter().flat_map(|all| &all.derivations).filter(|(path, _)| path.starts_with(name));
             sensitive.extend(derivations.clone().any(|(_, derivation)| derivation.sensitive).then_some(name));
             let why = derivations.find_map(|(_, derivation)| Some(derivation.obstacle.as_ref()?.to_string()));
-            let advice = if self.foresight.is_some() { "" } else { "; review the saved plan itself" };
+            let advice = if self.evaluator.is_some() { "" } else { "; review the saved plan itself" };
             let why = why.map_or(advice.to_owned(), |why| format!(" ({why})"));
             let mark = |nth: usize| {
                 let part = if nth > 1 { format!(", part {nth},") } else { String::new() };
@@ -122,7 +122,7 @@ impl Completer<'_, '_> {
     /// The value of an argument that only refers to a new object: that object's name, or a placeholder for its ARN, and
     /// whether it is sensitive. A role's name does for its ARN wherever a role is meant.
     fn followed(&self, resource: &ResourceChange, name: &str) -> Option<(Value, bool)> {
-        (self.follows && self.foresight.is_none()).then_some(())?;
+        (self.follows_references && self.evaluator.is_none()).then_some(())?;
         let (other, attribute) = self.predictor.sole_reference(resource, name)?;
         let object = spec(&other.type_name)?.object.filter(|_| IDENTIFIERS.contains(&attribute))?;
         let (own, referred) = (other.change.known_after()[object.name].as_str(), object.referred_by);
@@ -133,8 +133,8 @@ impl Completer<'_, '_> {
     /// The value of an unknown argument, and whether it is sensitive. It stays unknown if it is left to the service.
     fn argument(&self, resource: &ResourceChange, name: &str, planned: &Value) -> (Value, bool) {
         let reference = placeholder(resource, name);
-        let (value, is_sensitive) = match self.foresight {
-            Some(foresight) => foresight.symbolic(resource, name, IDENTIFIERS.contains(&name)),
+        let (value, is_sensitive) = match self.evaluator {
+            Some(evaluator) => evaluator.symbolic(resource, name, IDENTIFIERS.contains(&name)),
             None if *planned == Value::Unknown && self.predictor.is_configured(resource, name) != Some(true) => {
                 // If the plan lacks the configuration, only identifiers and tags are taken to be left to the service.
                 let is_unset = self.predictor.is_configured(resource, name).is_some()

@@ -11,6 +11,7 @@ use steadyiam_terraform::evaluate::Source;
 use steadyiam_terraform::plan::Plan;
 use steadyiam_terraform::state::StateFile;
 
+use super::assumptions::Assumptions;
 use super::plan::{is_saved, plan_in, read_whole};
 use super::planned::{self, PlanView};
 use super::secrets::Secrets;
@@ -74,14 +75,13 @@ impl SourceFile {
         &self,
         inventory: &mut Inventory,
         secrets: &mut Secrets,
-        elsewhere: Option<&str>,
-        follows: bool,
+        assumptions: Assumptions<'_>,
     ) -> Result<bool> {
         match self {
             Self::Plan(plan, source) => {
-                return Ok(PlanView::with(plan, source.as_ref(), |view| view.add_to(inventory, secrets, elsewhere, follows)));
+                return Ok(PlanView::with(plan, source.as_ref(), |view| view.add_to(inventory, secrets, assumptions)));
             }
-            Self::State(instances) => state::add(instances, inventory, secrets, elsewhere),
+            Self::State(instances) => state::add(instances, inventory, secrets, assumptions.fallback_account),
             Self::Details(name, text) => inventory.add_details(text).map_err(|why| {
                 anyhow!("cannot use {name} as authorisation details: {why}. Give all that `aws iam get-account-authorization-details` prints.")
             })?,

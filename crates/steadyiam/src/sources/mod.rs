@@ -1,9 +1,10 @@
 //! From plans, states and an account's authorisation details to an inventory of access.
 
 mod accounts;
+mod assumptions;
 mod completion;
+pub(crate) mod evaluator;
 mod files;
-pub(crate) mod foresight;
 mod lookup;
 mod plan;
 mod planned;
@@ -19,10 +20,11 @@ use anyhow::{Context, Result};
 use steadyiam_access::{Estate, Inventory, Moment};
 use steadyiam_terraform::evaluate::STACK_BYTES;
 
+use assumptions::Assumptions;
 pub(crate) use files::{SourceFile, read_source};
 pub(crate) use plan::read_plan;
 pub(crate) use planned::PlanView;
-pub(crate) use secrets::{Secrets, Taint};
+pub(crate) use secrets::{Secrets, SensitivePolicies};
 
 /// What the commands that read sources have in common.
 #[derive(Default, clap::Args)]
@@ -79,13 +81,14 @@ impl Gathered {
             .flat_map(SourceFile::accounts)
             .chain(reviewed.into_iter().flat_map(|view| planned::accounts(view.plan)))
             .collect();
-        let only = shown.first().filter(|_| shown.len() == 1).map(String::as_str);
         let Self { inventory, secrets, has_followed, follows_references } = &mut self;
+        let assumptions =
+            Assumptions { fallback_account: accounts::only(&shown), follows_references: *follows_references };
         if let Some(view) = reviewed {
-            view.add_to(inventory, secrets, only, false);
+            view.add_to(inventory, secrets, Assumptions { follows_references: false, ..assumptions });
         }
         for file in others {
-            let mut add = |inventory: &mut Inventory| file.add_to(inventory, secrets, only, *follows_references);
+            let mut add = |inventory: &mut Inventory| file.add_to(inventory, secrets, assumptions);
             *has_followed |= if reviewed.is_some() { inventory.add_as_applied(add)? } else { add(inventory)? };
         }
         Ok(self)

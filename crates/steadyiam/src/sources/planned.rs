@@ -12,13 +12,14 @@ use steadyiam_terraform::plan::{self, Plan, ResourceChange, StoredResource};
 use steadyiam_terraform::{Object, Value};
 
 use super::accounts::{Accounts, likeliest, own_arn};
+use super::assumptions::Assumptions;
 use super::completion::Completer;
-use super::foresight::{Foresight, PROVIDER_CODE};
+use super::evaluator::{PROVIDER_CODE, SourceEvaluator};
 use super::predict::Predictor;
-use super::secrets::{Secrets, Taint};
+use super::secrets::{Secrets, SensitivePolicies};
 
 /// The arguments of a provider block that choose its account.
-const CHOOSING: [&str; 6] = [
+const ACCOUNT_ARGUMENTS: [&str; 6] = [
     "access_key",
     "assume_role",
     "assume_role_with_web_identity",
@@ -31,8 +32,8 @@ const CHOOSING: [&str; 6] = [
 pub(crate) struct PlanView<'p> {
     pub(crate) plan: &'p Plan,
     pub(crate) predictor: &'p Predictor<'p>,
-    pub(crate) foresight: Option<&'p Foresight<'p>>,
-    pub(crate) taint: &'p Taint,
+    pub(crate) evaluator: Option<&'p SourceEvaluator<'p>>,
+    pub(crate) sensitive_policies: &'p SensitivePolicies,
     computed: &'p Computed<'p>,
     /// The source has no `ignore_changes`, so a configured argument cannot be merely mirroring the service.
     ignores_nothing: bool,
@@ -99,17 +100,17 @@ impl<'p> PlanView<'p> {
     /// Runs `work` on a view of `plan`. Call it inside [`super::with_deep_stack`].
     pub(crate) fn with<T>(plan: &Plan, source: Option<&Source>, work: impl FnOnce(&PlanView<'_>) -> T) -> T {
         let (predictor, computed) = (Predictor::new(plan), Computed::new(plan, PROVIDER_CODE));
-        let foresight = source.map(|source| Foresight::new(plan, source, &computed));
+        let evaluator = source.map(|source| SourceEvaluator::new(plan, source, &computed));
         let ignores_nothing = source.is_some_and(|source| !source.configuration.mentions("ignore_changes"));
         let is_by_steadyiam = source.is_some_and(|source| source.has_note);
         // The process is about to end, and freeing a large evaluation is slow.
-        let foresight = std::mem::ManuallyDrop::new(foresight);
+        let evaluator = std::mem::ManuallyDrop::new(evaluator);
         let predictor = std::mem::ManuallyDrop::new(predictor);
         work(&PlanView {
             plan,
             predictor: &predictor,
-            foresight: foresight.as_ref(),
-            taint: &Taint::of(plan),
+            evaluator: evaluator.as_ref(),
+            sensitive_policies: &SensitivePolicies::of(plan),
             computed: &computed,
             ignores_nothing,
             is_by_steadyiam,
@@ -121,7 +122,7 @@ impl<'p> PlanView<'p> {
     fn block_names(&self) -> HashMap<&'p str, String> {
         let blocks = self.plan.configuration.iter().flat_map(|configuration| &configuration.provider_config);
         let name = |(key, block): (&'p String, &Json)| {
-            let choosing = Vec::from_iter(CHOOSING.map(|name| &block["expressions"][name]));
+            let choosing = Vec::from_iter(ACCOUNT_ARGUMENTS.map(|name| &block["expressions"][name]));
             let module = block["module_address"].as_str().map(|module| format!("{module}.")).unwrap_or_default();
             let is_minio =
                 provider_of(&format!("{}_", block["name"].as_str().unwrap_or_default())) == Some(Provider::Minio);
@@ -139,13 +140,12 @@ impl<'p> PlanView<'p> {
         &self,
         inventory: &mut Inventory,
         secrets: &mut Secrets,
-        elsewhere: Option<&str>,
-        follows: bool,
+        assumptions: Assumptions<'_>,
     ) -> bool {
         let (stored, names) = (left_in_state(self.plan), self.block_names());
         let block_of = |item: Item<'_>| names.get(self.computed.provider_of(item.address())?).map(String::as_str);
         let located = Vec::from_iter(items(self.plan, &stored).map(|item| (item, block_of(item))));
-        let mut accounts = Accounts::new(elsewhere);
+        let mut accounts = Accounts::new(assumptions.fallback_account);
         located
             .iter()
             .for_each(|(item, block)| accounts.note(item.type_name(), *block, item.arn(), item.text("region")));
@@ -167,10 +167,10 @@ impl<'p> PlanView<'p> {
             self.plan.resource_drift.iter().map(|one| (one.address.as_str(), one)).collect();
         let mut completer = Completer {
             predictor: self.predictor,
-            foresight: self.foresight,
+            evaluator: self.evaluator,
             adopted,
             secrets,
-            follows,
+            follows_references: assumptions.follows_references,
             has_followed: false,
         };
         for (item, block, candidates) in &placed {
@@ -185,17 +185,17 @@ impl<'p> PlanView<'p> {
                 }
             };
             let objects = now.iter().chain(planned.object());
-            let tainted = Vec::from_iter(
+            let with_sensitive_policy = Vec::from_iter(
                 objects
                     .flat_map(Object::iter)
-                    .filter(|(_, value)| self.taint.is_in(value))
+                    .filter(|(_, value)| self.sensitive_policies.is_in(value))
                     .map(|(name, _)| name.to_owned()),
             );
             let is_marked = |name: &str| match *item {
                 Item::Changing(one) => one.change.is_sensitive(Some(name)) || derived.contains(&name),
                 Item::Stored(one, _) => plan::is_marked(&one.sensitive_values[name]),
             };
-            let is_sensitive = |name: &str| is_marked(name) || tainted.iter().any(|other| other == name);
+            let is_sensitive = |name: &str| is_marked(name) || with_sensitive_policy.iter().any(|other| other == name);
             let is_configured = |name: &str| matches!(*item, Item::Changing(one) if self.ignores_nothing && self.predictor.is_configured(one, name) == Some(true));
             let mut entry = Entry {
                 address: item.address(),

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value as Json;
 use steadyiam_terraform::{Object, Value};
 
-use super::foresight::PROVIDER_CODE;
+use super::evaluator::PROVIDER_CODE;
 use super::references::references;
 use steadyiam_catalog::type_names::policy_document_of;
 use steadyiam_terraform::address::{steps, within, without_key};

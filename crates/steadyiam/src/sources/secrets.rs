@@ -20,7 +20,7 @@ pub(crate) struct Secrets(BTreeSet<String>);
 /// Finds sensitive policies that have lost their mark. The CLI drops the mark of a sensitive value that passes through
 /// a policy document's data source.
 #[derive(Default)]
-pub(crate) struct Taint {
+pub(crate) struct SensitivePolicies {
     values: Vec<String>,
     documents: BTreeSet<String>,
 }
@@ -38,18 +38,19 @@ fn meaning(text: &str) -> Option<String> {
     Some(fingerprint(&Policy::parse(text).ok()?, Service::Resource))
 }
 
-impl Taint {
+impl SensitivePolicies {
     pub(super) fn of(plan: &Plan) -> Self {
-        let mut taint = Self::default();
+        let mut sensitive_policies = Self::default();
         let declared = plan.configuration.iter().flat_map(|configuration| &configuration.root_module.variables);
         for (name, _) in declared.filter(|(_, variable)| variable["sensitive"] == true) {
-            plan.variables.get(name).iter().for_each(|given| add_strings(&given.value, &mut taint.values));
+            plan.variables.get(name).iter().for_each(|given| add_strings(&given.value, &mut sensitive_policies.values));
         }
-        taint.values.retain(|value| value.len() >= SHORTEST_TELLING_VALUE);
+        sensitive_policies.values.retain(|value| value.len() >= SHORTEST_TELLING_VALUE);
         for stored in plan.prior_state.resources().filter(|one| is_marked(&one.sensitive_values)) {
-            taint.add_document(&stored.type_name, || stored.attributes()["json"].as_str().map(str::to_owned));
+            sensitive_policies
+                .add_document(&stored.type_name, || stored.attributes()["json"].as_str().map(str::to_owned));
         }
-        taint
+        sensitive_policies
     }
 
     /// Notes the policy of a resource that has a sensitive value, if the resource is a policy document.

@@ -8,7 +8,7 @@ use steadyiam_terraform::state::StateFile;
 use steadyiam_terraform::{Mode, Object, Value};
 
 use super::accounts::{Accounts, likeliest, own_arn};
-use super::secrets::{Secrets, Taint};
+use super::secrets::{Secrets, SensitivePolicies};
 
 pub(crate) struct Instance {
     address: String,
@@ -69,14 +69,14 @@ pub(super) fn accounts(all: &[Instance]) -> BTreeSet<String> {
     all.iter().filter_map(|one| one.arn()?.account_id()).map(str::to_owned).collect()
 }
 
-pub(super) fn add(all: &[Instance], inventory: &mut Inventory, secrets: &mut Secrets, elsewhere: Option<&str>) {
-    let mut accounts = Accounts::new(elsewhere);
+pub(super) fn add(all: &[Instance], inventory: &mut Inventory, secrets: &mut Secrets, fallback_account: Option<&str>) {
+    let mut accounts = Accounts::new(fallback_account);
     all.iter().for_each(|one| {
         accounts.note(&one.type_name, one.block.as_deref(), one.arn(), one.object.value("region").as_str())
     });
-    let mut taint = Taint::default();
+    let mut sensitive_policies = SensitivePolicies::default();
     for one in all.iter().filter(|one| !one.sensitive.is_empty()) {
-        taint.add_document(&one.type_name, || one.object.value("json").as_text());
+        sensitive_policies.add_document(&one.type_name, || one.object.value("json").as_text());
     }
     let placed = all.iter().filter(|one| !reads(&one.type_name).is_empty());
     let mut placed =
@@ -97,7 +97,7 @@ pub(super) fn add(all: &[Instance], inventory: &mut Inventory, secrets: &mut Sec
             planned: Planned::Kept,
             is_by_steadyiam: false,
             is_configured: &|_| false,
-            is_sensitive: &|name| one.sensitive.contains(name) || taint.is_in(one.object.value(name)),
+            is_sensitive: &|name| one.sensitive.contains(name) || sensitive_policies.is_in(one.object.value(name)),
         };
         if candidates.len() > 1 {
             entry.account = likeliest(candidates, inventory, &mut entry);

@@ -70,7 +70,7 @@ pub(crate) struct Invocation {
 
 impl Invocation {
     pub(crate) fn new(program: OsString, arguments: Vec<OsString>) -> Result<Self> {
-        let program = crate::shim::past_any(program)?;
+        let program = crate::shim::past_shim(program)?;
         let started_in = env::current_dir().context("cannot find the current folder")?;
         let words: Vec<String> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         let (global, rest) = words.split_at(words.iter().take_while(|word| word.starts_with('-')).count());
@@ -101,6 +101,12 @@ impl Invocation {
 
     pub(crate) fn option(&self, name: &str) -> Option<&str> {
         self.options.iter().rfind(|(option, _)| option == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The options with one of these names, as arguments for another command.
+    pub(crate) fn repeated(&self, names: &[&str]) -> Vec<String> {
+        let given = self.options.iter().filter(|(name, _)| names.contains(&name.as_str()));
+        given.map(|(name, value)| format!("-{name}={value}")).collect()
     }
 
     pub(crate) fn is_on(&self, name: &str) -> bool {
@@ -198,14 +204,24 @@ impl Invocation {
         )
     }
 
+    /// Makes another plan of the same stack, with no lock and no prompt, and returns its output.
+    pub(crate) async fn plan_unlocked(
+        &self,
+        options: &[&str],
+        arguments: &[String],
+        reattach: &str,
+    ) -> Result<Vec<u8>> {
+        let plan = [&["plan", "-lock=false", "-input=false"], options].concat();
+        self.ask(&plan, &Vec::from_iter(arguments.iter().map(String::as_str)), reattach).await
+    }
+
     /// Runs another subcommand on the same stack, and returns its output. `reattach` is its `TF_REATTACH_PROVIDERS`.
     pub(crate) async fn ask(&self, subcommand: &[&str], operands: &[&str], reattach: &str) -> Result<Vec<u8>> {
         let mut command = self.program();
         command.args(self.chdir.iter().map(|folder| format!("-chdir={folder}"))).args(subcommand);
         // OpenTofu's backend and encryption settings can depend on variables.
         if self.name().contains("tofu") && subcommand[0] != "version" {
-            let variables = self.options.iter().filter(|(name, _)| name == "var" || name == "var-file");
-            command.args(variables.map(|(name, value)| format!("-{name}={value}")));
+            command.args(self.repeated(&["var", "var-file"]));
         }
         for (name, _) in env::vars_os() {
             if ["TF_CLI_ARGS", "TF_LOG"].iter().any(|start| name.to_string_lossy().starts_with(start)) {

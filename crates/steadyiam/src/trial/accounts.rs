@@ -16,12 +16,12 @@ use super::difference::{Difference, Kind};
 const TIME_TO_ANSWER: Duration = Duration::from_secs(60);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct Destination {
     pub(super) account: String,
     pub(super) region: String,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "account {}, in {}", self.account, self.region)
     }
@@ -30,25 +30,25 @@ impl fmt::Display for Place {
 #[derive(Default)]
 pub(super) struct Accounts {
     /// For each block, our destination and stock's. Stock's is `None` if it did not answer.
-    compared: BTreeSet<(Place, Option<Place>)>,
+    compared: BTreeSet<(Destination, Option<Destination>)>,
     partitions: BTreeSet<String>,
     /// Some block does not let us ask, or has a setting that is known only after apply.
     pub(super) has_unknown: bool,
 }
 
-fn our_place(client: &Client) -> Option<Place> {
-    Some(Place { account: client.account()?.to_owned(), region: client.region().ok()?.to_owned() })
+fn our_destination(client: &Client) -> Option<Destination> {
+    Some(Destination { account: client.account()?.to_owned(), region: client.region().ok()?.to_owned() })
 }
 
 /// The destination that stock reaches with this provider block, and its partition.
-async fn stocks_place(stand_in: &StandIn<AwsProvider>, block: usize) -> Option<(Place, String)> {
+async fn stocks_destination(stand_in: &StandIn<AwsProvider>, block: usize) -> Option<(Destination, String)> {
     let stock = stand_in.unchecked_stock(block).await.ok()?;
     let caller = stock.read_data(CALLER_IDENTITY).await.ok()?;
     let region = stock.read_data(REGION).await.ok()?;
     // Stock calls the attribute `region` from version 6 on, and `name` before.
     let region = ["region", "name"].into_iter().find_map(|name| region.value(name).as_str())?.to_owned();
     let account = caller.value("account_id").as_str()?.to_owned();
-    Some((Place { account, region }, Arn::parse(caller.value("arn").as_str()?)?.partition.to_owned()))
+    Some((Destination { account, region }, Arn::parse(caller.value("arn").as_str()?)?.partition.to_owned()))
 }
 
 impl Accounts {
@@ -57,11 +57,11 @@ impl Accounts {
             // A block that is handed over to stock is stock's in both plans.
             let Ok(instance) = configured else { continue };
             // A block that keeps us from calling STS must keep stock from it too.
-            let Some(ours) = instance.configured().and_then(our_place) else {
+            let Some(ours) = instance.configured().and_then(our_destination) else {
                 self.has_unknown = true;
                 continue;
             };
-            let answer = tokio::time::timeout(TIME_TO_ANSWER, stocks_place(stand_in, block)).await;
+            let answer = tokio::time::timeout(TIME_TO_ANSWER, stocks_destination(stand_in, block)).await;
             let (stocks, partition) = answer.ok().flatten().unzip();
             self.partitions.extend(partition);
             self.compared.insert((ours, stocks));
@@ -73,7 +73,7 @@ impl Accounts {
         self.partitions.first().filter(|_| self.partitions.len() == 1).map(String::as_str)
     }
 
-    pub(super) fn agreed(&self) -> Vec<Place> {
+    pub(super) fn agreed(&self) -> Vec<Destination> {
         self.compared
             .iter()
             .filter(|(ours, stock)| stock.as_ref() == Some(ours))
@@ -83,7 +83,7 @@ impl Accounts {
 
     pub(super) fn differences(&self) -> impl Iterator<Item = Difference> {
         self.compared.iter().filter(|(ours, stock)| stock.as_ref() != Some(ours)).map(|(ours, stock)| {
-            let stock = stock.as_ref().map_or("cannot say which account it reaches".to_owned(), Place::to_string);
+            let stock = stock.as_ref().map_or("cannot say which account it reaches".to_owned(), Destination::to_string);
             Difference::new(Kind::Account, None, stock, ours.to_string())
         })
     }
@@ -95,7 +95,8 @@ mod tests {
 
     #[test]
     fn only_the_same_account_and_region_agree() {
-        let place = |account: &str, region: &str| Place { account: account.to_owned(), region: region.to_owned() };
+        let place =
+            |account: &str, region: &str| Destination { account: account.to_owned(), region: region.to_owned() };
         let rows = [(Some(place("1", "a")), 0), (Some(place("2", "a")), 1), (Some(place("1", "b")), 1), (None, 1)];
         for (stock, differences) in rows {
             let accounts = Accounts { compared: [(place("1", "a"), stock)].into(), ..Accounts::default() };

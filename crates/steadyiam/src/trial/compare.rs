@@ -11,9 +11,9 @@ use steadyiam_terraform::address::without_keys;
 use steadyiam_terraform::plan::{ActionInvocation, Plan};
 
 use super::difference::{Cause, Difference, Kind, Noise, Reason};
-use super::items::{Item, Items, Role};
+use super::items::{Item, ItemKind, Items};
 use super::pair::{Pair, Verdict};
-use super::values::Setting;
+use super::values::PlanContext;
 
 #[derive(Default)]
 pub(super) struct Comparison {
@@ -25,29 +25,30 @@ pub(super) struct Comparison {
 
 /// The resource blocks whose changes can leave other values unknown in stock's plan alone, by their verdict.
 #[derive(Default)]
-struct Sources {
+struct Delays {
     noisy: BTreeSet<String>,
     waiting: BTreeSet<String>,
     real: BTreeSet<String>,
 }
 
-impl Sources {
+impl Delays {
     fn of(verdicts: &[(&str, Verdict)], stock: &Items<'_>) -> Self {
-        let mut sources = Self::default();
+        let mut delays = Self::default();
         for (address, verdict) in verdicts {
-            let Some(item) = stock.all.get(*address).filter(|item| item.role != Role::Output && !item.is_idle()) else {
+            let Some(item) = stock.all.get(*address).filter(|item| item.kind != ItemKind::Output && !item.is_idle())
+            else {
                 continue;
             };
             let set = match verdict {
                 Verdict::Same => continue,
-                Verdict::Noise(_) => &mut sources.noisy,
-                Verdict::Waiting(_) => &mut sources.waiting,
-                Verdict::Different(differences) if holds_back(item, differences) => &mut sources.real,
+                Verdict::Noise(_) => &mut delays.noisy,
+                Verdict::Waiting(_) => &mut delays.waiting,
+                Verdict::Different(differences) if holds_back(item, differences) => &mut delays.real,
                 Verdict::Different(_) => continue,
             };
             set.insert(without_keys(address));
         }
-        sources
+        delays
     }
 
     /// Whether noise can have left a value of `item` unknown, and whether a real difference can have.
@@ -73,12 +74,12 @@ pub(super) fn compare(stock_plan: &Plan<Json>, our_plan: &Plan<Json>, partition:
     let ours = Items::of(our_plan);
     let timestamps =
         stock_plan.timestamp.as_deref().zip(our_plan.timestamp.as_deref()).filter(|(from, _)| !from.is_empty());
-    let mut setting = Setting { partition, timestamps, spellings: BTreeSet::new() };
-    setting.spellings = spellings(&stock, &ours, &setting);
+    let mut context = PlanContext { partition, timestamps, spellings: BTreeSet::new() };
+    context.spellings = spellings(&stock, &ours, &context);
 
     let addresses = BTreeSet::from_iter(stock.all.keys().chain(ours.all.keys()).map(String::as_str));
     let verdict = |address: &str| match (stock.all.get(address), ours.all.get(address)) {
-        (Some(stock), Some(ours)) => Pair { address, stock, ours, setting: &setting }.verdict(),
+        (Some(stock), Some(ours)) => Pair { address, stock, ours, context: &context }.verdict(),
         (stocks, our) => {
             let words = |item: Option<&Item<'_>>, side: &Items<'_>| match item {
                 Some(item) if item.only("read") => "read during the apply".to_owned(),
@@ -93,10 +94,10 @@ pub(super) fn compare(stock_plan: &Plan<Json>, our_plan: &Plan<Json>, partition:
         }
     };
     let verdicts = Vec::from_iter(addresses.iter().map(|address| (*address, verdict(address))));
-    let sources = Sources::of(&verdicts, &stock);
+    let delays = Delays::of(&verdicts, &stock);
 
     let is_resource = |address: &&&str| {
-        stock.all.get(**address).or(ours.all.get(**address)).is_some_and(|item| item.role == Role::Resource)
+        stock.all.get(**address).or(ours.all.get(**address)).is_some_and(|item| item.kind == ItemKind::Resource)
     };
     let mut comparison =
         Comparison { resources: addresses.iter().filter(is_resource).count(), ..Comparison::default() };
@@ -106,7 +107,7 @@ pub(super) fn compare(stock_plan: &Plan<Json>, our_plan: &Plan<Json>, partition:
             Verdict::Same => {}
             Verdict::Noise(cause) => comparison.noise.push(noise(cause)),
             Verdict::Different(differences) => comparison.differences.extend(differences),
-            Verdict::Waiting(differences) => match sources.reach(&stock.all[address]) {
+            Verdict::Waiting(differences) => match delays.reach(&stock.all[address]) {
                 (true, false) => comparison.noise.push(noise(Cause::KnockOn)),
                 (_, is_real) => {
                     let reason = is_real.then_some(Reason::KnockOn);
@@ -119,7 +120,7 @@ pub(super) fn compare(stock_plan: &Plan<Json>, our_plan: &Plan<Json>, partition:
     comparison
 }
 
-fn spellings(stock: &Items<'_>, ours: &Items<'_>, setting: &Setting<'_>) -> BTreeSet<(String, String)> {
+fn spellings(stock: &Items<'_>, ours: &Items<'_>, context: &PlanContext<'_>) -> BTreeSet<(String, String)> {
     let mut found = BTreeSet::new();
     for (stock, ours) in stock.all.iter().filter_map(|(address, stock)| Some((stock, ours.all.get(address)?))) {
         let Some((spec, (stock, ours))) = ours.spec().zip(stock.after.as_ref().zip(ours.after.as_ref())) else {
@@ -131,7 +132,7 @@ fn spellings(stock: &Items<'_>, ours: &Items<'_>, setting: &Setting<'_>) -> BTre
             let slot = spec.policies.iter().find(|slot| slot.top_level() == stocks.attribute);
             if let Some((slot, (stock, ours))) = slot.zip(stocks.value.as_str().zip(our))
                 && stock != ours
-                && setting.is_same_policy(slot, stock, ours)
+                && context.is_same_policy(slot, stock, ours)
             {
                 found.insert((stock.to_owned(), ours.to_owned()));
             }

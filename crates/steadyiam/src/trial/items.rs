@@ -12,14 +12,14 @@ const OUTPUT_VALUE: &str = "value";
 const NO_OP: &str = "no-op";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum ItemKind {
     Resource,
     Data,
     Output,
 }
 
 pub(super) struct Item<'p> {
-    pub(super) role: Role,
+    pub(super) kind: ItemKind,
     pub(super) type_name: &'p str,
     /// The actions in order, which tells the two kinds of replacement apart.
     pub(super) actions: Vec<&'p str>,
@@ -66,13 +66,13 @@ fn has_references(expression: &Json) -> bool {
 }
 
 impl<'p> Item<'p> {
-    fn of_change(role: Role, type_name: &'p str, change: &'p Change) -> Self {
+    fn of_change(kind: ItemKind, type_name: &'p str, change: &'p Change) -> Self {
         let wrapped = |value: Value| Some(Object::from_iter([(OUTPUT_VALUE.to_owned(), value)]));
-        let is_output = role == Role::Output;
+        let is_output = kind == ItemKind::Output;
         let before = if is_output { wrapped(change.value_before()) } else { change.before() };
         let after = if is_output { wrapped(change.value_after()) } else { change.after() };
         Self {
-            role,
+            kind,
             type_name,
             actions: change.actions.iter().map(String::as_str).collect(),
             moved_from: None,
@@ -91,7 +91,7 @@ impl<'p> Item<'p> {
     fn of_stored(stored: &'p StoredResource<Json>) -> Self {
         let values = stored.values.clone().and_then(|values| Object::from_value(values.into()));
         Self {
-            role: Role::Resource,
+            kind: ItemKind::Resource,
             type_name: &stored.type_name,
             actions: vec![NO_OP],
             moved_from: None,
@@ -105,7 +105,7 @@ impl<'p> Item<'p> {
     }
 
     pub(super) fn spec(&self) -> Option<&'static TypeSpec> {
-        spec(self.type_name).filter(|_| self.role == Role::Resource)
+        spec(self.type_name).filter(|_| self.kind == ItemKind::Resource)
     }
 
     pub(super) fn only(&self, action: &str) -> bool {
@@ -135,7 +135,7 @@ impl<'p> Item<'p> {
     /// Whether the attribute can get its value from another resource. If not, an unknown in it is the provider's doing.
     pub(super) fn can_refer(&self, attribute: &str) -> bool {
         let may_be_dynamic = || self.value_after(attribute).items().iter().any(|item| matches!(item, Value::Map(_)));
-        self.role == Role::Output
+        self.kind == ItemKind::Output
             || self.expressions.is_some_and(|all| has_references(&all[attribute]) || may_be_dynamic())
     }
 
@@ -151,17 +151,17 @@ impl<'p> Items<'p> {
     pub(super) fn of(plan: &'p Plan<Json>) -> Self {
         let mut all = BTreeMap::new();
         for one in &plan.resource_changes {
-            let role = if one.mode == "data" { Role::Data } else { Role::Resource };
+            let kind = if one.mode == "data" { ItemKind::Data } else { ItemKind::Resource };
             let block = plan.configuration.as_ref().and_then(|configuration| configuration.block_of(&one.address));
             let item = Item {
                 moved_from: one.previous_address.as_deref(),
                 expressions: block.map(|block| &block.expressions),
-                ..Item::of_change(role, &one.type_name, &one.change)
+                ..Item::of_change(kind, &one.type_name, &one.change)
             };
             all.insert(address_of(&one.address, one.deposed.as_deref()), item);
         }
         for (name, change) in &plan.output_changes {
-            all.insert(format!("output.{name}"), Item::of_change(Role::Output, "", change));
+            all.insert(format!("output.{name}"), Item::of_change(ItemKind::Output, "", change));
         }
         let mut read = BTreeSet::new();
         let mut modules = vec![&plan.prior_state.values.root_module];

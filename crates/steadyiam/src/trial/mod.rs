@@ -62,7 +62,7 @@ async fn try_both(session: &Session, interrupt: &Interrupt, opening: Duration) -
 
     progress("asking stock for its accounts");
     let (accounts, handed_over) =
-        interrupt.or(look_behind(session, ours.plan.as_ref().or(stock.plan.as_ref()))).await?;
+        interrupt.or(inspect_provider_blocks(session, ours.plan.as_ref().or(stock.plan.as_ref()))).await?;
     let failed = |differences| Comparison { differences, ..Comparison::default() };
     let mut comparison = match (&stock.plan, &ours.plan) {
         (Some(stock), Some(ours)) => {
@@ -118,7 +118,7 @@ fn check_comparable(session: &Session, stock: &Planned, ours: &Planned) -> Resul
     Ok(())
 }
 
-async fn look_behind(session: &Session, plan: Option<&Plan<Json>>) -> (Accounts, HandedOver) {
+async fn inspect_provider_blocks(session: &Session, plan: Option<&Plan<Json>>) -> (Accounts, HandedOver) {
     let needs = session.shared.needs().await;
     let mut accounts = Accounts::default();
     let mut handed_over = HandedOver::default();

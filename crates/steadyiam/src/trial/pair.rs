@@ -9,8 +9,8 @@ use steadyiam_policy::{Dialect, Policy, access};
 use steadyiam_terraform::{ID, Object, Value};
 
 use super::difference::{Cause, Difference, Kind, Reason};
-use super::items::{Item, Role};
-use super::values::{Gap, Rules, Setting};
+use super::items::{Item, ItemKind};
+use super::values::{Mismatch, PlanContext, Rules};
 use crate::render::verdict_words;
 
 const TAGS: &str = "tags";
@@ -30,14 +30,14 @@ pub(super) struct Pair<'a> {
     pub(super) address: &'a str,
     pub(super) stock: &'a Item<'a>,
     pub(super) ours: &'a Item<'a>,
-    pub(super) setting: &'a Setting<'a>,
+    pub(super) context: &'a PlanContext<'a>,
 }
 
 /// How the two plans differ on one attribute: in the value that they read, and in the value that they plan.
 struct Attribute<'a> {
     name: &'a str,
-    before: Gap,
-    after: Gap,
+    before: Mismatch,
+    after: Mismatch,
 }
 
 /// Says what kind of value this is, and nothing of its content.
@@ -61,7 +61,7 @@ impl<'a> Pair<'a> {
         let real = Vec::from_iter(real.chain(self.exposed()));
         // The attributes that only stock changes show what kind of noise there is, if any.
         let changed = attributes.iter().filter(|one| stock.changes(one.name) && !ours.changes(one.name));
-        let changed = changed.fold(Gap::default(), |all, one| all.and(one.before).and(one.after));
+        let changed = changed.fold(Mismatch::default(), |all, one| all.and(one.before).and(one.after));
         let noise = [(changed.spelling, Cause::Spelling), (changed.empty, Cause::Empty)];
         let noise = noise.into_iter().find_map(|(applies, cause)| applies.then_some(cause));
         let open = Vec::from_iter(attributes.iter().filter(|one| one.after.open && !one.after.real));
@@ -69,7 +69,7 @@ impl<'a> Pair<'a> {
         let is_only_noise = real.is_empty() && (noise.is_some() || is_waiting);
 
         let is_same_action = stock.actions == ours.actions;
-        let is_spared = ours.is_idle() && (stock.only("update") || stock.role == Role::Output);
+        let is_spared = ours.is_idle() && (stock.only("update") || stock.kind == ItemKind::Output);
         let is_same_route = (stock.moved_from, stock.importing) == (ours.moved_from, ours.importing);
         let action = || Difference::new(Kind::Action, Some(self.address), stock.action_words(), ours.action_words());
         if !is_same_route || !(is_same_action || (is_spared && is_only_noise)) {
@@ -97,15 +97,15 @@ impl<'a> Pair<'a> {
     }
 
     fn attributes(&self) -> Vec<Attribute<'a>> {
-        let Self { stock, ours, setting, .. } = *self;
+        let Self { stock, ours, context, .. } = *self;
         let objects = [stock, ours].into_iter().flat_map(|item| item.before.iter().chain(&item.after));
         let names = BTreeSet::from_iter(objects.flat_map(Object::iter).map(|(name, _)| name));
         let attribute = |name: &'a str| {
             let slots = self.slots(name);
             let is_kept = !ours.changes(name);
-            let is_local = ours.role != Role::Resource;
+            let is_local = ours.kind != ItemKind::Resource;
             let planned = Rules {
-                setting,
+                context,
                 slots: &slots,
                 is_kept,
                 is_local,
@@ -116,14 +116,14 @@ impl<'a> Pair<'a> {
             };
             let found = Rules { is_kept: true, is_unwritten: true, ..planned };
             // If only one plan has an object, the actions differ, and that is reported instead.
-            let gap = |rules: Rules<'_>, stock: &Option<Object>, ours: &Option<Object>| match (stock, ours) {
-                (Some(stock), Some(ours)) => rules.gap(name, stock.value(name), ours.value(name)),
-                _ => Gap::default(),
+            let mismatch = |rules: Rules<'_>, stock: &Option<Object>, ours: &Option<Object>| match (stock, ours) {
+                (Some(stock), Some(ours)) => rules.mismatch(name, stock.value(name), ours.value(name)),
+                _ => Mismatch::default(),
             };
-            let before =
-                Some(gap(found, &stock.before, &ours.before)).filter(|gap| !(gap.real && self.found_same_tags(name)));
-            let after = Some(gap(planned, &stock.after, &ours.after)).filter(|_| !self.is_beyond_stocks_sdk(name));
-            let [before, after] = [before, after].map(|gap| gap.filter(|_| !self.is_made_up_id(name)));
+            let before = Some(mismatch(found, &stock.before, &ours.before))
+                .filter(|mismatch| !(mismatch.real && self.found_same_tags(name)));
+            let after = Some(mismatch(planned, &stock.after, &ours.after)).filter(|_| !self.is_beyond_stocks_sdk(name));
+            let [before, after] = [before, after].map(|mismatch| mismatch.filter(|_| !self.is_made_up_id(name)));
             Attribute { name, before: before.unwrap_or_default(), after: after.unwrap_or_default() }
         };
         names.into_iter().map(attribute).collect()
@@ -200,7 +200,7 @@ impl<'a> Pair<'a> {
         let slot = self.slots(attribute).into_iter().find(|slot| slot.block.is_none() && !slot.is_canned)?;
         let stock = Policy::parse(stock.as_str()?).ok()?;
         let ours = Policy::parse(ours.as_str()?).ok()?;
-        Some(verdict_words(&access::compare(&stock, &ours, Dialect::new(slot.service, self.setting.partition))))
+        Some(verdict_words(&access::compare(&stock, &ours, Dialect::new(slot.service, self.context.partition))))
     }
 
     fn reason(&self, attribute: &Attribute<'_>) -> Option<Reason> {

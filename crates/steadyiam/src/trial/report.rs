@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value as Json, json};
 
-use super::accounts::Place;
+use super::accounts::Destination;
 use super::compare::Comparison;
 use super::difference::{Difference, Kind, Noise};
 use super::planning::Figures;
@@ -17,7 +17,7 @@ pub(crate) struct Report {
     /// The CLI's name, with its version if it gave one.
     pub(super) cli: String,
     pub(super) providers: Vec<String>,
-    pub(super) places: Vec<Place>,
+    pub(super) places: Vec<Destination>,
     pub(super) stock: Figures,
     pub(super) ours: Figures,
     pub(super) comparison: Comparison,
@@ -78,7 +78,7 @@ impl Report {
 
     pub(crate) fn json(&self) -> Json {
         let Comparison { differences, noise, resources } = &self.comparison;
-        let place = |place: &Place| json!({"account": place.account, "region": place.region});
+        let place = |place: &Destination| json!({"account": place.account, "region": place.region});
         let one_noise = |one: &Noise| json!({"address": one.address, "cause": one.cause.words().0});
         json!({
             "same": self.agrees(), "version": env!("CARGO_PKG_VERSION"), "cli": self.cli, "providers": self.providers,

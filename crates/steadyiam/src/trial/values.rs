@@ -8,7 +8,7 @@ use steadyiam_terraform::Value;
 
 /// The ways in which two values differ. Nested values can differ in several.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Gap {
+pub(super) struct Mismatch {
     /// A policy is the same, but spelled another way.
     pub(super) spelling: bool,
     /// One value is null where the other is empty.
@@ -19,13 +19,13 @@ pub(super) struct Gap {
     pub(super) real: bool,
 }
 
-const NONE: Gap = Gap { spelling: false, empty: false, open: false, real: false };
-const SPELLING: Gap = Gap { spelling: true, ..NONE };
-const EMPTY: Gap = Gap { empty: true, ..NONE };
-const OPEN: Gap = Gap { open: true, ..NONE };
-const REAL: Gap = Gap { real: true, ..NONE };
+const NONE: Mismatch = Mismatch { spelling: false, empty: false, open: false, real: false };
+const SPELLING: Mismatch = Mismatch { spelling: true, ..NONE };
+const EMPTY: Mismatch = Mismatch { empty: true, ..NONE };
+const OPEN: Mismatch = Mismatch { open: true, ..NONE };
+const REAL: Mismatch = Mismatch { real: true, ..NONE };
 
-impl Gap {
+impl Mismatch {
     pub(super) fn and(self, other: Self) -> Self {
         Self {
             spelling: self.spelling || other.spelling,
@@ -38,7 +38,7 @@ impl Gap {
 
 /// The facts that hold for both plans as a whole.
 #[derive(Default)]
-pub(super) struct Setting<'a> {
+pub(super) struct PlanContext<'a> {
     pub(super) partition: Option<&'a str>,
     /// The value of `plantimestamp()` in stock's plan, and in ours.
     pub(super) timestamps: Option<(&'a str, &'a str)>,
@@ -49,7 +49,7 @@ pub(super) struct Setting<'a> {
 /// What counts as noise in one attribute.
 #[derive(Clone, Copy)]
 pub(super) struct Rules<'a> {
-    pub(super) setting: &'a Setting<'a>,
+    pub(super) context: &'a PlanContext<'a>,
     /// The policy slots within the attribute.
     pub(super) slots: &'a [&'a PolicySlot],
     /// Our plan leaves the attribute as it is. Only then does null count as `false` or 0, since a service that is sent
@@ -64,7 +64,7 @@ pub(super) struct Rules<'a> {
     pub(super) lists_grants: bool,
 }
 
-impl Setting<'_> {
+impl PlanContext<'_> {
     pub(super) fn is_same_policy(&self, slot: &PolicySlot, stock: &str, ours: &str) -> bool {
         match (Policy::parse(stock), Policy::parse(ours)) {
             _ if slot.is_canned => false,
@@ -75,7 +75,7 @@ impl Setting<'_> {
 }
 
 impl Rules<'_> {
-    pub(super) fn gap(&self, attribute: &str, stock: &Value, ours: &Value) -> Gap {
+    pub(super) fn mismatch(&self, attribute: &str, stock: &Value, ours: &Value) -> Mismatch {
         let is_blank = |item: &Value| match item {
             Value::Map(parts) => parts.values().any(Value::is_empty),
             name => name.is_empty(),
@@ -85,15 +85,15 @@ impl Rules<'_> {
             other => other.clone(),
         };
         match self.within(&[attribute], stock, ours) {
-            gap if gap.real && self.lists_grants => {
+            mismatch if mismatch.real && self.lists_grants => {
                 EMPTY.and(self.within(&[attribute], &without_blanks(stock), &without_blanks(ours)))
             }
-            gap => gap,
+            mismatch => mismatch,
         }
     }
 
     /// Compares two values at `path`, which has the names that lead here, without list indices.
-    fn within(&self, path: &[&str], stock: &Value, ours: &Value) -> Gap {
+    fn within(&self, path: &[&str], stock: &Value, ours: &Value) -> Mismatch {
         let is_nothing = |value: &Value| match value {
             Value::Bool(_) | Value::Number(_) => self.is_kept && value.is_empty(),
             Value::String(text) => text.is_empty() || (self.slot_at(path).is_some() && is_blank(text)),
@@ -116,7 +116,7 @@ impl Rules<'_> {
                     // A tag with an empty value is still a tag.
                     _ => REAL,
                 };
-                keys.into_iter().map(member).fold(NONE, Gap::and)
+                keys.into_iter().map(member).fold(NONE, Mismatch::and)
             }
             _ => REAL,
         }
@@ -126,23 +126,24 @@ impl Rules<'_> {
         self.slots.iter().copied().find(|slot| slot.block.into_iter().chain([slot.attribute]).eq(path.iter().copied()))
     }
 
-    fn texts(&self, path: &[&str], stock: &str, ours: &str) -> Gap {
+    fn texts(&self, path: &[&str], stock: &str, ours: &str) -> Mismatch {
         let at_our_time =
-            self.setting.timestamps.map_or_else(|| stock.to_owned(), |(from, to)| stock.replace(from, to));
+            self.context.timestamps.map_or_else(|| stock.to_owned(), |(from, to)| stock.replace(from, to));
         if at_our_time == ours {
             return NONE;
         }
         let is_spelling = match self.slot_at(path) {
-            Some(slot) => self.setting.is_same_policy(slot, &at_our_time, ours),
-            None => self.is_local && self.setting.spellings.contains(&(stock.to_owned(), ours.to_owned())),
+            Some(slot) => self.context.is_same_policy(slot, &at_our_time, ours),
+            None => self.is_local && self.context.spellings.contains(&(stock.to_owned(), ours.to_owned())),
         };
         if is_spelling { SPELLING } else { REAL }
     }
 
     /// Compares two lists of one length, in any order where the order can be noise. A plan's JSON does not tell a set
     /// from a list, and a set's order changes with its items' spelling and nulls.
-    fn lists(&self, path: &[&str], stock: &[Value], ours: &[Value]) -> Gap {
-        let in_order = stock.iter().zip(ours).map(|(stock, ours)| self.within(path, stock, ours)).fold(NONE, Gap::and);
+    fn lists(&self, path: &[&str], stock: &[Value], ours: &[Value]) -> Mismatch {
+        let in_order =
+            stock.iter().zip(ours).map(|(stock, ours)| self.within(path, stock, ours)).fold(NONE, Mismatch::and);
         let holds_policies = path.len() == 1 && self.slots.iter().any(|slot| slot.block.is_some());
         // An unknown item moves to the end of a set. Where we keep the value, the known items are in the state's order.
         let is_partly_open = !stock.iter().all(Value::is_known) && self.is_kept;
@@ -156,10 +157,10 @@ impl Rules<'_> {
         items.sort_by_key(|item| (**item == Value::Unknown, !item.is_known()));
         let mut all = NONE;
         for item in items {
-            let mut gaps = unmatched.iter().map(|other| self.within(path, item, other)).enumerate();
-            let Some((at, gap)) = gaps.find(|(_, gap)| !gap.real) else { return REAL };
+            let mut mismatches = unmatched.iter().map(|other| self.within(path, item, other)).enumerate();
+            let Some((at, mismatch)) = mismatches.find(|(_, mismatch)| !mismatch.real) else { return REAL };
             unmatched.remove(at);
-            all = all.and(gap);
+            all = all.and(mismatch);
         }
         // A set of identical items would have one order. So this is a list, whose order counts.
         if all == NONE { REAL } else { all }

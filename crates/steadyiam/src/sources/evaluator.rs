@@ -20,7 +20,7 @@ pub(crate) const PROVIDER_CODE: ProviderCode = ProviderCode {
 
 const PROVIDER_DECIDES: &str = "it turns out unset, and the provider then decides whether the old policy stays";
 
-pub(crate) struct Foresight<'p> {
+pub(crate) struct SourceEvaluator<'p> {
     evaluator: RefCell<Evaluator<'p>>,
     /// By address, each completion with the attributes that it filled in. A resource is completed twice, for its
     /// policies and for the findings, and evaluating it again would spend the budget twice.
@@ -98,7 +98,7 @@ fn has_symbols_only_in_names(level: &Json) -> bool {
     }
 }
 
-impl<'p> Foresight<'p> {
+impl<'p> SourceEvaluator<'p> {
     pub(crate) fn new(plan: &'p Plan, source: &'p Source, computed: &'p Computed<'p>) -> Self {
         Self {
             evaluator: RefCell::new(Evaluator::new(plan, source, computed)),
