@@ -12,7 +12,7 @@ use steadyiam_policy::access::layered::{Layer, applying, flaw};
 use steadyiam_policy::{Policy, Service, fingerprint};
 
 /// Marks a value that is not known, such as one known only after apply. The reason or a placeholder follows it.
-pub const LATE: char = '\u{fdd0}';
+pub const UNKNOWN_MARK: char = '\u{fdd0}';
 
 /// A kind of condition whose removal is always a finding, whatever else changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,9 +126,11 @@ impl Document {
     /// Parses the document, once. The error says why it cannot be evaluated.
     pub(crate) fn read(&self) -> Result<&Readable, &str> {
         let read = || {
-            match self.text.strip_prefix(LATE) {
+            match self.text.strip_prefix(UNKNOWN_MARK) {
                 Some(why) => return Err(why.to_owned()),
-                None if self.text.contains(LATE) => return Err("part of it is known only after apply".to_owned()),
+                None if self.text.contains(UNKNOWN_MARK) => {
+                    return Err("part of it is known only after apply".to_owned());
+                }
                 None => {}
             }
             let policy = Policy::parse(&self.text).map_err(|_| "its text is not a policy document")?;
@@ -283,7 +285,7 @@ impl DocumentPool {
 
     /// A document that cannot be evaluated, for the reason `why`.
     pub(crate) fn unknown(&self, why: &str) -> Rc<Document> {
-        self.document(&format!("{LATE}{why}"), Service::Identity)
+        self.document(&format!("{UNKNOWN_MARK}{why}"), Service::Identity)
     }
 
     pub(crate) fn mark(&self, document: &Document) {

@@ -2,7 +2,7 @@
 //! that.
 //!
 //! An [`Inventory`] takes in what the sources say, by the catalog's rows. It gives an [`Estate`] for each [`Moment`].
-//! [`review`] compares two estates, [`audit`] describes one, and [`Loose::can`] asks one.
+//! [`review`] compares two estates, [`audit`] describes one, and [`PolicyFiles::can`] asks one.
 //! **What is not in view is unknown, never empty.**
 //!
 //! Everything here is pure.
@@ -11,8 +11,8 @@ mod decision;
 mod document;
 mod estate;
 mod inventory;
-mod loose;
 mod paths;
+mod policy_files;
 mod powers;
 mod queries;
 mod review;
@@ -21,11 +21,11 @@ mod rules;
 mod standing;
 
 pub use decision::{Decision, Question, Ruling};
-pub use document::{Cited, LATE, Origin};
+pub use document::{Cited, Origin, UNKNOWN_MARK};
 pub use estate::Estate;
 pub use inventory::{Entry, Inventory, Moment, Planned, accounts_in_details, reads};
-pub use loose::{Files, Loose};
-pub use paths::{Party, Path, PathStep, Survey};
+pub use paths::{OutlineCache, Party, Path, PathStep};
+pub use policy_files::{Files, PolicyFiles};
 pub use review::{Audit, Finding, Kind, Severity, audit, review};
 pub use rulebook::{Rule, Rulebook};
 pub use standing::{Assessed, Standing};

@@ -6,7 +6,7 @@ use steadyiam_catalog::implied::{Acl, BlockFlags};
 use steadyiam_policy::access::layered::{Given, Layer, Naming, Term, find};
 use steadyiam_policy::access::{Answer, Callers};
 
-use crate::document::{HeldPolicy, LATE, Safeguard};
+use crate::document::{HeldPolicy, Safeguard, UNKNOWN_MARK};
 use crate::estate::{Estate, Level, Principal, PrincipalKind, Resource, ResourceKind};
 
 pub(crate) const ANONYMOUS: &str = "anonymous";
@@ -324,7 +324,7 @@ pub(crate) fn given_for(principal: &Principal) -> Given {
         set("aws:principalisawsservice", Some("false"));
         set("aws:principalservicename", None);
         set("aws:username", is_user.then_some(&principal.name));
-        for (key, value) in principal.tags.iter().filter(|(_, value)| !value.contains(LATE)) {
+        for (key, value) in principal.tags.iter().filter(|(_, value)| !value.contains(UNKNOWN_MARK)) {
             set(&format!("aws:principaltag/{key}"), Some(value));
         }
     }

@@ -99,8 +99,8 @@ impl Client {
     }
 
     /// Where the snapshot differs from single reads, for the user, the group and the role that are all called `name`.
-    pub async fn snapshot_gaps(&self, name: &str) -> Result<Vec<String>> {
-        self.iam()?.snapshot_gaps(name).await
+    pub async fn snapshot_differences(&self, name: &str) -> Result<Vec<String>> {
+        self.iam()?.snapshot_differences(name).await
     }
 
     pub fn region(&self) -> Result<&str> {

@@ -11,7 +11,7 @@ const ALLOW_ALL_ON_MINIO: &str =
 
 /// The part that a policy plays in a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Capacity {
+pub enum PolicyPurpose {
     Identity,
     Trust,
     Resource,
@@ -26,7 +26,7 @@ pub struct PolicySlot {
     /// The nested block that has the attribute, if any.
     pub block: Option<&'static str>,
     pub attribute: &'static str,
-    pub capacity: Capacity,
+    pub purpose: PolicyPurpose,
     pub service: Service,
     pub quota: Option<Quota>,
     /// The attribute holds a level of access that stands for a policy, as a MinIO bucket's `acl` does.
@@ -41,7 +41,7 @@ pub struct PolicyValue {
     pub path: String,
     /// The top-level attribute or block that has the policy.
     pub attribute: &'static str,
-    pub capacity: Capacity,
+    pub purpose: PolicyPurpose,
     pub service: Service,
     /// A text, null, or unknown.
     pub value: Value,
@@ -55,9 +55,9 @@ pub fn is_blank(text: &str) -> bool {
 
 impl PolicySlot {
     /// `path` is `attribute` or `block.attribute`.
-    pub(crate) fn new(path: &'static str, capacity: Capacity, service: Service) -> Self {
+    pub(crate) fn new(path: &'static str, purpose: PolicyPurpose, service: Service) -> Self {
         let (block, attribute) = path.split_once('.').map_or((None, path), |(block, name)| (Some(block), name));
-        Self { block, attribute, capacity, service, quota: Quota::of(service), is_canned: false, api_id: None }
+        Self { block, attribute, purpose, service, quota: Quota::of(service), is_canned: false, api_id: None }
     }
 
     pub(crate) fn within(self, quota: Quota) -> Self {
@@ -66,9 +66,9 @@ impl PolicySlot {
 
     /// The size quota for this policy in `object`. That of an organisation's policy depends on its `type`.
     pub fn quota_in(&self, object: &Object) -> Option<Quota> {
-        match (self.capacity, object.value("type").as_str()) {
-            (Capacity::Control, Some("RESOURCE_CONTROL_POLICY")) => Some(Quota::RESOURCE_CONTROL),
-            (Capacity::Control, _) => Some(Quota::SERVICE_CONTROL),
+        match (self.purpose, object.value("type").as_str()) {
+            (PolicyPurpose::Control, Some("RESOURCE_CONTROL_POLICY")) => Some(Quota::RESOURCE_CONTROL),
+            (PolicyPurpose::Control, _) => Some(Quota::SERVICE_CONTROL),
             _ => self.quota,
         }
     }
@@ -81,18 +81,18 @@ impl PolicySlot {
     pub fn applies_to(&self, object: &Object) -> bool {
         let kind = object.value("type");
         // The default is a service control policy.
-        self.capacity != Capacity::Control
+        self.purpose != PolicyPurpose::Control
             || kind.is_null()
             || matches!(kind.as_str(), Some("SERVICE_CONTROL_POLICY" | "RESOURCE_CONTROL_POLICY"))
     }
 
     pub(crate) fn values(&self, object: &Object) -> Vec<PolicyValue> {
-        let Self { capacity, service, attribute, .. } = *self;
+        let Self { purpose, service, attribute, .. } = *self;
         let at =
-            |path: String, value: Value| PolicyValue { path, attribute: self.top_level(), capacity, service, value };
+            |path: String, value: Value| PolicyValue { path, attribute: self.top_level(), purpose, service, value };
         let Some(block) = self.block else { return vec![at(attribute.to_owned(), self.effective(object))] };
         let in_item = |item: &Value| {
-            let name = item.member("name").as_str().filter(|_| capacity == Capacity::Identity);
+            let name = item.member("name").as_str().filter(|_| purpose == PolicyPurpose::Identity);
             let key = name.map(|name| format!("[{name:?}]")).unwrap_or_default();
             let value = if *item == Value::Unknown { item } else { item.member(attribute) };
             at(format!("{block}{key}.{attribute}"), value.clone())
@@ -114,7 +114,7 @@ impl PolicySlot {
                 let bucket = object.value("bucket").as_str().filter(|name| !name.is_empty()).unwrap_or("example");
                 canned_access::document(level, bucket).map_or(Value::Null, Value::String)
             }
-            _ if self.capacity != Capacity::Session => value.clone(),
+            _ if self.purpose != PolicyPurpose::Session => value.clone(),
             _ if is_none && self.service == Service::MinioIdentity => ALLOW_ALL_ON_MINIO.into(),
             _ if value.is_empty() => ALLOW_ALL.into(),
             _ => value.clone(),

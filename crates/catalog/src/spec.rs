@@ -12,7 +12,7 @@ pub struct TypeSpec {
     pub policies: Vec<PolicySlot>,
     pub owns: Vec<Ownership>,
     /// Set if the type bears on access in a way that no policy in it shows.
-    pub effect: Option<Effect>,
+    pub effect: Option<AccessImpact>,
     /// The attribute with the ARN of a permissions boundary.
     pub boundary: Option<&'static str>,
     /// The arguments that steadyiam has and stock lacks.
@@ -33,7 +33,7 @@ pub struct ObjectSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum AccessImpact {
     /// Creating such a resource grants something.
     Grants,
     /// Such a resource can grant or restrict.
@@ -69,7 +69,7 @@ impl TypeSpec {
         self
     }
 
-    pub(crate) fn effect(self, effect: Effect) -> Self {
+    pub(crate) fn effect(self, effect: AccessImpact) -> Self {
         Self { effect: Some(effect), ..self }
     }
 

@@ -1,7 +1,7 @@
 //! The policies that a service gives to a new object. Nobody wrote one, so to overwrite it needs no warning.
 
 use serde_json::json;
-use steadyiam_catalog::{Grant, Home, Link};
+use steadyiam_catalog::{DEFAULT_KEY_SID, Grant, Home, Link, default_key_statement};
 use steadyiam_policy::{Arn, Policy, Service, same};
 
 const OWNERS_ACTIONS: [&str; 8] = [
@@ -17,10 +17,7 @@ const OWNERS_ACTIONS: [&str; 8] = [
 
 /// `root` is the account, or its root ARN. `id` is the policy's.
 fn of_key(id: &str, root: &str) -> String {
-    let statement = json!({
-        "Sid": "Enable IAM User Permissions", "Effect": "Allow", "Principal": {"AWS": root},
-        "Action": "kms:*", "Resource": "*",
-    });
+    let statement = default_key_statement(Some(DEFAULT_KEY_SID), root);
     json!({"Version": "2012-10-17", "Id": id, "Statement": [statement]}).to_string()
 }
 

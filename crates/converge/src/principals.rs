@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use steadyiam_catalog::{Capacity, Site, TypeSpec};
+use steadyiam_catalog::{PolicyPurpose, Site, TypeSpec};
 use steadyiam_policy::Arn;
 use steadyiam_terraform::Object;
 
@@ -114,7 +114,7 @@ impl PolicyRef {
     /// Each policy in `state` that names a user or role, with those that it names.
     pub(crate) fn all_in(spec: &TypeSpec, state: &Object) -> Vec<(Self, BTreeSet<Principal>)> {
         let mut all = Vec::new();
-        for policy in spec.policies_in(state).into_iter().filter(|one| one.capacity != Capacity::Identity) {
+        for policy in spec.policies_in(state).into_iter().filter(|one| one.purpose != PolicyPurpose::Identity) {
             let Some(text) = policy.value.as_str().filter(|text| text.contains("role") || text.contains("user")) else {
                 continue;
             };

@@ -138,7 +138,7 @@ impl Tally {
         let remedy = "Shorten them, or move statements to a managed policy.";
         if self.wanted.values().map(|size| size.least).sum::<usize>() > limit {
             let summary = format!("The inline policies of {owner} are too large");
-            return Some(Diagnostic::error(summary, format!("{facts}{remedy}")).because(Cause::Foreseen));
+            return Some(Diagnostic::error(summary, format!("{facts}{remedy}")).because(Cause::Predicted));
         }
         let doubt = match self.others().next() {
             Some(_) => "The apply fails, unless it first removes or shortens one that is in IAM now.",

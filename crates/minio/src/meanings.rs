@@ -1,7 +1,7 @@
 //! The texts that MinIO writes back in its own way.
 
 use serde_json::{Value as Json, json};
-use steadyiam_catalog::{Capacity, PolicySlot};
+use steadyiam_catalog::{PolicyPurpose, PolicySlot};
 use steadyiam_converge::PolicyText;
 use steadyiam_plugin::stand_in::Relayed;
 use steadyiam_policy::{Quota, Service};
@@ -20,9 +20,9 @@ pub(crate) enum PolicyKind {
 
 impl PolicyKind {
     pub(crate) fn of(slot: &PolicySlot) -> Self {
-        match slot.capacity {
-            Capacity::Session => Self::Key,
-            Capacity::Resource => Self::Bucket,
+        match slot.purpose {
+            PolicyPurpose::Session => Self::Key,
+            PolicyPurpose::Resource => Self::Bucket,
             _ => Self::Canned,
         }
     }

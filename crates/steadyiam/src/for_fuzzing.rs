@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value as Json;
 use steadyiam_terraform::configuration::Configuration;
 
-use crate::review::{Audit, Review, Surroundings};
+use crate::review::{Audit, Review, ReviewInputs};
 use crate::rules_file::RulesFile;
 use crate::sources::{read_plan, read_source};
 use crate::stack::{Invocation, SavedPlan, source_in};
@@ -22,9 +22,9 @@ pub struct Report {
 
 /// `steadyiam review` on a plan's JSON. With `configuration`, unknown policies are evaluated as in a saved plan.
 pub fn review(plan: &Path, configuration: Option<Configuration>, rules: Option<&Path>) -> Result<Report> {
-    let surroundings = Surroundings { others: Vec::new(), lookup: false, rules: RulesFile::read(rules)? };
+    let inputs = ReviewInputs { others: Vec::new(), lookup: false, rules: RulesFile::read(rules)? };
     let source = configuration.map(|configuration| source_in(Vec::new(), configuration, None));
-    let review = Review::of(&read_plan(plan, None)?.0, source, Vec::new(), Some(surroundings))?;
+    let review = Review::of(&read_plan(plan, None)?.0, source, Vec::new(), Some(inputs))?;
     Ok(Report { json: [review.json(), review.sarif()].into(), text: review.text(), markdown: review.markdown() })
 }
 

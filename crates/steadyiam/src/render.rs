@@ -49,7 +49,7 @@ pub(crate) fn witness_lines(comparison: &Comparison) -> impl Iterator<Item = Lin
 }
 
 /// Escapes the characters that a terminal would act on, that start a new line, or that reverse the text's direction.
-pub(crate) fn inert(text: &str) -> String {
+pub(crate) fn escape_controls(text: &str) -> String {
     let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_active) {
         return text.to_owned();
@@ -58,13 +58,13 @@ pub(crate) fn inert(text: &str) -> String {
 }
 
 pub(crate) fn coloured(lines: impl IntoIterator<Item = Line>, indent: &str) -> String {
-    lines.into_iter().map(|(style, line)| format!("{indent}{style}{}{style:#}\n", inert(&line))).collect()
+    lines.into_iter().map(|(style, line)| format!("{indent}{style}{}{style:#}\n", escape_controls(&line))).collect()
 }
 
 /// The lines as a Markdown code block. The fence is longer than any run of backticks inside, so nothing can end it
 /// early.
 pub(crate) fn fenced(lines: impl IntoIterator<Item = Line>) -> String {
-    let body: String = lines.into_iter().map(|(_, line)| inert(&line) + "\n").collect();
+    let body: String = lines.into_iter().map(|(_, line)| escape_controls(&line) + "\n").collect();
     let fence = "`".repeat(3.max(1 + body.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
     format!("{fence}diff\n{body}{fence}\n")
 }

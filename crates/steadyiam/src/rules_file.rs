@@ -14,7 +14,7 @@ use toml::Spanned;
 use toml::value::Datetime;
 
 use crate::input::{decode, is_account, name_of, read_at_most};
-use crate::render::inert;
+use crate::render::escape_controls;
 
 const MOST_BYTES: u64 = 1 << 20;
 
@@ -145,7 +145,7 @@ impl RulesFile {
         let text = decode(&bytes, &name)?;
         let file = Self::parse(&text).map_err(|(at, why)| {
             let line = 1 + text.bytes().take(at).filter(|byte| *byte == b'\n').count();
-            anyhow!("cannot use {name} as a rules file: line {line}: {}.", inert(why.trim_end()))
+            anyhow!("cannot use {name} as a rules file: line {line}: {}.", escape_controls(why.trim_end()))
         })?;
         for (rule, warning) in
             file.rulebook.rules.iter().flat_map(|rule| warnings(rule).into_iter().map(move |one| (rule, one)))
@@ -153,7 +153,7 @@ impl RulesFile {
             anstream::eprintln!(
                 "steadyiam: the rule {:?} may match less than you mean: {}",
                 rule.name,
-                inert(&warning)
+                escape_controls(&warning)
             );
         }
         Ok(file)

@@ -33,9 +33,9 @@ pub enum Cause {
     /// The service refused every attempt, so nothing was changed.
     Refused,
     /// A plan-time check foresees that the service will refuse. The user can turn that error into a warning.
-    Foreseen,
+    Predicted,
     /// A warning from a call whose warnings core drops, so the provider has to print it itself.
-    Unshown,
+    DroppedByCore,
 }
 
 impl Diagnostic {

@@ -150,7 +150,7 @@ impl Trial<'_> {
         make("aws_iam_user_group_membership", json!({"user": name, "groups": [name]}))?;
         let (client, began) = (self.provider.configured().ok_or("the provider is not configured")?, Instant::now());
         loop {
-            let gaps = block_on(client.snapshot_gaps(name)).map_err(|error| error.to_string())?;
+            let gaps = block_on(client.snapshot_differences(name)).map_err(|error| error.to_string())?;
             if gaps.is_empty() {
                 return Ok(());
             }

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use steadyiam_catalog::implied::{Implied, Located, implied, row_of};
 use steadyiam_catalog::type_names::{Provider, provider_of};
 use steadyiam_catalog::{
-    Capacity, Effect, Grant, GrantSet, Home, Link, Listing as ListingForm, ObjectId, ObjectKind, Ownership, Presence,
-    Relation, Scope, Site, Style, TypeSpec, is_blank, kinds, spec,
+    AccessImpact, Grant, GrantSet, Home, Link, Listing as ListingForm, ObjectId, ObjectKind, Ownership, PolicyPurpose,
+    Presence, Relation, Scope, Site, Style, TypeSpec, is_blank, kinds, spec,
 };
 use steadyiam_policy::{Arn, Service};
 use steadyiam_terraform::{Object, Value};
 
-use crate::document::{Document, DocumentPool, LATE};
+use crate::document::{Document, DocumentPool, UNKNOWN_MARK};
 
 /// The kind given to a resource whose policy is its own argument, which no other resource can write.
 pub(crate) const SELF_CONTAINED: ObjectKind = ObjectKind::Other("resource with its own policy");
@@ -42,7 +42,7 @@ pub struct Entry<'a> {
 }
 
 /// What the plan does to a resource. In its values, `Unknown` means that the choice is left to the service. Any other
-/// unknown value is a text that starts with [`LATE`].
+/// unknown value is a text that starts with [`UNKNOWN_MARK`].
 pub enum Planned {
     Kept,
     Updated(Object),
@@ -198,7 +198,7 @@ impl Reader<'_> {
             // A permission set's boundary is read as an implied fact. Its listing holds no policy text, so is dropped.
             has_place && !(is_implied && spec.policies.is_empty())
         });
-        if spec.effect == Some(Effect::Grants) && spec.owns.is_empty() && !is_implied {
+        if spec.effect == Some(AccessImpact::Grants) && spec.owns.is_empty() && !is_implied {
             unevaluated.push(self.entry.address.to_owned());
         }
         listings.extend(self.own_policies(spec, declared.as_ref()));
@@ -213,8 +213,8 @@ impl Reader<'_> {
         for all in ["tags_all", "tags"].map(|name| self.object.value(name)) {
             let Value::Map(all) = all else { continue };
             // A sensitive tag is marked as unknown, so that a change shows but no example request has its value.
-            let mark = if (self.entry.is_sensitive)("tags") { LATE.to_string() } else { String::new() };
-            let value = |value: &Value| value.as_text().map_or(LATE.into(), |text| format!("{mark}{text}"));
+            let mark = if (self.entry.is_sensitive)("tags") { UNKNOWN_MARK.to_string() } else { String::new() };
+            let value = |value: &Value| value.as_text().map_or(UNKNOWN_MARK.into(), |text| format!("{mark}{text}"));
             tags.extend(all.iter().map(|(key, held)| (key.to_ascii_lowercase(), value(held))));
         }
         let name = text(spec.name_attribute()).unwrap_or_else(|| id.entity.name.as_str().to_owned());
@@ -286,12 +286,12 @@ impl Reader<'_> {
         let is_owned = |attribute: &str| spec.owns.iter().any(|one| one.refreshed_attribute() == Some(attribute));
         let mut listings = Vec::new();
         for policy in spec.policies_in(self.object) {
-            if policy.capacity == Capacity::Control || is_owned(policy.attribute) {
+            if policy.purpose == PolicyPurpose::Control || is_owned(policy.attribute) {
                 continue;
             }
             let text = policy.value.as_str().filter(|text| !is_blank(text));
             let document = text.map(|text| self.document(text, policy.service, policy.attribute));
-            let kind = if policy.capacity == Capacity::Session { FILTER } else { SELF_CONTAINED };
+            let kind = if policy.purpose == PolicyPurpose::Session { FILTER } else { SELF_CONTAINED };
             let name = format!("{} {}", self.entry.address, policy.path);
             let own = ObjectId { entity: kind.named(&name), scope: self.site.scope() };
             let on = declared.map_or(&own, |declared| &declared.id);

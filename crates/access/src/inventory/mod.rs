@@ -159,7 +159,7 @@ impl Inventory {
             (Some((text, source)), _) => Ok((self.pool.document(text, service), source)),
             (_, Some(Ok((text, source)))) => Ok((self.pool.document(text, service), source)),
             (_, Some(Err(why))) => Err(self.pool.unknown(&format!("the look-up of {name} failed: {why}"))),
-            _ if name.contains(crate::LATE) => {
+            _ if name.contains(crate::UNKNOWN_MARK) => {
                 Err(self.pool.unknown(&format!("which policy {name} is, is known only after apply")))
             }
             _ if name.starts_with("arn:") => {

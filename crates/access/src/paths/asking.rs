@@ -10,7 +10,7 @@ use steadyiam_policy::access::layered::{Given, Term, find};
 use steadyiam_policy::access::{Answer, Callers};
 
 use super::object::Object;
-use super::outline::{Outline, Survey, filled};
+use super::outline::{Outline, OutlineCache, filled};
 use super::steps::{Actions, Aim, Step, TABLE, WayIn, name_of};
 use crate::document::{Document, HeldPolicy};
 use crate::estate::{Estate, Principal, Resource};
@@ -37,7 +37,7 @@ type TrustQuestion<'e> = (Vec<*const Document>, &'e str, &'static str);
 
 pub(super) struct Asker<'e> {
     pub(super) estate: &'e Estate,
-    pub(super) survey: &'e Survey,
+    pub(super) survey: &'e OutlineCache,
     pub(super) assume: Assume,
     views: RefCell<HashMap<View, usize>>,
     /// By view, action and object: a resource on which the action is allowed, if there is one.
@@ -50,7 +50,7 @@ pub(super) struct Asker<'e> {
 }
 
 impl<'e> Asker<'e> {
-    pub(super) fn new(estate: &'e Estate, survey: &'e Survey, assume: Assume) -> Self {
+    pub(super) fn new(estate: &'e Estate, survey: &'e OutlineCache, assume: Assume) -> Self {
         let (views, answers, trusts, spent, has_doubt) = Default::default();
         let budget = BUDGET + BUDGET_FOR_EACH_PRINCIPAL * estate.principals.len();
         Self { estate, survey, assume, views, answers, trusts, budget, spent, has_doubt }

@@ -28,7 +28,7 @@ use asking::Asker;
 use edits::Editing;
 use graph::{Graph, Hop};
 use near::RolesWithPaths;
-pub use outline::Survey;
+pub use outline::OutlineCache;
 use search::Routes;
 use steps::{Aim, name_of};
 
@@ -93,7 +93,7 @@ fn to_administrators<'e>(graph: &mut Graph<'e>, asker: &Asker<'e>) -> Vec<(Strin
 
 impl<'e> Paths<'e> {
     /// Searches the whole estate. With [`Assume::Widest`] the result has every path that may exist.
-    pub(crate) fn of(estate: &'e Estate, survey: &'e Survey, assume: Assume) -> Self {
+    pub(crate) fn of(estate: &'e Estate, survey: &'e OutlineCache, assume: Assume) -> Self {
         let asker = Asker::new(estate, survey, assume);
         let editing = Editing::new(&asker);
         let mut graph = Graph::of(&asker, &editing);

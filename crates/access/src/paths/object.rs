@@ -6,7 +6,7 @@ use steadyiam_catalog::is_stand_in_account;
 use steadyiam_policy::Arn;
 use steadyiam_policy::access::layered::Given;
 
-use crate::document::LATE;
+use crate::document::UNKNOWN_MARK;
 use crate::estate::{ATTACHED_POLICY, Principal};
 use crate::rules::given_for;
 
@@ -81,7 +81,7 @@ impl Object {
         for (key, value) in self.context.iter().filter(|(key, _)| *key != ATTACHED_POLICY || action.contains("tach")) {
             set(key.clone(), value);
         }
-        let is_known = |tags: &&BTreeMap<String, String>| !tags.values().any(|value| value.contains(LATE));
+        let is_known = |tags: &&BTreeMap<String, String>| !tags.values().any(|value| value.contains(UNKNOWN_MARK));
         let tags = self.tags.as_ref().filter(is_known);
         for (key, value) in tags.into_iter().flatten() {
             for service in ["aws", action.split(':').next().unwrap_or_default(), "ec2", "iam"] {

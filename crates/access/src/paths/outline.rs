@@ -47,7 +47,7 @@ pub(super) struct Outline {
 type Outlined = (Rc<Document>, Rc<Outline>);
 
 /// The outlines and stand-in policies that all the searches of one run share.
-pub struct Survey {
+pub struct OutlineCache {
     pool: DocumentPool,
     outlines: RefCell<HashMap<*const Document, Outlined>>,
     bodies: RefCell<HashMap<String, usize>>,
@@ -77,7 +77,7 @@ fn may_be_target(pattern: &str) -> bool {
     service.is_none_or(|arn| TABLE.actions.iter().any(|(name, _)| name.split(':').next() == Some(arn.service)))
 }
 
-impl Survey {
+impl OutlineCache {
     /// `now` is in seconds since 1970.
     pub fn at(now: i64) -> Self {
         let pool = DocumentPool::default();

@@ -15,7 +15,7 @@ use super::finding::{Finding, Kind, Severity};
 use crate::document::{Document, HeldPolicy, Safeguard, beyond};
 use crate::estate::{Estate, Level, Principal, Resource};
 use crate::inventory::Moment;
-use crate::paths::Survey;
+use crate::paths::OutlineCache;
 use crate::powers::Powers;
 use crate::rulebook::{Rule, Rulebook};
 use crate::rules::{Assume, Reading, Side, Target, given_for};
@@ -85,7 +85,12 @@ pub(super) fn unreadable(old: &[HeldPolicy], new: &[HeldPolicy], stays: bool) ->
 }
 
 impl<'e> Comparison<'e> {
-    pub(super) fn new(estates: [&'e Estate; 2], moment: Moment, rulebook: &'e Rulebook, survey: &'e Survey) -> Self {
+    pub(super) fn new(
+        estates: [&'e Estate; 2],
+        moment: Moment,
+        rulebook: &'e Rulebook,
+        survey: &'e OutlineCache,
+    ) -> Self {
         let new_ids = estates[NEW].renamed.iter().map(|(new, old)| (old, new)).collect();
         let (escalation, (breaches, rule_searches, undecided)) = (Escalation::new(estates, survey), Default::default());
         Self { estates, moment, rulebook, escalation, breaches, rule_searches, new_ids, undecided }

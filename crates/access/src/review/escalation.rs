@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use steadyiam_catalog::ObjectId;
 
 use crate::estate::Estate;
-use crate::paths::{Path, Paths, Survey};
+use crate::paths::{OutlineCache, Path, Paths};
 use crate::rules::Assume;
 
 /// The indexes of the two moments in a pair.
@@ -15,13 +15,13 @@ pub(super) const NEW: usize = 1;
 pub(super) struct Escalation<'e> {
     /// Before and after.
     estates: [&'e Estate; 2],
-    survey: &'e Survey,
+    survey: &'e OutlineCache,
     sure: [OnceCell<Paths<'e>>; 2],
     possible: [OnceCell<Option<Paths<'e>>>; 2],
 }
 
 impl<'e> Escalation<'e> {
-    pub(super) fn new(estates: [&'e Estate; 2], survey: &'e Survey) -> Self {
+    pub(super) fn new(estates: [&'e Estate; 2], survey: &'e OutlineCache) -> Self {
         Self { estates, survey, sure: Default::default(), possible: Default::default() }
     }
 

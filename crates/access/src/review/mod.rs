@@ -13,7 +13,7 @@ mod resources;
 
 use crate::estate::Estate;
 use crate::inventory::Moment;
-use crate::paths::Survey;
+use crate::paths::OutlineCache;
 use crate::rulebook::Rulebook;
 use crate::standing::{Assessed, assess};
 use comparison::{Comparison, NEW};
@@ -28,7 +28,7 @@ pub struct Audit {
 }
 
 /// Describes an estate by reviewing it against an empty one: all that it has counts as gained.
-pub fn audit(estate: &Estate, rulebook: &Rulebook, survey: &Survey) -> Audit {
+pub fn audit(estate: &Estate, rulebook: &Rulebook, survey: &OutlineCache) -> Audit {
     let nothing = Estate::default();
     let comparison = Comparison::new([&nothing, estate], Moment::Stored, rulebook, survey);
     let principals = assess(estate, comparison.escalation.sure(NEW), comparison.escalation.possible(NEW));
@@ -41,7 +41,13 @@ pub fn audit(estate: &Estate, rulebook: &Rulebook, survey: &Survey) -> Audit {
 
 /// The findings between two estates, the gravest first. `after` is the estate at `moment`, which is [`Moment::After`]
 /// for a plan's own changes and [`Moment::Before`] for drift.
-pub fn review(before: &Estate, after: &Estate, moment: Moment, rulebook: &Rulebook, survey: &Survey) -> Vec<Finding> {
+pub fn review(
+    before: &Estate,
+    after: &Estate,
+    moment: Moment,
+    rulebook: &Rulebook,
+    survey: &OutlineCache,
+) -> Vec<Finding> {
     let comparison = Comparison::new([before, after], moment, rulebook, survey);
     let mut all = principals::review(&comparison);
     all.extend(principals::broken_rules(&comparison));

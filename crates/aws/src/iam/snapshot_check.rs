@@ -9,7 +9,7 @@ use super::{Entity, Iam, Kind};
 impl Iam {
     /// The parts in which the snapshot differs from single reads, for the user, the group and the role that are all
     /// called `name`.
-    pub(crate) async fn snapshot_gaps(&self, name: &str) -> Result<Vec<String>> {
+    pub(crate) async fn snapshot_differences(&self, name: &str) -> Result<Vec<String>> {
         let snapshot = self.take_snapshot(self.account_size().await?).await?;
         let mut gaps = Vec::new();
         for kind in Kind::ALL {

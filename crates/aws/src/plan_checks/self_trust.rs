@@ -29,7 +29,7 @@ pub(super) fn check(client: &Client, spec: &TypeSpec, change: Change<'_>) -> Opt
     let finding = if is_created && trusts(&name) {
         let facts = "IAM refuses to create a role whose trust policy names it, since it does not exist yet. A replacement would delete the old role first, and then fail.";
         match client.account() {
-            Some(_) => Diagnostic::error(summary, format!("{facts} {REMEDY}")).because(Cause::Foreseen),
+            Some(_) => Diagnostic::error(summary, format!("{facts} {REMEDY}")).because(Cause::Predicted),
             None => Diagnostic::warning(summary, format!("That is so if the ARN is in this account. {facts} {REMEDY}")),
         }
     } else if old_name.is_some_and(|old| !old.eq_ignore_ascii_case(&name) && trusts(&old)) {

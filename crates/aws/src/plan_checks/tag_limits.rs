@@ -29,7 +29,7 @@ pub(super) fn check(rules: &TagRules, spec: &TypeSpec, change: Change<'_>) -> Ve
         spellings.entry(if ignores_case { key.to_ascii_lowercase() } else { key.clone() }).or_default().push(key);
     }
     let subject = change.subject;
-    let refusal = |summary: String, detail: String| Diagnostic::error(summary, detail).because(Cause::Foreseen);
+    let refusal = |summary: String, detail: String| Diagnostic::error(summary, detail).because(Cause::Predicted);
     let mut found = Vec::new();
     if spellings.len() > MOST_TAGS && sent.keys().any(|key| !had.contains_key(key)) {
         let detail = format!("With default_tags it has {}, and IAM allows {MOST_TAGS}. Remove some.", spellings.len());

@@ -5,7 +5,7 @@ use crate::ObjectKind::{Other, Policy};
 use crate::Relation::{AttachedPolicies, UsersOfGroup};
 use crate::kinds::{ORGANIZATION_TARGET, OTHER_POLICY, PERMISSION_SET};
 use crate::ownership::Reach;
-use crate::{Effect, Listing, Ownership, Relation, Style, TypeSpec};
+use crate::{AccessImpact, Listing, Ownership, Relation, Style, TypeSpec};
 
 type Paths = &'static [&'static str];
 
@@ -128,22 +128,22 @@ fn restricting() -> [(&'static str, Ownership); 2] {
 
 /// Types that bear on access, but whose grants the ledger does not track. Two resources cannot share one: each has an
 /// id of its own, or the service refuses a second of the same name.
-const UNTRACKED: [(&str, Effect); 10] = [
-    ("aws_cloudwatch_event_permission", Effect::Grants),
-    ("aws_kms_grant", Effect::Grants),
-    ("aws_lakeformation_permissions", Effect::Grants),
-    ("aws_lambda_layer_version_permission", Effect::Grants),
-    ("aws_lambda_permission", Effect::Grants),
-    ("aws_s3_account_public_access_block", Effect::Shapes),
-    ("aws_s3_bucket_acl", Effect::Shapes),
-    ("aws_s3_bucket_public_access_block", Effect::Shapes),
-    ("aws_s3control_access_grant", Effect::Grants),
-    ("aws_ssoadmin_customer_managed_policy_attachments_exclusive", Effect::Grants),
+const UNTRACKED: [(&str, AccessImpact); 10] = [
+    ("aws_cloudwatch_event_permission", AccessImpact::Grants),
+    ("aws_kms_grant", AccessImpact::Grants),
+    ("aws_lakeformation_permissions", AccessImpact::Grants),
+    ("aws_lambda_layer_version_permission", AccessImpact::Grants),
+    ("aws_lambda_permission", AccessImpact::Grants),
+    ("aws_s3_account_public_access_block", AccessImpact::Shapes),
+    ("aws_s3_bucket_acl", AccessImpact::Shapes),
+    ("aws_s3_bucket_public_access_block", AccessImpact::Shapes),
+    ("aws_s3control_access_grant", AccessImpact::Grants),
+    ("aws_ssoadmin_customer_managed_policy_attachments_exclusive", AccessImpact::Grants),
 ];
 
 pub(super) fn rows() -> Vec<TypeSpec> {
     let row = |(name, ownership), effect| TypeSpec::new(name).owning(ownership).effect(effect);
-    let granting = granting().into_iter().map(|named: (&str, _)| row(named, Effect::Grants));
-    let restricting = restricting().map(|named| row(named, Effect::Shapes));
+    let granting = granting().into_iter().map(|named: (&str, _)| row(named, AccessImpact::Grants));
+    let restricting = restricting().map(|named| row(named, AccessImpact::Shapes));
     granting.chain(restricting).chain(UNTRACKED.map(|(name, effect)| TypeSpec::new(name).effect(effect))).collect()
 }

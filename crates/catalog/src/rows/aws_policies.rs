@@ -4,10 +4,10 @@
 use steadyiam_policy::{Quota, Service};
 
 use crate::ownership::Reach;
-use crate::{Capacity, Listing, ObjectKind, Ownership, PolicySlot, Presence, Relation, Style, TypeSpec};
+use crate::{Listing, ObjectKind, Ownership, PolicyPurpose, PolicySlot, Presence, Relation, Style, TypeSpec};
 
 fn on(path: &'static str, service: Service) -> PolicySlot {
-    PolicySlot::new(path, Capacity::Resource, service)
+    PolicySlot::new(path, PolicyPurpose::Resource, service)
 }
 
 /// A resource policy of a service whose spelling rules we do not know.
@@ -165,7 +165,7 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         Row::new("aws_opensearch_domain_policy", resource("access_policies"))
             .in_region("search domain", &["domain_name"])
             .imported_by(None),
-        Row::new("aws_organizations_policy", PolicySlot::new("content", Capacity::Control, Service::Resource)),
+        Row::new("aws_organizations_policy", PolicySlot::new("content", PolicyPurpose::Control, Service::Resource)),
         Row::new("aws_organizations_resource_policy", resource("content"))
             .in_account("Organizations", &["=delegation"])
             .imported_by(None),
@@ -173,7 +173,10 @@ pub(super) fn rows() -> Vec<TypeSpec> {
             .in_region("Prometheus workspace", &["workspace_id"]),
         Row::new("aws_redshift_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
         Row::new("aws_redshiftserverless_resource_policy", resource("policy")).by_arn(&["resource_arn"]),
-        Row::new("aws_rolesanywhere_profile", PolicySlot::new("session_policy", Capacity::Session, Service::Resource)),
+        Row::new(
+            "aws_rolesanywhere_profile",
+            PolicySlot::new("session_policy", PolicyPurpose::Session, Service::Resource),
+        ),
         Row::new("aws_s3_access_point", resource("policy")).by_arn(&["arn"]).mirrored(),
         Row::new("aws_s3_bucket", on("policy", Service::S3)).in_account("bucket", &["bucket"]).mirrored(),
         Row::new("aws_s3_bucket_policy", on("policy", Service::S3)).in_account("bucket", &["bucket"]).with_statements(),
@@ -218,14 +221,14 @@ pub(super) fn rows() -> Vec<TypeSpec> {
         Row::new("aws_sqs_queue_policy", on("policy", Service::Sqs)).by_arn(&["queue_url"]).with_statements(),
         Row::new(
             "aws_ssoadmin_permission_set_inline_policy",
-            PolicySlot::new("inline_policy", Capacity::Identity, Service::Resource),
+            PolicySlot::new("inline_policy", PolicyPurpose::Identity, Service::Resource),
         )
         .anywhere("permission set", &["permission_set_arn"])
         .imported_by(Some("{permission_set_arn},{instance_arn}")),
-        Row::new("aws_transfer_access", PolicySlot::new("policy", Capacity::Session, Service::Resource)),
-        Row::new("aws_transfer_user", PolicySlot::new("policy", Capacity::Session, Service::Resource)),
+        Row::new("aws_transfer_access", PolicySlot::new("policy", PolicyPurpose::Session, Service::Resource)),
+        Row::new("aws_transfer_user", PolicySlot::new("policy", PolicyPurpose::Session, Service::Resource)),
         Row::new("aws_vpc_endpoint", resource("policy")).in_region("VPC endpoint", &["id"]).mirrored(),
-        Row::new("aws_vpc_endpoint_policy", PolicySlot::new("policy", Capacity::Session, Service::Resource))
+        Row::new("aws_vpc_endpoint_policy", PolicySlot::new("policy", PolicyPurpose::Session, Service::Resource))
             .in_region("VPC endpoint", &["vpc_endpoint_id"])
             .imported_by(None),
         Row::new("aws_vpclattice_auth_policy", resource("policy"))

@@ -6,7 +6,7 @@ use crate::Listing::{Blocks, Many, One};
 use crate::ObjectKind::{Group, InstanceProfile, Policy, Role, User};
 use crate::Relation::{AttachedPolicies, Grantees, GroupsOfUser, InlinePolicies, UsersOfGroup};
 use crate::Style::{Additive, Allowlist, Exclusive, Shared};
-use crate::{Capacity, ObjectKind, Ownership, PolicySlot, Presence, TypeSpec};
+use crate::{ObjectKind, Ownership, PolicyPurpose, PolicySlot, Presence, TypeSpec};
 
 const BOUNDARY: &str = "permissions_boundary";
 
@@ -46,7 +46,7 @@ const PRINCIPALS: [Principal; 3] = [
 ];
 
 fn identity(path: &'static str, quota: Quota) -> PolicySlot {
-    PolicySlot::new(path, Capacity::Identity, Service::Identity).within(quota)
+    PolicySlot::new(path, PolicyPurpose::Identity, Service::Identity).within(quota)
 }
 
 fn outlasting(ownership: Ownership) -> Ownership {
@@ -65,7 +65,7 @@ impl Principal {
             |relation, listing| Ownership { presence, ..Ownership::new(relation, &["name"], listing, Exclusive) };
         let mut row = TypeSpec { boundary: (kind != Group).then_some(BOUNDARY), ..self.row("") };
         if kind == Role {
-            row = row.with(PolicySlot::new("assume_role_policy", Capacity::Trust, Service::Trust));
+            row = row.with(PolicySlot::new("assume_role_policy", PolicyPurpose::Trust, Service::Trust));
         } else {
             row.extra_arguments = &["inline_policy", "managed_policy_arns"];
         }

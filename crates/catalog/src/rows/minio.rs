@@ -6,7 +6,7 @@ use crate::Listing::{Many, One};
 use crate::ObjectKind::{MinioBucket, MinioGroup, MinioKey, MinioPolicy, MinioUser, Other};
 use crate::Relation::{AttachedPolicies, GroupsOfUser, UsersOfGroup};
 use crate::Style::{Additive, Exclusive, Shared};
-use crate::{Capacity, Effect, Listing, ObjectKind, Ownership, PolicySlot, Presence, Relation, TypeSpec};
+use crate::{AccessImpact, Listing, ObjectKind, Ownership, PolicyPurpose, PolicySlot, Presence, Relation, TypeSpec};
 
 fn document(kind: ObjectKind, owner: &'static [&'static str], attribute: &'static str) -> Ownership {
     Ownership::new(Relation::Document(kind), owner, Listing::Document(attribute), Additive)
@@ -15,17 +15,17 @@ fn document(kind: ObjectKind, owner: &'static [&'static str], attribute: &'stati
 fn canned(name: &str) -> TypeSpec {
     TypeSpec::new(name)
         .makes(MinioPolicy, "name", &["policy"])
-        .with(PolicySlot::new("policy", Capacity::Identity, Service::MinioIdentity))
+        .with(PolicySlot::new("policy", PolicyPurpose::Identity, Service::MinioIdentity))
         .owning(document(MinioPolicy, &["name"], "policy"))
 }
 
 fn key(name: &str, content: &'static [&'static str]) -> TypeSpec {
-    let policy = PolicySlot::new("policy", Capacity::Session, Service::MinioIdentity).within(Quota::MINIO_KEY);
+    let policy = PolicySlot::new("policy", PolicyPurpose::Session, Service::MinioIdentity).within(Quota::MINIO_KEY);
     TypeSpec::new(name).makes(MinioKey, "access_key", content).with(policy)
 }
 
 fn on_bucket(attribute: &'static str) -> PolicySlot {
-    PolicySlot::new(attribute, Capacity::Resource, Service::MinioBucket)
+    PolicySlot::new(attribute, PolicyPurpose::Resource, Service::MinioBucket)
 }
 
 fn bucket_policy(name: &str) -> TypeSpec {
@@ -76,7 +76,9 @@ pub(super) fn rows() -> Vec<TypeSpec> {
             Exclusive,
         )),
         // These two are passed through.
-        attachment("minio_iam_ldap_user_policy_attachment", Other("LDAP user"), &["user_dn"]).effect(Effect::Grants),
-        attachment("minio_iam_ldap_group_policy_attachment", Other("LDAP group"), &["group_dn"]).effect(Effect::Grants),
+        attachment("minio_iam_ldap_user_policy_attachment", Other("LDAP user"), &["user_dn"])
+            .effect(AccessImpact::Grants),
+        attachment("minio_iam_ldap_group_policy_attachment", Other("LDAP group"), &["group_dn"])
+            .effect(AccessImpact::Grants),
     ]
 }

@@ -43,7 +43,7 @@ pub(super) async fn on_plan(backend: &dyn Backend, change: Change<'_>) -> Vec<Di
     found.extend(ties.iter().filter_map(|tie| about_tie(&book, tie)));
     found.retain(|one| book.deletions.reported.insert(format!("{}{one}", connection.site().home)));
     for warning in found.iter_mut().filter(|one| is_second_plan && !one.is_error) {
-        warning.cause = Cause::Unshown;
+        warning.cause = Cause::DroppedByCore;
     }
     found
 }

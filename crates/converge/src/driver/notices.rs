@@ -14,7 +14,7 @@ fn list(ties: &[Tie]) -> String {
 fn refusal(object: &ObjectId, detail: String, is_certain: bool) -> Diagnostic {
     match is_certain {
         true => {
-            Diagnostic::error(format!("The apply cannot delete {}", object.entity), detail).because(Cause::Foreseen)
+            Diagnostic::error(format!("The apply cannot delete {}", object.entity), detail).because(Cause::Predicted)
         }
         false => Diagnostic::warning(format!("The apply may fail to delete {}", object.entity), detail),
     }
@@ -123,6 +123,6 @@ pub(super) fn name_is_taken(object: &ObjectId, cause: &CreatesFirst) -> Diagnost
         CreatesFirst::AsBefore => {
             Diagnostic::warning(format!("The apply may fail to replace {}", object.entity), detail)
         }
-        _ => Diagnostic::error(format!("The apply cannot replace {}", object.entity), detail).because(Cause::Foreseen),
+        _ => Diagnostic::error(format!("The apply cannot replace {}", object.entity), detail).because(Cause::Predicted),
     }
 }

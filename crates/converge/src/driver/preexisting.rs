@@ -34,7 +34,7 @@ fn claim_announcement(connection: &Connection, set: &GrantSet) -> bool {
     let home = &connection.site().home;
     let was_owner_unknown =
         book.unknown_owners.iter().any(|(other, number)| other == home && *number != connection.number);
-    book.looked_up.insert(set.grant("*")) && !was_owner_unknown && book.recalled.is_none()
+    book.looked_up.insert(set.grant("*")) && !was_owner_unknown && book.saved_note.is_none()
 }
 
 /// True once for each grant that no resource has written.

@@ -78,7 +78,7 @@ impl Look<'_> {
             }
             // Without the state, the statement may belong to a resource that this plan destroys. Only the apply can
             // tell.
-            Some(Diagnostic { is_error: book.state_view == StateView::Whole, cause: Cause::Foreseen, ..taken(&grant) })
+            Some(Diagnostic { is_error: book.state_view == StateView::Whole, cause: Cause::Predicted, ..taken(&grant) })
         };
         self.wanted.iter().filter_map(notice).collect()
     }
@@ -89,7 +89,9 @@ impl Look<'_> {
         let service = Some(self.store.meaning().service()).filter(|service| *service == Service::MinioBucket)?;
         let edit = Edit { puts: self.wanted.clone(), removals: self.had.keys().cloned().collect() };
         let why = merge(text, &edit, service, None).err()?;
-        Some(Diagnostic::error(format!("Cannot edit {}", self.set.owner_id().document()), why).because(Cause::Foreseen))
+        Some(
+            Diagnostic::error(format!("Cannot edit {}", self.set.owner_id().document()), why).because(Cause::Predicted),
+        )
     }
 
     /// Warns of what becomes of the policy, such as getting its default, by all the resources planned so far. Only the

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
 use super::format_1;
-use super::provenance::{Here, Provenance, Stamp};
+use super::provenance::{Provenance, RunStart, Stamp};
 
 const FORMAT: u64 = 2;
 const HEARTBEAT: Duration = Duration::from_millis(20);
@@ -104,7 +104,7 @@ fn heartbeat() -> io::Result<String> {
 }
 
 impl Writer {
-    pub(super) fn create(folder: &Path, here: &Here) -> io::Result<Self> {
+    pub(super) fn create(folder: &Path, here: &RunStart) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let path = folder.join(format!("{}-{}.jsonl", jiff::Timestamp::now().as_microsecond(), std::process::id()));
         let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;

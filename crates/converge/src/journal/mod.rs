@@ -19,7 +19,7 @@ pub(crate) use entry::unix_seconds;
 pub use entry::{Addition, Creation, Debt, Entry};
 pub use file::parse;
 use file::{Line, Writer};
-pub use provenance::{Here, Stamp, Storage};
+pub use provenance::{RunStart, Stamp, Storage};
 
 /// An entry that an earlier run left in the journal.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ pub(crate) enum Durability {
 
 pub struct Journal {
     folder: PathBuf,
-    here: Here,
+    here: RunStart,
     writer: Option<Writer>,
     own: BTreeMap<String, Entry>,
     /// The files of dead runs, which we keep locked so that no other run takes them up.
@@ -75,7 +75,7 @@ fn has_generated_name(grant: &Grant, generated: &BTreeSet<String>) -> bool {
 
 impl Journal {
     /// Reads what dead runs left in `folder`.
-    pub fn open(folder: PathBuf, here: Here) -> io::Result<Self> {
+    pub fn open(folder: PathBuf, here: RunStart) -> io::Result<Self> {
         let mut dead_files = Vec::new();
         let mut leftovers = Vec::new();
         for path in files_in(&folder) {
@@ -166,7 +166,7 @@ impl Journal {
     pub(crate) fn close(self, remaining: &[(Entry, bool)], stamp: Stamp) -> io::Result<Option<PathBuf>> {
         let mut path = None;
         if !remaining.is_empty() {
-            let writer = Writer::create(&self.folder, &Here { stamp: stamp.clone(), ..self.here })?;
+            let writer = Writer::create(&self.folder, &RunStart { stamp: stamp.clone(), ..self.here })?;
             remaining.iter().try_for_each(|(entry, is_ours)| writer.append(Line::entry(entry, !is_ours)))?;
             writer.append(Line::ended(stamp)).and_then(|()| writer.sync())?;
             path = Some(writer.path);

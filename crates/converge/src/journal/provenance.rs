@@ -37,7 +37,7 @@ pub enum Storage {
 
 /// The folder and the state, as a run finds them when it starts.
 #[derive(Clone, Debug)]
-pub struct Here {
+pub struct RunStart {
     /// The digest of the configuration's folder.
     pub folder: String,
     pub stamp: Stamp,
@@ -58,7 +58,7 @@ pub(super) struct Provenance {
 
 impl Provenance {
     /// Whether the run was in this folder, and nobody else has written the state since.
-    pub(super) fn is_last_writer(&self, here: &Here) -> bool {
+    pub(super) fn is_last_writer(&self, here: &RunStart) -> bool {
         let is_untouched = match (here.storage, &self.ended) {
             // The state may have been moved, and used, elsewhere.
             (Storage::NoFile, _) => false,
@@ -93,7 +93,7 @@ mod tests {
         ] {
             let ended = ended.map(|serial| stamp("a", serial));
             let run = Provenance { folder: "f".to_owned(), began: stamp("a", 3), ended, alive: 1000 };
-            let here = Here { folder: folder.to_owned(), stamp: now, storage };
+            let here = RunStart { folder: folder.to_owned(), stamp: now, storage };
             assert_eq!(run.is_last_writer(&here), is_last, "{run:?} {here:?}");
         }
     }

@@ -16,7 +16,7 @@ use crate::state_index::StateIndex;
 impl Book {
     /// Whether the user will see what a plan says now before approving it.
     pub(crate) fn is_before_approval(&self) -> bool {
-        self.approved.is_none() && self.recalled.is_none()
+        self.approved.is_none() && self.saved_note.is_none()
     }
 
     /// What this run's plans have promised so far. Without the state, nothing lasts from a plan to its apply.
@@ -37,7 +37,7 @@ impl Book {
     /// then on has not been shown to anybody.
     pub(crate) fn approved(&mut self) -> &mut Approved {
         let approved = self.approved.take();
-        let approved = approved.or_else(|| Some(self.recalled.as_ref()?.approved.clone()));
+        let approved = approved.or_else(|| Some(self.saved_note.as_ref()?.approved.clone()));
         let approved = approved.unwrap_or_else(|| self.promised());
         self.approved.insert(approved)
     }

@@ -106,7 +106,7 @@ pub(crate) struct Book {
     /// What this run's plans have shown, to be stored with a saved plan.
     pub(crate) note: PlanNote,
     /// The note of the saved plan that this run applies.
-    pub(crate) recalled: Option<PlanNote>,
+    pub(crate) saved_note: Option<PlanNote>,
     pub(crate) journal: Option<Journal>,
     pub(crate) debts: BTreeMap<Grant, Debt>,
     /// The resources whose removals have been put off, by the link.
@@ -143,7 +143,7 @@ fn reads_can_lag(scope: &Scope) -> bool {
 /// Questions.
 impl Book {
     pub(crate) fn fate(&self, object: &ObjectId) -> Option<Fate> {
-        self.ledger.fate(object).cloned().or_else(|| self.recalled.as_ref()?.fate(object))
+        self.ledger.fate(object).cloned().or_else(|| self.saved_note.as_ref()?.fate(object))
     }
 
     /// All that this run has learned of where the state's provider configurations are.
@@ -170,12 +170,12 @@ impl Book {
 
     /// Whether this run plans `grant`, or has added it.
     pub(crate) fn is_being_added(&self, grant: &Grant) -> bool {
-        self.recalled.as_ref().is_some_and(|note| note.keeps(grant))
+        self.saved_note.as_ref().is_some_and(|note| note.keeps(grant))
             || self.ledger.holders(grant).iter().any(|holder| holder.hold.is_addition())
     }
 
     pub(crate) fn has_announced(&self, stray: &Grant) -> bool {
-        self.recalled.as_ref().unwrap_or(&self.note).has_announced(stray)
+        self.saved_note.as_ref().unwrap_or(&self.note).has_announced(stray)
     }
 
     pub(crate) fn ignored(&mut self, party: &Party, attribute: &'static str) -> Ignored {
@@ -265,7 +265,7 @@ impl Book {
 
     /// Tells the ledger what the plans in a saved plan said about `grant`.
     pub(crate) fn recall(&mut self, grant: &Grant) {
-        let Some(note) = &self.recalled else { return };
+        let Some(note) = &self.saved_note else { return };
         let mirrors = self.ledger.possible_holders(grant).filter(|holder| holder.hold == Hold::Mirrors);
         let mut holds =
             Vec::from_iter(mirrors.map(|one| (one.party.clone(), note.hold_of(&one.party.type_name, grant))));

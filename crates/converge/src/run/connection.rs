@@ -92,7 +92,7 @@ impl Connection {
         if may_be_renamed && book.state_view != StateView::Absent {
             book.note.plan_unchanged_id(object);
         }
-        book.recalled.iter().chain([&book.note]).any(|note| note.has_unchanged_id(object))
+        book.saved_note.iter().chain([&book.note]).any(|note| note.has_unchanged_id(object))
     }
 
     /// Notes that the plan enables a disabled user. Without `run` it does nothing, since no note lasts until the apply.
@@ -105,7 +105,7 @@ impl Connection {
 
     pub fn is_to_be_enabled(&self, user: &ObjectId) -> bool {
         let book = self.book();
-        book.recalled.as_ref().unwrap_or(&book.note).enables(user)
+        book.saved_note.as_ref().unwrap_or(&book.note).enables(user)
     }
 
     /// Whether the deletion of `object` may take `tie` along, though its own plan does not list that: the same plan

@@ -13,7 +13,7 @@ use crate::plan_note::PlanNote;
 
 /// What a full apply does about a leftover that no resource takes up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Prospect {
+pub enum LeftoverAction {
     Removed,
     /// The leftover cannot be shown to be this state's, so it is left in place.
     Left,
@@ -21,13 +21,13 @@ pub enum Prospect {
 
 /// A leftover that no resource in the state holds.
 #[derive(Clone, Debug)]
-pub struct Named {
+pub struct NamedLeftover {
     pub entry: Entry,
-    pub prospect: Prospect,
+    pub action: LeftoverAction,
     pub file: PathBuf,
 }
 
-impl Prospect {
+impl LeftoverAction {
     /// A name that the user chose can be anybody's, and a format 1 entry, which has no content, proves nothing.
     pub(crate) fn of(leftover: &Leftover) -> Self {
         let is_proved = match &leftover.entry {
@@ -72,26 +72,26 @@ pub(crate) fn is_held(entry: &Entry, stored: &Inventory) -> bool {
 pub(super) fn name(
     leftovers: &mut [Leftover],
     stored: &Inventory,
-    recalled: Option<&PlanNote>,
+    saved_note: Option<&PlanNote>,
     note: &mut PlanNote,
-) -> Vec<Named> {
-    let mut named = Vec::<Named>::new();
+) -> Vec<NamedLeftover> {
+    let mut named = Vec::<NamedLeftover>::new();
     for leftover in leftovers {
         leftover.was_held = is_held(&leftover.entry, stored);
         let key = leftover.entry.key();
-        leftover.is_named = !leftover.was_held && recalled.is_none_or(|recalled| recalled.has_named(&key));
+        leftover.is_named = !leftover.was_held && saved_note.is_none_or(|saved_note| saved_note.has_named(&key));
         let is_told_twice = matches!(&leftover.entry, Entry::Creation(creation) if creation.makes_only_a_grant());
         if leftover.is_named {
             note.name(&key);
         }
         if leftover.is_named && !is_told_twice {
             named.retain(|other| {
-                other.entry.subject() != leftover.entry.subject() || other.prospect == Prospect::Removed
+                other.entry.subject() != leftover.entry.subject() || other.action == LeftoverAction::Removed
             });
             if named.iter().all(|other| other.entry.subject() != leftover.entry.subject()) {
-                named.push(Named {
+                named.push(NamedLeftover {
                     entry: leftover.entry.clone(),
-                    prospect: Prospect::of(leftover),
+                    action: LeftoverAction::of(leftover),
                     file: leftover.file.clone(),
                 });
             }
@@ -100,26 +100,26 @@ pub(super) fn name(
     named
 }
 
-impl fmt::Display for Named {
+impl fmt::Display for NamedLeftover {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (past, future) = match (&self.entry, self.prospect) {
-            (Entry::Creation(_), Prospect::Removed) => {
+        let (past, future) = match (&self.entry, self.action) {
+            (Entry::Creation(_), LeftoverAction::Removed) => {
                 ("was being created", "takes it over if it is still configured, and otherwise deletes it")
             }
-            (Entry::Creation(_), Prospect::Left) => (
+            (Entry::Creation(_), LeftoverAction::Left) => (
                 "was being created",
                 "takes it over if it is still configured and is as it was sent, and otherwise leaves it",
             ),
-            (Entry::Addition(_), Prospect::Removed) => {
+            (Entry::Addition(_), LeftoverAction::Removed) => {
                 ("was being added", "removes it unless it is still configured or has been changed")
             }
-            (Entry::Addition(_), Prospect::Left) => {
+            (Entry::Addition(_), LeftoverAction::Left) => {
                 ("was being added", "leaves it, since it may have been there before")
             }
-            (Entry::Debt(_), Prospect::Removed) => {
+            (Entry::Debt(_), LeftoverAction::Removed) => {
                 ("was still to be removed", "removes it unless it is configured or has been changed")
             }
-            (Entry::Debt(_), Prospect::Left) => {
+            (Entry::Debt(_), LeftoverAction::Left) => {
                 ("was still to be removed", "leaves it, since the state has been written or moved since")
             }
         };
@@ -127,7 +127,7 @@ impl fmt::Display for Named {
     }
 }
 
-impl Named {
+impl NamedLeftover {
     /// One line for each, and how to dismiss them.
     pub fn list(all: &[Self]) -> String {
         let mut files = Vec::from_iter(all.iter().map(|named| how_to_dismiss(&named.file)));
@@ -140,8 +140,8 @@ impl Named {
     }
 }
 
-pub(super) fn notice(named: &[Named]) -> Option<Diagnostic> {
-    let detail = || format!("No resource in the state holds these:\n{}", Named::list(named));
+pub(super) fn notice(named: &[NamedLeftover]) -> Option<Diagnostic> {
+    let detail = || format!("No resource in the state holds these:\n{}", NamedLeftover::list(named));
     (!named.is_empty()).then(|| Diagnostic::warning("An earlier apply left work unfinished", detail()))
 }
 

@@ -28,7 +28,7 @@ use book::Shared;
 pub(crate) use book::{Book, Decision, StateView};
 pub use connection::Connection;
 pub(crate) use ignoring::Ignored;
-pub use leftovers::{Named, Prospect};
+pub use leftovers::{LeftoverAction, NamedLeftover};
 pub(crate) use leftovers::{how_to_dismiss, is_held};
 pub(crate) use meta_arguments::CreatesFirst;
 
@@ -39,7 +39,7 @@ pub struct Opening {
     pub configuration: Option<Arc<Configuration>>,
     pub options: Options,
     /// The note of the saved plan that this run applies.
-    pub recalled: Option<PlanNote>,
+    pub saved_note: Option<PlanNote>,
     /// `None` for a command that makes no plan.
     pub journal: Option<Journal>,
     pub removals_file: PathBuf,
@@ -61,8 +61,8 @@ impl RunState {
     }
 
     /// Gives what dead runs left that the user is to be told of. Writes nothing.
-    pub fn open(&self, opening: Opening) -> Vec<Named> {
-        let Opening { state, configuration, options, recalled, mut journal, removals_file } = opening;
+    pub fn open(&self, opening: Opening) -> Vec<NamedLeftover> {
+        let Opening { state, configuration, options, saved_note, mut journal, removals_file } = opening;
         let mut book = self.book();
         let mut named = Vec::new();
         match state {
@@ -75,14 +75,14 @@ impl RunState {
                 if let Some(journal) = journal.as_mut().filter(|journal| !journal.leftovers.is_empty()) {
                     let evidence = Evidence::All { seen: &BTreeMap::new(), has_one_provider: providers.len() == 1 };
                     let stored = Inventory::of(state, configuration.as_deref(), evidence);
-                    named = leftovers::name(&mut journal.leftovers, &stored, recalled.as_ref(), &mut book.note);
+                    named = leftovers::name(&mut journal.leftovers, &stored, saved_note.as_ref(), &mut book.note);
                 }
                 book.noted = noted;
                 book.began = Stamp::of(state);
                 (book.state_view, book.ledger, book.rows, book.providers) = (StateView::Whole, ledger, rows, providers);
             }
         }
-        (book.configuration, book.options, book.recalled) = (configuration, options, recalled);
+        (book.configuration, book.options, book.saved_note) = (configuration, options, saved_note);
         (book.journal, book.notice) = (journal, leftovers::notice(&named));
         (book.removals, book.removals_file) = (Removals::load(&removals_file), Some(removals_file));
         named
@@ -112,7 +112,7 @@ impl RunState {
 
     /// Sets the note to apply by, for a saved plan that has none of its own.
     pub fn recall(&self, note: PlanNote) {
-        self.book().recalled = Some(note);
+        self.book().saved_note = Some(note);
     }
 
     /// The note to store in a plan that is being saved.

@@ -7,7 +7,7 @@ use steadyiam_catalog::{Grant, ObjectKind};
 use crate::inventory::Inventory;
 use crate::journal::{Addition, Creation, Debt, Entry, Journal, Leftover};
 use crate::ledger::{Fate, Hold, Holder, Row, State};
-use crate::run::{Book, Prospect, is_held};
+use crate::run::{Book, LeftoverAction, is_held};
 
 const NOT_ASKED: &str =
     "with no other change, the apply asked for no approval. Give -auto-approve, or apply a saved plan";
@@ -129,13 +129,15 @@ fn decide_leftover(leftover: &Leftover, saved: &Inventory, book: &mut Book, endi
             Holding::Unknown(_) | Holding::Free => {}
         }
     }
-    let step = match (&entry, Prospect::of(leftover)) {
+    let step = match (&entry, LeftoverAction::of(leftover)) {
         _ if leftover.was_held || is_held(&entry, saved) => return None,
         _ if !may_act || !leftover.is_named => Step::Keep(None),
         (Entry::Creation(creation), _) if creation.makes_only_a_grant() => return None,
-        (_, Prospect::Removed) if !ending.is_preapproved && !book.has_applied => Step::Keep(Some(NOT_ASKED.to_owned())),
-        (_, Prospect::Removed) => Step::Remove,
-        (_, Prospect::Left) => Step::Name,
+        (_, LeftoverAction::Removed) if !ending.is_preapproved && !book.has_applied => {
+            Step::Keep(Some(NOT_ASKED.to_owned()))
+        }
+        (_, LeftoverAction::Removed) => Step::Remove,
+        (_, LeftoverAction::Left) => Step::Name,
     };
     Some((entry, step))
 }

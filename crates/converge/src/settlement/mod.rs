@@ -82,7 +82,7 @@ impl Settlement {
         settlement.rewrites = Rewrite::all(saved, &mut book);
         let evidence = book.site_evidence();
         let saved = Inventory::of(saved, book.configuration.as_deref(), evidence);
-        let is_full = ending.is_full && book.recalled.as_ref().is_none_or(|note| note.is_full || note.is_format_1);
+        let is_full = ending.is_full && book.saved_note.as_ref().is_none_or(|note| note.is_full || note.is_format_1);
         settlement.items = decide::decide(&saved, &mut book, Ending { is_full, ..ending });
         settlement.carried_off = if ending.succeeded { decide::carried_off(&saved, &book) } else { BTreeSet::new() };
         Ok(settlement)

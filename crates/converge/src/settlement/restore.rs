@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
-use steadyiam_catalog::{Capacity, Grant, Home, Site, TypeSpec};
+use steadyiam_catalog::{Grant, Home, PolicyPurpose, Site, TypeSpec};
 use steadyiam_terraform::state::StateFile;
 use steadyiam_terraform::{Object, Result};
 
@@ -60,8 +60,10 @@ impl Rewrite {
 
     async fn write(&self, service: &dyn Service, objects: &dyn Objects) -> Result<()> {
         let Self { spec, state, policy_ref, .. } = self;
-        let is_trust =
-            spec.policies.iter().any(|slot| slot.attribute == policy_ref.attribute && slot.capacity == Capacity::Trust);
+        let is_trust = spec
+            .policies
+            .iter()
+            .any(|slot| slot.attribute == policy_ref.attribute && slot.purpose == PolicyPurpose::Trust);
         let grants = spec.owns.iter().flat_map(|ownership| ownership.grants(state, objects.connection().site()));
         let grants = Vec::from_iter(grants.filter(|_| !is_trust));
         let mut writes = Vec::new();

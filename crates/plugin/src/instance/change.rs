@@ -22,7 +22,7 @@ impl<P: Provider> Instance<P> {
             if self.registry.provider.checks_only_warn() {
                 finding.is_error = false;
             } else {
-                let belief = if finding.cause == Cause::Foreseen {
+                let belief = if finding.cause == Cause::Predicted {
                     "the apply will succeed"
                 } else {
                     "your service takes it as written"
@@ -38,7 +38,7 @@ impl<P: Provider> Instance<P> {
     /// Diagnostics of a plan or a refresh, without what can be sensitive.
     pub(crate) fn report_on(&self, type_name: &str, diagnostics: Vec<Diagnostic>) -> Vec<proto::Diagnostic> {
         let mut diagnostics = self.registry.redactor.about_resource(type_name, diagnostics);
-        for warning in diagnostics.extract_if(.., |one| one.cause == Cause::Unshown) {
+        for warning in diagnostics.extract_if(.., |one| one.cause == Cause::DroppedByCore) {
             // A closed stream must not fail the plan.
             let _ = writeln!(io::stderr(), "steadyiam: {warning}");
         }
@@ -151,7 +151,7 @@ impl<P: Provider> Instance<P> {
         let change =
             Change { type_name: &declaration.name, subject, prior, planned, config, is_replacement, stock: None };
         let mut found = self.unless_stopped(async { Ok(self.registry.provider.on_plan(client, change).await) }).await?;
-        self.apply_check_level(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
+        self.apply_check_level(found.iter_mut().filter(|one| one.cause == Cause::Predicted));
         Ok(found)
     }
 

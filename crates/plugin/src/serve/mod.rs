@@ -1,10 +1,10 @@
 //! The transport: the handshake with core, mutual TLS, and gRPC with messages as plain bytes.
 
+mod cleanup_guard;
 mod grpc;
 mod handshake;
 mod log;
 mod reattach;
-mod tether;
 mod tls;
 
 use async_trait::async_trait;
@@ -12,13 +12,13 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use tonic::Status;
 
+pub use cleanup_guard::CleanupGuard;
 pub(crate) use grpc::{MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO};
 pub(crate) use handshake::{COOKIE, private_folder};
 pub use handshake::{as_plugin, started_by_core};
 pub use log::init_logging;
 pub(crate) use log::{Censor, censor_log};
 pub use reattach::{Listener, REATTACH_VARIABLE};
-pub use tether::Tether;
 
 pub enum Reply {
     One(Bytes),

@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 use tonic::Status;
 
 use super::grpc::serve_connection;
-use super::{Handler, Reply, Tether, private_folder};
+use super::{CleanupGuard, Handler, Reply, private_folder};
 use crate::Stop;
 
 pub const REATTACH_VARIABLE: &str = "TF_REATTACH_PROVIDERS";
@@ -25,14 +25,14 @@ type Connect = Arc<dyn Fn() -> BoxFuture<'static, Arc<dyn Handler>> + Send + Syn
 pub struct Listener {
     path: PathBuf,
     accepting: JoinHandle<()>,
-    _tether: Tether,
+    _tether: CleanupGuard,
 }
 
 impl Listener {
     /// Core makes a connection for each provider configuration, so each gets its own handler, from `connect`.
     pub fn new(connect: impl Fn() -> BoxFuture<'static, Arc<dyn Handler>> + Send + Sync + 'static) -> io::Result<Self> {
-        let tether = Tether::new(private_folder()?, None)?;
-        let path = tether.folder.path().join("socket");
+        let cleanup_guard = CleanupGuard::new(private_folder()?, None)?;
+        let path = cleanup_guard.folder.path().join("socket");
         let (listener, connect): (_, Connect) = (UnixListener::bind(&path)?, Arc::new(connect));
         let accepting = tokio::spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
@@ -40,7 +40,7 @@ impl Listener {
                 tokio::spawn(serve_connection(socket, Arc::new(handler), Stop::new()));
             }
         });
-        Ok(Self { path, accepting, _tether: tether })
+        Ok(Self { path, accepting, _tether: cleanup_guard })
     }
 
     /// The member of [`REATTACH_VARIABLE`] that leads core here. With `Test`, core never tries to end the process.

@@ -75,7 +75,7 @@ impl<P: StandsIn> Connection<P> {
     async fn on_plan(&self, change: Change<'_>) -> Vec<proto::Diagnostic> {
         let Some(client) = self.plan_client() else { return Vec::new() };
         let mut found = self.shared.registry.provider.on_plan(client, change).await;
-        self.native.apply_check_level(found.iter_mut().filter(|one| one.cause == Cause::Foreseen));
+        self.native.apply_check_level(found.iter_mut().filter(|one| one.cause == Cause::Predicted));
         let explained = found.into_iter().map(|one| match self.left_to_stock.get() {
             Some(reason) if one.is_error => with_cause(one, reason, &self.shared.upstream.name),
             _ => one,

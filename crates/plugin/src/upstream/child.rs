@@ -23,7 +23,7 @@ use tonic::{Code, Status, Streaming};
 
 use super::child_log;
 use crate::Stop;
-use crate::serve::{COOKIE, MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO, Tether, private_folder};
+use crate::serve::{COOKIE, CleanupGuard, MAX_MESSAGE, PROVIDER_SERVICE, RawCodec, STDIO, private_folder};
 use steadyiam_terraform::{Diagnostic, Result};
 
 /// As long as core gives a plugin to start.
@@ -126,7 +126,7 @@ fn spawn(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> std::io::
     }
     command.env_remove("PLUGIN_CLIENT_CERT").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut process = command.kill_on_drop(true).spawn()?;
-    let tether = Tether::new(folder, process.id())?;
+    let cleanup_guard = CleanupGuard::new(folder, process.id())?;
     let stdout = process.stdout.take().expect("it was piped");
     let panic_text = tokio::spawn(child_log::drain(process.stderr.take().expect("it was piped"), hides_bodies));
     let end = Stop::new();
@@ -136,7 +136,7 @@ fn spawn(program: &Path, name: &str, hides_bodies: Arc<AtomicBool>) -> std::io::
             let _ = process.start_kill();
         }
         let status = process.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
-        drop(tether);
+        drop(cleanup_guard);
         let panic_text = timeout(TIME_TO_DIE / 2, panic_text).await.ok().and_then(std::result::Result::ok);
         format!("It ended with {status}.\n{}", panic_text.unwrap_or_default()).trim_end().to_owned()
     });

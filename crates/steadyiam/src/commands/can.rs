@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value as Json, json};
-use steadyiam_access::{Decision, Estate, Files, Loose, Moment, Question, Ruling};
+use steadyiam_access::{Decision, Estate, Files, Moment, PolicyFiles, Question, Ruling};
 
 use super::Format;
 use crate::input::{is_account, read_policy};
@@ -170,21 +170,21 @@ fn lines_of(ruling: &Ruling) -> Vec<Line> {
 pub(crate) fn can(arguments: &Can) -> Result<ExitCode> {
     let Can { principal, asked, sources, .. } = arguments;
     let levels = |all: &[String]| all.iter().map(|level| read_files(level.split(','))).collect::<Result<Vec<_>>>();
-    let loose = Loose {
+    let files = PolicyFiles {
         identity: read_files(&arguments.identity)?,
         boundary: read_files(&arguments.boundary)?,
         resource_policy: read_files(&arguments.resource_policy)?,
         service_controls: levels(&arguments.scp)?,
         resource_controls: levels(&arguments.rcp)?,
     };
-    let has_files = [&loose.identity, &loose.boundary, &loose.resource_policy].iter().any(|files| !files.is_empty());
+    let has_files = [&files.identity, &files.boundary, &files.resource_policy].iter().any(|files| !files.is_empty());
     ensure!(
         has_files || !sources.is_empty() || !arguments.scp.is_empty() || !arguments.rcp.is_empty(),
         "there is no policy to ask. Give a source with --in, or policies with --identity or --resource-policy."
     );
     let (text, decision) = asked.within(sources, |estate, secrets| {
         let ruling =
-            loose.can(Some(estate).filter(|_| !sources.is_empty()), principal, &asked.question()).map_err(|named| {
+            files.can(Some(estate).filter(|_| !sources.is_empty()), principal, &asked.question()).map_err(|named| {
                 match &named[..] {
                     [] => anyhow!(
                         "no source has a user or a role called {principal:?}. Give its ARN, or add its stack with --in."

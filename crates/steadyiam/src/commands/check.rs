@@ -12,7 +12,7 @@ use steadyiam_policy::{Finding, Policy, Quota, Service, Severity, check, check_b
 
 use super::{Format, service_parser};
 use crate::input::{is_stdin, read_policy};
-use crate::render::{fenced, inert};
+use crate::render::{escape_controls, fenced};
 
 /// Find what a service would refuse or drop in policy files, as a plan does
 ///
@@ -87,7 +87,7 @@ impl Checked {
         let is_told = arguments.service.is_some() || (arguments.inline.is_some() && service == Service::Identity);
         let findings = if is_told { check(&policy, service, quota) } else { check_on_a_guess(&policy, service, quota) };
         Ok(Self {
-            name: inert(&path.to_string_lossy()),
+            name: escape_controls(&path.to_string_lossy()),
             findings: [findings, check_breadth(&policy, service)].concat(),
             policy,
             service,
@@ -135,7 +135,7 @@ impl Checked {
             .map(|c| {
                 if c == '\t' {
                     ' '
-                } else if inert(&c.to_string()).len() == c.len_utf8() {
+                } else if escape_controls(&c.to_string()).len() == c.len_utf8() {
                     c
                 } else {
                     '\u{fffd}'
@@ -151,8 +151,8 @@ impl Checked {
         let snippet = Snippet::source(&line).line_start(finding.position.line).path(&self.name).annotation(mark);
         let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         renderer.render(&[level
-            .primary_title(inert(&finding.problem))
+            .primary_title(escape_controls(&finding.problem))
             .element(snippet)
-            .element(Level::HELP.message(inert(&finding.hint)))])
+            .element(Level::HELP.message(escape_controls(&finding.hint)))])
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
-use steadyiam_access::{Finding, Kind, Moment, Origin, Severity, Survey, review};
+use steadyiam_access::{Finding, Kind, Moment, Origin, OutlineCache, Severity, review};
 use steadyiam_converge::{digest, verdict};
 use steadyiam_policy::access::Request;
 use steadyiam_policy::access::layered::Level;
@@ -56,8 +56,8 @@ pub(super) struct Findings {
     pub(super) caveats: Vec<(&'static str, Vec<String>)>,
 }
 
-pub(super) fn survey() -> Survey {
-    Survey::at(jiff::Timestamp::now().as_second())
+pub(super) fn survey() -> OutlineCache {
+    OutlineCache::at(jiff::Timestamp::now().as_second())
 }
 
 impl Findings {

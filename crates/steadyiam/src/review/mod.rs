@@ -19,7 +19,7 @@ mod sarif;
 
 use anyhow::Result;
 use steadyiam_access::{Kind, Severity};
-use steadyiam_converge::run::Named;
+use steadyiam_converge::run::NamedLeftover;
 use steadyiam_terraform::evaluate::Source;
 use steadyiam_terraform::plan::Plan;
 
@@ -41,7 +41,7 @@ pub(crate) struct Review {
     links: Vec<Link>,
     others: Vec<Other>,
     /// What interrupted applies left behind. Only a saved plan, read in its own stack, can show that.
-    leftovers: Vec<Named>,
+    leftovers: Vec<NamedLeftover>,
     /// The plan failed half-way, so it lacks changes.
     incomplete: bool,
     /// A file of the root module, for SARIF results that have no file of their own.
@@ -53,7 +53,7 @@ impl Review {
     pub(crate) fn of(
         plan: &Plan,
         source: Option<Source>,
-        leftovers: Vec<Named>,
+        leftovers: Vec<NamedLeftover>,
         inputs: Option<ReviewInputs>,
     ) -> Result<Self> {
         with_deep_stack(move || {

@@ -1,6 +1,6 @@
 //! Changes that bear on access, but have no policy to compare. They are named, so that none passes in silence.
 
-use steadyiam_catalog::{Effect, spec};
+use steadyiam_catalog::{AccessImpact, spec};
 use steadyiam_terraform::Value;
 
 use super::gravity::FailOn;
@@ -22,13 +22,13 @@ fn judge(
 ) -> Option<(&'static str, Option<FailOn>)> {
     let change = &resource.change;
     let spec = spec(&resource.type_name)?;
-    if spec.effect == Some(Effect::Grants) {
+    if spec.effect == Some(AccessImpact::Grants) {
         return Some(match change.after() {
             Some(_) => ("makes a grant, which is not evaluated", Some(FailOn::More)),
             None => ("removes a grant", Some(FailOn::Change)),
         });
     }
-    if spec.effect == Some(Effect::Shapes) {
+    if spec.effect == Some(AccessImpact::Shapes) {
         return Some(("bears on access, and is not evaluated", Some(FailOn::Unknown)));
     }
     let boundary = spec.boundary?;

@@ -29,7 +29,7 @@ fn label(text: &str) -> String {
         _ if c.is_ascii_alphanumeric() || " -_.,".contains(c) => c.to_string(),
         _ => format!("#{};", u32::from(c)),
     };
-    crate::render::inert(text).chars().take(LONGEST_LABEL).map(code).collect()
+    crate::render::escape_controls(text).chars().take(LONGEST_LABEL).map(code).collect()
 }
 
 /// The path as a Mermaid flowchart. An edit leads to a new node, since the edited principal then holds more.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use steadyiam_catalog::type_names::CALLER_IDENTITY;
-use steadyiam_catalog::{Capacity, Entity, Home, PolicyValue, Site, TypeSpec, ownerships, spec};
+use steadyiam_catalog::{Entity, Home, PolicyPurpose, PolicyValue, Site, TypeSpec, ownerships, spec};
 use steadyiam_policy::access::Comparison;
 use steadyiam_policy::{Change, Policy, Service, fingerprint};
 use steadyiam_terraform::{Object, Value};
@@ -171,8 +171,12 @@ fn accounts(plan: &Plan) -> Vec<String> {
     Vec::from_iter(accounts)
 }
 
+/// The accounts that an ARN or a policy's strings name. Twelve digits within a name, as in `logs-111122223333`, are none.
 fn account_in(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() == 12).map(str::to_owned)
+    let account = |text| {
+        if crate::input::is_account(text) { Some(text) } else { steadyiam_policy::Arn::parse(text)?.account_id() }
+    };
+    text.split('"').filter_map(account).map(str::to_owned)
 }
 
 impl Reviewer<'_, '_> {
@@ -186,7 +190,7 @@ impl Reviewer<'_, '_> {
         };
         // Deleting a policy that narrows, such as an endpoint's, leaves its object allowing everything.
         let narrows = |spec: &TypeSpec| {
-            spec.is_only_a_policy() && spec.policies.iter().any(|slot| slot.capacity == Capacity::Session)
+            spec.is_only_a_policy() && spec.policies.iter().any(|slot| slot.purpose == PolicyPurpose::Session)
         };
         let after = after.or_else(|| spec(&resource.type_name).is_some_and(narrows).then(Object::default));
         let [mut old, mut new] = [&before, &after].map(|object| policies_in(&resource.type_name, object.as_ref()));
@@ -216,7 +220,7 @@ impl Reviewer<'_, '_> {
         new.retain(|policy| !filled_in.contains(&policy.attribute));
         let is_mirror = |policy: &PolicyValue| {
             !is_only_a_policy(resource)
-                && policy.capacity != Capacity::Trust
+                && policy.purpose != PolicyPurpose::Trust
                 && before
                     .iter()
                     .filter_map(|object| placed(&resource.type_name, object, policy))

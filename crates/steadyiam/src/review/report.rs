@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value as Json, json};
-use steadyiam_converge::run::Prospect;
+use steadyiam_converge::run::LeftoverAction;
 use steadyiam_converge::verdict;
 
 use super::Review;
@@ -110,7 +110,7 @@ impl Review {
     pub(crate) fn json(&self) -> Json {
         let link = |link: &Link| json!({"address": link.address, "holder": link.holder, "grant": link.grant, "change": if link.gains { "gains" } else { "loses" }, "drifted": link.drifted, "policy": link.policy});
         let others = self.others.iter().map(|other| json!({"address": other.address, "change": other.what}));
-        let leftovers = self.leftovers.iter().map(|one| json!({"what": one.entry.to_string(), "change": if one.prospect == Prospect::Removed { "removed" } else { "left" }}));
+        let leftovers = self.leftovers.iter().map(|one| json!({"what": one.entry.to_string(), "change": if one.action == LeftoverAction::Removed { "removed" } else { "left" }}));
         let findings = |all: &[Reported]| Json::from_iter(all.iter().map(|one| one.json.clone()));
         let caveats =
             self.findings.caveats.iter().map(|(what, addresses)| json!({"what": what, "addresses": addresses}));

@@ -6,7 +6,7 @@ use steadyiam_access::{Kind, Severity};
 
 use super::change_kind::ChangeKind;
 use super::findings::{Cause, Findings, Reported};
-use crate::render::inert;
+use crate::render::escape_controls;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -29,7 +29,7 @@ const DESCRIPTIONS: [&str; 11] = [
 
 /// Escapes a message. In SARIF, brackets make a link and braces a placeholder, and viewers also read Markdown.
 fn plain(text: &str) -> String {
-    let escaped = inert(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    let escaped = escape_controls(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
     escaped.replace('{', "{{").replace('}', "}}").replace('<', "\\<")
 }
 
@@ -58,7 +58,8 @@ fn result(finding: &Reported, kind: ChangeKind, anchor: Option<&str>) -> Json {
     let related = causes.iter().skip(1).take(MOST_LOCATIONS).map(|cause| location(cause));
     let lines = [&finding.summary].into_iter().chain(&finding.details).map(|line| plain(line));
     let waiver = finding.waiver.iter().filter(|_| finding.is_waived());
-    let suppressions = waiver.map(|waiver| json!({"kind": "external", "justification": inert(&waiver.reason)}));
+    let suppressions =
+        waiver.map(|waiver| json!({"kind": "external", "justification": escape_controls(&waiver.reason)}));
     json!({
         "ruleId": finding.kind.name(), "ruleIndex": finding.kind as usize, "level": level,
         "message": {"text": Vec::from_iter(lines).join("\n")},

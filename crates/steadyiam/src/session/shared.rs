@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use steadyiam_aws::RefreshHints;
 use steadyiam_converge::digest;
-use steadyiam_converge::journal::{Here, Journal, Stamp};
-use steadyiam_converge::run::{Named, Opening, RunState};
+use steadyiam_converge::journal::{Journal, RunStart, Stamp};
+use steadyiam_converge::run::{NamedLeftover, Opening, RunState};
 use steadyiam_plugin::serve::Listener;
 use steadyiam_plugin::stand_in::{Needs, StandsIn};
 use steadyiam_plugin::upstream::{Package, Upstream};
@@ -30,7 +30,7 @@ pub(crate) struct Shared {
     /// providers wait for the survey, so that CLI must not call them.
     pub(super) dead_end: OnceLock<String>,
     pub(super) plan: Option<SavedPlan>,
-    pub(super) opened: OnceCell<(Needs, Vec<Named>)>,
+    pub(super) opened: OnceCell<(Needs, Vec<NamedLeftover>)>,
 }
 
 fn cache_folder(invocation: &Invocation) -> PathBuf {
@@ -89,11 +89,11 @@ impl Shared {
     }
 
     /// The objects and grants that interrupted applies left behind, and that no resource holds.
-    pub(crate) async fn leftovers(&self) -> &[Named] {
+    pub(crate) async fn leftovers(&self) -> &[NamedLeftover] {
         &self.opened().await.1
     }
 
-    async fn opened(&self) -> &(Needs, Vec<Named>) {
+    async fn opened(&self) -> &(Needs, Vec<NamedLeftover>) {
         let open = async || {
             let survey = self.survey().await;
             (survey.needs(&self.invocation, &self.by_stock), self.open_run(survey))
@@ -101,7 +101,7 @@ impl Shared {
         self.opened.get_or_init(open).await
     }
 
-    fn open_run(&self, Survey { configuration, state, .. }: Survey) -> Vec<Named> {
+    fn open_run(&self, Survey { configuration, state, .. }: Survey) -> Vec<NamedLeftover> {
         let invocation = &self.invocation;
         // `test` makes many plans and states in one command, so its providers work as they do without `run`.
         if invocation.subcommand == "test" {
@@ -117,7 +117,7 @@ impl Shared {
             |name: &str| invocation.data_folder().join("steadyiam").join(name).join(invocation.state_name());
         let journal = (invocation.makes_a_plan() || self.names_leftovers).then(|| {
             let folder = digest(&fs::canonicalize(invocation.folder()).unwrap_or_default().to_string_lossy());
-            let here = Here {
+            let here = RunStart {
                 folder,
                 stamp: state.as_ref().map(Stamp::of).unwrap_or_default(),
                 storage: invocation.storage(),
@@ -135,12 +135,12 @@ impl Shared {
             state: state.map(Arc::new).map_err(|error| format!("{error:#}")),
             configuration: configuration.map(Arc::new),
             options: invocation.run_options(),
-            recalled: self.plan.as_ref().map(|plan| plan.note.clone().unwrap_or_default()),
+            saved_note: self.plan.as_ref().map(|plan| plan.note.clone().unwrap_or_default()),
             journal,
             removals_file: own_folder("removed"),
         });
         if !leftovers.is_empty() && !self.names_leftovers {
-            let list = Named::list(&leftovers);
+            let list = NamedLeftover::list(&leftovers);
             anstream::eprintln!(
                 "steadyiam: an apply was cut off or failed, and left these, which no resource holds:\n{list}"
             );

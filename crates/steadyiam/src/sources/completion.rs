@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use steadyiam_access::{LATE, Planned, reads};
+use steadyiam_access::{Planned, UNKNOWN_MARK, reads};
 use steadyiam_catalog::{TypeSpec, spec};
 use steadyiam_terraform::plan::ResourceChange;
 use steadyiam_terraform::{Object, Value};
@@ -112,7 +112,7 @@ impl Completer<'_, '_> {
             let why = why.map_or(advice.to_owned(), |why| format!(" ({why})"));
             let mark = |nth: usize| {
                 let part = if nth > 1 { format!(", part {nth},") } else { String::new() };
-                format!("{LATE}{}.{name}{part} is known only after apply{why}", resource.address)
+                format!("{UNKNOWN_MARK}{}.{name}{part} is known only after apply{why}", resource.address)
             };
             after.set_value(name, marked(&self.spelled(after.value(name)), &mark, &mut 0));
         }
@@ -150,6 +150,6 @@ impl Completer<'_, '_> {
             Value::Unknown => planned.clone(),
             value => self.spelled(&value),
         };
-        (marked(&value, &|nth| format!("{LATE}{reference}{}", "'".repeat(nth - 1)), &mut 0), is_sensitive)
+        (marked(&value, &|nth| format!("{UNKNOWN_MARK}{reference}{}", "'".repeat(nth - 1)), &mut 0), is_sensitive)
     }
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 use steadyiam_catalog::type_names::Provider;
-use steadyiam_catalog::{Capacity, Computed, PolicySlot, ProviderCode, TypeSpec};
-use steadyiam_terraform::evaluate::{Datum, Evaluator, Foreseen, Gap, Outcome, Source, Stop, Symbols, unknown};
+use steadyiam_catalog::{Computed, PolicyPurpose, PolicySlot, ProviderCode, TypeSpec};
+use steadyiam_terraform::evaluate::{Datum, Evaluated, Evaluator, Gap, Outcome, Source, Stop, Symbols, unknown};
 use steadyiam_terraform::plan::{Plan, ResourceChange};
 use steadyiam_terraform::{Object, Value};
 
@@ -133,19 +133,20 @@ impl<'p> SourceEvaluator<'p> {
             if !policies.iter().any(|policy| policy.attribute == name && policy.value == Value::Unknown) {
                 continue;
             }
-            let Foreseen { value, place, deferred_by } = self.evaluator.borrow_mut().foresee(&resource.address, name);
+            let Evaluated { value, place, deferred_by } =
+                self.evaluator.borrow_mut().evaluate_argument(&resource.address, name);
             let value = value.map_err(Stop::Unknown);
             let is_unset = value
                 .as_ref()
                 .is_ok_and(|value| value.is_null().unwrap_or(false) || value.items().is_ok_and(<[_]>::is_empty));
             // An argument that is not written at all has no place in the source. The plan's own rules then apply.
-            let is_left_to_service =
-                is_unset && (place.is_none() || (resource.change.does("create") && slot.capacity != Capacity::Session));
+            let is_left_to_service = is_unset
+                && (place.is_none() || (resource.change.does("create") && slot.purpose != PolicyPurpose::Session));
             completion.is_unset.insert(name, is_left_to_service);
             let sensitive = value.as_ref().is_ok_and(Datum::is_sensitive);
             let outcomes = match value {
                 _ if is_left_to_service => continue,
-                _ if is_unset && !spec.is_only_a_policy() && slot.capacity != Capacity::Session => {
+                _ if is_unset && !spec.is_only_a_policy() && slot.purpose != PolicyPurpose::Session => {
                     Err(Stop::Unknown(Gap::new(PROVIDER_DECIDES)))
                 }
                 value => value.and_then(|value| self.fill(slot, &value, after)),
@@ -201,7 +202,7 @@ impl<'p> SourceEvaluator<'p> {
         name: &str,
         late: impl Fn(String) -> String + Copy,
     ) -> Value {
-        let value = self.evaluator.borrow_mut().foresee(&resource.address, name).value;
+        let value = self.evaluator.borrow_mut().evaluate_argument(&resource.address, name).value;
         value.map_or(Value::Unknown, |value| self.in_words(&value, late))
     }
 
@@ -224,7 +225,7 @@ impl<'p> SourceEvaluator<'p> {
             value.to_strings().ok().or_else(by_item).unwrap_or(Value::Unknown)
         }
         let mut evaluator = self.evaluator.borrow_mut();
-        let given = evaluator.foresee(&resource.address, name).value.ok();
+        let given = evaluator.evaluate_argument(&resource.address, name).value.ok();
         let is_unset = given.as_ref().is_some_and(|given| given.is_null().unwrap_or(false));
         let computed = || evaluator.attribute_at(&resource.address, name).ok().filter(|value| value.text().is_ok());
         let value = (or_computed && (is_unset || given.is_none())).then(computed).flatten().or(given);

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use steadyiam_converge::run::Named;
+use steadyiam_converge::run::NamedLeftover;
 use steadyiam_terraform::evaluate::Source;
 use steadyiam_terraform::plan::Plan;
 
@@ -16,7 +16,7 @@ const MAX_PLAN: u64 = 1 << 30;
 const HOW: &str = "Run `terraform plan -out=FILE`, and give FILE or the output of `terraform show -json FILE`";
 
 /// Reads a plan. A saved plan also gives its source, and what interrupted applies left behind.
-pub(crate) fn read_plan(path: &Path, cli: Option<OsString>) -> Result<(Plan, Option<Source>, Vec<Named>)> {
+pub(crate) fn read_plan(path: &Path, cli: Option<OsString>) -> Result<(Plan, Option<Source>, Vec<NamedLeftover>)> {
     plan_in(path, &read_whole(path)?, cli)
 }
 
@@ -30,7 +30,11 @@ pub(super) fn is_saved(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(crate::stack::PLAN_PREFIX)
 }
 
-pub(super) fn plan_in(path: &Path, bytes: &[u8], cli: Option<OsString>) -> Result<(Plan, Option<Source>, Vec<Named>)> {
+pub(super) fn plan_in(
+    path: &Path,
+    bytes: &[u8],
+    cli: Option<OsString>,
+) -> Result<(Plan, Option<Source>, Vec<NamedLeftover>)> {
     let name = name_of(path);
     let saved = || -> Result<_> {
         anyhow::ensure!(!is_stdin(path), "a saved plan cannot come from standard input. Give its path.");
@@ -78,7 +82,7 @@ pub(super) fn plan_in(path: &Path, bytes: &[u8], cli: Option<OsString>) -> Resul
 
 /// Has the CLI print a saved plan as JSON. That goes through a session, since stock alone cannot read a plan that has
 /// steadyiam's extra arguments.
-fn show(path: &Path, cli: Option<OsString>) -> Result<(Vec<u8>, Option<Source>, Vec<Named>)> {
+fn show(path: &Path, cli: Option<OsString>) -> Result<(Vec<u8>, Option<Source>, Vec<NamedLeftover>)> {
     let path = std::path::absolute(path)?;
     // The CLI must run in the plan's stack: the current folder if it has a lock file, or else the plan's own.
     let beside = path

@@ -117,7 +117,7 @@ impl Secrets {
         let stand_ins = text.split(|c: char| !c.is_ascii_digit()).filter(is_stand_in);
         stand_ins
             .fold(text.clone(), |text, digits| text.replace(digits, "<account>"))
-            .replace(steadyiam_access::LATE, "")
+            .replace(steadyiam_access::UNKNOWN_MARK, "")
     }
 
     /// [`Self::hide`] for every text in `json`, except our own words for a decision or an effect.

@@ -26,7 +26,7 @@ use serde_json::Value as Json;
 use steadyiam_catalog::type_names::Provider;
 use steadyiam_terraform::plan::Plan;
 
-use crate::render::inert;
+use crate::render::escape_controls;
 use crate::session::interrupt::Interrupt;
 use crate::session::{NAMESPACE, Options, Session, is_served};
 use crate::stack::Invocation;
@@ -102,7 +102,9 @@ fn check_comparable(session: &Session, stock: &Planned, ours: &Planned) -> Resul
     if stock.plan.is_none() && ours.plan.is_none() {
         let list = |side: &str, planned: &Planned| {
             String::from_iter(
-                messages::list_errors(&planned.messages).iter().map(|line| format!("  {side}: {}\n", inert(line))),
+                messages::list_errors(&planned.messages)
+                    .iter()
+                    .map(|line| format!("  {side}: {}\n", escape_controls(line))),
             )
         };
         let errors = list("stock", stock) + &list("steadyiam", ours);

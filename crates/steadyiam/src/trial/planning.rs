@@ -12,7 +12,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde_json::Value as Json;
 use steadyiam_plugin::calls;
-use steadyiam_plugin::serve::{REATTACH_VARIABLE, Tether};
+use steadyiam_plugin::serve::{CleanupGuard, REATTACH_VARIABLE};
 use steadyiam_terraform::plan::Plan;
 use tokio::task::spawn_blocking;
 
@@ -54,7 +54,7 @@ pub(super) struct Planner<'a> {
     invocation: &'a Invocation,
     interrupt: &'a Interrupt,
     /// The folder for the saved plans, which hold every secret of the stack.
-    private: Tether,
+    private: CleanupGuard,
 }
 
 pub(super) fn progress(text: &str) {
@@ -98,7 +98,7 @@ async fn with_progress<T>(work: impl Future<Output = T>, read: &AtomicUsize) -> 
 
 impl<'a> Planner<'a> {
     pub(super) fn new(invocation: &'a Invocation, interrupt: &'a Interrupt) -> Result<Self> {
-        let private = Tether::private().context("cannot make a folder for the plans; check TMPDIR")?;
+        let private = CleanupGuard::private().context("cannot make a folder for the plans; check TMPDIR")?;
         Ok(Self { invocation, interrupt, private })
     }
 

@@ -47,7 +47,7 @@ fn connections(cloud: &Cloud, state: &Resources<State>) -> [Driver; 2] {
         state: Ok(state.into()),
         configuration: None,
         options: Default::default(),
-        recalled: None,
+        saved_note: None,
         journal: None,
         removals_file,
     });

@@ -15,7 +15,7 @@ mod source;
 mod symbols;
 
 pub use data::{Datum, Text};
-pub use evaluator::{Evaluator, Files, Foreseen, Instance, Providers, Source, function_names};
+pub use evaluator::{Evaluated, Evaluator, Files, Instance, Providers, Source, function_names};
 pub use limits::{LARGEST_VALUE, STACK_BYTES};
 pub use outcome::{Gap, Outcome, Place, Stop, unknown};
 pub use symbols::{Emptiness, Symbols};

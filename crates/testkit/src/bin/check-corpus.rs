@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
-use steadyiam_access::{Decision, Files, Loose, Question};
+use steadyiam_access::{Decision, Files, PolicyFiles, Question};
 use steadyiam_policy::access::{Answer, allows, compare};
 use steadyiam_policy::{Policy, Service, Severity, changes, check, respell, same};
 
@@ -21,7 +21,7 @@ fn listed(value: &Value) -> &[Value] {
 fn agrees(row: &Value) -> bool {
     let files =
         |policies: &Value| Files::from_iter(listed(policies).iter().map(|policy| (String::new(), policy.to_string())));
-    let loose = Loose {
+    let files = PolicyFiles {
         identity: files(&row["policies"]),
         boundary: files(&row["boundary"]),
         resource_policy: files(&row["resourcePolicy"]),
@@ -34,7 +34,7 @@ fn agrees(row: &Value) -> bool {
     let context = context.map(|(key, values)| (key.clone(), listed(values).iter().map(text).collect())).collect();
     let (action, resource) = (text(&request["action"]), text(&request["resource"]));
     let question = Question { action, resource, context, is_exact: true, owner: None };
-    let found = match loose.can(None, &text(&request["principal"]), &question).expect("a principal").decision {
+    let found = match files.can(None, &text(&request["principal"]), &question).expect("a principal").decision {
         Decision::Allowed => "allowed",
         Decision::Depends => "depends",
         Decision::ImplicitDeny => "implicitDeny",

@@ -26,7 +26,7 @@ pub(super) async fn check_plan(client: &Client, change: Change<'_>) -> Vec<Diagn
 fn too_many_tags(client: &Client, change: Change<'_>) -> Option<Diagnostic> {
     let tags = change.planned?.given(TAGS).filter(|_| !client.skip_tagging && !client.compatible)?;
     let detail = format!("It has {}, and MinIO allows {MOST_TAGS}. Remove some.", tags.len());
-    let error = Diagnostic::error(format!("{} has too many tags", change.subject), detail).because(Cause::Foreseen);
+    let error = Diagnostic::error(format!("{} has too many tags", change.subject), detail).because(Cause::Predicted);
     (tags.len() > MOST_TAGS && change.prior.is_none_or(|prior| prior.get(TAGS) != tags)).then(|| error.at(TAGS.name))
 }
 

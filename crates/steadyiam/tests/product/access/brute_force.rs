@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use steadyiam_access::{Decision, Entry, Estate, Finding, Inventory, Kind, Loose, Moment, Planned, Question};
+use steadyiam_access::{Decision, Entry, Estate, Finding, Inventory, Kind, Moment, Planned, PolicyFiles, Question};
 use steadyiam_policy::access::Request;
 use steadyiam_terraform::Object;
 
@@ -205,7 +205,7 @@ fn findings_and_can_agree_with_every_request() {
             &estates[1],
             Moment::After,
             &Default::default(),
-            &steadyiam_access::Survey::at(0),
+            &steadyiam_access::OutlineCache::at(0),
         );
         let said =
             Vec::from_iter(findings.iter().map(|one| format!("{} {:?}", one.summary(Moment::After), one.example)));
@@ -222,7 +222,7 @@ fn findings_and_can_agree_with_every_request() {
             };
             let [before, after] = [0, 1].map(|at| {
                 let expected = allowed(&worlds[at], caller, action, resource, has_mfa);
-                let found = Loose::default().can(Some(&estates[at]), caller, &question).unwrap().decision;
+                let found = PolicyFiles::default().can(Some(&estates[at]), caller, &question).unwrap().decision;
                 assert_eq!(
                     (found == Decision::Allowed, found == Decision::Depends),
                     (expected, false),

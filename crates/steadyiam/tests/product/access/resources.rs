@@ -194,3 +194,14 @@ fn a_trust_that_is_narrowed_by_a_pattern_of_arns_is_decided() {
         rated(&[created("aws_iam_role.new", and(&role("new"), json!({"assume_role_policy": trust})))], expected);
     }
 }
+
+#[test]
+fn digits_in_a_buckets_name_are_not_its_account() {
+    let name = format!("logs-{OTHER}");
+    let bucket = |reader: &str| {
+        let statement = to(json!({"AWS": reader}), may("s3:GetObject", &format!("arn:aws:s3:::{name}/*")));
+        json!({"bucket": name, "arn": format!("arn:aws:s3:::{name}"), "policy": document(statement)})
+    };
+    let opened = plan(&[change("aws_s3_bucket.logs", bucket(OWN), bucket(OTHER))]);
+    assert_eq!(report(&opened)["policies"][0]["exposure"], "cross-account");
+}

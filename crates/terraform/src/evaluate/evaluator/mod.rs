@@ -67,7 +67,7 @@ pub struct Evaluator<'p> {
 }
 
 /// An argument as the apply will see it.
-pub struct Foreseen {
+pub struct Evaluated {
     /// Null if the argument is not set. Nested blocks are a list of objects. Parts of the value can be unknown.
     pub value: Result<Datum, Gap>,
     /// Where the argument is written.
@@ -103,13 +103,13 @@ impl<'p> Evaluator<'p> {
     }
 
     /// An argument, or the blocks of one type, of the resource instance at `address`.
-    pub fn foresee(&mut self, address: &str, name: &str) -> Foreseen {
+    pub fn evaluate_argument(&mut self, address: &str, name: &str) -> Evaluated {
         self.budget.begin_question();
         let id = self.planned.at(address);
         let value = id.map_or_else(|| unknown(ABSENT), |id| self.configured(id, name));
         let place = id.and_then(|id| self.place_of(id, name));
         let located = |stop: Stop| Gap { place: stop.clone().into_gap().place.or(place.clone()), ..stop.into_gap() };
-        Foreseen { value: value.map_err(located), place, deferred_by: self.memory.take_causes() }
+        Evaluated { value: value.map_err(located), place, deferred_by: self.memory.take_causes() }
     }
 
     /// An attribute of the resource instance at `address`, as a reference to it would see it.

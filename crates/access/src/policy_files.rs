@@ -15,7 +15,7 @@ pub type Files = Vec<(String, String)>;
 
 /// Policy files, by the part that each plays in the decision.
 #[derive(Default)]
-pub struct Loose {
+pub struct PolicyFiles {
     pub identity: Files,
     pub boundary: Files,
     pub resource_policy: Files,
@@ -24,7 +24,7 @@ pub struct Loose {
     pub resource_controls: Vec<Files>,
 }
 
-impl Loose {
+impl PolicyFiles {
     /// Decides `question` for the caller `name`: an ARN, a service, `anonymous`, or a name in the estate. If the name
     /// fits no principal or several, the error lists the ARNs of those that it fits.
     ///

@@ -11,12 +11,12 @@ use tempfile::TempDir;
 const WATCHER: &str = r#"read -r line; [ -z "$2" ] || kill -9 "$2"; rm -rf -- "$1""#;
 
 /// A folder, and any process that listens there, neither of which is to outlive this process.
-pub struct Tether {
+pub struct CleanupGuard {
     watcher: Child,
     pub folder: TempDir,
 }
 
-impl Tether {
+impl CleanupGuard {
     /// A new folder that only this user can enter.
     pub fn private() -> io::Result<Self> {
         Self::new(super::private_folder()?, None)
@@ -31,7 +31,7 @@ impl Tether {
     }
 }
 
-impl Drop for Tether {
+impl Drop for CleanupGuard {
     fn drop(&mut self) {
         let _ = self.watcher.kill();
         let _ = self.watcher.wait();
