@@ -114,8 +114,10 @@ impl PolicyRef {
     /// Each policy in `state` that names a user or role, with those that it names.
     pub(crate) fn all_in(spec: &TypeSpec, state: &Object) -> Vec<(Self, BTreeSet<Principal>)> {
         let mut all = Vec::new();
+        // This saves parsing most policies. An escape can hide either word.
+        let may_name_one = |text: &str| ["role", "user", r"\u"].iter().any(|word| text.contains(word));
         for policy in spec.policies_in(state).into_iter().filter(|one| one.purpose != PolicyPurpose::Identity) {
-            let Some(text) = policy.value.as_str().filter(|text| text.contains("role") || text.contains("user")) else {
+            let Some(text) = policy.value.as_str().filter(|text| may_name_one(text)) else {
                 continue;
             };
             let parsed = PolicyText::on(policy.service).parse(text);

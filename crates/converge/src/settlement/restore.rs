@@ -31,13 +31,15 @@ impl Rewrite {
         let rewrites = book.approved().rewrites.clone();
         let recreated = &book.principals.recreated;
         let due = |Instance { spec, stored, site, .. }: Instance<'_>| {
-            let mut places = PolicyRef::all_in(spec, &stored.attributes).into_iter();
-            let (policy_ref, _) =
-                places.find(|(policy_ref, named)| !named.is_disjoint(recreated) && rewrites.is_due(policy_ref))?;
-            Some(Self { spec, address: stored.address, state: stored.attributes, site, policy_ref })
+            let places = PolicyRef::all_in(spec, &stored.attributes).into_iter();
+            let due = places.filter(|(policy_ref, named)| !named.is_disjoint(recreated) && rewrites.is_due(policy_ref));
+            Vec::from_iter(due.map(|(policy_ref, _)| {
+                let (address, state) = (stored.address.clone(), stored.attributes.clone());
+                Self { spec, address, state, site: site.clone(), policy_ref }
+            }))
         };
         let evidence = book.site_evidence();
-        if recreated.is_empty() { Vec::new() } else { instances_by(saved, evidence).filter_map(due).collect() }
+        if recreated.is_empty() { Vec::new() } else { instances_by(saved, evidence).flat_map(due).collect() }
     }
 
     pub(super) fn service<'a>(
