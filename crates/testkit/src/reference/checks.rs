@@ -110,7 +110,7 @@ pub(super) fn page() -> String {
     format!(
         "# Checks
 
-A plan and `steadyiam check` run these on a policy. [Policies](policies.md#checks) says when, and has the checks that span several resources.
+A plan and `steadyiam check` run these on a policy, though a plan leaves the two about broad access to the review. [Policies](policies.md#checks) says when, and has the checks that span several resources.
 
 ## Grammar
 

@@ -68,7 +68,9 @@ fn each_script_and_recipe_runs() {
     };
     let recipes = blocks("yaml").into_iter().chain([read("examples/pipelines/review.yml")]).map(steps);
     let cloud = Cloud::start(Faults::default());
-    let stack = applied("trust", &cloud);
+    let mut stack = applied("trust", &cloud);
+    // The AWS CLI's first version does not read AWS_REGION.
+    stack.set("AWS_DEFAULT_REGION", "us-east-1");
     stack.write("../base/steadyiam.toml", &read("examples/steadyiam.toml"));
     // The recipes must not read the pull request's own copy.
     stack.write("steadyiam.toml", "misspelt = true");

@@ -63,7 +63,8 @@ fn a_rewritten_policy_of_a_key_or_a_queue_ends_the_update_and_is_named() {
 
     stack.run(&["plan", "-var=role=c", "-target=aws_kms_key.it", "-out=saved"]).success();
     cloud.set_faults(Faults { denied: vec!["GetKeyPolicy"], ..Faults::default() });
-    stack.run(&["apply", "-no-color", "saved"]).success().says("Cannot read back the policy of KMS key");
+    // Stock's own read of the key then fails too.
+    stack.run(&["apply", "-no-color", "saved"]).exits(1).says("Cannot read back the policy of KMS key");
 }
 
 #[test]
