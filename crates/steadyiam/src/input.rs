@@ -57,6 +57,10 @@ pub(crate) fn decode<'a>(bytes: &'a [u8], name: &str) -> Result<std::borrow::Cow
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     // Two different bad bytes would decode alike, and so hide a difference.
     ensure!(!malformed, "{name} is not UTF-8 text, nor UTF-16 with a byte order mark. Save it as UTF-8.");
+    ensure!(
+        !text.contains('\0'),
+        "{name} has NUL bytes, so it is binary, or UTF-16 without a byte order mark. If it is text, save it as UTF-8."
+    );
     Ok(text)
 }
 

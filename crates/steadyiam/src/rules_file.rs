@@ -1,11 +1,13 @@
 //! A team's rules, trusted accounts and waivers, from a TOML file.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 use steadyiam_access::{Rule, Rulebook};
@@ -84,6 +86,13 @@ fn is_action(text: &str) -> bool {
     text == "*" || text.split_once(':').is_some_and(|(service, name)| is_word(service) && is_word(name))
 }
 
+/// Copying from a web page leaves these, and a resource that has one would match nothing.
+fn has_unseen_characters(text: &str) -> bool {
+    static UNSEEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\p{C}\p{Z}--\x20]|\x20$").expect("a valid pattern"));
+    UNSEEN.is_match(text)
+}
+
 fn is_resource(text: &str) -> bool {
     (text == "*" || Arn::parse(text).is_some()) && !text.contains("${")
 }
@@ -108,6 +117,12 @@ impl WrittenRule {
         let Self { name, actions, resources, except } = self;
         if let Some(empty) = [&actions, &resources].into_iter().find(|list| list.get_ref().is_empty()) {
             return Err((empty.span().start, "an empty list matches nothing; give \"*\" for all".to_owned()));
+        }
+        if let Some(odd) = resources.get_ref().iter().find(|one| has_unseen_characters(one.get_ref())) {
+            return Err((
+                odd.span().start,
+                "this has a space at its end, or an invisible character; type it again".to_owned(),
+            ));
         }
         Ok(Rule {
             name: checked(name, is_filled, "give the rule a name")?,

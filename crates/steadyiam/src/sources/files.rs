@@ -12,13 +12,14 @@ use steadyiam_terraform::plan::Plan;
 use steadyiam_terraform::state::StateFile;
 
 use super::assumptions::Assumptions;
+use super::damage;
 use super::plan::{is_saved, plan_in, read_whole};
 use super::planned::{self, PlanView};
 use super::secrets::Secrets;
 use super::state::{self, Instance};
 use crate::input::{decode, name_of};
 
-const KINDS: &str = "Give a saved plan, a state file, the output of `show -json` for either, or that of `aws iam get-account-authorization-details`";
+const KINDS: &str = "Give a saved plan, a state file, the output of `show -json` for either, or that of `aws iam get-account-authorization-details --output json`";
 const LISTS_OF_DETAILS: [&str; 4] = ["UserDetailList", "GroupDetailList", "RoleDetailList", "Policies"];
 
 pub(crate) enum SourceFile {
@@ -35,11 +36,9 @@ pub(crate) fn read_source(path: &Path, cli: Option<OsString>) -> Result<SourceFi
         return as_plan();
     }
     let text = decode(&bytes, &name)?;
-    // serde's own message is dropped, since it can quote a value.
-    let keys: HashMap<String, IgnoredAny> = serde_json::from_str(&text).map_err(|error| {
-        let cause = if error.is_eof() { "it is empty or cut short" } else { "it is not a JSON object" };
-        anyhow!("{name} is not a source: {cause}, at line {}, column {}. {KINDS}.", error.line(), error.column())
-    })?;
+    damage::refuse_if_flattened(&text, &name)?;
+    let keys: HashMap<String, IgnoredAny> = serde_json::from_str(&text)
+        .map_err(|error| anyhow!("{name} is not a source: {}. {KINDS}.", damage::cause(&text, &error)))?;
     let has = |key: &str| keys.contains_key(key);
     if has("encrypted_data") && has("serial") && path.extension().is_some_and(|ending| ending == "tfstate") {
         bail!("{name} is an encrypted state. Give the output of `tofu show -json` for it.");

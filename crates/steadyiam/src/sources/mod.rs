@@ -3,6 +3,7 @@
 mod accounts;
 mod assumptions;
 mod completion;
+mod damage;
 pub(crate) mod evaluator;
 mod files;
 mod lookup;

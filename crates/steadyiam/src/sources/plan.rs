@@ -8,6 +8,7 @@ use steadyiam_converge::run::NamedLeftover;
 use steadyiam_terraform::evaluate::Source;
 use steadyiam_terraform::plan::Plan;
 
+use super::damage;
 use crate::input::{decode, is_stdin, name_of, read_at_most};
 use crate::session::{Options, Session};
 use crate::stack::{Invocation, usual_cli};
@@ -52,17 +53,9 @@ pub(super) fn plan_in(
     if text.lines().next().is_some_and(|line| line.contains("\"@level\"")) {
         bail!("{name} is the log of `plan -json`, which holds no values. {HOW}.");
     }
-    // serde's own message is dropped, since it can quote a value.
-    let plan = Plan::parse(text.as_bytes()).map_err(|error| {
-        let cause = if error.is_eof() {
-            "it is empty or cut short"
-        } else if error.is_syntax() {
-            "it is not JSON"
-        } else {
-            "its JSON has another form"
-        };
-        anyhow::anyhow!("{name} is not a plan: {cause}, at line {}, column {}. {HOW}.", error.line(), error.column())
-    })?;
+    damage::refuse_if_flattened(&text, &name)?;
+    let plan = Plan::parse(text.as_bytes())
+        .map_err(|error| anyhow::anyhow!("{name} is not a plan: {}. {HOW}.", damage::cause(&text, &error)))?;
     let is_plan = plan.planned_values.is_some()
         || !plan.resource_changes.is_empty()
         || !plan.resource_drift.is_empty()

@@ -8,6 +8,7 @@ mod pull_requests;
 mod questions;
 mod resources;
 mod rules;
+mod saved_files;
 mod sources;
 mod statements;
 mod steps;
