@@ -13,7 +13,7 @@ use crate::{block_on, notes};
 #[derive(Clone)]
 pub struct Driver(Arc<dyn Handler>);
 
-/// One resource, as core stores it. Its value is null if there is none.
+/// One resource, as core stores it. Its value is null if the resource does not exist.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub type_name: String,
@@ -35,7 +35,7 @@ impl State {
         Self { type_name: type_name.to_owned(), ..Self::default() }
     }
 
-    /// As if an hour had gone by, after which a change by hand is no longer taken for a stale answer.
+    /// This state as if an hour had gone by, after which a change by hand is no longer taken for a stale read.
     pub fn an_hour_later(&self) -> Self {
         Self { private: notes::in_private_data(&self.private, notes::an_hour_earlier), ..self.clone() }
     }
@@ -88,14 +88,14 @@ impl Outcome {
 }
 
 impl Driver {
-    /// Stands for an unknown value, in what is given and in what comes back.
+    /// Stands for an unknown value, in configurations and in the states that come back.
     pub const UNKNOWN: &str = "(known after apply)";
 
     pub fn new(handler: impl Handler) -> Self {
         Self(Arc::new(handler))
     }
 
-    /// For a caller that keeps a hold on the provider too.
+    /// Like `new`, for a caller that keeps its own reference to the provider.
     pub fn sharing(handler: Arc<dyn Handler>) -> Self {
         Self(handler)
     }

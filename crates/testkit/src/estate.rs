@@ -19,7 +19,7 @@ struct Block {
 }
 
 impl Estate {
-    /// With no roles, it is one user.
+    /// An estate of `roles` roles. With no roles, it is one user.
     pub fn of(roles: usize) -> Self {
         let (mut blocks, fifth) = (Vec::new(), roles.div_ceil(5));
         let mut add = |type_name, name: String, arguments, references| {
@@ -72,7 +72,8 @@ impl Estate {
         json!({"resource": types}).to_string()
     }
 
-    /// Creates it, and writes its configuration and state. The CLI would write the whole state again for each resource.
+    /// Creates the estate in process, and writes its configuration and state. An apply by the CLI would write the whole
+    /// state again for each resource.
     pub fn plant(&self, cloud: &Cloud, stack: &Stack) {
         let driver =
             Driver::new(Instance::new(AwsProvider::new(cloud.environment().into_iter().collect(), Default::default())));
@@ -95,7 +96,8 @@ impl Estate {
         write_state(stack, "registry.terraform.io/hashicorp/aws", stored);
     }
 
-    /// As many `terraform_data` resources, with the same references: what the CLI costs with no provider.
+    /// A configuration with a `terraform_data` for each resource, and the same references. It shows what the CLI costs
+    /// with no provider.
     pub fn floor(&self) -> String {
         let input = |block: &Block| -> String {
             block

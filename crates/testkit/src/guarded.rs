@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use crate::Cloud;
 use crate::proxy::{Owner, texts};
 
-/// An object, and what a resource for its policy is configured with.
+/// An object that has a resource policy, and the type and arguments of a resource that writes the policy.
 pub struct Guarded {
     /// The type that writes its whole policy.
     pub type_name: &'static str,
     pub owner: Owner,
-    /// The arguments that name it.
+    /// The arguments that name the object.
     pub arguments: Value,
     service: &'static str,
 }
@@ -20,7 +20,8 @@ impl Guarded {
         if self.service == "codeartifact" { "policy_document" } else { "policy" }
     }
 
-    /// A statement that is valid on it. That of a key can change the policy, so that none locks it out.
+    /// A statement that is valid in the object's policy. On a KMS key it allows `kms:Put*`, so that it never locks the
+    /// key out.
     pub fn statement(&self, sid: &str, principals: &[String]) -> Value {
         let resource =
             if let Owner::Bucket(name) = &self.owner { format!("arn:aws:s3:::{name}") } else { "*".to_owned() };
@@ -35,7 +36,7 @@ impl Guarded {
         config
     }
 
-    /// The Sids that the service has, sorted, without that of a default policy.
+    /// The Sids in the object's stored policy, sorted, without that of a service's default statement.
     pub fn sids(&self, cloud: &Cloud) -> Vec<String> {
         let policy = cloud.policy(&self.owner).unwrap_or_default();
         let sids =

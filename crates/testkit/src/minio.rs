@@ -30,7 +30,7 @@ impl Minio {
         Self::start_with(None)
     }
 
-    /// With a certificate and its key in PEM, it speaks https.
+    /// Starts a server. Given a certificate and its key in PEM, the server speaks https.
     pub fn start_with(tls: Option<(&str, &str)>) -> Self {
         let address =
             TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a free port").to_string();
@@ -94,7 +94,7 @@ impl Minio {
         }
     }
 
-    /// Everything that gives a provider this server.
+    /// The environment variables that point a provider at this server.
     pub fn environment(&self) -> Vec<(String, String)> {
         let variables =
             [("MINIO_ENDPOINT", self.address.as_str()), ("MINIO_USER", Self::ROOT.0), ("MINIO_PASSWORD", Self::ROOT.1)];
@@ -154,7 +154,7 @@ impl Minio {
         reply
     }
 
-    /// The same, on the admin API.
+    /// Like `by_hand`, for a call to the admin API.
     pub fn admin(&self, method: &str, call: &str, body: &str) -> String {
         self.by_hand(method, &format!("/minio/admin/v3/{call}"), body)
     }

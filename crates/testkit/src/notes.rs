@@ -13,7 +13,7 @@ pub(crate) fn an_hour_earlier(time: i64) -> i64 {
     time - 3_600_000
 }
 
-/// The text of a state, in which nothing but those times has changed. Its serial stays.
+/// A state file's text with the notes' times shifted. Nothing else changes, not even the serial.
 pub fn in_state_file(text: &str, shift: Shift) -> String {
     let state: Value = serde_json::from_str(text).expect("a state");
     let resources = state["resources"].as_array().expect("resources");

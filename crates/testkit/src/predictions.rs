@@ -1,4 +1,4 @@
-//! Holds what `review` predicts for a plan against what its apply writes. It shares no code with the product.
+//! Compares what `review` predicts for a plan with what its apply writes. It shares no code with the product.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -13,11 +13,11 @@ use crate::{Cli, Output, Stack};
 pub struct Tally {
     /// The policies that the plan creates or changes.
     pub policies: usize,
-    /// Those that the plan lacks, and that were evaluated.
+    /// The policies whose text the plan lacks, and that the review evaluated.
     pub predicted: usize,
     pub not_evaluated: Vec<String>,
     pub wrong: Vec<String>,
-    /// The resources that hold a new policy afterwards which the review has nowhere, such as a service's default.
+    /// The resources that have a new policy after the apply which the review did not list, such as a service's default.
     pub unlisted: Vec<String>,
 }
 
@@ -83,7 +83,8 @@ fn policies_in(value: &Value) -> BTreeSet<String> {
     }
 }
 
-/// Without order, repeats, lists of one, an empty Sid, or quotes around a number or a boolean.
+/// A canonical text of a policy: without order, repeats, lists of one, an empty Sid, or quotes around a number or a
+/// boolean.
 fn unspelled(value: &Value) -> String {
     match value {
         Value::Array(items) => match BTreeSet::from_iter(items.iter().map(unspelled)) {
@@ -99,7 +100,7 @@ fn unspelled(value: &Value) -> String {
     }
 }
 
-/// With each symbol's value from the state.
+/// A predicted policy, with each symbol replaced by its value from the applied state.
 fn filled(value: &Value, applied: &BTreeMap<String, Value>, cli: Cli) -> Value {
     let symbol = Regex::new(r"<([a-z][a-z0-9_]*[.(][^<>]+)>").expect("a pattern");
     let fill =
@@ -112,7 +113,8 @@ fn filled(value: &Value, applied: &BTreeMap<String, Value>, cli: Cli) -> Value {
     }
 }
 
-/// A symbol is an expression over resources, which the CLI's console evaluates once their values stand in it.
+/// The value of a symbol, which is an expression over resources. The CLI's console evaluates it on their applied
+/// values.
 fn evaluated(symbol: &str, applied: &BTreeMap<String, Value>, cli: Cli) -> String {
     let mut named = Vec::from_iter(applied.iter().filter(|(address, _)| symbol.contains(&format!("{address}."))));
     named.sort_by_key(|(address, _)| std::cmp::Reverse(address.len()));

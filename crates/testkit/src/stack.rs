@@ -16,7 +16,7 @@ use crate::{Cloud, notes, tools};
 pub enum Cli {
     Terraform,
     Tofu,
-    /// The last one under the MPL.
+    /// The last Terraform under the MPL.
     OldTerraform,
 }
 
@@ -52,10 +52,10 @@ impl Source {
 
 pub struct Stack {
     cli: Cli,
-    /// Holds `work`, the configuration's folder, and `home`.
+    /// Holds `home`, `tmp` and `work`, which is the configuration's folder.
     root: tempfile::TempDir,
     environment: Vec<(String, String)>,
-    /// What stands before the CLI on each command line.
+    /// The words that precede the CLI on each command line, such as `steadyiam run --`.
     in_front: Vec<OsString>,
 }
 
@@ -79,7 +79,7 @@ impl Stack {
         stack
     }
 
-    /// Initialised with stock, for Terraform.
+    /// A stack with a copy of `folder`, initialised for Terraform with stock.
     pub fn copy_of(folder: &Path, cloud: &Cloud) -> Self {
         let stack = Self::new(Cli::Terraform, &tools::path("current/plugins"), cloud.environment());
         Output::of(Command::new("cp").arg("-R").arg(folder.join(".")).arg(stack.folder())).success();
@@ -161,7 +161,8 @@ impl Stack {
             && !self.environment.iter().any(|(name, _)| name.starts_with("TF_"))
     }
 
-    /// `init` hashes the provider, which for stock takes over a second. So it runs once, and what it leaves is copied.
+    /// `init` hashes the provider, which for stock takes over a second. So it runs once for each CLI and provider, and
+    /// its files are copied.
     fn copy_init(&self, source: Source) {
         static DONE: Mutex<BTreeMap<String, tempfile::TempDir>> = Mutex::new(BTreeMap::new());
         let copy = |from: &Path, to: &Path| {
@@ -215,7 +216,7 @@ impl Stack {
         command
     }
 
-    /// The CLI by itself.
+    /// Runs the CLI by itself, without `steadyiam run`.
     pub fn plain(&self, arguments: &[&str]) -> Output {
         Output::of(self.command(&self.cli.program()).args(arguments))
     }
@@ -232,7 +233,8 @@ impl Stack {
         self.run(&["destroy", "-no-color", "-auto-approve"])
     }
 
-    /// As if an hour had gone by, after which a change by hand is no longer taken for a stale answer.
+    /// Ages the stack's record of recent writes by an hour, after which a change by hand is no longer taken for a stale
+    /// read.
     pub fn let_time_pass(&self) {
         let _ = fs::remove_dir_all(self.folder().join(".terraform/steadyiam/removed"));
         self.write("terraform.tfstate", &notes::in_state_file(&self.read("terraform.tfstate"), notes::an_hour_earlier));

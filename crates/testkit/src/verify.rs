@@ -1,4 +1,5 @@
-//! Our assumptions about how IAM re-spells and lags, tried on an account. This alone in the crate can reach real AWS.
+//! Checks our assumptions about how IAM re-spells and lags, on an account. No other module of this crate can reach real
+//! AWS.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,11 +29,12 @@ struct Probe {
     type_name: &'static str,
     attribute: &'static str,
     service: Service,
-    /// Each with the assumption that it tries. They are written one after another.
+    /// The policies to write, one after another, each with the assumption that it tests.
     documents: Vec<(&'static str, String)>,
 }
 
-/// None of these grants anything: the policies only deny.
+/// The policies to try. They grant no permissions: the identity policies only deny, and the role with the trust
+/// policies has no other policy.
 fn probes(account: &str, partition: &str, secret: &str) -> [Probe; 2] {
     let document = |statements: Value| json!({"Version": "2012-10-17", "Statement": statements}).to_string();
     let deny = |action: Value, condition: Value| json!({"Effect": "Deny", "Action": action, "Resource": format!("arn:{partition}:s3:::{secret}/a+b%20é"), "Condition": condition});
@@ -52,7 +54,7 @@ fn probes(account: &str, partition: &str, secret: &str) -> [Probe; 2] {
     let trust = |sid: &str, principal: Value| json!({"Sid": sid, "Effect": "Allow", "Action": ["sts:AssumeRole"], "Principal": principal, "Condition": {"StringEquals": {"sts:ExternalId": [secret]}}});
     let services = json!({"Service": ["lambda.amazonaws.com", "ec2.amazonaws.com", "ecs.amazonaws.com"]});
     let trusts = vec![
-        // First, since moto takes it only on create.
+        // This comes first, since moto takes a policy without a Version only on create.
         ("No Version", json!({"Statement": [trust("Unversioned", json!({"AWS": account}))]}).to_string()),
         ("An account id as a principal", document(json!([trust("", json!({"AWS": [account]}))]))),
         (
@@ -83,7 +85,8 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Reads through the data source, which gives the text as it is stored.
+    /// Reads a written policy back until it is fresh, and reports the lag. It reads through the data source, which
+    /// gives the text as it is stored.
     fn watch(&self, probe: &Probe, state: &State, (assumption, written): &(&str, String)) -> Finding {
         let key = if probe.service == Service::Trust { "name" } else { "arn" };
         let (began, mut lag, mut fresh, mut last) = (Instant::now(), Duration::ZERO, 0, String::new());
@@ -93,7 +96,7 @@ impl Trial<'_> {
             let both = Policy::parse(written).ok().zip(Policy::parse(&last).ok());
             let is_fresh = both.is_some_and(|(written, read)| same(&written, &read, probe.service));
             fresh = if is_fresh { fresh + 1 } else { 0 };
-            // Up to the first fresh answer, since a read waits by itself for an object that was just created.
+            // The lag includes the first fresh read, since a read itself waits for an object that was just created.
             lag = if fresh <= 1 { began.elapsed() } else { lag };
             std::thread::sleep(BETWEEN_READS);
         }
@@ -131,7 +134,7 @@ impl Trial<'_> {
         }
     }
 
-    /// Gives a user, a group and a role one of everything, and compares the two ways to read them.
+    /// Gives a user, a group and a role one of everything, and compares the snapshot of them with single reads.
     fn bulk(&self, name: &str, [policy, trust]: [String; 2], made: &mut Vec<State>) -> Result<(), String> {
         let mut make = |type_name: &str, config: Value| {
             let outcome = self.driver.create(type_name, &config);
@@ -177,7 +180,7 @@ pub fn verify(
     }
     let setting = environment.iter().rfind(|(name, _)| name == WINDOW_VARIABLE).filter(|(_, text)| !text.is_empty());
     let window = window(setting.map(|(_, text)| text.as_str())).map_err(|error| error.to_string())?;
-    // Writes and the clean-up keep the default window, however short the one that is tried.
+    // Writes and the clean-up keep the default window, however short the window under test is.
     let environment = environment.into_iter().filter(|(name, _)| name != WINDOW_VARIABLE);
     let provider = Arc::new(Instance::new(AwsProvider::new(environment.collect(), Default::default())));
     let driver = Driver::sharing(provider.clone());

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-/// Only there to end a test that hangs. No machine that can run the tests comes near it.
+/// This limit only ends a test that hangs. No machine that can run the tests comes near it.
 const HANG_LIMIT: Duration = Duration::from_secs(600);
 
 /// Blocks until `has_happened` holds.

@@ -1,6 +1,7 @@
 //! `cargo xtask corpus FILE`: checks JSON lines of real policies, gzipped or not, in pairs `a` and `b`.
 //!
-//! Where a row says `b_grants_new_access`, that is the answer to give. Otherwise the pair is two versions of an identity policy.
+//! Where a row has `b_grants_new_access`, that is the expected answer. Otherwise the pair is two versions of an
+//! identity policy.
 //! A row with a `request` is instead an answer of AWS's policy simulator, which must be ours unless it is `disputed`.
 
 use std::fs::File;
@@ -17,7 +18,8 @@ fn listed(value: &Value) -> &[Value] {
     value.as_array().map_or(if value.is_null() { &[] } else { std::slice::from_ref(value) }, Vec::as_slice)
 }
 
-/// Where the simulator departs from AWS's guides, the row has the guides' answer too.
+/// Whether `can` gives the row's answer. For a disputed row, where the simulator departs from AWS's guides, the guides'
+/// answer is expected.
 fn agrees(row: &Value) -> bool {
     let files =
         |policies: &Value| Files::from_iter(listed(policies).iter().map(|policy| (String::new(), policy.to_string())));

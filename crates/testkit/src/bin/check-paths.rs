@@ -1,4 +1,4 @@
-//! `cargo xtask corpus FOLDER`: holds `access`, on a stack's first plan, against the labels in its `principals.tsv`.
+//! `cargo xtask corpus FOLDER`: compares `access`, on a stack's first plan, with the labels in its `principals.tsv`.
 //! It is given steadyiam's path first.
 
 use std::collections::BTreeMap;
@@ -24,7 +24,8 @@ fn main() -> ExitCode {
         let found = principals.iter().find(|one| one["name"] == name && one["kind"] == kind);
         let standing = found.and_then(|one| one["standing"].as_str()).unwrap_or("missing");
         let accepted: &[&str] = match label {
-            // Our `admin` can do anything now, and one with `iam:*` is a step from that.
+            // The label also covers a principal with `iam:*`. Our `admin` can do anything already, so that one is a
+            // step away.
             "is-admin" => &["admin", "reaches-admin"],
             "reaches-admin" => &["reaches-admin"],
             "none" => &["ordinary"],

@@ -1,4 +1,5 @@
-//! `cargo xtask soak [SEEDS [STOCK_SEEDS [POLICY_SEEDS]]]`. The first are dealt out among the scenarios; each gets all the others.
+//! `cargo xtask soak [SEEDS [STOCK_SEEDS [POLICY_SEEDS]]]`. SEEDS is a total, which is divided among the scenarios. The
+//! other two are counts for each scenario.
 
 use std::sync::Mutex;
 
@@ -7,7 +8,7 @@ use steadyiam_plugin::Instance;
 use steadyiam_testkit::soak::{Verdict, by_cli, configuration, in_process, policies_in_process, scenarios};
 use steadyiam_testkit::{Cli, Cloud, Driver, Faults, Source, Stack, tools};
 
-/// Most of a run is spent waiting, but one moto serves them all.
+/// How many seeds run at once. Most of a run is spent waiting, but one moto serves them all.
 const AT_ONCE: usize = 6;
 
 fn provider(cloud: &Cloud) -> Driver {

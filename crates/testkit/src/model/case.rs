@@ -33,9 +33,9 @@ pub(super) enum Apply {
     /// IAM denies every call that adds a grant.
     Denied,
     Targeted,
-    /// It is killed at a provisioner, on which some resources depend.
+    /// The apply is killed at a provisioner, on which some resources depend.
     Killed,
-    /// It is killed at a write to the service, after `passes` others. With fewer writes, it finishes.
+    /// The apply is killed at a write to the service, after `passes` other writes. With fewer writes, it finishes.
     KilledAtCall {
         passes: usize,
         moment: Moment,
@@ -45,7 +45,7 @@ pub(super) enum Apply {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edit {
     pub(super) change: Change,
-    /// Indices of the accounts in which it is made.
+    /// Indices of the accounts in which the edit is made.
     pub(super) accounts: &'static [usize],
     pub(super) pick: Pick,
 }
@@ -68,7 +68,7 @@ pub(super) enum Change {
     MoveEntity,
     /// Renames an AWS user or group, which keeps its grants.
     Rename,
-    /// Renames any other entity. That replaces it, and the resources that hold its grants.
+    /// Renames an entity that is not an AWS user or group. That replaces it, and the resources that hold its grants.
     RenameByReplacing,
     /// Renames an entity, and creates a new one with its old name and its grants.
     RenameAndReuseName,
@@ -172,7 +172,8 @@ fn later_step() -> impl Strategy<Value = Step> {
     (several(edit(change), 5), apply, pick()).prop_map(|(edits, apply, reach)| Step { edits, apply, reach })
 }
 
-/// Nearly `most` items, which can shrink to none. A range of sizes would make small cases, and they cost as much.
+/// A list of nearly `most` items, which can shrink to none. A range of sizes would make small cases, which take as long
+/// to run as large ones.
 fn several<T: std::fmt::Debug>(item: impl Strategy<Value = T>, most: usize) -> impl Strategy<Value = Vec<T>> {
     // The flag shrinks before its item does. With an `Option` it is the other way round, which takes three times the runs.
     let flagged = vec((proptest::bool::weighted(0.9), item), most);

@@ -8,7 +8,7 @@ use super::grant::{Document, EntityId, Fact, Grant, Kind, Object, Platform, Poli
 pub(super) struct Config {
     pub(super) platform: Platform,
     pub(super) entities: BTreeMap<EntityId, Entity>,
-    /// These are not declared again.
+    /// The entities that an edit has dropped. They are never declared again.
     pub(super) dropped: BTreeSet<EntityId>,
     pub(super) holders: Vec<Holder>,
     pub(super) documents: BTreeMap<Grant, Document>,
@@ -29,7 +29,7 @@ pub(super) type Label = u32;
 pub(super) struct Entity {
     pub(super) name: String,
     pub(super) label: Label,
-    /// `None` leaves it at `/`. No entity has the same path twice.
+    /// `None` leaves the path at `/`. An entity never returns to an earlier path.
     pub(super) path: Option<String>,
     /// The entity that must give up this name first.
     pub(super) follows: Option<EntityId>,
@@ -38,7 +38,7 @@ pub(super) struct Entity {
 /// A resource, or an argument of an entity, that holds grants.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Holder {
-    /// It outlasts a `moved` block, but not a replacement.
+    /// The holder's identity, which outlasts a `moved` block but not a replacement.
     pub(super) id: Label,
     pub(super) label: Label,
     pub(super) set: Set,
@@ -49,7 +49,8 @@ pub(super) struct Holder {
     pub(super) reference: Reference,
 }
 
-/// How a holder refers to entities and to the custom policy. That decides what the CLI plans for it when they are replaced.
+/// How a holder refers to entities and to the custom policy. That decides what the CLI plans for the holder when they
+/// are replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reference {
     /// `.name` is known in the plan, so the holder has no change. An AWS policy has only its `.arn`.
@@ -64,7 +65,7 @@ pub(super) enum Reference {
 pub(super) enum Way {
     /// A resource for one grant, such as `aws_iam_role_policy`.
     Single,
-    /// MinIO's second type for the same: `minio_s3_bucket_anonymous_access` or `minio_iam_group_policy`.
+    /// MinIO's other type for one grant: `minio_s3_bucket_anonymous_access` or `minio_iam_group_policy`.
     OtherSingle,
     /// A bucket's `acl`.
     Acl,
@@ -76,7 +77,7 @@ pub(super) enum Way {
     Exclusive,
     /// `managed_policy_arns` or `inline_policy`.
     Argument,
-    /// One of those two, not set but named in `ignore_changes`. It holds nothing.
+    /// `managed_policy_arns` or `inline_policy`, not set but named in `ignore_changes`. It holds nothing.
     UnsetArgument,
 }
 
@@ -85,7 +86,7 @@ impl Holder {
         matches!(self.way, Way::Exclusive | Way::Argument)
     }
 
-    /// Whether it removes whatever it does not list.
+    /// Whether the holder removes every grant of its set that it does not list.
     pub(super) fn excludes_others(&self) -> bool {
         self.is_whole_set() && !self.ignored
     }
@@ -99,7 +100,7 @@ impl Holder {
         !matches!(self.way, Way::Acl | Way::Argument | Way::UnsetArgument)
     }
 
-    /// Whether its grants stay when it is taken out of the configuration.
+    /// Whether the holder's grants stay in the account when it is taken out of the configuration.
     pub(super) fn leaves_grants(&self, platform: Platform) -> bool {
         self.is_whole_set() && !matches!((platform, self.set), (Platform::Minio, Set::GroupsOf(_)))
     }

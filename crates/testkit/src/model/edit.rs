@@ -9,7 +9,7 @@ use super::grant::{Document, EntityId, Grant, Kind, Object, Platform, Set};
 use super::oracle::History;
 use super::{hcl, rules};
 
-/// `None` if no subject will do.
+/// The configuration after `edit`, or `None` if the rules allow the edit on no subject.
 pub(super) fn make(edit: Edit, config: &Config, history: &History, apply: Apply) -> Option<Config> {
     Editor { config, history, apply, pick: edit.pick }.edited(edit.change)
 }
@@ -132,8 +132,9 @@ impl Editor<'_> {
         items
     }
 
-    /// Each kind of grant is as likely to come first, however many of it there are. An instance profile, which has only one
-    /// way to be held, comes half as often.
+    /// The grants that could be added, in random order. Each kind is as likely to come first, however many grants it
+    /// has.
+    /// An instance profile, which has only one way to be held, comes half as often.
     fn new_grants(&self) -> Vec<Grant> {
         let wanted = self.config.wanted();
         let mut grants = self.in_order(self.config.possible_grants());
@@ -165,7 +166,8 @@ fn entity(config: &mut Config, id: EntityId) -> &mut Entity {
     config.entities.get_mut(&id).expect("the entity is declared")
 }
 
-/// With `join`, the grant goes into a list that is there already, if there is one.
+/// Gives `grant` a holder, and declares its entities. With `join`, the grant goes into an existing list if there is
+/// one.
 fn hold(config: &mut Config, grant: Grant, set: Set, way: Way, join: bool) {
     for id in grant.entities() {
         if !config.entities.contains_key(&id) {
@@ -189,7 +191,7 @@ fn release(config: &mut Config, grant: Grant) {
     }
 }
 
-/// Releases the grants that need `object`. The whole sets that list one either stay without it, or go too.
+/// Releases the grants that need `object`. The whole sets that list such a grant either lose it or are dropped too.
 fn release_all(config: &mut Config, object: Object, pick: Pick) {
     if pick.takes("whole sets go too") {
         config
@@ -215,7 +217,8 @@ fn successor(config: &Config, old: EntityId) -> EntityId {
     EntityId { generation: generations.max().unwrap_or_default() + 1, ..old }
 }
 
-/// Every address stays. The entity and the holders that are replaced with it count as new ones.
+/// Renames an entity by replacing it. Every address stays, but the entity and the holders that are replaced with it get
+/// new ids.
 fn replace_entity(config: &mut Config, old: EntityId) {
     let (new, mut renamed) = (successor(config, old), config.entities[&old].clone());
     renamed.name.push('x');
@@ -234,7 +237,8 @@ fn replace_entity(config: &mut Config, old: EntityId) {
     drop_entity(config, old);
 }
 
-/// The new entity gets each grant from a new holder of the same type. The renamed one keeps some, and loses the rest.
+/// Renames an entity, and gives its old name to a new one. The new entity gets each grant from a new holder of the same
+/// type. The renamed entity keeps some grants, and loses the rest.
 fn reuse_name(config: &mut Config, old: EntityId, pick: Pick) {
     let new = successor(config, old);
     let (name, label) = (config.name(old).to_owned(), config.new_label());

@@ -1,4 +1,4 @@
-//! Entities, grants and the sets that grants lie in, within one account. None of them is known by its name.
+//! Entities, grants and the sets that grants lie in, within one account. Entities have ids, which outlast a rename.
 
 use std::fmt;
 
@@ -26,13 +26,13 @@ pub(super) struct EntityId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Policy {
-    /// One of two that the service provides. They have the same ARN in both accounts.
+    /// One of two policies that the service provides. Each has the same ARN in both accounts.
     BuiltIn(u8),
-    /// The one that the stack creates.
+    /// The policy that the stack creates.
     Custom,
 }
 
-/// What takes grants along when it is deleted, or cannot be deleted while it has them.
+/// An object whose deletion either removes its grants or is blocked by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Object {
     Entity(EntityId),
@@ -82,7 +82,7 @@ pub(super) enum Document {
     #[default]
     Read,
     Write,
-    /// The stack never writes this one.
+    /// The document of a grant that is made by hand. The stack never writes it.
     ByHand,
 }
 
@@ -170,7 +170,7 @@ impl Grant {
         }
     }
 
-    /// Whether it cannot outlast `object`.
+    /// Whether this grant can exist only while `object` does.
     pub(super) fn needs(self, object: Object) -> bool {
         match object {
             Object::Entity(id) => self.entities().contains(&id),
@@ -178,7 +178,8 @@ impl Grant {
         }
     }
 
-    /// Whether `object` cannot be deleted while this grant is there. Any other grant that needs it goes along.
+    /// Whether `object` cannot be deleted while this grant exists. Any other grant that needs `object` is deleted with
+    /// it.
     pub(super) fn blocks_delete_of(self, object: Object, platform: Platform) -> bool {
         let is_membership = matches!(self, Self::Member { .. });
         self.needs(object)
@@ -268,7 +269,7 @@ impl Document {
         }
     }
 
-    /// `None` unless the text has the action of exactly one document.
+    /// The document that a policy's text is. `None` unless the text has the action of exactly one document.
     pub(super) fn of(text: &str) -> Option<Self> {
         let all = [Self::Read, Self::Write, Self::ByHand];
         let mut found = all.into_iter().filter(|document| text.contains(&format!("{:?}", document.action())));

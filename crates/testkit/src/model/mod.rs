@@ -48,7 +48,7 @@ pub enum Outcome {
     PassedWithNamedLeftover,
     /// A kill damaged the CLI's state file.
     Discarded,
-    /// With what differed.
+    /// The kind of failure, and a description of what differed.
     Failed(Failure, String),
 }
 
@@ -102,7 +102,7 @@ impl Worker {
         smallest
     }
 
-    /// The report's script has only the stages that ran.
+    /// Runs `script`. The report keeps only the stages that ran.
     fn report(&mut self, seed: u64, mut script: Script) -> Report {
         let (outcome, stages_run, files) = self.run(&script, cli_for(seed));
         script.0.truncate(stages_run);

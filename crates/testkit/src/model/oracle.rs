@@ -8,21 +8,21 @@ use super::grant::{Document, Grant, Object, Platform};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Expected {
-    /// With this document, where one is known.
+    /// The grant exists, with this document where one is known.
     Present(Option<Document>),
     Absent,
-    /// A killed apply may have left it. That passes only if a later command names it.
+    /// A killed apply may have left the grant behind. That passes only if a later command names it.
     AbsentOrNamed,
-    /// Both outcomes are right. [`History`] works out when.
+    /// The grant may be present or absent. [`History`] works out when both are right.
     Either,
-    /// It was `Either` once, and nothing has had a say in it since.
+    /// The grant was once `Either`, and no apply has affected it since. So it must be as the last check found it.
     Unchanged,
 }
 
 pub(super) struct History {
     /// The configuration of the last full apply, and then those of the interrupted applies since.
     pub(super) configs: Vec<Config>,
-    /// The grants that nothing held at the last full apply, and that are there or may be.
+    /// The grants that nothing held at the last full apply, and that are or may be in the account.
     pub(super) strays: BTreeMap<Grant, Expected>,
     /// Whether one of the interrupted applies was killed.
     pub(super) killed: bool,
@@ -51,7 +51,7 @@ impl History {
         self.configs.windows(2).flat_map(|pair| pair[1].deletes(&pair[0])).collect()
     }
 
-    /// Those, and the ones that an apply of `config` is to delete.
+    /// The objects that the interrupted applies were to delete, and those that an apply of `config` is to delete.
     pub(super) fn may_delete(&self, config: &Config) -> BTreeSet<Object> {
         &self.may_have_deleted() | &config.deletes(self.latest())
     }
@@ -89,13 +89,14 @@ impl History {
         }
     }
 
-    /// For a grant that `config` neither holds nor excludes, if its objects stay.
+    /// What is expected of a grant that `config` neither holds nor excludes, if the objects that it needs stay.
     fn expected_without_holder(&self, config: &Config, grant: Grant) -> Expected {
         let holders: Vec<&Holder> = self.configs.iter().flat_map(|earlier| earlier.holders_of(grant)).collect();
         let stray = self.strays.get(&grant).copied();
         let one_leaves_it = holders.iter().any(|holder| holder.leaves_grants(config.platform));
         let one_removes_it = holders.iter().any(|holder| !holder.leaves_grants(config.platform));
-        // The owner of a set may have taken it for drift: in an interrupted apply, or in the refresh before its destroy.
+        // A set's owner may have removed the grant as drift: in an interrupted apply, or through the refresh before its
+        // destroy.
         let may_be_swept =
             self.configs.iter().flat_map(|earlier| earlier.holders_around(grant)).any(|holder| {
                 (holder.way == Way::Shared || holder.excludes_others()) && !holder.grants.contains(&grant)
@@ -104,8 +105,8 @@ impl History {
         if holders.is_empty() {
             return stray.map_or(Expected::Absent, |stray| if may_be_swept { Expected::Either } else { stray });
         }
-        // After an interrupted apply, the holder that would remove it may never have been created, or may have gone
-        // while one that leaves it was still there.
+        // After an interrupted apply, the holder that would remove the grant may never have been created, or may have
+        // been destroyed while a holder that leaves the grant was still there.
         let may_stay = if self.is_interrupted() { one_leaves_it || stray.is_some() } else { !one_removes_it };
         let was_there = self.configs[0].wanted().contains(&grant) || matches!(stray, Some(Expected::Present(_)));
         let may_go = one_removes_it || may_be_swept || !was_there;

@@ -7,12 +7,14 @@ use super::config::{Config, Holder, Reference, Way};
 use super::grant::{Grant, Object, Platform, Set};
 use super::oracle::History;
 
-/// Makes the further edits that an author would have to make.
+/// Makes the follow-up edits that an author would need to keep `config` valid, such as declaring a policy that is
+/// attached.
 pub(super) fn complete(config: &mut Config, history: &History) {
     config
         .holders
         .retain(|holder| holder.is_whole_set() || holder.way == Way::UnsetArgument || !holder.grants.is_empty());
-    // As in stock, a shared set does not remove a stray in the apply that first meets it. So it lists the stray.
+    // As in stock, a shared set does not remove a stray in the apply that first meets it. So the set is made to list
+    // the stray.
     for stray in history.strays_after(config).into_keys() {
         let mut holders = config.holders.iter_mut();
         if let Some(shared) = holders.find(|holder| holder.way == Way::Shared && stray.lies_in(holder.set)) {
@@ -57,7 +59,7 @@ fn holders_agree(config: &Config) -> bool {
     config.holders.iter().all(|a| !config.holders.iter().any(|b| a.id != b.id && a.set == b.set && clash(a, b)))
 }
 
-/// A name that another entity had is taken only by one that waits for it.
+/// An entity takes over another's name only if it depends on that entity, and so waits for its rename.
 fn names_are_free(config: &Config, history: &History) -> bool {
     let names: BTreeSet<&String> = config.entities.values().map(|entity| &entity.name).collect();
     names.len() == config.entities.len()
@@ -75,7 +77,8 @@ fn renames_can_finish(config: &Config, history: &History, apply: Apply) -> bool 
     apply != Apply::Targeted || !history.configs.iter().any(renames)
 }
 
-/// What the state lacks is taken over as it is, or left. So its name cannot go to an object that must differ from it.
+/// An object that the state lacks is taken over as it is, or left. So its name cannot go to an object that must differ
+/// from it.
 fn unrecorded_objects_can_be_taken_over(config: &Config, history: &History) -> bool {
     let earlier = history.latest();
     let loses_its_name = |object| match object {
@@ -88,12 +91,13 @@ fn unrecorded_objects_can_be_taken_over(config: &Config, history: &History) -> b
     !earlier.objects().into_iter().any(|object| history.may_be_unrecorded(object) && loses_its_name(object))
 }
 
-/// A delete releases the grants that its plan removes or that are to be put back. The plan refuses if another is in its way.
+/// A delete releases the grants that its plan removes or that are to be put back. The plan is refused if any other
+/// grant blocks the delete.
 fn nothing_blocks_a_delete(config: &Config, history: &History, apply: Apply) -> bool {
     let deleted = history.may_delete(config);
     let blocks = |grant: &Grant| deleted.iter().any(|&object| grant.blocks_delete_of(object, config.platform));
     let unwanted = &history.grants() - &config.wanted();
-    // Such a holder gives the grant to the successor, and its plan says nothing of the one that is there already.
+    // Such a holder gives the grant to the replacement, and its plan says nothing of the stray grant on the old object.
     let is_unknown =
         |holder: &Holder| !holder.is_resource() || (holder.way == Way::Single && holder.reference == Reference::Id);
     let is_held_unseen = |grant: &&Grant| config.wanted().contains(grant) && config.holders_of(**grant).all(is_unknown);
@@ -106,7 +110,8 @@ fn is_removed_by_the_plan(grant: Grant, config: &Config, history: &History, appl
     let is_in_the_state = |holder: &Holder| {
         !(history.killed || apply.is_killed()) || history.configs[0].holders_of(grant).any(|old| old.id == holder.id)
     };
-    // A whole set leaves its grants behind if it goes before the apply that deletes, or if its list is ignored.
+    // A whole set leaves its grants behind if it is dropped before the apply that deletes their object, or if its list
+    // is ignored.
     let stays_in_charge = |holder: &Holder, later: &Config, may_go: bool| match later.holder(holder.id) {
         Some(later) => !later.ignored,
         None => may_go || (holder.way == Way::Argument && !later.declares_entities_of(grant)),
@@ -151,8 +156,8 @@ fn changes_show_in_the_plan(holder: &Holder, config: &Config, history: &History)
     })
 }
 
-/// An ignored list adds nothing, and a create does not ignore it. So it lists only what it has applied, is not replaced,
-/// and has no reference that would hide what it lists.
+/// A list under `ignore_changes` adds nothing, but a create does not ignore it. So the holder lists only what it has
+/// applied, is not replaced, and has no reference that would hide what it lists.
 fn was_applied_as_it_is(holder: &Holder, config: &Config, history: &History) -> bool {
     let (Set::AttachedTo(owner) | Set::InlineOn(owner)) = holder.set else { return false };
     let was_applied = |earlier: &Config| {
@@ -176,7 +181,8 @@ fn loses_nothing_unseen(holder: &Holder, config: &Config, history: &History) -> 
     !listed.filter(|grant| !wanted.contains(grant)).any(|grant| deleted.iter().any(|&object| grant.needs(object)))
 }
 
-/// A bucket that is more closed than its `acl` is only a warning, so a write that the state lost can stay.
+/// Keeps a killed apply from writing a bucket's `acl`. A bucket that is more closed than its `acl` is only a warning,
+/// so a write that the state missed could stay.
 fn writes_no_acl(config: &Config, history: &History) -> bool {
     let acls = |config: &Config| {
         let grants = config.holders.iter().filter(|holder| holder.way == Way::Acl).flat_map(|holder| &holder.grants);

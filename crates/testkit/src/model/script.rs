@@ -27,9 +27,9 @@ pub(super) struct Stage {
     pub(super) replaced: Vec<String>,
     /// A targeted apply can leave two resources at odds, or miss a holder that blocks a delete. It may then refuse.
     pub(super) may_refuse: bool,
-    /// Each with the index of its account. They are made after the apply.
+    /// The grants to make by hand after the apply, each with the index of its account.
     pub(super) by_hand: Vec<(usize, Fact)>,
-    /// For a full apply. Whatever is not listed must be absent.
+    /// What the accounts must hold after a full apply. Whatever is not listed must be absent.
     pub(super) expectations: Vec<Expectation>,
 }
 
@@ -40,7 +40,7 @@ pub(super) struct Expectation {
     /// `None` for an object or its path.
     pub(super) grant: Option<Grant>,
     pub(super) expected: Expected,
-    /// If it is there and not wanted, a shared set shows it as drift.
+    /// Whether a shared set would show the fact as drift, if it is present and not wanted.
     pub(super) is_watched: bool,
 }
 
@@ -80,7 +80,7 @@ impl Script {
 
 /// `apply`, or another in its place where the platform or an unfinished edit rules it out.
 fn possible_apply(apply: Apply, histories: &[History; 2]) -> Apply {
-    // MinIO has no proxy before it that could deny a call.
+    // MinIO has no fault proxy that could deny a call.
     let is_minio = histories[0].latest().platform == Platform::Minio;
     let apply = if is_minio && apply == Apply::Denied { Apply::Failing } else { apply };
     if histories.iter().all(|history| rules::allow(&unedited(history), history, apply)) { apply } else { Apply::Full }
@@ -93,7 +93,7 @@ fn unedited(history: &History) -> Config {
     config
 }
 
-/// Also gives the changes that found a subject.
+/// One account's configuration after the step's edits, and the changes that found a subject.
 fn edited(step: &Step, account: usize, history: &History, apply: Apply) -> (Config, Vec<Change>) {
     let (mut config, mut changes) = (unedited(history), Vec::new());
     for &edit in step.edits.iter().filter(|edit| edit.accounts.contains(&account)) {
@@ -210,7 +210,7 @@ impl Stage {
             Apply::FromSavedPlan => {
                 vec![with_options("plan -no-color -out=saved.tfplan"), words("apply -no-color saved.tfplan")]
             }
-            // While the provisioner has the only turn, the CLI cannot be writing the state file.
+            // With `-parallelism=1`, the CLI cannot be writing the state file while the provisioner runs.
             Apply::Killed => vec![with_options("apply -no-color -auto-approve -parallelism=1")],
             _ => vec![with_options("apply -no-color -auto-approve")],
         }
@@ -226,17 +226,19 @@ fn gate(number: usize, apply: Apply) -> Resource {
 
 /// Whether the apply is to end before it creates or updates `holder`.
 fn is_held_back(holder: &Holder, config: &Config, reach: Pick) -> bool {
-    // An entity's `managed_policy_arns` can refer to it, and the gate waits for the entities.
+    // An AWS policy cannot wait for the gate: an entity's `managed_policy_arns` can refer to it, and the gate waits for
+    // the entities.
     let is_aws_policy = (config.platform, holder.set) == (Platform::Aws, Set::CustomPolicy);
     !is_aws_policy && reach.takes((holder.set, holder.way))
 }
 
-/// The gate cannot wait for such a resource, since the one that it refers to may wait for the gate.
+/// Whether `holder` refers to another holder. If so the gate cannot wait for it, since the other may wait for the gate.
 fn refers_to_a_holder(holder: &Holder) -> bool {
     holder.only_lists() || holder.grants.iter().any(|grant| grant.attaches_custom_policy())
 }
 
-/// The addresses of about half of the resources that are new, edited or dropped. The CLI also wants all that move.
+/// The addresses for `-target`: about half of the resources that are new, edited or dropped, and both ends of each
+/// `moved` block, as the CLI requires.
 fn some_changes(writer: &Writer<'_>, history: &History, reach: Pick) -> Vec<String> {
     let resources = |writer: &Writer<'_>| {
         let entities = writer.config.entities.keys().map(|id| reach.takes(id)).zip(writer.entities());

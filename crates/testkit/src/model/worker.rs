@@ -27,7 +27,7 @@ pub struct Worker {
     steadyiam: PathBuf,
     mirror: PathBuf,
     service: Box<dyn Service>,
-    /// One for each CLI, initialised when it is first needed.
+    /// One stack for each CLI, initialised when it is first needed.
     stacks: Vec<(Cli, Stack)>,
 }
 
@@ -38,7 +38,7 @@ struct Run<'a> {
     names: &'a BTreeSet<String>,
     /// The grants that the last check found, each with its account.
     found: BTreeSet<(usize, Grant)>,
-    /// Whether an apply was killed since the last check. One that was to be killed at a call may have finished.
+    /// Whether an apply was killed since the last check. A `KilledAtCall` apply may finish instead.
     was_killed: bool,
     /// What the commands since the last kill have printed.
     outputs: Vec<Output>,
@@ -53,7 +53,8 @@ impl Worker {
         Self { platform, steadyiam, mirror, service: service::start(platform), stacks: Vec::new() }
     }
 
-    /// Also gives the number of stages that ran, and the files that record each command.
+    /// Runs a script, and empties the accounts. Gives its outcome, the number of stages that ran, and the files that
+    /// record each command.
     pub(super) fn run(&mut self, script: &Script, cli: Cli) -> (Outcome, usize, Vec<(String, String)>) {
         if self.stacks.iter().all(|(other, _)| *other != cli) {
             self.stacks.push((cli, self.new_stack(cli)));
@@ -84,7 +85,8 @@ impl Worker {
 
     fn new_stack(&self, cli: Cli) -> Stack {
         let mut stack = Stack::new(cli, &self.mirror, self.service.environment());
-        // The shipped default. A shorter window hides faults in what is remembered of recent writes.
+        // An empty value gives the default settle window. A shorter window hides faults in what is remembered of recent
+        // writes.
         stack.set(SETTLE_SECONDS, "");
         // These only save time: the CLI collects less garbage, and each provider parses one root certificate.
         stack.set("GOGC", "800");
@@ -112,13 +114,13 @@ fn failed(step: usize, failure: Failure, detail: &str) -> Outcome {
 }
 
 impl Run<'_> {
-    /// `Err` ends the script, well or badly.
+    /// Runs one stage. `Err` ends the script with that outcome, which need not be a failure.
     fn stage(&mut self, number: usize, stage: &Stage, is_last: bool) -> Result<(), Outcome> {
         self.apply(number, stage)?;
         if stage.apply.is_full() {
             self.check(number, stage)?;
         }
-        // Only once, since each command takes as long as a small apply.
+        // Drift is checked only at the end, since each command takes as long as a small apply.
         if is_last && stage.by_hand.is_empty() {
             self.check_for_drift(number)?;
         }
@@ -163,14 +165,15 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Compares the accounts with the oracle, and wants an empty plan.
+    /// Checks that the accounts are as the oracle expects, and that the next plan is empty.
     fn check(&mut self, number: usize, stage: &Stage) -> Result<(), Outcome> {
         stage.by_hand.iter().for_each(|(account, fact)| self.service.grant_by_hand(*account, fact));
         let contents = [0, 1].map(|account| self.service.contents(account, self.names));
         let mut cli = self.stack.cli();
-        // The next plan may yet name a leftover.
+        // Every leftover counts as named here, since the next plan may yet name it.
         if !self.differences(&stage.expectations, &contents, |_| true).is_empty() {
-            // The plan only tells whether the failure is silent. It would doubt the difference for the whole window.
+            // The case has failed, and the plan only tells whether it did so silently. With a settle window, the plan
+            // would first wait for the difference to go away.
             cli.env(SETTLE_SECONDS, "0");
         }
         let plan = self.command(number, cli, &["plan", "-no-color", "-detailed-exitcode"].map(str::to_owned), || false);
@@ -209,7 +212,7 @@ impl Run<'_> {
         if plan.code == 0 { Ok(()) } else { Err(failed(number, Failure::OwnWritesAsDrift, &detail)) }
     }
 
-    /// `is_named` says whether a command has told the user of a leftover.
+    /// How the accounts differ from `expectations`. `is_named` says whether a command has told the user of a leftover.
     fn differences(
         &self,
         expectations: &[Expectation],
@@ -217,7 +220,7 @@ impl Run<'_> {
         is_named: impl Fn(&Fact) -> bool,
     ) -> Vec<String> {
         let (mut unlisted, mut differences) = (contents.clone(), Vec::new());
-        // Naming an object that is left covers its grants.
+        // A message that names a leftover object covers that object's grants too.
         for left in expectations.iter().filter(|expectation| expectation.expected == Expected::AbsentOrNamed) {
             if let Fact::Exists(name) = &left.fact
                 && contents[left.account].contains_key(&left.fact)

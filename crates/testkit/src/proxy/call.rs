@@ -1,4 +1,4 @@
-//! A request to AWS, a reply, and the way to moto.
+//! A request to AWS, its reply, and forwarding to moto.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use super::xml;
 
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// From the signature. Empty for an unsigned request.
+    /// The service that the signature names. Empty for an unsigned request.
     pub service: String,
     pub region: String,
     pub access_key: String,
@@ -23,7 +23,7 @@ pub struct Call {
     /// The parameters of a query-protocol request.
     pub params: BTreeMap<String, String>,
     pub headers: HeaderMap,
-    /// With the host only if the request came as to an HTTP proxy.
+    /// It includes the host only if the client used us as an HTTP proxy.
     pub uri: http::Uri,
     pub(super) account: Option<String>,
     pub(super) method: Method,
@@ -121,7 +121,7 @@ impl Call {
         Self { action: action.to_owned(), params, ..self.clone() }
     }
 
-    /// Always goes to moto on loopback, whatever host the request names.
+    /// Sends the call to moto on loopback, whatever host the request names.
     pub(super) async fn forward(&self) -> Reply {
         let body = match self.params.is_empty() {
             true => self.body.clone(),

@@ -30,7 +30,7 @@ impl Cloud {
         Self::start_in(&Self::new_account(), faults)
     }
 
-    /// The same for a given account, which no other test may use.
+    /// Like `start`, for a given account, which no other test may use.
     pub fn start_in(account: &str, faults: Faults) -> Self {
         crate::moto::port();
         let (proxy, account) = (Arc::new(Proxy::default()), account.to_owned());
@@ -72,17 +72,17 @@ impl Cloud {
         self.hold_after(0, actions, moment)
     }
 
-    /// The same, once `passes` of them have been answered.
+    /// Like `hold`, once `passes` of these calls have been answered.
     pub fn hold_after(&self, passes: usize, actions: &[&str], moment: Moment) -> Hold {
         self.proxy.holds.add(actions, passes, moment)
     }
 
-    /// The same for every write after the first `passes`.
+    /// Like `hold`, for every write after the first `passes`.
     pub fn hold_writes_after(&self, passes: usize, moment: Moment) -> Hold {
         self.proxy.holds.add(&[ANY_WRITE], passes, moment)
     }
 
-    /// Everything that keeps a provider on loopback, and gives it this account.
+    /// The environment variables that keep a provider on loopback, and give it this account.
     pub fn environment(&self) -> Vec<(String, String)> {
         let variables = [
             ("AWS_ENDPOINT_URL", self.url.as_str()),
@@ -90,7 +90,8 @@ impl Cloud {
             ("AWS_ACCESS_KEY_ID", &Self::key_for(&self.account)),
             ("AWS_SECRET_ACCESS_KEY", "the-secret-access-key"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
-            // Stock puts the account before the host for S3 Control. Through a proxy, that name is never looked up.
+            // Stock prefixes the host with the account id for S3 Control. Through a proxy, that name is never looked
+            // up.
             ("HTTP_PROXY", &self.url),
             ("HTTPS_PROXY", &self.url),
             ("NO_PROXY", "127.0.0.1"),
@@ -98,7 +99,7 @@ impl Cloud {
         variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
     }
 
-    /// The calls since this was last asked.
+    /// Removes and returns the calls that the proxy has recorded.
     pub fn take_calls(&self) -> Vec<Call> {
         std::mem::take(&mut self.proxy.state().calls)
     }
@@ -140,7 +141,7 @@ impl Cloud {
         serde_json::from_str(&block_on(call.forward()).body).unwrap_or_default()
     }
 
-    /// The same for one that takes a form, and gives XML.
+    /// A call by hand to a service that takes a form. Gives the XML of any reply.
     pub fn form(&self, service: &str, params: &[(&str, &str)]) -> String {
         block_on(Call::form_by_hand(self.place(), service, params).forward()).body
     }
@@ -149,7 +150,7 @@ impl Cloud {
         assert!(block_on(Call::by_hand(self.place(), "s3", ("PUT", &format!("/{name}")), &[], "").forward()).is_ok());
     }
 
-    /// What the service has now, with no fault.
+    /// The object's current policy, read with no fault.
     pub fn policy(&self, owner: &Owner) -> Option<Value> {
         owner.policy_in(&block_on(self.proxy.unfaulted(&owner.call(&Access::Read, &self.account, REGION))))
     }

@@ -122,7 +122,7 @@ impl Proxy {
         }
     }
 
-    /// Those whose boundary is the policy that `call` is about.
+    /// The users whose boundary is the policy that `call` is about.
     fn bounded_users(&self, call: &Call) -> Vec<String> {
         let state = self.state();
         let bounded = state.user_boundaries.iter().filter(|(_, arn)| *arn == call.param("PolicyArn"));

@@ -12,7 +12,7 @@ pub enum Moment {
     AfterEffect,
 }
 
-/// Dropping it closes the connections of the calls that it held, and lets later ones through.
+/// Keeps matching calls unanswered. Dropping it closes their connections, and lets later calls through.
 pub struct Hold(Arc<Rule>);
 
 pub(super) struct Rule {
@@ -28,7 +28,7 @@ pub(super) struct Rule {
 pub(super) struct Holds(Mutex<Vec<Arc<Rule>>>);
 
 impl Hold {
-    /// How many calls have come to their moment.
+    /// How many calls are being held, or have been.
     pub fn waiting(&self) -> usize {
         self.0.waiting.load(Ordering::SeqCst)
     }
@@ -72,7 +72,8 @@ impl Holds {
         Hold(rule)
     }
 
-    /// The first rule in force that has a pattern which `matches`, unless it lets this call through.
+    /// The rule that holds this call: the first in force with a pattern that `matches`. `None` if that rule has a pass
+    /// left, which the call uses up.
     pub(super) fn find(&self, matches: impl Fn(&str) -> bool) -> Option<Arc<Rule>> {
         let rules = self.0.lock().expect("no panic");
         let rule =

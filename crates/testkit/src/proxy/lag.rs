@@ -12,11 +12,11 @@ use super::{Cloud, Proxy, State, xml};
 #[derive(Clone, Copy, Debug)]
 pub struct Lag {
     pub time: Duration,
-    /// The chance that a call meets the replica.
+    /// The chance that the replica, and not the primary, answers a call.
     pub rate: f64,
 }
 
-/// Which of the writes that a replica lacks it gets before it answers a call.
+/// Which of its pending writes a replica catches up on before it answers a call.
 #[derive(Clone, Copy)]
 pub(super) enum Progress {
     OlderThan(Duration),
@@ -24,7 +24,7 @@ pub(super) enum Progress {
 }
 
 impl Progress {
-    /// `times` are those of the writes, the oldest first.
+    /// How many writes are due. `times` says when each was made, the oldest first.
     pub(super) fn count(self, times: impl Iterator<Item = Instant>) -> usize {
         match self {
             Self::OlderThan(lag) => times.take_while(|at| at.elapsed() >= lag).count(),
@@ -34,7 +34,7 @@ impl Progress {
 }
 
 impl State {
-    /// `None` if the call does not meet the replica.
+    /// How far the replica catches up before this call, or `None` if the call goes to the primary.
     pub(super) fn replica_progress(&mut self, call: &Call) -> Option<Progress> {
         let Some(writes) = self.faults.writes_per_repeat else {
             return self.faults.lag.filter(|lag| self.chance(lag.rate)).map(|lag| Progress::OlderThan(lag.time));
@@ -49,7 +49,7 @@ impl State {
     }
 }
 
-/// What moto chooses anew in the replica.
+/// The fields that moto generates, and which therefore differ in the replica.
 const CHOSEN: [&str; 6] = ["RoleId", "UserId", "GroupId", "PolicyId", "InstanceProfileId", "CreateDate"];
 const NAMING: [&str; 6] =
     ["RoleName", "UserName", "GroupName", "InstanceProfileName", "PolicyArn", "PermissionsBoundary"];
@@ -57,9 +57,9 @@ const NAMING: [&str; 6] =
 #[derive(Default)]
 pub(super) struct Replica {
     account: String,
-    /// The writes that it has not seen, each with the real reply.
+    /// The writes that the replica has not seen, each with the primary's reply.
     pending: VecDeque<(Instant, Call, String)>,
-    /// Each value that it chose, and the real one.
+    /// Each value that moto generated in the replica, with the primary's value.
     aliases: Vec<(String, String)>,
 }
 
@@ -90,7 +90,8 @@ impl Replica {
         creates.flat_map(own).filter(|name| !name.is_empty()).collect()
     }
 
-    /// How a write fails that names what the replica has not heard of, or deletes what it still sees in use.
+    /// The error for a write that names something the replica has not heard of, or deletes something it still sees in
+    /// use.
     fn refusal(&self, call: &Call) -> Option<Reply> {
         let (unknown, action) = (self.unknown(), call.action.as_str());
         let trust = format!(
@@ -122,7 +123,8 @@ impl Replica {
 }
 
 impl Proxy {
-    /// Carries out a call, and queues a write for the replica. Writes go one at a time, so that both see one order.
+    /// Carries out a call, and queues a write for the replica. Writes go one at a time, so that the primary and the
+    /// replica see one order.
     pub(super) async fn primary(&self, call: &Call) -> Reply {
         if call.is_read() {
             return self.truth(call).await;
@@ -166,7 +168,8 @@ impl Proxy {
     pub(super) async fn behind(&self, call: &Call, progress: Progress) -> Option<Reply> {
         let mut replicas = self.replicas.lock().await;
         let replica = replicas.get_mut(&call.account)?;
-        // Replaying costs as much as the writes did, so time alone does not bring it about.
+        // If every pending write is old enough, the primary answers. That saves a replay, which costs as much as the
+        // writes did.
         if matches!(progress, Progress::OlderThan(_)) && replica.due(progress) == replica.pending.len() {
             return None;
         }

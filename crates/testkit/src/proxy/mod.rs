@@ -33,7 +33,7 @@ pub use policies::Owner;
 pub use relay::Relay;
 pub use xml::texts;
 
-/// In a hold, it stands for every action that is not a read.
+/// In a hold's patterns, this stands for every action that is not a read.
 const ANY_WRITE: &str = "any write";
 
 #[derive(Clone, Debug, Default)]
@@ -44,16 +44,18 @@ pub struct Faults {
     pub page_size: Option<usize>,
     /// Actions that get AccessDenied.
     pub denied: Vec<&'static str>,
-    /// If given, all other calls to IAM get it too. Each is an action, and a text that one of its parameters must contain.
+    /// If given, only these calls to IAM are allowed. Each is an action, and a text that one of its parameters must
+    /// contain.
     pub allowed: Option<Vec<(String, String)>>,
     /// In every policy that a service beside IAM gives back, the second text stands in place of the first.
     pub rewriting: Option<(String, String)>,
     /// Another writer puts this policy just after the next write of one.
     pub overwrite_once: Option<String>,
     pub outage: Option<Outage>,
-    /// An element that the account's details come without.
+    /// An XML element that is emptied in the replies of `GetAccountAuthorizationDetails`.
     pub left_out_of_bulk: Option<&'static str>,
-    /// Stale reads, and refusals of writes that name something new. This and the rest are for IAM, and for the calls about an [`Owner`]'s policy.
+    /// Stale reads, and refusals of writes that name something new. This fault and those below apply to IAM, and to the
+    /// calls about an [`Owner`]'s policy.
     pub lag: Option<Lag>,
     /// The same lag without a clock, for a test that must meet a stale answer however slow the machine is. Reads lack every write
     /// since [`Cloud::catch_up`], and each time that a call is repeated they gain this many.
@@ -85,7 +87,7 @@ struct State {
     calls: Vec<Call>,
     /// By account and name.
     user_boundaries: HashMap<(Option<String>, String), String>,
-    /// When the calls so far will have been paid for.
+    /// The throttle's clock: when the calls so far will have been spread out at the allowed rate.
     paid_until: Option<Instant>,
     artifacts: artifacts::Artifacts,
     earlier_policies: HashMap<Owner, Vec<policy_faults::Earlier>>,
@@ -117,7 +119,7 @@ impl State {
         over
     }
 
-    /// What the caller's permissions or an outage answer, for any service.
+    /// The error that the caller's permissions or an outage give a call, on any service.
     fn refusal(&mut self, call: &Call) -> Option<Reply> {
         let Faults { denied, allowed, outage, .. } = &self.faults;
         let covers = |(action, text): &(String, String)| {
@@ -165,7 +167,7 @@ impl Proxy {
         None
     }
 
-    /// `None` drops the connection.
+    /// The reply to a call, with all faults. `None` drops the connection.
     async fn answer(&self, call: &Call) -> Option<Reply> {
         self.state().calls.push(call.clone());
         if let Some(refusal) = self.state().refusal(call) {

@@ -53,7 +53,7 @@ impl Proxy {
         let respelling = self.state().faults.respelling.is_some();
         match serde_json::from_str::<Value>(text) {
             Ok(Value::Object(mut policy)) if respelling && policy.contains_key("Statement") => {
-                // These two are reported to fill it in.
+                // KMS and SQS are reported to fill in a missing Version.
                 if call.service == "kms" || call.service == "sqs" {
                     policy.entry("Version").or_insert("2008-10-17".into());
                 }

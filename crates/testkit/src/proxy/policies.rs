@@ -16,7 +16,7 @@ pub enum Owner {
     Topic(String),
     Ecr(String),
     Secret(String),
-    /// CodeArtifact's. A repository's name is `DOMAIN/REPOSITORY`.
+    /// A CodeArtifact domain or repository. A repository's name is `DOMAIN/REPOSITORY`.
     Artifacts(String),
 }
 
@@ -24,7 +24,7 @@ pub enum Owner {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Access {
     Read,
-    /// Empty for a deletion.
+    /// The policy's text, which is empty for a deletion.
     Write(String),
 }
 
@@ -140,7 +140,7 @@ impl Owner {
         }
     }
 
-    /// From the reply to a read.
+    /// The policy in the reply to a read.
     pub(super) fn policy_in(&self, reply: &Reply) -> Option<Value> {
         let body: Value = serde_json::from_str(&reply.body).unwrap_or_default();
         let pointer = match self {
@@ -159,7 +159,7 @@ impl Owner {
         serde_json::from_str(body.pointer(pointer)?.as_str()?).ok()
     }
 
-    /// How its service refuses a principal that it does not know. From users' reports.
+    /// The error with which the object's service refuses an unknown principal. The wording is from users' reports.
     pub(super) fn invalid_principal(&self) -> Reply {
         let json = |code: &str, message: &str| Reply::new(400, json!({"__type": code, "message": message}).to_string());
         match self {

@@ -1,4 +1,4 @@
-//! The faults of the calls for a bucket's policy, a key's and the like.
+//! Faults in the calls that read or write a resource policy, such as a bucket's or a key's.
 
 use std::time::Instant;
 
@@ -14,7 +14,7 @@ pub(super) struct Earlier {
 }
 
 impl Proxy {
-    /// `None` drops the connection.
+    /// The reply to a call about a resource policy. `None` drops the connection.
     pub(super) async fn policy_call(&self, call: &Call, owner: &Owner, access: &Access) -> Option<Reply> {
         let ((refusal, lost), progress) = {
             let mut state = self.state();
@@ -47,7 +47,7 @@ impl Proxy {
         (!lost).then(|| self.respelled_reply(call, reply))
     }
 
-    /// `None` if reads show the last write.
+    /// The reply that a lagging read gets, or `None` if reads show the last write.
     fn stale_reply(&self, owner: &Owner, progress: Progress) -> Option<Reply> {
         let mut state = self.state();
         let earlier = state.earlier_policies.get_mut(owner)?;
@@ -59,7 +59,8 @@ impl Proxy {
         earlier.get(outdated).map(|one| one.reply.clone())
     }
 
-    /// Writes go one at a time, so that each has one version before it.
+    /// Writes a policy, and keeps the reply from before it for stale reads. Writes go one at a time, so that each has
+    /// one version before it.
     pub(super) async fn write_policy(&self, call: &Call, owner: &Owner) -> Reply {
         let _turn = self.replicas.lock().await;
         let before = self.unfaulted(&owner.call(&Access::Read, &account_of(call), &call.region)).await;

@@ -34,7 +34,7 @@ impl Relay {
         self.holds.add(starts, 0, moment)
     }
 
-    /// The same for every write after the first `passes`.
+    /// Like `hold`, for every write after the first `passes`.
     pub fn hold_writes_after(&self, passes: usize, moment: Moment) -> Hold {
         self.holds.add(&["PUT ", "POST ", "DELETE "], passes, moment)
     }
@@ -61,7 +61,7 @@ fn connect(client: &TcpStream, server: &TcpStream, holds: &Holds) {
     });
 }
 
-/// A client sends a request only after the last reply, so each request starts a read.
+/// A client sends a request only after the previous reply, so each request begins at the start of a socket read.
 fn pass_requests(
     mut client: &TcpStream,
     mut server: &TcpStream,

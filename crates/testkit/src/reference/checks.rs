@@ -7,7 +7,8 @@ use super::{names, table};
 const POLICY: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject","Resource":"arn:aws:s3:::logs/*"}]}"#;
 const EFFECT: &str = r#""Effect":"Allow""#;
 
-/// Words from a check's message, then a text in [`POLICY`] and what takes its place to bring that message about.
+/// Each row has words from a check's message, a text in [`POLICY`], and the replacement for that text that triggers the
+/// check.
 pub const EXAMPLES: &[(&str, &str, &str)] = &[
     ("there is no Statement", r#""Statement""#, r#""Other""#),
     ("Statement list is empty", r#""Statement""#, r#""Statement":[],"Other""#),

@@ -5,7 +5,8 @@ use steadyiam_terraform::{Attribute, Block, Declaration, Type};
 
 use super::NOTE;
 
-/// A longer block is a list of like attributes, such as one endpoint for each service.
+/// A block with more attributes than this is only summarised. It is a list of like attributes, such as one endpoint for
+/// each service.
 const LONGEST_LISTED: usize = 60;
 
 /// Each page's text, by its path in the providers' folder.

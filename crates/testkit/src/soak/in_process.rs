@@ -1,4 +1,5 @@
-//! As much of core as the stack needs: references, order, and ten resources at a time.
+//! Runs the soak's stack in process, imitating as much of core as it needs: references, order, and ten resources at a
+//! time.
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, LazyLock, Mutex};
@@ -65,7 +66,7 @@ fn walk(
     board.into_inner().expect("no panic").1
 }
 
-/// `start` gives a new provider, as each command of the CLI has.
+/// Applies, plans and destroys the stack. `start` gives a new provider for each step, as each command of the CLI has.
 pub fn in_process(cloud: &Cloud, start: impl Fn() -> Driver) -> Verdict {
     let node = |(kind, name, arguments): (_, String, Value)| Node {
         address: format!("{kind}.{name}"),

@@ -45,7 +45,7 @@ fn compare(cloud: &Cloud, expected: &std::collections::BTreeSet<String>) -> Verd
     }
 }
 
-/// Whether the account holds what the CLI's state does, and that is the whole stack.
+/// Checks that the CLI's state has the whole stack, and that the account holds exactly what the state does.
 pub fn holds_exactly(cloud: &Cloud, cli: &Stack) -> Verdict {
     let instances = cli.instances();
     if instances.len() != stack::resources().len() {

@@ -10,7 +10,7 @@ use crate::{Cloud, Driver, Guarded, Outcome, State, document};
 /// Type, configuration, and the index of the object.
 type Node = (String, Value, usize);
 
-/// A whole policy on each of the first objects, and two statements on each of the others. They name a new role.
+/// A whole policy on each object in the first half, and two statements on each of the others. All name `principals`.
 fn nodes(objects: &[Guarded], principals: &[String]) -> Vec<Node> {
     let of = |(at, object): (usize, &Guarded)| {
         let config = |sid: &str| object.config(&[object.statement(sid, principals)]);
@@ -49,7 +49,8 @@ fn compare(cloud: &Cloud, objects: &[Guarded], nodes: &[Node], principal: Option
     Ok(())
 }
 
-/// `start` gives a new provider, as each command of the CLI has.
+/// Creates, updates and destroys the policies. `start` gives a new provider for each step, as each command of the CLI
+/// has.
 pub fn policies_in_process(cloud: &Cloud, start: impl Fn() -> Driver) -> Verdict {
     let objects = Vec::from_iter(["whole", "shared"].into_iter().flat_map(|name| Guarded::all(cloud, name)));
     let root = format!("arn:aws:iam::{}:root", cloud.account);

@@ -71,7 +71,7 @@ pub(super) fn resources() -> Resources {
     all
 }
 
-/// As a `.tf.json` file.
+/// The stack as the text of a `.tf.json` file.
 pub fn configuration() -> String {
     let mut types = Value::Object(Map::new());
     resources().into_iter().for_each(|(kind, name, arguments)| types[kind][name] = arguments);

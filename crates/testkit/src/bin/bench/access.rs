@@ -11,7 +11,7 @@ use crate::race;
 
 const ACCOUNT: &str = "arn:aws:iam::111122223333";
 
-/// All three read the JSON of the stack's first plan.
+/// Times `access` beside tfprivesc and iamprover. All three read the JSON of the stack's first plan.
 pub(crate) fn beside_others(steadyiam: &Path, folder: &Path) {
     let cloud = Cloud::start(Faults::default());
     let stack = Stack::copy_of(folder, &cloud);
@@ -33,7 +33,7 @@ pub(crate) fn beside_others(steadyiam: &Path, folder: &Path) {
     race("Find the paths in a first plan", &all.map(|(name, ..)| name), |contender| {
         measure_any_ending(&mut command(contender))
     });
-    // The others end with a failure when they find something, so that does not tell whether they ran.
+    // The other tools exit with a failure when they find something, so only their output shows that they ran.
     for (contender, (name, ..)) in all.iter().enumerate() {
         assert!(Output::of(&mut command(contender)).stdout.contains("privesc"), "{name} names no principal");
     }
@@ -43,9 +43,10 @@ fn allow(actions: Value, resource: &str) -> Value {
     json!({"Effect": "Allow", "Action": actions, "Resource": resource})
 }
 
-/// Teams of ten, each with an administrator, a chain that leads to it, a role that is passed and one that is latent.
+/// The `n`th role. Each team of ten has an administrator, a chain of roles that leads to it, a role that can pass it to
+/// Lambda, and a latent role.
 ///
-/// With wildcards everyone also may assume any role, pass any of its team, and use some services whole.
+/// With wildcards, every role may also assume any role, pass any role of its team, and call all of EC2, S3 and SSM.
 fn role(n: usize, has_wildcards: bool) -> Value {
     let (team, place) = (n / 10, n % 10);
     let arn = |place: usize| format!("{ACCOUNT}:role/team-{team}-{place}");

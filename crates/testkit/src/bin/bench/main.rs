@@ -1,4 +1,5 @@
-//! `cargo xtask bench [NAME...]`: stock, steadyiam and the floor, in turns. It is given steadyiam's path first.
+//! `cargo xtask bench [NAME...]`: times stock, steadyiam and the floor (the CLI with no provider), in turns. The first
+//! argument is steadyiam's path.
 
 mod access;
 mod chart;
@@ -20,9 +21,9 @@ const ENOUGH_SECONDS: f64 = 45.0;
 const PLAN: [&str; 3] = ["plan", "-no-color", "-detailed-exitcode"];
 const APPLY: [&str; 3] = ["apply", "-no-color", "-auto-approve"];
 const CONTENDERS: [&str; 3] = ["stock", "steadyiam", "floor"];
-/// A run that has all of these draws the chart.
+/// The chart is drawn only if all of these benchmarks ran.
 const CHARTED: [&str; 3] = ["1", "100", "250"];
-/// The last takes stock over half an hour, so it runs only if it is named.
+/// The benchmarks. The last takes stock over half an hour, so it runs only if it is named.
 const NAMES: [&str; 17] = [
     "user",
     "bucket",
@@ -63,7 +64,7 @@ fn timed(cloud: &Cloud, stack: &Stack, in_front: Option<&Path>, arguments: &[&st
     Cost { calls: cloud.take_calls().len() as f64, ..cost }
 }
 
-/// `run` is given the index of a contender. Prints a row for each, and gives their median seconds.
+/// Prints a row of median costs for each contender, and returns their median seconds. `run` gets a contender's index.
 fn race(work: &str, contenders: &[&str], run: impl Fn(usize) -> Cost) -> Vec<f64> {
     let mut costs: Vec<Vec<Cost>> = vec![Vec::new(); contenders.len()];
     for contender in (0..ROUNDS).flat_map(|_| 0..contenders.len()) {
@@ -109,7 +110,7 @@ fn plans(steadyiam: &Path, name: &str) -> chart::Point {
         }
     };
     let seconds = race(&work, &CONTENDERS, |contender| {
-        // Each starts with the throttle's whole burst.
+        // The pause refills the throttle, so that each contender starts with a whole burst.
         std::thread::sleep(Duration::from_secs(is_throttled.into()));
         timed(&cloud, if contender == 2 { &floor } else { &stack }, (contender == 1).then_some(steadyiam), &PLAN)
     });
@@ -144,7 +145,8 @@ fn first_apply(steadyiam: &Path) {
     });
 }
 
-/// The CLI hashes stock's binary before every command, and with no state this one does nothing else.
+/// Times the CLI's hashing of stock's binary, which precedes every command. With no state, `state pull` does nothing
+/// else.
 fn hashing() {
     let cloud = Cloud::start(Faults::default());
     let (stack, began) = (stack(&cloud), Instant::now());

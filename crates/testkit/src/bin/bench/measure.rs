@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 
 use steadyiam_testkit::Output;
 
-/// `/proc` counts in these on every Linux.
+/// The unit of CPU time in `/proc`, on every Linux.
 const TICKS_PER_SECOND: f64 = 100.0;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Cost {
     pub(crate) wall: f64,
-    /// Of the CLI and all providers.
+    /// CPU seconds of the CLI and all providers.
     pub(crate) cpu: f64,
-    /// Of steadyiam and stock, when they were last seen.
+    /// CPU seconds of steadyiam and stock, as last sampled before they exited.
     pub(crate) provider_cpu: f64,
     pub(crate) provider_megabytes: f64,
     pub(crate) calls: f64,

@@ -35,7 +35,7 @@ resource "aws_iam_role_policy" "i@" {
 }
 "#;
 
-/// Every resource is a policy that gains an action.
+/// Times the review of a plan in which every resource is a policy that gains an action.
 pub(crate) fn changed_policies(steadyiam: &Path) {
     let folder = tempfile::tempdir().expect("a folder");
     for size in [10_000, 20_000] {
@@ -55,7 +55,8 @@ pub(crate) fn changed_policies(steadyiam: &Path) {
     }
 }
 
-/// A first plan reads nothing, so it is the quickest to make.
+/// Times the saving and the review of a large first plan. A first plan refreshes nothing, so it is the quickest to
+/// make.
 pub(crate) fn first_plans(steadyiam: &Path) {
     for size in [5_000, 10_000] {
         let configuration = String::from_iter((0..size / 4).map(|n| SERVICE.replace('@', &n.to_string())));
@@ -64,7 +65,8 @@ pub(crate) fn first_plans(steadyiam: &Path) {
     }
 }
 
-/// The policies are inside their roles, since the CLI's time for each reference grows with the plan.
+/// Times a first plan of 10,000 principals. The policies are inside their roles, since the CLI's time for each
+/// reference grows with the plan.
 pub(crate) fn principals(steadyiam: &Path) {
     let teams = "module \"team\" {\nsource = \"./team\"\ncount = 100\nteam = \"team-${count.index}\"\n}\n";
     let files = [("main.tf", teams), ("team/main.tf", include_str!("team.tf"))];
@@ -96,7 +98,8 @@ fn first_plan(steadyiam: &Path, size: &str, files: &[(&str, &str)], expected: &s
     assert!(said.contains(expected), "{}", said.lines().next().unwrap_or_default());
 }
 
-/// The new pattern is covered by an old one, but to see that takes a state for each set of the last twenty characters.
+/// Times the review of a policy that is built to blow up the search. An old pattern covers the new one, but the proof
+/// takes a state for each subset of the last twenty characters.
 pub(crate) fn intricate(steadyiam: &Path) {
     let folder = tempfile::tempdir().expect("a folder");
     let policy = |more: Option<String>| {

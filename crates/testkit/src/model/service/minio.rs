@@ -23,7 +23,7 @@ impl Servers {
     }
 }
 
-/// `None` if there is no such thing.
+/// The reply to a GET of `target`, or `None` for a 404.
 fn find(server: &Minio, target: &str) -> Option<String> {
     (server.status(Some(Minio::ROOT), "GET", target) != 404).then(|| server.by_hand("GET", target, ""))
 }
@@ -126,7 +126,7 @@ impl Service for Servers {
         assert!(!denied, "no script for MinIO has a denied apply");
     }
 
-    /// Each server counts its own half.
+    /// Each of the two servers lets half of `passes` through.
     fn hold_writes_after(&self, passes: usize, moment: Moment) -> Vec<Hold> {
         self.relays.iter().map(|relay| relay.hold_writes_after(passes / 2, moment)).collect()
     }

@@ -14,10 +14,11 @@ pub(super) type Contents = BTreeMap<Fact, Option<Document>>;
 pub(super) trait Service {
     fn environment(&self) -> Vec<(String, String)>;
 
-    /// One block for each account.
+    /// One `provider` block for each account.
     fn provider_blocks(&self) -> String;
 
-    /// `names` has those of all users and custom policies that may exist. MinIO lists users only in an encrypted reply.
+    /// Reads an account. `names` must include every user and custom policy that may exist, since MinIO lists users only
+    /// in an encrypted reply.
     fn contents(&self, account: usize, names: &BTreeSet<String>) -> Contents;
 
     fn grant_by_hand(&self, account: usize, fact: &Fact);
@@ -27,7 +28,7 @@ pub(super) trait Service {
 
     fn deny_new_grants(&self, denied: bool);
 
-    /// Leaves the writes unanswered that come after about `passes` others, for as long as the result lives.
+    /// Lets about `passes` writes through, and leaves later ones unanswered until the holds are dropped.
     fn hold_writes_after(&self, passes: usize, moment: Moment) -> Vec<Hold>;
 }
 
