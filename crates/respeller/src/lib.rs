@@ -1,4 +1,5 @@
-//! Rewrites a policy at random without changing what it means. It shares no code with the product, so it can check it.
+//! Rewrites a policy at random without changing what it means. It shares no code with the product, so that tests can
+//! check the product against it.
 
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
@@ -11,7 +12,7 @@ pub enum Respelling {
     Everything,
 }
 
-/// A text that is no JSON object comes back as it is.
+/// The policy in a random spelling. A text that is not a JSON object comes back unchanged.
 pub fn respell(text: &str, how: Respelling, random: &mut Rng) -> String {
     let Ok(Value::Object(mut document)) = serde_json::from_str(text) else { return text.to_owned() };
     let mut speller = Speller { wild: how == Respelling::Everything, random };

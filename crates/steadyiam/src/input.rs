@@ -1,4 +1,4 @@
-//! Reading the files that commands are given, as people really have them.
+//! Reads the files that commands are given: in UTF-8 or UTF-16, and with a policy bare or inside another tool's output.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -37,7 +37,8 @@ pub(crate) fn name_of(path: &Path) -> String {
     if is_stdin(path) { "standard input".to_owned() } else { format!("{path:?}") }
 }
 
-/// `None` if it is longer than `limit`. A file that is, is not read.
+/// The bytes of a file or of standard input, or `None` if there are more than `limit`. A file whose size is over the
+/// limit is not read.
 pub(crate) fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     let read = || -> io::Result<_> {
         let source: Box<dyn Read> = match (!is_stdin(path)).then(|| File::open(path)).transpose()? {
@@ -52,7 +53,7 @@ pub(crate) fn read_at_most(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     read().with_context(|| format!("cannot read {}", name_of(path)))
 }
 
-/// UTF-8, or what a byte order mark says.
+/// Decodes `bytes` as UTF-8, or as their byte order mark says.
 pub(crate) fn decode<'a>(bytes: &'a [u8], name: &str) -> Result<std::borrow::Cow<'a, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     // Two different bad bytes would decode alike, and so hide a difference.
@@ -68,7 +69,7 @@ pub(crate) fn decode<'a>(bytes: &'a [u8], name: &str) -> Result<std::borrow::Cow
 pub(crate) fn read_policy_text(path: &Path) -> Result<String> {
     let bytes = read_at_most(path, MAX_FILE)?.ok_or_else(|| not_a_policy(path, &ParseError::TooLarge))?;
     let mut text = decode(&bytes, &name_of(path))?.into_owned();
-    // No command's output nests deeper.
+    // No command's output wraps a policy in more than two objects.
     for _ in 0..2 {
         text = unwrapped(&text).unwrap_or(text);
     }
@@ -80,7 +81,7 @@ fn unwrapped(text: &str) -> Option<String> {
     let is_policy = members.keys().any(|key| key.eq_ignore_ascii_case("Statement"));
     let inner = WRAPPERS.iter().find_map(|key| members.get(*key)).filter(|_| !is_policy)?.get();
     let Ok(quoted) = serde_json::from_str::<String>(inner) else { return Some(inner.to_owned()) };
-    // IAM's own API gives it percent-encoded.
+    // IAM's own API gives a policy percent-encoded.
     Some(if quoted.starts_with('%') {
         percent_encoding::percent_decode_str(&quoted).decode_utf8().ok()?.into_owned()
     } else {

@@ -53,7 +53,7 @@ struct WrittenWaiver {
 pub(crate) struct Waiver {
     id: String,
     pub(crate) reason: String,
-    /// Its last day, in UTC.
+    /// The last day on which the waiver applies, in UTC.
     pub(crate) until: Date,
     pub(crate) has_ended: bool,
 }
@@ -64,7 +64,7 @@ pub(crate) struct RulesFile {
     waivers: Vec<Waiver>,
 }
 
-/// Where in the text, and what is wrong there.
+/// A byte offset in the file's text, and what is wrong there.
 type Flaw = (usize, String);
 
 fn checked(text: Spanned<String>, is_valid: impl Fn(&str) -> bool, advice: &str) -> Result<String, Flaw> {
@@ -86,7 +86,8 @@ fn is_action(text: &str) -> bool {
     text == "*" || text.split_once(':').is_some_and(|(service, name)| is_word(service) && is_word(name))
 }
 
-/// Copying from a web page leaves these, and a resource that has one would match nothing.
+/// Whether `text` has an invisible character or ends in a space. Copying from a web page leaves these, and a resource
+/// that has one would match nothing.
 fn has_unseen_characters(text: &str) -> bool {
     static UNSEEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[\p{C}\p{Z}--\x20]|\x20$").expect("a valid pattern"));
@@ -97,12 +98,13 @@ fn is_resource(text: &str) -> bool {
     (text == "*" || Arn::parse(text).is_some()) && !text.contains("${")
 }
 
-/// An account's id stands for all its principals.
+/// Turns an account's id into a pattern for all its principals. Any other exception stays as it is.
 fn widened(exception: String) -> String {
     if is_account(&exception) { format!("arn:*:*::{exception}:*") } else { exception }
 }
 
-/// What the catalogue of actions says of a rule, as it would of a statement. It ages, so these are no errors.
+/// What the policy checks say of a rule's actions and resources. These are only warnings, since the catalogue of
+/// actions can be out of date.
 fn warnings(rule: &Rule) -> Vec<String> {
     let statement = json!({"Effect": "Allow", "Action": rule.actions, "Resource": rule.resources});
     let policy = Policy::parse(&json!({"Version": "2012-10-17", "Statement": statement}).to_string());
@@ -112,7 +114,7 @@ fn warnings(rule: &Rule) -> Vec<String> {
 }
 
 impl WrittenRule {
-    /// A rule that nothing can match would always hold, so it is refused.
+    /// Validates the rule. A rule that nothing can match could never be broken, so it is refused.
     fn checked(self) -> Result<Rule, Flaw> {
         let Self { name, actions, resources, except } = self;
         if let Some(empty) = [&actions, &resources].into_iter().find(|list| list.get_ref().is_empty()) {
@@ -187,7 +189,7 @@ impl RulesFile {
         Ok(Self { rulebook, waivers: waive.into_iter().map(|one| one.checked(today)).collect::<Result<_, _>>()? })
     }
 
-    /// Of several for one finding, the one that lasts longest.
+    /// The waiver for a finding's id. If there are several, the one that lasts longest.
     pub(crate) fn waiver(&self, id: &str) -> Option<&Waiver> {
         self.waivers.iter().filter(|waiver| waiver.id == id).max_by_key(|waiver| waiver.until)
     }

@@ -159,7 +159,7 @@ fn applies(statement: &Value, request: &Request) -> bool {
         })
 }
 
-/// Whether it is allowed, and whether it is denied outright.
+/// Whether `statements` allow the request, and whether they deny it explicitly.
 fn judge(statements: &[Value], request: &Request) -> (bool, bool) {
     let any = |effect: &str| statements.iter().any(|one| one["Effect"] == effect && applies(one, request));
     let denied = any("Deny");

@@ -9,7 +9,7 @@ use crate::parse;
 
 const SEEDS: u64 = 1500;
 
-/// The pools are small, so that statements often resemble or repeat each other.
+/// A random policy. The pools of values are small, so that statements often resemble or repeat each other.
 fn generate(random: &mut Rng) -> Value {
     fn some(random: &mut Rng, pool: Value) -> Value {
         let pool = pool.as_array().unwrap();
@@ -105,7 +105,7 @@ fn respelling_keeps_the_policy_and_is_stable() {
 #[test]
 fn one_added_value_is_all_that_respelling_leaves() {
     for_each_seed(|seed, random, mut document, service| {
-        // A statement that repeats another has no one place for an edit to show in.
+        // Each statement is made unique, since an edit to one of two equal statements could show in either.
         let statements = document["Statement"].as_array_mut().unwrap();
         statements
             .iter_mut()

@@ -19,7 +19,7 @@ fn actions(cloud: &Cloud) -> Vec<String> {
     cloud.take_calls().into_iter().map(|call| call.action).collect()
 }
 
-/// The actions of an empty plan's calls.
+/// Runs a plan that must be empty, and gives the actions of its calls.
 fn planning(cloud: &Cloud, stack: &Stack, options: &[&str]) -> Vec<String> {
     cloud.take_calls();
     assert_eq!(stack.run(&[&["plan", "-detailed-exitcode"], options].concat()).success().stderr, "");
@@ -31,7 +31,7 @@ fn a_large_refresh_takes_a_tenth_of_stocks_calls() {
     let cloud = Cloud::start(respelling(Respelling::AsAws));
     let mut stack = standing_in(Cli::Terraform, &cloud, "");
     Estate::of(25).plant(&cloud, &stack);
-    // Stock makes 191. These are the caller, the summary, the details, the roles, and each policy's tags.
+    // Stock makes 191 calls. Ours are for the caller, the summary, the details, the roles, and each policy's tags.
     assert_eq!(planning(&cloud, &stack, &[]).len(), 4 + 5);
     assert_eq!(planning(&cloud, &stack, &["-target=aws_iam_user.u0"]), ["GetCallerIdentity", "GetUser"]);
     assert_eq!(planning(&cloud, &stack, &["-refresh=false"]), ["GetCallerIdentity"]);

@@ -13,7 +13,7 @@ use steadyiam_testkit::{Cli, Cloud, Faults};
 use crate::passed_through::schema_of;
 use crate::support::standing_in;
 
-/// One `type.attribute` on each line, for what is named like a policy and holds none in IAM's grammar.
+/// The attributes that are named like a policy but hold none in IAM's grammar, one `type.attribute` on each line.
 const NOT_POLICIES: &str = include_str!("not_policies.txt");
 
 /// Each string that a configuration can set, at the top or one block down.

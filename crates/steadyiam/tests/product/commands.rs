@@ -20,7 +20,8 @@ fn diff(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>, options: &[&str]) -> Outpu
     steadyiam(&[("old", old.as_ref()), ("new", new.as_ref())], &[&["diff", "old", "-"], options].concat())
 }
 
-/// As Windows editors and PowerShell save it.
+/// `text` as Windows editors and PowerShell save it: with a byte order mark and CRLF, in UTF-8 and both orders of
+/// UTF-16.
 pub(crate) fn resaved(text: &str) -> [Vec<u8>; 3] {
     let marked = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
     let [little, big] =

@@ -1,4 +1,5 @@
-//! Every type that writes an object's one policy, or links a policy to something, is protected like the best known.
+//! Every type that writes an object's one policy, or links a policy to something, gets the same protection as the
+//! best-known types.
 
 use std::collections::BTreeSet;
 
@@ -144,7 +145,8 @@ impl Objects {
 fn a_policy_outlasts_a_change_of_address_whose_destroy_comes_last_and_goes_with_its_last_holder() {
     let objects = Objects::new();
     let stack = declared(Cli::Terraform, &objects.cloud, PREAMBLE);
-    // With this, the old holders are destroyed after the update of what they depend on, and that follows the creates.
+    // These arguments make the old holders go last: after the update of `terraform_data.order`, which follows the
+    // creates.
     let last = "depends_on = [terraform_data.order]; lifecycle { create_before_destroy = true }";
     declare(&stack, "holders.tf", &(objects.holders("old", last) + "terraform_data.order: input = 1"));
     stack.apply().success();
@@ -202,7 +204,7 @@ fn a_removal_that_reads_do_not_show_yet_is_not_drift_in_a_set_beside_it() {
     Output::of(stack.cli().args(["plan", "-detailed-exitcode"]).envs([LONGEST_WINDOW])).success();
     assert_eq!(grants(&cloud), ["stays has AmazonS3ReadOnlyAccess", "stays is in dev"]);
 
-    // Later, the same answer is a change by hand.
+    // Once the settle window has passed, the same read counts as a change by hand.
     cloud.set_faults(Faults::default());
     stack.let_time_pass();
     attach(&cloud, "User", "leaves", S3_READ);

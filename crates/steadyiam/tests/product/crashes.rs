@@ -37,7 +37,7 @@ fn one_more_apply_gives_exactly_the_stack(cli: Cli) {
     let cloud = faultless();
     let stack = standing_in(cli, &cloud, "");
     stack.write("main.tf.json", &configuration());
-    // Only the first run begins without a state, so only its loss does not look like another writer.
+    // Only the first run begins without a state, so only there does a lost state not look like another writer's change.
     for (creates, signal, lose_state) in
         [(24, Signal::KILL, true), (3, Signal::KILL, false), (18, Signal::KILL, false), (18, Signal::INT, false)]
     {

@@ -23,7 +23,7 @@ fn account_of(driver: &Driver) -> String {
     driver.read_data("aws_caller_identity", &json!({})).ok().text("account_id").to_owned()
 }
 
-/// Each profile leads to an account of its own. Files are relative to the stack's home.
+/// Writes AWS's shared files into the stack's home. Each profile leads to an account of its own.
 fn write_profiles(stack: &steadyiam_testkit::Stack) {
     let process = json!({"Version": 1, "AccessKeyId": Cloud::key_for("200000000004"), "SecretAccessKey": "secret"});
     stack.write("process.json", &process.to_string());

@@ -1,4 +1,4 @@
-//! A removal that was skipped for the sake of another holder is made up for if that holder does not come, and only then.
+//! A removal that was put off for another holder's sake is carried out if that holder never comes, and only then.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -102,7 +102,7 @@ fn a_grant_whose_next_holder_is_known_late_is_not_lost_unnamed_to_an_interrupt()
     stack.apply().success();
     let listed = r#"managed_policy_arns = distinct([terraform_data.late.output == 0 ? "" : local.admin])"#;
     declare(&stack, "main.tf", &format!("{role}; {listed}\nterraform_data.late: input = 2"));
-    // If the policy is detached and put back, the interrupt comes between two attempts at that.
+    // If the policy is detached and put back, these failures make the interrupt come between two attempts to attach it.
     cloud.set_faults(Faults { fail_once: vec!["AttachRolePolicy"; 3], ..Faults::default() });
     cloud.take_calls();
     let is_putting_back = || cloud.take_writes().iter().any(|action| action == "AttachRolePolicy");
@@ -116,7 +116,8 @@ const GUARDRAILS: &str = r#"
     aws_iam_role_policy_attachment.HOLDER: role = aws_iam_role.it.name; policy_arn = local.admin
 "#;
 
-/// After an apply that failed between the old holders of two Denies and an Allow, and the new ones.
+/// A stack whose apply failed after it destroyed the old holders of two Denies and an Allow, and before it created the
+/// new ones.
 fn guardrails_without_holders() -> (Cloud, Stack) {
     let cloud = faultless();
     let stack = declared(Cli::Terraform, &cloud, PRINCIPALS);
@@ -222,7 +223,7 @@ fn a_debt_is_not_settled_against_a_state_that_another_writer_has_changed() {
     assert!(names_the_debt(&next), "{next}");
 }
 
-/// After an apply that was killed between the attachment's old holder and its new one.
+/// A stack whose apply was killed after it destroyed the attachment's old holder, and before it created the new one.
 /// Terraform saves a local state after each step, so the state has neither.
 fn killed_in_debt() -> (Cloud, Stack) {
     let (cloud, stack) = readdressed(Cli::Terraform, ATTACHMENT);

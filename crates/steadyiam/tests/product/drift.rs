@@ -15,7 +15,8 @@ use crate::minio;
 use crate::steps::faultless;
 use crate::support::{allow, and, configured, put_inline, trust_ec2, trusting};
 
-/// In every text, `@` stands for a name that only this case uses, and `ACCOUNT` for the account.
+/// A resource, and the changes to make to it. In every text, `@` stands for a name that only this case uses, and
+/// `ACCOUNT` for the account.
 struct Case {
     type_name: String,
     config: Value,
@@ -243,7 +244,8 @@ fn every_argument_has_a_change_or_a_reason() {
             .into_iter()
             .partition(|one| steadyiam_catalog::type_names::is_iam(&one.name));
     assert_eq!(uncovered(&aws, &aws_cases()), [""; 0]);
-    // `resource_policies` changes each one's policy. Any other argument only says which policy that is.
+    // The tests in `resource_policies` change each of these types' policy. Any other argument only says whose policy it
+    // is.
     for one in &policies {
         let arguments =
             one.block.attributes.iter().filter(|one| is_set_by_users(one) && one.why_not_read_back.is_none());
@@ -264,7 +266,7 @@ struct Service<'a> {
     provider: &'a dyn Fn() -> Driver,
     /// Makes an object that a case refers to, from its kind and name.
     make: &'a dyn Fn(&str, &str),
-    /// Makes what a changed configuration can only list.
+    /// Makes the inline policies that a changed configuration lists but cannot create.
     prepare: &'a dyn Fn(&Value),
 }
 
@@ -309,7 +311,7 @@ impl Service<'_> {
         optional.map(|one| one.name).filter(move |name| config.get(name).is_some() && !stays(name))
     }
 
-    /// Gives the state that this leaves, and what went wrong.
+    /// Applies `changed` behind the state's back, and then `config`. Gives the resulting state, and what went wrong.
     fn change_and_revert(&self, state: &State, config: &Value, changed: &Value) -> (State, Option<&'static str>) {
         (self.prepare)(changed);
         (self.provider)().apply(state, changed).ok();

@@ -10,7 +10,7 @@ use steadyiam_testkit::{Cli, Cloud, Faults, Guarded, Source, Stack};
 use crate::support::{cloud, provider, respelling, stack};
 
 pub(crate) const RESOURCES: &str = include_str!("every_type.tf");
-/// What stock does not have.
+/// The type and the argument that stock does not have.
 const OURS_ALONE: &str = r#"
 resource "aws_iam_user" "cy" {
   name                = "cy"
@@ -29,7 +29,7 @@ under_both!(create_update_import_vanish_destroy, stock_and_we_carry_on_from_each
 fn the_configurations_name_every_type() {
     let schema: proto::SchemaResponse = provider(&cloud(), &[]).call("GetSchema", proto::Empty {});
     assert!(schema.resources.len() >= 21);
-    // The others have their own tests, which go by this list.
+    // The types beside IAM are tested in `resource_policies`, which goes by this same list.
     let beside_iam = Guarded::all(&cloud(), "app")
         .into_iter()
         .flat_map(|one| ["", "_statement"].map(|end| one.type_name.to_owned() + end));
@@ -77,7 +77,7 @@ fn create_update_import_vanish_destroy(cli: Cli) {
     stack.apply().success();
     stack.plan().success();
 
-    // These count or list what the attachments did after their own resource was created.
+    // These resources count or list attachments that were made after they were created.
     let drift = stack.run(&["plan", "-refresh-only", "-json"]).success();
     let drifted: BTreeSet<String> = (drift.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))
         .filter(|event| event["type"] == "resource_drift")

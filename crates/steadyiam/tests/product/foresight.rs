@@ -1,4 +1,5 @@
-//! What a service would refuse only in the apply is said in the plan. moto has few of IAM's limits, so those are the guide's.
+//! The plan reports what a service would refuse only in the apply. moto enforces few of IAM's limits, so the figures
+//! come from the IAM guide.
 
 use serde_json::{Value, json};
 use steadyiam_testkit::{Cli, Cloud, Driver, Minio, Outcome, State};
@@ -95,7 +96,8 @@ fn a_sum_is_an_error_only_if_no_later_plan_can_make_room() {
     let (old, new) = (on_user(Some("old"), 1500), on_user(Some("new"), 1000));
     let state = fresh(&cloud).create(USER_POLICY, &old).ok();
 
-    // Nothing has been said of the old one yet. Then its plan shows that it stays.
+    // The old policy has not been planned yet, so the sum only warns. Once its plan shows that it stays, the sum is an
+    // error.
     let driver = fresh(&cloud);
     warns(plan_new(&driver, USER_POLICY, &new), &["may be too large", r#""old": 1500, in IAM now"#]);
     driver.plan(&state, &old).fails(&["are too large"]);
@@ -135,7 +137,7 @@ fn what_is_in_place_blocks_nothing_and_costs_no_call() {
     is_quiet(shrinking.plan(&states[0], &on_user(Some("a"), 1400)));
     assert_eq!(cloud.take_calls().len(), 0);
 
-    // A deployer who may not list them still plans, and is refused only once.
+    // A deployer who may not list inline policies can still plan, and makes only one denied call.
     cloud.set_faults(steadyiam_testkit::Faults { denied: vec!["ListUserPolicies"], ..Default::default() });
     let driver = fresh(&cloud);
     cloud.take_calls();

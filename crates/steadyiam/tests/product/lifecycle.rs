@@ -13,7 +13,7 @@ const SIZE: Field<i64> = Field::new("size");
 
 struct Toy;
 
-/// Case is its spelling.
+/// A meaning under which texts that differ only in case are the same.
 struct AnyCase;
 
 impl Meaning for AnyCase {

@@ -1,4 +1,5 @@
-//! The types that stock serves under `run`: their policies, their refresh noise, and the calls that only pass by.
+//! The types that stock serves under `run`: their policies, their refresh noise, and the calls that we forward
+//! untouched.
 
 use serde_json::{Value, json};
 use steadyiam_aws::{AwsProvider, Environment};
@@ -69,7 +70,7 @@ fn what_stock_would_swallow_is_applied_shown_or_refused() {
     stack.plan().exits(2).says("Warning: Invalid policy");
     stack.set("STEADYIAM_CHECKS", "");
 
-    // Nothing is known of this service, so the same mistake only warns, and has to arrive.
+    // We have no rules for CloudWatch Logs, so the same mistake only warns, and has to reach the service.
     stack.write("main.tf", ONE_POLICY);
     let (clean, misspelt) = (r#"Resource = "*""#, r#"Resource = "*", Conditions = {}"#);
     behind_its_back(&stack, clean, misspelt);

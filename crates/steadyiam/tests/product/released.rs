@@ -106,7 +106,8 @@ fn a_state_still_casts_doubt_on_each_sort_of_value_that_was_replaced() {
     when_expired.retain(|name, _| !name.starts_with("arn:aws:iam::aws:"));
     assert_eq!(when_expired.len(), 9, "{when_expired:?}");
 
-    // A doubted object is read again and again. If one is believed, the apply runs to its end, which fails the test.
+    // A refresh that suspects a stale read repeats it. If any object's read is believed instead, the apply runs to its
+    // end, which fails the test.
     let mut when_recent = BTreeMap::new();
     stack.write("terraform.tfstate", &notes::in_state_file(&state, |_| jiff::Timestamp::now().as_millisecond()));
     stop_apply(&stack, Signal::KILL, || {
@@ -201,7 +202,8 @@ fn an_entry_of_an_unknown_type_is_named_and_not_reported_as_deleted() {
     stack.apply().success().says("novel-1").never_says("deleted what");
 }
 
-/// Saves a plan as `plan`, with the release's note, and its guard if `guarded`, in the place of this build's.
+/// Saves a plan as `plan`, and replaces this build's note in it with the release's. If `guarded`, it gets the release's
+/// guard too.
 fn save_with_note(stack: &Stack, option: &str, note: String, guarded: bool) {
     stack.run(&["plan", "-out=plan", option]).success();
     let path = stack.folder().join("plan");
@@ -280,7 +282,7 @@ fn a_guarded_plan_keeps_the_minio_grants_in_its_note() {
     let minio = Minio::start();
     let stack = under_run(Cli::Tofu, &minio, &fixture("keep-minio.tf"));
     stack.apply().success();
-    // The gate comes between the destroys and the creates. This one copies the server's folder.
+    // The gate comes between the destroys and the creates. Here its provisioner copies the server's folder.
     let copy = format!("cp -r {} between", minio.path("data/.minio.sys").display());
     let provisioner =
         format!("resource \"terraform_data\" \"gate\" {{\n provisioner \"local-exec\" {{ command = {copy:?} }}\n}}\n");

@@ -6,7 +6,7 @@ use steadyiam_testkit::{Cli, Cloud, Output, Stack};
 use crate::steps::{ADMIN, NOTHING, declare, declared, faultless, grants};
 use crate::support::{attach, put_inline, trust_ec2};
 
-/// Without these calls, a provider block does not learn its account.
+/// Provider settings that skip the calls from which a provider block learns its account.
 const ACCOUNT_UNKNOWN: &str = "skip_credentials_validation = true\nskip_requesting_account_id = true";
 
 /// Two accounts with a role, a user and a group of the same names, behind the aliases `one` and `two`.

@@ -1,5 +1,5 @@
-//! What a service is reported to rewrite in a policy. The proxy does it for API Gateway.
-//! For the others, the test stores the rewritten text first.
+//! What a service is reported to rewrite in a policy. The proxy imitates API Gateway's rewrite.
+//! For the other services, the test stores the rewritten text first.
 
 use steadyiam_testkit::{Cli, Stack};
 
@@ -48,7 +48,7 @@ fn a_rewrite_is_spelling_where_the_object_proves_it_and_is_explained_elsewhere()
         .into_iter()
         .fold(stocks, |plan, address| plan.says(&format!("{address} will be updated")));
 
-    // Another API's ARN is no spelling, and a real change shows alone.
+    // Another API's ARN is a real change, not a spelling, and is all that the diff of the APIs shows.
     let foreign = format!("{}/*", arn("inline"));
     write(&stack, "apart", star, &[&foreign, short[1]]);
     let planned = stack.plan().exits(2).says("3 to change").says("has it in iam_arn").says(IDENTITY);

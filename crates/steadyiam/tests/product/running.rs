@@ -219,7 +219,7 @@ fn a_run_that_never_calls_us_on_a_remote_backend_is_pointed_out() {
     let cloud = Cloud::start(Faults::default());
     let stack = standing_in(Cli::Terraform, &cloud, USER);
     stack.write(".terraform/terraform.tfstate", r#"{"version": 3, "backend": {"type": "cloud"}}"#);
-    // Like a CLI that has a server plan for it, this one calls no provider.
+    // `true` stands for a CLI whose plan runs on a remote server: it calls no provider.
     let mut command = stack.command(STEADYIAM.as_ref());
     Output::of(command.args(["run", "--", "true", "plan"])).success().says("steadyiam has no effect on a remote run");
 }

@@ -139,7 +139,7 @@ terraform {
     assert_eq!((removals(&cloud), roles(&cloud).len()), (vec![], 3));
 }
 
-/// As stock and OpenTofu store it: with nothing that shows the account.
+/// Strips the state of all that shows a resource's account, which is how stock and OpenTofu store it.
 fn forget_accounts(stack: &Stack) {
     let mut state: Value = serde_json::from_str(&stack.read("terraform.tfstate")).unwrap();
     for resource in state["resources"].as_array_mut().unwrap() {

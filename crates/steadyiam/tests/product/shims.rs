@@ -12,7 +12,8 @@ fn terragrunt_runs_units_in_parallel_through_the_shims() {
     let stack = Stack::new(Cli::Tofu, mirror(), cloud.environment());
     let units = ["a", "b", "c"];
     for unit in units {
-        // Stock would refuse the argument, and no unit ends before all have begun.
+        // Stock would refuse `managed_policy_arns` on a user. The provisioner keeps each unit from ending before all
+        // have begun.
         let meet = format!(
             "touch $HOME/{unit}; timeout 600 sh -c 'until [ -e $HOME/a -a -e $HOME/b -a -e $HOME/c ]; do sleep 0.1; done'"
         );

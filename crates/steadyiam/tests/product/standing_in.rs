@@ -18,7 +18,7 @@ fn the_estate_passes_between_stock_and_us(cli: Cli) {
         .replace(r#"bucket = "estate-data""#, &format!(r#"bucket = "data-{}""#, cloud.account));
     let stack = standing_in(cli, &cloud, &estate);
     let lock = stack.read(".terraform.lock.hcl");
-    // Each CLI starts with another side, which halves the time that stock spends waiting on SQS.
+    // Terraform starts with stock and OpenTofu with us, which halves the time that stock spends waiting on SQS.
     // moto drops the tags of a new bucket, so it takes a second apply.
     if cli == Cli::Terraform {
         stack.plain(APPLY).success();
@@ -132,7 +132,7 @@ resource "aws_sns_topic" "events" { name = "events" }
 #[test]
 fn an_old_cli_and_an_old_stock_work() {
     let cloud = Cloud::start(respelling(Respelling::AsAws));
-    // That version does not read AWS_ENDPOINT_URL for every service.
+    // The old stock does not read AWS_ENDPOINT_URL for every service.
     let endpoints = ["iam", "sts", "sns"].map(|service| format!("{service} = {:?}\n", cloud.url)).concat();
     let config = format!("provider \"aws\" {{\n endpoints {{\n{endpoints}}}\n}}\n{SMALL}");
     let stack = standing_in_for(Source::OldStock, Cli::OldTerraform, &cloud, &config);
@@ -251,7 +251,7 @@ fn stock_in_another_account_than_ours_stops_the_run() {
     let keys = |account: &str| {
         format!(r#"echo '{{"Version":1,"AccessKeyId":"{}","SecretAccessKey":"s"}}'"#, Cloud::key_for(account))
     };
-    // Only a plugin's own children inherit the cookie.
+    // Only stock's child processes inherit the plugin cookie, so the script gives stock another account than us.
     stack.write(
         "keys.sh",
         &format!("if [ -z \"$TF_PLUGIN_MAGIC_COOKIE\" ]; then {}; else {}; fi\n", keys(&cloud.account), keys(&other)),

@@ -57,7 +57,7 @@ pub(crate) fn stop_apply(stack: &Stack, signal: Signal, is_there: impl FnMut() -
     }
 }
 
-/// The same, for an apply that may end before `is_there` holds. Its stderr is then the error.
+/// Like [`stop_apply`], for an apply that may end before `is_there` holds. Its output is then the error.
 pub(crate) fn try_to_stop_apply(
     stack: &Stack,
     signal: Signal,

@@ -92,7 +92,7 @@ impl Crate {
         }
     }
 
-    /// The modules that import themselves through a sibling. A module and its own parts count as one.
+    /// The imports between sibling modules that lie on a cycle. A module and its submodules count as one.
     fn in_cycles(&self) -> BTreeSet<String> {
         let mut edges = BTreeSet::new();
         for (from, mentions) in &self.0 {

@@ -30,10 +30,11 @@ pub(crate) fn stale_until_repeated(writes: usize) -> Faults {
     Faults { writes_per_repeat: Some(writes), ..Faults::default() }
 }
 
-/// For [`stale_until_repeated`].
+/// For [`stale_until_repeated`]: one repeated call catches up with every write.
 pub(crate) const ALL_WRITES: usize = usize::MAX;
 
-/// For a test that has to read within the window of a write. It adds no waiting once reads have caught up.
+/// The longest settle window, for a test that has to read within the window of a write. It adds no waiting once reads
+/// have caught up.
 pub(crate) const LONGEST_WINDOW: (&str, &str) = ("STEADYIAM_SETTLE_SECONDS", "3600");
 
 /// An account that re-spells in every way, and gives one item a page.

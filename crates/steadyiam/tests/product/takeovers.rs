@@ -116,7 +116,7 @@ fn roles(cloud: &Cloud) -> Vec<String> {
     cloud.list("ListRoles", &[], "RoleName")
 }
 
-/// After an apply that was killed as it created `resources`, which the configuration has since dropped.
+/// A stack whose apply was killed as it created `resources`, which the configuration has since dropped.
 fn orphaned(cloud: &Cloud, resources: &str, actions: &[&str]) -> Stack {
     let stack = declared(Cli::Terraform, cloud, BYSTANDER);
     stack.apply().success();

@@ -1,4 +1,4 @@
-//! `steadyiam trial`, with the real CLIs and the real stock. The comparison's own rows lie beside its code.
+//! `steadyiam trial`, with the real CLIs and the real stock. The comparison's unit tests lie beside its code.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -41,13 +41,15 @@ fn differences(report: &Value) -> Vec<String> {
     rows(&report["differences"], &["kind", "address", "attribute", "reason"])
 }
 
-/// A folder's time also shows a file that came and went, such as the state's lock.
+/// The modification time of everything in `folder`. A folder's time also shows a file that came and went, such as the
+/// state's lock.
 fn times_in(folder: &Path) -> BTreeMap<PathBuf, SystemTime> {
     let all = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
     all.map(|entry| (entry.path().to_owned(), entry.metadata().unwrap().modified().unwrap())).collect()
 }
 
-/// A provider that the CLI has to kill leaves its socket, as in any plan.
+/// Asserts that no file or folder is left in `TMPDIR`. Sockets do not count: a provider that the CLI has to kill leaves
+/// its socket, as in any plan.
 fn leaves_no_scratch(stack: &Stack) {
     let left = times_in(&stack.scratch()).into_keys().filter(|path| path.is_dir() || path.is_file());
     assert_eq!(Vec::from_iter(left), [stack.scratch()]);
@@ -226,7 +228,7 @@ fn another_account_is_a_difference_though_the_plans_are_alike() {
     let keys = |account: &str| {
         format!(r#"echo '{{"Version":1,"AccessKeyId":"{}","SecretAccessKey":"{SECRET}"}}'"#, Cloud::key_for(account))
     };
-    // Only a plugin's own children inherit the cookie.
+    // Only stock's child processes inherit the plugin cookie, so the script gives stock another account than us.
     let script =
         format!("if [ -z \"$TF_PLUGIN_MAGIC_COOKIE\" ]; then {}; else {}; fi\n", keys(&cloud.account), keys(&other));
     stack.write("keys.sh", &script);

@@ -8,7 +8,8 @@ use steadyiam_testkit::{Cloud, Faults};
 
 use crate::support::{ALL_WRITES, respelling, stale_until_repeated};
 
-/// The findings that do not hold, and how many do. It is interrupted after `most` findings.
+/// Runs `verify`, and interrupts it after `most` findings. Gives the texts of those that do not hold, and the number
+/// that do.
 fn tried(cloud: &Cloud, window: &str, most: usize) -> (Vec<String>, usize) {
     let (interrupted, mut all) = (AtomicBool::new(false), Vec::new());
     let environment =

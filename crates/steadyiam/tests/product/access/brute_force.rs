@@ -57,7 +57,8 @@ fn fits(pattern: &Value, text: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start))
 }
 
-/// As the IAM guide's flow chart has it. A caller that the world lacks has a side that allows.
+/// Whether the request is allowed, by the IAM guide's flow chart. A caller that is not in `world` is taken to have an
+/// identity policy that allows it.
 fn allowed(world: &World, caller: &str, action: &str, resource: &str, has_mfa: bool) -> bool {
     let account = caller.split(':').nth(4).unwrap_or("");
     let any = |parts: &[&str], effect: &str, names: &[&str]| {
@@ -244,10 +245,11 @@ fn findings_and_can_agree_with_every_request() {
             }
         }
         for (finding, request) in findings.iter().filter_map(|one| Some((one, one.example.as_ref()?))) {
-            // That of a control policy, or of a policy that nobody holds, has no caller.
+            // The example for a control policy, or for a policy that nobody holds, has no caller.
             let Request { principal: Some(caller), action, resource, context: keys } = request else { continue };
             let has_mfa = keys.get(MFA).is_some_and(|value| value.values() == ["true"]);
-            // A caller in the account that is not in view may have either side.
+            // A caller in our account that is not in view may have any identity policy, so its example cannot be
+            // checked.
             if CALLERS.contains(&caller.as_str()) || !caller.contains(OWN) {
                 let is_loss = matches!(finding.kind, Kind::Loss | Kind::Lockout);
                 let found = [0, 1].map(|at| allowed(&worlds[at], caller, action, resource, has_mfa));

@@ -88,7 +88,7 @@ fn inline(role: &str, statements: Value) -> Value {
     json!({"role": role, "name": "own", "policy": document(statements)})
 }
 
-/// With the role `app`, which also shows the account.
+/// A plan's JSON with `changes`. It always has the role `app`, whose ARN tells the reviewer the account.
 fn plan(changes: &[Value]) -> Value {
     let has_app = changes.iter().any(|one| one["address"] == "aws_iam_role.app");
     let app = (!has_app).then(|| kept("aws_iam_role.app", role("app")));
@@ -107,7 +107,7 @@ fn report(plan: &Value) -> Value {
     parsed(review(plan, &["--format", "json"]))
 }
 
-/// Such as `high guardrail, low loss`.
+/// The severity and kind of each finding, such as `high guardrail, low loss`.
 fn ratings(findings: &Value) -> String {
     let rating = |one: &Value| format!("{} {}", one["severity"].as_str().unwrap(), one["kind"].as_str().unwrap());
     Vec::from_iter(findings.as_array().unwrap().iter().map(rating)).join(", ")

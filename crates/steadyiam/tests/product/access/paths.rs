@@ -9,7 +9,8 @@ fn assumable(name: &str, statements: Value, by: &str) -> Vec<Value> {
     holder("role", name, statements, json!({"assume_role_policy": trusting(json!({"AWS": by}))}))
 }
 
-/// The user, a role that it can assume, and an administrator that this role can pass.
+/// The user `me`, a role `ci` with `statements` that the user can assume, and an administrator role that Lambda can
+/// use.
 fn chain(statements: Value) -> Vec<Value> {
     [me("user", json!([])), assumable("ci", statements, &iam("user/me")), boss(service("lambda"))].concat()
 }
@@ -192,7 +193,7 @@ fn access_lists_what_is_open_to_the_public_and_to_other_accounts() {
         let statement = to(principal, may("s3:GetObject", &format!("arn:aws:s3:::{name}/*")));
         kept(&format!("aws_s3_bucket_policy.{name}"), json!({"bucket": name, "policy": document(statement)}))
     };
-    // This flag only refuses a new policy.
+    // `block_public_policy` only refuses a new policy, so the bucket stays open.
     let block = kept("aws_s3_bucket_public_access_block.b", json!({"bucket": "open", "block_public_policy": true}));
     let buckets = [("open", json!("*")), ("shared", json!({"AWS": OTHER})), ("own", json!({"AWS": iam("root")}))];
     let all =

@@ -21,7 +21,7 @@ fn a_grant_is_rated_by_what_it_adds() {
         (json!([{"Effect": "Allow", "NotAction": "iam:*", "Resource": "*"}]), "high gain"),
         (json!([may("s3:*", "arn:aws:s3:::*")]), "high gain"),
         (json!([may("s3:*", "arn:aws:s3:::logs/*")]), "medium gain"),
-        // It can create a role that has the tag.
+        // The role `app` can then create a role that has the tag.
         (json!([when(may("*", "*"), "StringEquals", "aws:ResourceTag/team", "a")]), "critical path, medium gain"),
         (json!([may("s3:GetObject", "arn:aws:s3:::logs/a")]), ""),
     ] {

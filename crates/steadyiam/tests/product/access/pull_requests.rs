@@ -6,7 +6,7 @@ use super::*;
 use crate::support::{STEADYIAM, standing_in};
 
 const STACK: &str = include_str!("company.tf");
-/// Its label is `medium`, since the new id is a way in. We count a rotation as no change.
+/// This pull request is labelled `medium`, since the new external id is a way in. We count a rotation as no change.
 const ROTATION: &str = "Rotate the Costwatch external id";
 
 fn edited(edits: &str) -> String {

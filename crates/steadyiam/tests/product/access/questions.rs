@@ -4,7 +4,8 @@ use super::*;
 
 const OBJECT: &str = "arn:aws:s3:::logs/a";
 
-/// `files` are each an option with its policy's statements.
+/// Runs `can`, and gives its exit code and JSON. Each of `files` is an option, such as `--identity`, with its policy's
+/// statements.
 fn can(request: [&str; 3], files: &[(&str, Value)], options: &[&str]) -> (i32, Value) {
     let texts = Vec::from_iter(
         files.iter().enumerate().map(|(at, (_, statements))| (at.to_string(), document(statements.clone()))),

@@ -25,7 +25,7 @@ fn every_kind_of_source_describes_a_group_that_the_plan_only_names() {
         plan(&resources.map(|(kind, values)| created(&format!("{kind}.a"), values))),
         json!({"UserDetailList": [], "GroupDetailList": [group]}),
     ];
-    // It shows no account of its own.
+    // This plan has no ARN, so the account has to come from the other source.
     let joining = json!({"resource_changes": [created("aws_iam_user_group_membership.m", json!({"user": "ann", "groups": ["admins"]}))]});
     let with = |source: &[u8]| {
         steadyiam(
@@ -111,7 +111,7 @@ fn a_plan_that_run_made_keeps_what_another_resource_holds() {
     stack.apply().success();
     stack.run(&["plan", "-var=holders=1", "-out=by-run"]).success();
     stack.plain(&["plan", "-var=holders=1", "-refresh=false", "-out=plain"]).success();
-    // From another folder, with a source that is named from there.
+    // The review runs from the parent folder, and its `--with` paths are relative to that.
     stack.write("../other.json", r#"{"UserDetailList": []}"#);
     let gate = |plan: &str| {
         let mut review = stack.command(STEADYIAM.as_ref());

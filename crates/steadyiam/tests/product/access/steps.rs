@@ -61,7 +61,7 @@ pub(super) fn assessed(source: &Value, name: &str) -> Value {
     report["principals"].as_array().unwrap().iter().find(|one| one["name"] == name).unwrap().clone()
 }
 
-/// `expected` is a standing, or the words of the steps.
+/// Asserts what `access` says of [`ME`]. `expected` is a standing, or the steps of its path to administrator.
 #[track_caller]
 pub(super) fn stands(parts: &[Vec<Value>], expected: &str) {
     let me = assessed(&plan(&parts.concat()), ME);
@@ -71,7 +71,8 @@ pub(super) fn stands(parts: &[Vec<Value>], expected: &str) {
     assert_eq!(found.replace('"', ""), expected, "{me:#}\n{}", Value::from(parts.concat()));
 }
 
-/// With all of `actions` the step holds. It does not without any one of them, with a Deny, or on other resources.
+/// Asserts that `actions` give the step that `words` describe, and that they do not if any one of them is denied or if
+/// they are on another resource.
 #[track_caller]
 fn takes(kind: &str, actions: &str, around: &[Vec<Value>], words: &str) {
     let list = Vec::from_iter(actions.split(' '));

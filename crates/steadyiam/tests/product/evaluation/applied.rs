@@ -37,7 +37,7 @@ fn every_construct_of_the_language_is_followed(cli: Cli) {
     stack.run(&["init"]).success();
     assert_all_right(&hold_against_apply(&stack, cli, STEADYIAM.as_ref()), 12);
 
-    // Now most ARNs are known, and a tag defers a document all the same.
+    // In the second plan most ARNs are known, but a changed tag still defers a document.
     stack
         .write("terraform.tfvars", "tag = \"b\"\nteams = { red = [\"s3:GetObject\", \"s3:PutObject\"], green = [] }\n");
     assert_all_right(&hold_against_apply(&stack, cli, STEADYIAM.as_ref()), 3);
@@ -49,7 +49,7 @@ fn the_arns_and_ids_that_follow_from_arguments_are_those_that_stock_stores() {
     let mut stack = standing_in(Cli::Terraform, &cloud, include_str!("arns.tf"));
     stack.set("TF_CLI_ARGS_apply", "-parallelism=30");
     let mut tally = hold_against_apply(&stack, Cli::Terraform, STEADYIAM.as_ref());
-    // These get their service's default.
+    // The key and the topic get their service's default policy.
     assert_eq!(std::mem::take(&mut tally.unlisted), ["aws_kms_key.a", "aws_sns_topic.a"]);
     assert_all_right(&tally, 1);
     let review = super::review(&stack, Cli::Terraform, &["--format", "json"]);

@@ -1,4 +1,5 @@
-//! The evaluator against `terraform console` and `tofu console`. It may leave an expression open, but never answer otherwise.
+//! The evaluator against `terraform console` and `tofu console`. It may leave an expression unknown, but must never
+//! give another value.
 
 use std::collections::BTreeSet;
 
@@ -102,7 +103,7 @@ fn in_console(cli: Cli, expressions: &[String]) -> Vec<Value> {
         .collect()
 }
 
-/// Arrays as sets, also in JSON text.
+/// `value` with each array as a sorted set, and each object's keys sorted.
 fn in_any_order(value: &Value) -> Value {
     match value {
         Value::Array(items) => {
@@ -116,7 +117,8 @@ fn in_any_order(value: &Value) -> Value {
     }
 }
 
-/// Gives the expressions that the evaluator leaves open, each with the cause.
+/// Asserts that the evaluator agrees with the console. Gives the expressions that it leaves unknown, each with the
+/// cause.
 fn compare(cli: Cli, expressions: &[String]) -> Vec<String> {
     let mut configuration = Configuration::default();
     configuration.add("", "thing.tf", format!("resource \"aws_thing\" \"a\" {{}}\n{VARIABLES}").as_bytes());
@@ -147,7 +149,7 @@ fn compare(cli: Cli, expressions: &[String]) -> Vec<String> {
                 }
             };
             let shown = evaluator.symbols().shown_in_json(found.with_symbols());
-            // What a function makes of a name stands as that call, which has no value here.
+            // A function of an unknown name is shown as that call, so there is no value to compare.
             if shown.contains("(aws_thing.a.") || shown.contains("${aws_thing.a.") {
                 continue;
             }

@@ -34,7 +34,7 @@ fn a_statement_that_is_added_to_a_deferred_document_is_seen(cli: Cli) {
         r#"policy = jsonencode({ Version = "2012-10-17", Statement = concat(jsondecode(data.aws_iam_policy_document.d.json).Statement, [{ Effect = "Allow", Action = "*", Resource = "*" }]) })"#,
     );
     stack.run(&["plan", "-var=tag=b", "-out=saved"]).success();
-    // The plan's own copy of the source counts.
+    // The review must read the configuration inside the saved plan, and not this later edit.
     stack.edit(r#"Action = "*""#, r#"Action = "s3:Other""#);
     let report = review(&stack, cli, &["--fail-on", "more", "--format", "json"]).exits(1).never_says("Other");
     let found = policy_of(&report, "aws_iam_policy.p");

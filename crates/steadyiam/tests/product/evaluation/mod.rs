@@ -28,7 +28,7 @@ data "aws_iam_policy_document" "d" {
 }
 "#;
 
-/// Of the plan in the file `saved`.
+/// Reviews the plan in the file `saved`.
 fn review(stack: &Stack, cli: Cli, options: &[&str]) -> Output {
     Output::of(stack.command(STEADYIAM.as_ref()).args(["review", "saved", "--cli"]).arg(cli.program()).args(options))
 }

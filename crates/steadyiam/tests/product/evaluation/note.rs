@@ -30,7 +30,7 @@ fn a_deferred_policy_is_said_to_stay_or_its_change_is_given(cli: Cli) {
     let calls = || cloud.take_calls().len();
     calls();
 
-    // With no such policy there is no note, and with a saved plan no second one.
+    // With no deferred policy there is no note, and a saved plan needs no second plan.
     assert_eq!(stack.plan().success().stderr, "");
     let of_one_plan = calls();
     let saved = stack.run(&[&plan[..], &["-out=saved"]].concat()).exits(2);

@@ -229,7 +229,7 @@ fn of_kind(rng: &mut Rng, wanted: char, depth: usize) -> String {
     pieces.fold(start, |text, piece| {
         let inner = piece.chars().next().filter(|name| *name != '=').unwrap_or(kind);
         let inner = of_kind(rng, inner, depth - 1);
-        // A number takes a following dot for its own.
+        // HCL would read a dot after a number as part of the number.
         let is_ambiguous = piece[1..].starts_with('.') || inner.starts_with('-');
         text + &if is_ambiguous { format!("({inner})") } else { inner } + &piece[1..]
     })

@@ -19,7 +19,7 @@ struct Row {
     credentials: String,
     block: Value,
     account: &'static str,
-    /// What the provider says by itself, where it cannot serve the block.
+    /// Words from the error that the provider gives without `run`, if it cannot serve the block.
     refusal: Option<&'static str>,
 }
 

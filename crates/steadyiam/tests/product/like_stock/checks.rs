@@ -1,4 +1,4 @@
-//! What stock plans and applies is not refused, and not told to be imported.
+//! What stock plans and applies, we neither refuse nor ask the user to import.
 
 use serde_json::json;
 use steadyiam_testkit::{Cli, Cloud, Faults};
@@ -32,7 +32,7 @@ fn a_default_policy_is_overwritten_without_a_word_and_a_dormant_statement_only_w
     let stack = standing_in(Cli::Tofu, &cloud, &[OWNERS, POLICIES].concat());
     stack.apply().success().never_says("exists already").says("the statement has no effect").never_says("means all");
 
-    // The objects are there already, and still have the policies that they were given.
+    // The topic and the key exist already, and still have their default policies.
     let cloud = Cloud::start(Faults::default());
     let stack = standing_in(Cli::Tofu, &cloud, OWNERS);
     stack.apply().success();
@@ -40,7 +40,7 @@ fn a_default_policy_is_overwritten_without_a_word_and_a_dormant_statement_only_w
     stack.plan().exits(2).never_says("exists already");
     stack.plain(&["apply", "-no-color", "-auto-approve"]).success().never_says("Warning");
 
-    // Now someone has written them.
+    // The policies are written, and no resource in the state holds them.
     stack.run(&["state", "rm", "aws_sns_topic_policy.events", "aws_kms_key_policy.data"]).success();
     stack.write("policies.tf", &POLICIES.replace("sns:Publish", "sns:Subscribe").replace("Decrypt", "Encrypt"));
     let planned = stack.plan().exits(2);

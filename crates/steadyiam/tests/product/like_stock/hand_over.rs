@@ -5,7 +5,7 @@ use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
 use crate::credentials::{keys, role};
 use crate::support::{S3_READ, attached, standing_in};
 
-/// A line that stock passes over, and the Rust SDK refuses.
+/// Writes a line into the shared config file that stock skips, and the Rust SDK refuses.
 fn spoil_shared_file(stack: &Stack) {
     stack.write("../home/.aws/config", "[profile other]\nno equals sign\n");
 }

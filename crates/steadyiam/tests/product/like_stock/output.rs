@@ -129,7 +129,7 @@ resource "minio_iam_policy" "app" {
     }
 }
 
-/// Imports every resource that `wanted` takes into an empty stack.
+/// An `import` block for each resource of `stack` whose address is `wanted`.
 fn import_blocks(stack: &Stack, id: fn(&str, &Value) -> String, wanted: impl Fn(&str) -> bool) -> String {
     let instances = stack.instances().into_iter().filter(|(address, _)| wanted(address));
     let block = |(address, instance): (String, Value)| {
@@ -138,7 +138,8 @@ fn import_blocks(stack: &Stack, id: fn(&str, &Value) -> String, wanted: impl Fn(
     instances.map(block).collect()
 }
 
-/// Each resource with each of the arguments and blocks that `run` generates for it, other than as null or false.
+/// Generates configuration through `run`. Gives each type with each of its arguments and blocks, but for those that are
+/// null or false.
 fn generate(stack: &Stack, run: fn(&Stack, &[&str]) -> Output) -> BTreeSet<(String, String)> {
     let _ = std::fs::remove_file(stack.folder().join("generated.tf"));
     // Under some CLIs, stock refuses what it has generated. The file is written all the same.
@@ -241,13 +242,13 @@ fn signals_do_what_they_do_to_the_cli_alone() {
         let stack = standing_in(Cli::Tofu, &cloud, WAITING);
         let cli = if is_under_run { stack.cli() } else { stack.command(&Cli::Tofu.program()) };
 
-        // A hangup ends it, and the caller sees which signal did.
+        // A hangup ends the apply, and the caller sees which signal did.
         let mut child = waiting_apply(&stack, &cli, ":");
         kill_process_group(Pid::from_child(&child), Signal::HUP).unwrap();
         assert_eq!(child.wait().unwrap().signal(), Some(Signal::HUP.as_raw()), "under run: {is_under_run}");
         stack.write("terraform.tfstate", "");
 
-        // So does a reader that goes away.
+        // A reader that goes away ends it too, with SIGPIPE.
         let mut child = waiting_apply(&stack, &cli, ":");
         drop(child.stdout.take());
         stack.write("go", "");
@@ -255,7 +256,7 @@ fn signals_do_what_they_do_to_the_cli_alone() {
         std::fs::remove_file(stack.folder().join("go")).unwrap();
         stack.write("terraform.tfstate", "");
 
-        // As under nohup, and with no input.
+        // With hangups ignored, as under nohup, and with standard input closed, the apply finishes.
         let child = waiting_apply(&stack, &cli, "trap '' HUP; exec <&-");
         kill_process_group(Pid::from_child(&child), Signal::HUP).unwrap();
         for signal in [Signal::HUP, Signal::USR1, Signal::CONT] {

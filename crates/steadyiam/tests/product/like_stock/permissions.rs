@@ -1,4 +1,5 @@
-//! A deployer who may make only stock's calls can use us, and so can one with the policy that the first release gave.
+//! steadyiam works for a deployer who may make only stock's calls, and for one with the first release's documented
+//! policy.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;

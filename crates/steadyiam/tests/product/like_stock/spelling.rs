@@ -1,4 +1,4 @@
-//! What stock takes for the same policy, and which grants the same, gives no diff here either.
+//! Two texts that stock takes for the same policy, and that grant the same, give no diff here either.
 
 use serde_json::{Value, json};
 use steadyiam_testkit::{Cli, Cloud, Faults, Stack};
@@ -31,7 +31,7 @@ fn what_stock_finds_equal_is_quiet_unless_it_grants_otherwise() {
         with(json!({"Condition": {"NumericLessThan": {"aws:MultiFactorAuthAge": 0}}})).replace(":0", seconds)
     };
     let without_principal = plain.replace(r#","Principal":{"Service":"ecs.amazonaws.com"}"#, "");
-    // What the service has, and what is configured.
+    // Each row has a name, the stored policy and the configured one.
     let rows = [
         ("unused-type", plain.clone(), with(json!({"Principal": {"AWS": [], "Service": "ecs.amazonaws.com"}}))),
         ("nobody", with(json!({"Principal": {"Federated": []}})), with(json!({"Principal": {}}))),
@@ -45,7 +45,7 @@ fn what_stock_finds_equal_is_quiet_unless_it_grants_otherwise() {
     let cloud = Cloud::start(Faults::default());
     let mut stack = standing_in(Cli::Tofu, &cloud, "");
     write_policies(&stack, rows.iter().map(|(name, stored, _)| (*name, stored)));
-    // Stock takes a list of one policy for a topic, though not for those two.
+    // Stock accepts a JSON list of one policy for a topic, though not for a role or a repository.
     let topic = |text: String| format!("resource \"aws_sns_topic\" \"list\" {{ policy = {text:?} }}");
     stack.write("topic.tf", &topic(plain.clone()));
     stack.plain(&["apply", "-auto-approve"]).success();
@@ -54,7 +54,7 @@ fn what_stock_finds_equal_is_quiet_unless_it_grants_otherwise() {
     stack.plain(&["plan", "-no-color", "-detailed-exitcode"]).success();
     stack.plan().success().never_says("Warning");
 
-    // Stock overlooks these too, and they open the role and the repository.
+    // Stock shows no diff for these edits either, though they open the role and the repository to anyone.
     let opened = [("no-principal", with(json!({"Principal": "*"}))), ("nobody", with(json!({"Principal": "*"})))];
     let edited = |name: &str| opened.iter().find(|(other, _)| *other == name).map(|(_, text)| text);
     write_policies(&stack, rows.iter().map(|(name, stored, _)| (*name, edited(name).unwrap_or(stored))));

@@ -88,7 +88,8 @@ fn a_policy_that_others_have_just_made_is_waited_for() {
     }
 }
 
-/// Longer than the window, which is all that other writes wait for what this run did not create.
+/// The outage is longer than the settle window, which is as long as other writes wait for an object that this run did
+/// not create.
 #[test]
 fn a_role_that_others_have_just_made_is_waited_for_by_an_instance_profile() {
     let with = |is_stock: bool| {

@@ -49,7 +49,7 @@ impl Site {
         self.stored(".minio.sys/config/iam/service-accounts")
     }
 
-    /// Whether the server knows these credentials. They need not be allowed anything.
+    /// Whether the server accepts these credentials, which need no permissions.
     fn accepts(&self, id: &str, secret: &str) -> bool {
         self.minio.status(Some((id, secret)), "GET", "/minio/admin/v3/accountinfo") == 200
     }

@@ -39,7 +39,7 @@ fn a_bucket_opened_by_hand_is_drift_if_its_acl_is_written_out_and_otherwise_a_wa
     minio.by_hand("PUT", "/widened?policy", &minio.by_hand("GET", "/closed?policy", "").replace("closed", "widened"));
     minio.by_hand("DELETE", "/closed?policy", "");
 
-    // By itself the provider cannot see who holds a policy, and so never plans to remove one.
+    // Without `run` the provider cannot see who holds a policy, and so never plans to remove one.
     stack.plain(&["plan", "-no-color", "-detailed-exitcode"]).success().says(r#"Bucket "written" is not as its acl"#);
 
     let planned = stack.run(&["plan", "-no-color", "-out=saved"]).success().never_says(r#""ignored" is not"#);

@@ -37,7 +37,7 @@ fn a_bucket_that_turns_private_is_closed_though_its_new_policy_is_refused() {
 fn a_policy_that_goes_last_does_not_take_a_new_acl_with_it() {
     let minio = Minio::start();
     let stack = declared(Cli::Tofu, &minio, r#"minio_s3_bucket.it: bucket = "logs"; acl = "private""#);
-    // With this, the policy is destroyed after the update of its bucket.
+    // With `create_before_destroy`, the policy is destroyed after the update of its bucket.
     declare(&stack, "policy.tf", &(bucket_policy("logs") + "; lifecycle { create_before_destroy = true }"));
     stack.apply().success();
     assert_eq!(anonymous(&minio), [200, 403]);
@@ -53,7 +53,7 @@ const PRINCIPALS: &str = r#"
     minio_iam_group.it: name = "dev"
 "#;
 
-/// A policy and its links at the address `holder`, behind a gate that is replaced when that changes.
+/// Declares a policy and its attachments under the name `holder`, behind a gate that is replaced when the name changes.
 fn hold(stack: &Stack, holder: &str) {
     let lines = r#"
         minio_iam_policy.HOLDER: name = "storage"; policy = local.read; depends_on = [terraform_data.gate]
@@ -93,7 +93,8 @@ fn a_policy_and_its_attachments_outlast_a_change_of_address_whose_destroys_come_
     "#;
     let minio = Minio::start();
     let stack = declared(Cli::Terraform, &minio, PRINCIPALS);
-    // With this, the old holders are destroyed after the update of what they depend on, and that follows the creates.
+    // These arguments make the old holders go last: after the update of `terraform_data.order`, which follows the
+    // creates.
     let last = "depends_on = [terraform_data.order]; lifecycle { create_before_destroy = true }";
     declare(&stack, "links.tf", &links.replace("HOLDER", "old").replace("MORE", last));
     declare(&stack, "order.tf", "terraform_data.order: input = 1");

@@ -1,4 +1,4 @@
-//! The same on MinIO.
+//! One apply is enough on MinIO too: a replacement gets its grants back, and a delete releases what the plan removes.
 
 use steadyiam_testkit::{Cli, Minio};
 

@@ -20,7 +20,7 @@ fn writes(cloud: &Cloud) -> Vec<String> {
     calls.map(describe).collect()
 }
 
-/// Asserts that the last of each of `order` comes after the last of the one before.
+/// Asserts that `writes` has every item of `order`, and that their last occurrences are in that order.
 #[track_caller]
 fn in_order(writes: &[String], order: &[&str]) {
     let places = Vec::from_iter(order.iter().map(|one| writes.iter().rposition(|write| write == one)));

@@ -45,7 +45,7 @@ fn a_role_of_the_same_name_in_another_account_is_announced_too() {
     apply_with(&stack, &[REPLACE]).success().says("will write assume_role_policy").says("of aws_iam_role.twin");
 }
 
-/// Those after the role's create, sorted, each with whether it names the role.
+/// The actions of the writes after the role's create, sorted, each with whether its policy names the role.
 fn later_writes(cloud: &Cloud) -> Vec<(String, bool)> {
     let writes = cloud.take_calls().into_iter().filter(|call| !call.is_read());
     let names_it = |text: &str| text.contains(":role/ci");

@@ -1,4 +1,4 @@
-//! What a replacement knocks out comes back in the same apply, and nothing else does.
+//! The grants that a replacement removes come back in the same apply, and nothing else does.
 
 use std::time::Duration;
 
@@ -156,7 +156,7 @@ fn a_deny_that_stock_attaches_too_early_ends_up_on_the_new_role() {
     "#;
     let mut stack = declared(Cli::Terraform, &cloud, lines);
     stack.through(STEADYIAM.as_ref(), &["--stock", "aws_iam_role_policy_attachment"]);
-    // It holds the role's deletion back until stock has written.
+    // This resource delays the role's deletion until stock has attached the policy.
     let pause = r#"
         resource "terraform_data" "pause" {
           triggers_replace = aws_iam_role.app.unique_id

@@ -17,7 +17,7 @@ fn sids(prefix: &str) -> Vec<String> {
     (0..10).map(|number| format!("{prefix}{number}")).collect()
 }
 
-/// One by itself, and one under `run`, with ten statements each.
+/// Two stacks with ten statements each for `bucket`, which also gets one by hand. Only the second stack uses `run`.
 fn two_states(cloud: &Cloud, bucket: &Guarded) -> [Stack; 2] {
     cloud.put_policy(&bucket.owner, &document(bucket.statement("Hand", &roles(&["x"]))));
     let mut stacks = [(Cli::Tofu, "A"), (Cli::Terraform, "B")].map(|(cli, prefix)| {
@@ -54,7 +54,7 @@ fn applied_at_the_same_time_a_lost_statement_shows_in_its_owners_next_plan() {
     std::thread::scope(|scope| stacks.iter().for_each(|stack| drop(scope.spawn(|| stack.apply()))));
     let mut policy = cloud.policy(&bucket.owner).unwrap();
     assert!(bucket.sids(&cloud).contains(&"Hand".to_owned()));
-    // Whether the race lost one is chance, so one is lost for certain.
+    // The race may or may not have lost a statement, so one is removed here to be certain.
     policy["Statement"].as_array_mut().unwrap().retain(|one| one["Sid"] != "A3");
     cloud.put_policy(&bucket.owner, &policy.to_string());
     cloud.catch_up();
@@ -109,7 +109,8 @@ fn a_stale_read_never_brings_back_what_this_state_removed() {
     only("Removed");
     stack.apply().success();
     stack.destroy().success();
-    // Longer than reads have to agree for, so only the memory of the removal can tell.
+    // The lag is longer than the time for which reads have to agree, so only the record of the removal shows that they
+    // are stale.
     cloud.set_faults(lagging(11, 1.0));
     let without_refresh = ["apply", "-auto-approve", "-refresh=false"];
     only("New");

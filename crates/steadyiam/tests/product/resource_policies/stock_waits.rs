@@ -1,4 +1,4 @@
-//! Stock's own topic, queue and key, whose waits on a policy must not rule a run.
+//! Topics, queues and keys that stock serves. Stock's waits for their policies must not hold up a run.
 
 use serde_json::json;
 use steadyiam_testkit::proxy::Owner;
@@ -44,7 +44,7 @@ fn a_rewritten_policy_of_a_key_or_a_queue_ends_the_update_and_is_named() {
         ["KeyMetadata"]["KeyId"]
         .take();
     cloud.json("sqs", "AmazonSQS.CreateQueue", &json!({"QueueName": "jobs"}));
-    // Only an id: the calls go to the pinned endpoint.
+    // This URL is only the queue's id: the calls go to the pinned endpoint.
     let queue = json!(format!("https://sqs.us-east-1.amazonaws.com/{}/jobs", cloud.account));
     // Stock takes 25 s to create a queue, so both are imported.
     let config = hcl(r#"

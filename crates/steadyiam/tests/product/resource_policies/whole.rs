@@ -153,7 +153,7 @@ fn the_region_the_endpoint_and_the_addressing_are_honoured() {
         assert_eq!((regions(&cloud).len(), regions(&other).len()), (0, 1));
     }
 
-    // Through the test's proxy, so that the name is never looked up.
+    // The requests go through the test's proxy, so `s3.invalid` is never looked up.
     let Owner::Bucket(name) = &bucket.owner else { unreachable!() };
     for (in_path, url) in
         [(true, format!("http://s3.invalid/{name}?policy=")), (false, format!("http://{name}.s3.invalid/?policy="))]
