@@ -1,8 +1,8 @@
 //! `cargo xtask corpus FILE`: checks JSON lines of real policies, gzipped or not, in pairs `a` and `b`.
 //!
 //! Where a row has `b_grants_new_access`, that is the expected answer. Otherwise the pair is two versions of an
-//! identity policy.
-//! A row with a `request` is instead an answer of AWS's policy simulator, which must be ours unless it is `disputed`.
+//! identity policy. A row with a `request` is instead an answer of AWS's policy simulator, which must be ours unless it
+//! is `disputed`.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};

@@ -133,8 +133,7 @@ impl Editor<'_> {
     }
 
     /// The grants that could be added, in random order. Each kind is as likely to come first, however many grants it
-    /// has.
-    /// An instance profile, which has only one way to be held, comes half as often.
+    /// has. An instance profile, which has only one way to be held, comes half as often.
     fn new_grants(&self) -> Vec<Grant> {
         let wanted = self.config.wanted();
         let mut grants = self.in_order(self.config.possible_grants());
