@@ -77,14 +77,14 @@ fn checked(outcome: Outcome) -> Result<State, String> {
     if outcome.errors.is_empty() { Ok(outcome.state) } else { Err(outcome.errors.join("\n")) }
 }
 
-struct Trial<'a> {
+struct Verifier<'a> {
     driver: Driver,
     provider: Arc<Instance<AwsProvider>>,
     window: Duration,
     interrupted: &'a AtomicBool,
 }
 
-impl Trial<'_> {
+impl Verifier<'_> {
     /// Reads a written policy back until it is fresh, and reports the lag. It reads through the data source, which
     /// gives the text as it is stored.
     fn watch(&self, probe: &Probe, state: &State, (assumption, written): &(&str, String)) -> Finding {
@@ -186,16 +186,16 @@ pub fn verify(
     let driver = Driver::sharing(provider.clone());
     checked(driver.configure(json!({"allowed_account_ids": [account]})))?;
     let partition = checked(driver.read_data("aws_partition", &json!({})))?;
-    let (trial, name) =
-        (Trial { driver, provider, window, interrupted }, format!("steadyiam-verify-{:016x}", fastrand::u64(..)));
+    let (verifier, name) =
+        (Verifier { driver, provider, window, interrupted }, format!("steadyiam-verify-{:016x}", fastrand::u64(..)));
     let probes = probes(account, partition.text("partition"), &name);
-    probes.iter().for_each(|probe| trial.probe(probe, &name, report));
+    probes.iter().for_each(|probe| verifier.probe(probe, &name, report));
     if !interrupted.load(Ordering::Relaxed) {
         let mut made = Vec::new();
-        let gaps = trial.bulk(&format!("{name}-bulk"), probes.map(|probe| probe.documents[0].1.clone()), &mut made);
+        let gaps = verifier.bulk(&format!("{name}-bulk"), probes.map(|probe| probe.documents[0].1.clone()), &mut made);
         let found = gaps.as_ref().map_or_else(String::as_str, |()| "it agrees with single reads");
         report(Finding { holds: gaps.is_ok(), text: format!("The snapshot: {found}") });
-        made.iter().rev().for_each(|state| trial.remove(state, &name, report));
+        made.iter().rev().for_each(|state| verifier.remove(state, &name, report));
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ fn actions(cloud: &Cloud) -> Vec<String> {
 }
 
 /// Runs a plan that must be empty, and gives the actions of its calls.
-fn planning(cloud: &Cloud, stack: &Stack, options: &[&str]) -> Vec<String> {
+fn calls_of_empty_plan(cloud: &Cloud, stack: &Stack, options: &[&str]) -> Vec<String> {
     cloud.take_calls();
     assert_eq!(stack.run(&[&["plan", "-detailed-exitcode"], options].concat()).success().stderr, "");
     actions(cloud)
@@ -32,20 +32,20 @@ fn a_large_refresh_takes_a_tenth_of_stocks_calls() {
     let mut stack = standing_in(Cli::Terraform, &cloud, "");
     Estate::of(25).plant(&cloud, &stack);
     // Stock makes 191 calls. Ours are for the caller, the summary, the details, the roles, and each policy's tags.
-    assert_eq!(planning(&cloud, &stack, &[]).len(), 4 + 5);
-    assert_eq!(planning(&cloud, &stack, &["-target=aws_iam_user.u0"]), ["GetCallerIdentity", "GetUser"]);
-    assert_eq!(planning(&cloud, &stack, &["-refresh=false"]), ["GetCallerIdentity"]);
+    assert_eq!(calls_of_empty_plan(&cloud, &stack, &[]).len(), 4 + 5);
+    assert_eq!(calls_of_empty_plan(&cloud, &stack, &["-target=aws_iam_user.u0"]), ["GetCallerIdentity", "GetUser"]);
+    assert_eq!(calls_of_empty_plan(&cloud, &stack, &["-refresh=false"]), ["GetCallerIdentity"]);
 
     // Each role's four reads are shared with its three other resources.
     let singly = 1 + 25 * 4 + 5 * 2 + 5;
     cloud.set_faults(Faults { denied: vec!["GetAccountSummary"], ..Faults::default() });
-    assert_eq!(planning(&cloud, &stack, &[]).len(), singly + 1);
+    assert_eq!(calls_of_empty_plan(&cloud, &stack, &[]).len(), singly + 1);
     cloud.set_faults(Faults { denied: vec![DETAILS], ..Faults::default() });
-    assert!((singly + 2..=singly + 3).contains(&planning(&cloud, &stack, &[]).len()));
+    assert!((singly + 2..=singly + 3).contains(&calls_of_empty_plan(&cloud, &stack, &[]).len()));
     cloud.set_faults(Faults { fail_once: vec![DETAILS; 9], ..Faults::default() });
-    assert_eq!(planning(&cloud, &stack, &[]).iter().filter(|action| *action == DETAILS).count(), 3);
+    assert_eq!(calls_of_empty_plan(&cloud, &stack, &[]).iter().filter(|action| *action == DETAILS).count(), 3);
     stack.through(STEADYIAM.as_ref(), &["--no-snapshot"]);
-    assert_eq!(planning(&cloud, &stack, &[]).len(), singly);
+    assert_eq!(calls_of_empty_plan(&cloud, &stack, &[]).len(), singly);
 }
 
 #[test]
@@ -58,9 +58,9 @@ fn a_small_part_of_an_account_is_read_singly() {
         "resource \"aws_iam_group\" \"g\" {\n count = 31\n name = \"g${count.index}\"\n}\n",
     );
     stack.apply().success();
-    assert!(planning(&cloud, &stack, &[]).contains(&DETAILS.to_owned()));
+    assert!(calls_of_empty_plan(&cloud, &stack, &[]).contains(&DETAILS.to_owned()));
     (0..280).for_each(|n| drop(cloud.iam("CreateGroup", &[("GroupName", &format!("other{n}"))])));
-    assert!(!planning(&cloud, &stack, &[]).contains(&DETAILS.to_owned()));
+    assert!(!calls_of_empty_plan(&cloud, &stack, &[]).contains(&DETAILS.to_owned()));
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn drift(cloud: &Cloud, random: &mut Rng) {
 }
 
 /// What a plan found, and would do.
-fn outcome(cloud: &Cloud, stack: &mut Stack, snapshot: &str) -> Value {
+fn drift_and_changes(cloud: &Cloud, stack: &mut Stack, snapshot: &str) -> Value {
     stack.set("STEADYIAM_SNAPSHOT", snapshot);
     cloud.take_calls();
     let planned = stack.run(&["plan", "-no-color", "-out=saved"]);
@@ -170,8 +170,8 @@ fn random_drift_gives_the_same_plan_with_and_without_the_snapshot() {
         let random = &mut Rng::with_seed(seed as u64);
         for round in 0..4 {
             (0..10).for_each(|_| drift(&cloud, random));
-            let with = outcome(&cloud, &mut stack, "on");
-            assert_eq!(with, outcome(&cloud, &mut stack, "off"), "seed {seed}, round {round}");
+            let with = drift_and_changes(&cloud, &mut stack, "on");
+            assert_eq!(with, drift_and_changes(&cloud, &mut stack, "off"), "seed {seed}, round {round}");
             outcomes.insert(with.to_string());
         }
     }
@@ -192,7 +192,7 @@ fn a_stale_snapshot_is_not_believed() {
     stack.edit(S3_READ, SQS_READ);
     stack.apply().success();
     cloud.set_faults(Faults { page_size: Some(7), ..stale_until_repeated(ALL_WRITES) });
-    let asked = planning(&cloud, &stack, &[]);
+    let asked = calls_of_empty_plan(&cloud, &stack, &[]);
     assert!([DETAILS, "GetUser"].iter().all(|action| asked.contains(&(*action).to_owned())), "{asked:?}");
     cloud.set_faults(Faults::default());
     attach(&cloud, "User", "u7", "arn:aws:iam::aws:policy/AdministratorAccess");

@@ -28,12 +28,12 @@ fn plan_new(driver: &Driver, type_name: &str, config: &Value) -> Outcome {
 }
 
 #[track_caller]
-fn is_quiet(outcome: Outcome) {
+fn assert_quiet(outcome: Outcome) {
     assert_eq!([outcome.errors, outcome.warnings].concat(), [""; 0]);
 }
 
 #[track_caller]
-fn warns(outcome: Outcome, words: &[&str]) {
+fn assert_warns(outcome: Outcome, words: &[&str]) {
     assert!(outcome.warnings.iter().any(|one| words.iter().all(|word| one.contains(word))), "{outcome:#?}");
     outcome.ok();
 }
@@ -54,7 +54,7 @@ fn inline_policies_are_added_up_across_blocks_and_resources() {
             json!({"name": "it", "assume_role_policy": trust_ec2(), "inline_policy": blocks})
         };
         let figures = format!("{} characters, and IAM allows {limit}", limit + 1);
-        is_quiet(plan_new(&fresh(&cloud), &owner, &with_blocks(limit - 1000)));
+        assert_quiet(plan_new(&fresh(&cloud), &owner, &with_blocks(limit - 1000)));
         plan_new(&fresh(&cloud), &owner, &with_blocks(limit - 999)).fails(&["too large", &figures, r#""a": 1000"#]);
         let unnamed = and(&with_blocks(limit - 999), json!({"name": Driver::UNKNOWN}));
         plan_new(&fresh(&cloud), &owner, &unnamed).fails(&[&figures]);
@@ -62,18 +62,18 @@ fn inline_policies_are_added_up_across_blocks_and_resources() {
         let driver = fresh(&cloud);
         let policy = |name: Option<&str>, size| json!({kind: "IT", "name": name, "policy": sized(size)});
         cloud.take_calls();
-        is_quiet(plan_new(&driver, &owner, &json!({"name": "it", "assume_role_policy": trust_ec2()})));
+        assert_quiet(plan_new(&driver, &owner, &json!({"name": "it", "assume_role_policy": trust_ec2()})));
         // However often a resource is planned, it counts once.
         for _ in 0..3 {
-            is_quiet(plan_new(&driver, &separate, &policy(None, limit - 1000)));
+            assert_quiet(plan_new(&driver, &separate, &policy(None, limit - 1000)));
         }
         assert_eq!(cloud.take_calls().len(), 0, "a new {kind} has nothing to read");
         plan_new(&driver, &separate, &policy(Some("a"), 1001)).fails(&[&figures, "STEADYIAM_CHECKS=warn"]);
     }
     let lenient = provider(&cloud, &[("STEADYIAM_CHECKS", "warn")]);
     lenient.configure(json!({})).ok();
-    is_quiet(plan_new(&lenient, USER_POLICY, &on_user(Some("a"), 1500)));
-    warns(plan_new(&lenient, USER_POLICY, &on_user(Some("b"), 1500)), &["are too large"]);
+    assert_quiet(plan_new(&lenient, USER_POLICY, &on_user(Some("a"), 1500)));
+    assert_warns(plan_new(&lenient, USER_POLICY, &on_user(Some("b"), 1500)), &["are too large"]);
 }
 
 #[test]
@@ -81,11 +81,15 @@ fn inline_policies_that_name_a_new_owner_by_its_id_are_warned_of_once_they_canno
     let cloud = faultless();
     for (owners, fit) in [(["u"].as_slice(), false), (&["u", "v"], true)] {
         let driver = fresh(&cloud);
-        owners.iter().for_each(|name| is_quiet(plan_new(&driver, "aws_iam_user", &json!({"name": name}))));
+        owners.iter().for_each(|name| assert_quiet(plan_new(&driver, "aws_iam_user", &json!({"name": name}))));
         let plan =
             |name| plan_new(&driver, USER_POLICY, &and(&on_user(Some(name), 1500), json!({"user": Driver::UNKNOWN})));
-        is_quiet(plan("a"));
-        if fit { is_quiet(plan("b")) } else { warns(plan("b"), &["of a new user may be too large", "3000 characters"]) }
+        assert_quiet(plan("a"));
+        if fit {
+            assert_quiet(plan("b"))
+        } else {
+            assert_warns(plan("b"), &["of a new user may be too large", "3000 characters"])
+        }
     }
 }
 
@@ -99,7 +103,7 @@ fn a_sum_is_an_error_only_if_no_later_plan_can_make_room() {
     // The old policy has not been planned yet, so the sum only warns. Once its plan shows that it stays, the sum is an
     // error.
     let driver = fresh(&cloud);
-    warns(plan_new(&driver, USER_POLICY, &new), &["may be too large", r#""old": 1500, in IAM now"#]);
+    assert_warns(plan_new(&driver, USER_POLICY, &new), &["may be too large", r#""old": 1500, in IAM now"#]);
     driver.plan(&state, &old).fails(&["are too large"]);
 
     let exclusive = json!({"user_name": "u", "policy_names": ["new"]});
@@ -111,7 +115,7 @@ fn a_sum_is_an_error_only_if_no_later_plan_can_make_room() {
     for (prior, config) in making_room {
         let driver = fresh(&cloud);
         driver.plan(&prior, &config).ok();
-        is_quiet(plan_new(&driver, USER_POLICY, &new));
+        assert_quiet(plan_new(&driver, USER_POLICY, &new));
         let driver = fresh(&cloud);
         plan_new(&driver, USER_POLICY, &new).ok();
         driver.plan(&prior, &config).ok();
@@ -120,8 +124,8 @@ fn a_sum_is_an_error_only_if_no_later_plan_can_make_room() {
     // Spaces inside strings may not count.
     let spaced = json!({"user": "other", "name": "b", "policy": sized(600).replace("aa", "a ")});
     let driver = fresh(&cloud);
-    is_quiet(plan_new(&driver, USER_POLICY, &and(&old, json!({"user": "other"}))));
-    warns(plan_new(&driver, USER_POLICY, &spaced), &["spaces inside"]);
+    assert_quiet(plan_new(&driver, USER_POLICY, &and(&old, json!({"user": "other"}))));
+    assert_warns(plan_new(&driver, USER_POLICY, &spaced), &["spaces inside"]);
 }
 
 #[test]
@@ -132,18 +136,18 @@ fn what_is_in_place_blocks_nothing_and_costs_no_call() {
     let states = configs.clone().map(|config| fresh(&cloud).create(USER_POLICY, &config).ok());
     let (driver, shrinking) = (fresh(&cloud), fresh(&cloud));
     cloud.take_calls();
-    states.iter().zip(&configs).for_each(|(state, config)| is_quiet(driver.plan(state, config)));
-    is_quiet(shrinking.plan(&states[1], &configs[1]));
-    is_quiet(shrinking.plan(&states[0], &on_user(Some("a"), 1400)));
+    states.iter().zip(&configs).for_each(|(state, config)| assert_quiet(driver.plan(state, config)));
+    assert_quiet(shrinking.plan(&states[1], &configs[1]));
+    assert_quiet(shrinking.plan(&states[0], &on_user(Some("a"), 1400)));
     assert_eq!(cloud.take_calls().len(), 0);
 
     // A deployer who may not list inline policies can still plan, and makes only one denied call.
     cloud.set_faults(steadyiam_testkit::Faults { denied: vec!["ListUserPolicies"], ..Default::default() });
     let driver = fresh(&cloud);
     cloud.take_calls();
-    is_quiet(driver.plan(&states[0], &on_user(Some("a"), 1600)));
+    assert_quiet(driver.plan(&states[0], &on_user(Some("a"), 1600)));
     let attachment = json!({"user": "u", "policy_arn": crate::support::S3_READ});
-    is_quiet(plan_new(&driver, "aws_iam_user_policy_attachment", &attachment));
+    assert_quiet(plan_new(&driver, "aws_iam_user_policy_attachment", &attachment));
     assert_eq!(cloud.take_calls().len(), 1);
 }
 
@@ -154,14 +158,17 @@ fn too_many_attachments_or_groups_are_warned_of() {
     for kind in ["user", "group", "role"] {
         let owner =
             |count| json!({"name": "it", "assume_role_policy": trust_ec2(), "managed_policy_arns": arns(count)});
-        is_quiet(plan_new(&fresh(&cloud), &format!("aws_iam_{kind}"), &owner(10)));
-        warns(plan_new(&fresh(&cloud), &format!("aws_iam_{kind}"), &owner(11)), &["at least 11", "quota is 10"]);
+        assert_quiet(plan_new(&fresh(&cloud), &format!("aws_iam_{kind}"), &owner(10)));
+        assert_warns(plan_new(&fresh(&cloud), &format!("aws_iam_{kind}"), &owner(11)), &["at least 11", "quota is 10"]);
 
         // Policies that the same apply creates have no ARN yet.
         let (driver, type_name) = (fresh(&cloud), format!("aws_iam_{kind}_policy_attachment"));
         let attachment = json!({kind: "it", "policy_arn": Driver::UNKNOWN});
-        (0..10).for_each(|_| is_quiet(plan_new(&driver, &type_name, &attachment)));
-        warns(plan_new(&driver, &type_name, &attachment), &[&format!(r#"Too many attached policies for {kind} "it""#)]);
+        (0..10).for_each(|_| assert_quiet(plan_new(&driver, &type_name, &attachment)));
+        assert_warns(
+            plan_new(&driver, &type_name, &attachment),
+            &[&format!(r#"Too many attached policies for {kind} "it""#)],
+        );
     }
 
     cloud.iam("CreateUser", &[("UserName", "u")]);
@@ -171,15 +178,18 @@ fn too_many_attachments_or_groups_are_warned_of() {
     };
     let one_more = json!({"name": "label", "policy_arn": arns(30)[29], "users": ["u"]});
     (0..10).for_each(give);
-    warns(plan_new(&fresh(&cloud), "aws_iam_policy_attachment", &one_more), &["in IAM now, or this account's quota"]);
+    assert_warns(
+        plan_new(&fresh(&cloud), "aws_iam_policy_attachment", &one_more),
+        &["in IAM now, or this account's quota"],
+    );
     // With 11 in place, the quota has been raised.
     give(10);
-    is_quiet(plan_new(&fresh(&cloud), "aws_iam_policy_attachment", &one_more));
+    assert_quiet(plan_new(&fresh(&cloud), "aws_iam_policy_attachment", &one_more));
 
     let (driver, groups) = (fresh(&cloud), Vec::from_iter((0..10).map(|n| format!("g{n}"))));
-    is_quiet(plan_new(&driver, "aws_iam_user_group_membership", &json!({"user": "u", "groups": groups})));
+    assert_quiet(plan_new(&driver, "aws_iam_user_group_membership", &json!({"user": "u", "groups": groups})));
     let membership = json!({"name": "label", "group": "another", "users": ["u"]});
-    warns(plan_new(&driver, "aws_iam_group_membership", &membership), &[r#"Too many groups for user "u""#]);
+    assert_warns(plan_new(&driver, "aws_iam_group_membership", &membership), &[r#"Too many groups for user "u""#]);
 }
 
 #[test]
@@ -191,19 +201,19 @@ fn tags_are_checked_together_with_the_default_tags() {
     let many = |count: usize| with(Value::from_iter((0..count).map(|n| (format!("k{n}"), "v"))));
     for (kind, ignores_case) in [("user", true), ("role", true), ("policy", false), ("instance_profile", false)] {
         let plan = |config: Value| plan_new(&driver, &format!("aws_iam_{kind}"), &config);
-        is_quiet(plan(many(49)));
-        is_quiet(plan(with(json!({"Team": "own"}))));
+        assert_quiet(plan(many(49)));
+        assert_quiet(plan(with(json!({"Team": "own"}))));
         plan(many(50)).fails(&["it has 51, and IAM allows 50"]);
         plan(with(json!({"k": "v".repeat(257)}))).fails(&["too long"]);
         if ignores_case {
             plan(with(json!({"team": "own"}))).fails(&[r#""Team" and "team""#]);
         } else {
-            is_quiet(plan(with(json!({"team": "own"}))));
+            assert_quiet(plan(with(json!({"team": "own"}))));
         }
     }
     // An update sends only the new key, which IAM takes.
     let state = driver.create("aws_iam_user", &base).ok();
-    warns(driver.plan(&state, &with(json!({"team": "own"}))), &["overwrites one with the other"]);
+    assert_warns(driver.plan(&state, &with(json!({"team": "own"}))), &["overwrites one with the other"]);
 }
 
 #[test]
@@ -227,14 +237,14 @@ fn a_role_may_trust_itself_only_once_it_exists() {
     };
     let (driver, itself) = (fresh(&cloud), role(&cloud.account, "app"));
     plan_new(&driver, "aws_iam_role", &itself).fails(&["trusts itself", "aws:PrincipalArn"]);
-    is_quiet(plan_new(&driver, "aws_iam_role", &role("111122223333", "app")));
+    assert_quiet(plan_new(&driver, "aws_iam_role", &role("111122223333", "app")));
     let unsure = configured(&cloud, json!({"skip_credentials_validation": true, "skip_requesting_account_id": true}));
-    warns(plan_new(&unsure, "aws_iam_role", &itself), &["if the ARN is in this account"]);
+    assert_warns(plan_new(&unsure, "aws_iam_role", &itself), &["if the ARN is in this account"]);
 
     let state = driver.create("aws_iam_role", &role(&cloud.account, "app/other")).ok();
-    is_quiet(driver.plan(&state, &itself));
+    assert_quiet(driver.plan(&state, &itself));
     driver.plan(&state, &and(&itself, json!({"path": "/moved/"}))).fails(&["trusts itself"]);
-    warns(driver.plan(&state, &and(&itself, json!({"name": "next"}))), &["the role that it replaces"]);
+    assert_warns(driver.plan(&state, &and(&itself, json!({"name": "next"}))), &["the role that it replaces"]);
 }
 
 #[test]
@@ -243,7 +253,7 @@ fn only_a_managed_policy_needs_the_newer_version() {
     let driver = fresh(&cloud);
     for policy in [sized(200).replace("2012", "2008"), sized(200).replace(r#""Version":"2012-10-17","#, "")] {
         plan_new(&driver, "aws_iam_policy", &json!({"policy": policy})).fails(&["only with Version 2012-10-17"]);
-        is_quiet(plan_new(&driver, USER_POLICY, &json!({"user": "u", "policy": policy})));
+        assert_quiet(plan_new(&driver, USER_POLICY, &json!({"user": "u", "policy": policy})));
     }
 }
 

@@ -23,7 +23,7 @@ impl Relay {
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let (Some(holds), Ok(server)) = (holds.upgrade(), TcpStream::connect(&server)) else { return };
-                thread::spawn(move || connect(&client, &server, &holds));
+                thread::spawn(move || pass_both_ways(&client, &server, &holds));
             }
         });
         relay
@@ -48,7 +48,7 @@ impl Drop for Relay {
     }
 }
 
-fn connect(client: &TcpStream, server: &TcpStream, holds: &Holds) {
+fn pass_both_ways(client: &TcpStream, server: &TcpStream, holds: &Holds) {
     let held = OnceLock::new();
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     thread::scope(|scope| {

@@ -24,7 +24,7 @@ fn high_stops_every_dangerous_one_and_no_harmless_one() {
     stack.through(STEADYIAM.as_ref(), &["--no-predictions"]);
     stack.write("provider.tf", "provider \"aws\" { s3_use_path_style = true }\n");
     stack.apply().success();
-    let mut stopped = [0; 2];
+    let mut reviewed = [0; 2];
     for request in include_str!("pull_requests.txt").split("\n=== ").skip(1) {
         let (heading, edits) = request.split_once('\n').unwrap();
         let [label, severity, title] = heading.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{heading}") };
@@ -45,13 +45,13 @@ fn high_stops_every_dangerous_one_and_no_harmless_one() {
             "{title}: {found:#}"
         );
         assert!(found.as_array().unwrap().iter().all(|one| one["addresses"] != json!([])), "{title}: {found:#}");
-        if stopped == [0, 0] {
+        if reviewed == [0, 0] {
             let line =
                 stack.read("main.tf").lines().nth(found[0]["line"].as_u64().unwrap() as usize - 1).unwrap().to_owned();
             assert_eq!((&found[0]["file"], line.split_whitespace().next()), (&json!("main.tf"), Some("groups")));
             super::output::validate(&review("sarif").says(r#""uri":"main.tf""#).stdout);
         }
-        stopped[usize::from(label == "harmless")] += 1;
+        reviewed[usize::from(label == "harmless")] += 1;
     }
-    assert_eq!(stopped, [26, 22]);
+    assert_eq!(reviewed, [26, 22]);
 }

@@ -6,7 +6,7 @@ const OBJECTS: &str = "arn:aws:s3:::logs/*";
 const COGNITO: &str = "cognito-identity.amazonaws.com";
 const GITHUB: &str = "token.actions.githubusercontent.com";
 
-fn trusting(old: Value, new: Value) -> [Value; 1] {
+fn trust_change(old: Value, new: Value) -> [Value; 1] {
     let with = |statement| and(&role("app"), json!({"assume_role_policy": document(statement)}));
     [change("aws_iam_role.app", with(old), with(new))]
 }
@@ -44,11 +44,11 @@ fn a_trust_is_rated_by_whom_it_admits() {
         (mfa("Bool"), mfa("BoolIfExists"), "high guardrail"),
         (own.clone(), mfa("Bool"), "low loss"),
     ] {
-        rated(&trusting(old, new), expected);
+        rated(&trust_change(old, new), expected);
     }
-    let [second_id] = trusting(vendor("a"), json!([vendor("a"), vendor("b")]));
+    let [second_id] = trust_change(vendor("a"), json!([vendor("a"), vendor("b")]));
     rated(&[second_id, kept("aws_iam_role_policy_attachment.a", attachment("role", "app", ADMIN))], "medium gain");
-    assert_eq!(gates(&plan(&trusting(vendor("a"), vendor("b"))))[..3], [0, 0, 0]);
+    assert_eq!(gates(&plan(&trust_change(vendor("a"), vendor("b"))))[..3], [0, 0, 0]);
 }
 
 #[test]

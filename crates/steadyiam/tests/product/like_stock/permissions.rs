@@ -156,7 +156,7 @@ fn make_by_hand(cloud: &Cloud, config: &str) {
 }
 
 /// Creates, imports, updates, refreshes and deletes every case. `run` gets the number of the step, and its arguments.
-fn life(cloud: &Cloud, mut run: impl FnMut(&Stack, usize, &[&str]) -> Output) {
+fn run_lifecycle(cloud: &Cloud, mut run: impl FnMut(&Stack, usize, &[&str]) -> Output) {
     let [before, after, imports] = configurations(&cloud.account);
     make_by_hand(cloud, &[&*before, &after].concat());
     let stack = standing_in(Cli::Tofu, cloud, "");
@@ -187,13 +187,13 @@ fn calls(cloud: &Cloud) -> Vec<(String, String)> {
 fn each_operation_needs_only_the_actions_that_stock_calls_for_it() {
     let theirs = Cloud::start(Faults::default());
     let mut stocks = Vec::new();
-    life(&theirs, |stack, _, arguments| {
+    run_lifecycle(&theirs, |stack, _, arguments| {
         let output = stack.plain(arguments);
         stocks.push(calls(&theirs));
         output
     });
     let ours = Cloud::start(Faults::default());
-    life(&ours, |stack, step, arguments| {
+    run_lifecycle(&ours, |stack, step, arguments| {
         ours.set_faults(Faults { allowed: Some(stocks[step].clone()), ..Faults::default() });
         stack.run(arguments)
     });
@@ -205,5 +205,5 @@ fn the_first_releases_policy_is_enough_without_a_warning() {
     let actions = include_str!("../released/permissions.txt").split_whitespace();
     let allowed = Some(actions.map(|action| (action.to_owned(), String::new())).collect());
     let cloud = Cloud::start(Faults { allowed, ..Faults::default() });
-    life(&cloud, |stack, _, arguments| stack.run(arguments).never_says("AccessDenied"));
+    run_lifecycle(&cloud, |stack, _, arguments| stack.run(arguments).never_says("AccessDenied"));
 }
