@@ -44,7 +44,8 @@ pub(crate) fn fuzz(arguments: &[String]) -> Result<()> {
         let options = [format!("-max_total_time={seconds}"), format!("-artifact_prefix={}/", cases.display())];
         let mut fuzzer = Command::new(folder.join("fuzzer"));
         fuzzer.env("FUZZ_TARGET", name).args(options).args(["-timeout=60", "-max_len=20000", "-len_control=100"]);
-        fuzzer.args(["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]).args([corpus, cases]);
+        // With this much instrumented code, its default schedule of inputs takes longer than running them.
+        fuzzer.args(["-entropic=0", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]).args([corpus, cases]);
         failed.extend(run(&mut fuzzer).err().map(|_| name));
     }
     ensure!(failed.is_empty(), "these found an input that fails, which is now in fuzz/cases: {failed:?}");

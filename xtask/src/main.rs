@@ -7,6 +7,7 @@ mod test;
 mod tools;
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -44,7 +45,9 @@ fn root() -> &'static Path {
 fn run(command: &mut Command) -> Result<()> {
     let status =
         command.current_dir(root()).status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    ensure!(status.success(), "{command:?} failed with {status}");
+    let words =
+        Vec::from_iter([command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy));
+    ensure!(status.success(), "`{}` failed with {status}", words.join(" "));
     Ok(())
 }
 

@@ -10,9 +10,11 @@ use crate::{cargo, root, run, tools};
 
 /// The modules of the `product` binary that the quick tier runs.
 const QUICK_MODULES: [&str; 5] = ["access::", "fuzzed::", "manual::text::", "structure::", "timing::"];
-/// The tests in those modules that need a tool, or are slow.
-const NOT_QUICK: [&str; 6] = [
-    "access::brute_force::",
+/// The tests among those, and among the libraries' own, that are slow or need a tool.
+const NOT_QUICK: [&str; 8] = [
+    "brute_force::",
+    "properties::",
+    "minio::access::",
     "access::output::sarif_",
     "access::pull_requests::",
     "access::rules::a_waiver_covers_",
@@ -28,11 +30,12 @@ const WITHOUT_TOOLS: (&str, &str) = ("STEADYIAM_TEST_WITHOUT_TOOLS", "1");
 pub(crate) fn quick() -> Result<()> {
     let test = |targets: &str| {
         let mut command = cargo("test --locked --workspace --quiet");
-        command.args(targets.split(' ')).envs([WITHOUT_TOOLS]);
+        command.args(targets.split(' ')).arg("--").args(NOT_QUICK.iter().flat_map(|name| ["--skip", name]));
+        command.envs([WITHOUT_TOOLS]);
         command
     };
     run(&mut test("--lib --test policy"))?;
-    run(test("--test product --").args(QUICK_MODULES).args(NOT_QUICK.iter().flat_map(|name| ["--skip", name])))
+    run(test("--test product").args(QUICK_MODULES))
 }
 
 fn lint() -> Result<()> {

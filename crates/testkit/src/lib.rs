@@ -8,6 +8,7 @@ mod minio;
 pub mod model;
 mod moto;
 pub mod notes;
+mod output;
 pub mod predictions;
 pub mod proxy;
 pub mod reference;
@@ -24,8 +25,9 @@ use serde_json::{Value, json};
 pub use driver::{Driver, Outcome, State};
 pub use guarded::Guarded;
 pub use minio::Minio;
+pub use output::Output;
 pub use proxy::{Cloud, Faults};
-pub use stack::{Cli, Output, Source, Stack};
+pub use stack::{Cli, Source, Stack};
 pub use steadyiam_respeller as respeller;
 pub use waiting::{wait_for_a_later_date, wait_until};
 

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{
@@ -12,7 +12,9 @@ use aws_sigv4::http_request::{
 use aws_sigv4::sign::v4::SigningParams;
 
 use crate::proxy::Relay;
-use crate::{block_on, tools};
+use crate::{block_on, tools, wait_until};
+
+const PORT_ATTEMPTS: usize = 3;
 
 pub struct Minio {
     /// As host:port.
@@ -32,8 +34,6 @@ impl Minio {
 
     /// Starts a server. Given a certificate and its key in PEM, the server speaks https.
     pub fn start_with(tls: Option<(&str, &str)>) -> Self {
-        let address =
-            TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a free port").to_string();
         let folder = tempfile::tempdir().expect("a folder");
         for (name, pem) in
             tls.into_iter().flat_map(|(certificate, key)| [("public.crt", certificate), ("private.key", key)])
@@ -46,9 +46,20 @@ impl Minio {
             .tls_danger_accept_invalid_certs(true)
             .build()
             .expect("a client");
-        let mut minio =
-            Self { address, scheme: if tls.is_some() { "https" } else { "http" }, folder, process: None, http };
-        minio.restart();
+        let mut minio = Self {
+            address: String::new(),
+            scheme: if tls.is_some() { "https" } else { "http" },
+            folder,
+            process: None,
+            http,
+        };
+        // Another program can take the port between our look and the server's start.
+        let is_up = (0..PORT_ATTEMPTS).any(|_| {
+            let free = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a free port");
+            minio.address = free.to_string();
+            minio.launch()
+        });
+        assert!(is_up, "minio did not come up");
         minio
     }
 
@@ -65,6 +76,11 @@ impl Minio {
 
     pub fn restart(&mut self) {
         self.stop();
+        assert!(self.launch(), "minio did not come up again");
+    }
+
+    /// False if the server exits, as it does when its port is taken.
+    fn launch(&mut self) -> bool {
         let mut command = Command::new(tools::path("minio/bin/minio"));
         command
             .args(["server", "--quiet", "--address", &self.address, "--certs-dir"])
@@ -84,14 +100,13 @@ impl Minio {
         self.process = Some(
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("minio starts"),
         );
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while !self
-            .try_request(Some(Self::ROOT), "GET", "/minio/admin/v3/info-canned-policy?name=readonly", "")
-            .is_ok_and(|(status, _)| status == 200)
-        {
-            assert!(Instant::now() < deadline, "minio did not come up");
-            std::thread::sleep(Duration::from_millis(50));
-        }
+        let probe = "/minio/admin/v3/info-canned-policy?name=readonly";
+        let mut is_up = false;
+        wait_until(|| {
+            is_up = self.try_request(Some(Self::ROOT), "GET", probe, "").is_ok_and(|(status, _)| status == 200);
+            is_up || self.process.as_mut().is_some_and(|process| process.try_wait().is_ok_and(|end| end.is_some()))
+        });
+        is_up
     }
 
     /// The environment variables that point a provider at this server.

@@ -6,12 +6,11 @@ use serde_json::Value;
 use steadyiam_aws::{AwsProvider, Environment};
 use steadyiam_catalog::{all, implied, spec, type_names};
 use steadyiam_minio::MinioProvider;
-use steadyiam_plugin::Provider;
 use steadyiam_terraform::Declaration;
 use steadyiam_testkit::{Cli, Cloud, Faults};
 
 use crate::passed_through::schema_of;
-use crate::support::standing_in;
+use crate::support::{declarations, standing_in};
 
 /// The attributes that are named like a policy but hold none in IAM's grammar, one `type.attribute` on each line.
 const NOT_POLICIES: &str = include_str!("not_policies.txt");
@@ -71,15 +70,11 @@ fn every_policy_in_stocks_schema_has_a_row_and_every_row_fits_the_schema() {
     }
 }
 
-fn declarations<P: Provider>(provider: P) -> Vec<Declaration> {
-    provider.resources().iter().map(|resource| resource.declaration()).collect()
-}
-
 #[test]
 fn every_native_type_has_a_row_that_names_its_own_attributes() {
-    let aws = declarations(AwsProvider::new(Environment::default(), Default::default()));
+    let aws = declarations(&AwsProvider::new(Environment::default(), Default::default()));
     for Declaration { name, block, .. } in
-        aws.into_iter().chain(declarations(MinioProvider::new([], Default::default())))
+        aws.into_iter().chain(declarations(&MinioProvider::new([], Default::default())))
     {
         let spec = spec(&name).unwrap_or_else(|| panic!("{name} has no row"));
         assert!(spec.object.is_some() || !spec.owns.is_empty(), "{name} neither makes an object nor holds a grant");

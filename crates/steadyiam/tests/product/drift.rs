@@ -6,14 +6,13 @@
 use serde_json::{Value, json};
 use steadyiam_aws::AwsProvider;
 use steadyiam_minio::MinioProvider;
-use steadyiam_plugin::Provider;
 use steadyiam_terraform::Declaration;
 use steadyiam_testkit::reference::is_set_by_users;
 use steadyiam_testkit::{Driver, Minio, State};
 
 use crate::minio;
 use crate::steps::faultless;
-use crate::support::{allow, and, configured, put_inline, trust_ec2, trusting};
+use crate::support::{allow, and, configured, declarations, put_inline, trust_ec2, trusting};
 
 /// A resource, and the changes to make to it. In every text, `@` stands for a name that only this case uses, and
 /// `ACCOUNT` for the account.
@@ -212,10 +211,6 @@ fn minio_cases() -> Vec<Case> {
         ]);
     }
     all
-}
-
-fn declarations(provider: &impl Provider) -> Vec<Declaration> {
-    provider.resources().iter().map(|resource| resource.declaration()).collect()
 }
 
 /// The arguments that have neither a change nor a reason.

@@ -2,19 +2,22 @@
 //!
 //! Each of these seeds has found a fault. After a change to the generator, choose them again with `--binary`.
 
-use steadyiam_testkit::model::{Platform, Worker};
+use steadyiam_testkit::model::{Outcome, Platform, Worker};
 
 use crate::support::{STEADYIAM, mirror};
 
 fn passes(platform: Platform, seeds: &[u64]) {
     let mut worker = Worker::start(platform, STEADYIAM.as_ref(), mirror());
+    let mut discarded = 0;
     for &seed in seeds {
         let report = worker.check(seed);
         assert!(
             report.outcome.failure().is_none(),
             "{report}\nTo shrink it: cargo xtask model --{platform} {seed} --shrink"
         );
+        discarded += usize::from(matches!(report.outcome, Outcome::Discarded));
     }
+    assert!(discarded < seeds.len() / 2, "{discarded} seeds were discarded");
 }
 
 #[test]

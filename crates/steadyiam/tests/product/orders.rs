@@ -95,6 +95,7 @@ fn no_order_removes_a_grant_that_a_holder_still_wants() {
     USERS.iter().for_each(|user| drop(cloud.iam("CreateUser", &[("UserName", user)])));
     let granted = || BTreeSet::from_iter(cloud.list("ListEntitiesForPolicy", &[("PolicyArn", S3_READ)], "UserName"));
     let (mut state, mut random) = (Resources::<State>::new(), Rng::with_seed(4));
+    let mut settled = 0;
     for round in 0..80 {
         match (random.u8(..3), random.choice(USERS).unwrap()) {
             (0, user) => attach(&cloud, "User", user, S3_READ),
@@ -111,6 +112,8 @@ fn no_order_removes_a_grant_that_a_holder_still_wants() {
         assert!(wanted.is_subset(&now) && (&now - &wanted).is_subset(&strays), "round {round}: {now:?} for {wanted:?}");
         if now == wanted {
             assert_eq!(plan_and_apply(&cloud, &mut state, &config, &mut random), 0, "round {round}");
+            settled += 1;
         }
     }
+    assert!(settled > 0);
 }

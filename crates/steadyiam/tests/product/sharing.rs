@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use steadyiam_testkit::{Cli, Cloud, Faults, Output, Source, Stack};
 
 use crate::standing_in::doctor;
+use crate::steps::NOTHING;
 use crate::support::{
     S3_READ, STEADYIAM, allow, attach, attached, cloud, inline, put_inline, removals, stack, standing_in, trust_ec2,
 };
@@ -38,7 +39,6 @@ resource "aws_iam_policy_attachment" "each" {
 "#;
 const KEYS: &str = r#"{ a = "a", b = "b", c = "c" }"#;
 const NEW_KEYS: &str = r#"{ x = "a", y = "b", z = "c" }"#;
-const NOTHING: [&str; 0] = [];
 
 fn policy(cloud: &Cloud) -> String {
     format!("arn:aws:iam::{}:policy/one", cloud.account)

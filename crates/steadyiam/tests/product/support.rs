@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use steadyiam_aws::AwsProvider;
-use steadyiam_plugin::Instance;
+use steadyiam_plugin::{Instance, Provider};
+use steadyiam_terraform::Declaration;
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Driver, Faults, Output, Source, Stack, tools};
 
@@ -165,4 +166,8 @@ pub(crate) fn shell(stack: &Stack, script: &str) -> Command {
     );
     command.args(["-ec", script]);
     command
+}
+
+pub(crate) fn declarations(provider: &impl Provider) -> Vec<Declaration> {
+    provider.resources().iter().map(|resource| resource.declaration()).collect()
 }

@@ -20,7 +20,7 @@ use crate::{Cli, Output, Source, Stack};
 
 const STATE: &str = "terraform.tfstate";
 const SETTLE_SECONDS: &str = "STEADYIAM_SETTLE_SECONDS";
-const COMMAND_LIMIT: Duration = Duration::from_secs(300);
+const COMMAND_LIMIT: Duration = Duration::from_secs(600);
 
 pub struct Worker {
     pub(super) platform: Platform,

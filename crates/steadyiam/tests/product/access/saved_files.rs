@@ -25,7 +25,7 @@ fn with_rules(rules: impl AsRef<[u8]>) -> Output {
 #[test]
 fn another_encoding_or_other_escapes_give_the_same_answer() {
     for (command, text) in sources() {
-        let clean = read(command, &text).success().says("a new").stdout;
+        let clean = read(command, &text).success().says("Step 1").stdout;
         let escaped = text.replace('/', r"\/").replace('*', r"\u002a").into_bytes();
         for saved in resaved(&text).into_iter().chain([escaped]) {
             assert_eq!(read(command, saved).success().stdout, clean);

@@ -3,8 +3,10 @@
 mod account;
 mod arguments;
 mod checks;
+mod generating;
 mod hand_over;
-mod output;
 mod permissions;
+mod secrets;
+mod signals;
 mod spelling;
 mod waiting;

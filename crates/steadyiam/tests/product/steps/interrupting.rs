@@ -1,4 +1,4 @@
-//! Short configurations, ways to stop an apply at an exact point, and a view of an account's grants.
+//! Stopping an apply at an exact point, and the journal that it leaves.
 
 use std::fs;
 use std::os::unix::process::CommandExt;
@@ -6,49 +6,9 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
-use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack, wait_until};
+use steadyiam_testkit::{Cli, Output, Stack, wait_until};
 
-use crate::support::{STEADYIAM, attached, inline, standing_in};
-
-pub(crate) const ADMIN: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
-pub(crate) const NOTHING: [&str; 0] = [];
-
-/// The values that these tests' configurations refer to.
-pub(crate) const LOCALS: &str = r#"
-locals {
-  admin = "arn:aws:iam::aws:policy/AdministratorAccess"
-  read  = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"
-  allow = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:*", Resource = "*" }] })
-  deny  = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Deny", Action = "iam:*", Resource = "*" }] })
-  trust = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ec2.amazonaws.com" } }] })
-}
-"#;
-
-/// Expands each line of the form `TYPE.NAME: a = 1; b = 2` into a resource block. Other lines stay.
-pub(crate) fn hcl(lines: &str) -> String {
-    let expand = |line: &str| {
-        let (address, body) = line.trim().split_once(": ")?;
-        let (type_name, name) = address.split_once('.').filter(|_| !address.contains(' '))?;
-        Some(format!("resource {type_name:?} {name:?} {{\n{}\n}}", body.trim_end_matches(';').replace("; ", "\n")))
-    };
-    lines.lines().map(|line| expand(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
-}
-
-/// Writes [`hcl`] to a file of the stack.
-pub(crate) fn declare(stack: &Stack, file: &str, lines: &str) {
-    stack.write(file, &hcl(lines));
-}
-
-pub(crate) fn faultless() -> Cloud {
-    Cloud::start(Faults::default())
-}
-
-/// A stack under `run`, with [`LOCALS`], and `lines` as its `main.tf`.
-pub(crate) fn declared(cli: Cli, cloud: &Cloud, lines: &str) -> Stack {
-    let stack = standing_in(cli, cloud, &hcl(lines));
-    stack.write("locals.tf", LOCALS);
-    stack
-}
+use crate::support::STEADYIAM;
 
 /// Starts an apply in a process group of its own, and sends that group `signal` once `is_there` holds.
 pub(crate) fn stop_apply(stack: &Stack, signal: Signal, is_there: impl FnMut() -> bool) {
@@ -125,26 +85,4 @@ pub(crate) fn leftovers_in_review(stack: &Stack, plan: &str) -> String {
     let mut review = stack.command(STEADYIAM.as_ref());
     review.args(["review", plan, "--format", "json", "--cli"]).arg(Cli::Terraform.program());
     serde_json::from_str::<Value>(&Output::of(&mut review).success().stdout).unwrap()["leftovers"].to_string()
-}
-
-pub(crate) fn addresses(stack: &Stack) -> Vec<String> {
-    stack.instances().into_iter().map(|(address, _)| address).collect()
-}
-
-/// Every grant in the account, sorted, as `NAME has POLICY`, `NAME inlines POLICY` or `NAME is in GROUP`.
-pub(crate) fn grants(cloud: &Cloud) -> Vec<String> {
-    let mut all = Vec::new();
-    for kind in ["User", "Group", "Role"] {
-        for name in cloud.list(&format!("List{kind}s"), &[], &format!("{kind}Name")) {
-            let policies = attached(cloud, kind, &name);
-            all.extend(policies.iter().map(|arn| format!("{name} has {}", arn.rsplit('/').next().unwrap())));
-            all.extend(inline(cloud, kind, &name).iter().map(|policy| format!("{name} inlines {policy}")));
-            if kind == "User" {
-                let groups = cloud.list("ListGroupsForUser", &[("UserName", &name)], "GroupName");
-                all.extend(groups.iter().map(|group| format!("{name} is in {group}")));
-            }
-        }
-    }
-    all.sort();
-    all
 }
