@@ -33,9 +33,11 @@ jobs:
       # From the base branch, so that a pull request cannot waive itself.
       - run: git fetch --depth=1 origin "$GITHUB_BASE_REF"
       - run: git show FETCH_HEAD:steadyiam.toml > "$RUNNER_TEMP/rules"
-      - run: steadyiam review saved --lookup --rules "$RUNNER_TEMP/rules" --format markdown > review.md
+      # The review then also sees what is made outside this stack.
+      - run: aws iam get-account-authorization-details --output json > "$RUNNER_TEMP/account"
+      - run: steadyiam review saved --lookup --with "$RUNNER_TEMP/account" --rules "$RUNNER_TEMP/rules" --format markdown > review.md
       - run: gh pr comment "$NUMBER" --body-file review.md
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-      - run: steadyiam review saved --fail-on high --lookup --rules "$RUNNER_TEMP/rules"
+      - run: steadyiam review saved --fail-on high --lookup --with "$RUNNER_TEMP/account" --rules "$RUNNER_TEMP/rules"

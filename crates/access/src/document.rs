@@ -44,7 +44,7 @@ pub(crate) struct Document {
 
 /// A document that can be evaluated, with a summary that shows which searches can be skipped.
 pub(crate) struct Readable {
-    policy: Policy,
+    pub(crate) policy: Policy,
     pub(crate) allows: bool,
     pub(crate) denies: bool,
     /// The services of which an Allow may have every action. `*` stands for any.

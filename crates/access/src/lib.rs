@@ -26,6 +26,6 @@ pub use estate::Estate;
 pub use inventory::{Entry, Inventory, Moment, Planned, accounts_in_details, reads};
 pub use paths::{OutlineCache, Party, Path, PathStep};
 pub use policy_files::{Files, PolicyFiles};
-pub use review::{Audit, Finding, Kind, Severity, audit, review};
+pub use review::{Audit, Finding, Kind, Severity, audit, caveat_on_bare, review};
 pub use rulebook::{Rule, Rulebook};
 pub use standing::{Assessed, Standing};

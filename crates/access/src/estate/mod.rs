@@ -40,6 +40,12 @@ pub struct Estate {
     pub(crate) renamed: BTreeMap<ObjectId, ObjectId>,
     /// The ARNs of the managed policies that are attached, and whose text no source has.
     pub missing_policies: BTreeSet<String>,
+    /// The users and groups that the plan imports, and whose policies no source lists in full.
+    pub(crate) imported: BTreeSet<ObjectId>,
+    /// The other existing users and groups that have no policy in view, and whose policies no source lists in full.
+    pub(crate) bare: BTreeSet<ObjectId>,
+    /// For each user and group, the resources that make the user a member.
+    pub(crate) memberships: BTreeMap<(ObjectId, ObjectId), Vec<Rc<Origin>>>,
     by_arn: HashMap<String, ObjectId>,
 }
 

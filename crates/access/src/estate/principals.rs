@@ -174,12 +174,20 @@ impl Builder<'_> {
         self.disable(MinioGroup);
         for (user, group, origins, partition) in memberships {
             let through = self.policies_of(&group, &origins, partition);
+            self.estate.memberships.insert((user.clone(), group.clone()), origins);
             if let Some(user) = self.principal(user, partition) {
                 user.identity.extend(through);
                 user.groups.push(group);
             }
         }
         self.disable(MinioUser);
+        for (id, record) in if self.moment == Moment::After { self.inventory.partly_listed() } else { Vec::new() } {
+            if record.is_imported {
+                self.estate.imported.insert(id.clone());
+            } else if self.estate.principals.get(id).is_some_and(|one| one.identity.is_empty()) {
+                self.estate.bare.insert(id.clone());
+            }
+        }
     }
 
     fn add_declared(&mut self) {

@@ -139,6 +139,7 @@ impl Inventory {
             fate: Fate::Kept,
             is_sensitive: false,
             is_by_steadyiam: false,
+            is_imported: false,
             has_drifted: false,
             facts: [facts.clone(), facts.clone(), facts],
         })

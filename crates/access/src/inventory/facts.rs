@@ -36,6 +36,8 @@ pub struct Entry<'a> {
     /// The plan was made through `steadyiam run`, which keeps a grant that another resource still holds. The stock
     /// provider would remove it.
     pub is_by_steadyiam: bool,
+    /// The plan imports it, so it was made outside the stack.
+    pub is_imported: bool,
     /// Whether the configuration is known to set an attribute.
     pub is_configured: &'a dyn Fn(&str) -> bool,
     pub is_sensitive: &'a dyn Fn(&str) -> bool,

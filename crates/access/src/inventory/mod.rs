@@ -8,6 +8,8 @@ mod details;
 pub(crate) mod facts;
 mod holdings;
 mod known_texts;
+mod outcomes;
+mod partly_listed;
 mod statements;
 
 use std::cell::OnceCell;
@@ -51,6 +53,7 @@ pub(crate) struct Record {
     pub(crate) fate: Fate,
     pub(crate) is_sensitive: bool,
     is_by_steadyiam: bool,
+    pub(crate) is_imported: bool,
     has_drifted: bool,
     /// Indexed by [`Moment`]. `None` at a moment when the resource does not exist.
     facts: [Option<Rc<Facts>>; 3],
@@ -120,6 +123,7 @@ impl Inventory {
             is_sensitive: facts.iter().flatten().any(|one| has_statement(one))
                 && reads().into_iter().any(entry.is_sensitive),
             is_by_steadyiam: entry.is_by_steadyiam,
+            is_imported: entry.is_imported,
             has_drifted: entry.stored.is_some(),
             facts,
         });

@@ -5,6 +5,8 @@ use super::finding::{Finding, Kind, Severity};
 use crate::powers::Powers;
 use crate::rules::Assume;
 
+const IMPORTED: &str = "the plan imports it or one of its groups without showing all their policies; add the account's authorisation details with --with";
+
 pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
     let [old, new] = comparison.estates;
     let mut all = Vec::new();
@@ -20,6 +22,7 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
             continue;
         }
         let is_administrator = |assume| Powers::of(acting, &comparison.levels(NEW, acting), assume).as_administrator();
+        let is_imported = [of].into_iter().chain(&user.groups).any(|id| new.imported.contains(id));
         let what =
             credential.bearer.map_or("get new credentials".to_owned(), |bearer| format!("lend its access to {bearer}"));
         let finding = if let Some(requests) = is_administrator(Assume::Neutral) {
@@ -28,9 +31,13 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
             Finding { origins: Vec::new(), ..finding.citing_allow(&acting.identity, &requests[0]) }
         } else if comparison.escalation.has_path(&acting.arn) {
             Finding::new(Severity::High, Kind::Credentials, format!("will {what}, with a path to administrator access"))
-        } else if is_administrator(Assume::Widest).is_some() {
+        } else if is_administrator(Assume::Widest).is_some() || is_imported {
             let unread = acting.identity.iter().find_map(|held| held.document.read().err());
-            let why = unread.unwrap_or("no source describes it; add its stack with --with");
+            let why = unread.unwrap_or(if is_imported {
+                IMPORTED
+            } else {
+                "no source describes it; add its stack with --with"
+            });
             Finding::new(
                 Severity::Unknown,
                 Kind::Unknown,

@@ -70,6 +70,8 @@ pub struct Finding {
     /// The first subject's path to administrator access.
     pub path: Option<Path>,
     pub note: Option<String>,
+    /// For a weakened guardrail, what the plan leaves in its place. It is only for the finding's id.
+    pub outcome: Vec<String>,
     /// The actions that are gained, as far as the catalogue of actions lists them.
     pub(super) actions: Vec<&'static Action>,
     pub origins: Vec<Rc<Origin>>,
@@ -130,6 +132,7 @@ impl Finding {
             statement,
             path: None,
             note: None,
+            outcome: Vec::new(),
             actions: Vec::new(),
             origins,
             is_sensitive,

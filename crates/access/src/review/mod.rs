@@ -7,6 +7,7 @@ mod comparison;
 mod credentials;
 mod escalation;
 mod finding;
+mod memberships;
 mod organisation;
 mod principals;
 mod resources;
@@ -18,6 +19,7 @@ use crate::rulebook::Rulebook;
 use crate::standing::{Assessed, assess};
 use comparison::{Comparison, NEW};
 pub use finding::{Finding, Kind, Severity};
+pub use memberships::caveat_on_bare;
 
 /// A description of one estate. Its findings are not merged, so each has one subject.
 pub struct Audit {
@@ -54,6 +56,7 @@ pub fn review(
     all.extend(resources::review(&comparison, &all));
     all.extend(organisation::review(&comparison));
     all.extend(credentials::review(&comparison));
+    all.extend(memberships::review(&comparison));
     for (had, has, severity, kind, predicate) in [
         (
             before,

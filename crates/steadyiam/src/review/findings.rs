@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
-use steadyiam_access::{Finding, Kind, Moment, Origin, OutlineCache, Severity, review};
+use steadyiam_access::{Finding, Inventory, Kind, Moment, Origin, OutlineCache, Severity, caveat_on_bare, review};
 use steadyiam_converge::{digest, verdict};
 use steadyiam_policy::access::Request;
 use steadyiam_policy::access::layered::Level;
@@ -72,14 +72,16 @@ impl Findings {
         let estates = gathered.estates(&moments[..if gathered.inventory.has_drift() { 3 } else { 2 }], *lookup)?;
         let (survey, secrets) = (survey(), &gathered.secrets);
         let reported = |at: usize| {
-            let found = estates
+            let mut found = estates
                 .get(at + 1)
                 .map_or(Vec::new(), |before| review(before, &estates[at], moments[at], &rules.rulebook, &survey));
+            note_outcomes(&mut found, &gathered.inventory);
             Vec::from_iter(
                 found.iter().map(|finding| Reported::of(finding, moments[at], view.evaluator, secrets, rules)),
             )
         };
         let mut findings = Self { planned: reported(0), drift: reported(1), caveats: gathered.inventory.caveats() };
+        findings.caveats.extend(caveat_on_bare(&estates[1], &estates[0]));
         if view.plan.errored {
             // This finding cannot be waived. Its id is the same in every plan, so one waiver would pass every failed
             // plan.
@@ -150,6 +152,19 @@ impl Reported {
     }
 }
 
+/// A guardrail's finding cites the old Deny, which is the same however far the plan weakens it. Without the outcome in
+/// its id, a waiver for a small change would also pass the Deny's removal.
+fn note_outcomes(findings: &mut [Finding], inventory: &Inventory) {
+    let is_guardrail = |finding: &Finding| finding.kind == Kind::Guardrail;
+    let causes = findings.iter().filter(|one| is_guardrail(one)).flat_map(|one| &one.origins);
+    let outcomes = inventory.outcomes(&causes.map(|origin| &*origin.address).collect());
+    for finding in findings.iter_mut().filter(|one| is_guardrail(one)) {
+        finding.outcome =
+            finding.origins.iter().filter_map(|one| outcomes.get(&*one.address)).flatten().cloned().collect();
+        finding.outcome.sort();
+    }
+}
+
 fn gains_json(finding: &Finding) -> Json {
     let counts =
         |levels: BTreeMap<Level, usize>| Json::from_iter(levels.into_iter().map(|(level, n)| (level.name(), n)));
@@ -171,7 +186,7 @@ fn gains_in_words(finding: &Finding) -> Option<String> {
     Some(format!("New actions: {}", words.join("; ")))
 }
 
-/// A stable id for waivers: a digest of the finding's subjects, its wording and its deciding statement. Lines and
+/// A stable id for waivers: a digest of the finding's subjects, its wording, its deciding statement and any outcome. Lines and
 /// examples are left out, since they change with the rest of a stack. Addresses count only if no statement is cited.
 fn id_of(finding: &Finding, shown: &Json, secrets: &Secrets) -> String {
     let mut subjects = Vec::from_iter(finding.subjects.iter().map(|subject| secrets.hide(subject)));
@@ -183,5 +198,7 @@ fn id_of(finding: &Finding, shown: &Json, secrets: &Secrets) -> String {
         finding.origins.iter().filter(|_| shown["statement"]["statement"].is_null()).map(|origin| &*origin.address),
     );
     let parts = json!([finding.kind.name(), finding.severity.name(), subjects, what, statement.ok(), unknown]);
+    let parts =
+        if finding.outcome.is_empty() { parts } else { json!([parts, secrets.hide(&finding.outcome.concat())]) };
     digest(&parts.to_string()).chars().filter(char::is_ascii_alphanumeric).take(12).collect()
 }

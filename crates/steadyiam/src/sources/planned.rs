@@ -208,6 +208,7 @@ impl<'p> PlanView<'p> {
                 stored: drifted.and_then(|one| one.change.before()),
                 planned,
                 is_by_steadyiam: self.is_by_steadyiam,
+                is_imported: matches!(*item, Item::Changing(one) if one.change.importing.is_some()),
                 is_configured: &is_configured,
                 is_sensitive: &is_sensitive,
             };

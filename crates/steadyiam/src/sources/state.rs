@@ -96,6 +96,7 @@ pub(super) fn add(all: &[Instance], inventory: &mut Inventory, secrets: &mut Sec
             stored: None,
             planned: Planned::Kept,
             is_by_steadyiam: false,
+            is_imported: false,
             is_configured: &|_| false,
             is_sensitive: &|name| one.sensitive.contains(name) || sensitive_policies.is_in(one.object.value(name)),
         };

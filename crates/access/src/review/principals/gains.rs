@@ -1,7 +1,10 @@
 //! What a principal gains and loses, short of becoming an administrator.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use steadyiam_catalog::is_stand_in_account;
+use steadyiam_policy::Arn;
 use steadyiam_policy::access::Answer;
 use steadyiam_policy::access::layered::{Naming, Term};
 
@@ -77,6 +80,21 @@ impl Review<'_, '_> {
             .filter(|held| held.document.read().is_ok_and(|read| read.allows))
             .filter_map(gain)
             .collect()
+    }
+
+    /// A note for a gain by a role whose trust names other accounts than its own and the trusted ones.
+    pub(super) fn note_on_trust(&self) -> Option<String> {
+        let role = self.latest();
+        let trust = self.comparison.estates[NEW].resources.get(&role.arn)?.policies.iter();
+        let named = trust.filter(|held| !held.document.is_sensitive.get()).flat_map(|held| held.document.names());
+        let accounts = named.map(|name| Arn::parse(name).map_or(name, |arn| arn.account));
+        let is_foreign = |account: &&str| {
+            *account != role.account() && !self.comparison.rulebook.trusted_accounts.iter().any(|one| one == account)
+        };
+        let is_id = |account: &&str| account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit());
+        let foreign = Vec::from_iter(BTreeSet::from_iter(accounts.filter(is_id).filter(is_foreign)));
+        (!foreign.is_empty() && !is_stand_in_account(role.account()))
+            .then(|| format!("The trust of {} names another account: {}.", role.label, foreign.join(", ")))
     }
 
     pub(super) fn loss(&self) -> Option<Finding> {

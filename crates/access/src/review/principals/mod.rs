@@ -97,7 +97,8 @@ pub(super) fn review(comparison: &Comparison<'_>) -> Vec<Finding> {
         };
         known.extend(profile.filter(|_| !review.met_resource.get()).map(|profile| (profile, found.clone())));
         if let Some(gain) = found.iter_mut().find(|finding| finding.kind == Kind::Gain) {
-            gain.note = review.note_on_latent(id);
+            let notes = Vec::from_iter(review.note_on_latent(id).into_iter().chain(review.note_on_trust()));
+            gain.note = (!notes.is_empty()).then(|| notes.join(" "));
         }
         let found =
             found.into_iter().filter(|finding| finding.severity <= least).map(|finding| review.attributed(finding));

@@ -238,7 +238,9 @@ impl Review<'_, '_> {
 
     fn outside(&self, account: &str) -> String {
         match is_stand_in_account(&self.latest().owner) {
-            true => format!("account {account}, which counts as another since the plan does not show its own"),
+            true => format!(
+                "account {account}, which counts as another since the plan does not show its own; a data source aws_caller_identity would"
+            ),
             false => format!("another account, {account}"),
         }
     }

@@ -176,6 +176,7 @@ fn estates(worlds: &[World; 2]) -> [Estate; 2] {
             stored: None,
             planned,
             is_by_steadyiam: false,
+            is_imported: false,
             is_configured: &no,
             is_sensitive: &no,
         });

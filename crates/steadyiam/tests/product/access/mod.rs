@@ -1,6 +1,7 @@
 //! Findings, `can` and `who-can`. Most plans here are written by hand; those of `pull_requests` are real.
 
 mod brute_force;
+mod made_elsewhere;
 mod output;
 mod paths;
 mod principals;

@@ -206,3 +206,36 @@ fn a_rule_that_cannot_match_gets_a_warning() {
     }
     with_rules("review", &[], rules().as_bytes(), &[]).never_says("may match less");
 }
+
+#[test]
+fn a_waiver_for_one_weakening_of_a_deny_covers_no_other() {
+    let denying = |resources: Value| json!({"Effect": "Deny", "Action": "s3:*", "Resource": resources});
+    let (both, objects) = (json!(["arn:aws:s3:::vault", VAULT]), json!(VAULT));
+    let of_bucket =
+        |resources: &Value| json!({"bucket": "vault", "policy": document(to(json!("*"), denying(resources.clone())))});
+    let of_role = |resources: &Value| inline("app", denying(resources.clone()));
+    for (address, values) in
+        [("aws_s3_bucket_policy.it", &of_bucket as &dyn Fn(&Value) -> Value), ("aws_iam_role_policy.it", &of_role)]
+    {
+        let id = |after: Value| {
+            let found = findings(&[change(address, values(&both), after)], "");
+            assert_eq!(found[0]["kind"], "guardrail");
+            found[0]["id"].to_string()
+        };
+        let narrowed = id(values(&objects));
+        assert_eq!(narrowed, id(values(&json!([VAULT]))));
+        assert_ne!(narrowed, id(values(&json!("arn:aws:s3:::vault/old/*"))));
+        assert_ne!(narrowed, id(NONE));
+    }
+}
+
+#[test]
+fn a_gain_by_a_role_that_another_account_can_assume_names_that_account() {
+    let trust = crate::support::trusting(json!({"AWS": [format!("arn:aws:iam::{OTHER}:root"), iam("root")]}));
+    let changes = [
+        kept("aws_iam_role.app", and(&role("app"), json!({"assume_role_policy": trust}))),
+        granted("app", may("sqs:SendMessage", "*")),
+    ];
+    assert_eq!(findings(&changes, "")[0]["note"], format!("The trust of role \"app\" names another account: {OTHER}."));
+    assert_eq!(findings(&changes, &format!("trusted_accounts = [{OTHER:?}]"))[0]["note"], NONE);
+}
