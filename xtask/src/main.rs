@@ -34,7 +34,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   tools                      only install the test tools into .tools";
 
 const BUILD_TIME: &str = "about 4 minutes on 2 cores";
-const DOWNLOAD_TIME: &str = "about 3 GB on disk, and 2 minutes on a fast line";
+const DOWNLOAD_TIME: &str = "about 3 GB on disk, and a minute on a fast line";
 
 const CATALOGUE: &str = "crates/policy/src/access/actions/aws.tsv";
 

@@ -22,6 +22,9 @@ pub fn add_principal_by_hand(cloud: &Cloud) {
     cloud.iam("UpdateAssumeRolePolicy", &[("RoleName", "deploy"), ("PolicyDocument", &trust.to_string())]);
 }
 
+/// What the review says of [`add_pass_role`].
+pub const PASS_ROLE_FINDING: &str = "to a new Lambda function, and so get administrator access";
+
 /// In `gate`, a pull request adds the one action that opens a path to administrator.
 pub fn add_pass_role(stack: &Stack) {
     stack.edit(r#""lambda:InvokeFunction"]"#, r#""lambda:InvokeFunction", "iam:PassRole"]"#);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use steadyiam_testkit::examples::{add_pass_role, start};
+use steadyiam_testkit::examples::{PASS_ROLE_FINDING, add_pass_role, start};
 use steadyiam_testkit::{Cli, Cloud, Faults, Output, Stack, tools};
 
 fn main() {
@@ -19,7 +19,7 @@ fn main() {
         with_cli(&["trial", "--"]).success();
         add_pass_role(&stack);
         stack.run(&["plan", "-out=saved"]).success();
-        with_cli(&["review", "saved", "--fail-on", "high", "--cli"]).exits(1).says("path to administrator");
+        with_cli(&["review", "saved", "--fail-on", "high", "--cli"]).exits(1).says(PASS_ROLE_FINDING);
         println!("{} runs trial, run and review.", steadyiam.display());
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use steadyiam_testkit::examples::{add_pass_role, add_principal_by_hand, start};
+use steadyiam_testkit::examples::{PASS_ROLE_FINDING, add_pass_role, add_principal_by_hand, start};
 use steadyiam_testkit::respeller::Respelling;
 use steadyiam_testkit::{Cli, Cloud, Faults, Minio, Output, Stack, tools};
 
@@ -69,7 +69,7 @@ fn review(steadyiam: &Path) {
     step("steadyiam review saved --fail-on high");
     let mut review = stack.command(steadyiam);
     review.args(["review", "saved", "--fail-on", "high", "--cli"]).arg(Cli::Tofu.program());
-    let stopped = Output::of(&mut review).exits(1).says("path to administrator");
+    let stopped = Output::of(&mut review).exits(1).says(PASS_ROLE_FINDING);
     println!("{}It exits with {}, which stops the pull request.", stopped.stdout, stopped.code);
 }
 
