@@ -40,7 +40,7 @@ fn the_readmes_plans_are_real() {
 
 #[test]
 fn the_readmes_review_is_real_and_a_waiver_lets_it_through() {
-    // The finding's id depends on the account.
+    // The finding shows the account.
     let cloud = Cloud::start_in("555555555555", Faults::default());
     let stack = applied("gate", &cloud);
     add_pass_role(&stack);
