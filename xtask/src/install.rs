@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::{root, run, target};
+use crate::{root, run, target, without_own_variables};
 
 const PAGE: &str = "docs/try.md";
 
@@ -29,10 +29,9 @@ pub(crate) fn in_each_way(folder: &Path) -> Result<Vec<PathBuf>> {
         fs::create_dir_all(&prefix)?;
         let mut shell = Command::new("sh");
         shell.args(["-ec", &script.replace("~/.local", r#""$CARGO_INSTALL_ROOT""#)]);
-        // The dependencies of the release build are used again.
-        run(crate::without_own_variables(&mut shell)
-            .env("CARGO_INSTALL_ROOT", &prefix)
-            .env("CARGO_TARGET_DIR", target()?))?;
+        // In the checkout's own folder, cargo would take its build for the clone's, and compile nothing.
+        let build = if name == "git" { folder.join("target") } else { target()? };
+        run(without_own_variables(&mut shell).env("CARGO_INSTALL_ROOT", &prefix).env("CARGO_TARGET_DIR", build))?;
         Ok(prefix.join("bin/steadyiam"))
     };
     ways.into_iter().map(install).collect()
