@@ -4,6 +4,7 @@ mod formats;
 mod mutate;
 mod policies;
 mod reviews;
+mod trials;
 mod words;
 
 use std::io::Write;
@@ -15,7 +16,7 @@ pub use mutate::mutate;
 pub type Target = fn(&[u8]);
 
 /// Each has a folder of its name in `fuzz/cases`.
-pub const TARGETS: [(&str, Target); 13] = [
+pub const TARGETS: [(&str, Target); 14] = [
     ("configuration", reviews::configuration),
     ("envelope", formats::envelope),
     ("expression", reviews::expression),
@@ -27,6 +28,7 @@ pub const TARGETS: [(&str, Target); 13] = [
     ("shared-file", words::shared_file),
     ("source", reviews::source),
     ("statements", policies::statements),
+    ("trial", trials::trial),
     ("wire", formats::wire),
     ("words", words::words),
 ];

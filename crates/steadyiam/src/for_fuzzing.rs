@@ -11,6 +11,7 @@ use crate::review::{Audit, Review, ReviewInputs};
 use crate::rules_file::RulesFile;
 use crate::sources::{read_plan, read_source};
 use crate::stack::{Invocation, SavedPlan, source_in};
+pub use crate::trial::for_fuzzing::{disagreements, said_about};
 
 /// One report, in each format.
 #[derive(Debug, PartialEq)]

@@ -7,6 +7,7 @@ mod accounts;
 mod command_line;
 mod compare;
 mod difference;
+pub(crate) mod for_fuzzing;
 mod handed_over;
 mod items;
 mod log;
