@@ -23,7 +23,8 @@ fn terragrunt_runs_units_in_parallel_through_the_shims() {
         stack.write(&format!("{unit}/main.tf"), &config);
         stack.write(&format!("{unit}/terragrunt.hcl"), "");
     }
-    let all = "terragrunt run --all --non-interactive --parallelism 3 --";
+    // Parallel inits that link from our mirror into one shared cache can remove each other's link.
+    let all = "terragrunt run --all --non-interactive --no-auto-provider-cache-dir --parallelism 3 --";
     Output::of(&mut shell(&stack, &format!("{SHIMS}; {all} apply; {all} plan -detailed-exitcode"))).success();
     assert_eq!(cloud.inventory(), units.map(|unit| format!("User {unit}")));
 }
