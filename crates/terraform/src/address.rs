@@ -14,6 +14,10 @@ pub fn steps(address: &str) -> Vec<(&str, &str)> {
     let mut quoted = false;
     let mut escaped = false;
     for (at, c) in address.char_indices().chain([(address.len(), '.')]) {
+        // A quote that is never closed must not lose the rest of the address.
+        if at == address.len() {
+            (quoted, escaped) = (false, false);
+        }
         match c {
             _ if escaped => escaped = false,
             '\\' => escaped = true,
@@ -30,7 +34,7 @@ pub fn steps(address: &str) -> Vec<(&str, &str)> {
 }
 
 pub fn without_key(address: &str) -> &str {
-    &address[..address.len() - steps(address).last().map_or(0, |(_, key)| key.len())]
+    steps(address).last().and_then(|(_, key)| address.strip_suffix(key)).unwrap_or(address)
 }
 
 pub fn within(module: &str, address: &str) -> String {
@@ -47,5 +51,13 @@ mod tests {
     #[test]
     fn a_key_may_hold_dots_brackets_and_quotes() {
         assert_eq!(super::without_keys(r#"module.a["x.\"]"].t.b[0]"#), "module.a.t.b");
+    }
+
+    #[test]
+    fn an_address_that_is_cut_short_keeps_its_last_step() {
+        for address in [r#"a[10].b["ώx"#, r"a[10].b[\"] {
+            assert_eq!(super::without_keys(address), "a.b");
+            assert_eq!(super::without_key(address), "a[10].b");
+        }
     }
 }
