@@ -2,14 +2,15 @@
 
 use steadyiam_catalog::Statements;
 use steadyiam_policy::access::{allows, compare};
-use steadyiam_policy::{Policy, Quota, Service, changes, check, fingerprint, plain, respell, same, split};
+use steadyiam_policy::{Policy, Quota, Service, Severity, changes, check, fingerprint, plain, respell, same, split};
 
-/// AWS refuses a policy that gives one key different values, so it has no meaning to keep.
-fn has_clashing_keys(policy: &Policy) -> bool {
-    // This text has no exact copies left, so `Value` loses a name, and its quotes, only to a clash.
-    let sent = policy.for_sending();
-    let merged = serde_json::from_str::<serde_json::Value>(&sent).unwrap_or_default();
-    !merged.is_null() && merged.to_string().matches('"').count() < sent.matches('"').count()
+/// Such a policy has no meaning to keep, and dropping a copy of the key may show as a change.
+fn is_invalid_and_repeats_a_key(policy: &Policy, service: Service) -> bool {
+    // `Value` keeps one member of each name, and so loses the quotes of the others.
+    let quotes = |text: &str| text.matches('"').count();
+    let merged = serde_json::from_str::<serde_json::Value>(policy.text());
+    merged.is_ok_and(|merged| quotes(&merged.to_string()) < quotes(policy.text()))
+        && check(policy, service, None).iter().any(|finding| finding.severity == Severity::Error)
 }
 
 /// Two policies, with a line of `---` between them. The input's length picks the service.
@@ -20,9 +21,10 @@ pub(crate) fn policy(input: &[u8]) {
     let service = Service::ALL[input.len() % Service::ALL.len()];
     for written in [respell(&new, &old, service), plain(&new, service), new.for_sending()] {
         let read = Policy::parse(&written).expect("what we write parses");
-        let is_refused =
-            || !matches!(service, Service::MinioIdentity | Service::MinioBucket) && has_clashing_keys(&new);
-        assert!(same(&read, &new, service) || is_refused(), "{written} is another policy");
+        assert!(
+            same(&read, &new, service) || is_invalid_and_repeats_a_key(&new, service),
+            "{written} is another policy"
+        );
     }
     let is_same = same(&old, &new, service);
     assert_eq!(changes(&old, &new, service).is_empty(), is_same);
@@ -48,7 +50,8 @@ pub(crate) fn statements(input: &[u8]) {
     };
     let parsed = |text: &str| Policy::parse(text).expect("what we write parses");
     let (whole, joined) = (parsed(text), parsed(&statements.text()));
-    assert!(same(&whole, &joined, Service::S3) || has_clashing_keys(&whole), "{}", joined.text());
+    let is_kept = same(&whole, &joined, Service::S3);
+    assert!(is_kept || is_invalid_and_repeats_a_key(&whole, Service::S3), "{}", joined.text());
     let apart = statements.by_sid().into_values().map(|own| Statements::parse(&own).expect("statements").list.len());
     assert_eq!(apart.sum::<usize>(), statements.list.len());
     statements.locks_key_out();
