@@ -19,13 +19,12 @@ pub(crate) fn policy(input: &[u8]) {
     let (old, new) = text.split_once("\n---\n").unwrap_or((text, "{}"));
     let (Ok(old), Ok(new)) = (Policy::parse(old), Policy::parse(new)) else { return };
     let service = Service::ALL[input.len() % Service::ALL.len()];
-    for written in [respell(&new, &old, service), plain(&new, service), new.for_sending()] {
-        let read = Policy::parse(&written).expect("what we write parses");
-        assert!(
-            same(&read, &new, service) || is_invalid_and_repeats_a_key(&new, service),
-            "{written} is another policy"
-        );
+    let is_kept = |written: &str| same(&Policy::parse(written).expect("what we write parses"), &new, service);
+    for written in [respell(&new, &old, service), plain(&new, service)] {
+        assert!(is_kept(&written), "{written} is another policy");
     }
+    let sent = new.for_sending();
+    assert!(is_kept(&sent) || is_invalid_and_repeats_a_key(&new, service), "{sent} is another policy");
     let is_same = same(&old, &new, service);
     assert_eq!(changes(&old, &new, service).is_empty(), is_same);
     assert!(!is_same || respell(&new, &old, service) == old.text());
